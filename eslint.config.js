@@ -1,0 +1,45 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+// These packages run in any world, so time, chance and I/O are handed to them.
+const worldless = "packages/{wire,nvme,workload,controller,initiator,transport-*}/src/**";
+const handedIn = "Take it from the caller: see docs/architecture.md.";
+
+export default defineConfig(
+  { ignores: ["**/dist/"] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    files: ["**/*.js"],
+    languageOptions: { globals: { process: "readonly", console: "readonly", URL: "readonly" } },
+  },
+  {
+    files: ["packages/*/src/**/*.ts"],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+      "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
+      // Indexing a typed array inside its bounds is the data path's daily work.
+      "@typescript-eslint/no-non-null-assertion": "off",
+      "max-lines": ["error", 500],
+    },
+  },
+  {
+    files: [worldless],
+    rules: {
+      "no-restricted-globals": [
+        "error",
+        ...["Date", "performance", "process", "Promise", "queueMicrotask"]
+          .concat("setTimeout", "setInterval", "setImmediate")
+          .map((name) => ({ name, message: handedIn })),
+      ],
+      "no-restricted-properties": [
+        "error",
+        { object: "Math", property: "random", message: handedIn },
+      ],
+    },
+  },
+);

@@ -1,0 +1,1 @@
+export type * from "./block-device.js";

@@ -1,0 +1,24 @@
+import { defineConfig } from "vitest/config";
+
+const project = (name, include, testTimeout, rest = {}) => ({
+  test: {
+    name,
+    include,
+    testTimeout,
+    hookTimeout: testTimeout,
+    setupFiles: ["test/support/seed.ts"],
+    // Built packages load once, through Node, as they do for users and worker threads.
+    server: { deps: { external: [/packages\/[^/]+\/dist\//] } },
+    ...rest,
+  },
+});
+
+export default defineConfig({
+  test: {
+    projects: [
+      project("main", ["packages/*/test/**/*.test.ts", "test/*.test.ts"], 60_000),
+      project("interop", ["test/interop/*.test.ts"], 400_000, { fileParallelism: false }),
+      project("install", ["test/install/*.test.ts"], 400_000),
+    ],
+  },
+});
