@@ -1,1 +1,18 @@
 export type * from "./block-device.js";
+export { type PhaseResults, type RunningClones, startClones } from "./engine/start-clones.js";
+export { changesData, DIRECTION_NAMES, type Job, type RwMode } from "./jobs/job.js";
+export { findOption, type OptionInfo, optionNames } from "./jobs/option-table.js";
+export { type JobInput, type JobSet, type OptionText, readJobs } from "./jobs/read-jobs.js";
+export type { JobEnvironment } from "./jobs/setting.js";
+export { bytesNeeded, type Clone, type Plan, planRun, type ReportEntry } from "./plan.js";
+export * from "./results/fio-json.js";
+export {
+  buildFioReport,
+  type CpuUsage,
+  type FinishedPhase,
+  groupsOf,
+  mergeResults,
+  type ReportContext,
+} from "./results/fio-report.js";
+export type { DirectionResults, EntryResults } from "./results/recorder.js";
+export type { Progress } from "./results/totals.js";

@@ -1,0 +1,123 @@
+import type { Random } from "@nvmeof/wire";
+import { Direction, directionsOf, type Job, RW_MODES, trimsBeforeWriting } from "../jobs/job.js";
+import type { Clone } from "../plan.js";
+import { type Io, Operation } from "./io.js";
+import { Pacer } from "./pacer.js";
+import { newWalk, type Walk } from "./walks.js";
+
+/** Random reads and writes share out the blocks between them, if they cut the region alike. */
+function sharesOneWalk({ rw, sizes, randomMap }: Job): boolean {
+  const [read, write] = sizes;
+  return RW_MODES[rw].random && randomMap && JSON.stringify(read) === JSON.stringify(write);
+}
+
+/** Decides which I/O a clone issues next, when it may, and where a pass ends. */
+export class IoSequence {
+  readonly #clone: Clone;
+  readonly #random: Random;
+  /** The only direction that is drawn; absent in a mix of reads and writes. */
+  readonly #direction: Direction | undefined;
+  readonly #walk: Walk;
+  readonly #mixedWriteWalk: Walk;
+  readonly #trimsFirst: boolean;
+  #pacer: Pacer | undefined;
+  #bytesLeft: number;
+  #iosLeft: number;
+  #passesLeft: number;
+  #writes = 0;
+  #flushOwed = false;
+  /** The range last trimmed, while its write is still to come. */
+  #trimmedOffset = 0;
+  #trimmedBytes = 0;
+
+  constructor(clone: Clone, random: Random) {
+    const { job } = clone;
+    const directions = directionsOf(job);
+    const first = directions[0]!;
+    const isMix = first === Direction.read && directions.length > 1;
+    this.#clone = clone;
+    this.#random = random;
+    this.#direction = isMix ? undefined : first;
+    this.#walk = newWalk(clone, first, random);
+    this.#mixedWriteWalk =
+      isMix && !sharesOneWalk(job) ? newWalk(clone, Direction.write, random) : this.#walk;
+    this.#trimsFirst = trimsBeforeWriting(job) && !job.verifyOnly;
+    this.#bytesLeft = clone.passBytes;
+    this.#iosLeft = job.ioLimit * job.loops || Infinity;
+    this.#passesLeft = clone.passes;
+  }
+
+  startAt(startNs: number): void {
+    if (Pacer.isNeededBy(this.#clone.job)) this.#pacer = new Pacer(this.#clone.job, startNs);
+  }
+
+  get passIsOver(): boolean {
+    return this.#bytesLeft <= 0 || this.#iosLeft <= 0;
+  }
+
+  /** Returns false if there is no further pass. */
+  beginNextPass(): boolean {
+    this.#bytesLeft = this.#clone.passBytes;
+    return --this.#passesLeft > 0 && this.#iosLeft > 0;
+  }
+
+  /** The earliest time for the next I/O. */
+  get dueNs(): number {
+    const pacer = this.#pacer;
+    if (!pacer || this.#flushOwed) return -Infinity;
+    if (this.#trimsFirst && this.#trimmedBytes === 0) return pacer.dueNs(Direction.trim);
+    if (this.#direction !== undefined) return pacer.dueNs(this.#direction);
+    return Math.min(pacer.dueNs(Direction.read), pacer.dueNs(Direction.write));
+  }
+
+  /** Fills in the next I/O. One that does not `count` uses up nothing of the job's size. */
+  next(io: Io, nowNs: number, counts: boolean): void {
+    if (this.#flushOwed) {
+      this.#flushOwed = false;
+      io.operation = Operation.flush;
+      return;
+    }
+    const direction = this.#trimsFirst ? this.#placeTrimOrWrite(io) : this.#place(io, nowNs);
+    this.#pacer?.charge(direction, io.length);
+    if (counts && this.#trimmedBytes === 0) {
+      this.#bytesLeft -= io.length;
+      this.#iosLeft--;
+    }
+
+    const { verifyOnly, fsyncWrites, fdatasyncWrites } = this.#clone.job;
+    io.operation = verifyOnly ? Operation.read : direction;
+    io.expectsStamp = this.#direction === Direction.read;
+    if (direction !== Direction.write) return;
+    if (verifyOnly) {
+      io.expectsStamp = true;
+    } else if (fsyncWrites + fdatasyncWrites > 0) {
+      this.#writes++;
+      this.#flushOwed = this.#writes % fsyncWrites === 0 || this.#writes % fdatasyncWrites === 0;
+    }
+  }
+
+  #place(io: Io, nowNs: number): Direction {
+    if (this.#direction !== undefined) {
+      this.#walk.next(io);
+      return this.#direction;
+    }
+    const reads = (this.#random.uint32() / 2 ** 32) * 100 < this.#clone.job.readPercent;
+    const wanted = reads ? Direction.read : Direction.write;
+    const direction = this.#pacer?.choose(wanted, nowNs) ?? wanted;
+    (direction === Direction.read ? this.#walk : this.#mixedWriteWalk).next(io);
+    return direction;
+  }
+
+  #placeTrimOrWrite(io: Io): Direction {
+    if (this.#trimmedBytes === 0) {
+      this.#walk.next(io);
+      this.#trimmedOffset = io.offset;
+      this.#trimmedBytes = io.length;
+      return Direction.trim;
+    }
+    io.offset = this.#trimmedOffset;
+    io.length = this.#trimmedBytes;
+    this.#trimmedBytes = 0;
+    return Direction.write;
+  }
+}

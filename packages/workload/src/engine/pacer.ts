@@ -1,0 +1,37 @@
+import { NS_PER_S } from "@nvmeof/wire";
+import { Direction, type Job } from "../jobs/job.js";
+
+/** Holds each direction to its own rate. One that has fallen behind may catch up, as in fio. */
+export class Pacer {
+  readonly #job: Job;
+  readonly #dueNs: [number, number, number];
+
+  static isNeededBy(job: Job): boolean {
+    return job.bytesPerSecond.some(Boolean) || job.iosPerSecond.some(Boolean);
+  }
+
+  constructor(job: Job, startNs: number) {
+    this.#job = job;
+    this.#dueNs = [startNs, startNs, startNs];
+  }
+
+  /** When the next I/O of this direction may go. */
+  dueNs(direction: Direction): number {
+    return this.#dueNs[direction];
+  }
+
+  /** In a mix, a direction that must wait gives its turn to the other. */
+  choose(wanted: Direction, nowNs: number): Direction {
+    if (this.#dueNs[wanted] <= nowNs) return wanted;
+    return wanted === Direction.read ? Direction.write : Direction.read;
+  }
+
+  charge(direction: Direction, bytes: number): void {
+    const bytesPerSecond = this.#job.bytesPerSecond[direction] || Infinity;
+    const iosPerSecond = this.#job.iosPerSecond[direction] || Infinity;
+    this.#dueNs[direction] += Math.max(
+      (bytes * NS_PER_S) / bytesPerSecond,
+      NS_PER_S / iosPerSecond,
+    );
+  }
+}

@@ -1,0 +1,58 @@
+import type { IoCallback } from "../block-device.js";
+import { type Io, Operation } from "./io.js";
+
+/** One place in a clone's queue, used by one I/O after another. */
+export class Slot implements Io {
+  operation: Operation = Operation.read;
+  offset = 0;
+  length = 0;
+  expectsStamp = false;
+  /** The bytes of a read or write. */
+  data: Uint8Array | undefined;
+  /** When the submit call began, and when it returned. */
+  startNs = 0;
+  submittedNs = 0;
+  /** An I/O that ends inside its submit call is reaped once that call has returned. */
+  state: "submitting" | "endedEarly" | "submitted" = "submitted";
+  earlyError: Error | undefined;
+  nextFree: Slot | undefined;
+  readonly done: IoCallback;
+
+  readonly #memory: Uint8Array;
+  readonly #readAt: number;
+  readonly #writeAt: number;
+  #readView: Uint8Array | undefined;
+  #writeView: Uint8Array | undefined;
+
+  constructor(
+    memory: Uint8Array,
+    readAt: number,
+    writeAt: number,
+    owner: { complete(slot: Slot, error: Error | undefined): void },
+  ) {
+    this.#memory = memory;
+    this.#readAt = readAt;
+    this.#writeAt = writeAt;
+    this.done = (error) => owner.complete(this, error);
+  }
+
+  load({ operation, offset, length, expectsStamp }: Io): void {
+    this.operation = operation;
+    this.offset = offset;
+    this.length = length;
+    this.expectsStamp = expectsStamp;
+    if (operation === Operation.read) {
+      this.data = this.#readView = this.#view(this.#readView, this.#readAt);
+    } else if (operation === Operation.write) {
+      this.data = this.#writeView = this.#view(this.#writeView, this.#writeAt);
+    } else {
+      this.data = undefined;
+    }
+  }
+
+  #view(last: Uint8Array | undefined, at: number): Uint8Array {
+    if (last?.length === this.length) return last;
+    const memory = this.#memory;
+    return memory.length === this.length ? memory : memory.subarray(at, at + this.length);
+  }
+}

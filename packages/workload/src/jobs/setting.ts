@@ -1,0 +1,49 @@
+import { UsageError } from "@nvmeof/wire";
+
+/** One option as the user wrote it. */
+export interface Setting {
+  /** As fio spells it, with any alias resolved. */
+  readonly name: string;
+  readonly value: string | undefined;
+  /** `file:line`; absent on the command line. */
+  readonly origin: string | undefined;
+  /** Whether a space followed the `=`, which fio does not expect. */
+  readonly spaced?: boolean;
+}
+
+export interface JobEnvironment {
+  readonly variables: Readonly<Record<string, string | undefined>>;
+  readonly cpuCount: number;
+  readonly pageBytes: number;
+  readonly memoryMiB: number;
+  /** Throws an Error whose message is the plain cause; reads at most `maxBytes` + 1 bytes. */
+  readFile(path: string, maxBytes: number): Uint8Array;
+}
+
+const MAX_QUOTED_LENGTH = 60;
+
+/** The user's text, made short and printable enough for a one-line message. */
+export function excerpt(text: string): string {
+  const short = text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}...` : text;
+  return short.replace(/\p{Cc}/gu, " ");
+}
+
+export const located = (origin: string | undefined, message: string): string =>
+  origin === undefined ? message : `${origin}: ${message}`;
+
+export function refusal(origin: string | undefined, message: string): UsageError {
+  return new UsageError(located(origin, message), origin === undefined ? undefined : "bad-file");
+}
+
+export const spelled = ({ name, value }: Setting): string =>
+  value === undefined ? name : `${name}=${excerpt(value)}`;
+
+export const didYouMean = (suggestion: string | undefined): string =>
+  suggestion === undefined ? "" : `; did you mean ${suggestion}?`;
+
+/** Drops surrounding spaces and one pair of quotes, straight or curly. */
+export const unquoted = (text: string): string =>
+  text
+    .trim()
+    .replace(/^["'“‘](.*)["'”’]$/, "$1")
+    .trim();

@@ -1,0 +1,224 @@
+import { nearest, NS_PER_MS, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
+import { evaluate, isArithmetic } from "./arithmetic.js";
+import { type Amount, perDirection, type PerDirection } from "./job.js";
+import {
+  didYouMean,
+  excerpt,
+  type JobEnvironment,
+  located,
+  refusal,
+  type Setting,
+  spelled,
+  unquoted,
+} from "./setting.js";
+
+const MAX_VALUE_LENGTH = 4096;
+const KEYWORD = /\$(ncpus|pagesize|mb_memory)\b/gi;
+const SIZE = /^(0x[\da-f]+|(?:\d+(?:\.\d*)?|\.\d+)(?:e\d+)?)\s*(?:([kmgtp])(i?))?(b|bytes?)?$/;
+const SIZE_AS_FIO_READS_IT = /^(0x[\da-f]+|\d+([kmgtp]i?)?b?)$/;
+const TIME_TERM = /(\d+(?:\.\d*)?|\.\d+)\s*([a-zµ]*)\s*/gy;
+const TIME_AS_FIO_READS_IT = /^\d+([um]s|[um]sec|[smhd])?$/;
+
+const TIME_UNITS_NS: readonly (readonly [RegExp, number])[] = [
+  [/^(ns|nsecs?|nanoseconds?)$/, 1],
+  [/^([uµ]s|usecs?|microseconds?)$/, NS_PER_US],
+  [/^(ms|msecs?|milliseconds?)$/, NS_PER_MS],
+  [/^(s|secs?|seconds?)$/, NS_PER_S],
+  [/^(m|mins?|minutes?)$/, 60 * NS_PER_S],
+  [/^(h|hrs?|hours?)$/, 3600 * NS_PER_S],
+  [/^(d|days?)$/, 86400 * NS_PER_S],
+];
+
+/**
+ * One option's value, with variables expanded, read as whichever type the option has.
+ * The readers take a part of the value, for options that hold a list; by default, all of it.
+ */
+export class Value {
+  /** For names, which keep their letter case. */
+  readonly verbatim: string;
+  /** For numbers and keywords. */
+  readonly text: string;
+  readonly #setting: Setting;
+  readonly #kbBase: number;
+  readonly #notes: Set<string>;
+  readonly #hasKeyword: boolean;
+
+  constructor(setting: Setting, kbBase: number, environment: JobEnvironment, notes: Set<string>) {
+    this.#setting = setting;
+    this.#kbBase = kbBase;
+    this.#notes = notes;
+    if ((setting.value?.length ?? 0) > MAX_VALUE_LENGTH) {
+      this.fail(`a value may have at most ${MAX_VALUE_LENGTH} characters`);
+    }
+    const withVariables = this.#expandVariables(setting.value ?? "", environment);
+    const keywords: Record<string, number> = {
+      ncpus: environment.cpuCount,
+      pagesize: environment.pageBytes,
+      mb_memory: environment.memoryMiB,
+    };
+    const expanded = withVariables.replace(KEYWORD, (_, word: string) =>
+      String(keywords[word.toLowerCase()]),
+    );
+    this.#hasKeyword = expanded !== withVariables;
+    this.verbatim = unquoted(expanded);
+    this.text = this.verbatim
+      .replace(/\s\/\/.*/, "")
+      .trim()
+      .toLowerCase();
+  }
+
+  fail(problem: string): never {
+    throw refusal(this.#setting.origin, `${spelled(this.#setting)}: ${problem}`);
+  }
+
+  note(remark: string): void {
+    this.#notes.add(located(this.#setting.origin, `${spelled(this.#setting)} ${remark}`));
+  }
+
+  name(): string {
+    return this.verbatim === "" ? this.fail("a name must follow the =") : this.verbatim;
+  }
+
+  flag(): boolean {
+    if (this.#setting.value === undefined || /^(1|true|yes|on)$/.test(this.text)) return true;
+    return /^(0|false|no|off)$/.test(this.text) ? false : this.fail("expected 0 or 1");
+  }
+
+  choice<T extends string>(choices: readonly T[], text = this.text): T {
+    const chosen = choices.find((choice) => choice === text);
+    if (chosen !== undefined) return chosen;
+    const hint = text === "" ? "" : didYouMean(nearest(text, choices));
+    return this.fail(hint ? `no such value${hint}` : `expected one of ${choices.join(", ")}`);
+  }
+
+  /** A size that may be negative. */
+  signedBytes(text = this.text): number {
+    const value = this.#calculate(text, (operand) => this.#size(operand));
+    if (Number.isNaN(value)) this.fail("expected a number, such as 512, 4k or 1g");
+    if (Math.abs(value) > 2 ** 53) this.fail("too large; the limit is 2^53");
+    return Math.trunc(value);
+  }
+
+  bytes(text = this.text, min = 0): number {
+    const value = this.signedBytes(text);
+    return value < min ? this.fail(`must be at least ${min}`) : value;
+  }
+
+  count(min = 0, max = Infinity, text = this.text): number {
+    if (/^\d*\.\d*[1-9]\d*$/.test(text)) this.fail("expected a whole number");
+    const value = this.bytes(text, min);
+    if (value > max) this.fail(`must be at most ${max}`);
+    if (/^\d+[kmg]$/.test(text) && this.#kbBase === 1024) {
+      this.note(`counts in units of 1024, as in fio: ${text} is ${value}`);
+    }
+    return value;
+  }
+
+  /** fio's seeds have 64 bits, which is more than a number holds. */
+  seed(): number {
+    if (!/^(\d+|0x[\da-f]+)$/.test(this.text)) return this.bytes();
+    return Number(BigInt.asUintN(53, BigInt(this.text)));
+  }
+
+  percent(): number {
+    if (this.text.endsWith("%")) this.#notePlainMeaning(this.text);
+    return this.count(0, 100, this.text.replace(/\s*%$/, ""));
+  }
+
+  amount(): Amount {
+    const percent = /^(\d+(\.\d+)?)\s*%$/.exec(this.text);
+    if (!percent) return { bytes: this.bytes() };
+    if (!/^\d+%$/.test(this.text)) this.#notePlainMeaning(`${percent[1]!}%`);
+    return { percent: Number(percent[1]) };
+  }
+
+  /** A time, which is in seconds if it has no unit. */
+  durationNs(text = this.text): number {
+    const inMicroseconds = text.startsWith("(") && !this.#hasKeyword;
+    if (inMicroseconds) this.note("is in microseconds, by fio's rule for times in parentheses");
+    // Operands are in the default unit, so that a bare factor stays a plain number.
+    const unitNs = inMicroseconds ? NS_PER_US : NS_PER_S;
+    const value = unitNs * this.#calculate(text, (operand) => this.#time(operand, unitNs) / unitNs);
+    if (!Number.isFinite(value) || value < 0) this.fail("expected a time, such as 30, 500ms or 2m");
+    return Math.round(value);
+  }
+
+  /** Reads `read,write,trim`. An empty part keeps what it had; the last part serves the rest. */
+  perDirection<T>(before: PerDirection<T>, parse: (text: string) => T): PerDirection<T> {
+    const parts = this.text.split(",").map((part) => part.trim());
+    if (parts.length > 3) this.fail("expected at most three values: for read, write and trim");
+    if (parts.every((part) => part === "")) this.fail("a value must follow the =");
+    if (/^\d{1,3}(,\d00)+$/.test(this.text) && parts.includes("000")) {
+      this.fail("a comma separates read from write here; write the number without it");
+    }
+    return perDirection((direction) => {
+      const part = parts[direction] ?? parts.at(-1)!;
+      return part === "" ? before[direction] : parse(part);
+    });
+  }
+
+  #expandVariables(text: string, { variables }: JobEnvironment): string {
+    return text.replace(/\$\{([^}]*)\}/g, (_, reference: string) => {
+      const [name = "", fallback] = reference.trim().split(/:-(.*)/);
+      const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
+      if (value) return value;
+      if (fallback === undefined) {
+        return value ?? this.fail(`the environment variable ${excerpt(name)} is not set`);
+      }
+      this.note("falls back on its default, which fio would not do");
+      return fallback;
+    });
+  }
+
+  #calculate(text: string, operand: (text: string) => number): number {
+    const variable = /^\$(\w+)/.exec(text);
+    if (variable) this.fail("a variable is written with braces, as ${NAME}");
+    const value = evaluate(text, operand);
+    if (isArithmetic(text) && !this.#hasKeyword && !text.startsWith("(")) {
+      this.note("is worked out as arithmetic; fio would read only the first number");
+    }
+    return value;
+  }
+
+  #size(text: string): number {
+    const [, digits, prefix, binary, unit] = SIZE.exec(text) ?? [];
+    if (digits === undefined) return NaN;
+    let base = binary ? 1024 : this.#kbBase;
+    const swapped = Boolean(binary && unit) && this.#kbBase === 1024;
+    if (swapped) base = 1000;
+    const value = Number(digits) * base ** (prefix ? "kmgtp".indexOf(prefix) + 1 : 0);
+
+    if (swapped) {
+      this.note(`is ${value} by fio's rule that KiB, MiB and GiB are powers of 1000`);
+    } else if (
+      !SIZE_AS_FIO_READS_IT.test(text) ||
+      (prefix && this.#setting.spaced) ||
+      (binary && !unit && this.#kbBase === 1000)
+    ) {
+      this.#notePlainMeaning(String(Math.trunc(value)));
+    }
+    return value;
+  }
+
+  #time(text: string, defaultUnitNs: number): number {
+    const terms = [...text.matchAll(TIME_TERM)];
+    if (terms.map(([term]) => term).join("") !== text) return NaN;
+    let totalNs = 0;
+    for (const [, digits, unit = ""] of terms) {
+      const unitNs =
+        unit === "" && terms.length === 1
+          ? defaultUnitNs
+          : TIME_UNITS_NS.find(([names]) => names.test(unit))?.[1];
+      totalNs += Number(digits) * (unitNs ?? NaN);
+    }
+    if (!TIME_AS_FIO_READS_IT.test(text) || (this.#setting.spaced && /\D/.test(text))) {
+      this.#notePlainMeaning(`${totalNs / NS_PER_S} s`);
+    }
+    return totalNs;
+  }
+
+  #notePlainMeaning(meaning: string): void {
+    const cause = this.#setting.spaced ? " after a space" : "";
+    this.note(`is taken as ${meaning}; fio would misread it${cause}`);
+  }
+}

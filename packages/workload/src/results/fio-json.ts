@@ -1,0 +1,90 @@
+// The shape of fio 3.33's JSON output, with its keys in its order.
+
+export interface FioLatency {
+  min: number;
+  max: number;
+  mean: number;
+  stddev: number;
+  N: number;
+  /** Keyed like "99.900000". */
+  percentile?: Record<string, number>;
+  /** In json+ only: how many samples fell in each bucket, keyed by its value. */
+  bins?: Record<string, number>;
+}
+
+export interface FioDirection {
+  io_bytes: number;
+  io_kbytes: number;
+  bw_bytes: number;
+  /** KiB/s, as are the sampled `bw_` figures. */
+  bw: number;
+  iops: number;
+  /** Milliseconds. */
+  runtime: number;
+  total_ios: number;
+  short_ios: number;
+  drop_ios: number;
+  slat_ns: FioLatency;
+  clat_ns: FioLatency;
+  lat_ns: FioLatency;
+  bw_min: number;
+  bw_max: number;
+  /** The share of the group's bandwidth, in percent. */
+  bw_agg: number;
+  bw_mean: number;
+  bw_dev: number;
+  bw_samples: number;
+  iops_min: number;
+  iops_max: number;
+  iops_mean: number;
+  iops_stddev: number;
+  iops_samples: number;
+}
+
+/** Percentages of all I/Os, by range. */
+export type FioDistribution = Record<string, number>;
+
+/** The key of what fio's text shows and its JSON does not. Being a symbol, it is not serialised. */
+export const TEXT_DETAILS: unique symbol = Symbol.for("nvmeof.fioTextDetails");
+
+export interface FioJob {
+  jobname: string;
+  groupid: number;
+  error: number;
+  eta: number;
+  /** Seconds. */
+  elapsed: number;
+  "job options"?: Record<string, string>;
+  read: FioDirection;
+  write: FioDirection;
+  trim: FioDirection;
+  sync: { total_ios: number; lat_ns: FioLatency };
+  /** Milliseconds, added up over the clones. */
+  job_runtime: number;
+  usr_cpu: number;
+  sys_cpu: number;
+  ctx: number;
+  majf: number;
+  minf: number;
+  iodepth_level: FioDistribution;
+  iodepth_submit: FioDistribution;
+  iodepth_complete: FioDistribution;
+  latency_ns: FioDistribution;
+  latency_us: FioDistribution;
+  latency_ms: FioDistribution;
+  latency_depth: number;
+  latency_target: number;
+  latency_percentile: number;
+  latency_window: number;
+  desc?: string;
+  [TEXT_DETAILS]?: { cloneCount: number; kbBase: number };
+}
+
+export interface FioReport {
+  "fio version": string;
+  timestamp: number;
+  timestamp_ms: number;
+  time: string;
+  "global options"?: Record<string, string>;
+  jobs: FioJob[];
+}

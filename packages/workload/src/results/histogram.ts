@@ -1,0 +1,74 @@
+/** fio's buckets: exact below 128 ns, then 64 for each doubling, up to about 17 s. */
+const PRECISION_BITS = 6;
+const PER_DOUBLING = 1 << PRECISION_BITS;
+export const BUCKET_COUNT = 29 * PER_DOUBLING;
+
+/** A histogram lists this many samples before it takes the 15 KB that counting them needs. */
+const MAX_LISTED = 256;
+
+export function bucketOf(valueNs: number): number {
+  // Bit operations see 32 bits, so a long time is scaled down by four doublings first.
+  if (valueNs >= 2 ** 31) {
+    return Math.min(BUCKET_COUNT - 1, bucketOf(valueNs / 16) + 4 * PER_DOUBLING);
+  }
+  const shift = Math.max(0, 31 - PRECISION_BITS - Math.clz32(valueNs));
+  return (shift << PRECISION_BITS) + (valueNs >> shift);
+}
+
+const widthOf = (bucket: number): number => 2 ** Math.max(0, (bucket >> PRECISION_BITS) - 1);
+
+export function bucketStartNs(bucket: number): number {
+  return bucket < PER_DOUBLING
+    ? bucket
+    : (PER_DOUBLING + (bucket % PER_DOUBLING)) * widthOf(bucket);
+}
+
+/** The value that stands for a bucket: its middle. */
+const bucketValueNs = (bucket: number): number =>
+  bucketStartNs(bucket) + Math.floor(widthOf(bucket) / 2);
+
+/** The buckets that are not empty, from the lowest up. */
+export type Bins = readonly (readonly [valueNs: number, count: number])[];
+
+export class Histogram {
+  #listed: number[] = [];
+  #counts: Float64Array | undefined;
+
+  add(valueNs: number): void {
+    const bucket = bucketOf(valueNs);
+    if (this.#counts) {
+      this.#counts[bucket]!++;
+    } else if (this.#listed.push(bucket) === MAX_LISTED) {
+      this.#counts = new Float64Array(BUCKET_COUNT);
+      for (const listed of this.#listed) this.#counts[listed]!++;
+      this.#listed = [];
+    }
+  }
+
+  bins(): Bins {
+    const bins = this.#listed.map((bucket): [number, number] => [bucketValueNs(bucket), 1]);
+    this.#counts?.forEach((count, bucket) => {
+      if (count > 0) bins.push([bucketValueNs(bucket), count]);
+    });
+    return mergeBins(bins, []);
+  }
+}
+
+export function mergeBins(a: Bins, b: Bins): Bins {
+  const counts = new Map<number, number>();
+  for (const [valueNs, count] of [...a, ...b])
+    counts.set(valueNs, (counts.get(valueNs) ?? 0) + count);
+  return [...counts].sort(([low], [high]) => low - high);
+}
+
+/** The value at or below which `percent` of the samples lie; 0 if there are none. */
+export function percentileOf(bins: Bins, percent: number): number {
+  const total = bins.reduce((sum, [, count]) => sum + count, 0);
+  // Allows for the rounding in, say, 99.9% of 1000.
+  let left = (percent / 100) * total * (1 - 1e-12);
+  for (const [valueNs, count] of bins) {
+    left -= count;
+    if (left <= 0) return valueNs;
+  }
+  return 0;
+}
