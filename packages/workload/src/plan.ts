@@ -42,6 +42,8 @@ export interface Clone {
   /** A pass issues I/Os until they add up to this or more. */
   readonly passBytes: number;
   readonly passes: number;
+  /** The same, for all passes together. */
+  readonly limitBytes: number;
   /** What it will ask of `BlockDevice.allocate`, in one call. */
   readonly bufferBytes: number;
   /** Whether another clone may write, or trim, in this region meanwhile. Set for verifying jobs. */
@@ -127,19 +129,26 @@ function regionsOf(job: Job, geometry: Geometry): (number: number) => [number, n
   };
 }
 
-function passesOf(job: Job, sizeBytes: number): Pick<Clone, "passBytes" | "passes"> {
-  // The pass ends once what is left of the region is too little for an I/O.
-  const wholeRegion = sizeBytes - smallestIoBytes(job) + 1;
+type Extent = Pick<Clone, "passBytes" | "passes" | "limitBytes">;
+
+/** How much a clone does, by fio's rules for size, io_size, loops and time_based. */
+function extentOf(job: Job, sizeBytes: number): Extent {
+  // A pass ends once what is left of the region is too little for an I/O.
+  const passBytes = sizeBytes - smallestIoBytes(job) + 1;
   if (job.timeBased) {
-    return { passBytes: job.verify === "off" ? Infinity : wholeRegion, passes: Infinity };
+    const isEndless = job.verify === "off";
+    return { passBytes: isEndless ? Infinity : passBytes, passes: Infinity, limitBytes: Infinity };
   }
   const ioBytes = bytesIn(job.ioSize) || Math.floor(sizeBytes * shareIn(job.ioSize));
-  if (ioBytes === 0) return { passBytes: wholeRegion, passes: job.loops };
+  if (ioBytes === 0) return { passBytes, passes: job.loops, limitBytes: Infinity };
+
+  const limitBytes = ioBytes * job.loops;
+  const overwrites = RW_MODES[job.rw].random && !job.randomMap && issues(job, Direction.write);
+  if (overwrites) return { passBytes: ioBytes, passes: job.loops, limitBytes };
+  // Trims and verifying reads count when it comes to whether another pass is needed.
   const timesMoved = 1 + Number(readsBack(job)) + Number(trimsBeforeWriting(job));
-  if (ioBytes <= sizeBytes || timesMoved === 1) return { passBytes: ioBytes, passes: job.loops };
-  // Beyond one pass, fio counts trims and verifying reads towards io_size too.
-  const passes = job.loops * Math.ceil(ioBytes / (timesMoved * sizeBytes));
-  return { passBytes: wholeRegion, passes };
+  const passes = Math.max(job.loops, Math.ceil(ioBytes / (timesMoved * sizeBytes)));
+  return { passBytes, passes, limitBytes };
 }
 
 /** Reads need buffers apart from those of writes, unless each write fills its buffer anew. */
@@ -217,7 +226,7 @@ export function planRun(jobSet: JobSet, geometryOf: (job: Job) => Geometry): Pla
     for (let number = 0; number < job.numjobs; number++) {
       const [startBytes, regionBytes] = regionOf(number);
       const sizeBytes = roundDown(regionBytes, grainBytes);
-      const { passBytes, passes } = passesOf(job, sizeBytes);
+      const { passBytes, passes, limitBytes } = extentOf(job, sizeBytes);
       const entry = entryFor(job);
       entry.cloneCount++;
       clones.push({
@@ -230,6 +239,7 @@ export function planRun(jobSet: JobSet, geometryOf: (job: Job) => Geometry): Pla
         grainBytes,
         passBytes,
         passes,
+        limitBytes,
         bufferBytes,
         othersWrite: false,
         othersTrim: false,

@@ -21,8 +21,10 @@ export class IoSequence {
   readonly #mixedWriteWalk: Walk;
   readonly #trimsFirst: boolean;
   #pacer: Pacer | undefined;
-  #bytesLeft: number;
-  #iosLeft: number;
+  #bytes = 0;
+  #passEndBytes: number;
+  #ios = 0;
+  readonly #ioLimit: number;
   #passesLeft: number;
   #writes = 0;
   #flushOwed = false;
@@ -42,8 +44,8 @@ export class IoSequence {
     this.#mixedWriteWalk =
       isMix && !sharesOneWalk(job) ? newWalk(clone, Direction.write, random) : this.#walk;
     this.#trimsFirst = trimsBeforeWriting(job) && !job.verifyOnly;
-    this.#bytesLeft = clone.passBytes;
-    this.#iosLeft = job.ioLimit * job.loops || Infinity;
+    this.#passEndBytes = Math.min(clone.passBytes, clone.limitBytes);
+    this.#ioLimit = job.ioLimit * job.loops || Infinity;
     this.#passesLeft = clone.passes;
   }
 
@@ -52,13 +54,13 @@ export class IoSequence {
   }
 
   get passIsOver(): boolean {
-    return this.#bytesLeft <= 0 || this.#iosLeft <= 0;
+    return this.#bytes >= this.#passEndBytes || this.#ios >= this.#ioLimit;
   }
 
   /** Returns false if there is no further pass. */
   beginNextPass(): boolean {
-    this.#bytesLeft = this.#clone.passBytes;
-    return --this.#passesLeft > 0 && this.#iosLeft > 0;
+    this.#passEndBytes = Math.min(this.#bytes + this.#clone.passBytes, this.#clone.limitBytes);
+    return --this.#passesLeft > 0 && !this.passIsOver;
   }
 
   /** The earliest time for the next I/O. */
@@ -80,8 +82,8 @@ export class IoSequence {
     const direction = this.#trimsFirst ? this.#placeTrimOrWrite(io) : this.#place(io, nowNs);
     this.#pacer?.charge(direction, io.length);
     if (counts && this.#trimmedBytes === 0) {
-      this.#bytesLeft -= io.length;
-      this.#iosLeft--;
+      this.#bytes += io.length;
+      this.#ios++;
     }
 
     const { verifyOnly, fsyncWrites, fdatasyncWrites } = this.#clone.job;

@@ -37,7 +37,7 @@ const IGNORED: Readonly<Record<string, string>> = {
   "every I/O is timed, by one clock": `
     clocksource gtod_reduce gtod_cpu disable_lat disable_clat disable_slat disable_bw_measurement`,
   "there is one random generator": `
-    random_generator allrandrepeat softrandommap use_os_rand rwmixcycle`,
+    random_generator allrandrepeat softrandommap`,
   "verification stamps every block, and reports what it finds": `
     verify_interval verify_offset verify_dump verify_async verify_state_save experimental_verify
     error_dump`,

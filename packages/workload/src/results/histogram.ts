@@ -6,13 +6,15 @@ export const BUCKET_COUNT = 29 * PER_DOUBLING;
 /** A histogram lists this many samples before it takes the 15 KB that counting them needs. */
 const MAX_LISTED = 256;
 
-export function bucketOf(valueNs: number): number {
-  // Bit operations see 32 bits, so a long time is scaled down by four doublings first.
-  if (valueNs >= 2 ** 31) {
-    return Math.min(BUCKET_COUNT - 1, bucketOf(valueNs / 16) + 4 * PER_DOUBLING);
-  }
+function bucketOfInt32(valueNs: number): number {
   const shift = Math.max(0, 31 - PRECISION_BITS - Math.clz32(valueNs));
   return (shift << PRECISION_BITS) + (valueNs >> shift);
+}
+
+export function bucketOf(valueNs: number): number {
+  if (valueNs < 2 ** 31) return bucketOfInt32(valueNs);
+  // Bit operations see 32 bits, so a long time is scaled down by four doublings first.
+  return valueNs < 2 ** 34 ? bucketOfInt32(valueNs / 16) + 4 * PER_DOUBLING : BUCKET_COUNT - 1;
 }
 
 const widthOf = (bucket: number): number => 2 ** Math.max(0, (bucket >> PRECISION_BITS) - 1);
@@ -39,9 +41,7 @@ export class Histogram {
     if (this.#counts) {
       this.#counts[bucket]!++;
     } else if (this.#listed.push(bucket) === MAX_LISTED) {
-      this.#counts = new Float64Array(BUCKET_COUNT);
-      for (const listed of this.#listed) this.#counts[listed]!++;
-      this.#listed = [];
+      this.#startCounting();
     }
   }
 
@@ -51,6 +51,12 @@ export class Histogram {
       if (count > 0) bins.push([bucketValueNs(bucket), count]);
     });
     return mergeBins(bins, []);
+  }
+
+  #startCounting(): void {
+    this.#counts = new Float64Array(BUCKET_COUNT);
+    for (const bucket of this.#listed) this.#counts[bucket]!++;
+    this.#listed = [];
   }
 }
 

@@ -13,13 +13,14 @@ export interface Summary {
 
 export const NO_SAMPLES: Summary = { count: 0, min: 0, max: 0, mean: 0, squares: 0 };
 
-/** Keeps a `Summary` up to date by Welford's method, which does not lose precision on long runs. */
 export class Series {
   #count = 0;
   #min = Infinity;
   #max = 0;
-  #mean = 0;
-  #squares = 0;
+  /** The sums are of distances from the first sample, so that they keep their precision. */
+  #first = 0;
+  #sum = 0;
+  #sumOfSquares = 0;
   readonly #histogram: Histogram | undefined;
 
   constructor(withHistogram: boolean) {
@@ -27,11 +28,12 @@ export class Series {
   }
 
   add(value: number): void {
+    if (this.#count++ === 0) this.#first = value;
     if (value < this.#min) this.#min = value;
     if (value > this.#max) this.#max = value;
-    const distance = value - this.#mean;
-    this.#mean += distance / ++this.#count;
-    this.#squares += distance * (value - this.#mean);
+    const distance = value - this.#first;
+    this.#sum += distance;
+    this.#sumOfSquares += distance * distance;
     this.#histogram?.add(value);
   }
 
@@ -41,8 +43,8 @@ export class Series {
       count: this.#count,
       min: this.#min,
       max: this.#max,
-      mean: this.#mean,
-      squares: this.#squares,
+      mean: this.#first + this.#sum / this.#count,
+      squares: Math.max(0, this.#sumOfSquares - this.#sum ** 2 / this.#count),
       bins: this.#histogram?.bins(),
     };
   }
