@@ -1,0 +1,39 @@
+import { LogId, TEMPERATURE_WARNING } from "./logs.js";
+
+export const FeatureId = {
+  arbitration: 0x01,
+  powerManagement: 0x02,
+  temperatureThreshold: 0x04,
+  errorRecovery: 0x05,
+  volatileWriteCache: 0x06,
+  numberOfQueues: 0x07,
+  interruptCoalescing: 0x08,
+  interruptVector: 0x09,
+  writeAtomicity: 0x0a,
+  asyncEventConfiguration: 0x0b,
+  keepAliveTimer: 0x0f,
+  hostIdentifier: 0x81,
+} as const;
+
+/** Get Features' SEL. */
+export const FeatureSelect = { current: 0, default: 1, saved: 2, capabilities: 3 } as const;
+export const FeatureCapability = { namespaceSpecific: 2, changeable: 4 } as const;
+
+export interface AsyncEvent {
+  readonly type: number;
+  readonly information: number;
+  readonly logId: number;
+  /** Its bit in the Asynchronous Event Configuration feature, and for a notice in OAES. */
+  readonly enableBit: number;
+}
+
+export const AsyncEvents = {
+  temperature: { type: 1, information: 0x01, logId: LogId.health, enableBit: TEMPERATURE_WARNING },
+  namespacesChanged: {
+    type: 2,
+    information: 0x00,
+    logId: LogId.changedNamespaces,
+    enableBit: 1 << 8,
+  },
+  discoveryChanged: { type: 2, information: 0xf0, logId: LogId.discovery, enableBit: 2 ** 31 },
+} as const satisfies Record<string, AsyncEvent>;

@@ -1,0 +1,58 @@
+/** Where a transport's host side meets the initiator. */
+
+import type { Command } from "./command.js";
+import type { Completion } from "./completion.js";
+
+export interface HostQueueSettings {
+  readonly qid: number;
+  readonly entries: number;
+  /** How much data the controller takes in an I/O command's capsule. */
+  readonly inCapsuleBytes: number;
+}
+
+/** None of these is called from inside `openQueue` or `submit`, or after `close`. */
+export interface HostQueueEvents {
+  /** Commands may now be submitted. */
+  onOpen(): void;
+  /** For an outstanding command only, and with its data in place. */
+  onCompletion(completion: Completion): void;
+  /** The queue is lost, with all that was outstanding. */
+  onFailure(error: Error): void;
+}
+
+export interface HostQueue {
+  /**
+   * Fills in the command's data pointer and sends it. The caller keeps CIDs unique and the queue
+   * within its size, and leaves `data` alone until the completion.
+   */
+  submit(command: Command, data: Uint8Array | undefined): void;
+  close(): void;
+}
+
+interface Transport<Queue> {
+  /** For messages: where the controller is. */
+  readonly name: string;
+  openQueue(settings: HostQueueSettings, events: HostQueueEvents): Queue;
+  /** Memory that this transport moves without a copy of its own. It lasts as long as the transport. */
+  allocate(bytes: number): Uint8Array;
+}
+
+/** A fabric: queues are joined by Connect, and registers are reached by commands. */
+export interface MessageTransport extends Transport<HostQueue> {
+  readonly model: "message";
+}
+
+export interface RingQueue extends HostQueue {
+  readonly submissionAddress: number;
+  readonly completionAddress: number;
+}
+
+/** A bus: queues lie in the host's memory, and queue N interrupts on vector N. */
+export interface MemoryTransport extends Transport<RingQueue> {
+  readonly model: "memory";
+  readRegister(offset: number): number;
+  writeRegister(offset: number, value: number): void;
+}
+
+/** The standard's two transport models. */
+export type HostTransport = MessageTransport | MemoryTransport;

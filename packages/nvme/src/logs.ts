@@ -1,0 +1,62 @@
+import { type Decoded, defineLayout, text, u128, u16, u32, u64, u8, viewOf } from "@nvmeof/wire";
+
+export const LogId = {
+  error: 0x01,
+  health: 0x02,
+  firmwareSlot: 0x03,
+  changedNamespaces: 0x04,
+  commandEffects: 0x05,
+  discovery: 0x70,
+} as const;
+
+/** Get Log Page's RAE bit: reading does not clear the event that points at the log. */
+export const RETAIN_ASYNC_EVENT = 1 << 15;
+
+export const ErrorLogEntry = defineLayout(64, {
+  errorCount: u64(0),
+  sqid: u16(8),
+  cid: u16(10),
+  /** As in a completion: the phase tag is bit 0. */
+  statusField: u16(12),
+  parameterErrorLocation: u16(14),
+  lba: u64(16),
+  nsid: u32(24),
+});
+export type ErrorLogEntry = Decoded<typeof ErrorLogEntry>;
+
+export const TEMPERATURE_WARNING = 1 << 1;
+
+export const HealthLog = defineLayout(512, {
+  criticalWarning: u8(0),
+  temperature: u16(1),
+  availableSpare: u8(3),
+  availableSpareThreshold: u8(4),
+  /** Thousands of 512-byte units, rounded up. */
+  dataUnitsRead: u128(32),
+  dataUnitsWritten: u128(48),
+  hostReadCommands: u128(64),
+  hostWriteCommands: u128(80),
+  mediaErrors: u128(160),
+  errorLogEntries: u128(176),
+});
+
+export const FirmwareSlotLog = defineLayout(512, { afi: u8(0), frs1: text(8, 8, " ") });
+
+/** Bits of an entry in the Commands Supported and Effects log. */
+export const CommandEffect = { supported: 1, changesBlocks: 2 } as const;
+
+export const NSIDS_PER_LIST = 1024;
+
+/** A 4 KiB list of dwords, zero after the last: namespace lists, and the command effects log. */
+export function encodeDwordList(dwords: readonly number[]): Uint8Array {
+  const bytes = new Uint8Array(NSIDS_PER_LIST * 4);
+  const view = viewOf(bytes);
+  dwords.forEach((dword, i) => view.setUint32(i * 4, dword, true));
+  return bytes;
+}
+
+export function decodeNamespaceList(bytes: Uint8Array): number[] {
+  const view = viewOf(bytes);
+  const nsids = Array.from({ length: NSIDS_PER_LIST }, (_, i) => view.getUint32(i * 4, true));
+  return nsids.filter((nsid) => nsid !== 0);
+}

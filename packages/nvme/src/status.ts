@@ -1,0 +1,70 @@
+/** Each value is the status code type, shifted left by 8, joined with the status code. */
+export const Status = {
+  success: 0x000,
+  invalidOpcode: 0x001,
+  invalidField: 0x002,
+  commandIdConflict: 0x003,
+  dataTransferError: 0x004,
+  internalError: 0x006,
+  abortRequested: 0x007,
+  abortedByQueueDeletion: 0x008,
+  invalidNamespace: 0x00b,
+  commandSequenceError: 0x00c,
+  dataSglLengthInvalid: 0x00f,
+  sglDescriptorTypeInvalid: 0x011,
+  prpOffsetInvalid: 0x013,
+  sglOffsetInvalid: 0x016,
+  namespaceWriteProtected: 0x020,
+  transientTransportError: 0x022,
+  lbaOutOfRange: 0x080,
+  capacityExceeded: 0x081,
+  namespaceNotReady: 0x082,
+  reservationConflict: 0x083,
+
+  completionQueueInvalid: 0x100,
+  invalidQueueIdentifier: 0x101,
+  invalidQueueSize: 0x102,
+  asyncEventLimitExceeded: 0x105,
+  invalidInterruptVector: 0x108,
+  invalidLogPage: 0x109,
+  invalidQueueDeletion: 0x10c,
+  featureNotSaveable: 0x10d,
+  featureNotNamespaceSpecific: 0x10f,
+
+  writeFault: 0x280,
+  unrecoveredReadError: 0x281,
+  compareFailure: 0x285,
+  accessDenied: 0x286,
+
+  internalPathError: 0x300,
+  asymmetricAccessPersistentLoss: 0x301,
+  asymmetricAccessInaccessible: 0x302,
+  asymmetricAccessTransition: 0x303,
+  hostPathError: 0x370,
+} as const;
+
+/** These codes mean other things for I/O commands. */
+export const FabricsStatus = {
+  incompatibleFormat: 0x180,
+  controllerBusy: 0x181,
+  connectInvalidParameters: 0x182,
+  connectRestartDiscovery: 0x183,
+  connectInvalidHost: 0x184,
+  authenticationRequired: 0x191,
+} as const;
+
+/** The error log says more about this failure. */
+export const STATUS_MORE = 0x2000;
+export const STATUS_DO_NOT_RETRY = 0x4000;
+
+/** The status without its flags, for comparing with `Status`. */
+export function statusCode(status: number): number {
+  return status & 0x7ff;
+}
+
+/** Such as `lba-out-of-range`. */
+export function statusName(status: number, isFabricsCommand = false): string {
+  const names = Object.entries(isFabricsCommand ? { ...FabricsStatus, ...Status } : Status);
+  const name = names.find(([, code]) => code === statusCode(status))?.[0] ?? "unknownStatus";
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}

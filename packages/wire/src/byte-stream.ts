@@ -1,0 +1,56 @@
+import type { Settle } from "./task.js";
+
+export interface SocketAddress {
+  readonly host: string;
+  readonly port: number;
+}
+
+export function formatAddress({ host, port }: SocketAddress): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+/** Bytes on loan: they do not change until the borrower calls `release`, once. */
+export interface Payload {
+  readonly chunks: readonly Uint8Array[];
+  release(): void;
+}
+
+const nothingToRelease = (): void => undefined;
+
+/** Lends bytes that their owner will not touch again. */
+export function payloadOf(...chunks: Uint8Array[]): Payload {
+  return { chunks, release: nothingToRelease };
+}
+
+export interface StreamReceiver {
+  /** `bytes` are valid only during the call. */
+  onData(bytes: Uint8Array): void;
+  /** The stream was congested, and no longer is. */
+  onDrain(): void;
+  /** The peer or the network ended the stream. Not called after our own `close` or `abort`. */
+  onClose(reason: string): void;
+}
+
+/** A reliable, ordered stream, as TCP gives. Writing to one that has ended does nothing. */
+export interface ByteStream {
+  readonly local: SocketAddress;
+  readonly remote: SocketAddress;
+  /** The peer is not keeping up. Writes still work, but the writer should hold back. */
+  readonly congested: boolean;
+  start(receiver: StreamReceiver): void;
+  /** Copies `bytes`, so the caller may reuse them at once. For headers. */
+  write(bytes: Uint8Array): void;
+  /** Sends without having to copy, and releases the payload when it has left. */
+  send(payload: Payload): void;
+  /** Stops delivering data, which in time holds the peer back. */
+  pause(): void;
+  /** Data follows later, never from inside this call. */
+  resume(): void;
+  /** Ends the stream after what was written. */
+  close(): void;
+  /** Ends the stream now, dropping what has not left. */
+  abort(): void;
+}
+
+/** Opens a stream to one peer, settling later. Returns a function that gives the attempt up. */
+export type Dial = (settle: Settle<ByteStream>) => () => void;
