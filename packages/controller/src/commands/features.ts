@@ -1,0 +1,89 @@
+import {
+  ALL_NAMESPACES,
+  CommandField,
+  FeatureCapability,
+  FeatureId,
+  FeatureSelect,
+  Status,
+} from "@nvmeof/nvme";
+import type { FabricsAttachment } from "../controller.js";
+import { FeatureValues } from "../feature-values.js";
+import type { Request } from "../request.js";
+import { type Feature, featuresOf } from "./feature-table.js";
+
+const SAVE = 2 ** 31;
+
+export function getFeatures(request: Request): void {
+  const { command, controller } = request;
+  const select = (command.cdw10 >>> 8) & 7;
+  if (select > FeatureSelect.capabilities) {
+    request.refuse(Status.invalidField, CommandField.cdw10);
+    return;
+  }
+  const attachment = hostIdentifierOwner(request);
+  if (attachment) {
+    getHostIdentifier(request, attachment, select);
+    return;
+  }
+  const feature = findFeature(request);
+  if (!feature) return;
+  if (select === FeatureSelect.capabilities) {
+    const scope = feature.perNamespace ? FeatureCapability.namespaceSpecific : 0;
+    request.succeed(FeatureCapability.changeable | scope);
+  } else if (feature.perNamespace && !controller.subsystem.namespaces.has(command.nsid)) {
+    request.refuse(Status.invalidNamespace, CommandField.nsid);
+  } else {
+    // Nothing can be saved, so the saved value is the default.
+    const isCurrent = select === FeatureSelect.current;
+    const values = isCurrent ? controller.features : new FeatureValues(controller.limits);
+    conclude(request, feature.get(values, request));
+  }
+}
+
+export function setFeatures(request: Request): void {
+  const { command, controller } = request;
+  if (hostIdentifierOwner(request)) {
+    // On a fabric, Connect has set it for good.
+    request.refuse(Status.commandSequenceError);
+    return;
+  }
+  const feature = findFeature(request);
+  if (!feature) return;
+  const namesOne = controller.subsystem.namespaces.has(command.nsid);
+  if (command.cdw10 & SAVE) {
+    request.refuse(Status.featureNotSaveable, CommandField.cdw10);
+  } else if (feature.perNamespace && !namesOne && command.nsid !== ALL_NAMESPACES) {
+    request.refuse(Status.invalidNamespace, CommandField.nsid);
+  } else if (!feature.perNamespace && namesOne) {
+    request.refuse(Status.featureNotNamespaceSpecific, CommandField.nsid);
+  } else if ((command.cdw10 & 0xff) === FeatureId.numberOfQueues && controller.hasIoQueues) {
+    request.refuse(Status.commandSequenceError);
+  } else {
+    conclude(request, feature.set(controller.features, request));
+  }
+}
+
+function findFeature(request: Request): Feature | undefined {
+  const feature = featuresOf(request.controller).get(request.command.cdw10 & 0xff);
+  if (!feature) request.refuse(Status.invalidField, CommandField.cdw10);
+  return feature;
+}
+
+function conclude(request: Request, dw0: number | undefined): void {
+  if (dw0 === undefined) request.refuse(Status.invalidField, CommandField.cdw11);
+  else request.succeed(dw0 >>> 0);
+}
+
+/** The host identifier stands apart because it is the one feature that carries data. */
+function hostIdentifierOwner({ command, controller }: Request): FabricsAttachment | undefined {
+  const { attachment, subsystem } = controller;
+  const isAsked = (command.cdw10 & 0xff) === FeatureId.hostIdentifier && !subsystem.isDiscovery;
+  return isAsked && attachment.model === "message" ? attachment : undefined;
+}
+
+function getHostIdentifier(request: Request, { hostid }: FabricsAttachment, select: number): void {
+  const wantsAll128Bits = request.command.cdw11 & 1;
+  if (select === FeatureSelect.capabilities) request.succeed(0);
+  else if (!wantsAll128Bits) request.refuse(Status.invalidField, CommandField.cdw11);
+  else request.send(select === FeatureSelect.current ? hostid : new Uint8Array(hostid.length));
+}

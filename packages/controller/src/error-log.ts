@@ -1,0 +1,25 @@
+import { ErrorLogEntry } from "@nvmeof/nvme";
+
+export const ERROR_LOG_ENTRIES = 64;
+
+type Failure = Omit<ErrorLogEntry, "errorCount">;
+
+/** The Error Information log: the latest failures, newest first. */
+export class ErrorLog {
+  readonly #entries: ErrorLogEntry[] = [];
+  #count = 0n;
+
+  get count(): bigint {
+    return this.#count;
+  }
+
+  record(failure: Failure): void {
+    this.#entries.unshift({ ...failure, errorCount: ++this.#count });
+    if (this.#entries.length > ERROR_LOG_ENTRIES) this.#entries.pop();
+  }
+
+  encode(): Uint8Array {
+    const entries = this.#entries.map((entry) => ErrorLogEntry.encode(entry));
+    return Buffer.concat(entries, ERROR_LOG_ENTRIES * ErrorLogEntry.size);
+  }
+}

@@ -1,0 +1,213 @@
+import {
+  ConnectAttribute,
+  ConnectData,
+  ConnectField,
+  type ConnectFields,
+  connectFields,
+  DYNAMIC_CONTROLLER,
+  FabricsStatus,
+  FabricsType,
+  isUsableNqn,
+  MAX_ADMIN_QUEUE_ENTRIES,
+  type PortDescription,
+  type QueueLink,
+  Status,
+  STATUS_DO_NOT_RETRY,
+  type TargetQueue,
+  type TargetRequest,
+  type TransportAddress,
+} from "@nvmeof/nvme";
+import { type Decoded, NS_PER_S, type Timer } from "@nvmeof/wire";
+import { Controller, type FabricsAttachment } from "./controller.js";
+import type { SubmissionQueue } from "./submission-queue.js";
+import type { Subsystem } from "./subsystem.js";
+import type { NvmeTarget } from "./target.js";
+
+/** A link that has not connected by then is dropped. */
+const CONNECT_DEADLINE_NS = 30 * NS_PER_S;
+/** The standard has a discovery controller drop an idle host that asked for no timer. */
+const IDLE_DISCOVERY_MS = 120_000;
+
+type HostData = Decoded<typeof ConnectData>;
+
+interface Refusal {
+  readonly status: number;
+  readonly dw0?: number;
+  readonly reason: string;
+}
+
+const badField = (field: keyof typeof ConnectField, reason: string): Refusal => ({
+  status: FabricsStatus.connectInvalidParameters,
+  dw0: ConnectField[field],
+  reason,
+});
+
+/** Bit 16, IATTR, says that the offset is into the command's data. */
+const badData = (field: keyof HostData, reason: string): Refusal => ({
+  status: FabricsStatus.connectInvalidParameters,
+  dw0: (1 << 16) | ConnectData.offsetOf(field),
+  reason,
+});
+
+/** A new link on a fabric. It takes a Connect, and from then on feeds a controller's queue. */
+export class FabricsQueue implements TargetQueue {
+  readonly #target: NvmeTarget;
+  readonly #port: PortDescription;
+  readonly #link: QueueLink;
+  readonly #reached: TransportAddress;
+  readonly #deadline: Timer;
+  #queue: SubmissionQueue | undefined;
+  #connecting = false;
+
+  constructor(
+    target: NvmeTarget,
+    port: PortDescription,
+    link: QueueLink,
+    reached: TransportAddress,
+  ) {
+    this.#target = target;
+    this.#port = port;
+    this.#link = link;
+    this.#reached = reached;
+    this.#deadline = target.settings.clock.after(CONNECT_DEADLINE_NS, () => link.disconnect());
+  }
+
+  get qid(): number | undefined {
+    return this.#queue?.qid;
+  }
+
+  get reportsHead(): boolean {
+    return this.#queue?.reportsHead ?? true;
+  }
+
+  submit(request: TargetRequest): void {
+    if (this.#queue) {
+      this.#queue.submit(request);
+      return;
+    }
+    const { command } = request;
+    if (this.#connecting || !command.isFabrics || command.fctype !== FabricsType.connect) {
+      this.#refuse(request, { status: Status.commandSequenceError, reason: "no Connect yet" });
+      return;
+    }
+    const status = request.mapData(ConnectData.size);
+    if (status !== Status.success) {
+      this.#refuse(request, { status, reason: "a Connect with a bad data pointer" });
+      return;
+    }
+    this.#connecting = true;
+    request.receiveData((status, data) => {
+      this.#connecting = false;
+      if (status === Status.success) this.#connect(request, ConnectData.decode(data));
+      else this.#refuse(request, { status, reason: "a Connect whose data was damaged" });
+    });
+  }
+
+  resume(): void {
+    this.#queue?.resume();
+  }
+
+  close(): void {
+    this.#deadline.cancel();
+    this.#queue?.close();
+  }
+
+  #connect(request: TargetRequest, host: HostData): void {
+    const fields = connectFields(request.command);
+    const controller = this.#findController(fields, host);
+    if (!(controller instanceof Controller)) {
+      this.#refuse(request, controller);
+      return;
+    }
+    this.#deadline.cancel();
+    this.#queue = controller.openQueue(
+      {
+        qid: fields.qid,
+        cqid: fields.qid,
+        entries: fields.sqsize + 1,
+        priority: fields.cattr & ConnectAttribute.priorityMask,
+        reportsHead: !(fields.cattr & ConnectAttribute.disableSqFlowControl),
+      },
+      this.#link,
+    );
+    this.#queue.admit(request).succeed(controller.cntlid);
+  }
+
+  #findController(fields: ConnectFields, host: HostData): Controller | Refusal {
+    if (fields.recfmt !== 0) {
+      return { status: FabricsStatus.incompatibleFormat, reason: "an unknown Connect format" };
+    }
+    const subsystem = this.#target.findSubsystem(host.subnqn);
+    if (!subsystem) return badData("subnqn", `no subsystem ${JSON.stringify(host.subnqn)}`);
+    if (!isUsableNqn(host.hostnqn)) return badData("hostnqn", "an unusable host NQN");
+    const { maxQueueEntries } = this.#target.settings.limits;
+    const maxEntries = fields.qid === 0 ? MAX_ADMIN_QUEUE_ENTRIES : maxQueueEntries;
+    if (fields.sqsize === 0 || fields.sqsize >= maxEntries) {
+      return badField("sqsize", `SQSIZE ${fields.sqsize} is not from 1 to ${maxEntries - 1}`);
+    }
+    return fields.qid === 0
+      ? this.#createController(subsystem, fields, host)
+      : joinController(subsystem, fields.qid, host);
+  }
+
+  #createController(
+    subsystem: Subsystem,
+    { kato }: ConnectFields,
+    { cntlid, hostnqn, hostid }: HostData,
+  ): Controller | Refusal {
+    if (cntlid !== DYNAMIC_CONTROLLER) return badData("cntlid", "controller IDs are dynamic");
+    const attachment: FabricsAttachment = {
+      model: "message",
+      port: this.#port,
+      reached: this.#reached,
+      hostnqn,
+      hostid,
+    };
+    const controller = subsystem.addController(
+      (id) => new Controller(this.#target, subsystem, id, attachment),
+    );
+    if (!controller)
+      return { status: FabricsStatus.controllerBusy, reason: "no controller is free" };
+    controller.keepAlive.setTimeout(kato === 0 && subsystem.isDiscovery ? IDLE_DISCOVERY_MS : kato);
+    controller.announce("controller created");
+    return controller;
+  }
+
+  #refuse(request: TargetRequest, { status, dw0 = 0, reason }: Refusal): void {
+    const mayPass =
+      status === FabricsStatus.controllerBusy || status === Status.transientTransportError;
+    const level = status === Status.commandSequenceError ? "debug" : "warn";
+    this.#target.settings.log[level]({}, `refused a host: ${reason}`);
+    request.respond({
+      dw0,
+      dw1: 0,
+      sqhd: 0,
+      sqid: 0,
+      cid: request.command.cid,
+      status: mayPass ? status : status | STATUS_DO_NOT_RETRY,
+    });
+  }
+}
+
+function joinController(subsystem: Subsystem, qid: number, host: HostData): Controller | Refusal {
+  if (subsystem.isDiscovery) return badField("qid", "discovery has no I/O queues");
+  const controller = subsystem.controllers.get(host.cntlid);
+  if (controller?.attachment.model !== "message") {
+    return badData("cntlid", `no controller ${host.cntlid}`);
+  }
+  const { attachment, features, registers, queues } = controller;
+  if (host.hostnqn !== attachment.hostnqn) return badData("hostnqn", "another host's controller");
+  if (Buffer.compare(host.hostid, attachment.hostid) !== 0) {
+    return badData("hostid", "another host's controller");
+  }
+  if (!registers.acceptsCommands) {
+    return { status: Status.commandSequenceError, reason: "the controller is not enabled" };
+  }
+  if (qid > Math.min(features.submissionQueues, features.completionQueues)) {
+    return badField("qid", `queue ${qid} was not allocated`);
+  }
+  if (queues.has(qid)) {
+    return { status: Status.commandSequenceError, reason: `queue ${qid} is already connected` };
+  }
+  return controller;
+}

@@ -1,0 +1,138 @@
+import {
+  CapHigh,
+  CapLow,
+  Cc,
+  COMMAND_BYTES,
+  COMPLETION_BYTES,
+  Csts,
+  joinDwords,
+  PAGE_BYTES,
+  Register,
+  type Ring,
+  type RingKeeper,
+  Status,
+} from "@nvmeof/nvme";
+import type { Controller } from "./controller.js";
+
+export const NVME_VERSION = 0x0001_0400;
+
+/** CAP.TO, in units of 500 ms. */
+const READY_TIMEOUT = 15;
+
+const ADMIN_QUEUE_REGISTERS = [
+  Register.aqa,
+  Register.asq,
+  Register.asq + 4,
+  Register.acq,
+  Register.acq + 4,
+];
+
+/** A controller's registers, and what writing CC sets off: enable, reset and shutdown. */
+export class RegisterFile {
+  readonly #controller: Controller;
+  readonly #rings: RingKeeper | undefined;
+  readonly #dwords: Map<number, number>;
+
+  constructor(controller: Controller) {
+    const { attachment, limits, subsystem } = controller;
+    this.#controller = controller;
+    this.#rings = attachment.model === "memory" ? attachment.rings : undefined;
+    const arbitration = subsystem.isDiscovery ? 0 : CapLow.weightedRoundRobin;
+    const mqes = limits.maxQueueEntries - 1;
+    this.#dwords = new Map<number, number>([
+      [Register.cap, mqes | CapLow.contiguousQueuesRequired | arbitration | (READY_TIMEOUT << 24)],
+      [Register.cap + 4, CapHigh.nvmCommandSet],
+      [Register.vs, NVME_VERSION],
+      [Register.cc, 0],
+      [Register.csts, 0],
+    ]);
+    if (this.#rings) for (const offset of ADMIN_QUEUE_REGISTERS) this.#dwords.set(offset, 0);
+  }
+
+  /** Ready, not failed and not shut down. */
+  get acceptsCommands(): boolean {
+    return this.#get(Register.csts) === Csts.ready;
+  }
+
+  get hasStandardEntrySizes(): boolean {
+    return (this.#get(Register.cc) & Cc.entrySizesMask) === Cc.entrySizes;
+  }
+
+  /** Undefined where there is no register. */
+  read(offset: number): number | undefined {
+    return this.#dwords.get(offset);
+  }
+
+  /** Returns false where there is no register that can be written. */
+  write(offset: number, value: number): boolean {
+    if (offset === Register.cc) this.#configure(value);
+    else if (this.#rings && ADMIN_QUEUE_REGISTERS.includes(offset)) this.#dwords.set(offset, value);
+    else return false;
+    return true;
+  }
+
+  setFatal(): void {
+    this.#setStatus(this.#get(Register.csts) | Csts.fatal);
+  }
+
+  #configure(cc: number): void {
+    const before = this.#get(Register.cc);
+    this.#dwords.set(Register.cc, cc);
+    if (cc & Cc.enable && !(before & Cc.enable)) {
+      this.#setStatus(this.#enable(cc) ? Csts.ready : Csts.fatal);
+    } else if (!(cc & Cc.enable) && before & Cc.enable) {
+      this.#controller.reset();
+      this.#setStatus(0);
+    }
+    if (cc & Cc.shutdownMask && !(before & Cc.shutdownMask)) this.#shutDown();
+  }
+
+  #enable(cc: number): boolean {
+    const weighted = (cc & Cc.arbitrationMask) === Cc.weightedRoundRobin;
+    if (cc & (Cc.commandSetMask | Cc.pageSizeMask)) return false;
+    if (cc & Cc.arbitrationMask && !weighted) return false;
+    this.#controller.arbiter.weighted = weighted;
+    return !this.#rings || this.#openAdminRings(this.#rings);
+  }
+
+  #openAdminRings(rings: RingKeeper): boolean {
+    const aqa = this.#get(Register.aqa);
+    const ringAt = (offset: number, size: number): Ring => ({
+      qid: 0,
+      address: joinDwords(this.#get(offset), this.#get(offset + 4)),
+      entries: (size & 0xfff) + 1,
+    });
+    const submission = ringAt(Register.asq, aqa);
+    const completion = ringAt(Register.acq, aqa >>> 16);
+    const isSound = ({ address, entries }: Ring, entryBytes: number): boolean =>
+      entries > 1 && address % PAGE_BYTES === 0 && rings.contains(address, entries * entryBytes);
+    if (!isSound(submission, COMMAND_BYTES) || !isSound(completion, COMPLETION_BYTES)) return false;
+    this.#controller.openCompletionRing(rings, completion, 0);
+    this.#controller.openSubmissionRing(rings, submission, 0);
+    return true;
+  }
+
+  #shutDown(): void {
+    const { arbiter, subsystem } = this.#controller;
+    const others = (): number => this.#get(Register.csts) & ~Csts.shutdownMask;
+    this.#setStatus(others() | Csts.shutdownOccurring);
+    arbiter.whenIdle(() => {
+      subsystem.flush((status) => {
+        const wasReset = (this.#get(Register.csts) & Csts.shutdownMask) === 0;
+        if (wasReset) return;
+        this.#setStatus(
+          others() | (status === Status.success ? Csts.shutdownComplete : Csts.fatal),
+        );
+      });
+    });
+  }
+
+  #setStatus(csts: number): void {
+    this.#dwords.set(Register.csts, csts);
+    this.#rings?.statusChanged();
+  }
+
+  #get(offset: number): number {
+    return this.#dwords.get(offset) ?? 0;
+  }
+}

@@ -1,0 +1,28 @@
+import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES } from "@nvmeof/nvme";
+import type { Clock, Log } from "@nvmeof/wire";
+
+export interface ControllerLimits {
+  readonly maxIoQueues: number;
+  /** Entries in one I/O queue: MQES + 1. */
+  readonly maxQueueEntries: number;
+  /** MDTS in bytes: a power of two, from two pages up. */
+  readonly maxTransferBytes: number;
+  /** Commands that one controller has at its stores at once. The rest wait for arbitration. */
+  readonly maxActiveCommands: number;
+}
+
+export const DEFAULT_LIMITS: ControllerLimits = {
+  maxIoQueues: MAX_IO_QUEUES,
+  maxQueueEntries: MAX_QUEUE_ENTRIES,
+  maxTransferBytes: 1024 * 1024,
+  maxActiveCommands: 256,
+};
+
+/** What all the controllers of one target share. */
+export interface TargetSettings {
+  readonly clock: Clock;
+  readonly log: Log;
+  readonly limits: ControllerLimits;
+  /** Up to eight characters, for Identify. */
+  readonly firmwareRevision: string;
+}

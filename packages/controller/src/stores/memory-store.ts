@@ -1,0 +1,168 @@
+import {
+  PAGE_BYTES,
+  type ReadCallback,
+  Status,
+  type StatusCallback,
+  type Store,
+} from "@nvmeof/nvme";
+import { NO_PAGE, type PagePool } from "./page-pool.js";
+import { appendZeroes } from "./zeroes.js";
+
+const LEAF_PAGES = 128;
+
+const pageIndexAt = (offset: number): number => Math.floor(offset / PAGE_BYTES);
+const leafIndexOf = (index: number): number => Math.floor(index / LEAF_PAGES);
+/** `&` is right even beyond 2^32: it keeps the low bits. */
+const slotOf = (index: number): number => index & (LEAF_PAGES - 1);
+const withinPage = (offset: number): number => offset & (PAGE_BYTES - 1);
+
+/**
+ * A sparse disk in memory: only written pages exist. A read lends the pages themselves, so a
+ * write to a page that is on loan goes to a copy.
+ */
+export class MemoryStore implements Store {
+  readonly sizeBytes: number;
+  readonly deallocatesToZeroes = true;
+  readonly #pool: PagePool;
+  /** The page table: for each run of the disk's pages, their numbers in the pool. */
+  readonly #leaves = new Map<number, Uint32Array>();
+
+  constructor(sizeBytes: number, pool: PagePool) {
+    this.sizeBytes = sizeBytes;
+    this.#pool = pool;
+  }
+
+  read(offset: number, length: number, done: ReadCallback): void {
+    const pool = this.#pool;
+    const pages: number[] = [];
+    for (let index = pageIndexAt(offset); index * PAGE_BYTES < offset + length; index++) {
+      const page = this.#pageAt(index);
+      if (page !== NO_PAGE) pool.retain(page);
+      pages.push(page);
+    }
+    const chunks: Uint8Array[] = [];
+    this.#forEachRun(pages, offset, length, (page, within, _at, bytes) => {
+      if (page === NO_PAGE) appendZeroes(chunks, bytes);
+      else chunks.push(pool.view(page, within, bytes));
+    });
+    const release = (): void => {
+      for (const page of pages) if (page !== NO_PAGE) pool.release(page);
+    };
+    done(Status.success, { chunks, release });
+  }
+
+  write(offset: number, data: Uint8Array, done: StatusCallback): void {
+    const end = offset + data.length;
+    const first = pageIndexAt(offset);
+    let missing = 0;
+    for (let index = first; index * PAGE_BYTES < end; index++) {
+      if (this.#pageAt(index) === NO_PAGE) missing++;
+    }
+    if (!this.#pool.reserve(missing)) {
+      done(Status.capacityExceeded);
+      return;
+    }
+    const pages: number[] = [];
+    for (let index = first; index * PAGE_BYTES < end; index++) {
+      const isCovered = index * PAGE_BYTES >= offset && (index + 1) * PAGE_BYTES <= end;
+      pages.push(this.#writablePage(index, isCovered));
+    }
+    this.#forEachRun(pages, offset, data.length, (page, within, at, bytes) => {
+      const part = bytes === data.length ? data : data.subarray(at, at + bytes);
+      this.#pool.view(page, within, bytes).set(part);
+    });
+    done(Status.success);
+  }
+
+  writeZeroes(offset: number, length: number, done: StatusCallback): void {
+    const end = offset + length;
+    const wholeStart = Math.min(Math.ceil(offset / PAGE_BYTES) * PAGE_BYTES, end);
+    const wholeEnd = Math.max(pageIndexAt(end) * PAGE_BYTES, wholeStart);
+    this.#zeroWithinPage(offset, wholeStart - offset);
+    this.#zeroWithinPage(wholeEnd, end - wholeEnd);
+    if (wholeEnd > wholeStart) this.#dropPages(pageIndexAt(wholeStart), pageIndexAt(wholeEnd));
+    done(Status.success);
+  }
+
+  deallocate(offset: number, length: number, done: StatusCallback): void {
+    this.writeZeroes(offset, length, done);
+  }
+
+  flush(done: StatusCallback): void {
+    done(Status.success);
+  }
+
+  #pageAt(index: number): number {
+    return this.#leaves.get(leafIndexOf(index))?.[slotOf(index)] ?? NO_PAGE;
+  }
+
+  /** Cuts a transfer into runs that are one piece of memory, or one hole. */
+  #forEachRun(
+    pages: number[],
+    offset: number,
+    length: number,
+    visit: (page: number, within: number, at: number, bytes: number) => void,
+  ): void {
+    let within = withinPage(offset);
+    for (let first = 0, at = 0; at < length; within = 0) {
+      let next = first + 1;
+      while (next < pages.length && this.#continues(pages[next - 1]!, pages[next]!)) next++;
+      const bytes = Math.min((next - first) * PAGE_BYTES - within, length - at);
+      visit(pages[first]!, within, at, bytes);
+      at += bytes;
+      first = next;
+    }
+  }
+
+  #continues(page: number, next: number): boolean {
+    return page === NO_PAGE ? next === NO_PAGE : this.#pool.adjoins(page, next);
+  }
+
+  /** A page that no read has on loan. It keeps its contents unless the write covers all of it. */
+  #writablePage(index: number, isCovered: boolean): number {
+    const pool = this.#pool;
+    let leaf = this.#leaves.get(leafIndexOf(index));
+    if (!leaf) this.#leaves.set(leafIndexOf(index), (leaf = new Uint32Array(LEAF_PAGES)));
+    const old = leaf[slotOf(index)]!;
+    if (old !== NO_PAGE && !pool.isShared(old)) return old;
+
+    const page = pool.allocate();
+    if (!isCovered) {
+      const bytes = pool.view(page, 0, PAGE_BYTES);
+      if (old === NO_PAGE) bytes.fill(0);
+      else bytes.set(pool.view(old, 0, PAGE_BYTES));
+    }
+    if (old !== NO_PAGE) pool.release(old);
+    leaf[slotOf(index)] = page;
+    return page;
+  }
+
+  #zeroWithinPage(offset: number, length: number): void {
+    const index = pageIndexAt(offset);
+    if (length === 0 || this.#pageAt(index) === NO_PAGE) return;
+    this.#pool.view(this.#writablePage(index, false), withinPage(offset), length).fill(0);
+  }
+
+  /** Walks the range or the table, whichever is shorter: a discard may span terabytes. */
+  #dropPages(first: number, end: number): void {
+    const firstLeaf = leafIndexOf(first);
+    const span = leafIndexOf(end - 1) - firstLeaf + 1;
+    const leafIndexes =
+      span < this.#leaves.size
+        ? Array.from({ length: span }, (_, i) => firstLeaf + i)
+        : this.#leaves.keys();
+    for (const leafIndex of leafIndexes) {
+      const leaf = this.#leaves.get(leafIndex);
+      const from = Math.max(first - leafIndex * LEAF_PAGES, 0);
+      const to = Math.min(end - leafIndex * LEAF_PAGES, LEAF_PAGES);
+      if (!leaf || from >= to) continue;
+      for (let slot = from; slot < to; slot++) {
+        if (leaf[slot] === NO_PAGE) continue;
+        this.#pool.release(leaf[slot]!);
+        this.#pool.unreserve(1);
+        leaf[slot] = NO_PAGE;
+      }
+      if (leaf.every((page) => page === NO_PAGE)) this.#leaves.delete(leafIndex);
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import { type ReadCallback, Status, type StatusCallback, type Store } from "@nvmeof/nvme";
+import { payloadOf } from "@nvmeof/wire";
+import { appendZeroes } from "./zeroes.js";
+
+/** Forgets what is written, and reads as zeroes. */
+export class NullStore implements Store {
+  readonly sizeBytes: number;
+  readonly deallocatesToZeroes = true;
+
+  constructor(sizeBytes: number) {
+    this.sizeBytes = sizeBytes;
+  }
+
+  read(_offset: number, length: number, done: ReadCallback): void {
+    done(Status.success, payloadOf(...appendZeroes([], length)));
+  }
+
+  write(_offset: number, _data: Uint8Array, done: StatusCallback): void {
+    done(Status.success);
+  }
+
+  writeZeroes(_offset: number, _length: number, done: StatusCallback): void {
+    done(Status.success);
+  }
+
+  deallocate(_offset: number, _length: number, done: StatusCallback): void {
+    done(Status.success);
+  }
+
+  flush(done: StatusCallback): void {
+    done(Status.success);
+  }
+}
