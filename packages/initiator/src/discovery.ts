@@ -1,0 +1,76 @@
+import {
+  AdminOpcode,
+  Command,
+  DISCOVERY_NQN,
+  DiscoveryEntry,
+  DiscoveryHeader,
+  type HostTransport,
+  LogId,
+} from "@nvmeof/nvme";
+import { type Decoded, NvmeofError, type Task } from "@nvmeof/wire";
+import { Association } from "./association.js";
+import type { QueuePair } from "./queue-pair.js";
+import type { HostSettings } from "./settings.js";
+
+const MAX_ATTEMPTS = 10;
+const MAX_RECORDS = 65_536;
+/** Every discovery controller can move this much at once. */
+const PART_BYTES = 4096;
+
+export interface DiscoveryLog {
+  readonly genctr: bigint;
+  readonly entries: readonly DiscoveryEntry[];
+}
+
+/** Connects to a discovery controller, reads its log, and leaves. */
+export function* discover(transport: HostTransport, settings: HostSettings): Task<DiscoveryLog> {
+  const association = new Association(transport, { ...settings, subnqn: DISCOVERY_NQN });
+  const reason = new NvmeofError("closed", "discovery has ended");
+  try {
+    yield* association.enable();
+    const log = yield* readLog(association.admin, transport.name);
+    yield* association.shutDown(reason);
+    return log;
+  } finally {
+    association.end(reason);
+  }
+}
+
+/** The log is read in parts, so it counts only if its generation is the same afterwards. */
+function* readLog(admin: QueuePair, name: string): Task<DiscoveryLog> {
+  let header = yield* readHeader(admin);
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const { genctr, numrec } = header;
+    if (numrec > MAX_RECORDS) {
+      throw new NvmeofError("protocol", `${name} claims ${numrec.toString()} discovery records`);
+    }
+    const bytes = new Uint8Array(Number(numrec) * DiscoveryEntry.size);
+    for (let at = 0; at < bytes.length; at += PART_BYTES) {
+      yield* readPart(admin, DiscoveryHeader.size + at, bytes.subarray(at, at + PART_BYTES));
+    }
+    header = yield* readHeader(admin);
+    if (header.genctr !== genctr) continue;
+    const decode = (_: unknown, i: number): DiscoveryEntry =>
+      trim(DiscoveryEntry.decode(bytes, i * DiscoveryEntry.size));
+    return { genctr, entries: Array.from({ length: Number(numrec) }, decode) };
+  }
+  const message = `the discovery log of ${name} changed during each of ${MAX_ATTEMPTS} readings`;
+  throw new NvmeofError("discovery-unstable", message);
+}
+
+function* readHeader(admin: QueuePair): Task<Decoded<typeof DiscoveryHeader>> {
+  const bytes = new Uint8Array(DiscoveryHeader.size);
+  yield* readPart(admin, 0, bytes);
+  return DiscoveryHeader.decode(bytes);
+}
+
+function* readPart(admin: QueuePair, offset: number, into: Uint8Array): Task<void> {
+  const cdw10 = LogId.discovery | ((into.length / 4 - 1) << 16);
+  yield* admin.execute(Command.of({ opcode: AdminOpcode.getLogPage, cdw10, cdw12: offset }), into);
+}
+
+/** Some targets pad with spaces, some with NULs, and some with both. */
+function trim(entry: DiscoveryEntry): DiscoveryEntry {
+  const { traddr, trsvcid, subnqn } = entry;
+  return { ...entry, traddr: traddr.trim(), trsvcid: trsvcid.trim(), subnqn: subnqn.trim() };
+}

@@ -1,0 +1,101 @@
+import {
+  CONNECT_AUTHENTICATION_MASK,
+  connectCommand,
+  ConnectData,
+  DYNAMIC_CONTROLLER,
+  FabricsStatus,
+  type HostQueueSettings,
+  type MessageTransport,
+  propertyGetCommand,
+  propertySetCommand,
+  Register,
+} from "@nvmeof/nvme";
+import { finished, NS_PER_MS, NvmeofError, type Task, uuidToBytes } from "@nvmeof/wire";
+import { ADMIN_QUEUE, type Binding, type QueueOpener } from "./binding.js";
+import { CommandError } from "./command-error.js";
+import type { QueuePair } from "./queue-pair.js";
+import type { HostSettings } from "./settings.js";
+
+/** The codes of refusals that trying again will not change. */
+export const Refusal = { noSubsystem: "no-such-subsystem", hostRefused: "host-refused" } as const;
+
+/** On a fabric, each queue begins with a Connect, and registers are properties. */
+export class FabricsBinding implements Binding {
+  readonly #opener: QueueOpener;
+  readonly #transport: MessageTransport;
+  readonly #settings: HostSettings;
+  #admin!: QueuePair;
+  #cntlid = DYNAMIC_CONTROLLER;
+
+  constructor(opener: QueueOpener, transport: MessageTransport, settings: HostSettings) {
+    this.#opener = opener;
+    this.#transport = transport;
+    this.#settings = settings;
+  }
+
+  *openAdminQueue(): Task<QueuePair> {
+    this.#admin = yield* this.#connect(ADMIN_QUEUE);
+    return this.#admin;
+  }
+
+  openIoQueue(queue: HostQueueSettings): Task<QueuePair> {
+    return this.#connect(queue);
+  }
+
+  /** Closing the queue's link has told the controller. */
+  removeIoQueue(): Task<void> {
+    return finished(undefined);
+  }
+
+  *readCapabilities(): Task<readonly [number, number]> {
+    const { dw0, dw1 } = yield* this.#admin.execute(propertyGetCommand(Register.cap, 8));
+    return [dw0, dw1];
+  }
+
+  *readRegister(offset: number): Task<number> {
+    return (yield* this.#admin.execute(propertyGetCommand(offset, 4))).dw0;
+  }
+
+  *writeRegister(offset: number, value: number): Task<void> {
+    yield* this.#admin.execute(propertySetCommand(offset, value));
+  }
+
+  *#connect(queue: HostQueueSettings): Task<QueuePair> {
+    const { subnqn, hostnqn, hostid, timers } = this.#settings;
+    const { qid, entries } = queue;
+    const pair = yield* this.#opener.openQueue(queue, (events) =>
+      this.#transport.openQueue(queue, events),
+    );
+    const kato = qid === 0 ? Math.ceil(timers.keepAliveNs / NS_PER_MS) : 0;
+    const command = connectCommand({ recfmt: 0, qid, sqsize: entries - 1, cattr: 0, kato });
+    const data = { hostid: uuidToBytes(hostid), cntlid: this.#cntlid, subnqn, hostnqn };
+    let result;
+    try {
+      result = (yield* pair.execute(command, ConnectData.encode(data))).dw0;
+    } catch (error) {
+      throw this.#explain(error);
+    }
+    if (result & CONNECT_AUTHENTICATION_MASK) {
+      const message = `${this.#transport.name} requires authentication, which this host cannot give`;
+      throw new NvmeofError(Refusal.hostRefused, message);
+    }
+    if (qid === 0) this.#cntlid = result & 0xffff;
+    return pair;
+  }
+
+  #explain(error: unknown): unknown {
+    if (!(error instanceof CommandError)) return error;
+    const { name } = this.#transport;
+    const { subnqn, hostnqn } = this.#settings;
+    const blamesSubnqn = (error.result & 0xffff) === ConnectData.offsetOf("subnqn");
+    if (error.status === FabricsStatus.connectInvalidParameters && blamesSubnqn) {
+      const message = `${name} has no subsystem ${subnqn}; "nvmeof discover ${name}" lists its own`;
+      return new NvmeofError(Refusal.noSubsystem, message);
+    }
+    if (error.status === FabricsStatus.connectInvalidHost) {
+      const message = `${subnqn} at ${name} does not admit the host ${hostnqn}; see --hostnqn`;
+      return new NvmeofError(Refusal.hostRefused, message);
+    }
+    return error;
+  }
+}

@@ -1,0 +1,96 @@
+import {
+  blockCommand,
+  Command,
+  DSM_DEALLOCATE,
+  DsmRange,
+  IoOpcode,
+  MAX_BLOCKS_PER_COMMAND,
+} from "@nvmeof/nvme";
+import type { NamespaceInfo } from "./identify.js";
+import { type CommandCallback, Submission } from "./queue-pair.js";
+import type { Session } from "./session.js";
+
+/** As in Linux. */
+const MAX_RETRIES = 5;
+const MAX_BLOCKS_PER_RANGE = 2 ** 31;
+
+/** A namespace as a disk, through one I/O queue. Offsets and lengths are bytes, in whole blocks. */
+export class NamespaceChannel {
+  readonly sizeBytes: number;
+  readonly blockBytes: number;
+  readonly #session: Session;
+  readonly #qid: number;
+  readonly #nsid: number;
+  readonly #maxBytes: number;
+
+  constructor(session: Session, qid: number, { nsid, sizeBytes, blockBytes }: NamespaceInfo) {
+    this.sizeBytes = sizeBytes;
+    this.blockBytes = blockBytes;
+    this.#session = session;
+    this.#qid = qid;
+    this.#nsid = nsid;
+    this.#maxBytes = Math.min(session.maxTransferBytes, MAX_BLOCKS_PER_COMMAND * blockBytes);
+  }
+
+  allocate(bytes: number): Uint8Array {
+    return this.#session.transport.allocate(bytes);
+  }
+
+  read(offset: number, into: Uint8Array, done: CommandCallback): void {
+    this.#transfer(IoOpcode.read, offset, into, done);
+  }
+
+  write(offset: number, from: Uint8Array, done: CommandCallback): void {
+    this.#transfer(IoOpcode.write, offset, from, done);
+  }
+
+  trim(offset: number, length: number, done: CommandCallback): void {
+    inParts(length, MAX_BLOCKS_PER_RANGE * this.blockBytes, done, (at, bytes, partDone) => {
+      const opcode = IoOpcode.datasetManagement;
+      const command = Command.of({ opcode, nsid: this.#nsid, cdw11: DSM_DEALLOCATE });
+      const slba = BigInt((offset + at) / this.blockBytes);
+      this.#submit(command, DsmRange.encode({ slba, blocks: bytes / this.blockBytes }), partDone);
+    });
+  }
+
+  flush(done: CommandCallback): void {
+    this.#submit(Command.of({ opcode: IoOpcode.flush, nsid: this.#nsid }), undefined, done);
+  }
+
+  #transfer(opcode: number, offset: number, data: Uint8Array, done: CommandCallback): void {
+    if (data.length > this.#maxBytes) {
+      this.#transferInParts(opcode, offset, data, done);
+      return;
+    }
+    const { blockBytes } = this;
+    const command = blockCommand(opcode, this.#nsid, offset / blockBytes, data.length / blockBytes);
+    this.#submit(command, data, done);
+  }
+
+  #transferInParts(opcode: number, offset: number, data: Uint8Array, done: CommandCallback): void {
+    inParts(data.length, this.#maxBytes, done, (at, bytes, partDone) =>
+      this.#transfer(opcode, offset + at, data.subarray(at, at + bytes), partDone),
+    );
+  }
+
+  #submit(command: Command, data: Uint8Array | undefined, done: CommandCallback): void {
+    this.#session.submit(this.#qid, new Submission(command, data, done, MAX_RETRIES));
+  }
+}
+
+/** Starts all the parts of an I/O, and reports the first error once the last of them has ended. */
+function inParts(
+  length: number,
+  partBytes: number,
+  done: CommandCallback,
+  start: (at: number, bytes: number, partDone: CommandCallback) => void,
+): void {
+  let pending = Math.ceil(length / partBytes);
+  let firstError: Error | undefined;
+  const partDone: CommandCallback = (error) => {
+    firstError ??= error;
+    if (--pending === 0) done(firstError);
+  };
+  for (let at = 0; at < length; at += partBytes)
+    start(at, Math.min(partBytes, length - at), partDone);
+}

@@ -1,0 +1,68 @@
+import { PAGE_BYTES } from "@nvmeof/nvme";
+import { NvmeofError, viewOf } from "@nvmeof/wire";
+
+/** The memory on a bus, in the three ways in which it is read and written. */
+export class BusMemory {
+  readonly bytes: Uint8Array;
+  readonly view: DataView;
+  /** For the phase tags, which two threads meet at. */
+  readonly dwords: Int32Array;
+
+  constructor(bytes: Uint8Array) {
+    this.bytes = bytes;
+    this.view = viewOf(bytes);
+    this.dwords = new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
+  }
+
+  contains(address: number, length: number): boolean {
+    return address + length <= this.bytes.length;
+  }
+}
+
+const SMALLEST_BYTES = 64;
+
+/** Below a page, a power of two; from there on, whole pages. */
+function sizeClassOf(bytes: number): number {
+  if (bytes > PAGE_BYTES) return Math.ceil(bytes / PAGE_BYTES) * PAGE_BYTES;
+  return 1 << (32 - Math.clz32(Math.max(bytes, SMALLEST_BYTES) - 1));
+}
+
+/** Hands out the host's memory. A block is aligned to its size, or to a page if it is larger. */
+export class HostMemory extends BusMemory {
+  readonly #freeBySize = new Map<number, number[]>();
+  /** Address 0 stays unused, so that a pointer that was never set does not look valid. */
+  #top = PAGE_BYTES;
+
+  /** Memory that has never been used, and so is zero and costs nothing until it is touched. */
+  allocateFresh(bytes: number): number {
+    const size = sizeClassOf(bytes);
+    const alignment = Math.min(size, PAGE_BYTES);
+    const address = Math.ceil(this.#top / alignment) * alignment;
+    if (!this.contains(address, size)) {
+      const limit = `${this.bytes.length / 2 ** 30} GiB`;
+      throw new NvmeofError(
+        "out-of-memory",
+        `queues and buffers need more than the bus's ${limit}; lower iodepth, numjobs or bs`,
+      );
+    }
+    this.#top = address + size;
+    return address;
+  }
+
+  allocate(bytes: number): number {
+    return this.#freeBySize.get(sizeClassOf(bytes))?.pop() ?? this.allocateFresh(bytes);
+  }
+
+  free(address: number, bytes: number): void {
+    const size = sizeClassOf(bytes);
+    const free = this.#freeBySize.get(size);
+    if (free) free.push(address);
+    else this.#freeBySize.set(size, [address]);
+  }
+
+  /** Where `data` lies on the bus, if a device can reach it there. */
+  addressOf(data: Uint8Array): number | undefined {
+    if (data.buffer !== this.bytes.buffer || data.byteOffset % 4 !== 0) return undefined;
+    return data.byteOffset - this.bytes.byteOffset;
+  }
+}

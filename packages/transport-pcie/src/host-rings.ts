@@ -1,0 +1,120 @@
+import {
+  type Command,
+  COMMAND_BYTES,
+  COMPLETION_BYTES,
+  decodeCompletion,
+  Direction,
+  type HostQueueEvents,
+  type HostQueueSettings,
+  PAGE_BYTES,
+  type RingQueue,
+} from "@nvmeof/nvme";
+import { headDoorbell, type HostBus, tailDoorbell } from "./bus.js";
+import type { HostMemory } from "./host-memory.js";
+import { prpListBytes, writePrps } from "./prp.js";
+import type { SignalBatcher, Signaller } from "./signal-batcher.js";
+
+/** What all the queues of one host share. */
+export interface HostContext {
+  readonly bus: HostBus;
+  readonly memory: HostMemory;
+  readonly doorbells: SignalBatcher;
+}
+
+/** A submission ring and its completion ring, as the host drives them. */
+export class HostRings implements RingQueue, Signaller {
+  readonly submissionAddress: number;
+  readonly completionAddress: number;
+  unsignalled = 0;
+  readonly #host: HostContext;
+  readonly #qid: number;
+  readonly #entries: number;
+  #events: HostQueueEvents | undefined;
+  /** By CID: what a completion must undo, for a command that borrowed memory. */
+  #cleanUps: ((() => void) | undefined)[] | undefined;
+  #tail = 0;
+  #head = 0;
+  #phase = 1;
+
+  constructor(host: HostContext, { qid, entries }: HostQueueSettings, events: HostQueueEvents) {
+    this.#host = host;
+    this.#qid = qid;
+    this.#entries = entries;
+    this.#events = events;
+    // Rings are never reused: a device that has stopped answering may yet write to one.
+    const ring = (bytes: number): number => host.memory.allocateFresh(Math.max(bytes, PAGE_BYTES));
+    this.submissionAddress = ring(entries * COMMAND_BYTES);
+    this.completionAddress = ring(entries * COMPLETION_BYTES);
+  }
+
+  submit(command: Command, data: Uint8Array | undefined): void {
+    const { memory, doorbells } = this.#host;
+    if (data) this.#describe(command, data);
+    command.encode(memory.view, this.submissionAddress + this.#tail * COMMAND_BYTES);
+    if (++this.#tail === this.#entries) this.#tail = 0;
+    doorbells.entryAdded(this);
+  }
+
+  signal(): void {
+    if (this.#events) this.#host.bus.writeRegister(tailDoorbell(this.#qid), this.#tail);
+  }
+
+  opened(): void {
+    this.#events?.onOpen();
+  }
+
+  /** Takes new completions, at most a ring's worth: each may bring on another. */
+  reap(): void {
+    const { bus, memory } = this.#host;
+    for (let left = this.#entries - 1; left > 0 && this.#events; left--) {
+      const at = this.completionAddress + this.#head * COMPLETION_BYTES;
+      if (((Atomics.load(memory.dwords, at / 4 + 3) >>> 16) & 1) !== this.#phase) break;
+      const completion = decodeCompletion(memory.view, at);
+      if (++this.#head === this.#entries) {
+        this.#head = 0;
+        this.#phase ^= 1;
+      }
+      this.#cleanUps?.[completion.cid]?.();
+      this.#events.onCompletion(completion);
+    }
+    if (this.#events) bus.writeRegister(headDoorbell(this.#qid), this.#head);
+  }
+
+  close(): void {
+    this.#events = undefined;
+  }
+
+  /** Data outside the bus's memory goes through a bounce buffer. */
+  #describe(command: Command, data: Uint8Array): void {
+    const { memory } = this.#host;
+    const direct = memory.addressOf(data);
+    const address = direct ?? memory.allocate(data.length);
+    const listBytes = prpListBytes(address, data.length);
+    const list = listBytes === 0 ? 0 : memory.allocate(listBytes);
+    writePrps(memory, command, address, data.length, list);
+    if (direct === undefined) memory.bytes.set(data, address);
+    if (direct === undefined || listBytes > 0) {
+      this.#returnLater(command, data, direct === undefined ? address : 0, list, listBytes);
+    }
+  }
+
+  #returnLater(
+    { cid, direction }: Command,
+    data: Uint8Array,
+    bounce: number,
+    list: number,
+    listBytes: number,
+  ): void {
+    const { memory } = this.#host;
+    const cleanUps = (this.#cleanUps ??= []);
+    cleanUps[cid] = () => {
+      cleanUps[cid] = undefined;
+      if (list) memory.free(list, listBytes);
+      if (!bounce) return;
+      if (direction === Direction.toHost) {
+        data.set(memory.bytes.subarray(bounce, bounce + data.length));
+      }
+      memory.free(bounce, data.length);
+    };
+  }
+}

@@ -1,0 +1,9 @@
+export {
+  type BusDevice,
+  type DeviceBus,
+  type HostBus,
+  REGISTER_SPACE_BYTES,
+  VECTOR_COUNT,
+} from "./bus.js";
+export { PcieDevice } from "./device.js";
+export { pcieHostTransport } from "./host-transport.js";

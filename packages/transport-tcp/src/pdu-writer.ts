@@ -1,0 +1,116 @@
+import { type Command, type Completion, encodeCompletion } from "@nvmeof/nvme";
+import { type ByteStream, crc32c, type Payload, viewOf } from "@nvmeof/wire";
+import {
+  COMMAND_HEADER_BYTES,
+  COMMON_HEADER_BYTES,
+  CommonField,
+  DIGEST_BYTES,
+  INITIAL_FRAMING,
+  Initialize,
+  PduFlag,
+  PduType,
+  SHORT_HEADER_BYTES,
+  Terminate,
+  TransferField,
+  type Violation,
+} from "./pdu.js";
+
+/** Which part of which command's data a PDU carries or asks for. */
+export interface Transfer {
+  readonly cccid: number;
+  readonly ttag: number;
+  readonly offset: number;
+  readonly length: number;
+}
+
+export function decodeTransfer(view: DataView, at: number): Transfer {
+  return {
+    cccid: view.getUint16(at + TransferField.cccid, true),
+    ttag: view.getUint16(at + TransferField.ttag, true),
+    offset: view.getUint32(at + TransferField.offset, true),
+    length: view.getUint32(at + TransferField.length, true),
+  };
+}
+
+/** PDO is one byte, so a header with its digest and padding is never longer. */
+const MAX_PREFIX_BYTES = 256;
+
+/** Puts PDUs on a stream, with their digests and padding. Payloads are never copied here. */
+export class PduWriter {
+  framing = INITIAL_FRAMING;
+  readonly #stream: ByteStream;
+  readonly #scratch = new Uint8Array(MAX_PREFIX_BYTES);
+  readonly #view = viewOf(this.#scratch);
+  /** Views of the start of the scratch space, by length in dwords. A connection uses few. */
+  readonly #prefixes: (Uint8Array | undefined)[] = [];
+
+  constructor(stream: ByteStream) {
+    this.#stream = stream;
+  }
+
+  initialize(type: number, fields: { pda: number; dgst: number; limit: number }): void {
+    const { size } = Initialize;
+    this.#stream.write(Initialize.encode({ type, hlen: size, plen: size, ...fields }));
+  }
+
+  terminate(type: number, { fes, fei }: Violation, faultyHeader: Uint8Array): void {
+    const plen = Terminate.size + faultyHeader.length;
+    this.#stream.write(Terminate.encode({ type, hlen: Terminate.size, plen, fes, fei }));
+    this.#stream.write(faultyHeader);
+  }
+
+  command(command: Command, data?: Payload): void {
+    command.encode(this.#view, COMMON_HEADER_BYTES);
+    this.#emit(PduType.capsuleCmd, 0, COMMAND_HEADER_BYTES, data);
+  }
+
+  response(completion: Completion): void {
+    encodeCompletion(completion, this.#view, COMMON_HEADER_BYTES);
+    this.#emit(PduType.capsuleResp, 0, SHORT_HEADER_BYTES, undefined);
+  }
+
+  /** An H2CData or a C2HData with its payload, or an R2T with none. */
+  transfer(type: number, flags: number, transfer: Transfer, data?: Payload): void {
+    const view = this.#view;
+    view.setUint16(TransferField.cccid, transfer.cccid, true);
+    view.setUint16(TransferField.ttag, transfer.ttag, true);
+    view.setUint32(TransferField.offset, transfer.offset, true);
+    view.setUint32(TransferField.length, transfer.length, true);
+    view.setUint32(TransferField.length + 4, 0);
+    this.#emit(type, flags, SHORT_HEADER_BYTES, data);
+  }
+
+  #emit(type: number, flags: number, hlen: number, data: Payload | undefined): void {
+    const view = this.#view;
+    const { alignmentBytes } = this.framing;
+    const digests = data ? this.framing.digests : this.framing.digests & PduFlag.headerDigest;
+    const headerBytes = digests & PduFlag.headerDigest ? hlen + DIGEST_BYTES : hlen;
+    const pdo = data ? Math.ceil(headerBytes / alignmentBytes) * alignmentBytes : 0;
+    const prefixBytes = data ? pdo : headerBytes;
+    let plen = prefixBytes + (digests & PduFlag.dataDigest ? DIGEST_BYTES : 0);
+    if (data) for (const chunk of data.chunks) plen += chunk.length;
+
+    view.setUint8(CommonField.type, type);
+    view.setUint8(CommonField.flags, flags | digests);
+    view.setUint8(CommonField.hlen, hlen);
+    view.setUint8(CommonField.pdo, pdo);
+    view.setUint32(CommonField.plen, plen, true);
+    if (headerBytes > hlen) view.setUint32(hlen, crc32c(this.#prefix(hlen)), true);
+    if (prefixBytes > headerBytes) this.#scratch.fill(0, headerBytes, prefixBytes);
+    this.#stream.write(this.#prefix(prefixBytes));
+    if (data) this.#emitData(data, (digests & PduFlag.dataDigest) !== 0);
+  }
+
+  #emitData(data: Payload, withDigest: boolean): void {
+    let digest = 0;
+    if (withDigest) for (const chunk of data.chunks) digest = crc32c(chunk, digest);
+    this.#stream.send(data);
+    if (!withDigest) return;
+    this.#view.setUint32(0, digest, true);
+    this.#stream.write(this.#prefix(DIGEST_BYTES));
+  }
+
+  #prefix(length: number): Uint8Array {
+    return (this.#prefixes[length >> 2] ??= this.#scratch.subarray(0, length));
+  }
+}
