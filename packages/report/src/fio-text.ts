@@ -13,7 +13,10 @@ import { formatBytes, formatCount } from "./fio-units.js";
 const NSEC = { name: "nsec", ns: 1 };
 const USEC = { name: "usec", ns: 1e3 };
 const MSEC = { name: "msec", ns: 1e6 };
+const LATENCY_WIDTH = 6;
 const RANGES_PER_LINE = 5;
+/** What an 80-column line has left for percentiles after its margin. */
+const PERCENTILE_COLUMNS = 73;
 
 const pad = (value: number | string, width: number): string => String(value).padStart(width);
 const fixed = (value: number): string => pad(value.toFixed(2), 5);
@@ -29,14 +32,16 @@ function basesOf(job: FioJob): [number, number] {
   return job[TEXT_DETAILS]?.kbBase === 1000 ? [1000, 1024] : [1024, 1000];
 }
 
+/** fio moves to a larger unit only where the figures would be long and none would vanish in it. */
+function unitFor(minNs: number, maxNs: number, deviationNs = Infinity): typeof NSEC {
+  const suits = ({ ns }: typeof NSEC): boolean =>
+    minNs > 2 * ns && maxNs >= 100 * ns && deviationNs > ns;
+  return [MSEC, USEC].find(suits) ?? NSEC;
+}
+
 function latencyLine(name: string, { min, max, mean, stddev }: FioLatency): string {
-  const unit =
-    min > 2e6 && max > 99e6 && stddev > 1e6
-      ? MSEC
-      : min > 2e3 && max > 99e3 && stddev > 1e3
-        ? USEC
-        : NSEC;
-  const [low, high] = [min, max].map((ns) => formatCount(ns / unit.ns));
+  const unit = unitFor(min, max, stddev);
+  const [low, high] = [min, max].map((ns) => formatCount(ns / unit.ns, LATENCY_WIDTH));
   return (
     `    ${pad(name, 4)} (${unit.name}): min=${low!}, max=${high!}, ` +
     `avg=${fixed(mean / unit.ns)}, stdev=${fixed(stddev / unit.ns)}`
@@ -47,15 +52,15 @@ function percentileLines(name: string, { percentile }: FioLatency): string[] {
   if (!percentile) return [];
   const entries = Object.entries(percentile);
   const [min, max] = [entries[0]![1], entries.at(-1)![1]];
-  const unit = min > 2e6 && max > 99e6 ? MSEC : min > 2e3 && max > 99e3 ? USEC : NSEC;
+  const unit = unitFor(min, max);
   const inUnit = (ns: number): number => Math.ceil(ns / unit.ns);
   const width = Math.max(5, String(inUnit(max)).length);
-  const decimals = Math.max(2, ...entries.map(([key]) => key.replace(/^\d+\.|0+$/g, "").length));
+  const decimals = Math.max(...entries.map(([key]) => key.replace(/^\d+\.|0+$/g, "").length));
   const cells = entries.map(
     ([key, ns]) =>
       ` ${pad(Number(key).toFixed(decimals), decimals + 3)}th=[${pad(inUnit(ns), width)}]`,
   );
-  const rows = inRows(cells, Math.floor(73 / (decimals + 10 + width)));
+  const rows = inRows(cells, Math.floor(PERCENTILE_COLUMNS / (decimals + 10 + width)));
   return [
     `    ${name} percentiles (${unit.name}):`,
     ...rows.map((row, index) => `     |${row.join(",")}${index < rows.length - 1 ? "," : ""}`),

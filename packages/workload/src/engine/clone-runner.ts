@@ -119,10 +119,15 @@ export class CloneRunner implements Task {
     }
   }
 
+  #hasWork(nowNs: number): boolean {
+    if (this.#stage !== "work" || nowNs >= this.#deadlineNs) return false;
+    return !this.#sequence.passIsOver && !this.#verifier?.isFull;
+  }
+
   /** Fills in `#next`. Returns false if the clone must wait, or has ended. */
   #decideNext(nowNs: number): boolean {
     const sequence = this.#sequence;
-    while (this.#stage !== "work" || sequence.passIsOver || nowNs >= this.#deadlineNs) {
+    while (!this.#hasWork(nowNs)) {
       if (this.#stage === "readBack" && this.#verifier?.nextReadBack(this.#next)) return true;
       if (this.#inFlight > 0 || this.#stage === "ended") return false;
       this.#advance(nowNs);
@@ -151,12 +156,12 @@ export class CloneRunner implements Task {
       this.#stage === "readBack" &&
       !this.#hasMismatch &&
       nowNs < this.#deadlineNs &&
-      this.#sequence.beginNextPass()
+      (!this.#sequence.passIsOver || this.#sequence.beginNextPass())
     ) {
-      this.#verifier?.endPass();
+      this.#verifier?.forgetWrites();
       this.#enter("work", nowNs);
     } else {
-      this.#verifier?.endPass();
+      this.#verifier?.forgetWrites();
       this.#enter("ended", nowNs);
       this.#timer?.cancel();
       this.#context.cloneEnded();

@@ -86,9 +86,9 @@ export class IoSequence {
       this.#ios++;
     }
 
-    const { verifyOnly, fsyncWrites, fdatasyncWrites } = this.#clone.job;
+    const { rw, verifyOnly, fsyncWrites, fdatasyncWrites } = this.#clone.job;
     io.operation = verifyOnly ? Operation.read : direction;
-    io.expectsStamp = this.#direction === Direction.read;
+    io.expectsStamp = rw === "read" || rw === "randread";
     if (direction !== Direction.write) return;
     if (verifyOnly) {
       io.expectsStamp = true;

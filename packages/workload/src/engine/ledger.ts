@@ -1,8 +1,15 @@
 const PAGE_GRAINS = 64;
 
+/** About 120 MB, which covers 64 GiB of adjacent 4 KiB writes. */
+const MAX_PAGES = 2 ** 18;
+
 /** Which write last covered each grain of a region. Costs memory only where there were writes. */
 export class Ledger {
   readonly #pages = new Map<number, Uint32Array>();
+
+  get isFull(): boolean {
+    return this.#pages.size >= MAX_PAGES;
+  }
 
   /** The number of the write, or 0 for none. */
   get(grain: number): number {

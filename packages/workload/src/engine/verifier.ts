@@ -28,6 +28,11 @@ export class Verifier {
     this.#ledger = readsBack(clone.job) ? new Ledger() : undefined;
   }
 
+  /** Whether the writes so far must be read back, and forgotten, before there are more. */
+  get isFull(): boolean {
+    return this.#ledger?.isFull ?? false;
+  }
+
   /** Whether `io` must wait for one in flight. */
   collides(io: Io): boolean {
     if (io.operation === Operation.flush) return false;
@@ -90,7 +95,7 @@ export class Verifier {
     return true;
   }
 
-  endPass(): void {
+  forgetWrites(): void {
     this.#ledger?.clear();
     this.#extents = undefined;
   }

@@ -148,7 +148,7 @@ export class Value {
     const parts = this.text.split(",").map((part) => part.trim());
     if (parts.length > 3) this.fail("expected at most three values: for read, write and trim");
     if (parts.every((part) => part === "")) this.fail("a value must follow the =");
-    if (/^\d{1,3}(,\d00)+$/.test(this.text) && parts.includes("000")) {
+    if (/^\d{1,3},0\d\d(,\d{3})?$/.test(this.text)) {
       this.fail("a comma separates read from write here; write the number without it");
     }
     return perDirection((direction) => {
