@@ -27,8 +27,10 @@ export class MemoryBinding implements Binding {
   }
 
   *openAdminQueue(): Task<QueuePair> {
-    yield* this.writeRegister(Register.cc, 0);
-    yield* this.#opener.awaitStatus((csts) => csts === 0, "reset");
+    if (this.#transport.readRegister(Register.csts) !== 0) {
+      yield* this.writeRegister(Register.cc, 0);
+      yield* this.#opener.awaitStatus((csts) => csts === 0, "reset");
+    }
     this.#admin = yield* this.#openRings(ADMIN_QUEUE);
     const size = ADMIN_QUEUE.entries - 1;
     yield* this.writeRegister(Register.aqa, size | (size << 16));

@@ -32,10 +32,6 @@ export class NamespaceChannel {
     this.#maxBytes = Math.min(session.maxTransferBytes, MAX_BLOCKS_PER_COMMAND * blockBytes);
   }
 
-  allocate(bytes: number): Uint8Array {
-    return this.#session.transport.allocate(bytes);
-  }
-
   read(offset: number, into: Uint8Array, done: CommandCallback): void {
     this.#transfer(IoOpcode.read, offset, into, done);
   }

@@ -1,6 +1,6 @@
 export type * from "./block-device.js";
 export { type PhaseResults, type RunningClones, startClones } from "./engine/start-clones.js";
-export { changesData, DIRECTION_NAMES, type Job, type RwMode } from "./jobs/job.js";
+export { changesData, Direction, DIRECTION_NAMES, type Job, type RwMode } from "./jobs/job.js";
 export { findOption, type OptionInfo, optionNames } from "./jobs/option-table.js";
 export { type JobInput, type JobSet, type OptionText, readJobs } from "./jobs/read-jobs.js";
 export type { JobEnvironment } from "./jobs/setting.js";
@@ -14,5 +14,6 @@ export {
   mergeResults,
   type ReportContext,
 } from "./results/fio-report.js";
+export { mergeBins, percentileOf } from "./results/histogram.js";
 export type { DirectionResults, EntryResults } from "./results/recorder.js";
 export type { Progress } from "./results/totals.js";

@@ -18,19 +18,21 @@ export class PagePool {
   readonly #free: number[] = [];
   #nextUnused = NO_PAGE + 1;
   #reserved = 0;
+  #onFull: (() => void) | undefined;
 
-  constructor(capBytes: number) {
+  /** `onFull` is called the first time that the cap refuses a write. */
+  constructor(capBytes: number, onFull?: () => void) {
+    this.#onFull = onFull;
     this.#capPages = Math.floor(capBytes / PAGE_BYTES);
   }
 
-  /** What the stores hold. A page that only a read in flight still refers to is not counted. */
-  get usedBytes(): number {
-    return this.#reserved * PAGE_BYTES;
-  }
-
-  /** Counts `pages` against the cap, if they fit under it. */
+  /** Counts `pages` against the cap, if they fit. Copies kept for reads in flight are extra. */
   reserve(pages: number): boolean {
-    if (this.#reserved + pages > this.#capPages) return false;
+    if (this.#reserved + pages > this.#capPages) {
+      this.#onFull?.();
+      this.#onFull = undefined;
+      return false;
+    }
     this.#reserved += pages;
     return true;
   }

@@ -42,6 +42,8 @@ export interface DirectionResults {
 export interface EntryResults {
   readonly index: number;
   readonly error: JobError;
+  /** Those that the device failed, and those that did not verify. */
+  readonly failedIos: number;
   /** Indexed by `Direction`; absent where no I/O completed. */
   readonly directions: readonly (DirectionResults | undefined)[];
   readonly flushNs: Summary;
@@ -105,6 +107,7 @@ export class Recorder {
   readonly #latencyRangeCounts = new Array<number>(RANGE_ENDS_NS.length).fill(0);
   #flushes: Series | undefined;
   #error: JobError = JobError.none;
+  #failedIos = 0;
   #bandwidthFromNs = Infinity;
   #iopsFromNs = Infinity;
   #nextSampleNs = -Infinity;
@@ -147,6 +150,7 @@ export class Recorder {
 
   recordError(error: JobError): void {
     this.#error ||= error;
+    this.#failedIos++;
   }
 
   /** The runtimes are left for `addCloneTimes`. */
@@ -154,6 +158,7 @@ export class Recorder {
     return {
       index: this.#entry.index,
       error: this.#error,
+      failedIos: this.#failedIos,
       directions: this.#directions.map((recorder) => recorder?.snapshot()),
       flushNs: this.#flushes?.summary() ?? NO_SAMPLES,
       depthCounts: [...this.#depthCounts],
@@ -224,6 +229,7 @@ export function mergeEntries(a: EntryResults, b: EntryResults): EntryResults {
   return {
     index: a.index,
     error: a.error || b.error,
+    failedIos: a.failedIos + b.failedIos,
     directions: a.directions.map((first, direction) => {
       const second = b.directions[direction];
       return first && second ? mergeDirections(first, second) : (first ?? second);

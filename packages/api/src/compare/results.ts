@@ -1,0 +1,79 @@
+import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
+import {
+  Direction,
+  type DirectionResults,
+  type EntryResults,
+  mergeBins,
+  percentileOf,
+} from "@nvmeof/workload";
+
+/** fio's `lat`: from submission to reaping, queueing included. */
+export interface Latency {
+  readonly mean: number;
+  readonly p50: number;
+  readonly p99: number;
+  readonly p999: number;
+}
+
+export interface Throughput {
+  readonly iops: number;
+  readonly bytesPerSecond: number;
+  readonly latencyUs: Latency;
+}
+
+/** One reporting group on one transport. */
+export interface ComparisonRow extends Throughput {
+  readonly label: string;
+  readonly transport: string;
+  readonly job: string;
+  /** The values that a sweep gave this row. */
+  readonly point: Readonly<Record<string, string | number>>;
+  readonly ios: number;
+  readonly errors: number;
+  readonly read: Throughput;
+  readonly write: Throughput;
+}
+
+export interface Comparison {
+  readonly schema: 1;
+  readonly mode: "measured";
+  readonly results: readonly ComparisonRow[];
+}
+
+const rounded = (value: number): number => Math.round(value * 1000) / 1000;
+
+function throughputOf(given: readonly (DirectionResults | undefined)[]): Throughput {
+  const directions = given.filter((direction) => direction !== undefined);
+  const sum = (of: (direction: DirectionResults) => number): number =>
+    directions.reduce((total, direction) => total + of(direction), 0);
+  const ios = sum(({ latNs }) => latNs.count);
+  const seconds = Math.max(1, ...directions.map(({ runtimeNs }) => runtimeNs)) / NS_PER_S;
+  const bins = directions.map(({ latNs }) => latNs.bins ?? []).reduce(mergeBins, []);
+  const percentile = (percent: number): number =>
+    ios > 0 ? percentileOf(bins, percent) / NS_PER_US : 0;
+  return {
+    iops: rounded(ios / seconds),
+    bytesPerSecond: Math.round(sum(({ bytes }) => bytes) / seconds),
+    latencyUs: {
+      mean: rounded(sum(({ latNs }) => latNs.mean * latNs.count) / (ios || 1) / NS_PER_US),
+      p50: percentile(50),
+      p99: percentile(99),
+      p999: percentile(99.9),
+    },
+  };
+}
+
+export function rowOf(
+  names: Pick<ComparisonRow, "label" | "transport" | "job">,
+  { directions, failedIos }: EntryResults,
+): ComparisonRow {
+  return {
+    ...names,
+    point: {},
+    ios: directions.reduce((sum, direction) => sum + (direction?.latNs.count ?? 0), 0),
+    errors: failedIos,
+    ...throughputOf(directions),
+    read: throughputOf([directions[Direction.read]]),
+    write: throughputOf([directions[Direction.write]]),
+  };
+}

@@ -1,0 +1,12 @@
+// The public library. Every export is a promise to keep it working.
+
+export { compare, type CompareOptions } from "./compare/compare.js";
+export type { Comparison } from "./compare/results.js";
+export { connect, type Connection, type ConnectOptions } from "./host/connect.js";
+export { discover, type DiscoveryResult } from "./host/discover.js";
+export type { Namespace } from "./host/namespace.js";
+export type { HostOptions } from "./host/options.js";
+export { runJobs, type RunOptions, type RunResult } from "./run/run-jobs.js";
+export type { TargetOptions } from "./target/options.js";
+export { startTarget, type Target } from "./target/start-target.js";
+export type { CommandError } from "@nvmeof/initiator";

@@ -1,0 +1,10 @@
+// What the command line and the reports need beyond the public library.
+
+export { compareJobInput } from "./compare/compare.js";
+export type { ComparisonRow } from "./compare/results.js";
+export { formatEndpoint, parseEndpoint } from "./endpoint.js";
+export { formatSize } from "./host/write-guard.js";
+export { type DryRun, dryRun } from "./run/dry-run.js";
+export type { RunProgress, WorkloadOptions } from "./run/options.js";
+export { runJobInput } from "./run/run-jobs.js";
+export { VERSION } from "./version.js";

@@ -1,0 +1,51 @@
+import { changesData, type JobInput } from "@nvmeof/workload";
+import { loadJobs } from "./options.js";
+import { type RunSettings, withRun } from "./run-jobs.js";
+
+export interface PlannedJob {
+  readonly name: string;
+  readonly rw: string;
+  readonly numjobs: number;
+  readonly iodepth: number;
+  readonly changesData: boolean;
+  readonly nsid: number;
+  /** Bytes. The job's clones stay from `start` up to `end`. */
+  readonly namespaceSize: number;
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface DryRun {
+  readonly target: string;
+  readonly subsystem: string;
+  readonly jobs: readonly PlannedJob[];
+  /** Why the run would be refused, if it would. */
+  readonly refusal?: string;
+}
+
+/** Connects, and says what the jobs would do to which namespace. It does no I/O. */
+export async function dryRun(input: JobInput, settings: RunSettings): Promise<DryRun> {
+  return withRun(
+    loadJobs(input, settings.onNote),
+    settings,
+    ({ url, facts, placed, plan, refusal }) => {
+      const extents = new Map([...placed.keys()].map((job) => [job, { start: Infinity, end: 0 }]));
+      for (const { job, startBytes, sizeBytes } of plan.phases.flat()) {
+        const extent = extents.get(job)!;
+        extent.start = Math.min(extent.start, startBytes);
+        extent.end = Math.max(extent.end, startBytes + sizeBytes);
+      }
+      const jobs = [...placed].map(([job, { nsid, sizeBytes }]) => ({
+        name: job.name,
+        rw: job.rw,
+        numjobs: job.numjobs,
+        iodepth: job.iodepth,
+        changesData: changesData(job),
+        nsid,
+        namespaceSize: sizeBytes,
+        ...extents.get(job)!,
+      }));
+      return { target: url, subsystem: facts.subnqn, jobs, refusal: refusal?.message };
+    },
+  );
+}

@@ -1,0 +1,97 @@
+import { performance } from "node:perf_hooks";
+import { NS_PER_US } from "@nvmeof/wire";
+import type { Clone, CpuUsage, FinishedPhase } from "@nvmeof/workload";
+import type { Share } from "./lane.js";
+import type { WorkloadOptions } from "./options.js";
+import type { AnyLane, PreparedRun } from "./prepare-run.js";
+
+const PROGRESS_MS = 500;
+/** After an interruption, how long the I/Os in flight get to end. */
+const GRACE_MS = 1000;
+
+export interface ExecutedRun {
+  /** Fewer than were planned, if the run was interrupted. */
+  readonly phases: FinishedPhase[];
+  readonly ioQueues: number;
+}
+
+export async function executeRun(run: PreparedRun, options: WorkloadOptions): Promise<ExecutedRun> {
+  const { lanes, plan, refusal } = run;
+  if (refusal) throw refusal;
+  const shares = shareOut(run);
+  const queues = await Promise.all(lanes.map(async (lane, index) => lane.prepare(shares[index]!)));
+  const phases: FinishedPhase[] = [];
+  for (const [index, clones] of plan.phases.entries()) {
+    if (options.signal?.aborted) break;
+    phases.push(await runPhase(lanes, index, clones, options));
+  }
+  return { phases, ioQueues: queues.reduce((sum, count) => sum + count) };
+}
+
+/** Deals the clones out like cards. The result is by lane, then by phase. */
+function shareOut({ lanes, plan, placed }: PreparedRun): Share[][] {
+  const shares = lanes.map(() => plan.phases.map((): Share => ({ clones: [], nsids: [] })));
+  plan.phases.flat().forEach((clone, index) => {
+    const share = shares[index % lanes.length]![clone.phase]!;
+    share.clones.push(clone);
+    share.nsids.push(placed.get(clone.job)!.nsid);
+  });
+  return shares;
+}
+
+async function runPhase(
+  lanes: readonly AnyLane[],
+  phase: number,
+  clones: readonly Clone[],
+  { signal, onProgress }: WorkloadOptions,
+): Promise<FinishedPhase> {
+  const jobs = [...new Set(clones.map(({ job }) => job.name))];
+  const startMs = performance.now();
+  const report = async (): Promise<void> => {
+    const totals = (await Promise.all(lanes.map(async (lane) => lane.progress()))).filter(
+      (each) => !!each,
+    );
+    onProgress?.({
+      jobs,
+      seconds: (performance.now() - startMs) / 1000,
+      ios: totals.reduce((sum, each) => sum + each.readIos + each.writeIos + each.trimIos, 0),
+      bytes: totals.reduce(
+        (sum, each) => sum + each.readBytes + each.writeBytes + each.trimBytes,
+        0,
+      ),
+    });
+  };
+  const before = process.resourceUsage();
+  const ended = new AbortController();
+  let ticker: NodeJS.Timeout | undefined;
+  let grace: NodeJS.Timeout | undefined;
+  try {
+    await new Promise((resolve, reject) => {
+      const interrupt = (): void => {
+        Promise.all(lanes.map(async (lane) => lane.stop())).catch(reject);
+        grace = setTimeout(resolve, GRACE_MS);
+      };
+      signal?.addEventListener("abort", interrupt, { signal: ended.signal });
+      if (onProgress) ticker = setInterval(() => void report().catch(reject), PROGRESS_MS);
+      Promise.all(lanes.map(async (lane) => lane.run(phase))).then(resolve, reject);
+    });
+  } finally {
+    ended.abort();
+    clearInterval(ticker);
+    clearTimeout(grace);
+  }
+  const cpu = cpuSince(before);
+  return { results: await Promise.all(lanes.map(async (lane) => lane.results())), cpu };
+}
+
+function cpuSince(before: NodeJS.ResourceUsage): CpuUsage {
+  const now = process.resourceUsage();
+  const rise = (key: keyof NodeJS.ResourceUsage): number => now[key] - before[key];
+  return {
+    userNs: rise("userCPUTime") * NS_PER_US,
+    systemNs: rise("systemCPUTime") * NS_PER_US,
+    contextSwitches: rise("voluntaryContextSwitches") + rise("involuntaryContextSwitches"),
+    majorFaults: rise("majorPageFault"),
+    minorFaults: rise("minorPageFault"),
+  };
+}

@@ -1,0 +1,84 @@
+import { availableParallelism, totalmem } from "node:os";
+import { readFileBounded } from "@nvmeof/live";
+import { PAGE_BYTES } from "@nvmeof/nvme";
+import { type JobInput, type JobSet, type OptionText, readJobs } from "@nvmeof/workload";
+import { HOST_OPTION_NAMES, type HostOptions } from "../host/options.js";
+
+/** fio options by name, such as `{ rw: "randread", iodepth: 32, time_based: true }`. */
+export type FioOptions = Readonly<Record<string, string | number | boolean>>;
+
+export interface JobOptions {
+  /** Paths of fio job files. */
+  readonly files?: readonly string[];
+  /** Jobs given here and not in a file. */
+  readonly jobs?: readonly FioOptions[];
+  /** For every job that does not say otherwise, like fio's flags. */
+  readonly defaults?: FioOptions;
+  /** For every job, whatever it says. */
+  readonly overrides?: FioOptions;
+  /** Runs only the jobs with these names. */
+  readonly sections?: readonly string[];
+}
+
+/** A run so far. Counts are for the jobs that are running now. */
+export interface RunProgress {
+  readonly jobs: readonly string[];
+  readonly seconds: number;
+  readonly ios: number;
+  readonly bytes: number;
+}
+
+export interface WorkloadOptions extends HostOptions {
+  /** The namespace for every job that `map` does not place. */
+  readonly nsid?: number;
+  /** NSIDs by a job's `filename`. */
+  readonly map?: Readonly<Record<string, number>>;
+  /** Lets jobs write and trim on a target that is not this emulator. */
+  readonly allowWrites?: boolean;
+  /** Spreads the jobs over this many threads, each with its own controller. */
+  readonly threads?: number;
+  /** Ends the run early, with the results so far. */
+  readonly signal?: AbortSignal;
+  /** Called about twice a second. */
+  readonly onProgress?: (progress: RunProgress) => void;
+}
+
+export const WORKLOAD_OPTION_NAMES: readonly (keyof (JobOptions & WorkloadOptions))[] = [
+  ...HOST_OPTION_NAMES,
+  ...(["files", "jobs", "defaults", "overrides", "sections"] as const),
+  ...(["nsid", "map", "allowWrites", "threads", "signal", "onProgress"] as const),
+];
+
+export function optionTextsOf(options: FioOptions = {}): OptionText[] {
+  return Object.entries(options).map(([name, value]) => ({
+    name,
+    value: String(typeof value === "boolean" ? Number(value) : value),
+  }));
+}
+
+export function jobInputOf({
+  files,
+  jobs = [],
+  defaults,
+  overrides,
+  sections,
+}: JobOptions): JobInput {
+  const jobTexts = jobs.flatMap(({ name, ...rest }, index) =>
+    optionTextsOf({ name: name ?? `job${index + 1}`, ...rest }),
+  );
+  const options = [...optionTextsOf(defaults), ...jobTexts];
+  return { files, options, overrides: optionTextsOf(overrides), sections };
+}
+
+/** Reads jobs with this machine's files and variables, and passes on the notes. */
+export function loadJobs(input: JobInput, onNote?: (note: string) => void): JobSet {
+  const jobSet = readJobs(input, {
+    variables: process.env,
+    cpuCount: availableParallelism(),
+    pageBytes: PAGE_BYTES,
+    memoryMiB: Math.floor(totalmem() / 2 ** 20),
+    readFile: readFileBounded,
+  });
+  for (const note of jobSet.notes) onNote?.(note);
+  return jobSet;
+}

@@ -1,0 +1,70 @@
+import type { NamespaceInfo } from "@nvmeof/initiator";
+import { type Remote, startThread } from "@nvmeof/live";
+import { type Log, silentLog, type UsageError } from "@nvmeof/wire";
+import { type Job, type JobSet, type Plan, planRun } from "@nvmeof/workload";
+import { checkWhole } from "../checks.js";
+import type { CleanUp } from "../clean-up.js";
+import { formatEndpoint, LOCAL_DRIVE } from "../endpoint.js";
+import { locate } from "../host/locate.js";
+import type { HostLink } from "../host/open-session.js";
+import { Lane } from "./lane.js";
+import type { WorkloadOptions } from "./options.js";
+import { checkChoices, driveFor, place, refusalOf, type TargetFacts } from "./placement.js";
+
+const MAX_THREADS = 64;
+
+/** A lane on this thread or on another: its caller awaits every call, and cannot tell which. */
+export type AnyLane = Lane | Remote<Lane>;
+
+/** A run that is connected and planned, and has done no I/O. */
+export interface PreparedRun {
+  readonly transport: string;
+  readonly url: string;
+  readonly lanes: readonly AnyLane[];
+  readonly facts: TargetFacts;
+  readonly placed: ReadonlyMap<Job, NamespaceInfo>;
+  readonly plan: Plan;
+  readonly refusal: UsageError | undefined;
+}
+
+export async function prepareRun(
+  jobSet: JobSet,
+  url: string,
+  options: WorkloadOptions,
+  cleanUp: CleanUp,
+): Promise<PreparedRun> {
+  const { jobs } = jobSet;
+  const { log = silentLog, threads = 1 } = options;
+  checkChoices(jobs, options);
+  const clones = jobs.reduce((sum, { numjobs }) => sum + numjobs, 0);
+  const associations = Math.min(checkWhole("threads", threads, 1, MAX_THREADS), clones);
+  const wanted = { associations, namespaces: () => driveFor(jobs, options) };
+  const links = await locate(url, options, wanted, cleanUp);
+  const lanes = links.map((link) => startLane(link, links.length > 1, log, cleanUp));
+  const [facts] = await Promise.all(lanes.map(async (lane) => lane.identify()));
+
+  const placed = place(jobs, facts!, options);
+  const { place: where } = links[0]!;
+  return {
+    transport: "endpoint" in where ? where.endpoint.scheme : "pcie",
+    url: "endpoint" in where ? formatEndpoint(where.endpoint) : LOCAL_DRIVE,
+    lanes,
+    facts: facts!,
+    placed,
+    plan: planRun(jobSet, (job) => placed.get(job)!),
+    refusal: refusalOf(placed, facts!, options),
+  };
+}
+
+function startLane(link: HostLink, onOwnThread: boolean, log: Log, cleanUp: CleanUp): AnyLane {
+  let lane: AnyLane;
+  if (onOwnThread) {
+    const thread = startThread<Lane>(new URL("../workers/lane.js", import.meta.url), link, log);
+    cleanUp.add(() => thread.stop());
+    lane = thread.remote;
+  } else {
+    lane = new Lane(link, log);
+  }
+  cleanUp.add(() => lane.close());
+  return lane;
+}

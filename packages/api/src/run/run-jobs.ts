@@ -1,0 +1,100 @@
+import { buildFioReport, type FioReport, type JobInput, type JobSet } from "@nvmeof/workload";
+import { checkKeys } from "../checks.js";
+import { CleanUp } from "../clean-up.js";
+import { LOCAL_DRIVE, soleUrl } from "../endpoint.js";
+import { executeRun, type ExecutedRun } from "./execute-run.js";
+import {
+  jobInputOf,
+  type JobOptions,
+  loadJobs,
+  WORKLOAD_OPTION_NAMES,
+  type WorkloadOptions,
+} from "./options.js";
+import { type PreparedRun, prepareRun } from "./prepare-run.js";
+
+export interface RunSettings extends WorkloadOptions {
+  /** `pcie://`, the emulated local drive, unless given. */
+  readonly target?: string | readonly string[];
+  /** Lists the latency histograms, as fio's json+ does. */
+  readonly histograms?: boolean;
+}
+
+export interface RunOptions extends JobOptions, RunSettings {}
+
+/** fio's JSON, and one key more. A job that failed has a non-zero `error`, as in fio. */
+export interface RunResult extends FioReport {
+  readonly nvmeof: {
+    readonly mode: "measured";
+    readonly transport: string;
+    readonly ioQueues: number;
+    /** The most I/Os submitted and not yet reaped. With several threads, the sum of their peaks. */
+    readonly maxInFlight: number;
+    /** A line for each I/O error or verify mismatch, up to a limit. Absent if there was none. */
+    readonly failures?: readonly string[];
+  };
+}
+
+/** Runs fio jobs on a target. It rejects only if they could not start. */
+export async function runJobs(options: RunOptions): Promise<RunResult> {
+  checkKeys("option", options, [...WORKLOAD_OPTION_NAMES, "target", "histograms"]);
+  return runJobInput(jobInputOf(options), options);
+}
+
+/** The same, for options in the order of a command line. */
+export async function runJobInput(input: JobInput, settings: RunSettings): Promise<RunResult> {
+  const jobSet = loadJobs(input, settings.onNote);
+  return withRun(jobSet, settings, async (run) =>
+    resultOf(run, await executeRun(run, settings), settings.histograms ?? false),
+  );
+}
+
+/** Connects and plans, lets `use` have the run, and disconnects. */
+export async function withRun<T>(
+  jobSet: JobSet,
+  settings: RunSettings,
+  use: (run: PreparedRun) => T | Promise<T>,
+): Promise<T> {
+  if (settings.target === undefined) {
+    settings.onNote?.(`no --target, so this runs on ${LOCAL_DRIVE}, the emulated local drive`);
+  }
+  const cleanUp = new CleanUp();
+  try {
+    const result = await use(
+      await prepareRun(jobSet, soleUrl(settings.target ?? LOCAL_DRIVE), settings, cleanUp),
+    );
+    await cleanUp.run();
+    return result;
+  } catch (error) {
+    return cleanUp.after(error);
+  }
+}
+
+function resultOf(
+  { plan, transport }: PreparedRun,
+  { phases, ioQueues }: ExecutedRun,
+  bins: boolean,
+): RunResult {
+  const now = new Date();
+  const failures = [
+    ...new Set(phases.flatMap(({ results }) => results.flatMap((each) => each.failures))),
+  ];
+  const peaks = phases.map(({ results }) =>
+    results.reduce((sum, each) => sum + each.maxInFlight, 0),
+  );
+  return {
+    ...buildFioReport(plan, phases, { timestampMs: now.getTime(), time: ctime(now), bins }),
+    nvmeof: {
+      mode: "measured",
+      transport,
+      ioQueues,
+      maxInFlight: Math.max(0, ...peaks),
+      ...(failures.length > 0 && { failures }),
+    },
+  };
+}
+
+/** Such as "Fri Dec  4 11:46:34 2026". */
+function ctime(date: Date): string {
+  const [weekday, month, day = "", year, time] = date.toString().split(" ");
+  return [weekday, month, day.replace(/^0/, " "), time, year].join(" ");
+}

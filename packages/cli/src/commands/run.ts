@@ -1,0 +1,44 @@
+import { dryRun, runJobInput } from "@nvmeof/api/internal";
+import { formatDryRun, formatRun } from "@nvmeof/report";
+import type { OptionText } from "@nvmeof/workload";
+import type { Command } from "commander";
+import { ExitStatus } from "../exit-status.js";
+import { collect, type Context, outputFormat } from "../options.js";
+import {
+  addWorkloadOptions,
+  jobInputOf,
+  type WorkloadFlags,
+  workloadOptionsOf,
+} from "../workload-options.js";
+
+interface RunFlags extends WorkloadFlags {
+  readonly dryRun?: boolean;
+}
+
+export function addRun(program: Command, context: Context, fio: readonly OptionText[]): Command {
+  const { terminal } = context;
+  const command = program
+    .command("run")
+    .description("run fio jobs on a target, or on the emulated local drive")
+    .option("--target <url>", "SCHEME://HOST[:PORT][/SUBNQN] (default: pcie://)", collect)
+    .option("--dry-run", "print what would be done to which namespace")
+    .addOption(outputFormat("--output-format <format>", ["normal", "json", "json+"]));
+
+  return addWorkloadOptions(command).action(async (files: string[], flags: RunFlags) => {
+    const input = jobInputOf(files, flags, fio);
+    const settings = { ...(await workloadOptionsOf(flags, context)), target: flags.target };
+    if (flags.dryRun) {
+      terminal.result(await dryRun(input, settings), formatDryRun);
+      return;
+    }
+    const result = await runJobInput(input, {
+      ...settings,
+      histograms: flags.outputFormat === "json+",
+    });
+    terminal.result(result, formatRun);
+    const { failures = [] } = result.nvmeof;
+    for (const failure of failures) terminal.complain(failure);
+    if (settings.signal?.aborted) process.exitCode = ExitStatus.interrupted;
+    else if (failures.length > 0) process.exitCode = ExitStatus.failed;
+  });
+}

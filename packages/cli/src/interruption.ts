@@ -1,0 +1,38 @@
+import { ExitStatus } from "./exit-status.js";
+import type { Terminal } from "./terminal.js";
+
+/** Work that has been interrupted gets this long to hand in what it has. */
+const PATIENCE_MS = 6000;
+/** npm passes a Ctrl-C on to its child, which has had the terminal's as well. */
+const ECHO_MS = 300;
+
+/** Turns SIGINT and SIGTERM into an orderly stop, and a second one into an immediate one. */
+export class Interruption {
+  readonly #controller = new AbortController();
+  /** While this is false, there is nothing to save, and a signal ends the process at once. */
+  #isAwaited = false;
+  #patienceMs = 0;
+  #firstMs = 0;
+
+  constructor(terminal: Terminal) {
+    const giveUp = (): void => {
+      if (!terminal.hasPrinted) terminal.fail("interrupted", "interrupted");
+      process.exit(ExitStatus.interrupted);
+    };
+    const onSignal = (): void => {
+      if (this.#controller.signal.aborted && Date.now() - this.#firstMs < ECHO_MS) return;
+      if (!this.#isAwaited || this.#controller.signal.aborted) giveUp();
+      this.#firstMs = Date.now();
+      this.#controller.abort();
+      if (this.#patienceMs < Infinity) setTimeout(giveUp, this.#patienceMs).unref();
+    };
+    process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  }
+
+  /** The caller will wind up when the signal aborts. */
+  watch(patienceMs = PATIENCE_MS): AbortSignal {
+    this.#isAwaited = true;
+    this.#patienceMs = patienceMs;
+    return this.#controller.signal;
+  }
+}

@@ -1,0 +1,94 @@
+import type { RunProgress } from "@nvmeof/api/internal";
+import { formatProgress } from "@nvmeof/report";
+import type { Log } from "@nvmeof/wire";
+import { pino } from "pino";
+
+const CLEAR_LINE = "\r\x1b[K";
+
+/** The process's two streams: results go to stdout, and all else to stderr. */
+export class Terminal {
+  readonly json: boolean;
+  hasPrinted = false;
+  #lastProgress: RunProgress | undefined;
+  #progressIsShown = false;
+
+  constructor(json: boolean) {
+    this.json = json;
+    // A reader that has had enough, such as `head`, is no failure of ours.
+    for (const stream of [process.stdout, process.stderr]) {
+      stream.on("error", (error: NodeJS.ErrnoException) => {
+        if (error.code !== "EPIPE") throw error;
+      });
+    }
+  }
+
+  result<T>(
+    value: T,
+    asText: (value: T) => string,
+    asJson: (value: T) => unknown = (same) => same,
+  ): void {
+    this.print(this.json ? `${JSON.stringify(asJson(value), null, 2)}\n` : asText(value));
+  }
+
+  print(text: string): void {
+    this.#clearProgress();
+    this.hasPrinted = true;
+    process.stdout.write(text);
+  }
+
+  /** A failure that still has a result. */
+  complain(message: string): void {
+    this.#say(`nvmeof: ${message}\n`);
+  }
+
+  /** A failure with no result. */
+  fail(code: string, message: string): void {
+    this.complain(message);
+    if (this.json) this.print(`${JSON.stringify({ error: { code, message } })}\n`);
+  }
+
+  readonly note = (note: string): void => {
+    this.#say(`note: ${note}\n`);
+  };
+
+  /** Undefined where there is no terminal to show it on. */
+  get onProgress(): ((progress: RunProgress) => void) | undefined {
+    if (!process.stderr.isTTY) return undefined;
+    return (progress) => {
+      const line = formatProgress(progress, this.#lastProgress);
+      this.#say(line.slice(0, (process.stderr.columns || 80) - 1));
+      this.#lastProgress = progress;
+      this.#progressIsShown = true;
+    };
+  }
+
+  /** Lines for people on a terminal, and pino's JSON anywhere else. */
+  async createLog(level: string): Promise<Log> {
+    const format = process.stderr.isTTY
+      ? (await import("pino-pretty")).prettyFactory({
+          colorize: !process.env.NO_COLOR,
+          singleLine: true,
+          translateTime: "SYS:HH:MM:ss",
+        })
+      : (line: string): string => line;
+    return pino<never>({ level, base: null }, { write: (line) => this.#say(format(line)) });
+  }
+
+  #say(text: string): void {
+    this.#clearProgress();
+    process.stderr.write(text);
+  }
+
+  #clearProgress(): void {
+    if (this.#progressIsShown) process.stderr.write(CLEAR_LINE);
+    this.#progressIsShown = false;
+  }
+}
+
+/** Read from the raw arguments, because even a mistake in them must be reported as JSON. */
+export function wantsJson(args: readonly string[]): boolean {
+  return args.some((arg, index) => {
+    const joined = `${arg} ${args[index + 1] ?? ""}`;
+    return /^--?json( |$)|^(-o ?|--?output-format[= ])json/.test(joined);
+  });
+}

@@ -1,0 +1,79 @@
+import type { WorkloadOptions } from "@nvmeof/api/internal";
+import type { JobInput, OptionText } from "@nvmeof/workload";
+import { type Command, InvalidArgumentError } from "commander";
+import {
+  addHostOptions,
+  collect,
+  type Context,
+  type HostFlags,
+  hostOptionsOf,
+  toNumber,
+} from "./options.js";
+
+/** What `run` and `compare` share. */
+export interface WorkloadFlags extends HostFlags {
+  readonly override?: OptionText[];
+  readonly section?: string[];
+  readonly target?: string[];
+  readonly nsid?: number;
+  readonly map?: Record<string, number>;
+  readonly allowWrites?: boolean;
+  readonly threads?: number;
+  readonly outputFormat?: string;
+}
+
+function collectOverride(text: string, earlier: OptionText[] = []): OptionText[] {
+  const [name = "", value] = text.split(/=(.*)/s);
+  return [...earlier, { name, value }];
+}
+
+function collectMapping(
+  text: string,
+  earlier: Record<string, number> = {},
+): Record<string, number> {
+  const [, filename, nsid] = /^(.+)=(\d+)$/s.exec(text) ?? [];
+  if (filename === undefined) throw new InvalidArgumentError("Write FILENAME=NSID.");
+  return { ...earlier, [filename]: Number(nsid) };
+}
+
+export function addWorkloadOptions(command: Command): Command {
+  command
+    .argument("[jobfile...]", "fio job files")
+    .option("--override <key=value>", "a fio option that beats the job file", collectOverride)
+    .option("--section <name>", "run only this job", collect)
+    .option("--nsid <nsid>", "the namespace to use", toNumber)
+    .option("--map <filename=nsid>", "the namespace for a job's filename", collectMapping)
+    .option("--allow-writes", "let jobs destroy data on a target that is not this emulator")
+    .option(
+      "--threads <count>",
+      "spread the jobs over threads, each with its own controller",
+      toNumber,
+    )
+    .addHelpText(
+      "after",
+      "\nfio's options work as flags too: --rw=randread --bs=4k --iodepth=32 --runtime=10",
+    );
+  return addHostOptions(command, false);
+}
+
+export function jobInputOf(
+  files: string[],
+  flags: WorkloadFlags,
+  fio: readonly OptionText[],
+): JobInput {
+  return { files, options: fio, overrides: flags.override, sections: flags.section };
+}
+
+export async function workloadOptionsOf(
+  flags: WorkloadFlags,
+  context: Context,
+): Promise<WorkloadOptions> {
+  const { nsid, map, allowWrites, threads } = flags;
+  const { terminal, interruption } = context;
+  return {
+    ...(await hostOptionsOf(flags, terminal)),
+    ...{ nsid, map, allowWrites, threads },
+    signal: interruption.watch(),
+    onProgress: terminal.onProgress,
+  };
+}

@@ -1,0 +1,26 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { totalmem } from "node:os";
+import { plainCause } from "./system-error.js";
+
+/** The memory that this process may use: the machine's, or its container's if that is less. */
+export function usableMemoryBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+}
+
+/** Reads no more than `maxBytes` + 1, so that even an endless file is seen to be too long. */
+export function readFileBounded(path: string, maxBytes: number): Uint8Array {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(path, "r");
+    const bytes = new Uint8Array(maxBytes + 1);
+    let length = 0;
+    for (let got = 1; got > 0 && length < bytes.length; length += got) {
+      got = readSync(descriptor, bytes, length, bytes.length - length, null);
+    }
+    return bytes.slice(0, length);
+  } catch (error) {
+    throw new Error(plainCause(error), { cause: error });
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}

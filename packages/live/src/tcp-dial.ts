@@ -1,0 +1,27 @@
+import { connect } from "node:net";
+import { type Dial, formatAddress, NvmeofError, type SocketAddress } from "@nvmeof/wire";
+import { SocketBuffers } from "./socket-buffers.js";
+import { SocketStream } from "./socket-stream.js";
+import { errorCode, plainCause } from "./system-error.js";
+
+export function tcpDial(peer: SocketAddress, localAddress?: string): Dial {
+  const buffers = new SocketBuffers();
+  return (settle) => {
+    const stream = new SocketStream(buffers, (onread) =>
+      connect({ ...peer, localAddress, onread, allowHalfOpen: true }),
+    );
+    const { socket } = stream;
+    const onError = (error: Error): void => {
+      const hint = errorCode(error) === "ECONNREFUSED" ? "; is a target listening there?" : "";
+      const from = localAddress === undefined ? "" : ` from ${localAddress}`;
+      const message = `cannot reach ${formatAddress(peer)}${from}: ${plainCause(error)}${hint}`;
+      settle({ error: new NvmeofError("unreachable", message) });
+    };
+    socket.once("error", onError);
+    socket.once("connect", () => {
+      socket.off("error", onError);
+      settle({ value: stream });
+    });
+    return () => socket.destroy();
+  };
+}

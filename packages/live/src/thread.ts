@@ -1,0 +1,111 @@
+import { parentPort, Worker, workerData } from "node:worker_threads";
+import { assert, type Log, NvmeofError, UsageError } from "@nvmeof/wire";
+
+/** An object on another thread. Arguments and results must survive a structured clone. */
+export type Remote<T> = {
+  [Name in keyof T]: T[Name] extends (...args: infer Args) => infer Result
+    ? (...args: Args) => Promise<Awaited<Result>>
+    : never;
+};
+
+export interface Thread<T> {
+  readonly remote: Remote<T>;
+  stop(): Promise<void>;
+}
+
+interface Call {
+  readonly id: number;
+  readonly method: string;
+  readonly args: unknown[];
+}
+
+/** A clone would keep an error's message and stack, but lose its class and code. */
+interface Failure {
+  readonly error: Error;
+  readonly code: string | undefined;
+  readonly isUsage: boolean;
+}
+
+type Message =
+  | { readonly id: number; readonly value: unknown }
+  | { readonly id: number; readonly failure: Failure }
+  | { readonly level: keyof Log; readonly fields: object; readonly message: string };
+
+/** Starts the module at `entry`, which calls `serveThread`. What it logs goes to `log`. */
+export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<T> {
+  // The parent's flags, such as --input-type, need not suit a worker.
+  const worker = new Worker(entry, { workerData: settings, execArgv: [] });
+  const pending = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  let lastId = 0;
+  let endedBy: Error | undefined;
+
+  worker.on("message", (message: Message) => {
+    if ("level" in message) {
+      log[message.level](message.fields, message.message);
+      return;
+    }
+    const call = pending.get(message.id);
+    pending.delete(message.id);
+    if ("failure" in message) call?.reject(revive(message.failure));
+    else call?.resolve(message.value);
+  });
+  worker.on("error", (error) => {
+    endedBy = error;
+    log.warn({ err: error }, "a worker thread failed");
+  });
+  worker.on("exit", () => {
+    endedBy ??= new NvmeofError("closed", "a worker thread has stopped");
+    for (const call of pending.values()) call.reject(endedBy);
+  });
+
+  const call = (method: string, args: unknown[]): Promise<unknown> =>
+    new Promise((resolve, reject) => {
+      if (endedBy) throw endedBy;
+      pending.set(++lastId, { resolve, reject });
+      worker.postMessage({ id: lastId, method, args } satisfies Call);
+    });
+  const remote = new Proxy(
+    {},
+    {
+      get:
+        (_, method: string) =>
+        (...args: unknown[]) =>
+          call(method, args),
+    },
+  );
+  return {
+    remote: remote as Remote<T>,
+    async stop() {
+      await worker.terminate();
+    },
+  };
+}
+
+/** On a worker: answers the parent's calls with the methods of what `create` makes. */
+export function serveThread(create: (settings: never, log: Log) => object): void {
+  const port = parentPort;
+  assert(port, "a thread's entry runs on a worker");
+  const send = (message: Message): void => port.postMessage(message);
+  const forward = (level: keyof Log) => (fields: object, message: string) =>
+    send({ level, fields, message });
+  const log = { debug: forward("debug"), info: forward("info"), warn: forward("warn") };
+  const served = create(workerData as never, log) as Record<
+    string,
+    (...args: unknown[]) => unknown
+  >;
+
+  const answer = async ({ id, method, args }: Call): Promise<void> => {
+    try {
+      send({ id, value: await served[method]!(...args) });
+    } catch (error) {
+      const code = error instanceof NvmeofError ? error.code : undefined;
+      send({ id, failure: { error: error as Error, code, isUsage: error instanceof UsageError } });
+    }
+  };
+  port.on("message", (call: Call) => void answer(call));
+}
+
+function revive({ error, code, isUsage }: Failure): Error {
+  if (code === undefined) return error;
+  return isUsage ? new UsageError(error.message, code) : new NvmeofError(code, error.message);
+}

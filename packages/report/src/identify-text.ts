@@ -1,0 +1,40 @@
+import type { Connection, DiscoveryResult } from "@nvmeof/api";
+import { formatSize } from "@nvmeof/api/internal";
+
+/** A peer's text must not be able to steer the terminal. */
+const printable = (value: unknown): string => String(value).replace(/\p{Cc}/gu, "?");
+
+/** As `nvme discover` prints it. */
+export function formatDiscovery({ genctr, records }: DiscoveryResult): string {
+  const lines = [
+    "",
+    `Discovery Log Number of Records ${records.length}, Generation counter ${genctr}`,
+  ];
+  records.forEach((record, index) => {
+    lines.push(`=====Discovery Log Entry ${index}======`);
+    for (const [key, value] of Object.entries(record) as [string, string | number][]) {
+      const text =
+        key === "rdma_pkey" ? `0x${value.toString(16).padStart(4, "0")}` : printable(value);
+      lines.push(`${`${key}:`.padEnd(key.startsWith("rdma_") ? 12 : 8)} ${text}`);
+    }
+  });
+  return `${lines.join("\n")}\n`;
+}
+
+export function formatConnection({ controller, namespaces }: Connection): string {
+  const { subnqn, cntlid, mn, sn, fr, ver } = controller;
+  const rows = [
+    ["subsystem", subnqn],
+    ["controller", `${cntlid}, NVMe ${ver >>> 16}.${(ver >>> 8) & 0xff}`],
+    ["model", mn],
+    ["serial", sn],
+    ["firmware", fr],
+    ...namespaces.map(({ nsid, size, blockSize, identify }) => [
+      `namespace ${nsid}`,
+      `${formatSize(size)} in ${blockSize}-byte blocks, NGUID ${identify.nguid}`,
+    ]),
+  ];
+  return rows
+    .map(([name = "", value]) => `${name.padEnd(12)} ${printable(value).trim()}\n`)
+    .join("");
+}

@@ -1,0 +1,4 @@
+export { formatComparison } from "./comparison-text.js";
+export { formatConnection, formatDiscovery } from "./identify-text.js";
+export { formatDryRun, formatProgress, formatRun } from "./run-text.js";
+export { formatTarget } from "./target-text.js";

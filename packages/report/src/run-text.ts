@@ -1,0 +1,38 @@
+import type { RunResult } from "@nvmeof/api";
+import { type DryRun, formatSize, type RunProgress } from "@nvmeof/api/internal";
+import { formatFioText } from "./fio-text.js";
+import { formatCount } from "./fio-units.js";
+
+const counted = (count: number, noun: string): string =>
+  `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** fio's own text, under a line that says how the figures came about. */
+export function formatRun(result: RunResult): string {
+  const { mode, transport, ioQueues, maxInFlight } = result.nvmeof;
+  const queues = counted(ioQueues, "I/O queue");
+  const heading = `nvmeof: ${mode} over ${transport}, ${queues}, at most ${maxInFlight} in flight`;
+  return `${heading}\n\n${formatFioText(result).trim()}\n`;
+}
+
+export function formatDryRun({ target, subsystem, jobs, refusal }: DryRun): string {
+  const lines = jobs.map((job) => {
+    const action = job.changesData ? "CHANGE" : "only read";
+    const shape = `${job.rw}, numjobs=${job.numjobs}, iodepth=${job.iodepth}`;
+    const namespace = `namespace ${job.nsid} (${formatSize(job.namespaceSize)})`;
+    return `  ${job.name} (${shape}) would ${action} bytes ${job.start} to ${job.end} of ${namespace}`;
+  });
+  const heading = `Dry run on ${target.endsWith(subsystem) ? target : `${subsystem} at ${target}`}:`;
+  return [heading, ...lines, ...(refusal ? [`It would be refused: ${refusal}`] : []), ""].join(
+    "\n",
+  );
+}
+
+/** The rates are those since `before`, if that is from the same jobs. */
+export function formatProgress(now: RunProgress, before: RunProgress | undefined): string {
+  const isSame = before && before.jobs.join() === now.jobs.join() && before.seconds < now.seconds;
+  const since = isSame ? before : { seconds: 0, ios: 0, bytes: 0 };
+  const seconds = now.seconds - since.seconds;
+  const iops = formatCount(Math.round((now.ios - since.ios) / seconds));
+  const bandwidth = formatSize(Math.round((now.bytes - since.bytes) / seconds));
+  return `${now.seconds.toFixed(0)} s  ${iops} IOPS  ${bandwidth}/s  ${now.jobs.join(", ")}`;
+}
