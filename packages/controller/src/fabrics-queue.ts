@@ -7,7 +7,6 @@ import {
   DYNAMIC_CONTROLLER,
   FabricsStatus,
   FabricsType,
-  isUsableNqn,
   MAX_ADMIN_QUEUE_ENTRIES,
   type PortDescription,
   type QueueLink,
@@ -139,7 +138,7 @@ export class FabricsQueue implements TargetQueue {
     }
     const subsystem = this.#target.findSubsystem(host.subnqn);
     if (!subsystem) return badData("subnqn", `no subsystem ${JSON.stringify(host.subnqn)}`);
-    if (!isUsableNqn(host.hostnqn)) return badData("hostnqn", "an unusable host NQN");
+    // Any host NQN passes, as it does on other targets: spdk_nvme_perf sends an empty one.
     const { maxQueueEntries } = this.#target.settings.limits;
     const maxEntries = fields.qid === 0 ? MAX_ADMIN_QUEUE_ENTRIES : maxQueueEntries;
     if (fields.sqsize === 0 || fields.sqsize >= maxEntries) {

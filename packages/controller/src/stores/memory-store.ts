@@ -5,10 +5,12 @@ import {
   type StatusCallback,
   type Store,
 } from "@nvmeof/nvme";
+import type { Payload } from "@nvmeof/wire";
 import { NO_PAGE, type PagePool } from "./page-pool.js";
 import { appendZeroes } from "./zeroes.js";
 
-const LEAF_PAGES = 128;
+/** A leaf of the page table is itself a page in size, and counts as one against the cap. */
+const LEAF_PAGES = PAGE_BYTES / 4;
 
 const pageIndexAt = (offset: number): number => Math.floor(offset / PAGE_BYTES);
 const leafIndexOf = (index: number): number => Math.floor(index / LEAF_PAGES);
@@ -33,45 +35,28 @@ export class MemoryStore implements Store {
   }
 
   read(offset: number, length: number, done: ReadCallback): void {
+    const page = this.#pageAt(pageIndexAt(offset));
+    const within = withinPage(offset);
+    // The commonest read by far gets a path with nothing to gather.
+    const isSimple = page !== NO_PAGE && within + length <= PAGE_BYTES;
     const pool = this.#pool;
-    const pages: number[] = [];
-    for (let index = pageIndexAt(offset); index * PAGE_BYTES < offset + length; index++) {
-      const page = this.#pageAt(index);
-      if (page !== NO_PAGE) pool.retain(page);
-      pages.push(page);
-    }
-    const chunks: Uint8Array[] = [];
-    this.#forEachRun(pages, offset, length, (page, within, _at, bytes) => {
-      if (page === NO_PAGE) appendZeroes(chunks, bytes);
-      else chunks.push(pool.view(page, within, bytes));
-    });
-    const release = (): void => {
-      for (const page of pages) if (page !== NO_PAGE) pool.release(page);
-    };
-    done(Status.success, { chunks, release });
+    done(
+      Status.success,
+      isSimple
+        ? pool.lend([page], [pool.view(page, within, length)])
+        : this.#gather(offset, length),
+    );
   }
 
   write(offset: number, data: Uint8Array, done: StatusCallback): void {
-    const end = offset + data.length;
-    const first = pageIndexAt(offset);
-    let missing = 0;
-    for (let index = first; index * PAGE_BYTES < end; index++) {
-      if (this.#pageAt(index) === NO_PAGE) missing++;
+    const page = this.#pageAt(pageIndexAt(offset));
+    const within = withinPage(offset);
+    if (page !== NO_PAGE && within + data.length <= PAGE_BYTES && !this.#pool.isOnLoan(page)) {
+      this.#pool.store(page, within, data);
+      done(Status.success);
+    } else {
+      done(this.#scatter(offset, data) ? Status.success : Status.capacityExceeded);
     }
-    if (!this.#pool.reserve(missing)) {
-      done(Status.capacityExceeded);
-      return;
-    }
-    const pages: number[] = [];
-    for (let index = first; index * PAGE_BYTES < end; index++) {
-      const isCovered = index * PAGE_BYTES >= offset && (index + 1) * PAGE_BYTES <= end;
-      pages.push(this.#writablePage(index, isCovered));
-    }
-    this.#forEachRun(pages, offset, data.length, (page, within, at, bytes) => {
-      const part = bytes === data.length ? data : data.subarray(at, at + bytes);
-      this.#pool.view(page, within, bytes).set(part);
-    });
-    done(Status.success);
   }
 
   writeZeroes(offset: number, length: number, done: StatusCallback): void {
@@ -94,6 +79,41 @@ export class MemoryStore implements Store {
 
   #pageAt(index: number): number {
     return this.#leaves.get(leafIndexOf(index))?.[slotOf(index)] ?? NO_PAGE;
+  }
+
+  #gather(offset: number, length: number): Payload {
+    const pages: number[] = [];
+    for (let index = pageIndexAt(offset); index * PAGE_BYTES < offset + length; index++) {
+      pages.push(this.#pageAt(index));
+    }
+    const chunks: Uint8Array[] = [];
+    this.#forEachRun(pages, offset, length, (page, within, _at, bytes) => {
+      if (page === NO_PAGE) appendZeroes(chunks, bytes);
+      else chunks.push(this.#pool.view(page, within, bytes));
+    });
+    return this.#pool.lend(pages, chunks);
+  }
+
+  /** Returns false, having changed nothing, if the pages that it needs would pass the cap. */
+  #scatter(offset: number, data: Uint8Array): boolean {
+    const end = offset + data.length;
+    const first = pageIndexAt(offset);
+    let missing = 0;
+    for (let index = first; index * PAGE_BYTES < end; index++) {
+      if (this.#pageAt(index) !== NO_PAGE) continue;
+      const entersLeaf = index === first || slotOf(index) === 0;
+      missing += entersLeaf && !this.#leaves.has(leafIndexOf(index)) ? 2 : 1;
+    }
+    if (!this.#pool.reserve(missing)) return false;
+    const pages: number[] = [];
+    for (let index = first; index * PAGE_BYTES < end; index++) {
+      const isCovered = index * PAGE_BYTES >= offset && (index + 1) * PAGE_BYTES <= end;
+      pages.push(this.#writablePage(index, isCovered));
+    }
+    this.#forEachRun(pages, offset, data.length, (page, within, at, bytes) => {
+      this.#pool.store(page, within, data.subarray(at, at + bytes));
+    });
+    return true;
   }
 
   /** Cuts a transfer into runs that are one piece of memory, or one hole. */
@@ -124,7 +144,7 @@ export class MemoryStore implements Store {
     let leaf = this.#leaves.get(leafIndexOf(index));
     if (!leaf) this.#leaves.set(leafIndexOf(index), (leaf = new Uint32Array(LEAF_PAGES)));
     const old = leaf[slotOf(index)]!;
-    if (old !== NO_PAGE && !pool.isShared(old)) return old;
+    if (old !== NO_PAGE && !pool.isOnLoan(old)) return old;
 
     const page = pool.allocate();
     if (!isCovered) {
@@ -132,7 +152,7 @@ export class MemoryStore implements Store {
       if (old === NO_PAGE) bytes.fill(0);
       else bytes.set(pool.view(old, 0, PAGE_BYTES));
     }
-    if (old !== NO_PAGE) pool.release(old);
+    if (old !== NO_PAGE) pool.free(old);
     leaf[slotOf(index)] = page;
     return page;
   }
@@ -158,11 +178,13 @@ export class MemoryStore implements Store {
       if (!leaf || from >= to) continue;
       for (let slot = from; slot < to; slot++) {
         if (leaf[slot] === NO_PAGE) continue;
-        this.#pool.release(leaf[slot]!);
+        this.#pool.free(leaf[slot]!);
         this.#pool.unreserve(1);
         leaf[slot] = NO_PAGE;
       }
-      if (leaf.every((page) => page === NO_PAGE)) this.#leaves.delete(leafIndex);
+      if (leaf.some((page) => page !== NO_PAGE)) continue;
+      this.#leaves.delete(leafIndex);
+      this.#pool.unreserve(1);
     }
   }
 }
