@@ -71,7 +71,8 @@ export class Terminal {
           translateTime: "SYS:HH:MM:ss",
         })
       : (line: string): string => line;
-    return pino<never>({ level, base: null }, { write: (line) => this.#say(format(line)) });
+    const log: Log = pino({ level, base: null }, { write: (line) => this.#say(format(line)) });
+    return log;
   }
 
   #say(text: string): void {

@@ -1,7 +1,6 @@
 import {
   AdminOpcode,
   Command,
-  Csts,
   highDword,
   type HostQueueSettings,
   lowDword,

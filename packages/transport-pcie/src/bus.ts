@@ -8,7 +8,7 @@ export const REGISTER_SPACE_BYTES = Register.firstDoorbell + VECTOR_COUNT * 8;
 export const tailDoorbell = (qid: number): number => Register.firstDoorbell + qid * 8;
 export const headDoorbell = (qid: number): number => tailDoorbell(qid) + 4;
 
-/** The host's end of a bus. An address on the bus is an offset into `memory`. */
+/** The host's end of a bus. A PRP is an offset into `memory`. */
 export interface HostBus {
   readonly memory: Uint8Array;
   readRegister(offset: number): number;

@@ -9,9 +9,11 @@ import {
 import type { Clock } from "@nvmeof/wire";
 import type { BusDevice, DeviceBus } from "./bus.js";
 import { CompletionRing, type DeviceContext } from "./completion-ring.js";
-import { BusMemory } from "./host-memory.js";
+import { BusMemory, ringOffsetOf } from "./host-memory.js";
 import { SignalBatcher } from "./signal-batcher.js";
 import { SubmissionRing } from "./submission-ring.js";
+
+const inMemory = (ring: Ring): Ring => ({ ...ring, address: ringOffsetOf(ring.address) });
 
 /** Puts a controller on a bus: its registers, its doorbells, and its queues in the host's memory. */
 export class PcieDevice implements BusDevice, RingKeeper {
@@ -51,11 +53,11 @@ export class PcieDevice implements BusDevice, RingKeeper {
   }
 
   contains(address: number, bytes: number): boolean {
-    return this.#context.memory.contains(address, bytes);
+    return this.#context.memory.contains(ringOffsetOf(address), bytes);
   }
 
   openCompletionRing(ring: Ring, vector: number | undefined): void {
-    this.#completionRings.set(ring.qid, new CompletionRing(this.#context, ring, vector));
+    this.#completionRings.set(ring.qid, new CompletionRing(this.#context, inMemory(ring), vector));
   }
 
   closeCompletionRing(qid: number): void {
@@ -65,7 +67,10 @@ export class PcieDevice implements BusDevice, RingKeeper {
   openSubmissionRing(ring: Ring, cqid: number, attach: (link: QueueLink) => TargetQueue): void {
     const completions = this.#completionRings.get(cqid)!;
     const { memory } = this.#context;
-    this.#submissionRings.set(ring.qid, new SubmissionRing(memory, ring, completions, attach));
+    this.#submissionRings.set(
+      ring.qid,
+      new SubmissionRing(memory, inMemory(ring), completions, attach),
+    );
   }
 
   statusChanged(): void {

@@ -21,6 +21,22 @@ export class BusMemory {
 
 const SMALLEST_BYTES = 64;
 
+/**
+ * A ring must start a page, and 65,535 pairs of small rings would touch 512 MiB that way. So, as
+ * an IOMMU might, the bus has a window in which each page leads to the next 64 bytes of memory.
+ */
+const RING_WINDOW = 2 ** 40;
+const RING_WINDOW_SCALE = PAGE_BYTES / SMALLEST_BYTES;
+
+/** The page-aligned address to give a device for the ring at `offset` in memory. */
+export function ringAddressOf(offset: number): number {
+  return offset % PAGE_BYTES === 0 ? offset : RING_WINDOW + offset * RING_WINDOW_SCALE;
+}
+
+export function ringOffsetOf(address: number): number {
+  return address < RING_WINDOW ? address : (address - RING_WINDOW) / RING_WINDOW_SCALE;
+}
+
 /** Below a page, a power of two; from there on, whole pages. */
 function sizeClassOf(bytes: number): number {
   if (bytes > PAGE_BYTES) return Math.ceil(bytes / PAGE_BYTES) * PAGE_BYTES;

@@ -6,11 +6,10 @@ import {
   Direction,
   type HostQueueEvents,
   type HostQueueSettings,
-  PAGE_BYTES,
   type RingQueue,
 } from "@nvmeof/nvme";
 import { headDoorbell, type HostBus, tailDoorbell } from "./bus.js";
-import type { HostMemory } from "./host-memory.js";
+import { type HostMemory, ringAddressOf } from "./host-memory.js";
 import { prpListBytes, writePrps } from "./prp.js";
 import type { SignalBatcher, Signaller } from "./signal-batcher.js";
 
@@ -23,10 +22,10 @@ export interface HostContext {
 
 /** A submission ring and its completion ring, as the host drives them. */
 export class HostRings implements RingQueue, Signaller {
-  readonly submissionAddress: number;
-  readonly completionAddress: number;
   unsignalled = 0;
   readonly #host: HostContext;
+  readonly #submissions: number;
+  readonly #completions: number;
   readonly #qid: number;
   readonly #entries: number;
   #events: HostQueueEvents | undefined;
@@ -42,15 +41,22 @@ export class HostRings implements RingQueue, Signaller {
     this.#entries = entries;
     this.#events = events;
     // Rings are never reused: a device that has stopped answering may yet write to one.
-    const ring = (bytes: number): number => host.memory.allocateFresh(Math.max(bytes, PAGE_BYTES));
-    this.submissionAddress = ring(entries * COMMAND_BYTES);
-    this.completionAddress = ring(entries * COMPLETION_BYTES);
+    this.#submissions = host.memory.allocateFresh(entries * COMMAND_BYTES);
+    this.#completions = host.memory.allocateFresh(entries * COMPLETION_BYTES);
+  }
+
+  get submissionAddress(): number {
+    return ringAddressOf(this.#submissions);
+  }
+
+  get completionAddress(): number {
+    return ringAddressOf(this.#completions);
   }
 
   submit(command: Command, data: Uint8Array | undefined): void {
     const { memory, doorbells } = this.#host;
     if (data) this.#describe(command, data);
-    command.encode(memory.view, this.submissionAddress + this.#tail * COMMAND_BYTES);
+    command.encode(memory.view, this.#submissions + this.#tail * COMMAND_BYTES);
     if (++this.#tail === this.#entries) this.#tail = 0;
     doorbells.entryAdded(this);
   }
@@ -67,7 +73,7 @@ export class HostRings implements RingQueue, Signaller {
   reap(): void {
     const { bus, memory } = this.#host;
     for (let left = this.#entries - 1; left > 0 && this.#events; left--) {
-      const at = this.completionAddress + this.#head * COMPLETION_BYTES;
+      const at = this.#completions + this.#head * COMPLETION_BYTES;
       if (((Atomics.load(memory.dwords, at / 4 + 3) >>> 16) & 1) !== this.#phase) break;
       const completion = decodeCompletion(memory.view, at);
       if (++this.#head === this.#entries) {
