@@ -1,6 +1,8 @@
 import {
   ALL_NAMESPACES,
+  type Command,
   CommandField,
+  CommandFlags,
   DSM_DEALLOCATE,
   DsmRange,
   FORCE_UNIT_ACCESS,
@@ -12,6 +14,8 @@ import {
 import type { Payload } from "@nvmeof/wire";
 import { containsBlocks, type Namespace } from "../namespace.js";
 import type { CommandTable, Request } from "../request.js";
+
+const MAX_DSM_RANGES = 256;
 
 function read(request: Request): void {
   const namespace = namespaceWithRange(request);
@@ -71,7 +75,7 @@ function datasetManagement(request: Request): void {
   const { cdw10, cdw11 } = request.command;
   const { store, blockBytes } = namespace;
   const count = (cdw10 & 0xff) + 1;
-  request.receive(count * DsmRange.size, (data) => {
+  request.receive(rangeListBytes(request.command, count), (data) => {
     const ranges = Array.from({ length: count }, (_, i) => DsmRange.decode(data, i * DsmRange.size))
       .map(({ slba, blocks }) => ({ slba: Number(slba), blocks }))
       .filter(({ blocks }) => blocks > 0);
@@ -88,6 +92,12 @@ function datasetManagement(request: Request): void {
     request.activate();
     next(Status.success);
   });
+}
+
+/** The list may be longer than its ranges: Linux always sends room for as many as there can be. */
+function rangeListBytes({ flags, sglLength }: Command, count: number): number {
+  const offered = (flags & CommandFlags.psdtMask) === CommandFlags.psdtSgl ? sglLength : 0;
+  return Math.max(count * DsmRange.size, Math.min(offered, MAX_DSM_RANGES * DsmRange.size));
 }
 
 function namespaceOf(request: Request): Namespace | undefined {
