@@ -25,6 +25,12 @@ interface PowerState {
   readonly active_power: number;
   readonly active_power_work: number;
   readonly active_scale: number;
+  readonly emerg_power_fail_recover_time: number;
+  readonly emerg_power_fail_recover_scale: number;
+  readonly force_quiesce_vault_time: number;
+  readonly force_quiesce_vault_scale: number;
+  readonly emerg_power_fail_vault_time: number;
+  readonly emerg_power_fail_vault_scale: number;
 }
 
 /** Identify Controller, with the keys of `nvme id-ctrl -o json`. */
@@ -32,8 +38,17 @@ export type ControllerData = Plain<Omit<IdentifyController, "psds">> & {
   readonly psds: readonly PowerState[];
 };
 
+/** These fields mean something, and are listed, only if NSFEAT has the OPTPERF bit. */
+type IoHint = "npwg" | "npwa" | "npdg" | "npda" | "nows";
+const NSFEAT_OPTPERF = 1 << 4;
+
 /** Identify Namespace, with the keys of `nvme id-ns -o json`. */
-export type NamespaceData = { readonly nsid: number } & Plain<IdentifyNamespace>;
+export type NamespaceData = Plain<Omit<IdentifyNamespace, IoHint | "vs">> &
+  Partial<Readonly<Record<IoHint, number>>> & {
+    readonly nsid: number;
+    /** The vendor's bytes up to the first zero, as lines of text. */
+    readonly vs: readonly string[];
+  };
 
 function plain<T extends object>(structure: T): Plain<T> {
   const convert = (value: unknown): unknown =>
@@ -58,10 +73,28 @@ export function controllerDataOf(controller: IdentifyController): ControllerData
     active_power: state.actp,
     active_power_work: state.apws & 7,
     active_scale: state.apws >> 6,
+    emerg_power_fail_recover_time: state.epfrt,
+    emerg_power_fail_recover_scale: state.epfrFqvTs & 0xf,
+    force_quiesce_vault_time: state.fqvt,
+    force_quiesce_vault_scale: state.epfrFqvTs >> 4,
+    emerg_power_fail_vault_time: state.epfvt,
+    emerg_power_fail_vault_scale: state.epfvts & 0xf,
   }));
   return { ...plain(controller), fguid: bytesToUuid(controller.fguid), psds };
 }
 
 export function namespaceDataOf({ nsid, identify }: NamespaceInfo): NamespaceData {
-  return { nsid, ...plain(identify), lbafs: identify.lbafs.slice(0, identify.nlbaf + 1) };
+  const { npwg, npwa, npdg, npda, nows, vs, ...always } = identify;
+  return {
+    nsid,
+    ...plain(always),
+    ...((identify.nsfeat & NSFEAT_OPTPERF) !== 0 && { npwg, npwa, npdg, npda, nows }),
+    lbafs: identify.lbafs.slice(0, identify.nlbaf + 1),
+    vs: linesOf(vs),
+  };
+}
+
+function linesOf(bytes: Uint8Array): string[] {
+  const [text = ""] = String.fromCharCode(...bytes).split("\0");
+  return text.replace(/[^!-~]/g, ".").match(/.{1,16}/g) ?? [];
 }
