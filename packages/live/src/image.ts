@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { constants, type FileHandle, open, realpath } from "node:fs/promises";
+import type { Store } from "@nvmeof/nvme";
 import { type Log, NvmeofError, UsageError } from "@nvmeof/wire";
 import { FileStore } from "./file-store.js";
 import {
@@ -18,7 +19,7 @@ export interface ImageRequest extends Partial<ImageMetadata> {
 }
 
 export interface Image extends ImageMetadata {
-  readonly store: FileStore;
+  readonly store: Store & { close(): Promise<void> };
 }
 
 /** Opens a raw image with the identity that it had before. An image is never made shorter. */
