@@ -1,0 +1,98 @@
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { attempt, commitWorkTreeTo, ROOT, run } from "./work-tree.js";
+
+const scratch = mkdtempSync(join(tmpdir(), "nvmeof-install-"));
+const clone = join(scratch, "clone");
+const TSC = join(ROOT, "node_modules/typescript/bin/tsc");
+let tarball: { filename: string; files: { path: string }[] };
+
+beforeAll(() => {
+  commitWorkTreeTo(clone);
+  run(clone, "npm", "install");
+});
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+/** The local drive is a worker thread, and needs files that no import leads to. */
+function expectToRunJobs(command: string): void {
+  const job = ["--rw=randwrite", "--size=1m", "--verify=crc32c", "--numjobs=2", "--threads=2"];
+  const flags = ["--target=pcie://", "--offset_increment=1m", "--json"];
+  const { jobs, nvmeof } = JSON.parse(run(scratch, command, "run", ...job, ...flags));
+  const verified = { error: 0, read: { io_bytes: 2 ** 20 }, write: { io_bytes: 2 ** 20 } };
+  expect(nvmeof.transport).toBe("pcie");
+  expect(jobs).toMatchObject([verified, verified]);
+}
+
+describe("in a fresh clone", () => {
+  test("npm install is all that compare --live needs", () => {
+    const output = run(clone, "npx", "--no", "nvmeof", "compare", "--live");
+    expect(output).toMatch(/pcie/);
+    expect(output).toMatch(/tcp/);
+  });
+
+  test("npm install changes no file, so the lockfile is current", () => {
+    expect(run(clone, "git", "status", "--porcelain")).toBe("");
+  });
+
+  test.each([
+    ["nvme", 'import "@nvmeof/controller";', "floor-2-imports-only-from-below"],
+    ["controller", 'import type {} from "@nvmeof/initiator";', "floor-3-imports-only-from-below"],
+    ["transport-tcp", 'import "node:net";', "no-node-built-in-on-worldless-floors"],
+    ["api", 'import "../../wire/src/fifo.js";', "no-path-out-of-own-source"],
+    ["api", 'import "@nvmeof/wire/dist/fifo.js";', "no-unresolved-import"],
+    ["unlisted", "export {};", "every-package-has-a-floor"],
+  ])("the boundary check stops %s from having %s", (name, source, rule) => {
+    const file = join(clone, "packages", name, "src/breach.ts");
+    mkdirSync(join(file, ".."), { recursive: true });
+    writeFileSync(file, source);
+    const { status, stdout } = attempt(clone, "npm", "run", "lint:boundaries");
+    rmSync(file);
+    expect(stdout).toContain(`${rule}: packages/${name}/src/breach.ts`);
+    expect(status).not.toBe(0);
+  });
+});
+
+describe("elsewhere", () => {
+  beforeAll(() => {
+    [tarball] = JSON.parse(run(clone, "npm", "pack", "--json", "--pack-destination", scratch));
+  });
+
+  test("the tarball holds our built code and documents, and nothing else", () => {
+    const paths = tarball.files.map(({ path }) => path);
+    const expected = [
+      /^(package\.json|LICENSE|README\.md)$/,
+      /^(entry|docs|examples)\//,
+      /^node_modules\/@nvmeof\/[^/]+\/(package\.json|dist\/.*\.(js|d\.ts))$/,
+    ];
+    expect(paths).toContain("node_modules/@nvmeof/api/dist/workers/drive.js");
+    expect(paths.filter((path) => !expected.some((pattern) => pattern.test(path)))).toEqual([]);
+    expect(paths.filter((path) => /\.test\.|\/test\//.test(path))).toEqual([]);
+  });
+
+  describe.each([
+    ["the tarball", () => join(scratch, tarball.filename)],
+    ["a git URL", () => `git+${pathToFileURL(clone).href}`],
+  ])("from %s", (_, source) => {
+    test("a project gets the command and the typed library", () => {
+      const project = mkdtempSync(join(scratch, "project-"));
+      cpSync(join(ROOT, "test/install/consumer"), project, { recursive: true });
+      writeFileSync(join(project, "package.json"), '{ "type": "module" }');
+      run(project, "npm", "install", source());
+      expectToRunJobs(join(project, "node_modules/.bin/nvmeof"));
+
+      expect(existsSync(join(project, "node_modules/@types/node"))).toBe(false);
+      run(project, process.execPath, TSC);
+      const printed = JSON.parse(run(project, process.execPath, "main.js"));
+      expect(printed).toEqual(["tcp", 7, "function", "function"]);
+    });
+
+    test("npm install -g gives the command", () => {
+      const prefix = mkdtempSync(join(scratch, "prefix-"));
+      run(scratch, "npm", "install", "-g", "--prefix", prefix, source());
+      expectToRunJobs(join(prefix, "bin/nvmeof"));
+    });
+  });
+});
