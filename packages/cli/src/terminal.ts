@@ -1,5 +1,5 @@
 import type { RunProgress } from "@nvmeof/api/internal";
-import { formatProgress } from "@nvmeof/report";
+import { formatProgress, jsonParts } from "@nvmeof/report";
 import type { Log } from "@nvmeof/wire";
 import { pino } from "pino";
 
@@ -22,12 +22,8 @@ export class Terminal {
     }
   }
 
-  result<T>(
-    value: T,
-    asText: (value: T) => string,
-    asJson: (value: T) => unknown = (same) => same,
-  ): void {
-    this.print(this.json ? `${JSON.stringify(asJson(value), null, 2)}\n` : asText(value));
+  result<T extends object>(value: T, asText: (value: T) => string, json: object = value): void {
+    for (const part of this.json ? jsonParts(json) : [asText(value)]) this.print(part);
   }
 
   print(text: string): void {

@@ -1,4 +1,5 @@
 export { formatComparison } from "./comparison-text.js";
 export { formatConnection, formatDiscovery } from "./identify-text.js";
+export { jsonParts } from "./json.js";
 export { formatDryRun, formatProgress, formatRun } from "./run-text.js";
 export { formatTarget } from "./target-text.js";

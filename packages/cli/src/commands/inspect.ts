@@ -53,10 +53,11 @@ export function addInspection(program: Command, { terminal }: Context): void {
     async (url: string | undefined, flags: AddressFlags) => {
       const connection = await connect(urlOf(url, flags), await hostOptionsOf(flags, terminal));
       await connection.close();
-      terminal.result(connection, formatConnection, ({ controller, namespaces }) => ({
-        controller,
-        namespaces: namespaces.map(({ identify }) => identify),
-      }));
+      const namespaces = connection.namespaces.map(({ identify }) => identify);
+      terminal.result(connection, formatConnection, {
+        controller: connection.controller,
+        namespaces,
+      });
     },
   );
 }

@@ -1,0 +1,35 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { checkAgainstModel, storeSteps } from "../../../test/support/store-model.js";
+import { MemoryStore, PagePool } from "../src/index.js";
+
+const CAP_PAGES = 16;
+
+it("behaves as an array does, wherever it is written, and gives all its memory back", async () => {
+  const pool = new PagePool(CAP_PAGES * 4096);
+  const store = new MemoryStore(2 ** 52, pool);
+  // The second straddles two leaves of the page table.
+  const bases = fc.constantFrom(0, 4 * 2 ** 20 - 20_480, 2 ** 51 + 512);
+  await fc.assert(
+    fc.asyncProperty(bases, storeSteps, async (base, steps) => {
+      await checkAgainstModel(store, base, steps);
+      store.deallocate(0, store.sizeBytes, () => {});
+      expect(pool.reserve(CAP_PAGES)).toBe(true);
+      pool.unreserve(CAP_PAGES);
+    }),
+  );
+});
+
+it("reuses a page once its loan is back", () => {
+  const pool = new PagePool(Infinity);
+  const store = new MemoryStore(4096, pool);
+  const places = new Set();
+  for (let i = 0; i < 100; i++) {
+    store.read(0, 4096, (_, payload) => {
+      store.write(0, new Uint8Array(4096), () => {});
+      if (i > 0) places.add(payload.chunks[0].byteOffset);
+      payload.release();
+    });
+  }
+  expect(places.size).toBe(2);
+});

@@ -1,0 +1,98 @@
+import { statSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { join } from "node:path";
+import { silentLog } from "@nvmeof/wire";
+import fc from "fast-check";
+import { expect, it, onTestFinished } from "vitest";
+import { scratchFolder } from "../../../test/support/command-line.js";
+import { checkAgainstModel, MODEL_BYTES, storeSteps } from "../../../test/support/store-model.js";
+import { FileStore } from "../src/file-store.js";
+import { LINE_BYTES, linesOf, ReadCache } from "../src/read-cache.js";
+
+const call = (store, name, ...args) =>
+  new Promise((resolve) => store[name](...args, (...results) => resolve(results)));
+const firstByte = async (store) => (await call(store, "read", 0, 512))[1].chunks[0][0];
+const failing = (code) => () => Promise.reject(Object.assign(new Error(code), { code }));
+
+/** A store on a real file, whose calls to that file can be replaced. */
+async function storeOnFile(sizeBytes) {
+  const path = join(scratchFolder(), "disk.img");
+  const real = await open(path, "w+");
+  onTestFinished(() => real.close());
+  await real.truncate(sizeBytes);
+  const file = Object.fromEntries(
+    ["read", "readv", "write", "datasync"].map((name) => [name, real[name].bind(real)]),
+  );
+  return { path, real, file, store: new FileStore(file, sizeBytes, silentLog) };
+}
+
+it("behaves as an array does, up to a last line that is not whole", async () => {
+  const { store } = await storeOnFile(MODEL_BYTES + 512);
+  await fc.assert(
+    fc.asyncProperty(storeSteps, async (steps) => {
+      await call(store, "writeZeroes", 0, store.sizeBytes);
+      await checkAgainstModel(store, 512, steps);
+    }),
+    { numRuns: 30 },
+  );
+});
+
+it("does not cache what a write overtook", async () => {
+  const { store, file, real } = await storeOnFile(LINE_BYTES);
+  file.readv = async (...args) => {
+    const result = await real.readv(...args);
+    file.readv = (...later) => real.readv(...later);
+    await call(store, "write", 0, Buffer.alloc(512, 7));
+    return result;
+  };
+  expect([await firstByte(store), await firstByte(store)]).toEqual([0, 7]);
+  file.readv = failing("EIO");
+  expect(await firstByte(store)).toBe(7);
+});
+
+it("caches no more than its capacity", async () => {
+  const cache = new ReadCache(2 * LINE_BYTES);
+  const line = (index) => linesOf(index * LINE_BYTES, 1);
+  for (const index of [0, 1, 2]) await cache.fill(line(index), async () => [new Uint8Array(1)]);
+  expect([0, 1, 2].map((index) => cache.get(line(index)) !== undefined)).toEqual([
+    false,
+    true,
+    true,
+  ]);
+});
+
+it("keeps a sparse image sparse when it is zeroed", async () => {
+  const { store, path } = await storeOnFile(2 ** 24);
+  expect(await call(store, "deallocate", 0, 2 ** 24)).toEqual([0]);
+  expect(statSync(path).blocks).toBe(0);
+});
+
+it("finishes a write that the kernel takes in parts", async () => {
+  const { store, file, real } = await storeOnFile(4096);
+  file.write = (data, at, length, position) =>
+    real.write(data, at, Math.min(length, 100), position);
+  await call(store, "write", 0, Buffer.alloc(4096, 3));
+  expect((await call(store, "read", 0, 4096))[1].chunks[0]).toEqual(new Uint8Array(4096).fill(3));
+});
+
+it("turns a full disk and a failing one into statuses", async () => {
+  const { store, file } = await storeOnFile(4096);
+  file.readv = failing("EIO");
+  expect(await call(store, "read", 0, 512)).toEqual([0x281]);
+  for (const [code, status] of [
+    ["ENOSPC", 0x81],
+    ["EIO", 0x280],
+  ]) {
+    file.write = failing(code);
+    expect(await call(store, "write", 0, Buffer.alloc(512))).toEqual([status]);
+  }
+});
+
+it("never again claims a flush after one has failed", async () => {
+  const { store, file } = await storeOnFile(4096);
+  const { datasync } = file;
+  const statuses = [];
+  for (file.datasync of [datasync, failing("EIO"), datasync])
+    statuses.push(...(await call(store, "flush")));
+  expect(statuses).toEqual([0, 0x280, 0x280]);
+});

@@ -1,0 +1,40 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { onTestFinished } from "vitest";
+
+const ENTRY = fileURLToPath(new URL("../../entry/nvmeof.js", import.meta.url));
+
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "nvmeof-test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Starts the command. `ended` resolves to its status and all that it printed. */
+export function start(args, { nodeFlags = [], ...options } = {}) {
+  const child = spawn(process.execPath, [...nodeFlags, ENTRY, ...args], options);
+  onTestFinished(() => void child.kill("SIGKILL"));
+  const printed = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"])
+    child[name].on("data", (text) => (printed[name] += text));
+  const ended = once(child, "close").then(([status]) => ({ status, ...printed }));
+  return { child, ended, printed };
+}
+
+export const nvmeof = (...args) => start(args).ended;
+
+/** A target in a process of its own, on a free port unless told otherwise. */
+export async function targetProcess(...args) {
+  const listen = args.some((arg) => arg.startsWith("--listen"))
+    ? []
+    : ["--listen=tcp://127.0.0.1:0"];
+  const started = start(["target", "--json", ...listen, ...args]);
+  const [line] = await once(createInterface(started.child.stdout), "line");
+  const ready = JSON.parse(line);
+  return { ...started, ready, url: ready.listeners?.[0] };
+}
