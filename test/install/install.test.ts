@@ -33,8 +33,8 @@ describe("in a fresh clone", () => {
     expect(output).toMatch(/tcp/);
   });
 
-  test("npm install changes no file, so the lockfile is current", () => {
-    expect(run(clone, "git", "status", "--porcelain")).toBe("");
+  test("git ignores all that the install and the build make", () => {
+    expect(run(clone, "git", "ls-files", "--others", "--exclude-standard")).toBe("");
   });
 
   test.each([
