@@ -80,6 +80,14 @@ describe("I/O commands", () => {
     expect(queue.command(read(0, 32)).data).toEqual(expected);
   });
 
+  it("take a range list with room to spare, as Linux sends it", () => {
+    const queue = queueOn();
+    queue.command(write(0, noise(512)));
+    const command = datasetManagement(4, [0, 1]);
+    expect(queue.command({ ...command, data: Buffer.concat([command.data], 4096) }).status).toBe(0);
+    expect(queue.command(read(0)).data).toEqual(Buffer.alloc(512));
+  });
+
   it("fail alone past the memory cap", () => {
     const queue = queueOn({ store: new MemoryStore(2 ** 40, new PagePool(3 * 4096)) });
     const statuses = (...commands) => queue.post(...commands).map(({ status }) => status);
