@@ -22,9 +22,9 @@ export class CaptureFile implements Capture {
     this.#log = log;
   }
 
-  record(frame: Uint8Array): void {
+  record(frame: Uint8Array, timeMs = performance.timeOrigin + performance.now()): void {
     if (this.#descriptor === undefined) return;
-    const header = pcapRecordHeader(performance.timeOrigin + performance.now(), frame.length);
+    const header = pcapRecordHeader(timeMs, frame.length);
     try {
       appendFileSync(this.#descriptor, Buffer.concat([header, frame]));
     } catch (error) {

@@ -1,10 +1,18 @@
 export type * from "./block-device.js";
 export { type PhaseResults, type RunningClones, startClones } from "./engine/start-clones.js";
-export { changesData, Direction, DIRECTION_NAMES, type Job, type RwMode } from "./jobs/job.js";
+export {
+  changesData,
+  Direction,
+  DIRECTION_NAMES,
+  type Job,
+  largestIoBytes,
+  type RwMode,
+} from "./jobs/job.js";
 export { findOption, type OptionInfo, optionNames } from "./jobs/option-table.js";
 export { type JobInput, type JobSet, type OptionText, readJobs } from "./jobs/read-jobs.js";
 export type { JobEnvironment } from "./jobs/setting.js";
 export { bytesNeeded, type Clone, type Plan, planRun, type ReportEntry } from "./plan.js";
+export { cloneCountOf, queueDepthsOf, type Share } from "./shares.js";
 export * from "./results/fio-json.js";
 export {
   buildFioReport,
@@ -14,6 +22,6 @@ export {
   mergeResults,
   type ReportContext,
 } from "./results/fio-report.js";
-export { mergeBins, percentileOf } from "./results/histogram.js";
+export { type Bins, Histogram, mergeBins, percentileOf } from "./results/histogram.js";
 export type { DirectionResults, EntryResults } from "./results/recorder.js";
 export type { Progress } from "./results/totals.js";

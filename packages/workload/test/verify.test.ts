@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FakeDevice, KIB, type LoggedIo, run } from "./harness.js";
+import { planRun, startClones } from "../src/index.js";
+import { FakeDevice, KIB, type LoggedIo, readFlags, run } from "./harness.js";
 
 const newDevice = (blockBytes = 512) =>
   new FakeDevice({ sizeBytes: 128 * KIB, blockBytes, stores: true, latencyNs: "jitter" });
@@ -29,6 +30,22 @@ test("a sound device passes, however I/Os overlap and clones are spread over thr
     expect(report.jobs[0]!.read.total_ios).toBeGreaterThan(0);
   });
   fc.assert(property, { numRuns: 300 });
+});
+
+test("a job that is made to expire still reads back all that it wrote", () => {
+  const device = newDevice();
+  const [clones] = planRun(readFlags("verify=crc32c rw=randwrite bs=1k"), () => device).phases;
+  let hasEnded = false;
+  const running = startClones(
+    clones,
+    () => device,
+    device.clock,
+    () => (hasEnded = true),
+  );
+  device.clock.runUntil(() => device.log.length === 10);
+  running.expire();
+  device.clock.runUntil(() => hasEnded);
+  expect(running.progress()).toMatchObject({ writeIos: 10, readIos: 10 });
 });
 
 test("losing the last write is always caught", () => {

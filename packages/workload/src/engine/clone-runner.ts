@@ -92,6 +92,11 @@ export class CloneRunner implements Task {
     this.#enter("stopping", nowNs);
   }
 
+  /** Ends the work as if its runtime had run out: what it has written is still read back. */
+  expire(nowNs: number): void {
+    this.#deadlineNs = Math.min(this.#deadlineNs, nowNs);
+  }
+
   timesUntil(nowNs: number): CloneTimes {
     const openNs = this.#stage === "ended" ? 0 : Math.max(0, nowNs - this.#bookedUntilNs);
     const isReadingBack = this.#stage === "readBack";

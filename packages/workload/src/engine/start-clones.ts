@@ -18,6 +18,8 @@ export interface PhaseResults {
 export interface RunningClones {
   /** Issues no more I/O; `done` follows once the I/Os in flight have ended. */
   stop(): void;
+  /** Like `stop`, but writes that are due to be verified are read back first. */
+  expire(): void;
   progress(): Progress;
   /** The results so far. May be called at any time. */
   results(): PhaseResults;
@@ -63,6 +65,11 @@ export function startClones(
     stop() {
       const nowNs = clock.nowNs();
       for (const runner of runners) runner.stop(nowNs);
+      scheduler.wakeAll(runners);
+    },
+    expire() {
+      const nowNs = clock.nowNs();
+      for (const runner of runners) runner.expire(nowNs);
       scheduler.wakeAll(runners);
     },
     progress: () => totals.progress(),

@@ -1,3 +1,4 @@
+import { decodeText } from "@nvmeof/wire";
 import { UsageError } from "@nvmeof/wire";
 import { canonicalName } from "./option-table.js";
 import { excerpt, type JobEnvironment, refusal, type Setting, unquoted } from "./setting.js";
@@ -12,12 +13,6 @@ export interface Section {
   readonly name: string | undefined;
   readonly origin: string | undefined;
   readonly settings: Setting[];
-}
-
-function decode(bytes: Uint8Array): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
 }
 
 const causeOf = (error: unknown): string =>
@@ -47,7 +42,7 @@ class JobFileReader {
     if (this.#bytesLeft < 0) {
       throw refusal(origin ?? path, "too large; a job file with its includes may have 1 MiB");
     }
-    const text = decode(bytes);
+    const text = decodeText(bytes);
     if (text.includes("\0")) {
       throw refusal(path, "not text; save it as UTF-8, or as UTF-16 with a byte-order mark");
     }
