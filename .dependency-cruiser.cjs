@@ -5,7 +5,7 @@ const FLOORS = [
   ["wire"],
   ["nvme", "workload"],
   ["controller", "initiator", "transport-pcie", "transport-tcp"],
-  ["live"],
+  ["config", "live", "simulator"],
   ["api"],
   ["report"],
   ["cli"],

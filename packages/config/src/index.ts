@@ -1,0 +1,1 @@
+export { type FileSetting, MAX_FILE_BYTES, readSettings } from "./settings-file.js";

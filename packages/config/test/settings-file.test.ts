@@ -1,0 +1,47 @@
+import { describe, expect, it } from "vitest";
+import { readSettings } from "../src/index.js";
+
+const read = (content) => readSettings("s.yaml", Buffer.from(content));
+const YAML =
+  "# a comment\nhost: &both\n  cores: 4\ntarget:\n  <<: *both\nssd:\npath: { loss: 1e-4 }\n";
+
+it("gives each value as it was written, with its line", () => {
+  expect(read(YAML)).toEqual([
+    { key: "host.cores", text: "4", origin: "s.yaml:3" },
+    { key: "target.cores", text: "4", origin: "s.yaml:3" },
+    { key: "path.loss", text: "1e-4", origin: "s.yaml:7" },
+  ]);
+});
+
+it.each([
+  ["CRLF", YAML.replaceAll("\n", "\r\n")],
+  ["CR", YAML.replaceAll("\n", "\r")],
+  ["a byte-order mark", `\ufeff${YAML}`],
+  ["UTF-16", Buffer.from(`\ufeff${YAML}`, "utf16le")],
+])("reads the same with %s", (_, content) => expect(read(content)).toEqual(read(YAML)));
+
+it("reads JSON, dotted keys and an empty file", () => {
+  expect(read('{\n\t"ethernet": {"pfc": false},\n\t"path.metres": 5\n}')).toMatchObject([
+    { key: "ethernet.pfc", text: "false" },
+    { key: "path.metres", text: "5", origin: "s.yaml:3" },
+  ]);
+  expect(read("")).toEqual([]);
+});
+
+describe("refuses", () => {
+  const level = (i) =>
+    `l${i}: &l${i} {${[..."abcdefghi"].map((key) => `${key}: *l${i - 1}`).join(", ")}}`;
+  it.each([
+    ["a list", "host:\n  cores: [1, 2]", /s.yaml:2: host.cores must be a single value/],
+    ["a key that stands twice", "a: 1\na: 2", /s.yaml:2: .*unique/],
+    ["broken syntax", "a: 1\nb: {c: 1", /s.yaml:2/],
+    ["plain text", "hello", /expected lines/],
+    ["an alias of itself", "a: &a {b: *a}", /passes the limit/],
+    [
+      "an alias bomb",
+      ["l0: &l0 x", ...[1, 2, 3, 4, 5, 6, 7].map(level)].join("\n"),
+      /passes the limit/,
+    ],
+    ["a huge file", "#".repeat(70_000), /larger than the limit/],
+  ])("%s", (_, content, message) => expect(() => read(content)).toThrow(message));
+});

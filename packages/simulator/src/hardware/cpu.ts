@@ -1,0 +1,169 @@
+import { Fifo, type Random } from "@nvmeof/wire";
+import type { Gauge } from "../measure/gauges.js";
+import { Stage, type Trace } from "../measure/trace.js";
+import { type StackProfile, STACKS } from "../profiles.js";
+import type { MachineScenario } from "../scenario.js";
+import { exponential, type World } from "../world.js";
+
+interface Work {
+  /** A function is asked when the work starts, so that it can take on all that has piled up. */
+  readonly costNs: number | (() => number);
+  readonly done: () => void;
+  readonly trace: Trace | undefined;
+}
+
+/**
+ * A queue of work on one core. Waking costs something, and a thread runs until it has nothing to
+ * do; so under load, interrupts, wake-ups and system calls are each shared by a batch.
+ */
+export class Thread {
+  readonly wakeUpNs: number;
+  readonly queue = new Fifo<Work>();
+  isAwake = false;
+  protected readonly core: Core;
+
+  constructor(core: Core, wakeUpNs: number) {
+    this.core = core;
+    this.wakeUpNs = wakeUpNs;
+  }
+
+  run(costNs: Work["costNs"], done: () => void): void {
+    this.queue.push({ costNs, done, trace: this.core.machine.world.trace });
+    if (!this.isAwake) this.core.wake(this);
+  }
+}
+
+/**
+ * An interrupt that keeps a gap from the one before, and lets work pile up meanwhile. It adapts:
+ * the gap opens while traffic lasts, and is gone after a lull.
+ */
+class ModeratedInterrupt extends Thread {
+  #held: [Work["costNs"], () => void][] = [];
+  #nextNs = 0;
+  #busySinceNs = 0;
+
+  override run(costNs: Work["costNs"], done: () => void): void {
+    const { world } = this.core.machine;
+    if (this.#held.push([costNs, done]) > 1) return;
+    if (world.nowNs() >= this.#nextNs) this.#fire();
+    else world.at(this.#nextNs, this.#fire);
+  }
+
+  readonly #fire = (): void => {
+    const { world, stack } = this.core.machine;
+    const held = this.#held;
+    this.#held = [];
+    const nowNs = world.nowNs();
+    if (nowNs - this.#nextNs > stack.interruptGapNs / 2) this.#busySinceNs = nowNs;
+    const gapNs = (nowNs - this.#busySinceNs) * stack.interruptGapGrowth;
+    this.#nextNs = nowNs + Math.min(gapNs, stack.interruptGapNs);
+    for (const [costNs, done] of held) super.run(costNs, done);
+  };
+}
+
+export class Core implements Gauge {
+  readonly machine: Machine;
+  readonly application: Thread;
+  /** The transport's own thread: a kernel worker, or a poller. */
+  readonly worker: Thread;
+  readonly adapterInterrupt: Thread;
+  readonly driveInterrupt: Thread;
+  busyNs = 0;
+  readonly #waiting = new Fifo<Thread>();
+  #running: Thread | undefined;
+  #work: Work | undefined;
+  #turnEndsNs = 0;
+
+  constructor(machine: Machine) {
+    const { stack } = machine;
+    this.machine = machine;
+    this.application = new Thread(this, stack.wakeUpNs + stack.systemCallNs);
+    this.worker = new Thread(this, stack.wakeUpNs);
+    this.adapterInterrupt = new ModeratedInterrupt(this, stack.interruptNs);
+    this.driveInterrupt = new Thread(this, stack.driveInterruptNs);
+  }
+
+  wake(thread: Thread): void {
+    thread.isAwake = true;
+    if (this.#running) this.#waiting.push(thread);
+    else this.#switchTo(thread, this.machine.stack.idleExitNs);
+  }
+
+  #switchTo(thread: Thread, delayNs: number): void {
+    this.#running = thread;
+    this.#turnEndsNs = this.machine.world.nowNs() + this.machine.stack.turnNs;
+    this.#start(thread, thread.wakeUpNs, delayNs);
+  }
+
+  #start(thread: Thread, extraNs: number, delayNs: number): void {
+    const work = (this.#work = thread.queue.shift()!);
+    const costNs = typeof work.costNs === "number" ? work.costNs : work.costNs();
+    const durationNs = this.machine.durationOf(costNs + extraNs);
+    this.busyNs += durationNs;
+    this.machine.world.after(delayNs + durationNs, this.#finish);
+  }
+
+  readonly #finish = (): void => {
+    const { machine } = this;
+    const thread = this.#running!;
+    machine.world.trace = this.#work!.trace;
+    machine.currentCore = this;
+    this.#work!.done();
+
+    const mustYield = this.#waiting.length > 0 && machine.world.nowNs() >= this.#turnEndsNs;
+    if (thread.queue.length > 0 && !mustYield) {
+      this.#start(thread, 0, 0);
+      return;
+    }
+    if (thread.queue.length > 0) this.#waiting.push(thread);
+    else thread.isAwake = false;
+    const next = this.#waiting.shift();
+    if (next) this.#switchTo(next, 0);
+    else this.#running = undefined;
+  };
+}
+
+/** A host or a target: its cores, and the software stack that runs on them. */
+export class Machine {
+  readonly world: World;
+  readonly scenario: MachineScenario;
+  readonly stack: StackProfile;
+  /** The stage of an I/O while it is here. */
+  readonly stage: Stage;
+  /** The core whose work ended last, and on which any protocol code now running therefore runs. */
+  currentCore: Core;
+  readonly #role: "host" | "target";
+  readonly #cores: (Core | undefined)[] = [];
+  readonly #slowdown: number;
+  readonly #random: Random;
+
+  constructor(world: World, role: "host" | "target", scenario: MachineScenario) {
+    const stack = STACKS[scenario.stack];
+    this.world = world;
+    this.scenario = scenario;
+    this.stack = stack;
+    this.stage = Stage[role];
+    this.#role = role;
+    this.#random = world.newRandom();
+    // Only part of a cost follows the clock; the rest is spent waiting for memory.
+    const byClock = 1 + stack.clockSensitivity * (stack.referenceGhz / scenario.ghz - 1);
+    this.#slowdown = byClock * (scenario.numa === "remote" ? stack.remoteNumaFactor : 1);
+    this.currentCore = this.core(0);
+  }
+
+  /** Indexes wrap around, so that a count can deal things out to the cores. */
+  core(index: number): Core {
+    let core = this.#cores[index % this.scenario.cores];
+    if (!core) {
+      core = this.#cores[index % this.scenario.cores] = new Core(this);
+      this.world.gauges.addCore(`${this.#role}-cpu`, core);
+    }
+    return core;
+  }
+
+  /** How long a profile's cost takes here, this time. */
+  durationOf(costNs: number): number {
+    const { spread } = this.stack;
+    return costNs * this.#slowdown * (1 - spread + spread * exponential(this.#random));
+  }
+}

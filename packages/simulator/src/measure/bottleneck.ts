@@ -1,0 +1,29 @@
+import type { Resource } from "./gauges.js";
+
+export type Bottleneck = Resource | "queue-depth" | "rate";
+
+const DEVICES: readonly Resource[] = ["ssd", "link", "adapter"];
+const HARDWARE: readonly Resource[] = [...DEVICES, "target-cpu", "host-cpu"];
+const FLOW_CONTROL: readonly Resource[] = ["loss", "credits"];
+
+/** A device this busy is the limit even beside a busier CPU, which could still batch more. */
+const FULL = 0.97;
+/** Hardware that is this busy has no more to give. */
+const SATURATED = 0.85;
+/** Senders that are held up for this share of the time are losing throughput to it. */
+const HELD_UP = 0.3;
+
+/** `isPaced`: the job has a rate limit, and it is that which keeps its queue from filling. */
+export function bottleneckOf(utilisation: Record<Resource, number>, isPaced: boolean): Bottleneck {
+  const busiest = (among: readonly Resource[], from: number): Resource | undefined =>
+    among
+      .toSorted((a, b) => utilisation[b] - utilisation[a])
+      .find((each) => utilisation[each] >= from);
+  if (isPaced) return "rate";
+  return (
+    busiest(DEVICES, FULL) ??
+    busiest(HARDWARE, SATURATED) ??
+    busiest(FLOW_CONTROL, HELD_UP) ??
+    "queue-depth"
+  );
+}

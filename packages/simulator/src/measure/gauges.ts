@@ -1,0 +1,96 @@
+import type { Clock } from "@nvmeof/wire";
+
+/** The kinds of thing that can be used up. */
+export const RESOURCES = [
+  "host-cpu",
+  "target-cpu",
+  "adapter",
+  "link",
+  "ssd",
+  "credits",
+  "loss",
+] as const;
+export type Resource = (typeof RESOURCES)[number];
+
+/** A running total of the time for which something has been busy. */
+export interface Gauge {
+  readonly busyNs: number;
+}
+
+export interface Usage {
+  /** For each resource, the share of the time for which its busiest part was busy. */
+  readonly utilisation: Record<Resource, number>;
+  readonly cpuNs: { readonly host: number; readonly target: number };
+}
+
+/** Every gauge of a simulation, to be read twice and compared. */
+export class Gauges {
+  readonly #clock: Clock;
+  readonly #gauges: { resource: Resource; gauge: Gauge; isCore: boolean }[] = [];
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  add<T extends Gauge>(resource: Resource, gauge: T): T {
+    this.#gauges.push({ resource, gauge, isCore: false });
+    return gauge;
+  }
+
+  /** A core's time counts as CPU spent, too. */
+  addCore(resource: "host-cpu" | "target-cpu", gauge: Gauge): void {
+    this.#gauges.push({ resource, gauge, isCore: true });
+  }
+
+  /** Returns a function that gives the usage from now until it is called. */
+  startReading(): () => Usage {
+    const startNs = this.#clock.nowNs();
+    const before = this.#gauges.map(({ gauge }) => gauge.busyNs);
+    return () => {
+      const elapsedNs = this.#clock.nowNs() - startNs || 1;
+      const utilisation = Object.fromEntries(RESOURCES.map((each) => [each, 0])) as Record<
+        Resource,
+        number
+      >;
+      const cpuNs = { host: 0, target: 0 };
+      this.#gauges.forEach(({ resource, gauge, isCore }, index) => {
+        const busyNs = gauge.busyNs - (before[index] ?? 0);
+        // Work is booked when it is accepted, so a gauge can run a little ahead of the clock.
+        utilisation[resource] = Math.max(utilisation[resource], Math.min(busyNs / elapsedNs, 1));
+        if (isCore) cpuNs[resource === "host-cpu" ? "host" : "target"] += busyNs;
+      });
+      return { utilisation, cpuNs };
+    };
+  }
+}
+
+/** The time for which the members of a crowd have been held up, on average. */
+export class Holdups implements Gauge {
+  members = 0;
+  readonly #clock: Clock;
+  #held = 0;
+  #totalNs = 0;
+  #sinceNs = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  get busyNs(): number {
+    this.change(0);
+    return this.#totalNs / (this.members || 1);
+  }
+
+  /** `by` more members are held up from now on. */
+  change(by: number): void {
+    const nowNs = this.#clock.nowNs();
+    this.#totalNs += this.#held * (nowNs - this.#sinceNs);
+    this.#sinceNs = nowNs;
+    this.#held += by;
+  }
+
+  /** For a hold-up that is only known once it is over. */
+  addPast(durationNs: number): void {
+    this.#totalNs += durationNs;
+  }
+}

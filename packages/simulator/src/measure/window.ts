@@ -1,0 +1,88 @@
+import { type Bins, type Direction, Histogram } from "@nvmeof/workload";
+import type { Counters, World } from "../world.js";
+import type { Usage } from "./gauges.js";
+import type { Trace } from "./trace.js";
+
+export interface DirectionFigures {
+  readonly bytes: number;
+  readonly runtimeNs: number;
+  readonly latNs: { readonly count: number; readonly mean: number; readonly bins: Bins };
+}
+
+export interface GroupFigures {
+  readonly ios: number;
+  /** By `Direction`. */
+  readonly directions: readonly DirectionFigures[];
+  /** The mean time in each `Stage`. */
+  readonly stagesNs: readonly number[];
+  readonly meanInFlight: number;
+}
+
+class GroupTally {
+  readonly directions = [0, 1, 2].map(() => ({
+    ios: 0,
+    bytes: 0,
+    totalNs: 0,
+    histogram: new Histogram(),
+  }));
+  readonly stagesNs = [0, 0, 0, 0];
+  lastNs = 0;
+}
+
+/** What happens from one moment of a simulation on. */
+export class Window {
+  ios = 0;
+  readonly #world: World;
+  readonly #startNs: number;
+  readonly #countersBefore: Counters;
+  readonly #groups = new Map<number, GroupTally>();
+  readonly usage: () => Usage;
+
+  constructor(world: World) {
+    this.#world = world;
+    this.#startNs = world.nowNs();
+    this.#countersBefore = structuredClone(world.counters);
+    this.usage = world.gauges.startReading();
+  }
+
+  get elapsedNs(): number {
+    return this.#world.nowNs() - this.#startNs;
+  }
+
+  record(group: number, direction: Direction, bytes: number, trace: Trace): void {
+    let tally = this.#groups.get(group);
+    if (!tally) this.#groups.set(group, (tally = new GroupTally()));
+    const figures = tally.directions[direction]!;
+    const latencyNs = (tally.lastNs = this.#world.nowNs()) - trace.startNs;
+    this.ios++;
+    figures.ios++;
+    figures.bytes += bytes;
+    figures.totalNs += latencyNs;
+    figures.histogram.add(latencyNs);
+    for (let stage = 0; stage < tally.stagesNs.length; stage++)
+      tally.stagesNs[stage]! += trace.spentNs[stage]!;
+  }
+
+  counters(): Counters {
+    const counters = structuredClone(this.#world.counters);
+    for (const name of Object.keys(counters) as (keyof Counters)[])
+      counters[name] -= this.#countersBefore[name];
+    return counters;
+  }
+
+  figuresOf(group: number): GroupFigures {
+    const { directions, stagesNs, lastNs } = this.#groups.get(group) ?? new GroupTally();
+    const runtimeNs = Math.max(lastNs - this.#startNs, 1);
+    const ios = directions.reduce((sum, each) => sum + each.ios, 0);
+    return {
+      ios,
+      directions: directions.map(({ ios: count, bytes, totalNs, histogram }) => ({
+        bytes,
+        runtimeNs,
+        latNs: { count, mean: totalNs / (count || 1), bins: histogram.bins() },
+      })),
+      stagesNs: stagesNs.map((totalNs) => totalNs / (ios || 1)),
+      meanInFlight: directions.reduce((sum, { totalNs }) => sum + totalNs, 0) / runtimeNs,
+    };
+  }
+}

@@ -1,0 +1,50 @@
+import type { Random } from "@nvmeof/wire";
+import type { Machine } from "../hardware/cpu.js";
+import { PcieLink } from "../hardware/pcie-link.js";
+import { ETHERNET } from "../profiles.js";
+import { type Frame, type Port, Priority, type Receiver } from "./port.js";
+
+/** An Ethernet adapter with one port, in a slot of its own. */
+export class Adapter implements Receiver {
+  readonly delayNs = ETHERNET.adapterNs;
+  readonly machine: Machine;
+  readonly address: number;
+  port!: Port;
+  /** Sees each storage frame as it leaves for the wire or comes off it. */
+  tap: ((frame: Frame) => void) | undefined;
+  readonly #slot: PcieLink;
+  readonly #lossChance: number;
+  readonly #random: Random;
+
+  /** The whole path's random loss strikes here, so a lost frame has still used every link. */
+  constructor(machine: Machine, address: number, lossChance: number) {
+    this.machine = machine;
+    this.address = address;
+    this.#slot = new PcieLink(machine.scenario, machine.world.gauges, "adapter");
+    this.#lossChance = lossChance;
+    this.#random = machine.world.newRandom();
+  }
+
+  /** Fetches a burst of frames from memory, and queues them for the wire. */
+  transmit(frames: readonly Frame[]): void {
+    const { world } = this.machine;
+    const bytes = frames.reduce((sum, { wireBytes }) => sum + wireBytes, 0);
+    world.at(this.#slot.fetch(world.nowNs(), bytes) + ETHERNET.adapterNs, () => {
+      for (const frame of frames) {
+        this.tap?.(frame);
+        this.port.send(frame);
+      }
+    });
+  }
+
+  receive(frame: Frame): void {
+    const { world } = this.machine;
+    if (frame.priority === Priority.background) return;
+    if (this.#lossChance > 0 && this.#random.fraction() < this.#lossChance) {
+      world.counters.drops++;
+      return;
+    }
+    this.tap?.(frame);
+    world.at(this.#slot.deliver(world.nowNs(), frame.wireBytes), () => frame.deliver());
+  }
+}

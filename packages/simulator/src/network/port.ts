@@ -1,0 +1,129 @@
+import { Fifo } from "@nvmeof/wire";
+import type { Gauge } from "../measure/gauges.js";
+import type { World } from "../world.js";
+
+export const Priority = { storage: 0, background: 1 } as const;
+export type Priority = (typeof Priority)[keyof typeof Priority];
+
+export interface Frame {
+  /** All that it takes of a link, framing and gap included. */
+  readonly wireBytes: number;
+  readonly priority: Priority;
+  /** The adapter that it is for. */
+  readonly address: number;
+  readonly isEcnCapable: boolean;
+  isMarked: boolean;
+  /** Told, and then forgotten, when the frame leaves the queue that it is in. */
+  holder: Holder | undefined;
+  /** It is in the memory of the machine that it was for. */
+  deliver(): void;
+}
+
+export interface Holder {
+  release(frame: Frame): void;
+}
+
+export interface LinkSettings {
+  /** The data rate, after any encoding. */
+  readonly gbps: number;
+  readonly propagationNs: number;
+  /** ETS: what storage is sure of when both priorities have frames waiting. */
+  readonly storageShare: number;
+}
+
+/** Where a link ends. */
+export interface Receiver {
+  /** From a frame's last bit until `receive`. */
+  readonly delayNs: number;
+  receive(frame: Frame): void;
+}
+
+/** One direction of a link, with the queues in front of it. */
+export class Port implements Gauge {
+  readonly link: LinkSettings;
+  /** By priority. */
+  readonly queuedBytes = [0, 0];
+  receiver!: Receiver;
+  busyNs = 0;
+  readonly #world: World;
+  readonly #queues = [new Fifo<Frame>(), new Fifo<Frame>()] as const;
+  /** How far storage is ahead of its share, in bytes. */
+  #lead = 0;
+  #freeAtNs = 0;
+  #turnIsDue = false;
+  #isPaused = false;
+
+  constructor(world: World, link: LinkSettings) {
+    this.#world = world;
+    this.link = link;
+    world.gauges.add("link", this);
+  }
+
+  send(frame: Frame): void {
+    this.#queues[frame.priority].push(frame);
+    this.queuedBytes[frame.priority]! += frame.wireBytes;
+    this.#proceed();
+  }
+
+  /** Flow control, which only storage is subject to. */
+  setPaused(isPaused: boolean): void {
+    this.#isPaused = isPaused;
+    this.#proceed();
+  }
+
+  /** When a control frame that goes ahead of the queues would reach the far end. */
+  nextArrivalNs(): number {
+    return Math.max(this.#freeAtNs, this.#world.nowNs()) + this.link.propagationNs;
+  }
+
+  #proceed(): void {
+    if (
+      this.#turnIsDue ||
+      !(this.#storageIsReady() || this.#queues[Priority.background].length > 0)
+    )
+      return;
+    if (this.#world.nowNs() >= this.#freeAtNs) {
+      this.#transmit();
+    } else {
+      this.#turnIsDue = true;
+      this.#world.at(this.#freeAtNs, this.#takeTurn);
+    }
+  }
+
+  readonly #takeTurn = (): void => {
+    this.#turnIsDue = false;
+    this.#freeAtNs = this.#world.nowNs();
+    this.#proceed();
+  };
+
+  #storageIsReady(): boolean {
+    return !this.#isPaused && this.#queues[Priority.storage].length > 0;
+  }
+
+  #transmit(): void {
+    const frame = this.#pick();
+    const { receiver, link } = this;
+    const durationNs = (frame.wireBytes * 8) / link.gbps;
+    this.queuedBytes[frame.priority]! -= frame.wireBytes;
+    this.busyNs += durationNs;
+    this.#freeAtNs = this.#world.nowNs() + durationNs;
+    this.#world.after(durationNs + link.propagationNs + receiver.delayNs, () =>
+      receiver.receive(frame),
+    );
+    const { holder } = frame;
+    frame.holder = undefined;
+    holder?.release(frame);
+    this.#proceed();
+  }
+
+  #pick(): Frame {
+    const [storage, background] = this.#queues;
+    if (background.length === 0) return storage.shift()!;
+    if (!this.#storageIsReady()) return background.shift()!;
+    const { storageShare } = this.link;
+    const frame = (this.#lead <= 0 ? storage : background).shift()!;
+    this.#lead +=
+      frame.wireBytes * (frame.priority === Priority.storage ? 1 - storageShare : -storageShare);
+    return frame;
+  }
+}

@@ -1,0 +1,194 @@
+import { assert, NvmeofError, type Outcome, runTask, UsageError } from "@nvmeof/wire";
+import {
+  type BlockDevice,
+  type Clone,
+  cloneCountOf,
+  largestIoBytes,
+  type PhaseResults,
+  startClones,
+} from "@nvmeof/workload";
+import { type Bottleneck, bottleneckOf } from "./measure/bottleneck.js";
+import type { Usage } from "./measure/gauges.js";
+import { Meter } from "./measure/meter.js";
+import type { GroupFigures, Window } from "./measure/window.js";
+import { Rig, verifies, type Workload } from "./rig.js";
+import type { Scenario } from "./scenario.js";
+import type { VirtualCapture } from "./testbeds/testbed.js";
+import { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
+import { type Counters, World } from "./world.js";
+
+/** Events for one phase that is left to find its own end, and for one whose length is given. */
+const EVENT_BUDGET = 6_000_000;
+const LONG_EVENT_BUDGET = 60_000_000;
+
+// Over all hosts.
+const MAX_CLONES = 2 ** 17;
+const MAX_IN_FLIGHT = 2 ** 19;
+const MAX_BYTES_IN_FLIGHT = 2 ** 34;
+
+/** A paced job whose queue is at least this full is held back by something other than its rate. */
+const FULL_QUEUE = 0.9;
+
+/** Plain data, which can go to another thread. */
+export interface Simulation extends Workload {
+  readonly transport: string;
+  readonly scenario: Scenario;
+  readonly seed: number;
+  /** How many I/Os to measure in each phase, in place of waiting for a steady estimate. */
+  readonly ios?: number;
+}
+
+/** One reporting group. What concerns the hardware is shared by the groups that ran together. */
+export interface GroupOutcome extends GroupFigures, Usage {
+  readonly name: string;
+  readonly errors: number;
+  readonly failures: readonly string[];
+  readonly isSteady: boolean;
+  readonly endedBy: "steady" | "ios" | "job" | "budget";
+  readonly measuredNs: number;
+  /** Of all the groups together, which is what `cpuNs` was spent on. */
+  readonly phaseIos: number;
+  readonly bottleneck: Bottleneck;
+  readonly counters: Counters;
+}
+
+const depthOf = (clones: readonly Clone[]): number =>
+  clones.reduce((sum, { job }) => sum + job.iodepth, 0);
+
+/** Refuses at once what could not run, or could not fit. */
+export function checkSimulation({ transport, scenario, phases }: Simulation): void {
+  MODELLED_TRANSPORTS.get(transport)?.check?.(scenario);
+  const limit = (perHost: number, max: number, what: string): void => {
+    const total = perHost * scenario.host.count;
+    if (total <= max) return;
+    const fix = "lower host.count, numjobs, iodepth or bs";
+    throw new UsageError(
+      `${total} ${what} over all hosts is more than a simulation's ${max}; ${fix}`,
+    );
+  };
+  limit(cloneCountOf(phases), MAX_CLONES, "job clones");
+  for (const { clones } of phases) {
+    limit(depthOf(clones), MAX_IN_FLIGHT, "I/Os in flight");
+    limit(
+      clones.reduce((sum, { bufferBytes }) => sum + bufferBytes, 0),
+      MAX_BYTES_IN_FLIGHT,
+      "bytes of buffers",
+    );
+  }
+}
+
+/** The same input always gives the same outcome. */
+export function simulate(simulation: Simulation, capture?: VirtualCapture): GroupOutcome[] {
+  const transport = MODELLED_TRANSPORTS.get(simulation.transport);
+  assert(transport, "the transport has been checked");
+  const world = new World(simulation.seed);
+  const rig = new Rig(world, transport, simulation.scenario, simulation, capture);
+  let connected: Outcome<void> | undefined;
+  runTask(rig.connect(), (outcome) => (connected = outcome));
+  world.runUntil(() => connected !== undefined);
+  assert(connected, "the host's timers end every attempt to connect");
+  if ("error" in connected) throw noProgress(connected.error.message);
+  return simulation.phases.flatMap((_, phase) => runPhase(world, rig, simulation, phase));
+}
+
+function noProgress(cause: string): Error {
+  return new NvmeofError(
+    "no-progress",
+    `the modelled fabric makes no progress (${cause}); check path.loss and the link rates`,
+  );
+}
+
+function runPhase(world: World, rig: Rig, simulation: Simulation, phase: number): GroupOutcome[] {
+  const { phases, scenario, ios } = simulation;
+  const own = phases[phase]!.clones;
+  // Each host runs every clone, on offsets of its own. Our warm-up takes the place of ramp_time.
+  const jobs = new Map(own.map(({ job }) => [job, { ...job, rampNs: 0 }]));
+  const clones = Array.from({ length: scenario.host.count * own.length }, (_, index): Clone => {
+    const clone = own[index % own.length]!;
+    return { ...clone, job: jobs.get(clone.job)!, index };
+  });
+  const largest = Math.max(...[...jobs.keys()].map(largestIoBytes));
+  const meter = new Meter(world, { depth: depthOf(clones), largestIoBytes: largest, ios });
+  let hasEnded = false;
+  const diskOf = (index: number): BlockDevice =>
+    rig.diskFor(Math.floor(index / own.length), phase, index % own.length, meter);
+  const running = startClones(clones, diskOf, world, () => (hasEnded = true));
+  /** Returns whether the jobs have ended. */
+  const runFor = (events: number, isEnough = (): boolean => false): boolean => {
+    const limit = world.events + events;
+    world.runUntil(() => hasEnded || isEnough() || world.events > limit);
+    return hasEnded;
+  };
+
+  const endedItself = runFor(
+    ios === undefined ? EVENT_BUDGET : LONG_EVENT_BUDGET,
+    () => meter.isDone,
+  );
+  if (!endedItself && meter.whole.ios === 0)
+    throw noProgress("no I/O completed within the budget of events");
+  const endedBy = endedItself
+    ? "job"
+    : !meter.isDone
+      ? "budget"
+      : ios === undefined
+        ? "steady"
+        : "ios";
+  const groups = groupsOf(clones, endedItself ? meter.whole : meter.best);
+
+  // What is left is not measured. A later job may verify all that this one was to write.
+  const isLast = phase === phases.length - 1;
+  if (verifies(simulation) || !isLast) {
+    const mustFinish = verifies(simulation) && !isLast && !own.some(({ job }) => job.timeBased);
+    if (!mustFinish) running.expire();
+    if (!runFor(LONG_EVENT_BUDGET)) {
+      throw new NvmeofError(
+        "too-long",
+        `job ${groups[0]!.name} is too long to simulate to its end; lower its size`,
+      );
+    }
+  }
+  const results = running.results();
+  return groups.map(({ index, ...group }) => ({
+    ...group,
+    ...errorsOf(results, index),
+    isSteady: meter.isSteady,
+    endedBy,
+  }));
+}
+
+function errorsOf(
+  { entries, failures }: PhaseResults,
+  group: number,
+): Pick<GroupOutcome, "errors" | "failures"> {
+  const errors = entries.find(({ index }) => index === group)!.failedIos;
+  return { errors, failures: errors > 0 ? failures : [] };
+}
+
+type Measured = Omit<GroupOutcome, "errors" | "failures" | "isSteady" | "endedBy"> & {
+  index: number;
+};
+
+function groupsOf(clones: readonly Clone[], window: Window): Measured[] {
+  const usage = window.usage();
+  const shared = {
+    ...usage,
+    measuredNs: window.elapsedNs,
+    phaseIos: window.ios,
+    counters: window.counters(),
+  };
+  return [...new Set(clones.map(({ entry }) => entry))].map((entry) => {
+    const members = clones.filter((clone) => clone.entry === entry);
+    const figures = window.figuresOf(entry.index);
+    const hasRate = members.every(({ job }) =>
+      [...job.bytesPerSecond, ...job.iosPerSecond].some((rate) => rate > 0),
+    );
+    const isPaced = hasRate && figures.meanInFlight < FULL_QUEUE * depthOf(members);
+    return {
+      ...shared,
+      ...figures,
+      index: entry.index,
+      name: entry.job.name,
+      bottleneck: bottleneckOf(usage.utilisation, isPaced),
+    };
+  });
+}

@@ -1,0 +1,299 @@
+import {
+  type ByteStream,
+  type Payload,
+  payloadOf,
+  type SocketAddress,
+  type StreamReceiver,
+} from "@nvmeof/wire";
+import type { Core } from "../hardware/cpu.js";
+import type { Adapter } from "../network/adapter.js";
+import type { Frame, Holder } from "../network/port.js";
+import { TCP } from "../profiles.js";
+import type { World } from "../world.js";
+import { Alarm } from "./alarm.js";
+import { Reassembly } from "./reassembly.js";
+import { type Destination, FIRST_DATA, Segment } from "./segment.js";
+import { SendBuffer } from "./send-buffer.js";
+import { Sender, type TcpContext } from "./sender.js";
+
+export interface SocketPlace {
+  readonly adapter: Adapter;
+  /** Its interrupts are steered to the core that does its other work. */
+  readonly core: Core;
+  readonly address: SocketAddress;
+  /** Called when the other end's SYN has come. */
+  readonly onOpen: (socket: Socket) => void;
+}
+
+/** One end of a TCP connection: what each segment and each byte costs its core. */
+export class Socket implements ByteStream, Destination, Holder {
+  /** The host's queue depth bounds what is written, and a payload is only ever lent. */
+  readonly congested = false;
+  readonly address: number;
+  readonly usesEcn: boolean;
+  readonly outgoing = new SendBuffer();
+  peer!: Socket;
+  readonly #context: TcpContext;
+  readonly #world: World;
+  readonly #place: SocketPlace;
+  readonly #sender: Sender;
+  readonly #reassembly = new Reassembly();
+  readonly #windowBytes: number;
+  readonly #digestNsPerByte: number;
+  #receiver: StreamReceiver | undefined;
+  #state: "listening" | "opening" | "open" | "closed" = "listening";
+
+  #burst: Segment[] | undefined;
+  /** How much of the stream the protocol has been charged for writing. */
+  #chargedEnd = FIRST_DATA;
+  #bytesAtAdapter = 0;
+
+  readonly #arrivals: Segment[] = [];
+  readonly #polled: Segment[][] = [];
+  #unacknowledgedSegments = 0;
+  readonly #delayedAck: Alarm;
+  #advertisedLimit = 0;
+  #readEnd = FIRST_DATA;
+  #isReading = false;
+  #isPaused = false;
+
+  static connect(context: TcpContext, client: SocketPlace, server: SocketPlace): Socket {
+    const [near, far] = [new Socket(context, client), new Socket(context, server)];
+    near.peer = far;
+    far.peer = near;
+    near.#state = "opening";
+    near.#sendSoon();
+    return near;
+  }
+
+  private constructor(context: TcpContext, place: SocketPlace) {
+    const { world, scenario } = context;
+    this.#context = context;
+    this.#world = world;
+    this.#place = place;
+    this.address = place.adapter.address;
+    this.usesEcn = scenario.ethernet.ecn;
+    this.#sender = new Sender(context, this.outgoing, () => this.#sendSoon());
+    this.#windowBytes = scenario.tcp.windowMiB * 2 ** 20;
+    this.#digestNsPerByte = scenario.tcp.dataDigest ? place.core.machine.stack.digestNsPerByte : 0;
+    this.#delayedAck = new Alarm(world, () => this.#sendBare());
+  }
+
+  get local(): SocketAddress {
+    return this.#place.address;
+  }
+
+  get remote(): SocketAddress {
+    return this.peer.local;
+  }
+
+  start(receiver: StreamReceiver): void {
+    this.#receiver = receiver;
+  }
+
+  write(bytes: Uint8Array): void {
+    this.send(payloadOf(new Uint8Array(bytes)));
+  }
+
+  send(payload: Payload): void {
+    if (this.#state === "closed") {
+      payload.release();
+      return;
+    }
+    this.outgoing.append(payload, this.#world.trace, this.#context.isCapturing());
+    // Deferred, so that the rest of the message is written first.
+    if (!this.#burst) this.#world.defer(this.#sendSoon);
+  }
+
+  pause(): void {
+    this.#isPaused = true;
+  }
+
+  resume(): void {
+    this.#isPaused = false;
+    this.#readSoon();
+  }
+
+  /** In the model a connection ends only when it has failed, so there is nothing to linger for. */
+  close(): void {
+    this.abort();
+  }
+
+  abort(): void {
+    if (this.#state === "closed") return;
+    this.#sendBare(true);
+    this.#end();
+  }
+
+  arrive(segment: Segment): void {
+    segment.arrivedNs = this.#world.nowNs();
+    if (this.#arrivals.push(segment) === 1)
+      this.#place.core.adapterInterrupt.run(this.#poll, this.#endPoll);
+  }
+
+  /** A segment has left the adapter's queue. */
+  release({ wireBytes }: Frame): void {
+    this.#bytesAtAdapter -= wireBytes;
+    this.#sendSoon();
+  }
+
+  readonly #sendSoon = (): void => {
+    if (this.#burst || this.#state === "closed" || this.#state === "listening") return;
+    if (this.#sender.review() && this.#bytesAtAdapter < TCP.smallQueueBytes) {
+      this.#burst = [];
+      this.#place.core.worker.run(this.#prepareBurst, this.#sendBurst);
+    } else {
+      this.outgoing.handOver(Infinity, this.#world.nowNs());
+    }
+  };
+
+  /** With TSO, one pass through the stack serves many segments. Sending copies nothing. */
+  readonly #prepareBurst = (): number => {
+    const { stack } = this.#place.core.machine;
+    const maxBytes = this.#context.scenario.tcp.tso
+      ? TCP.burstBytes - this.#context.scenario.ethernet.mtu
+      : 0;
+    for (
+      let bytes = 0, segment;
+      bytes <= maxBytes && this.#state !== "closed" && (segment = this.#sender.take(this.peer));
+    ) {
+      this.#burst!.push(segment);
+      bytes += segment.wireBytes;
+    }
+    const writtenBytes = this.outgoing.end - this.#chargedEnd;
+    this.#chargedEnd = this.outgoing.end;
+    return (
+      stack.burstNs +
+      (writtenBytes > 0 ? stack.socketCallNs + writtenBytes * this.#digestNsPerByte : 0)
+    );
+  };
+
+  readonly #sendBurst = (): void => {
+    const burst = this.#burst!;
+    this.#burst = undefined;
+    if (this.#state === "closed") return;
+    for (const segment of burst) {
+      segment.holder = this;
+      this.#bytesAtAdapter += segment.wireBytes;
+    }
+    this.outgoing.handOver(this.#sender.next, this.#world.nowNs());
+    if (burst.length > 0) this.#transmit(burst);
+    this.#sendSoon();
+  };
+
+  #sendBare(isReset = false): void {
+    const sequence = this.#sender.next;
+    const segment = new Segment(this.peer, sequence, sequence, 0);
+    segment.isReset = isReset;
+    this.#transmit([segment]);
+  }
+
+  #transmit(segments: readonly Segment[]): void {
+    this.#advertisedLimit = this.#readEnd + this.#windowBytes;
+    const acknowledgment = this.#reassembly.acknowledgment(this.#advertisedLimit);
+    for (const segment of segments) segment.acknowledgment = acknowledgment;
+    this.#unacknowledgedSegments = 0;
+    this.#delayedAck.clear();
+    this.#place.adapter.transmit(segments);
+  }
+
+  /** With GRO, the segments that have piled up and follow one another go up the stack as one. */
+  readonly #poll = (): number => {
+    const { stack } = this.#place.core.machine;
+    const { gro } = this.#context.scenario.tcp;
+    let costNs = 0;
+    let run: Segment[] = [];
+    let runEnd = NaN;
+    for (const segment of this.#arrivals.splice(0)) {
+      const isBare = segment.serial === 0;
+      if (
+        !gro ||
+        isBare ||
+        segment.start !== runEnd ||
+        segment.end - run[0]!.start > TCP.burstBytes
+      ) {
+        this.#polled.push((run = []));
+        costNs += isBare ? stack.ackNs : stack.burstNs;
+      }
+      run.push(segment);
+      runEnd = isBare ? NaN : segment.end;
+      if (!isBare) costNs += stack.receivedFrameNs + (run.length === 2 ? stack.ackNs : 0);
+    }
+    return costNs;
+  };
+
+  readonly #endPoll = (): void => {
+    for (const run of this.#polled.splice(0)) {
+      if (run[0]!.isReset) this.#onReset();
+      else if (this.#state !== "closed") this.#process(run);
+      else if (run[0]!.serial > 0) this.#sendBare(true);
+    }
+  };
+
+  #process(segments: readonly Segment[]): void {
+    const last = segments.at(-1)!;
+    let isUrgent = false;
+    for (const segment of segments) {
+      this.#sender.onAcknowledgment(segment.acknowledgment);
+      if (segment.serial === 0) continue;
+      this.#unacknowledgedSegments++;
+      if (!this.#reassembly.add(segment) || segment.isMarked) isUrgent = true;
+    }
+    if (isUrgent || this.#unacknowledgedSegments > 1) this.#sendBare();
+    else if (this.#unacknowledgedSegments > 0 && !this.#delayedAck.isSet)
+      this.#delayedAck.set(TCP.delayedAckNs);
+
+    if (this.#state !== "open" && this.#reassembly.next >= FIRST_DATA) {
+      this.#state = "open";
+      this.#place.onOpen(this);
+    }
+    this.peer.outgoing.arrived(
+      this.#reassembly.next,
+      this.#place.core.machine.stage,
+      last.arrivedNs,
+    );
+    this.#readSoon();
+    this.#sendSoon();
+  }
+
+  #readSoon(): void {
+    if (this.#isReading || this.#isPaused || this.#readEnd >= this.#reassembly.next) return;
+    this.#isReading = true;
+    this.#place.core.worker.run(this.#copyOut, this.#deliver);
+  }
+
+  readonly #copyOut = (): number => {
+    const { stack } = this.#place.core.machine;
+    const bytes = Math.min(this.#reassembly.next - this.#readEnd, TCP.burstBytes);
+    this.#readEnd += bytes;
+    return stack.socketCallNs + bytes * (stack.copyNsPerByte + this.#digestNsPerByte);
+  };
+
+  readonly #deliver = (): void => {
+    this.#isReading = false;
+    for (let message; (message = this.peer.outgoing.take(this.#readEnd));) {
+      this.#world.trace = message.trace;
+      for (const payload of message.payloads) {
+        for (const chunk of payload.chunks) this.#receiver?.onData(chunk);
+        payload.release();
+      }
+    }
+    if (this.#state === "closed") return;
+    const windowGain = this.#readEnd + this.#windowBytes - this.#advertisedLimit;
+    if (windowGain >= this.#windowBytes / 4) this.#sendBare();
+    this.#readSoon();
+  };
+
+  #onReset(): void {
+    const receiver = this.#receiver;
+    this.#end();
+    receiver?.onClose("connection reset by peer");
+  }
+
+  #end(): void {
+    this.#state = "closed";
+    this.#receiver = undefined;
+    this.#sender.stop();
+    this.#delayedAck.clear();
+  }
+}

@@ -1,0 +1,63 @@
+import { Fifo } from "@nvmeof/wire";
+import type { Core, Machine } from "../hardware/cpu.js";
+import { Pipe } from "../hardware/pipe.js";
+import type { Trace } from "../measure/trace.js";
+import { localHost } from "./pcie.js";
+import type { Driver, ModelledTransport } from "./testbed.js";
+
+/** One shallow queue for all cores, behind a lock on which they spin. */
+class SingleQueue implements Driver {
+  readonly #host: Machine;
+  readonly #lock: Pipe;
+  readonly #waiting = new Fifo<{ trace: Trace | undefined; send: () => void }>();
+  #room: number;
+
+  constructor(host: Machine) {
+    this.#host = host;
+    this.#lock = host.world.gauges.add("host-cpu", new Pipe());
+    this.#room = host.stack.scsiQueueDepth;
+  }
+
+  submit(core: Core, costNs: number, commands: number, send: () => void): void {
+    const { stack, world } = this.#host;
+    this.#locked(core, costNs + commands * (stack.driveSubmitNs + stack.scsiCommandNs), () => {
+      this.#waiting.push({ trace: world.trace, send });
+      this.#sendNext();
+    });
+  }
+
+  complete(core: Core, costNs: number, _commands: number, done: () => void): void {
+    this.#locked(core, costNs, () => {
+      done();
+      this.#room++;
+      this.#sendNext();
+    });
+  }
+
+  #locked(core: Core, costNs: number, done: () => void): void {
+    const { stack, world } = this.#host;
+    const withLock = (): number =>
+      costNs + this.#lock.book(world.nowNs(), stack.scsiLockNs) - world.nowNs();
+    core.application.run(withLock, done);
+  }
+
+  #sendNext(): void {
+    const next = this.#room > 0 ? this.#waiting.shift() : undefined;
+    if (!next) return;
+    this.#room--;
+    this.#host.world.trace = next.trace;
+    next.send();
+  }
+}
+
+/** The queueing of a legacy SCSI stack, not its protocol: the drives and commands are NVMe's. */
+export const scsi: ModelledTransport = {
+  sendsFrames: false,
+  build: (parts) => ({
+    hosts: parts.hosts.map((host, index) => ({
+      ...localHost(parts, host, index),
+      driver: new SingleQueue(host),
+      maxIoQueues: 1,
+    })),
+  }),
+};

@@ -1,0 +1,68 @@
+import type { NvmeTarget, Subsystem } from "@nvmeof/controller";
+import type { HostTransport } from "@nvmeof/nvme";
+import type { Core, Machine } from "../hardware/cpu.js";
+import type { Scenario } from "../scenario.js";
+import type { World } from "../world.js";
+import type { StoreTiming } from "./timed-store.js";
+
+/** Takes frames in virtual time, until it has had enough. */
+export interface VirtualCapture {
+  readonly isFull: boolean;
+  record(frame: Uint8Array, timeNs: number): void;
+}
+
+/** What a transport is given to build its hardware from. */
+export interface Parts {
+  readonly world: World;
+  readonly scenario: Scenario;
+  readonly hosts: readonly Machine[];
+  /** The real controller code, with no subsystem yet. */
+  readonly target: NvmeTarget;
+  /** What a host's queues and buffers can take of its memory. */
+  readonly hostMemoryBytes: number;
+  readonly capture: VirtualCapture | undefined;
+  /** Gives a host a subsystem of its own, with the namespaces that the jobs need. */
+  addSubsystem(host: number, timing: StoreTiming): Subsystem;
+}
+
+/** A transport's part of a host's CPU work on each I/O. `costNs` is the rest of that work. */
+export interface Driver {
+  submit(core: Core, costNs: number, commands: number, done: () => void): void;
+  complete(core: Core, costNs: number, commands: number, done: () => void): void;
+}
+
+export function plainDriver(submitNs: number, completeNs: number): Driver {
+  return {
+    submit: (core, costNs, commands, done) =>
+      core.application.run(costNs + commands * submitNs, done),
+    complete: (core, costNs, commands, done) =>
+      core.application.run(costNs + commands * completeNs, done),
+  };
+}
+
+export interface HostEnd {
+  readonly transport: HostTransport;
+  readonly subnqn: string;
+  readonly driver: Driver;
+  readonly maxIoQueues?: number;
+}
+
+export interface Testbed {
+  /** One for each host. */
+  readonly hosts: readonly HostEnd[];
+  /** The hosts have connected, and the jobs are about to start. */
+  onConnected?(): void;
+}
+
+export interface ModelledTransport {
+  /** Whether it has frames to capture. */
+  readonly sendsFrames: boolean;
+  /** Throws if it cannot run on this scenario. */
+  check?(scenario: Scenario): void;
+  build(parts: Parts): Testbed;
+}
+
+/** I/O queue N is served by the core that its clone runs on; the admin queue by the first. */
+export function coreOfQueue(host: Machine, qid: number): Core {
+  return host.core(Math.max(qid - 1, 0));
+}

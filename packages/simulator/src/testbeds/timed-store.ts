@@ -1,0 +1,67 @@
+import type { ReadCallback, StatusCallback, Store } from "@nvmeof/nvme";
+import type { Access, DriveArray } from "../hardware/drive-array.js";
+import { Stage } from "../measure/trace.js";
+import type { World } from "../world.js";
+
+/** Lets an access take its time. `place` is a number for the namespace. */
+export type StoreTiming = (
+  kind: Access,
+  place: number,
+  offset: number,
+  length: number,
+  done: () => void,
+) => void;
+
+/** The drives' own time, after which the I/O is back in the stage `home`. */
+export function driveTiming(world: World, drives: DriveArray, home: Stage): StoreTiming {
+  return (kind, place, offset, length, done) => {
+    const { trace } = world;
+    trace?.enter(Stage.ssd, world.nowNs());
+    drives.access(kind, place, offset, length, () => {
+      world.trace = trace;
+      trace?.enter(home, world.nowNs());
+      done();
+    });
+  };
+}
+
+/** A store that answers at once, made to take the time that hardware would. */
+export class TimedStore implements Store {
+  readonly sizeBytes: number;
+  readonly deallocatesToZeroes: boolean;
+  readonly #inner: Store;
+  readonly #place: number;
+  readonly #timing: StoreTiming;
+
+  constructor(inner: Store, place: number, timing: StoreTiming) {
+    this.sizeBytes = inner.sizeBytes;
+    this.deallocatesToZeroes = inner.deallocatesToZeroes;
+    this.#inner = inner;
+    this.#place = place;
+    this.#timing = timing;
+  }
+
+  read(offset: number, length: number, done: ReadCallback): void {
+    this.#timing("read", this.#place, offset, length, () => this.#inner.read(offset, length, done));
+  }
+
+  write(offset: number, data: Uint8Array, done: StatusCallback): void {
+    this.#inner.write(offset, data, this.#later("write", offset, data.length, done));
+  }
+
+  writeZeroes(offset: number, length: number, done: StatusCallback): void {
+    this.#inner.writeZeroes(offset, length, this.#later("note", offset, length, done));
+  }
+
+  deallocate(offset: number, length: number, done: StatusCallback): void {
+    this.#inner.deallocate(offset, length, this.#later("note", offset, length, done));
+  }
+
+  flush(done: StatusCallback): void {
+    this.#inner.flush(this.#later("note", 0, 0, done));
+  }
+
+  #later(kind: Access, offset: number, length: number, done: StatusCallback): StatusCallback {
+    return (status) => this.#timing(kind, this.#place, offset, length, () => done(status));
+  }
+}
