@@ -123,3 +123,32 @@ describe.each([
     });
   });
 });
+
+describe("a capture in virtual time", () => {
+  const file = join(folder, "modelled.pcap");
+  const capture = (...settings: string[]) => {
+    const flags = ["--transports=tcp", "--hdr-digest", "--data-digest", "--pcap", file];
+    outputOf(process.execPath, [NVMEOF, "compare", ...flags, ...settings, ...JOBS]);
+  };
+
+  test("decodes whole, at the scenario's MTU and distance", () => {
+    capture("--set=ethernet.mtu=1500", "--set=path.metres=100000");
+    const seen = decode(file, "4420", [...FIELDS, "ip.len", "tcp.analysis.initial_rtt"]);
+    expect(seen["_ws.malformed"]).toEqual([]);
+    expect(count(seen["tcp.checksum.status"], GOOD)).toBe(seen["frame.number"].length);
+    expect(count(seen["nvme.cmd.opc"], 0x01)).toBe(16 + 4);
+    expect(count(seen["nvme-tcp.ddgst.status"], GOOD)).toBe(
+      count(seen["nvme-tcp.flags.pdu.ddgst"], 1),
+    );
+    // The capture leaves out the 12 bytes of TCP's timestamp option.
+    expect(Math.max(...seen["ip.len"].map(Number))).toBe(1488);
+    expect(Number(seen["tcp.analysis.initial_rtt"][0])).toBeCloseTo(0.00099, 4);
+  });
+
+  test("shows what loss makes TCP send again", () => {
+    capture("--set=ethernet.mtu=1500", "--set=path.loss=0.03");
+    const seen = decode(file, "4420", ["tcp.analysis.lost_segment", "tcp.analysis.retransmission"]);
+    expect(seen["tcp.analysis.lost_segment"].length).toBeGreaterThan(0);
+    expect(seen["tcp.analysis.retransmission"].length).toBeGreaterThan(0);
+  });
+});

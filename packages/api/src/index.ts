@@ -1,7 +1,7 @@
 // The public library. Every export is a promise to keep it working.
 
-export { compare, type CompareOptions } from "./compare/compare.js";
-export type { Comparison } from "./compare/results.js";
+export { compare, type Comparison } from "./compare/compare.js";
+export type { CompareOptions } from "./compare/options.js";
 export { connect, type Connection, type ConnectOptions } from "./host/connect.js";
 export { discover, type DiscoveryResult } from "./host/discover.js";
 export type { Namespace } from "./host/namespace.js";

@@ -1,6 +1,7 @@
 // What the command line and the reports need beyond the public library.
 
 export { compareJobInput } from "./compare/compare.js";
+export type { ModelledComparison, ModelledRow } from "./compare/modelled-results.js";
 export type { ComparisonRow } from "./compare/results.js";
 export { formatEndpoint, parseEndpoint } from "./endpoint.js";
 export { formatSize } from "./host/write-guard.js";

@@ -1,10 +1,8 @@
 import type { RunResult } from "@nvmeof/api";
 import { type DryRun, formatSize, type RunProgress } from "@nvmeof/api/internal";
+import { counted } from "./counted.js";
 import { formatFioText } from "./fio-text.js";
 import { formatCount } from "./fio-units.js";
-
-const counted = (count: number, noun: string): string =>
-  `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** fio's own text, under a line that says how the figures came about. */
 export function formatRun(result: RunResult): string {
@@ -29,6 +27,10 @@ export function formatDryRun({ target, subsystem, jobs, refusal }: DryRun): stri
 
 /** The rates are those since `before`, if that is from the same jobs. */
 export function formatProgress(now: RunProgress, before: RunProgress | undefined): string {
+  if (now.simulations) {
+    const { done, total } = now.simulations;
+    return `${now.seconds.toFixed(0)} s  ${done} of ${total} simulations done  ${now.jobs.join(", ")}`;
+  }
   const isSame = before && before.jobs.join() === now.jobs.join() && before.seconds < now.seconds;
   const since = isSame ? before : { seconds: 0, ios: 0, bytes: 0 };
   const seconds = now.seconds - since.seconds;

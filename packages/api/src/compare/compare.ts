@@ -1,174 +1,59 @@
-import { startThread } from "@nvmeof/live";
-import { silentLog, UsageError } from "@nvmeof/wire";
-import { type Job, type JobInput, type JobSet, mergeResults } from "@nvmeof/workload";
-import { checkKeys, didYouMean } from "../checks.js";
-import { CleanUp } from "../clean-up.js";
-import { isLocalDrive, LOCAL_DRIVE, parseEndpoint } from "../endpoint.js";
-import { executeRun } from "../run/execute-run.js";
+import { UsageError } from "@nvmeof/wire";
+import type { JobInput } from "@nvmeof/workload";
+import { checkKeys } from "../checks.js";
+import { jobInputOf, WORKLOAD_OPTION_NAMES } from "../run/options.js";
+import { compareLive } from "./live.js";
+import type { ModelledComparison } from "./modelled-results.js";
 import {
-  jobInputOf,
-  type JobOptions,
-  loadJobs,
-  optionTextsOf,
-  WORKLOAD_OPTION_NAMES,
-  type WorkloadOptions,
-} from "../run/options.js";
-import { driveFor } from "../run/placement.js";
-import { withRun } from "../run/run-jobs.js";
-import type { TargetOptions } from "../target/options.js";
-import { FABRICS } from "../transports.js";
-import type { TargetThread } from "../workers/target.js";
-import { BUILT_IN_JOBS, FILL_JOB } from "./built-in-jobs.js";
-import { type Comparison, type ComparisonRow, rowOf } from "./results.js";
+  type CompareOptions,
+  type CompareSettings,
+  LIVE_OPTION_NAMES,
+  MODEL_OPTION_NAMES,
+} from "./options.js";
+import type { MeasuredComparison } from "./results.js";
 
-export interface CompareSettings extends WorkloadOptions {
-  /** Times real I/O on this machine. It must be set. */
-  readonly live?: boolean;
-  /** Each gets a target of its own. All of them unless given; with `targets`, only `pcie`. */
-  readonly transports?: readonly string[];
-  /** Running targets to measure, in place of the one that their transport would get. */
-  readonly targets?: readonly string[];
-}
+export type Comparison = MeasuredComparison | ModelledComparison;
 
-export interface CompareOptions extends JobOptions, CompareSettings {}
-
-interface Candidate {
-  readonly label: string;
-  readonly transport: string;
-  /** Undefined where we start the target. */
-  readonly url?: string;
-}
-
-/** Runs the same jobs over each transport, one after another. With no job, a short built-in set. */
-export async function compare(options: CompareOptions): Promise<Comparison> {
-  checkKeys("option", options, [...WORKLOAD_OPTION_NAMES, "live", "transports", "targets"]);
+/** Runs the same jobs over each transport. With no job, a short built-in set. */
+export function compare(options: CompareOptions & { live: true }): Promise<MeasuredComparison>;
+export function compare(options?: CompareOptions & { live?: false }): Promise<ModelledComparison>;
+export function compare(options?: CompareOptions): Promise<Comparison>;
+export async function compare(options: CompareOptions = {}): Promise<Comparison> {
+  checkKeys("option", options, [
+    ...WORKLOAD_OPTION_NAMES,
+    ...MODEL_OPTION_NAMES,
+    "live",
+    "transports",
+    "targets",
+  ]);
   return compareJobInput(jobInputOf(options), options);
 }
 
 /** The same, for options in the order of a command line. */
 export async function compareJobInput(
   input: JobInput,
-  settings: CompareSettings,
+  given: CompareSettings,
 ): Promise<Comparison> {
-  if (!settings.live) {
-    throw new UsageError("compare has no model of hardware; add --live to time this machine");
+  const misplaced = (given.live ? MODEL_OPTION_NAMES : LIVE_OPTION_NAMES).find(
+    (name) => given[name] !== undefined,
+  );
+  if (misplaced) {
+    const flag = misplaced
+      .replace(/(?<=target|candidate)s$/, "")
+      .replace(/[A-Z]/g, "-$&")
+      .toLowerCase();
+    throw new UsageError(
+      `--${flag} ${given.live ? "is for the model; leave out --live" : "needs --live"}`,
+    );
   }
-  const candidates = candidatesOf(settings);
-  if (
-    settings.pcap !== undefined &&
-    candidates.filter(({ transport }) => transport !== "pcie").length !== 1
-  ) {
-    throw new UsageError("--pcap needs exactly one transport that sends packets");
-  }
+  // Each candidate reads the same jobs, and would say the same of them.
   const notes = new Set<string>();
   const onNote = (note: string): void => {
-    if (!notes.has(note)) settings.onNote?.(note);
+    if (!notes.has(note)) given.onNote?.(note);
     notes.add(note);
   };
-  const isBuiltIn = !input.files?.length && !input.options?.length;
-  const jobSet = loadForComparing(
-    isBuiltIn ? { ...input, options: BUILT_IN_JOBS.flatMap(optionTextsOf) } : input,
-    isBuiltIn ? undefined : onNote,
-  );
-
-  const results: ComparisonRow[] = [];
-  for (const candidate of candidates) {
-    if (settings.signal?.aborted) break;
-    // Only a target of our own is filled: the built-in jobs must be safe to point at real data.
-    const fill =
-      isBuiltIn && candidate.url === undefined
-        ? loadJobs(jobInputOf({ jobs: [FILL_JOB] })).jobs
-        : [];
-    results.push(...(await measure(candidate, jobSet, fill, { ...settings, onNote })));
-  }
-  return { schema: 1, mode: "measured", results };
-}
-
-/** Whatever the jobs say, a comparison needs one entry for each group, with percentiles of `lat`. */
-function loadForComparing(input: JobInput, onNote?: (note: string) => void): JobSet {
-  const jobSet = loadJobs(input, onNote);
-  const jobs = jobSet.jobs.map((job) => ({ ...job, groupReporting: true, latPercentiles: true }));
-  return { ...jobSet, jobs };
-}
-
-function candidatesOf({ transports, targets = [] }: CompareSettings): Candidate[] {
-  const known = ["pcie", ...FABRICS.keys()];
-  const unknown = transports?.find((name) => !known.includes(name));
-  if (unknown !== undefined) {
-    throw new UsageError(`there is no live transport "${unknown}"; ${didYouMean(unknown, known)}`);
-  }
-  const given = [...new Set(targets)]
-    .filter((url) => !isLocalDrive(url))
-    .map((url) => ({ url, transport: parseEndpoint(url).scheme }));
-  const countOf = (name: string): number =>
-    given.filter(({ transport }) => transport === name).length;
-  const own = [...new Set(transports ?? (targets.length > 0 ? ["pcie"] : known))];
-  return [
-    ...own.filter((name) => countOf(name) === 0).map((name) => ({ label: name, transport: name })),
-    ...given.map((each) => ({
-      ...each,
-      label: countOf(each.transport) > 1 ? each.url : each.transport,
-    })),
-  ];
-}
-
-async function measure(
-  { label, transport, url }: Candidate,
-  jobSet: JobSet,
-  fill: readonly Job[],
-  settings: CompareSettings,
-): Promise<ComparisonRow[]> {
-  const jobs = [...fill, ...jobSet.jobs];
-  const cleanUp = new CleanUp();
-  const own: CompareSettings = {
-    ...settings,
-    pcap: transport === "pcie" ? undefined : settings.pcap,
-    onProgress:
-      settings.onProgress &&
-      ((progress) =>
-        settings.onProgress?.({
-          ...progress,
-          jobs: progress.jobs.map((job) => `${job} on ${label}`),
-        })),
-  };
-  try {
-    const target =
-      url ??
-      (transport === "pcie"
-        ? LOCAL_DRIVE
-        : await startOwnTarget(transport, jobs, settings, cleanUp));
-    return await withRun({ ...jobSet, jobs }, { ...own, target }, async (run) => {
-      const { phases } = await executeRun(run, own);
-      for (const { results } of phases) {
-        for (const failure of results.flatMap(({ failures }) => failures))
-          settings.onNote?.(`${label}: ${failure}`);
-      }
-      return phases
-        .slice(fill.length)
-        .flatMap(({ results }) => mergeResults(results))
-        .map((entry) =>
-          rowOf({ label, transport, job: run.plan.entries[entry.index]!.job.name }, entry),
-        );
-    });
-  } finally {
-    await cleanUp.run();
-  }
-}
-
-/** On a thread of its own, as the local drive is, so that both have the same two cores. */
-function startOwnTarget(
-  scheme: string,
-  jobs: readonly Job[],
-  settings: CompareSettings,
-  cleanUp: CleanUp,
-): Promise<string> {
-  const options: TargetOptions = {
-    listen: [`${scheme}://127.0.0.1:0`],
-    namespaces: driveFor(jobs, settings),
-    poll: settings.poll,
-  };
-  const entry = new URL("../workers/target.js", import.meta.url);
-  const thread = startThread<TargetThread>(entry, options, settings.log ?? silentLog);
-  cleanUp.add(() => thread.stop());
-  return thread.remote.start();
+  const settings = { ...given, onNote };
+  if (given.live) return compareLive(input, settings);
+  // Loaded only now, so that the other commands start without the simulator.
+  return (await import("./modelled.js")).compareModelled(input, settings);
 }

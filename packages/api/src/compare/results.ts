@@ -1,11 +1,5 @@
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
-import {
-  Direction,
-  type DirectionResults,
-  type EntryResults,
-  mergeBins,
-  percentileOf,
-} from "@nvmeof/workload";
+import { type Bins, Direction, mergeBins, percentileOf } from "@nvmeof/workload";
 
 /** fio's `lat`: from submission to reaping, queueing included. */
 export interface Latency {
@@ -34,17 +28,24 @@ export interface ComparisonRow extends Throughput {
   readonly write: Throughput;
 }
 
-export interface Comparison {
+export interface MeasuredComparison {
   readonly schema: 1;
   readonly mode: "measured";
   readonly results: readonly ComparisonRow[];
 }
 
-const rounded = (value: number): number => Math.round(value * 1000) / 1000;
+/** What a recorder, live or simulated, has of one direction. */
+interface Recorded {
+  readonly bytes: number;
+  readonly runtimeNs: number;
+  readonly latNs: { readonly count: number; readonly mean: number; readonly bins?: Bins };
+}
 
-function throughputOf(given: readonly (DirectionResults | undefined)[]): Throughput {
+export const rounded = (value: number): number => Math.round(value * 1000) / 1000;
+
+function throughputOf(given: readonly (Recorded | undefined)[]): Throughput {
   const directions = given.filter((direction) => direction !== undefined);
-  const sum = (of: (direction: DirectionResults) => number): number =>
+  const sum = (of: (direction: Recorded) => number): number =>
     directions.reduce((total, direction) => total + of(direction), 0);
   const ios = sum(({ latNs }) => latNs.count);
   const seconds = Math.max(1, ...directions.map(({ runtimeNs }) => runtimeNs)) / NS_PER_S;
@@ -65,13 +66,14 @@ function throughputOf(given: readonly (DirectionResults | undefined)[]): Through
 
 export function rowOf(
   names: Pick<ComparisonRow, "label" | "transport" | "job">,
-  { directions, failedIos }: EntryResults,
+  directions: readonly (Recorded | undefined)[],
+  errors: number,
 ): ComparisonRow {
   return {
     ...names,
     point: {},
     ios: directions.reduce((sum, direction) => sum + (direction?.latNs.count ?? 0), 0),
-    errors: failedIos,
+    errors,
     ...throughputOf(directions),
     read: throughputOf([directions[Direction.read]]),
     write: throughputOf([directions[Direction.write]]),

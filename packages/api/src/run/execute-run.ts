@@ -1,11 +1,9 @@
 import { performance } from "node:perf_hooks";
 import { NS_PER_US } from "@nvmeof/wire";
-import type { Clone, CpuUsage, FinishedPhase } from "@nvmeof/workload";
-import type { Share } from "./lane.js";
-import type { WorkloadOptions } from "./options.js";
+import type { Clone, CpuUsage, FinishedPhase, Share } from "@nvmeof/workload";
+import { PROGRESS_MS, type WorkloadOptions } from "./options.js";
 import type { AnyLane, PreparedRun } from "./prepare-run.js";
 
-const PROGRESS_MS = 500;
 /** After an interruption, how long the I/Os in flight get to end. */
 const GRACE_MS = 1000;
 

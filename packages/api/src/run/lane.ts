@@ -4,10 +4,12 @@ import { MAX_IO_QUEUES } from "@nvmeof/nvme";
 import { type Log, NvmeofError } from "@nvmeof/wire";
 import {
   type BlockDevice,
-  type Clone,
+  cloneCountOf,
   type PhaseResults,
   type Progress,
+  queueDepthsOf,
   type RunningClones,
+  type Share,
   startClones,
 } from "@nvmeof/workload";
 import { CleanUp } from "../clean-up.js";
@@ -15,13 +17,6 @@ import { createSession, type HostLink, promised } from "../host/open-session.js"
 import type { HostProfile } from "../host/options.js";
 import { BufferRecycler } from "./buffer-recycler.js";
 import type { TargetFacts } from "./placement.js";
-
-/** A lane's share of one phase. */
-export interface Share {
-  readonly clones: Clone[];
-  /** One for each clone. */
-  readonly nsids: number[];
-}
 
 class Disk extends NamespaceChannel implements BlockDevice {
   readonly #buffers: BufferRecycler;
@@ -60,8 +55,7 @@ export class Lane {
   /** Opens a queue for each clone while there are queues to give, and returns how many it has. */
   async prepare(shares: readonly Share[]): Promise<number> {
     this.#shares = shares;
-    const clones = shares.reduce((sum, share) => sum + share.clones.length, 0);
-    const wanted = Math.min(clones, this.#profile.nrIoQueues ?? MAX_IO_QUEUES);
+    const wanted = Math.min(cloneCountOf(shares), this.#profile.nrIoQueues ?? MAX_IO_QUEUES);
     await promised(this.#session.openIoQueues(wanted, (granted) => this.#queueSizes(granted)));
     return this.#session.ioQueueCount;
   }
@@ -69,7 +63,7 @@ export class Lane {
   run(phase: number): Promise<void> {
     const session = this.#session;
     const { clones, nsids } = this.#shares[phase]!;
-    const first = this.#firstPlaceOf(phase);
+    const first = cloneCountOf(this.#shares.slice(0, phase));
     const namespaces = new Map(session.namespaces.map((namespace) => [namespace.nsid, namespace]));
     const diskOf = (index: number): Disk => {
       const namespace = namespaces.get(nsids[index]!);
@@ -103,24 +97,8 @@ export class Lane {
     return this.#cleanUp.run();
   }
 
-  /** Clones take the queues in turn, over all phases, so those that run together share last. */
-  #firstPlaceOf(phase: number): number {
-    return this.#shares.slice(0, phase).reduce((sum, share) => sum + share.clones.length, 0);
-  }
-
-  /** Each queue holds all that its clones of any one phase can have in flight. */
   #queueSizes(queues: number): number[] {
-    const sizes = Array<number>(queues).fill(this.#profile.queueSize ?? 0);
-    if (this.#profile.queueSize !== undefined) return sizes;
-    let place = 0;
-    for (const { clones } of this.#shares) {
-      const depths = new Map<number, number>();
-      for (const { job } of clones) {
-        const queue = place++ % queues;
-        depths.set(queue, (depths.get(queue) ?? 0) + job.iodepth);
-        sizes[queue] = Math.max(sizes[queue]!, depths.get(queue)! + 1);
-      }
-    }
-    return sizes;
+    const { queueSize } = this.#profile;
+    return queueDepthsOf(this.#shares, queues).map((depth) => queueSize ?? depth + 1);
   }
 }

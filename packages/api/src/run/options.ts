@@ -4,6 +4,9 @@ import { PAGE_BYTES } from "@nvmeof/nvme";
 import { type JobInput, type JobSet, type OptionText, readJobs } from "@nvmeof/workload";
 import { HOST_OPTION_NAMES, type HostOptions } from "../host/options.js";
 
+export const MAX_THREADS = 64;
+export const PROGRESS_MS = 500;
+
 /** fio options by name, such as `{ rw: "randread", iodepth: 32, time_based: true }`. */
 export type FioOptions = Readonly<Record<string, string | number | boolean>>;
 
@@ -26,6 +29,8 @@ export interface RunProgress {
   readonly seconds: number;
   readonly ios: number;
   readonly bytes: number;
+  /** For a modelled comparison, which counts these and not I/Os. */
+  readonly simulations?: { readonly done: number; readonly total: number };
 }
 
 export interface WorkloadOptions extends HostOptions {
@@ -35,7 +40,7 @@ export interface WorkloadOptions extends HostOptions {
   readonly map?: Readonly<Record<string, number>>;
   /** Lets jobs write and trim on a target that is not this emulator. */
   readonly allowWrites?: boolean;
-  /** Spreads the jobs over this many threads, each with its own controller. */
+  /** Spreads live jobs over this many threads, each with its own controller; or simulations. */
   readonly threads?: number;
   /** Ends the run early, with the results so far. */
   readonly signal?: AbortSignal;

@@ -6,7 +6,6 @@ import { bytesNeeded, changesData, type Job } from "@nvmeof/workload";
 import { checkWhole } from "../checks.js";
 import { checkUsable, describeNamespace, writeRefusal } from "../host/write-guard.js";
 import { DEFAULT_NAMESPACE_BYTES } from "../target/namespace-spec.js";
-import type { NamespaceOptions } from "../target/options.js";
 import type { WorkloadOptions } from "./options.js";
 
 type Choices = Pick<WorkloadOptions, "nsid" | "map" | "allowWrites" | "onNote">;
@@ -44,8 +43,13 @@ function assign(
   return new Map(jobs.map((job) => [job, chosenNsid(job, choices) ?? byDefault(job)]));
 }
 
-/** The namespaces of a drive made for these jobs: one for each filename, and large enough. */
-export function driveFor(jobs: readonly Job[], choices: Choices): NamespaceOptions[] {
+export interface DriveLayout {
+  readonly namespaces: { readonly nsid: number; readonly size: number }[];
+  readonly nsids: ReadonlyMap<Job, number>;
+}
+
+/** A drive made for these jobs: a namespace for each filename, and large enough. */
+export function driveFor(jobs: readonly Job[], choices: Choices): DriveLayout {
   const mapped = new Set(Object.values(choices.map ?? {}));
   let last = 0;
   const nextFree = (): number => {
@@ -54,12 +58,13 @@ export function driveFor(jobs: readonly Job[], choices: Choices): NamespaceOptio
     return last;
   };
   const sizes = new Map<number, number>();
-  for (const [job, nsid] of assign(jobs, choices, nextFree)) {
+  const nsids = assign(jobs, choices, nextFree);
+  for (const [job, nsid] of nsids) {
     const needed = Math.ceil(bytesNeeded(job) / PAGE_BYTES) * PAGE_BYTES;
     checkWhole("an NSID on the built-in drive", nsid, 1, MAX_NSID);
     sizes.set(nsid, Math.max(sizes.get(nsid) ?? DEFAULT_NAMESPACE_BYTES, needed));
   }
-  return [...sizes].map(([nsid, size]) => ({ nsid, size }));
+  return { namespaces: [...sizes].map(([nsid, size]) => ({ nsid, size })), nsids };
 }
 
 /** Gives each job its namespace. On a real array, a job that was not placed gets the first. */

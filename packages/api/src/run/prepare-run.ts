@@ -8,10 +8,8 @@ import { formatEndpoint, LOCAL_DRIVE } from "../endpoint.js";
 import { locate } from "../host/locate.js";
 import type { HostLink } from "../host/open-session.js";
 import { Lane } from "./lane.js";
-import type { WorkloadOptions } from "./options.js";
+import { MAX_THREADS, type WorkloadOptions } from "./options.js";
 import { checkChoices, driveFor, place, refusalOf, type TargetFacts } from "./placement.js";
-
-const MAX_THREADS = 64;
 
 /** A lane on this thread or on another: its caller awaits every call, and cannot tell which. */
 export type AnyLane = Lane | Remote<Lane>;
@@ -38,7 +36,7 @@ export async function prepareRun(
   checkChoices(jobs, options);
   const clones = jobs.reduce((sum, { numjobs }) => sum + numjobs, 0);
   const associations = Math.min(checkWhole("threads", threads, 1, MAX_THREADS), clones);
-  const wanted = { associations, namespaces: () => driveFor(jobs, options) };
+  const wanted = { associations, namespaces: () => driveFor(jobs, options).namespaces };
   const links = await locate(url, options, wanted, cleanUp);
   const lanes = links.map((link) => startLane(link, links.length > 1, log, cleanUp));
   const [facts] = await Promise.all(lanes.map(async (lane) => lane.identify()));

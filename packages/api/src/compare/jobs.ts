@@ -1,0 +1,55 @@
+import type { JobInput, JobSet } from "@nvmeof/workload";
+import { type FioOptions, loadJobs, optionTextsOf } from "../run/options.js";
+
+/** Latency, IOPS and bandwidth. They only read. */
+function builtInJobs(
+  shared: FioOptions,
+  forIops: FioOptions,
+  forBandwidth: FioOptions,
+): FioOptions[] {
+  const timed = { time_based: true, stonewall: true, ...shared };
+  return [
+    { name: "latency-4k", rw: "randread", bs: "4k", iodepth: 1, ...timed },
+    { name: "iops-4k", rw: "randread", bs: "4k", ...forIops, ...timed },
+    { name: "bandwidth-128k", rw: "read", bs: "128k", ...forBandwidth, ...timed },
+  ];
+}
+
+export const LIVE_JOBS = builtInJobs(
+  { size: "256m", ramp_time: "400ms", runtime: "1s" },
+  { iodepth: 128 },
+  { iodepth: 16 },
+);
+
+/** A modelled host has several cores to keep busy. */
+export const MODELLED_JOBS = builtInJobs(
+  { size: "1g", offset_increment: "1g", runtime: "1h" },
+  { numjobs: 8, iodepth: 32 },
+  { numjobs: 4, iodepth: 8 },
+);
+
+/** It gives the live reads real memory to touch, and is left out of the results. */
+export const FILL_JOB: FioOptions = {
+  name: "fill",
+  rw: "write",
+  bs: "1m",
+  iodepth: 4,
+  size: "256m",
+};
+
+export function hasNoJob({ files, options }: JobInput): boolean {
+  return !files?.length && !options?.length;
+}
+
+/** Whatever the jobs say, a comparison needs one entry for each group, with percentiles of `lat`. */
+export function loadForComparing(
+  input: JobInput,
+  builtIn: readonly FioOptions[],
+  onNote: ((note: string) => void) | undefined,
+): JobSet {
+  const jobSet = hasNoJob(input)
+    ? loadJobs({ ...input, options: builtIn.flatMap(optionTextsOf) })
+    : loadJobs(input, onNote);
+  const jobs = jobSet.jobs.map((job) => ({ ...job, groupReporting: true, latPercentiles: true }));
+  return { ...jobSet, jobs };
+}

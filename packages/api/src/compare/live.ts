@@ -1,0 +1,131 @@
+import { startThread } from "@nvmeof/live";
+import { silentLog, UsageError } from "@nvmeof/wire";
+import { type Job, type JobInput, type JobSet, mergeResults } from "@nvmeof/workload";
+import { didYouMean } from "../checks.js";
+import { CleanUp } from "../clean-up.js";
+import { isLocalDrive, LOCAL_DRIVE, parseEndpoint } from "../endpoint.js";
+import { executeRun } from "../run/execute-run.js";
+import { jobInputOf, loadJobs } from "../run/options.js";
+import { driveFor } from "../run/placement.js";
+import { withRun } from "../run/run-jobs.js";
+import type { TargetOptions } from "../target/options.js";
+import { FABRICS } from "../transports.js";
+import type { TargetThread } from "../workers/target.js";
+import { FILL_JOB, hasNoJob, LIVE_JOBS, loadForComparing } from "./jobs.js";
+import { checkOneCapture, type CompareSettings } from "./options.js";
+import { type ComparisonRow, type MeasuredComparison, rowOf } from "./results.js";
+
+interface Candidate {
+  readonly label: string;
+  readonly transport: string;
+  /** Undefined where we start the target. */
+  readonly url?: string;
+}
+
+/** Runs the jobs over each transport, one after another. */
+export async function compareLive(
+  input: JobInput,
+  settings: CompareSettings,
+): Promise<MeasuredComparison> {
+  const candidates = candidatesOf(settings);
+  checkOneCapture(
+    settings,
+    candidates.filter(({ transport }) => transport !== "pcie"),
+  );
+  const jobSet = loadForComparing(input, LIVE_JOBS, settings.onNote);
+  const results: ComparisonRow[] = [];
+  for (const candidate of candidates) {
+    if (settings.signal?.aborted) break;
+    // Only a target of our own is filled: the built-in jobs must be safe to point at real data.
+    const isFilled = hasNoJob(input) && candidate.url === undefined;
+    const fill = isFilled ? loadJobs(jobInputOf({ jobs: [FILL_JOB] })).jobs : [];
+    results.push(...(await measure(candidate, jobSet, fill, settings)));
+  }
+  return { schema: 1, mode: "measured", results };
+}
+
+function candidatesOf({ transports, targets = [] }: CompareSettings): Candidate[] {
+  const known = ["pcie", ...FABRICS.keys()];
+  const unknown = transports?.find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    throw new UsageError(`there is no live transport "${unknown}"; ${didYouMean(unknown, known)}`);
+  }
+  const given = [...new Set(targets)]
+    .filter((url) => !isLocalDrive(url))
+    .map((url) => ({ url, transport: parseEndpoint(url).scheme }));
+  const countOf = (name: string): number =>
+    given.filter(({ transport }) => transport === name).length;
+  const own = [...new Set(transports ?? (targets.length > 0 ? ["pcie"] : known))];
+  return [
+    ...own.filter((name) => countOf(name) === 0).map((name) => ({ label: name, transport: name })),
+    ...given.map((each) => ({
+      ...each,
+      label: countOf(each.transport) > 1 ? each.url : each.transport,
+    })),
+  ];
+}
+
+async function measure(
+  { label, transport, url }: Candidate,
+  jobSet: JobSet,
+  fill: readonly Job[],
+  settings: CompareSettings,
+): Promise<ComparisonRow[]> {
+  const jobs = [...fill, ...jobSet.jobs];
+  const cleanUp = new CleanUp();
+  const own: CompareSettings = {
+    ...settings,
+    pcap: transport === "pcie" ? undefined : settings.pcap,
+    onProgress:
+      settings.onProgress &&
+      ((progress) =>
+        settings.onProgress?.({
+          ...progress,
+          jobs: progress.jobs.map((job) => `${job} on ${label}`),
+        })),
+  };
+  try {
+    const target =
+      url ??
+      (transport === "pcie"
+        ? LOCAL_DRIVE
+        : await startOwnTarget(transport, jobs, settings, cleanUp));
+    return await withRun({ ...jobSet, jobs }, { ...own, target }, async (run) => {
+      const { phases } = await executeRun(run, own);
+      for (const { results } of phases) {
+        for (const failure of results.flatMap(({ failures }) => failures))
+          settings.onNote?.(`${label}: ${failure}`);
+      }
+      return phases
+        .slice(fill.length)
+        .flatMap(({ results }) => mergeResults(results))
+        .map((entry) =>
+          rowOf(
+            { label, transport, job: run.plan.entries[entry.index]!.job.name },
+            entry.directions,
+            entry.failedIos,
+          ),
+        );
+    });
+  } finally {
+    await cleanUp.run();
+  }
+}
+
+/** On a thread of its own, as the local drive is, so that both have the same two cores. */
+function startOwnTarget(
+  scheme: string,
+  jobs: readonly Job[],
+  settings: CompareSettings,
+  cleanUp: CleanUp,
+): Promise<string> {
+  const options: TargetOptions = {
+    listen: [`${scheme}://127.0.0.1:0`],
+    namespaces: driveFor(jobs, settings).namespaces,
+    poll: settings.poll,
+  };
+  const entry = new URL("../workers/target.js", import.meta.url);
+  const thread = startThread<TargetThread>(entry, options, settings.log ?? silentLog);
+  cleanUp.add(() => thread.stop());
+  return thread.remote.start();
+}
