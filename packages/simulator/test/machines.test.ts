@@ -83,6 +83,13 @@ describe("a drive", () => {
     expect(readUs({ iodepth: 16, numjobs: 4 })[0]).toBeGreaterThan(1.5 * lightRead);
   });
 
+  it("reads a page once for the small reads that want it together", () => {
+    const [inOrder, atRandom] = ["read", "randread"].map(
+      (rw) => model("pcie", { rw, iodepth: 4, ios: 2000 }).iops,
+    );
+    expect(inOrder / atRandom).toBeGreaterThan(0.9);
+  });
+
   it("takes the same time inside a target as inside a host", () => {
     const [local, remote] = ["pcie", "tcp"].map(
       (transport) => model(transport, { rw: "randread", ios: 4000 }).stagesUs,

@@ -9,6 +9,13 @@ import { Pipe } from "./pipe.js";
 /** A rate in MB/s, as the time that each byte takes. */
 const nsPerByte = (megabytesPerSecond: number): number => 1000 / megabytesPerSecond;
 
+/** A die or a channel, and the last page that it was asked for. */
+class Unit extends Pipe {
+  place = -1;
+  page = -1;
+  sensedNs = 0;
+}
+
 /**
  * The timing of an SSD. A read waits for the controller, for the unit that holds each of its
  * pages, and for the way out. A write ends in a buffer, which the same units drain.
@@ -20,12 +27,12 @@ export class Drive {
   readonly #link: PcieLink;
   readonly #controller: Pipe;
   readonly #readBus: Pipe;
-  readonly #units: Pipe[];
+  readonly #units: Unit[];
   /** What one program takes out of the buffer, such that all units together make the rated rate. */
   readonly #programBytes: number;
   /** A small write wears as much as this many bytes, through garbage collection. */
   readonly #smallestWriteBytes: number;
-  readonly #restingUnits = new Fifo<Pipe>();
+  readonly #restingUnits = new Fifo<Unit>();
   readonly #waitingForRoom = new Fifo<{ bytes: number; done: () => void }>();
   #bufferedBytes = 0;
   #unprogrammedBytes = 0;
@@ -38,7 +45,7 @@ export class Drive {
     this.#link = new PcieLink(slot, gauges, "ssd");
     this.#controller = gauges.add("ssd", new Pipe());
     this.#readBus = gauges.add("ssd", new Pipe());
-    const units = (this.#units = Array.from({ length: profile.units }, () => new Pipe()));
+    const units = (this.#units = Array.from({ length: profile.units }, () => new Unit()));
     gauges.add("ssd", {
       get busyNs() {
         return units.reduce((sum, unit) => sum + unit.busyNs, 0) / units.length;
@@ -51,13 +58,12 @@ export class Drive {
 
   /** `place` tells apart the namespaces that share this drive. */
   read(place: number, offset: number, length: number, done: () => void): void {
-    const { pageBytes, readNs, spread, readMBps } = this.#profile;
+    const { pageBytes, readMBps } = this.#profile;
     const world = this.#world;
     const startNs = this.#accept(0);
     let sensedNs = 0;
     for (let page = Math.floor(offset / pageBytes); page * pageBytes < offset + length; page++) {
-      const senseNs = readNs * logNormal(this.#random, spread);
-      sensedNs = Math.max(sensedNs, this.#unitOf(place, page).book(startNs, senseNs));
+      sensedNs = Math.max(sensedNs, this.#sense(place, page, startNs));
     }
     world.at(sensedNs, () => {
       // The data streams through the drive's own bus and the link together.
@@ -93,8 +99,20 @@ export class Drive {
     this.#world.at(postedNs + writeNs * logNormal(this.#random, spread), done);
   }
 
+  /** Returns when the page has been read. One that is being read already is not read twice. */
+  #sense(place: number, page: number, startNs: number): number {
+    const { readNs, spread } = this.#profile;
+    const unit = this.#unitOf(place, page);
+    if (unit.place !== place || unit.page !== page || unit.sensedNs <= startNs) {
+      unit.place = place;
+      unit.page = page;
+      unit.sensedNs = unit.book(startNs, readNs * logNormal(this.#random, spread));
+    }
+    return unit.sensedNs;
+  }
+
   /** Neighbouring pages lie on neighbouring units, from a start that differs for each stripe. */
-  #unitOf(place: number, page: number): Pipe {
+  #unitOf(place: number, page: number): Unit {
     const count = this.#units.length;
     const start = mix32(mix32(place) + Math.floor(page / count)) >>> 0;
     return this.#units[(start + page) % count]!;
