@@ -145,6 +145,18 @@ describe("a target", () => {
     expect(await namespace.read(2 ** 31 - 8, 8)).toEqual(noise(4096));
   });
 
+  it("leaves no timer running for a peer that had yet to send Connect", async () => {
+    const target = await startTarget();
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const socket = connectSocket(Number(new URL(target.url).port), "127.0.0.1");
+    socket.write(icReq());
+    await once(socket, "data");
+    expect(vi.getTimerCount()).toBe(1);
+    await Promise.all([target.close(), once(socket, "close")]);
+    expect(vi.getTimerCount()).toBe(0);
+  });
+
   it("holds back a socket that stops reading, while it serves others", async () => {
     const target = await startTarget();
     const other = await connect(target.url);

@@ -41,6 +41,12 @@ export class SocketStream implements ByteStream {
     });
     this.socket.on("end", () => this.#lose("the peer closed it"));
     this.socket.on("error", (error) => this.#lose(plainCause(error)));
+    // A socket that its owner destroys, as a listener does when it closes, emits only this.
+    this.socket.on("close", () => {
+      const receiver = this.#receiver;
+      this.abort();
+      receiver?.onClose("it was dropped");
+    });
   }
 
   get local(): SocketAddress {
