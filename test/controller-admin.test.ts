@@ -79,6 +79,11 @@ describe("log pages", () => {
     expect(data.readBigUInt64LE(16)).toBe((1n << 63n) + 7n);
   });
 
+  it("give any part of an error log that is still empty", () => {
+    const part = adminQueue(new Rig()).getLog(0x01, 64, { offset: 64 });
+    expect([part.status, part.data]).toEqual([0, Buffer.alloc(64)]);
+  });
+
   it("count real I/O", () => {
     const admin = adminQueue(new Rig());
     ioQueue(admin).post(read(0, 1000), read(0, 1), write(0, noise(512)));

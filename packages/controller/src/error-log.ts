@@ -19,7 +19,10 @@ export class ErrorLog {
   }
 
   encode(): Uint8Array {
-    const entries = this.#entries.map((entry) => ErrorLogEntry.encode(entry));
-    return Buffer.concat(entries, ERROR_LOG_ENTRIES * ErrorLogEntry.size);
+    const log = new Uint8Array(ERROR_LOG_ENTRIES * ErrorLogEntry.size);
+    this.#entries.forEach((entry, i) =>
+      log.set(ErrorLogEntry.encode(entry), i * ErrorLogEntry.size),
+    );
+    return log;
   }
 }
