@@ -147,6 +147,20 @@ describe("properties", () => {
     expect(admin.getProperty(CSTS).dw0).toBe(0b1001);
     expect(store.calls.map(([name]) => name)).toEqual(["write", "flush"]);
   });
+
+  it("shut down with one flush at a time, and only one that began after the request counts", () => {
+    const store = new GatedStore();
+    const admin = adminQueue(new Rig({ store }));
+    for (let i = 0; i < 100; i++) {
+      admin.setProperty(CC, 0x460001);
+      admin.setProperty(CC, 0x464001);
+    }
+    expect(store.waiting).toHaveLength(1);
+    store.step();
+    expect(admin.getProperty(CSTS).dw0).toBe(0b0101);
+    store.step();
+    expect([admin.getProperty(CSTS).dw0, store.waiting]).toEqual([0b1001, []]);
+  });
 });
 
 describe("keep-alive", () => {

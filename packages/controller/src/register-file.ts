@@ -32,6 +32,8 @@ export class RegisterFile {
   readonly #controller: Controller;
   readonly #rings: RingKeeper | undefined;
   readonly #dwords: Map<number, number>;
+  /** Those that have yet to be answered. */
+  #shutdownRequests = 0;
 
   constructor(controller: Controller) {
     const { attachment, limits, subsystem } = controller;
@@ -113,18 +115,27 @@ export class RegisterFile {
   }
 
   #shutDown(): void {
-    const { arbiter, subsystem } = this.#controller;
-    const others = (): number => this.#get(Register.csts) & ~Csts.shutdownMask;
-    this.#setStatus(others() | Csts.shutdownOccurring);
-    arbiter.whenIdle(() => {
-      subsystem.flush((status) => {
-        const wasReset = (this.#get(Register.csts) & Csts.shutdownMask) === 0;
-        if (wasReset) return;
-        this.#setStatus(
-          others() | (status === Status.success ? Csts.shutdownComplete : Csts.fatal),
-        );
-      });
+    this.#setShutdownStatus(Csts.shutdownOccurring);
+    // One flush at a time, or a host that toggles CC.SHN could pile them up at the stores.
+    if (this.#shutdownRequests++ === 0) this.#controller.arbiter.whenIdle(this.#flush);
+  }
+
+  readonly #flush = (): void => {
+    const covered = this.#shutdownRequests;
+    this.#controller.subsystem.flush((status) => {
+      if (this.#shutdownRequests > covered) {
+        this.#controller.arbiter.whenIdle(this.#flush);
+        return;
+      }
+      this.#shutdownRequests = 0;
+      const wasReset = (this.#get(Register.csts) & Csts.shutdownMask) === 0;
+      if (wasReset) return;
+      this.#setShutdownStatus(status === Status.success ? Csts.shutdownComplete : Csts.fatal);
     });
+  };
+
+  #setShutdownStatus(bits: number): void {
+    this.#setStatus((this.#get(Register.csts) & ~Csts.shutdownMask) | bits);
   }
 
   #setStatus(csts: number): void {
