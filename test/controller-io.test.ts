@@ -80,6 +80,15 @@ describe("I/O commands", () => {
     expect(queue.command(read(0, 32)).data).toEqual(expected);
   });
 
+  it("deallocate no further once their queue has gone", () => {
+    const store = new GatedStore();
+    const queue = queueOn({ store });
+    queue.post(datasetManagement(4, [0, 8], [8, 8]));
+    queue.close();
+    store.open();
+    expect(store.calls).toEqual([["deallocate", 0]]);
+  });
+
   it("take a range list with room to spare, as Linux sends it", () => {
     const queue = queueOn();
     queue.command(write(0, noise(512)));

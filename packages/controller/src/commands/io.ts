@@ -86,7 +86,8 @@ function datasetManagement(request: Request): void {
     const next: StatusCallback = (status) => {
       // The other attributes are hints about access, which no store here has a use for.
       const range = cdw11 & DSM_DEALLOCATE ? ranges.shift() : undefined;
-      if (!range || status !== Status.success) end(request, status);
+      // Once the queue has gone, its host may be writing to these blocks through another.
+      if (!range || status !== Status.success || !request.queue.isOpen) end(request, status);
       else store.deallocate(range.slba * blockBytes, range.blocks * blockBytes, next);
     };
     request.activate();
