@@ -15,6 +15,12 @@ const MAX_DEALLOCATE_BYTES = 256 * 1024 * 1024;
 
 export type ImageHandle = Pick<FileHandle, "read" | "readv" | "write" | "datasync" | "close">;
 
+interface Zeroing {
+  readonly offset: number;
+  readonly end: number;
+  readonly ended: Promise<unknown>;
+}
+
 /** A raw image: block N is at N times the block size. A write is in the file when it completes. */
 export class FileStore implements Store {
   readonly sizeBytes: number;
@@ -22,6 +28,8 @@ export class FileStore implements Store {
   readonly #file: ImageHandle;
   readonly #log: Log;
   readonly #cache = new ReadCache(CACHE_BYTES);
+  /** Zeroing takes many steps, and may outlast its host, which then comes back and writes. */
+  readonly #zeroings = new Set<Zeroing>();
   /** After a failed sync the kernel forgets what it lost, so later ones would falsely succeed. */
   #syncError: Error | undefined;
 
@@ -50,11 +58,15 @@ export class FileStore implements Store {
   }
 
   write(offset: number, data: Uint8Array, done: StatusCallback): void {
-    this.#report(this.#writeAll(offset, Buffer.from(data)), done);
+    this.#report(this.#writeAfterZeroings(offset, Buffer.from(data)), done);
   }
 
   writeZeroes(offset: number, length: number, done: StatusCallback): void {
-    this.#report(this.#zero(offset, length), done);
+    const change = this.#zero(offset, length);
+    const forget = (): boolean => this.#zeroings.delete(zeroing);
+    const zeroing: Zeroing = { offset, end: offset + length, ended: change.then(forget, forget) };
+    this.#zeroings.add(zeroing);
+    this.#report(change, done);
   }
 
   deallocate(offset: number, length: number, done: StatusCallback): void {
@@ -69,6 +81,7 @@ export class FileStore implements Store {
   /** Rejects if what was written may not be on the disk. */
   async close(): Promise<void> {
     try {
+      for (const { ended } of this.#zeroings) await ended;
       await this.#sync();
     } finally {
       await this.#file.close();
@@ -86,6 +99,13 @@ export class FileStore implements Store {
       filled += bytesRead;
     }
     return lines;
+  }
+
+  async #writeAfterZeroings(offset: number, data: Uint8Array): Promise<void> {
+    const end = offset + data.length;
+    const earlier = [...this.#zeroings].filter((each) => each.offset < end && offset < each.end);
+    for (const { ended } of earlier) await ended;
+    await this.#writeAll(offset, data);
   }
 
   async #writeAll(offset: number, data: Uint8Array): Promise<void> {

@@ -67,6 +67,27 @@ it("keeps a sparse image sparse when it is zeroed", async () => {
   expect(statSync(path).blocks).toBe(0);
 });
 
+it("lets no zeroing that is under way wipe out a later write", async () => {
+  const { store, real } = await storeOnFile(2 ** 24);
+  const last = 2 ** 24 - 512;
+  await Promise.all([
+    call(store, "writeZeroes", 0, 2 ** 24),
+    call(store, "write", last, Buffer.alloc(512, 7)),
+  ]);
+  expect((await real.read(Buffer.alloc(512), 0, 512, last)).buffer).toEqual(Buffer.alloc(512, 7));
+});
+
+it("closes only after the changes that are under way", async () => {
+  const { store, file, real } = await storeOnFile(2 ** 24);
+  file.close = () => real.close();
+  const changes = [
+    call(store, "writeZeroes", 0, 2 ** 24),
+    call(store, "write", 0, Buffer.alloc(512)),
+  ];
+  await store.close();
+  expect(await Promise.all(changes)).toEqual([[0], [0]]);
+});
+
 it("finishes a write that the kernel takes in parts", async () => {
   const { store, file, real } = await storeOnFile(4096);
   file.write = (data, at, length, position) =>
