@@ -296,6 +296,15 @@ describe("backpressure", () => {
     for (const i of [1, 1023, 1499]) expect(queue.command(read(i * 32, 32)).data).toEqual(block(i));
   });
 
+  it("holds nothing against a host for the data of event requests that a reset ended", () => {
+    const admin = adminQueue(new Rig());
+    const eventRequests = Array(4).fill({ opcode: 0x0c, data: Buffer.alloc(8192) });
+    const setCc = (cdw12) => ({ opcode: 0x7f, cdw11: 0x14, cdw12 });
+    for (let i = 0; i < 520; i++) {
+      expect(admin.post(...eventRequests, setCc(0x460000), setCc(0x460001))).toHaveLength(2);
+    }
+  });
+
   it("asks for at most 16 MiB at a time", () => {
     const { queue } = connected();
     const r2ts = queue.exchange(

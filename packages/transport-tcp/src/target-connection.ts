@@ -2,6 +2,7 @@ import {
   Command,
   type Completion,
   type DataCallback,
+  Direction,
   type QueueLink,
   Status,
   type TargetQueue,
@@ -122,7 +123,8 @@ export class TargetConnection implements PduHandler, QueueLink, RequestOwner {
       return;
     }
     this.#capsule = undefined;
-    request.capsuleData = data;
+    // No other command can use it, and an event request might never be answered to give it back.
+    if (request.command.direction === Direction.toController) request.capsuleData = data;
     request.capsuleIsGood = digestIsGood;
     this.#submit(request);
   }
