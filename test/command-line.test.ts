@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
@@ -219,6 +219,29 @@ describe("compare --live", () => {
     ]);
     expect(stdout.match(/│ tcp .*\d% /g)).toHaveLength(3);
     expect(stdout).toMatch(/Measured on this machine/);
+  });
+});
+
+describe.runIf(existsSync("/dev/full"))("a full disk", () => {
+  function fullDisk() {
+    const descriptor = openSync("/dev/full", "w");
+    onTestFinished(() => closeSync(descriptor));
+    return descriptor;
+  }
+
+  it("under the results is one line and status 1", async () => {
+    const stdio = ["ignore", fullDisk(), "pipe"];
+    expect(await start(words("connect pcie:// --json"), { stdio }).ended).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/^nvmeof: cannot write the results: .*no space left.*\n$/),
+    });
+  });
+
+  it("under the log does not stop a target", async () => {
+    const stdio = ["ignore", "pipe", fullDisk()];
+    const { printed } = start(words("target --json --listen tcp://127.0.0.1:0"), { stdio });
+    await waitFor(() => expect(printed.stdout).toMatch(/\n/));
+    expect((await nvmeof("connect", JSON.parse(printed.stdout).listeners[0])).status).toBe(0);
   });
 });
 

@@ -21,7 +21,7 @@ export function start(args, { nodeFlags = [], ...options } = {}) {
   onTestFinished(() => void child.kill("SIGKILL"));
   const printed = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"])
-    child[name].on("data", (text) => (printed[name] += text));
+    child[name]?.on("data", (text) => (printed[name] += text));
   const ended = once(child, "close").then(([status]) => ({ status, ...printed }));
   return { child, ended, printed };
 }

@@ -2,6 +2,7 @@ import type { RunProgress } from "@nvmeof/api/internal";
 import { formatProgress, jsonParts } from "@nvmeof/report";
 import type { Log } from "@nvmeof/wire";
 import { pino } from "pino";
+import { ExitStatus } from "./exit-status.js";
 
 const CLEAR_LINE = "\r\x1b[K";
 
@@ -11,15 +12,19 @@ export class Terminal {
   hasPrinted = false;
   #lastProgress: RunProgress | undefined;
   #progressIsShown = false;
+  #lostResults = false;
 
   constructor(json: boolean) {
     this.json = json;
-    // A reader that has had enough, such as `head`, is no failure of ours.
-    for (const stream of [process.stdout, process.stderr]) {
-      stream.on("error", (error: NodeJS.ErrnoException) => {
-        if (error.code !== "EPIPE") throw error;
-      });
-    }
+    // With nowhere to report it, a log that cannot be written is no reason to stop serving.
+    process.stderr.on("error", () => undefined);
+    process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+      // A reader that has had enough, such as `head`, is no failure of ours.
+      if (error.code === "EPIPE" || this.#lostResults) return;
+      this.#lostResults = true;
+      this.complain(`cannot write the results: ${error.message}`);
+      process.exitCode ??= ExitStatus.failed;
+    });
   }
 
   result<T extends object>(value: T, asText: (value: T) => string, json: object = value): void {
