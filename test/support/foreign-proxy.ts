@@ -7,7 +7,7 @@ const MODEL = "nvmeof emulator";
 
 /** Stands before one of our targets and changes its model number. Returns the URL to use. */
 export async function foreignProxy({ url, subsystems }) {
-  const server = createServer((host) => {
+  const server = createServer({ noDelay: true }, (host) => {
     const target = connect(Number(new URL(url).port), "127.0.0.1");
     let unfinished = Buffer.alloc(0);
     host.pipe(target);
