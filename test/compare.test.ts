@@ -106,6 +106,20 @@ describe("compare", () => {
     expect(beside.results[0].latencyUs.mean).toBeGreaterThan(1.5 * alone.results[0].latencyUs.mean);
   });
 
+  it("reports a group that starts late, and one that is over within the warm-up", async () => {
+    const jobs = [
+      { iodepth: 8 },
+      { size: "16k", new_group: true },
+      { startdelay: 60, new_group: true },
+    ];
+    const { results } = await compare({ jobs, transports: ["pcie"], ios: 900 });
+    expect(results.map(({ ios }) => ios)).toEqual([
+      expect.any(Number),
+      4,
+      expect.toSatisfy((ios) => ios > 50),
+    ]);
+  });
+
   it("ends early, with what it has, when it is told to", async () => {
     const stop = new AbortController();
     const onProgress = ({ simulations }) => simulations.done > 0 && stop.abort();

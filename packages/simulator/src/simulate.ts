@@ -101,8 +101,10 @@ function noProgress(cause: string): Error {
 function runPhase(world: World, rig: Rig, simulation: Simulation, phase: number): GroupOutcome[] {
   const { phases, scenario, ios } = simulation;
   const own = phases[phase]!.clones;
-  // Each host runs every clone, on offsets of its own. Our warm-up takes the place of ramp_time.
-  const jobs = new Map(own.map(({ job }) => [job, { ...job, rampNs: 0 }]));
+  // Each host runs every clone, on offsets of its own. Our warm-up replaces the job's own waits.
+  const jobs = new Map(
+    own.map(({ job }) => [job, { ...job, rampNs: 0, startDelayNs: [0, 0] as const }]),
+  );
   const clones = Array.from({ length: scenario.host.count * own.length }, (_, index): Clone => {
     const clone = own[index % own.length]!;
     return { ...clone, job: jobs.get(clone.job)!, index };
@@ -133,7 +135,7 @@ function runPhase(world: World, rig: Rig, simulation: Simulation, phase: number)
       : ios === undefined
         ? "steady"
         : "ios";
-  const groups = groupsOf(clones, endedItself ? meter.whole : meter.best);
+  const groups = groupsOf(clones, endedItself ? meter.whole : meter.best, meter.whole);
 
   // What is left is not measured. A later job may verify all that this one was to write.
   const isLast = phase === phases.length - 1;
@@ -168,27 +170,28 @@ type Measured = Omit<GroupOutcome, "errors" | "failures" | "isSteady" | "endedBy
   index: number;
 };
 
-function groupsOf(clones: readonly Clone[], window: Window): Measured[] {
-  const usage = window.usage();
-  const shared = {
-    ...usage,
-    measuredNs: window.elapsedNs,
-    phaseIos: window.ios,
-    counters: window.counters(),
-  };
-  return [...new Set(clones.map(({ entry }) => entry))].map((entry) => {
-    const members = clones.filter((clone) => clone.entry === entry);
-    const figures = window.figuresOf(entry.index);
-    const hasRate = members.every(({ job }) =>
-      [...job.bytesPerSecond, ...job.iosPerSecond].some((rate) => rate > 0),
-    );
-    const isPaced = hasRate && figures.meanInFlight < FULL_QUEUE * depthOf(members);
+/** A group that ended during the warm-up is reported from the `whole` run. */
+function groupsOf(clones: readonly Clone[], measured: Window, whole: Window): Measured[] {
+  const membersOf = new Map(clones.map(({ entry }) => [entry, [] as Clone[]]));
+  for (const clone of clones) membersOf.get(clone.entry)!.push(clone);
+  return [...membersOf].map(([{ index, job }, members]) => {
+    const window = measured.figuresOf(index).ios > 0 ? measured : whole;
+    const figures = window.figuresOf(index);
+    const usage = window.usage();
+    const isPaced = members.every(hasRate) && figures.meanInFlight < FULL_QUEUE * depthOf(members);
     return {
-      ...shared,
       ...figures,
-      index: entry.index,
-      name: entry.job.name,
+      ...usage,
+      index,
+      name: job.name,
+      measuredNs: window.elapsedNs,
+      phaseIos: window.ios,
+      counters: window.counters(),
       bottleneck: bottleneckOf(usage.utilisation, isPaced),
     };
   });
+}
+
+function hasRate({ job }: Clone): boolean {
+  return [...job.bytesPerSecond, ...job.iosPerSecond].some((rate) => rate > 0);
 }
