@@ -106,6 +106,12 @@ describe.each([
   });
 });
 
+it("refuses a raw command whose data is not bytes", async () => {
+  const connection = await connect((await startTarget()).url);
+  const identify = { opcode: 0x06, cdw10: 1, data: Array(4096).fill(0) };
+  await expect(connection.admin(identify)).rejects.toThrow(/must be a Uint8Array/);
+});
+
 describe("a target", () => {
   it("shares no identity with another", async () => {
     const targets = await Promise.all([0, 1, 2].map(() => startTarget()));

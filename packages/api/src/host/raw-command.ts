@@ -38,6 +38,7 @@ function commandOf(raw: RawCommand): Command {
   if (command.direction !== Direction.toHost && command.direction !== Direction.toController) {
     throw new UsageError(`opcode ${raw.opcode} moves no data, or moves it both ways`);
   }
+  if (!(data instanceof Uint8Array)) throw new UsageError("data must be a Uint8Array");
   if (data.length === 0 || data.length % 4 !== 0 || data.length > MAX_DATA_BYTES) {
     throw new UsageError(`data must be whole dwords, up to ${MAX_DATA_BYTES} bytes`);
   }
