@@ -132,6 +132,13 @@ describe("run", () => {
     expect(stderr).toMatch(/^nvmeof: job job: verify failed/m);
   });
 
+  it("lets no name that a target gives steer the terminal", async () => {
+    const target = await targetProcess();
+    const url = await foreignProxy({ url: target.url, subsystems: [NQN] }, "nqn.\x1b[2J\0");
+    const { stderr } = await nvmeof("run", "--target", url, "--rw=write");
+    expect(stderr).toContain("of nqn.?[2J, which is not this emulator");
+  });
+
   it("refuses to write to a real array, and a dry run says what it would do", async () => {
     const { url, ready } = await targetProcess();
     const args = [

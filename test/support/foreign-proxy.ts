@@ -5,8 +5,11 @@ import { splitPdus } from "./pdus.js";
 
 const MODEL = "nvmeof emulator";
 
-/** Stands before one of our targets and changes its model number. Returns the URL to use. */
-export async function foreignProxy({ url, subsystems }) {
+/**
+ * Stands before one of our targets and changes its model number, and the NQN that Identify gives.
+ * Returns the URL to use.
+ */
+export async function foreignProxy({ url, subsystems }, subnqn = "") {
   const server = createServer({ noDelay: true }, (host) => {
     const target = connect(Number(new URL(url).port), "127.0.0.1");
     let unfinished = Buffer.alloc(0);
@@ -15,8 +18,10 @@ export async function foreignProxy({ url, subsystems }) {
       const { pdus, rest } = splitPdus(Buffer.concat([unfinished, bytes]));
       unfinished = rest;
       for (const pdu of pdus) {
-        if (pdu.data.indexOf(MODEL) === 24)
+        if (pdu.data.indexOf(MODEL) === 24) {
           pdu.data.write("Another Array".padEnd(MODEL.length), 24);
+          pdu.data.write(subnqn, 768);
+        }
         host.write(pdu.bytes);
       }
     });

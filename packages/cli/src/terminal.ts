@@ -6,6 +6,9 @@ import { ExitStatus } from "./exit-status.js";
 
 const CLEAR_LINE = "\r\x1b[K";
 
+/** A message may quote a peer, whose text must not be able to steer the terminal. */
+const printable = (message: string): string => message.replace(/(?!\n)\p{Cc}/gu, "?");
+
 /** The process's two streams: results go to stdout, and all else to stderr. */
 export class Terminal {
   readonly json: boolean;
@@ -39,7 +42,7 @@ export class Terminal {
 
   /** A failure that still has a result. */
   complain(message: string): void {
-    this.#say(`nvmeof: ${message}\n`);
+    this.#say(`nvmeof: ${printable(message)}\n`);
   }
 
   /** A failure with no result. */
@@ -49,7 +52,7 @@ export class Terminal {
   }
 
   readonly note = (note: string): void => {
-    this.#say(`note: ${note}\n`);
+    this.#say(`note: ${printable(note)}\n`);
   };
 
   /** Undefined where there is no terminal to show it on. */
