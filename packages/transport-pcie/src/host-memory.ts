@@ -37,10 +37,13 @@ export function ringOffsetOf(address: number): number {
   return address < RING_WINDOW ? address : (address - RING_WINDOW) / RING_WINDOW_SCALE;
 }
 
+function powerOfTwoFor(bytes: number): number {
+  return 1 << (32 - Math.clz32(Math.max(bytes, SMALLEST_BYTES) - 1));
+}
+
 /** Below a page, a power of two; from there on, whole pages. */
 function sizeClassOf(bytes: number): number {
-  if (bytes > PAGE_BYTES) return Math.ceil(bytes / PAGE_BYTES) * PAGE_BYTES;
-  return 1 << (32 - Math.clz32(Math.max(bytes, SMALLEST_BYTES) - 1));
+  return bytes > PAGE_BYTES ? Math.ceil(bytes / PAGE_BYTES) * PAGE_BYTES : powerOfTwoFor(bytes);
 }
 
 /** Hands out the host's memory. A block is aligned to its size, or to a page if it is larger. */
@@ -65,12 +68,14 @@ export class HostMemory extends BusMemory {
     return address;
   }
 
+  /** A freed block serves only its own size again, so these come in few sizes. */
   allocate(bytes: number): number {
-    return this.#freeBySize.get(sizeClassOf(bytes))?.pop() ?? this.allocateFresh(bytes);
+    const size = powerOfTwoFor(bytes);
+    return this.#freeBySize.get(size)?.pop() ?? this.allocateFresh(size);
   }
 
   free(address: number, bytes: number): void {
-    const size = sizeClassOf(bytes);
+    const size = powerOfTwoFor(bytes);
     const free = this.#freeBySize.get(size);
     if (free) free.push(address);
     else this.#freeBySize.set(size, [address]);
