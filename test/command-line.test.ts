@@ -184,6 +184,18 @@ describe("run", () => {
       expect(JSON.parse(stdout).jobs[0].write.total_ios).toBeGreaterThan(10);
     });
 
+    it("while it is still connecting, has nothing to wait for", async () => {
+      let run;
+      const url = await otherServer((socket) => {
+        socket.on("error", () => {});
+        run.child.kill("SIGINT");
+      });
+      // With this timeout, a run that waited would fail with another code first.
+      run = start(["run", "--target", url, "--size=1m", "--io-timeout=4", "--json"]);
+      const { status, stdout } = await run.ended;
+      expect([status, JSON.parse(stdout).error.code]).toEqual([130, "interrupted"]);
+    });
+
     it("by the loss of its target, fails once reconnecting has", async () => {
       const { target, run } = await underWay("--ctrl-loss-tmo=0.2", "--reconnect-delay=0.1");
       target.child.kill("SIGKILL");

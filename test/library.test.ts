@@ -263,7 +263,8 @@ describe("an image", () => {
     const warnings = [];
     const log = { debug() {}, info() {}, warn: (_, message) => warnings.push(message) };
     let restarted;
-    const onProgress = () =>
+    const onProgress = ({ ios }) =>
+      ios > 0 &&
       (restarted ??= target.close().then(() => startTarget({ namespaces, listen: target.urls })));
     const jobs = [{ rw: "randwrite", iodepth: 16, verify: "crc32c", rate_iops: 1500 }];
     const result = await runJobs({

@@ -24,11 +24,17 @@ function expectToRunJobs(command: string): void {
   const verified = { error: 0, read: { io_bytes: 2 ** 20 }, write: { io_bytes: 2 ** 20 } };
   expect(nvmeof.transport).toBe("pcie");
   expect(jobs).toMatchObject([verified, verified]);
+  // The model needs its profiles and its worker pool.
+  const { results } = JSON.parse(run(scratch, command, "compare", "--size=64k", "--json"));
+  expect(results).toMatchObject([
+    { transport: "pcie", ios: 16 },
+    { transport: "tcp", ios: 16 },
+  ]);
 }
 
 describe("in a fresh clone", () => {
-  test("npm install is all that compare --live needs", () => {
-    const output = run(clone, "npx", "--no", "nvmeof", "compare", "--live");
+  test.each(["compare", "compare --live"])("npm install is all that %s needs", (command) => {
+    const output = run(clone, "npx", "--no", "nvmeof", ...command.split(" "));
     expect(output).toMatch(/pcie/);
     expect(output).toMatch(/tcp/);
   });

@@ -29,10 +29,13 @@ export class Interruption {
     process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
   }
 
-  /** The caller will wind up when the signal aborts. */
-  watch(patienceMs = PATIENCE_MS): AbortSignal {
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  /** From now on there is something to save, and the caller will wind up when `signal` aborts. */
+  allowWindingUp(patienceMs = PATIENCE_MS): void {
     this.#isAwaited = true;
     this.#patienceMs = patienceMs;
-    return this.#controller.signal;
   }
 }

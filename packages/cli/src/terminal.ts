@@ -1,13 +1,12 @@
 import type { RunProgress } from "@nvmeof/api/internal";
-import { formatProgress, jsonParts } from "@nvmeof/report";
+import { formatProgress, jsonParts, printable } from "@nvmeof/report";
 import type { Log } from "@nvmeof/wire";
 import { pino } from "pino";
 import { ExitStatus } from "./exit-status.js";
 
+/** Before this, there is no rate worth showing. */
+const FIRST_PROGRESS_SECONDS = 0.25;
 const CLEAR_LINE = "\r\x1b[K";
-
-/** A message may quote a peer, whose text must not be able to steer the terminal. */
-const printable = (message: string): string => message.replace(/(?!\n)\p{Cc}/gu, "?");
 
 /** The process's two streams: results go to stdout, and all else to stderr. */
 export class Terminal {
@@ -55,15 +54,12 @@ export class Terminal {
     this.#say(`note: ${printable(note)}\n`);
   };
 
-  /** Undefined where there is no terminal to show it on. */
-  get onProgress(): ((progress: RunProgress) => void) | undefined {
-    if (!process.stderr.isTTY) return undefined;
-    return (progress) => {
-      const line = formatProgress(progress, this.#lastProgress);
-      this.#say(line.slice(0, (process.stderr.columns || 80) - 1));
-      this.#lastProgress = progress;
-      this.#progressIsShown = true;
-    };
+  showProgress(progress: RunProgress): void {
+    if (!process.stderr.isTTY || progress.seconds < FIRST_PROGRESS_SECONDS) return;
+    const line = formatProgress(progress, this.#lastProgress);
+    this.#say(line.slice(0, (process.stderr.columns || 80) - 1));
+    this.#lastProgress = progress;
+    this.#progressIsShown = true;
   }
 
   /** Lines for people on a terminal, and pino's JSON anywhere else. */

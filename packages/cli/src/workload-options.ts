@@ -73,7 +73,10 @@ export async function workloadOptionsOf(
   return {
     ...(await hostOptionsOf(flags, terminal)),
     ...{ nsid, map, allowWrites, threads },
-    signal: interruption.watch(),
-    onProgress: terminal.onProgress,
+    signal: interruption.signal,
+    onProgress(progress) {
+      interruption.allowWindingUp();
+      terminal.showProgress(progress);
+    },
   };
 }

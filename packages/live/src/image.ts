@@ -58,7 +58,7 @@ async function prepare(file: FileHandle, request: ImageRequest, log: Log): Promi
     throw refusal(`already holds ${stats.size} bytes, and is never cut short; leave out size`);
   }
   if (sizeBytes < blockSize) throw refusal("is smaller than a block; give a size");
-  if (uuid !== stored?.uuid) await writeMetadata(metadataPath, { uuid, blockSize });
   if (sizeBytes > stats.size) await file.truncate(sizeBytes);
+  if (uuid !== stored?.uuid) await writeMetadata(metadataPath, { uuid, blockSize });
   return { uuid, blockSize, store: new FileStore(file, sizeBytes, log) };
 }

@@ -1,8 +1,6 @@
 import type { Connection, DiscoveryResult } from "@nvmeof/api";
 import { formatSize } from "@nvmeof/api/internal";
-
-/** A peer's text must not be able to steer the terminal. */
-const printable = (value: unknown): string => String(value).replace(/\p{Cc}/gu, "?");
+import { printable } from "./printable.js";
 
 /** As `nvme discover` prints it. */
 export function formatDiscovery({ genctr, records }: DiscoveryResult): string {
@@ -14,7 +12,7 @@ export function formatDiscovery({ genctr, records }: DiscoveryResult): string {
     lines.push(`=====Discovery Log Entry ${index}======`);
     for (const [key, value] of Object.entries(record) as [string, string | number][]) {
       const text =
-        key === "rdma_pkey" ? `0x${value.toString(16).padStart(4, "0")}` : printable(value);
+        key === "rdma_pkey" ? `0x${value.toString(16).padStart(4, "0")}` : printable(String(value));
       lines.push(`${`${key}:`.padEnd(key.startsWith("rdma_") ? 12 : 8)} ${text}`);
     }
   });
@@ -35,6 +33,6 @@ export function formatConnection({ controller, namespaces }: Connection): string
     ]),
   ];
   return rows
-    .map(([name = "", value]) => `${name.padEnd(12)} ${printable(value).trim()}\n`)
+    .map(([name = "", value = ""]) => `${name.padEnd(12)} ${printable(value).trim()}\n`)
     .join("");
 }

@@ -1,5 +1,6 @@
 export { formatComparison } from "./comparison-text.js";
 export { formatConnection, formatDiscovery } from "./identify-text.js";
 export { jsonParts } from "./json.js";
+export { printable } from "./printable.js";
 export { formatDryRun, formatProgress, formatRun } from "./run-text.js";
 export { formatTarget } from "./target-text.js";

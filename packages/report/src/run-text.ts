@@ -3,6 +3,7 @@ import { type DryRun, formatSize, type RunProgress } from "@nvmeof/api/internal"
 import { counted } from "./counted.js";
 import { formatFioText } from "./fio-text.js";
 import { formatCount } from "./fio-units.js";
+import { printable } from "./printable.js";
 
 /** fio's own text, under a line that says how the figures came about. */
 export function formatRun(result: RunResult): string {
@@ -20,9 +21,8 @@ export function formatDryRun({ target, subsystem, jobs, refusal }: DryRun): stri
     return `  ${job.name} (${shape}) would ${action} bytes ${job.start} to ${job.end} of ${namespace}`;
   });
   const heading = `Dry run on ${target.endsWith(subsystem) ? target : `${subsystem} at ${target}`}:`;
-  return [heading, ...lines, ...(refusal ? [`It would be refused: ${refusal}`] : []), ""].join(
-    "\n",
-  );
+  const ending = refusal ? [`It would be refused: ${refusal}`] : [];
+  return printable([heading, ...lines, ...ending, ""].join("\n"));
 }
 
 /** The rates are those since `before`, if that is from the same jobs. */

@@ -43,6 +43,7 @@ export async function runSimulations(
       simulations: { done: tasks.length - waiting.length, total: tasks.length },
     });
   };
+  report();
   const ticker = setInterval(report, PROGRESS_MS);
   const ended = new AbortController();
   try {

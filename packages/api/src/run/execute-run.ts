@@ -59,6 +59,7 @@ async function runPhase(
       ),
     });
   };
+  onProgress?.({ jobs, seconds: 0, ios: 0, bytes: 0 });
   const before = process.resourceUsage();
   const ended = new AbortController();
   let ticker: NodeJS.Timeout | undefined;

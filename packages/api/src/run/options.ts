@@ -44,7 +44,7 @@ export interface WorkloadOptions extends HostOptions {
   readonly threads?: number;
   /** Ends the run early, with the results so far. */
   readonly signal?: AbortSignal;
-  /** Called about twice a second. */
+  /** Called as each job starts, and then about twice a second. */
   readonly onProgress?: (progress: RunProgress) => void;
 }
 

@@ -59,9 +59,8 @@ export async function withRun<T>(
   }
   const cleanUp = new CleanUp();
   try {
-    const result = await use(
-      await prepareRun(jobSet, soleUrl(settings.target ?? LOCAL_DRIVE), settings, cleanUp),
-    );
+    const url = soleUrl(settings.target ?? LOCAL_DRIVE);
+    const result = await use(await prepareRun(jobSet, url, settings, cleanUp));
     await cleanUp.run();
     return result;
   } catch (error) {

@@ -32,7 +32,8 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
     const { listen, namespace: namespaces, nqn, memoryCap, pcap, poll } = flags;
     const log = await terminal.createLog(flags.logLevel);
     // Flushing the images may take any time.
-    const signal = interruption.watch(Infinity);
+    interruption.allowWindingUp(Infinity);
+    const { signal } = interruption;
     const target = await startTarget({ listen, namespaces, nqn, memoryCap, pcap, poll, log });
     const ready = { event: "ready", listeners: target.urls, subsystems: target.subsystems };
     terminal.print(terminal.json ? `${JSON.stringify(ready)}\n` : formatTarget(target));
