@@ -150,22 +150,18 @@ export class Socket implements ByteStream, Destination, Holder {
   /** With TSO, one pass through the stack serves many segments. Sending copies nothing. */
   readonly #prepareBurst = (): number => {
     const { stack } = this.#place.core.machine;
-    const maxBytes = this.#context.scenario.tcp.tso
-      ? TCP.burstBytes - this.#context.scenario.ethernet.mtu
-      : 0;
-    for (
-      let bytes = 0, segment;
-      bytes <= maxBytes && this.#state !== "closed" && (segment = this.#sender.take(this.peer));
-    ) {
+    const { tcp, ethernet } = this.#context.scenario;
+    let roomBytes = tcp.tso ? TCP.burstBytes : ethernet.mtu;
+    while (roomBytes >= ethernet.mtu && this.#state !== "closed") {
+      const segment = this.#sender.take(this.peer);
+      if (!segment) break;
       this.#burst!.push(segment);
-      bytes += segment.wireBytes;
+      roomBytes -= segment.wireBytes;
     }
     const writtenBytes = this.outgoing.end - this.#chargedEnd;
     this.#chargedEnd = this.outgoing.end;
-    return (
-      stack.burstNs +
-      (writtenBytes > 0 ? stack.socketCallNs + writtenBytes * this.#digestNsPerByte : 0)
-    );
+    const callNs = writtenBytes > 0 ? stack.socketCallNs : 0;
+    return stack.burstNs + callNs + writtenBytes * this.#digestNsPerByte;
   };
 
   readonly #sendBurst = (): void => {
