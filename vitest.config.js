@@ -15,6 +15,8 @@ const project = (name, include, testTimeout, rest = {}) => ({
 
 export default defineConfig({
   test: {
+    // The default leaves a core free, which on two cores means one file at a time.
+    maxWorkers: "100%",
     projects: [
       project("main", ["packages/*/test/**/*.test.ts", "test/*.test.ts"], 60_000),
       project("interop", ["test/interop/*.test.ts"], 400_000, { fileParallelism: false }),

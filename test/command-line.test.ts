@@ -185,13 +185,12 @@ describe("run", () => {
     });
 
     it("while it is still connecting, has nothing to wait for", async () => {
-      let run;
       const url = await otherServer((socket) => {
         socket.on("error", () => {});
         run.child.kill("SIGINT");
       });
       // With this timeout, a run that waited would fail with another code first.
-      run = start(["run", "--target", url, "--size=1m", "--io-timeout=4", "--json"]);
+      const run = start(["run", "--target", url, "--size=1m", "--io-timeout=4", "--json"]);
       const { status, stdout } = await run.ended;
       expect([status, JSON.parse(stdout).error.code]).toEqual([130, "interrupted"]);
     });
