@@ -72,6 +72,7 @@ describe("elsewhere", () => {
       /^(package\.json|LICENSE|README\.md)$/,
       /^(entry|docs|examples)\//,
       /^node_modules\/@nvmeof\/[^/]+\/(package\.json|dist\/.*\.(js|d\.ts))$/,
+      /^node_modules\/@nvmeof\/simulator\/dist\/profiles\/\w+\.json$/,
     ];
     expect(paths).toContain("node_modules/@nvmeof/api/dist/workers/drive.js");
     expect(paths.filter((path) => !expected.some((pattern) => pattern.test(path)))).toEqual([]);

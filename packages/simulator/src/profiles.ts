@@ -18,13 +18,12 @@ function valuesOf<T extends Figures>(figures: T): Values<T> {
   return mapValues(figures, ({ value }) => value) as Values<T>;
 }
 
-export type StackProfile = Values<typeof cpu.common & typeof cpu.stacks.kernel>;
-export const STACKS = mapValues(cpu.stacks, (stack): StackProfile =>
-  valuesOf({ ...cpu.common, ...stack }),
-);
+// The types come from the values: a declaration file that imported the JSON would not compile.
+export const STACKS = mapValues(cpu.stacks, (stack) => valuesOf({ ...cpu.common, ...stack }));
+export type StackProfile = (typeof STACKS)["kernel"];
 
-export type DriveProfile = Values<typeof drives.flash>;
-export const DRIVES = mapValues(drives, (drive): DriveProfile => valuesOf(drive));
+export const DRIVES = mapValues(drives, valuesOf);
+export type DriveProfile = (typeof DRIVES)["flash"];
 
 export const PCIE = valuesOf(network.pcie);
 export const FIBRE = valuesOf(network.fibre);
