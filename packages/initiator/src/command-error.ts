@@ -8,7 +8,7 @@ import {
   statusCode,
   statusName,
 } from "@nvmeof/nvme";
-import { NvmeofError } from "@nvmeof/wire";
+import { NvmeofError, wordsFor } from "@nvmeof/wire";
 
 /** The controller answered a command with a status other than success. */
 export class CommandError extends NvmeofError {
@@ -35,6 +35,5 @@ export class CommandError extends NvmeofError {
 function describe({ opcode, isFabrics, fctype }: Command, qid: number): string {
   const names = isFabrics ? FabricsType : qid === 0 ? AdminOpcode : IoOpcode;
   const code = isFabrics ? fctype : opcode;
-  const name = Object.entries(names).find(([, each]) => each === code)?.[0];
-  return name?.replace(/[A-Z]/g, " $&").toLowerCase() ?? `opcode 0x${code.toString(16)}`;
+  return wordsFor(names, code) ?? `opcode 0x${code.toString(16)}`;
 }

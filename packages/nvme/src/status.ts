@@ -1,3 +1,5 @@
+import { wordsFor } from "@nvmeof/wire";
+
 /** Each value is the status code type, shifted left by 8, joined with the status code. */
 export const Status = {
   success: 0x000,
@@ -64,7 +66,6 @@ export function statusCode(status: number): number {
 
 /** Such as `lba-out-of-range`. */
 export function statusName(status: number, isFabricsCommand = false): string {
-  const names = Object.entries(isFabricsCommand ? { ...FabricsStatus, ...Status } : Status);
-  const name = names.find(([, code]) => code === statusCode(status))?.[0] ?? "unknownStatus";
-  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  const table = isFabricsCommand ? { ...FabricsStatus, ...Status } : Status;
+  return (wordsFor(table, statusCode(status)) ?? "unknown status").replaceAll(" ", "-");
 }

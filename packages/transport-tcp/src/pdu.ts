@@ -1,4 +1,4 @@
-import { defineLayout, u16, u32, u8 } from "@nvmeof/wire";
+import { defineLayout, u16, u32, u8, wordsFor } from "@nvmeof/wire";
 
 export const PduType = {
   icReq: 0x00,
@@ -102,6 +102,5 @@ export function checkInitialize({ pfv, pda }: { pfv: number; pda: number }): Vio
 
 export function describeTermination(header: Uint8Array): string {
   const { fes, fei } = Terminate.decode(header);
-  const name = Object.entries(FatalError).find(([, code]) => code === fes)?.[0] ?? "unknown";
-  return `${name.replace(/[A-Z]/g, " $&").toLowerCase()} (FES ${fes}, FEI ${fei})`;
+  return `${wordsFor(FatalError, fes) ?? "unknown"} (FES ${fes}, FEI ${fei})`;
 }

@@ -1,6 +1,7 @@
 export * from "./byte-stream.js";
 export * from "./captured-stream.js";
 export * from "./clock.js";
+export * from "./code-name.js";
 export * from "./crc32c.js";
 export * from "./decode-text.js";
 export * from "./errors.js";

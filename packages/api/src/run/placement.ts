@@ -5,7 +5,7 @@ import { NvmeofError, UsageError } from "@nvmeof/wire";
 import { bytesNeeded, changesData, type Job } from "@nvmeof/workload";
 import { checkWhole } from "../checks.js";
 import { checkUsable, describeNamespace, writeRefusal } from "../host/write-guard.js";
-import { DEFAULT_NAMESPACE_BYTES } from "../target/namespace-spec.js";
+import { DEFAULT_NAMESPACE_BYTES, freeNsids } from "../target/namespace-spec.js";
 import type { WorkloadOptions } from "./options.js";
 
 type Choices = Pick<WorkloadOptions, "nsid" | "map" | "allowWrites" | "onNote">;
@@ -51,12 +51,7 @@ export interface DriveLayout {
 /** A drive made for these jobs: a namespace for each filename, and large enough. */
 export function driveFor(jobs: readonly Job[], choices: Choices): DriveLayout {
   const mapped = new Set(Object.values(choices.map ?? {}));
-  let last = 0;
-  const nextFree = (): number => {
-    do last++;
-    while (mapped.has(last));
-    return last;
-  };
+  const nextFree = freeNsids(mapped);
   const sizes = new Map<number, number>();
   const nsids = assign(jobs, choices, nextFree);
   for (const [job, nsid] of nsids) {

@@ -66,6 +66,16 @@ function check(options: NamespaceOptions, nsid: number): NamespaceSpec {
   };
 }
 
+/** Returns a function that gives the NSIDs outside `taken`, from the lowest up. */
+export function freeNsids(taken: ReadonlySet<number>): () => number {
+  let last = 0;
+  return () => {
+    do last++;
+    while (taken.has(last));
+    return last;
+  };
+}
+
 /** Checks one subsystem's namespaces. Those with no NSID take the lowest that are free. */
 export function namespaceSpecsOf(given: readonly (NamespaceOptions | string)[]): NamespaceSpec[] {
   const all = given.map((each) => (typeof each === "string" ? parseText(each) : each));
@@ -75,11 +85,6 @@ export function namespaceSpecsOf(given: readonly (NamespaceOptions | string)[]):
     if (taken.has(nsid)) throw new UsageError(`two namespaces have nsid ${nsid}`);
     taken.add(nsid);
   }
-  let last = 0;
-  const nextFree = (): number => {
-    do last++;
-    while (taken.has(last));
-    return last;
-  };
+  const nextFree = freeNsids(taken);
   return all.map((options) => check(options, options.nsid ?? nextFree()));
 }
