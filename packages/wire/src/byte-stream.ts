@@ -40,8 +40,14 @@ export interface ByteStream {
   start(receiver: StreamReceiver): void;
   /** Copies `bytes`, so the caller may reuse them at once. For headers. */
   write(bytes: Uint8Array): void;
+  /** A faster `write`, if the stream has one: the first `length` bytes of `view`, in whole dwords. */
+  writeDwords?(view: DataView, length: number): void;
   /** Sends without having to copy, and releases the payload when it has left. */
   send(payload: Payload): void;
+  /** A faster `send` and then `write` of the payload's CRC-32C, low byte first, if the stream has one. */
+  sendWithCrc?(payload: Payload): void;
+  /** Tells a stream that gathers its writes that the peer should not wait for more than `bytes`. */
+  limitBatches?(bytes: number): void;
   /** Stops delivering data, which in time holds the peer back. */
   pause(): void;
   /** Data follows later, never from inside this call. */

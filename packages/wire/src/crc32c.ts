@@ -1,30 +1,54 @@
 import { crc32c as nativeCrc32c } from "@node-rs/crc32";
+import { instantiate, type Program } from "./assembler.js";
+import {
+  CRC_FUNCTION,
+  MAX_INPUT_BYTES,
+  putTables,
+  startOf,
+  TABLES_BYTES,
+} from "./crc32c-program.js";
 
-const POLYNOMIAL = 0x82f63b78;
+/** WebAssembly reads the tables as little-endian, and JavaScript in the machine's own order. */
+const IS_LITTLE_ENDIAN = new Uint8Array(Uint16Array.of(1).buffer)[0] === 1;
 
-/** Below this length, the call into native code costs more than it saves. */
-const NATIVE_FROM_BYTES = 192;
-
-/** Four tables of 256: table k holds the CRC of a byte followed by k zero bytes. */
-const TABLES = new Int32Array(4 * 256);
-for (let i = 0; i < TABLES.length; i++) {
-  let crc = i < 256 ? i : TABLES[i - 256]!;
-  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? POLYNOMIAL : 0);
-  TABLES[i] = crc;
-}
+/** Its memory is scratch space and tables: it keeps nothing of one call for the next. */
+const program = IS_LITTLE_ENDIAN ? instantiate(CRC_FUNCTION) : undefined;
+/** Headers use the program's own, so that the processor's cache need hold only one copy. */
+const tables = putTables(program?.memory.buffer ?? new ArrayBuffer(TABLES_BYTES));
 
 /** The CRC-32C of `bytes`, continuing from the CRC of the bytes before them. */
 export function crc32c(bytes: Uint8Array, previous = 0): number {
-  if (bytes.length >= NATIVE_FROM_BYTES) return nativeCrc32c(bytes, previous);
-  let crc = ~previous;
-  let at = 0;
-  for (; at + 4 <= bytes.length; at += 4) {
-    crc =
-      TABLES[768 + ((crc ^ bytes[at]!) & 0xff)]! ^
-      TABLES[512 + (((crc >>> 8) ^ bytes[at + 1]!) & 0xff)]! ^
-      TABLES[256 + (((crc >>> 16) ^ bytes[at + 2]!) & 0xff)]! ^
-      TABLES[(crc >>> 24) ^ bytes[at + 3]!]!;
+  if (!program) return nativeCrc32c(bytes, previous);
+  if (bytes.length <= MAX_INPUT_BYTES) return sum(program, bytes, previous);
+  for (let at = 0; at < bytes.length; at += MAX_INPUT_BYTES) {
+    previous = sum(program, bytes.subarray(at, at + MAX_INPUT_BYTES), previous);
   }
-  for (; at < bytes.length; at++) crc = (crc >>> 8) ^ TABLES[(crc ^ bytes[at]!) & 0xff]!;
+  return previous;
+}
+
+function sum({ memory, run }: Program, bytes: Uint8Array, previous: number): number {
+  const start = startOf(bytes.length);
+  memory.set(bytes, start);
+  return ~run(start, start + bytes.length, ~previous) >>> 0;
+}
+
+/** The CRC-32C of a header, where it lies. For more than some 200 bytes, `crc32c` is faster. */
+export function crc32cOfHeader(view: DataView, at: number, length: number): number {
+  const end = at + length;
+  let crc = ~0;
+  for (; at + 8 <= end; at += 8) {
+    const low = crc ^ view.getInt32(at, true);
+    const high = view.getInt32(at + 4, true);
+    // The terms that do not wait for the sum so far come first.
+    crc =
+      tables[768 + (high & 0xff)]! ^
+      tables[512 + ((high >>> 8) & 0xff)]! ^
+      tables[256 + ((high >>> 16) & 0xff)]! ^
+      tables[high >>> 24]! ^
+      tables[1792 + (low & 0xff)]! ^
+      tables[1536 + ((low >>> 8) & 0xff)]! ^
+      (tables[1280 + ((low >>> 16) & 0xff)]! ^ tables[1024 + (low >>> 24)]!);
+  }
+  for (; at < end; at++) crc = (crc >>> 8) ^ tables[(crc ^ view.getUint8(at)) & 0xff]!;
   return ~crc >>> 0;
 }

@@ -1,4 +1,5 @@
 export * from "./alarm.js";
+export * from "./big-endian.js";
 export * from "./byte-stream.js";
 export * from "./captured-stream.js";
 export * from "./clock.js";

@@ -1,11 +1,11 @@
 import { assert } from "./errors.js";
 
-/** One field of a binary structure. Its `read` and `write` get the field's own bytes. */
+/** One field of a binary structure. Its `read` and `write` are told where it begins. */
 export interface Field<T> {
   readonly offset: number;
   readonly size: number;
-  read(bytes: Uint8Array): T;
-  write(bytes: Uint8Array, value: T): void;
+  read(bytes: Uint8Array, at: number): T;
+  write(bytes: Uint8Array, at: number, value: T): void;
 }
 
 type Fields = Record<string, Field<unknown>>;
@@ -30,8 +30,8 @@ export function defineLayout<F extends Fields>(size: number, fields: F): Layout<
     end = field.offset + field.size;
   }
   assert(end <= size, "the fields fit their structure");
-  const bytesOf = (bytes: Uint8Array, at: number, field: Field<unknown>): Uint8Array =>
-    bytes.subarray(at + field.offset, at + field.offset + field.size);
+  // An object that gains many properties one by one becomes a hash table, five times the size.
+  const blank = Object.fromEntries<unknown>(entries.map(([name]) => [name, undefined]));
 
   return {
     size,
@@ -40,14 +40,14 @@ export function defineLayout<F extends Fields>(size: number, fields: F): Layout<
       const bytes = new Uint8Array(size);
       for (const [name, value] of Object.entries(values)) {
         const field = fields[name]!;
-        if (value !== undefined) field.write(bytesOf(bytes, 0, field), value);
+        if (value !== undefined) field.write(bytes, field.offset, value);
       }
       return bytes;
     },
     decode(bytes, at = 0) {
       assert(at + size <= bytes.length, "a structure is whole before it is decoded");
-      const values: Record<string, unknown> = {};
-      for (const [name, field] of entries) values[name] = field.read(bytesOf(bytes, at, field));
+      const values = { ...blank };
+      for (const [name, field] of entries) values[name] = field.read(bytes, at + field.offset);
       return values as Values<F>;
     },
   };
@@ -58,10 +58,14 @@ function unsigned(size: number, order: "little" | "big"): (offset: number) => Fi
   return (offset) => ({
     offset,
     size,
-    read: (bytes) => bytes.reduce((sum, byte, i) => sum + byte * 256 ** place(i), 0),
-    write(bytes, value) {
+    read(bytes, at) {
+      let value = 0;
+      for (let i = size - 1; i >= 0; i--) value = value * 256 + bytes[at + place(i)]!;
+      return value;
+    },
+    write(bytes, at, value) {
       assert(value >= 0 && value < 256 ** size, "a value fits its field");
-      for (let i = 0; i < size; i++) bytes[i] = value >>> (8 * place(i));
+      for (let i = 0; i < size; i++) bytes[at + i] = value >>> (8 * place(i));
     },
   });
 }
@@ -71,9 +75,13 @@ function wide(size: number, order: "little" | "big"): (offset: number) => Field<
   return (offset) => ({
     offset,
     size,
-    read: (bytes) => bytes.reduce((sum, byte, i) => sum | (BigInt(byte) << shift(i)), 0n),
-    write(bytes, value) {
-      for (let i = 0; i < size; i++) bytes[i] = Number((value >> shift(i)) & 0xffn);
+    read(bytes, at) {
+      let value = 0n;
+      for (let i = 0; i < size; i++) value |= BigInt(bytes[at + i]!) << shift(i);
+      return value;
+    },
+    write(bytes, at, value) {
+      for (let i = 0; i < size; i++) bytes[at + i] = Number((value >> shift(i)) & 0xffn);
     },
   });
 }
@@ -94,8 +102,8 @@ export function octets(offset: number, size: number): Field<Uint8Array> {
   return {
     offset,
     size,
-    read: (bytes) => Uint8Array.from(bytes),
-    write: (bytes, value) => bytes.set(value),
+    read: (bytes, at) => new Uint8Array(bytes.subarray(at, at + size)),
+    write: (bytes, at, value) => bytes.subarray(at, at + size).set(value),
   };
 }
 
@@ -104,12 +112,13 @@ export function text(offset: number, size: number, pad: " " | "\0"): Field<strin
   return {
     offset,
     size,
-    read(bytes) {
-      const end = bytes.indexOf(0);
-      return asBuffer(bytes).toString("utf8", 0, end < 0 ? size : end);
+    read(bytes, at) {
+      const own = bufferAt(bytes, at, size);
+      const end = own.indexOf(0);
+      return own.toString("utf8", 0, end < 0 ? size : end);
     },
-    write(bytes, value) {
-      asBuffer(bytes.fill(pad.charCodeAt(0))).write(value);
+    write(bytes, at, value) {
+      bufferAt(bytes, at, size).fill(pad.charCodeAt(0)).write(value);
     },
   };
 }
@@ -119,9 +128,12 @@ export function array<T>(offset: number, count: number, item: Layout<T>): Field<
   return {
     offset,
     size: count * item.size,
-    read: (bytes) => Array.from({ length: count }, (_, i) => item.decode(bytes, i * item.size)),
-    write: (bytes, values) =>
-      values.forEach((value, i) => bytes.set(item.encode(value), i * item.size)),
+    read: (bytes, at) =>
+      Array.from({ length: count }, (_, i) => item.decode(bytes, at + i * item.size)),
+    write(bytes, at, values) {
+      assert(values.length <= count, "the structures fit their array");
+      values.forEach((value, i) => bytes.set(item.encode(value), at + i * item.size));
+    },
   };
 }
 
@@ -129,6 +141,6 @@ export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+function bufferAt(bytes: Uint8Array, at: number, size: number): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset + at, size);
 }

@@ -1,87 +1,72 @@
 import type { Clock, Timer } from "./clock.js";
+import { DueHeap } from "./due-heap.js";
 
-interface Event {
-  readonly dueNs: number;
-  /** Breaks ties, so that events due together run in the order in which they were set. */
-  readonly order: number;
-  callback: (() => void) | undefined;
-}
-
-const precedes = (a: Event, b: Event): boolean =>
-  a.dueNs < b.dueNs || (a.dueNs === b.dueNs && a.order < b.order);
+/** One function for many events, each with its own subject: much cheaper than a closure each. */
+export type Action<T> = (subject: T) => void;
 
 /** A clock that moves only when told to, jumping from one event to the next. */
 export class VirtualClock implements Clock {
-  readonly #heap: Event[] = [];
+  readonly #heap = new DueHeap();
+  /** Both by slot. */
+  readonly #actions: (Action<never> | undefined)[] = [];
+  readonly #subjects: unknown[] = [];
   #nowNs = 0;
-  #order = 0;
 
   nowNs(): number {
     return this.#nowNs;
   }
 
   after(delayNs: number, callback: () => void): Timer {
-    const event: Event = {
-      dueNs: this.#nowNs + Math.max(0, delayNs),
-      order: this.#order++,
-      callback,
+    const slot = this.#add(delayNs, callback, undefined);
+    const order = this.#heap.orderOf(slot);
+    return {
+      cancel: () => {
+        if (this.#heap.orderOf(slot) === order) this.#actions[slot] = undefined;
+      },
     };
-    this.#push(event);
-    return { cancel: () => (event.callback = undefined) };
+  }
+
+  /** An event that cannot be cancelled, and so needs no memory of its own. */
+  schedule<T = void>(delayNs: number, action: Action<T>, subject?: T): void {
+    this.#add(delayNs, action, subject);
   }
 
   defer(callback: () => void): void {
-    this.after(0, callback);
+    this.schedule(0, callback);
   }
 
   /** Runs all that falls due within `durationNs`, and leaves the clock at the end of it. */
   advance(durationNs: number): void {
     const endNs = this.#nowNs + durationNs;
-    while (this.#heap.length > 0 && this.#heap[0]!.dueNs <= endNs) this.#runNext();
+    while (this.#heap.size > 0 && this.#heap.firstDueNs() <= endNs) this.runNext();
     this.#nowNs = endNs;
   }
 
   /** Runs events until `condition` holds. Returns false if they run out first. */
   runUntil(condition: () => boolean): boolean {
-    while (!condition()) {
-      if (this.#heap.length === 0) return false;
-      this.#runNext();
+    while (!condition()) if (!this.runNext()) return false;
+    return true;
+  }
+
+  /** Returns false if there is no event to run. */
+  runNext(): boolean {
+    if (this.#heap.size === 0) return false;
+    const dueNs = this.#heap.firstDueNs();
+    const slot = this.#heap.takeFirst();
+    const action = this.#actions[slot];
+    const subject = this.#subjects[slot];
+    this.#actions[slot] = this.#subjects[slot] = undefined;
+    if (action) {
+      this.#nowNs = dueNs;
+      action(subject as never);
     }
     return true;
   }
 
-  #runNext(): void {
-    const { dueNs, callback } = this.#pop();
-    if (!callback) return;
-    this.#nowNs = dueNs;
-    callback();
-  }
-
-  #push(event: Event): void {
-    const heap = this.#heap;
-    let at = heap.length;
-    while (at > 0) {
-      const parent = (at - 1) >> 1;
-      if (!precedes(event, heap[parent]!)) break;
-      heap[at] = heap[parent]!;
-      at = parent;
-    }
-    heap[at] = event;
-  }
-
-  #pop(): Event {
-    const heap = this.#heap;
-    const first = heap[0]!;
-    const last = heap.pop()!;
-    if (heap.length === 0) return first;
-    let at = 0;
-    for (let child = 1; child < heap.length; child = 2 * at + 1) {
-      if (child + 1 < heap.length && precedes(heap[child + 1]!, heap[child]!)) child++;
-      if (!precedes(heap[child]!, last)) break;
-      heap[at] = heap[child]!;
-      at = child;
-    }
-    heap[at] = last;
-    return first;
+  #add(delayNs: number, action: Action<never>, subject: unknown): number {
+    const slot = this.#heap.add(this.#nowNs + (delayNs > 0 ? delayNs : 0));
+    this.#actions[slot] = action;
+    this.#subjects[slot] = subject;
+    return slot;
   }
 }

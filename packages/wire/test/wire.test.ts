@@ -70,12 +70,18 @@ describe("CRC-32C", () => {
 it("a Fifo behaves as an array does", () => {
   fc.assert(
     fc.property(
-      fc.array(fc.integer({ min: -2, max: 3 }), { maxLength: 400, size: "max" }),
+      fc.array(fc.integer({ min: -2, max: 4 }), { maxLength: 400, size: "max" }),
       (steps) => {
         const [fifo, array] = [new Fifo(), []];
         steps.forEach((step, i) => {
           if (step < 0) expect(fifo.shift()).toBe(array.shift());
-          else [fifo, array].forEach((each) => each.push(i));
+          else if (step < 4) [fifo, array].forEach((each) => each.push(i));
+          else {
+            const matches = (item) => item % 7 === 0;
+            const at = array.findIndex(matches);
+            expect(fifo.remove(matches)).toBe(at < 0 ? undefined : array.splice(at, 1)[0]);
+          }
+          expect([fifo.length, fifo.peek()]).toEqual([array.length, array[0]]);
         });
         expect(fifo.takeAll()).toEqual(array);
       },
@@ -97,6 +103,38 @@ it("a virtual clock runs timers by time, then in the order that they were set", 
       expect(ran).toEqual(kept.sort(([a], [b]) => a - b));
     }),
   );
+});
+
+it("a virtual clock keeps that order for events that set others", () => {
+  const delays = fc.array(fc.nat(6), { maxLength: 3 });
+  fc.assert(
+    fc.property(fc.array(delays, { maxLength: 400, size: "max" }), (offspring) => {
+      const clock = new VirtualClock();
+      const [set, ran] = [[], []];
+      const add = (delay) => {
+        const event = [clock.nowNs() + delay, set.length];
+        set.push(event);
+        clock.schedule(delay, run, event[1]);
+      };
+      const run = (id) => {
+        ran.push([clock.nowNs(), id]);
+        offspring[id]?.forEach(add);
+      };
+      for (let i = 0; i < 60; i++) add(i % 5);
+      expect(clock.runUntil(() => false)).toBe(false);
+      expect(ran).toEqual(set.sort(([a], [b]) => a - b));
+    }),
+  );
+});
+
+it("cancelling a virtual timer that has run leaves later ones alone", () => {
+  const clock = new VirtualClock();
+  let hasRun = false;
+  const first = clock.after(1, () => clock.after(1, () => (hasRun = true)));
+  clock.advance(1);
+  first.cancel();
+  clock.advance(1);
+  expect(hasRun).toBe(true);
 });
 
 describe("tasks", () => {
