@@ -1,4 +1,4 @@
-import type { Payload } from "@nvmeof/wire";
+import { get16be, get24be, get32be, type Payload, put32be } from "@nvmeof/wire";
 
 export const FRAME_HEADER_BYTES = 24;
 export const CRC_BYTES = 4;
@@ -70,12 +70,12 @@ export class Frame implements FrameFields {
 
   static of(fields: FrameFields, payload: Uint8Array, startsSequence: boolean): Frame {
     const header = new Uint8Array(FRAME_HEADER_BYTES);
-    putWord(header, 0, (fields.rCtl << 24) | fields.dId);
-    putWord(header, 4, fields.sId);
-    putWord(header, 8, (fields.type << 24) | fields.fCtl | fillOf(payload.length));
-    putWord(header, 12, (fields.seqId << 24) | fields.seqCnt);
-    putWord(header, 16, (fields.oxId << 16) | fields.rxId);
-    putWord(header, 20, fields.parameter);
+    put32be(header, 0, (fields.rCtl << 24) | fields.dId);
+    put32be(header, 4, fields.sId);
+    put32be(header, 8, (fields.type << 24) | fields.fCtl | fillOf(payload.length));
+    put32be(header, 12, (fields.seqId << 24) | fields.seqCnt);
+    put32be(header, 16, (fields.oxId << 16) | fields.rxId);
+    put32be(header, 20, fields.parameter);
     return new Frame(header, payload, startsSequence);
   }
 
@@ -84,11 +84,11 @@ export class Frame implements FrameFields {
   }
 
   get dId(): number {
-    return this.#word(0) & 0xffffff;
+    return get24be(this.header, 1);
   }
 
   get sId(): number {
-    return this.#word(4) & 0xffffff;
+    return get24be(this.header, 5);
   }
 
   get type(): number {
@@ -96,7 +96,7 @@ export class Frame implements FrameFields {
   }
 
   get fCtl(): number {
-    return this.#word(8) & 0xffffff;
+    return get24be(this.header, 9);
   }
 
   get seqId(): number {
@@ -109,19 +109,19 @@ export class Frame implements FrameFields {
   }
 
   get seqCnt(): number {
-    return this.#word(12) & 0xffff;
+    return get16be(this.header, 14);
   }
 
   get oxId(): number {
-    return this.#word(16) >>> 16;
+    return get16be(this.header, 16);
   }
 
   get rxId(): number {
-    return this.#word(16) & 0xffff;
+    return get16be(this.header, 18);
   }
 
   get parameter(): number {
-    return this.#word(20) >>> 0;
+    return get32be(this.header, 20);
   }
 
   get endsSequence(): boolean {
@@ -141,20 +141,8 @@ export class Frame implements FrameFields {
   get bytes(): number {
     return FRAME_OVERHEAD_BYTES + this.payload.length + fillOf(this.payload.length);
   }
-
-  #word(at: number): number {
-    const { header } = this;
-    return (header[at]! << 24) | (header[at + 1]! << 16) | (header[at + 2]! << 8) | header[at + 3]!;
-  }
 }
 
 function fillOf(payloadBytes: number): number {
   return -payloadBytes & FrameControl.fillMask;
-}
-
-function putWord(bytes: Uint8Array, at: number, word: number): void {
-  bytes[at] = word >>> 24;
-  bytes[at + 1] = word >>> 16;
-  bytes[at + 2] = word >>> 8;
-  bytes[at + 3] = word;
 }

@@ -2,7 +2,7 @@
 
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
-import { payloadOf, viewOf } from "@nvmeof/wire";
+import { payloadOf } from "@nvmeof/wire";
 import { describe, expect, it } from "vitest";
 import { FpduWriter } from "../dist/iwarp/fpdu-writer.js";
 import { FrameReader } from "../dist/iwarp/frame-reader.js";
@@ -36,23 +36,23 @@ function decode({ key, pieces }) {
   let message;
   const fpdus = {
     prefixBytes: segment.LENGTH_BYTES,
-    measure: (_, view, at) => segment.fpduBytes(view.getUint16(at)),
-    onFrame(bytes, view, at) {
+    measure: segment.fpduBytesAt,
+    onFrame(bytes, at) {
       const header = new segment.SegmentHeader();
-      expect(header.decode(view, at)).toBe(true);
+      expect(header.decode(bytes, at)).toBe(true);
       const start = at + header.headerBytes;
       if (!message) decoded.messages.push((message = { header, chunks: [] }));
       message.chunks.push(Buffer.from(bytes.subarray(start, start + header.dataBytes)));
       if (header.isLast) message = undefined;
       decoded.segments++;
-      if (segment.hasGoodCrc(bytes, view, at)) decoded.goodCrcs++;
+      if (segment.hasGoodCrc(bytes, at)) decoded.goodCrcs++;
       return true;
     },
   };
   reader.handler = {
     prefixBytes: mpa.MPA_HEADER_BYTES,
-    measure: (bytes, _, at) => mpa.measureMpaFrame(bytes, at, key),
-    onFrame(bytes, _, at) {
+    measure: (bytes, at) => mpa.measureMpaFrame(bytes, at, key),
+    onFrame(bytes, at) {
       decoded.frame = mpa.decodeMpaFrame(bytes, at);
       reader.handler = fpdus;
       return true;
@@ -74,7 +74,7 @@ function encode({ frame, messages }) {
     const { opcode, stag, taggedOffset, queue } = header;
     const body =
       opcode === segment.RdmapOpcode.readRequest
-        ? segment.encodeReadRequest(segment.decodeReadRequest(viewOf(chunks[0]), 0))
+        ? segment.encodeReadRequest(segment.decodeReadRequest(chunks[0], 0))
         : Buffer.concat(chunks);
     if (header.isTagged) writer.tagged(opcode, stag, taggedOffset, payloadOf(body));
     else writer.untagged(opcode, queue, stag, payloadOf(body));

@@ -42,6 +42,8 @@ export interface Identity {
   /** Each side chooses the PSN from which the other sends. */
   readonly startPsn: number;
   readonly peer: SocketAddress;
+  /** Names the queue pairs that share its window. */
+  readonly lane: string;
   readonly peerWindow: PeerWindow;
 }
 

@@ -75,14 +75,16 @@ function bits<Name extends string>(
   return {
     offset,
     size,
-    read(bytes) {
-      const word = bytes.reduce((sum, byte) => (sum << 8) | byte, 0);
+    read(bytes, at) {
+      let word = 0;
+      for (let i = 0; i < size; i++) word = (word << 8) | bytes[at + i]!;
       const values = places.map((place) => [place.name, (word >>> place.shift) & place.mask]);
       return Object.fromEntries(values) as Record<Name, number>;
     },
-    write(bytes, values) {
-      const word = places.reduce((sum, at) => sum | ((values[at.name] & at.mask) << at.shift), 0);
-      for (let i = 0; i < size; i++) bytes[i] = word >>> (8 * (size - 1 - i));
+    write(bytes, at, values) {
+      let word = 0;
+      for (const place of places) word |= (values[place.name] & place.mask) << place.shift;
+      for (let i = 0; i < size; i++) bytes[at + i] = word >>> (8 * (size - 1 - i));
     },
   };
 }

@@ -1,5 +1,7 @@
 /** The transport headers: the BTH and what follows it. They are the same in every framing. */
 
+import { get24be, get32be, get64be, put32be, put64be } from "@nvmeof/wire";
+
 /** Reliable connection, but for the last two. */
 export const PacketOpcode = {
   sendFirst: 0x00,
@@ -93,19 +95,6 @@ function extensionOf(opcode: number): keyof typeof EXTENSION_BYTES {
   }
 }
 
-// A DataView would move these small arrays off the heap, which costs more than all the rest.
-function put32(bytes: Uint8Array, at: number, value: number): void {
-  bytes[at] = value >>> 24;
-  bytes[at + 1] = value >>> 16;
-  bytes[at + 2] = value >>> 8;
-  bytes[at + 3] = value;
-}
-
-const get24 = (bytes: Uint8Array, at: number): number =>
-  (bytes[at]! << 16) | (bytes[at + 1]! << 8) | bytes[at + 2]!;
-const get32 = (bytes: Uint8Array, at: number): number =>
-  bytes[at]! * 0x100_0000 + get24(bytes, at + 1);
-
 export function encodeHeaders(
   fields: Partial<PacketHeaders> & Pick<PacketHeaders, "opcode" | "destinationQp" | "psn">,
   payloadBytes = 0,
@@ -114,22 +103,21 @@ export function encodeHeaders(
   const extension = extensionOf(opcode);
   const header = new Uint8Array(BTH_BYTES + EXTENSION_BYTES[extension]);
   const flags = (fields.solicited ? 0x80 : 0) | ((-payloadBytes & 3) << 4);
-  put32(header, 0, (opcode << 24) | (flags << 16) | partition);
-  put32(header, 4, fields.destinationQp);
-  put32(header, 8, (fields.ackRequest ? 1 << 31 : 0) | (fields.psn & PSN_MASK));
+  put32be(header, 0, (opcode << 24) | (flags << 16) | partition);
+  put32be(header, 4, fields.destinationQp);
+  put32be(header, 8, (fields.ackRequest ? 1 << 31 : 0) | (fields.psn & PSN_MASK));
   if (extension === "reth") {
     const { address = 0n, length = 0 } = fields;
-    put32(header, 12, Number(BigInt.asUintN(32, address >> 32n)));
-    put32(header, 16, Number(BigInt.asUintN(32, address)));
-    put32(header, 20, key);
-    put32(header, 24, length);
+    put64be(header, 12, address);
+    put32be(header, 20, key);
+    put32be(header, 24, length);
   } else if (extension === "aeth") {
-    put32(header, 12, ((fields.syndrome ?? 0) << 24) | ((fields.msn ?? 0) & PSN_MASK));
+    put32be(header, 12, ((fields.syndrome ?? 0) << 24) | ((fields.msn ?? 0) & PSN_MASK));
   } else if (extension === "cnp") {
     header[4] = BECN;
   } else if (extension !== "none") {
-    put32(header, 12, key);
-    if (extension === "deth") put32(header, 16, fields.sourceQp ?? 0);
+    put32be(header, 12, key);
+    if (extension === "deth") put32be(header, 16, fields.sourceQp ?? 0);
   }
   return header;
 }
@@ -143,21 +131,21 @@ export function decodeHeaders({ header }: Packet): PacketHeaders {
   return {
     opcode,
     solicited: header[1]! >= 0x80,
-    partition: get24(header, 1) & 0xffff,
-    destinationQp: get24(header, 5),
+    partition: get24be(header, 1) & 0xffff,
+    destinationQp: get24be(header, 5),
     ackRequest: header[8]! >= 0x80,
-    psn: get24(header, 9),
-    address: hasReth ? (BigInt(get32(header, 12)) << 32n) | BigInt(get32(header, 16)) : 0n,
-    length: hasReth ? get32(header, 24) : 0,
-    key: hasReth ? get32(header, 20) : startsWithKey ? get32(header, 12) : 0,
+    psn: get24be(header, 9),
+    address: hasReth ? get64be(header, 12) : 0n,
+    length: hasReth ? get32be(header, 24) : 0,
+    key: hasReth ? get32be(header, 20) : startsWithKey ? get32be(header, 12) : 0,
     syndrome: hasAeth ? header[12]! : 0,
-    msn: hasAeth ? get24(header, 13) : 0,
-    sourceQp: extension === "deth" ? get24(header, 17) : 0,
+    msn: hasAeth ? get24be(header, 13) : 0,
+    sourceQp: extension === "deth" ? get24be(header, 17) : 0,
   };
 }
 
 export const opcodeOf = ({ header }: Packet): number => header[0]!;
-export const destinationQpOf = ({ header }: Packet): number => get24(header, 5);
+export const destinationQpOf = ({ header }: Packet): number => get24be(header, 5);
 
 /** From the BTH to the end of the padding. */
 export function packetBytes({ header, payloadBytes }: Packet): number {

@@ -6,7 +6,7 @@ export class PeerWindow {
   users = 0;
   /** How long the peer has lately taken to answer, smoothed. */
   answerNs = 0;
-  readonly #line = new Fifo<() => boolean>();
+  readonly #line = new Fifo<() => number>();
   #room: number;
 
   constructor(packets: number) {
@@ -25,14 +25,14 @@ export class PeerWindow {
     this.#room -= packets;
   }
 
-  /** The room goes first to those in line, a packet each, so that none can be overtaken. */
+  /** The room goes first to those in line, so that none can be overtaken. */
   free(packets: number): void {
     this.#room += packets;
-    for (let grant; !this.isFull && (grant = this.#line.shift());) if (grant()) this.#room--;
+    for (let grant; !this.isFull && (grant = this.#line.shift());) this.use(grant());
   }
 
-  /** `grant` says whether the packet is still wanted. */
-  joinLine(grant: () => boolean): void {
+  /** `grant` returns how many packets it takes. */
+  joinLine(grant: () => number): void {
     this.#line.push(grant);
   }
 }
@@ -55,16 +55,16 @@ export class WindowShare {
     return this.#spare > 0 || !this.#window.isFull;
   }
 
-  /** Wakes the queue pair once it has room. */
-  awaitRoom(): void {
+  /** Wakes the queue pair once it has room. A Read needs it for all of its responses at once. */
+  awaitRoom(packets: number): void {
     if (this.#isInLine) return;
     this.#isInLine = true;
     this.#window.joinLine(() => {
       this.#isInLine = false;
-      if (this.#hasLeft) return false;
-      this.#spare++;
+      if (this.#hasLeft) return 0;
+      this.#spare += packets;
       this.#wake();
-      return true;
+      return packets;
     });
   }
 

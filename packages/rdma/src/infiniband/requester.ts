@@ -140,13 +140,14 @@ export class Requester {
     this.#current ??= message;
   }
 
-  #maySend({ work, readsBefore }: Message): boolean {
+  #maySend({ work, readsBefore, endPsn }: Message): boolean {
     const { settings, terms } = this.#channel;
     if (this.#rnrWait || this.#nextPsn - this.#unackedPsn >= settings.windowPackets) return false;
     // A peer that answers no Reads is still sent one, so that it fails and does not wait for ever.
     const depth = terms.initiatorDepth || 1;
     if (work.opcode === "read" && readsBefore - this.#readsDone >= depth) return false;
-    if (!this.#share.hasRoom) this.#share.awaitRoom();
+    if (!this.#share.hasRoom)
+      this.#share.awaitRoom(work.opcode === "read" ? endPsn - this.#nextPsn : 1);
     return this.#share.hasRoom;
   }
 

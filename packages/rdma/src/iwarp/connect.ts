@@ -149,14 +149,14 @@ function awaitMpaFrame(
   link.serve(
     {
       prefixBytes: MPA_HEADER_BYTES,
-      measure(bytes, _, at) {
+      measure(bytes, at) {
         const length = measureMpaFrame(bytes, at, key);
         if (length !== undefined) return length;
         link.close();
         onFailure("it does not speak iWARP", true);
         return undefined;
       },
-      onFrame(bytes, _, at) {
+      onFrame(bytes, at) {
         onFrame(link, decodeMpaFrame(bytes, at));
         return true;
       },

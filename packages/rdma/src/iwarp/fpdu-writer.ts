@@ -1,14 +1,28 @@
-import { type ByteStream, crc32c, type Payload, viewOf } from "@nvmeof/wire";
-import { CRC_BYTES, SegmentHeader, UNTAGGED_HEADER_BYTES } from "./segment.js";
+import { type ByteStream, crc32c, type Payload, payloadOf } from "@nvmeof/wire";
+import { CRC_BYTES, putCrc, SegmentHeader } from "./segment.js";
 
 /** A message this short is copied, and so is never on loan. */
 const COPY_LIMIT_BYTES = 96;
-const MAX_TRAILER_BYTES = 3 + CRC_BYTES;
 /** MPA allows no smaller limit, and its length field little more than the larger. */
 const MIN_FPDU_BYTES = 128;
 const MAX_FPDU_BYTES = 65_536;
 
 const paddingFor = (dataBytes: number): number => -dataBytes & 3;
+
+/** A loan of other chunks, which ends with that of the payload that they are views of. */
+class Reframed implements Payload {
+  readonly chunks: readonly Uint8Array[];
+  readonly #payload: Payload;
+
+  constructor(payload: Payload, chunks: readonly Uint8Array[]) {
+    this.chunks = chunks;
+    this.#payload = payload;
+  }
+
+  release(): void {
+    this.#payload.release();
+  }
+}
 
 /** Cuts messages into FPDUs, and puts them on a stream. Only the shortest are copied. */
 export class FpduWriter {
@@ -16,8 +30,6 @@ export class FpduWriter {
   readonly #withCrc: boolean;
   readonly #fpduBytes: number;
   readonly #header = new SegmentHeader();
-  readonly #scratch = new Uint8Array(MIN_FPDU_BYTES);
-  readonly #view = viewOf(this.#scratch);
   /** The last MSN of each untagged queue. */
   readonly #msns = [0, 0, 0];
 
@@ -52,63 +64,63 @@ export class FpduWriter {
       this.#copy(payload.chunks, length);
       payload.release();
     } else {
-      const chunks = this.#frame(payload.chunks, length);
-      this.#stream.send({ chunks, release: () => payload.release() });
+      this.#stream.send(new Reframed(payload, this.#frame(payload.chunks, length)));
     }
   }
 
   #copy(chunks: readonly Uint8Array[], length: number): void {
     const header = this.#header;
-    const scratch = this.#scratch;
+    let at = header.headerBytes;
+    const fpdu = Buffer.allocUnsafe(at + length + paddingFor(length) + CRC_BYTES);
     header.isLast = true;
     header.dataBytes = length;
-    header.encode(this.#view, 0);
-    let at = header.headerBytes;
+    header.encode(fpdu, 0);
     for (const chunk of chunks) {
-      scratch.set(chunk, at);
+      fpdu.set(chunk, at);
       at += chunk.length;
     }
-    for (let i = paddingFor(length); i > 0; i--) scratch[at++] = 0;
-    this.#view.setUint32(at, this.#withCrc ? crc32c(scratch.subarray(0, at)) : 0, true);
-    this.#stream.write(scratch.subarray(0, at + CRC_BYTES));
+    this.#endFpdu(fpdu, at, 0);
+    this.#stream.send(payloadOf(fpdu));
   }
 
   /** Returns views of the data, with each segment's header before it and its trailer after. */
   #frame(data: readonly Uint8Array[], length: number): Uint8Array[] {
     const header = this.#header;
-    const { headerBytes } = header;
-    const room = this.#fpduBytes - headerBytes - CRC_BYTES;
-    const count = Math.ceil(length / room);
-    const framing = Buffer.allocUnsafe(count * (UNTAGGED_HEADER_BYTES + MAX_TRAILER_BYTES)).fill(0);
-    const view = viewOf(framing);
-    const cut = (start: number, bytes: number): Uint8Array =>
-      new Uint8Array(view.buffer, view.byteOffset + start, bytes);
+    const room = this.#fpduBytes - header.headerBytes - CRC_BYTES;
     const chunks: Uint8Array[] = [];
-    let [at, index, offset] = [0, 0, 0];
+    let index = 0;
+    let offset = 0;
     for (let left = length; left > 0; left -= room) {
       const dataBytes = (header.dataBytes = Math.min(left, room));
+      const front = Buffer.allocUnsafe(header.headerBytes);
       header.isLast = left <= room;
-      header.encode(view, at);
-      const first = chunks.push(cut(at, headerBytes)) - 1;
-      at += headerBytes;
+      header.encode(front, 0);
+      chunks.push(front);
+      let crc = this.#withCrc ? crc32c(front) : 0;
       for (let wanted = dataBytes; wanted > 0;) {
         const chunk = data[index]!;
         const taken = Math.min(wanted, chunk.length - offset);
-        chunks.push(taken === chunk.length ? chunk : chunk.subarray(offset, offset + taken));
+        const piece = taken === chunk.length ? chunk : chunk.subarray(offset, offset + taken);
+        chunks.push(piece);
+        if (this.#withCrc) crc = crc32c(piece, crc);
         wanted -= taken;
-        offset += taken;
-        if (offset === chunk.length) [index, offset] = [index + 1, 0];
+        offset = offset + taken < chunk.length ? offset + taken : 0;
+        if (offset === 0) index++;
       }
-      const padding = paddingFor(dataBytes);
-      if (this.#withCrc) {
-        const crc = chunks.slice(first).reduce((sum, chunk) => crc32c(chunk, sum), 0);
-        view.setUint32(at + padding, crc32c(cut(at, padding), crc), true);
-      }
-      chunks.push(cut(at, padding + CRC_BYTES));
-      at += padding + CRC_BYTES;
-      if (header.isTagged) header.taggedOffset += BigInt(dataBytes);
-      else header.messageOffset += dataBytes;
+      const trailer = Buffer.allocUnsafe(paddingFor(dataBytes) + CRC_BYTES);
+      this.#endFpdu(trailer, 0, crc);
+      chunks.push(trailer);
+      if (!header.isTagged) header.messageOffset += dataBytes;
+      else if (!header.isLast) header.taggedOffset += BigInt(dataBytes);
     }
     return chunks;
+  }
+
+  /** Pads an FPDU's last piece from `at`, and ends it with the CRC. `crc` is of the other pieces. */
+  #endFpdu(piece: Uint8Array, at: number, crc: number): void {
+    const crcAt = piece.length - CRC_BYTES;
+    while (at < crcAt) piece[at++] = 0;
+    if (this.#withCrc && crcAt > 0) crc = crc32c(piece.subarray(0, crcAt), crc);
+    putCrc(piece, crcAt, crc);
   }
 }

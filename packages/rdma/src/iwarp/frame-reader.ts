@@ -1,13 +1,13 @@
-import { Fifo, viewOf } from "@nvmeof/wire";
+import { Fifo } from "@nvmeof/wire";
 
 /** One kind of frame, and what is done with each. */
 export interface FrameHandler {
   /** How much of a frame tells its length. */
   readonly prefixBytes: number;
   /** Undefined for what is no such frame, at which reading stops. */
-  measure(bytes: Uint8Array, view: DataView, at: number): number | undefined;
+  measure(bytes: Uint8Array, at: number): number | undefined;
   /** The bytes are valid only during the call. Returns false to be given them again on `resume`. */
-  onFrame(bytes: Uint8Array, view: DataView, at: number): boolean;
+  onFrame(bytes: Uint8Array, at: number): boolean;
 }
 
 /** Cuts a byte stream into frames. A frame that arrives whole is never copied. */
@@ -16,7 +16,6 @@ export class FrameReader {
   handler: FrameHandler | undefined;
   /** For a frame that arrives in pieces. It grows to the largest of them. */
   #scratch = new Uint8Array(0);
-  #scratchView = viewOf(this.#scratch);
   #gathered = 0;
   #frameBytes = 0;
   /** Not empty from a handler's refusal until `resume`. */
@@ -41,49 +40,51 @@ export class FrameReader {
 
   /** Returns how many bytes it used. */
   #read(bytes: Uint8Array): number {
-    const view = viewOf(bytes);
     let at = 0;
     while (at < bytes.length && !this.isHoldingBack) {
       const { handler } = this;
       if (!handler) return bytes.length;
       const available = bytes.length - at;
       if (this.#gathered === 0 && available >= handler.prefixBytes) {
-        const length = this.#measure(handler, bytes, view, at);
+        const length = this.#measure(handler, bytes, at);
         if (length === 0) return bytes.length;
         if (length <= available) {
-          if (!handler.onFrame(bytes, view, at)) break;
+          if (!handler.onFrame(bytes, at)) break;
           at += length;
           continue;
         }
+        this.#frameBytes = length;
       }
-      at += this.#gather(handler, bytes.subarray(at));
+      at += this.#gather(handler, bytes, at);
     }
     return at;
   }
 
-  #measure(handler: FrameHandler, bytes: Uint8Array, view: DataView, at: number): number {
-    const length = handler.measure(bytes, view, at);
+  #measure(handler: FrameHandler, bytes: Uint8Array, at: number): number {
+    const length = handler.measure(bytes, at);
     if (length === undefined) this.handler = undefined;
     return length ?? 0;
   }
 
-  #gather(handler: FrameHandler, bytes: Uint8Array): number {
+  #gather(handler: FrameHandler, bytes: Uint8Array, at: number): number {
     const goal = this.#frameBytes || handler.prefixBytes;
     if (goal > this.#scratch.length) {
       const larger = new Uint8Array(goal);
       larger.set(this.#scratch);
       this.#scratch = larger;
-      this.#scratchView = viewOf(larger);
     }
-    const taken = Math.min(goal - this.#gathered, bytes.length);
-    this.#scratch.set(bytes.subarray(0, taken), this.#gathered);
+    const taken = Math.min(goal - this.#gathered, bytes.length - at);
+    this.#scratch.set(
+      taken === bytes.length ? bytes : bytes.subarray(at, at + taken),
+      this.#gathered,
+    );
     this.#gathered += taken;
     if (this.#gathered < goal) return taken;
-    this.#frameBytes ||= this.#measure(handler, this.#scratch, this.#scratchView, 0);
+    this.#frameBytes ||= this.#measure(handler, this.#scratch, 0);
     if (this.#gathered !== this.#frameBytes) return taken;
     const length = this.#frameBytes;
     this.#gathered = this.#frameBytes = 0;
-    if (!handler.onFrame(this.#scratch, this.#scratchView, 0)) {
+    if (!handler.onFrame(this.#scratch, 0)) {
       this.#heldBack.push(this.#scratch.slice(0, length));
     }
     return taken;

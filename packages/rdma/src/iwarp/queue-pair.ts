@@ -15,7 +15,7 @@ import type { Link } from "./link.js";
 import { ReadResponder } from "./read-responder.js";
 import { ReceiveQueue } from "./receive-queue.js";
 import {
-  fpduBytes,
+  fpduBytesAt,
   hasGoodCrc,
   IWARP_VERSION,
   LENGTH_BYTES,
@@ -164,17 +164,17 @@ export class IwarpQueuePair implements QueuePair, FrameHandler {
     this.end({ kind: "failed", status: localStatusOf(cause), reason });
   }
 
-  measure(_: Uint8Array, view: DataView, at: number): number {
-    return fpduBytes(view.getUint16(at));
+  measure(bytes: Uint8Array, at: number): number {
+    return fpduBytesAt(bytes, at);
   }
 
-  onFrame(bytes: Uint8Array, view: DataView, at: number): boolean {
+  onFrame(bytes: Uint8Array, at: number): boolean {
     const engine = this.#engine!;
     const header = this.#header;
     this.#stopNudging();
-    if (engine.crc && !hasGoodCrc(bytes, view, at)) {
+    if (engine.crc && !hasGoodCrc(bytes, at)) {
       this.terminate(Cause.crcError);
-    } else if (!header.decode(view, at)) {
+    } else if (!header.decode(bytes, at)) {
       this.terminate(Cause.malformedMessage);
     } else {
       if (this.state === "ready-to-receive") this.establish();

@@ -1,4 +1,4 @@
-import { type ByteStream, Fifo, viewOf } from "@nvmeof/wire";
+import { type ByteStream, Fifo } from "@nvmeof/wire";
 import { Access, type ProtectionDomain } from "../verbs/index.js";
 import type { FpduWriter } from "./fpdu-writer.js";
 import {
@@ -48,7 +48,7 @@ export class ReadResponder {
     while (this.#waiting.length > 0 && !this.#stream.congested) {
       const request = this.#waiting.shift()!;
       const { sinkStag, sinkOffset, length, sourceStag, sourceOffset } = decodeReadRequest(
-        viewOf(request),
+        request,
         UNTAGGED_HEADER_BYTES,
       );
       const data =

@@ -1,6 +1,6 @@
 /** An FPDU: MPA's length, a DDP segment with RDMAP's fields, padding and a CRC. RFC 5040, 5041. */
 
-import { crc32c, viewOf } from "@nvmeof/wire";
+import { crc32c, get16be, get32be, get64be, put32be, put64be } from "@nvmeof/wire";
 
 export const RdmapOpcode = {
   write: 0,
@@ -25,17 +25,24 @@ export const CRC_BYTES = 4;
 const TAGGED_HEADER_BYTES = 16;
 export const UNTAGGED_HEADER_BYTES = 20;
 
+/** The CRC-32C of any bytes that end in their own. */
+const CRC_RESIDUE = 0x48674bc7;
+
 const TAGGED = 0x80;
 const LAST = 0x40;
 
-/** The length of an FPDU on the stream. The CRC's field is there even when CRCs are off. */
-export function fpduBytes(ulpduBytes: number): number {
-  return ((LENGTH_BYTES + ulpduBytes + 3) & ~3) + CRC_BYTES;
+/** The length of the FPDU at `at`. The CRC's field is there even when CRCs are off. */
+export function fpduBytesAt(bytes: Uint8Array, at: number): number {
+  return ((LENGTH_BYTES + get16be(bytes, at) + 3) & ~3) + CRC_BYTES;
 }
 
-export function hasGoodCrc(bytes: Uint8Array, view: DataView, at: number): boolean {
-  const crcAt = at + fpduBytes(view.getUint16(at)) - CRC_BYTES;
-  return crc32c(bytes.subarray(at, crcAt)) === view.getUint32(crcAt, true);
+/** It is the one field whose lowest byte comes first. */
+export function putCrc(bytes: Uint8Array, at: number, crc: number): void {
+  for (let i = 0; i < CRC_BYTES; i++) bytes[at + i] = crc >>> (8 * i);
+}
+
+export function hasGoodCrc(bytes: Uint8Array, at: number): boolean {
+  return crc32c(bytes.subarray(at, at + fpduBytesAt(bytes, at))) === CRC_RESIDUE;
 }
 
 /** One is reused for each segment in turn. */
@@ -60,41 +67,38 @@ export class SegmentHeader {
   }
 
   /** Returns false if the FPDU is too short for its header. */
-  decode(view: DataView, at: number): boolean {
-    const ddp = view.getUint8(at + 2);
-    const rdmap = view.getUint8(at + 3);
+  decode(bytes: Uint8Array, at: number): boolean {
+    const ddp = bytes[at + 2]!;
+    const rdmap = bytes[at + 3]!;
     this.isTagged = (ddp & TAGGED) !== 0;
     this.isLast = (ddp & LAST) !== 0;
     this.ddpVersion = ddp & 3;
     this.rdmapVersion = rdmap >> 6;
     this.opcode = rdmap & 0xf;
-    this.dataBytes = LENGTH_BYTES + view.getUint16(at) - this.headerBytes;
+    this.dataBytes = LENGTH_BYTES + get16be(bytes, at) - this.headerBytes;
     if (this.dataBytes < 0) return false;
-    this.stag = view.getUint32(at + 4);
+    this.stag = get32be(bytes, at + 4);
     if (this.isTagged) {
-      this.taggedOffset = view.getBigUint64(at + 8);
+      this.taggedOffset = get64be(bytes, at + 8);
     } else {
-      this.queue = view.getUint32(at + 8);
-      this.msn = view.getUint32(at + 12);
-      this.messageOffset = view.getUint32(at + 16);
+      this.queue = get32be(bytes, at + 8);
+      this.msn = get32be(bytes, at + 12);
+      this.messageOffset = get32be(bytes, at + 16);
     }
     return true;
   }
 
-  encode(view: DataView, at: number): void {
-    view.setUint16(at, this.headerBytes - LENGTH_BYTES + this.dataBytes);
-    view.setUint8(
-      at + 2,
-      (this.isTagged ? TAGGED : 0) | (this.isLast ? LAST : 0) | this.ddpVersion,
-    );
-    view.setUint8(at + 3, (this.rdmapVersion << 6) | this.opcode);
-    view.setUint32(at + 4, this.stag);
+  encode(bytes: Uint8Array, at: number): void {
+    const length = this.headerBytes - LENGTH_BYTES + this.dataBytes;
+    const ddp = (this.isTagged ? TAGGED : 0) | (this.isLast ? LAST : 0) | this.ddpVersion;
+    put32be(bytes, at, (length << 16) | (ddp << 8) | (this.rdmapVersion << 6) | this.opcode);
+    put32be(bytes, at + 4, this.stag);
     if (this.isTagged) {
-      view.setBigUint64(at + 8, this.taggedOffset);
+      put64be(bytes, at + 8, this.taggedOffset);
     } else {
-      view.setUint32(at + 8, this.queue);
-      view.setUint32(at + 12, this.msn);
-      view.setUint32(at + 16, this.messageOffset);
+      put32be(bytes, at + 8, this.queue);
+      put32be(bytes, at + 12, this.msn);
+      put32be(bytes, at + 16, this.messageOffset);
     }
   }
 }
@@ -112,21 +116,20 @@ export const READ_REQUEST_BYTES = 28;
 
 export function encodeReadRequest(request: ReadRequest): Uint8Array {
   const bytes = Buffer.allocUnsafe(READ_REQUEST_BYTES);
-  const view = viewOf(bytes);
-  view.setUint32(0, request.sinkStag);
-  view.setBigUint64(4, request.sinkOffset);
-  view.setUint32(12, request.length);
-  view.setUint32(16, request.sourceStag);
-  view.setBigUint64(20, request.sourceOffset);
+  put32be(bytes, 0, request.sinkStag);
+  put64be(bytes, 4, request.sinkOffset);
+  put32be(bytes, 12, request.length);
+  put32be(bytes, 16, request.sourceStag);
+  put64be(bytes, 20, request.sourceOffset);
   return bytes;
 }
 
-export function decodeReadRequest(view: DataView, at: number): ReadRequest {
+export function decodeReadRequest(bytes: Uint8Array, at: number): ReadRequest {
   return {
-    sinkStag: view.getUint32(at),
-    sinkOffset: view.getBigUint64(at + 4),
-    length: view.getUint32(at + 12),
-    sourceStag: view.getUint32(at + 16),
-    sourceOffset: view.getBigUint64(at + 20),
+    sinkStag: get32be(bytes, at),
+    sinkOffset: get64be(bytes, at + 4),
+    length: get32be(bytes, at + 12),
+    sourceStag: get32be(bytes, at + 16),
+    sourceOffset: get64be(bytes, at + 20),
   };
 }

@@ -12,9 +12,12 @@ export class CompletionQueue {
   }
 
   push(completion: WorkCompletion): void {
-    this.#waiting.push(completion);
-    if (this.#isDraining) return;
+    if (this.#isDraining) {
+      this.#waiting.push(completion);
+      return;
+    }
     this.#isDraining = true;
+    this.#consume(completion);
     for (let next = this.#waiting.shift(); next; next = this.#waiting.shift()) this.#consume(next);
     this.#isDraining = false;
   }

@@ -41,6 +41,8 @@ export interface QueuePairSetup {
    * queue pair holds no buffers. If it has none, the peer is held back until one is posted.
    */
   readonly takeReceive?: () => Receive | undefined;
+  /** Its few messages must not wait behind those of the busy queue pairs to the same peer. */
+  readonly isUrgent?: boolean;
   /** Sends may now be posted. It comes before any completion. */
   onEstablished(peer: ConnectionParameters): void;
   /** Comes once, after the outstanding work has been flushed. */
