@@ -29,6 +29,6 @@ export {
   mergeResults,
   type ReportContext,
 } from "./results/fio-report.js";
-export { type Bins, Histogram, mergeBins, percentileOf } from "./results/histogram.js";
+export { type Bins, bucketOf, Histogram, mergeBins, percentileOf } from "./results/histogram.js";
 export type { DirectionResults, EntryResults } from "./results/recorder.js";
 export type { Progress } from "./results/totals.js";

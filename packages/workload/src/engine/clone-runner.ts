@@ -15,6 +15,9 @@ import { Slot } from "./slot.js";
 import { Verifier } from "./verifier.js";
 import { WriteData } from "./write-data.js";
 
+const writesNoise = (job: Clone["job"]): boolean =>
+  job.verify !== "on" && issues(job, Direction.write);
+
 /** What the clones on one thread have in common. */
 export interface RunContext {
   readonly clock: Clock;
@@ -28,6 +31,15 @@ export interface RunContext {
   cloneEnded(clone: Clone, hasFailed: boolean, nowNs: number): void;
 }
 
+/**
+ * The ramp is recorded too, and thrown away. If it ran other code than the measurement does, V8
+ * would compile the hot path again just as the measurement began.
+ */
+export interface Recorders {
+  readonly ramp: Recorder;
+  readonly measured: Recorder;
+}
+
 /** Each pass goes through the first three in turn, and empties the queue after each. */
 type Stage = "work" | "finalFlush" | "readBack" | "stopping" | "ended";
 
@@ -38,7 +50,7 @@ export class CloneRunner implements Task, Runner {
   isQueued = false;
   measureFromNs = Infinity;
   readonly #devices: readonly BlockDevice[];
-  readonly #recorder: Recorder;
+  readonly #recorders: Recorders;
   readonly #context: RunContext;
   readonly #sequence: IoSequence;
   readonly #verifier: Verifier | undefined;
@@ -69,14 +81,14 @@ export class CloneRunner implements Task, Runner {
   constructor(
     clone: Clone,
     devices: readonly BlockDevice[],
-    recorder: Recorder,
+    recorders: Recorders,
     context: RunContext,
   ) {
     const { job, bufferBytes } = clone;
     const random = new Random(job.seed ?? context.runId, clone.index);
     this.clone = clone;
     this.#devices = devices;
-    this.#recorder = recorder;
+    this.#recorders = recorders;
     this.#context = context;
     this.#sequence = new IoSequence(clone, random);
     if (job.verify !== "off") {
@@ -89,15 +101,20 @@ export class CloneRunner implements Task, Runner {
     }
     if (job.verify !== "off" || job.serializeOverlap) this.#overlaps = new Overlaps(clone);
     this.#memory = bufferBytes > 0 ? devices[0]!.allocate(bufferBytes) : new Uint8Array();
-    if (job.verify !== "on" && issues(job, Direction.write)) {
-      const writeData = new WriteData(job, context.noise);
-      const slotBytes = largestIoBytes(job);
-      if (job.refillBuffers) this.#refiller = writeData;
-      for (let slot = 0; slot < job.iodepth && !job.refillBuffers; slot++) {
-        writeData.fill(this.#memory.subarray(slot * slotBytes, (slot + 1) * slotBytes));
-      }
-    }
+    if (writesNoise(job) && job.refillBuffers) this.#refiller = new WriteData(job, context.noise);
     this.rules = context.ruleBook.rulesFor(this);
+  }
+
+  /** Makes the data that it will write, a slot at each step. It must end before the clone starts. */
+  *fillBuffers(): Generator<void> {
+    const { job } = this.clone;
+    if (!writesNoise(job) || job.refillBuffers) return;
+    const writeData = new WriteData(job, this.#context.noise);
+    const slotBytes = largestIoBytes(job);
+    for (let slot = 0; slot < job.iodepth; slot++) {
+      writeData.fill(this.#memory.subarray(slot * slotBytes, (slot + 1) * slotBytes));
+      yield;
+    }
   }
 
   /** Whether it has yet to find the depth at which it will be measured. */
@@ -111,6 +128,7 @@ export class CloneRunner implements Task, Runner {
     const [minNs, maxNs] = startDelayNs;
     this.#startNs = nowNs + minNs + (maxNs > minNs ? this.#context.noise.below(maxNs - minNs) : 0);
     this.#sequence.startAt(this.#startNs);
+    this.#recorders.ramp.expectFrom(this.#startNs);
     if (!latencyTarget || latencyTarget.isEndless)
       this.beginMeasuring(this.#startNs + rampNs, Infinity);
   }
@@ -120,7 +138,7 @@ export class CloneRunner implements Task, Runner {
     this.#deadlineNs = Math.min(this.#deadlineNs, untilNs, fromNs + runtimeNs);
     if (this.measureFromNs < Infinity) return;
     this.measureFromNs = this.#bookedUntilNs = fromNs;
-    this.#recorder.expectFrom(fromNs);
+    this.#recorders.measured.expectFrom(fromNs);
   }
 
   postpone(delayNs: number): void {
@@ -283,7 +301,7 @@ export class CloneRunner implements Task, Runner {
 
     this.#inFlight++;
     totals.submitted();
-    if (nowNs >= this.measureFromNs) this.#recorder.recordDepth(this.#inFlight);
+    this.#recorderAt(nowNs).recordDepth(this.#inFlight);
     slot.startNs = nowNs;
     slot.state = "submitting";
     if (operation === Operation.read) device.read(offset, data!, done);
@@ -317,18 +335,21 @@ export class CloneRunner implements Task, Runner {
       this.#failIo(slot, error, nowNs);
     } else if (operation !== Operation.flush) {
       totals.moved(operation, length);
-      if (nowNs >= this.measureFromNs) {
-        this.#recorder.recordIo(operation, length, startNs, slot.submittedNs, nowNs);
-      }
+      this.#recorderAt(nowNs).recordIo(operation, length, startNs, slot.submittedNs, nowNs);
       const mismatch = this.#verifier?.end(slot, slot.data);
       if (mismatch !== undefined) this.#failVerification(mismatch, nowNs);
       if (this.rules.length > 0) for (const rule of this.rules) rule.reaped?.(slot, nowNs);
-    } else if (nowNs >= this.measureFromNs && this.#stage !== "finalFlush") {
-      this.#recorder.recordFlush(nowNs - startNs);
+    } else if (this.#stage !== "finalFlush") {
+      this.#recorderAt(nowNs).recordFlush(nowNs - startNs);
     }
     slot.nextFree = this.#freeSlot;
     this.#freeSlot = slot;
     scheduler.wake(this, nowNs);
+  }
+
+  #recorderAt(nowNs: number): Recorder {
+    const { ramp, measured } = this.#recorders;
+    return nowNs >= this.measureFromNs ? measured : ramp;
   }
 
   #failIo(io: Io, error: Error, nowNs: number): void {
@@ -355,6 +376,6 @@ export class CloneRunner implements Task, Runner {
   #noteError(error: JobError, problem: string, cause = problem): void {
     const { name } = this.clone.job;
     this.#context.totals.fail(`job ${name}: ${problem}`, `${name} ${cause}`);
-    this.#recorder.recordError(error);
+    this.#recorders.measured.recordError(error);
   }
 }

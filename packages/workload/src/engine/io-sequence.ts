@@ -90,10 +90,10 @@ export class IoSequence {
     }
     const direction = this.#trimsFirst ? this.#placeTrimOrWrite(io) : this.#place(io, nowNs);
     this.#pacer?.charge(direction, io.length);
-    if (counts && this.#trimmedBytes === 0) {
-      this.#bytes += io.length;
-      this.#ios++;
-    }
+    // Not a branch, so that the ramp runs the same code as the measurement.
+    const counted = this.#trimmedBytes === 0 && counts ? 1 : 0;
+    this.#bytes += counted * io.length;
+    this.#ios += counted;
 
     const { rw, verifyOnly, fsyncWrites, fdatasyncWrites } = this.#clone.job;
     io.operation = verifyOnly ? Operation.read : direction;

@@ -1,4 +1,4 @@
-import { type Clock, Random } from "@nvmeof/wire";
+import { type Clock, NS_PER_MS, Random, type Timer } from "@nvmeof/wire";
 import type { BlockDevice } from "../block-device.js";
 import { deviceCountOf } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
@@ -6,9 +6,12 @@ import { addCloneTimes, type EntryResults, Recorder } from "../results/recorder.
 import { type Progress, Totals } from "../results/totals.js";
 import { LogBook, type LogSink } from "../rules/logs.js";
 import { RuleBook } from "../rules/rule-book.js";
-import { CloneRunner, type RunContext } from "./clone-runner.js";
+import { CloneRunner, type Recorders, type RunContext } from "./clone-runner.js";
 import { Scheduler } from "./scheduler.js";
 import { Ties } from "./ties.js";
+
+/** Gigabytes of buffers take seconds to fill, and keep-alives must go out meanwhile. */
+const MAX_FILLING_NS = 100 * NS_PER_MS;
 
 /** What the clones of one `startClones` call measured, as plain data. */
 export interface PhaseResults {
@@ -64,23 +67,39 @@ export function startClones(
     },
   };
   let devicesGiven = 0;
-  const recorders = new Map<number, Recorder>();
+  const recorders = new Map<number, Recorders>();
   const runners = clones.map((clone, index) => {
-    const recorder = recorders.get(clone.entry.index) ?? new Recorder(clone.entry);
-    recorders.set(clone.entry.index, recorder);
+    const { entry } = clone;
+    const pair = recorders.get(entry.index) ?? {
+      ramp: new Recorder(entry),
+      measured: new Recorder(entry),
+    };
+    recorders.set(entry.index, pair);
     const devices = Array.from({ length: deviceCountOf(clone.job) }, () =>
       deviceOf(index, devicesGiven++),
     );
-    return new CloneRunner(clone, devices, recorder, context);
+    return new CloneRunner(clone, devices, pair, context);
   });
 
   const ties = new Ties(runners);
-  ties.start(clock.nowNs());
+  const filling = fillAll(runners);
+  let pause: Timer | undefined;
+  const fillAndStart = (): void => {
+    const pauseNs = clock.nowNs() + MAX_FILLING_NS;
+    while (!filling.next().done) {
+      if (clock.nowNs() < pauseNs) continue;
+      pause = clock.after(0, fillAndStart);
+      return;
+    }
+    ties.start(clock.nowNs());
+    scheduler.wakeAll(runners);
+  };
   if (running === 0) clock.defer(done);
-  scheduler.wakeAll(runners);
+  fillAndStart();
 
   return {
     stop() {
+      pause?.cancel();
       const nowNs = clock.nowNs();
       for (const runner of runners) runner.stop(nowNs);
       scheduler.wakeAll(runners);
@@ -96,7 +115,7 @@ export function startClones(
       logs?.flush();
       const nowNs = clock.nowNs();
       const entries = new Map<number, EntryResults>();
-      for (const [index, recorder] of recorders) entries.set(index, recorder.snapshot());
+      for (const [index, { measured }] of recorders) entries.set(index, measured.snapshot());
       for (const runner of runners) {
         const results = entries.get(runner.clone.entry.index)!;
         addCloneTimes(results, runner.clone.job, runner.timesUntil(nowNs));
@@ -107,4 +126,8 @@ export function startClones(
       return { entries: [...entries.values()], maxInFlight, failures: totals.failures(), endsRun };
     },
   };
+}
+
+function* fillAll(runners: readonly CloneRunner[]): Generator<void> {
+  for (const runner of runners) yield* runner.fillBuffers();
 }

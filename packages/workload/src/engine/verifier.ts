@@ -1,4 +1,4 @@
-import { Fifo, type Random } from "@nvmeof/wire";
+import { Fifo, type Random, viewOf } from "@nvmeof/wire";
 import { readsBack } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 import { type DataFormat, patternFormat, stampFormat } from "./data-formats.js";
@@ -12,9 +12,6 @@ const TRIMMED = 0xffffffff;
 const MAX_BACKLOG = 2 ** 20;
 
 type Extent = readonly [firstGrain: number, grains: number];
-
-const viewOf = (data: Uint8Array): DataView =>
-  new DataView(data.buffer, data.byteOffset, data.length);
 
 /** Marks one clone's writes, remembers them, says when to read them back, and checks the reads. */
 export class Verifier {

@@ -1,4 +1,4 @@
-import { nearest, NS_PER_MS, NS_PER_S } from "@nvmeof/wire";
+import { NS_PER_MS, NS_PER_S } from "@nvmeof/wire";
 import type { Draft } from "./draft.js";
 import { SYNCHRONOUS_ENGINES } from "./engines.js";
 import {
@@ -10,7 +10,7 @@ import {
   readsBack,
   RW_MODES,
 } from "./job.js";
-import { didYouMean, isAbsolute, refusal } from "./setting.js";
+import { hintFor, isAbsolute, refusal } from "./setting.js";
 
 const DEFAULT_SEED = 0x89;
 const MAX_STEADY_SAMPLES = 86_400;
@@ -164,7 +164,7 @@ function checkWaits(together: readonly Job[], earlier: Set<string>): void {
   for (const job of together) {
     const { name, waitFor } = job;
     if (waitFor !== undefined && !earlier.has(waitFor)) {
-      const hint = didYouMean(nearest(waitFor, [...earlier]));
+      const hint = hintFor(waitFor, [...earlier]);
       refuse(job, `wait_for names "${waitFor}", but no earlier job has that name${hint}`);
     }
     if (waitFor !== undefined) awaited.add(waitFor);

@@ -1,6 +1,5 @@
-import { nearest } from "@nvmeof/wire";
 import { HONOURED_OPTIONS } from "./honoured-options.js";
-import { didYouMean, excerpt, refusal } from "./setting.js";
+import { excerpt, hintFor, refusal } from "./setting.js";
 
 export interface OptionInfo {
   readonly name: string;
@@ -154,6 +153,6 @@ export function canonicalName(written: string, origin: string | undefined): stri
   if (stem !== written && findOption(stem)) {
     throw refusal(origin, `cannot read "${excerpt(written)}"; write ${stem}=VALUE`);
   }
-  const hint = didYouMean(nearest(stem, optionNames()));
+  const hint = hintFor(stem, optionNames());
   throw refusal(origin, `unknown fio option "${excerpt(written)}"${hint}`);
 }

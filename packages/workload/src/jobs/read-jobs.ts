@@ -1,4 +1,4 @@
-import { nearest, UsageError } from "@nvmeof/wire";
+import { UsageError } from "@nvmeof/wire";
 import { type Draft, newDraft } from "./draft.js";
 import { finishDraft, refuse, relateJobs } from "./finish.js";
 import { HONOURED_OPTIONS } from "./honoured-options.js";
@@ -6,7 +6,7 @@ import { readJobFile, type Section } from "./job-file.js";
 import { changesData, type Job } from "./job.js";
 import { canonicalName, findOption } from "./option-table.js";
 import {
-  didYouMean,
+  hintFor,
   type JobEnvironment,
   located,
   refusal,
@@ -178,7 +178,7 @@ function checkSectionsExist(wanted: readonly string[], sections: readonly Sectio
   const names = sections.flatMap(({ name }) => name ?? []);
   for (const name of wanted) {
     if (names.includes(name)) continue;
-    throw new UsageError(`no job is named "${name}"${didYouMean(nearest(name, names))}`);
+    throw new UsageError(`no job is named "${name}"${hintFor(name, names)}`);
   }
 }
 

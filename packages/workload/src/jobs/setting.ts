@@ -1,4 +1,4 @@
-import { UsageError } from "@nvmeof/wire";
+import { nearest, UsageError } from "@nvmeof/wire";
 
 /** One option as the user wrote it. */
 export interface Setting {
@@ -38,8 +38,11 @@ export function refusal(origin: string | undefined, message: string): UsageError
 export const spelled = ({ name, value }: Setting): string =>
   value === undefined ? name : `${name}=${excerpt(value)}`;
 
-export const didYouMean = (suggestion: string | undefined): string =>
-  suggestion === undefined ? "" : `; did you mean ${suggestion}?`;
+/** What to add to a message about a word that is not one of `names`: nothing, if none is near. */
+export function hintFor(word: string, names: readonly string[]): string {
+  const match = nearest(word, names);
+  return match === undefined ? "" : `; did you mean ${match}?`;
+}
 
 /** Drops surrounding spaces and one pair of quotes, straight or curly. */
 export const unquoted = (text: string): string =>

@@ -1,9 +1,9 @@
-import { nearest, NS_PER_MS, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
+import { NS_PER_MS, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { evaluate, isArithmetic } from "./arithmetic.js";
 import { type Amount, perDirection, type PerDirection } from "./job.js";
 import {
-  didYouMean,
   excerpt,
+  hintFor,
   type JobEnvironment,
   located,
   refusal,
@@ -95,7 +95,7 @@ export class Value {
   choice<T extends string>(choices: readonly T[], text = this.text): T {
     const chosen = choices.find((choice) => choice === text);
     if (chosen !== undefined) return chosen;
-    const hint = text === "" ? "" : didYouMean(nearest(text, choices));
+    const hint = text === "" ? "" : hintFor(text, choices);
     return this.fail(hint ? `no such value${hint}` : `expected one of ${choices.join(", ")}`);
   }
 
