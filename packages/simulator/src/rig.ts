@@ -6,7 +6,7 @@ import {
   PagePool,
   type Subsystem,
 } from "@nvmeof/controller";
-import { DEFAULT_TIMERS, NamespaceChannel, Session } from "@nvmeof/initiator";
+import { DEFAULT_TIMERS, NamespaceChannel, type NamespaceInfo, Session } from "@nvmeof/initiator";
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { bytesToUuid, inParallel, type Random, silentLog, type Task } from "@nvmeof/wire";
 import {
@@ -29,6 +29,8 @@ export const BLOCK_BYTES = 512;
 /** What the jobs of one simulation may write, if they verify. */
 const MEMORY_CAP_BYTES = 4 * 2 ** 30;
 const MAX_BUS_BYTES = 2 ** 32;
+/** The admin queue, and the few Identify pages that a host asks for at once. */
+const ADMIN_MEMORY_BYTES = 128 * 1024;
 
 /** What every host runs, and on what. */
 export interface Workload {
@@ -43,7 +45,7 @@ export function verifies({ phases }: Workload): boolean {
 const commandDepthOf = (job: Job): number =>
   job.iodepth * Math.ceil(largestIoBytes(job) / DEFAULT_LIMITS.maxTransferBytes);
 
-/** Generous, as memory that is not touched costs nothing. Blocks round up to powers of two. */
+/** Generous, as blocks round up to powers of two. */
 function hostMemoryFor({ phases }: Workload): number {
   const perCommand = COMMAND_BYTES + COMPLETION_BYTES;
   const bytesOf = ({ job, bufferBytes }: Clone): number =>
@@ -51,7 +53,7 @@ function hostMemoryFor({ phases }: Workload): number {
   const bytes = phases
     .flatMap(({ clones }) => clones)
     .reduce((sum, clone) => sum + bytesOf(clone), 0);
-  return Math.min(4 * bytes + 2 ** 20, MAX_BUS_BYTES);
+  return Math.min(4 * bytes + ADMIN_MEMORY_BYTES, MAX_BUS_BYTES);
 }
 
 /** The real initiators and the real target of one simulation, on one transport's hardware. */
@@ -66,6 +68,8 @@ export class Rig {
   readonly #machines: Machine[];
   readonly #testbed: Testbed;
   readonly #sessions: Session[];
+  /** For each host, by NSID. */
+  readonly #namespaces: Map<number, NamespaceInfo>[] = [];
   /** For each host, by size. Clones that do not verify all use the same. */
   readonly #buffers: Map<number, Uint8Array>[];
 
@@ -135,7 +139,7 @@ export class Rig {
     const { clones, nsids } = phases[phase]!;
     const session = this.#sessions[host]!;
     const place = cloneCountOf(phases.slice(0, phase)) + index;
-    const namespace = session.namespaces.find(({ nsid }) => nsid === nsids[device])!;
+    const namespace = this.#namespaces[host]!.get(nsids[device]!)!;
     return new TimedDisk({
       channel: new NamespaceChannel(session, (place % session.ioQueueCount) + 1, namespace),
       maxTransferBytes: session.maxTransferBytes,
@@ -156,6 +160,7 @@ export class Rig {
       this.#testbed.hosts[host]!.maxIoQueues ?? Infinity,
     );
     yield* session.identify();
+    this.#namespaces[host] = new Map(session.namespaces.map((each) => [each.nsid, each]));
     yield* session.openIoQueues(wanted, (granted) =>
       queueDepthsOf(phases, granted, commandDepthOf).map((depth) => Math.min(depth + 1, queueSize)),
     );

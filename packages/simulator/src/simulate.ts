@@ -1,12 +1,10 @@
-import { assert, NvmeofError, type Outcome, runTask, UsageError } from "@nvmeof/wire";
+import { assert, NvmeofError, type Outcome, runTask } from "@nvmeof/wire";
 import {
   type BlockDevice,
   type Clone,
-  cloneCountOf,
   isPaced,
   largestIoBytes,
   type LogSink,
-  type PhaseResults,
   startClones,
 } from "@nvmeof/workload";
 import { withFoundDepths } from "./depth-search.js";
@@ -14,9 +12,8 @@ import { type Bottleneck, bottleneckOf } from "./measure/bottleneck.js";
 import type { Usage } from "./measure/gauges.js";
 import { Meter } from "./measure/meter.js";
 import type { GroupFigures, Window } from "./measure/window.js";
-import type { FittedFigures } from "./profiles.js";
-import { Rig, verifies, type Workload } from "./rig.js";
-import type { Scenario } from "./scenario.js";
+import { Rig, verifies } from "./rig.js";
+import { depthOf, type Simulation } from "./simulation.js";
 import type { Findings, VirtualCapture } from "./testbeds/testbed.js";
 import { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
 import { type Counters, World } from "./world.js";
@@ -25,24 +22,8 @@ import { type Counters, World } from "./world.js";
 const EVENT_BUDGET = 6_000_000;
 const LONG_EVENT_BUDGET = 60_000_000;
 
-// Over all hosts.
-const MAX_CLONES = 2 ** 17;
-const MAX_IN_FLIGHT = 2 ** 19;
-const MAX_BYTES_IN_FLIGHT = 2 ** 34;
-
 /** A paced job whose queue is at least this full is held back by something other than its rate. */
 const FULL_QUEUE = 0.9;
-
-/** Plain data, which can go to another thread. */
-export interface Simulation extends Workload {
-  readonly transport: string;
-  readonly scenario: Scenario;
-  readonly seed: number;
-  /** How many I/Os to measure in each phase, in place of waiting for a steady estimate. */
-  readonly ios?: number;
-  /** For calibration, in place of the figures that were fitted to all studies. */
-  readonly figures?: FittedFigures;
-}
 
 /** One reporting group. What concerns the hardware is shared by the groups that ran together. */
 export interface GroupOutcome extends GroupFigures, Usage {
@@ -59,31 +40,6 @@ export interface GroupOutcome extends GroupFigures, Usage {
   readonly bottleneck: Bottleneck;
   readonly counters: Counters;
   readonly findings: Findings;
-}
-
-const depthOf = (clones: readonly Clone[]): number =>
-  clones.reduce((sum, { job }) => sum + job.iodepth, 0);
-
-/** Refuses at once what could not run, or could not fit. */
-export function checkSimulation({ transport, scenario, phases }: Simulation): void {
-  MODELLED_TRANSPORTS.get(transport)?.check?.(scenario);
-  const limit = (perHost: number, max: number, what: string): void => {
-    const total = perHost * scenario.host.count;
-    if (total <= max) return;
-    const fix = "lower host.count, numjobs, iodepth or bs";
-    throw new UsageError(
-      `${total} ${what} over all hosts is more than a simulation's ${max}; ${fix}`,
-    );
-  };
-  limit(cloneCountOf(phases), MAX_CLONES, "job clones");
-  for (const { clones } of phases) {
-    limit(depthOf(clones), MAX_IN_FLIGHT, "I/Os in flight");
-    limit(
-      clones.reduce((sum, { bufferBytes }) => sum + bufferBytes, 0),
-      MAX_BYTES_IN_FLIGHT,
-      "bytes of buffers",
-    );
-  }
 }
 
 /** The same input always gives the same outcome. */
@@ -178,22 +134,14 @@ function runPhase(
       );
     }
   }
-  const results = running.results();
-  return groups.map(({ index, ...group }) => ({
-    ...group,
-    ...errorsOf(results, index),
-    isSteady: meter.isSteady,
-    endedBy,
-    findings: rig.findings(),
-  }));
-}
-
-function errorsOf(
-  { entries, failures }: PhaseResults,
-  group: number,
-): Pick<GroupOutcome, "errors" | "failures"> {
-  const errors = entries.find(({ index }) => index === group)!.failedIos;
-  return { errors, failures: errors > 0 ? failures : [] };
+  const { entries, failures } = running.results();
+  const errorsOf = new Map(entries.map(({ index, failedIos }) => [index, failedIos]));
+  const findings = rig.findings();
+  return groups.map(({ index, ...group }) => {
+    const errors = errorsOf.get(index)!;
+    const { isSteady } = meter;
+    return { ...group, errors, failures: errors > 0 ? failures : [], isSteady, endedBy, findings };
+  });
 }
 
 type Measured = Omit<GroupOutcome, "errors" | "failures" | "isSteady" | "endedBy" | "findings"> & {
@@ -204,11 +152,13 @@ type Measured = Omit<GroupOutcome, "errors" | "failures" | "isSteady" | "endedBy
 function groupsOf(clones: readonly Clone[], measured: Window, whole: Window): Measured[] {
   const membersOf = new Map(clones.map(({ entry }) => [entry, [] as Clone[]]));
   for (const clone of clones) membersOf.get(clone.entry)!.push(clone);
+  const readings = new Map(
+    [measured, whole].map((each) => [each, { usage: each.usage(), counters: each.counters() }]),
+  );
   return [...membersOf].map(([{ index, job }, members]) => {
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;
     const figures = window.figuresOf(index);
-    const usage = window.usage();
-    const counters = window.counters();
+    const { usage, counters } = readings.get(window)!;
     const holdsBack =
       members.every((clone) => isPaced(clone.job)) &&
       figures.meanInFlight < FULL_QUEUE * depthOf(members);

@@ -1,7 +1,7 @@
 import { bytesNeeded, planRun, readJobs } from "@nvmeof/workload";
 import { BLOCK_BYTES } from "./rig.js";
 import { scenarioOf } from "./scenario.js";
-import type { Simulation } from "./simulate.js";
+import type { Simulation } from "./simulation.js";
 
 /** Those with a dot are a scenario's keys, and the others are fio's options. */
 export type Keys = Readonly<Record<string, string | number | boolean>>;

@@ -17,9 +17,17 @@ export interface DiskSettings {
   readonly allocate: (bytes: number) => Uint8Array;
 }
 
-/** An I/O's place in line, and what reaps it once it has completed. */
-interface Turn {
-  take: (() => void) | undefined;
+interface Io {
+  /** Undefined for a flush. */
+  readonly direction: Direction | undefined;
+  readonly offset: number;
+  readonly bytes: number;
+  readonly data: Uint8Array | undefined;
+  readonly commands: number;
+  readonly trace: Trace;
+  readonly done: IoCallback;
+  hasEnded: boolean;
+  error: Parameters<IoCallback>[0];
 }
 
 /** A clone's disk. It charges its core for submitting and reaping, and times each I/O. */
@@ -28,7 +36,7 @@ export class TimedDisk implements BlockDevice {
   readonly blockBytes: number;
   readonly #settings: DiskSettings;
   /** Polled io_uring, from Linux 5.16, reports no I/O while an older one is outstanding. */
-  readonly #turns: Fifo<Turn> | undefined;
+  readonly #turns: Fifo<Io> | undefined;
 
   constructor(settings: DiskSettings) {
     this.sizeBytes = settings.channel.sizeBytes;
@@ -42,70 +50,78 @@ export class TimedDisk implements BlockDevice {
   }
 
   read(offset: number, into: Uint8Array, done: IoCallback): void {
-    this.#perform(
-      Direction.read,
-      into.length,
-      (ended) => this.#settings.channel.read(offset, into, ended),
-      done,
-    );
+    this.#submit(Direction.read, offset, into.length, into, done);
   }
 
   write(offset: number, from: Uint8Array, done: IoCallback): void {
-    this.#perform(
-      Direction.write,
-      from.length,
-      (ended) => this.#settings.channel.write(offset, from, ended),
-      done,
-    );
+    this.#submit(Direction.write, offset, from.length, from, done);
   }
 
   trim(offset: number, length: number, done: IoCallback): void {
-    this.#perform(
-      Direction.trim,
-      length,
-      (ended) => this.#settings.channel.trim(offset, length, ended),
-      done,
-    );
+    this.#submit(Direction.trim, offset, length, undefined, done);
   }
 
   flush(done: IoCallback): void {
-    this.#perform(undefined, 0, (ended) => this.#settings.channel.flush(ended), done);
+    this.#submit(undefined, 0, 0, undefined, done);
   }
 
-  #perform(
+  #submit(
     direction: Direction | undefined,
+    offset: number,
     bytes: number,
-    send: (ended: IoCallback) => void,
+    data: Uint8Array | undefined,
     done: IoCallback,
   ): void {
-    const { core, driver, meter, group, maxTransferBytes } = this.#settings;
+    const { core, driver, meter, maxTransferBytes } = this.#settings;
     const { world, stack } = core.machine;
-    const dataBytes = direction === Direction.trim ? 0 : bytes;
+    const dataBytes = data ? bytes : 0;
     const commands = Math.ceil(dataBytes / maxTransferBytes) || 1;
     const trace = (world.trace = new Trace(world.nowNs()));
-    const turn: Turn = { take: undefined };
-    this.#turns?.push(turn);
-    meter.begin(trace);
-    const reap: IoCallback = (error) => {
-      trace.enter(Stage.host, world.nowNs());
-      this.#inTurn(turn, () =>
-        driver.complete(core, stack.reapNs, commands, () => {
-          trace.enter(Stage.host, world.nowNs());
-          meter.end(trace);
-          if (!error && direction !== undefined) meter.record(group, direction, bytes, trace);
-          done(error);
-        }),
-      );
+    const io: Io = {
+      direction,
+      offset,
+      bytes,
+      data,
+      commands,
+      trace,
+      done,
+      hasEnded: false,
+      error: undefined,
     };
-    driver.submit(core, stack.submitNs + dataBytes * stack.mapNsPerByte, commands, () =>
-      send(reap),
-    );
+    this.#turns?.push(io);
+    meter.begin(trace);
+    driver.submit(core, stack.submitNs + dataBytes * stack.mapNsPerByte, commands, this.#send, io);
   }
 
-  #inTurn(turn: Turn, take: () => void): void {
+  readonly #send = (io: Io): void => {
+    const { channel } = this.#settings;
+    const { direction, offset, bytes, data } = io;
+    const ended: IoCallback = (error) => this.#onEnded(io, error);
+    if (direction === Direction.read) channel.read(offset, data!, ended);
+    else if (direction === Direction.write) channel.write(offset, data!, ended);
+    else if (direction === Direction.trim) channel.trim(offset, bytes, ended);
+    else channel.flush(ended);
+  };
+
+  #onEnded(io: Io, error: Io["error"]): void {
     const turns = this.#turns;
-    turn.take = take;
-    if (!turns) take();
-    while (turns?.peek()?.take) turns.shift()!.take!();
+    io.trace.enter(Stage.host, this.#settings.core.machine.world.nowNs());
+    io.hasEnded = true;
+    io.error = error;
+    if (!turns) this.#reap(io);
+    while (turns?.peek()?.hasEnded) this.#reap(turns.shift()!);
   }
+
+  #reap(io: Io): void {
+    const { core, driver } = this.#settings;
+    driver.complete(core, core.machine.stack.reapNs, io.commands, this.#finish, io);
+  }
+
+  readonly #finish = ({ direction, bytes, trace, done, error }: Io): void => {
+    const { core, meter, group } = this.#settings;
+    trace.enter(Stage.host, core.machine.world.nowNs());
+    meter.end(trace);
+    if (!error && direction !== undefined) meter.record(group, direction, bytes, trace);
+    done(error);
+  };
 }

@@ -1,4 +1,4 @@
-import { type Clock, Random, type Timer, VirtualClock } from "@nvmeof/wire";
+import { type Action, Fifo, Random, VirtualClock } from "@nvmeof/wire";
 import { Gauges } from "./measure/gauges.js";
 import type { Trace } from "./measure/trace.js";
 import { type FittedFigures, type Profiles, profilesWith } from "./profiles.js";
@@ -13,20 +13,27 @@ export class Counters {
   creditStalls = 0;
 }
 
+/** Work that waits its turn somewhere, on behalf of an I/O. */
+export interface Errand {
+  readonly action: Action<never>;
+  readonly subject: unknown;
+  readonly trace: Trace | undefined;
+}
+
 /** One simulation's time, chance and instruments. */
-export class World implements Clock {
+export class World extends VirtualClock {
   readonly profiles: Profiles;
   readonly counters = new Counters();
   readonly gauges = new Gauges(this);
   /** The I/O on whose behalf the present event runs. Whatever defers work for it, passes it on. */
   trace: Trace | undefined;
   events = 0;
-  readonly #clock = new VirtualClock();
-  readonly #deferred: (() => void)[] = [];
+  readonly #deferred = new Fifo<() => void>();
   readonly #seed: number;
   #streams = 0;
 
   constructor(seed: number, figures?: FittedFigures) {
+    super();
     this.profiles = profilesWith(figures);
     this.#seed = seed;
   }
@@ -36,45 +43,27 @@ export class World implements Clock {
     return new Random(this.#seed, this.#streams++);
   }
 
-  nowNs(): number {
-    return this.#clock.nowNs();
+  at<T = void>(timeNs: number, action: Action<T>, subject?: T): void {
+    this.schedule(timeNs - this.nowNs(), action, subject);
   }
 
-  after(delayNs: number, callback: () => void): Timer {
-    return this.#clock.after(delayNs, callback);
-  }
-
-  at(timeNs: number, callback: () => void): void {
-    this.#clock.after(timeNs - this.#clock.nowNs(), callback);
-  }
+  readonly perform = ({ action, subject, trace }: Errand): void => {
+    this.trace = trace;
+    action(subject as never);
+  };
 
   /** Part of the present event, and so of its trace. */
-  defer(callback: () => void): void {
+  override defer(callback: () => void): void {
     this.#deferred.push(callback);
   }
 
-  /** Runs events until `condition` holds. Returns false if they run out first. */
-  runUntil(condition: () => boolean): boolean {
-    const deferred = this.#deferred;
-    return this.#clock.runUntil(() => {
-      if (deferred.length > 0) {
-        for (const callback of deferred) callback();
-        deferred.length = 0;
-      }
+  override runUntil(condition: () => boolean): boolean {
+    do {
+      for (let callback; (callback = this.#deferred.shift());) callback();
       this.trace = undefined;
       this.events++;
-      return condition();
-    });
+      if (condition()) return true;
+    } while (this.runNext());
+    return false;
   }
-}
-
-export function exponential(random: Random): number {
-  return -Math.log(1 - random.fraction());
-}
-
-/** A factor with a mean of 1 and the standard deviation `spread`, skewed as service times are. */
-export function logNormal(random: Random, spread: number): number {
-  const variance = Math.log(1 + spread * spread);
-  const normal = Math.sqrt(2 * exponential(random)) * Math.cos(2 * Math.PI * random.fraction());
-  return Math.exp(Math.sqrt(variance) * normal - variance / 2);
 }

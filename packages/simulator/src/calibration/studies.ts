@@ -1,7 +1,8 @@
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { Direction, percentileOf } from "@nvmeof/workload";
 import type { FittedFigures } from "../profiles.js";
-import type { GroupOutcome, Simulation } from "../simulate.js";
+import type { GroupOutcome } from "../simulate.js";
+import type { Simulation } from "../simulation.js";
 import { type Keys, singleJob } from "../single-job.js";
 import studies from "./studies.json" with { type: "json" };
 

@@ -12,49 +12,7 @@ import {
 } from "@nvmeof/nvme";
 import type { Payload } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
-import type { OffloadEngine } from "../hardware/offload-engine.js";
-import { Stage } from "../measure/trace.js";
-import { FC_FABRIC } from "../profiles.js";
-
-/** One queue's way to and from its HBA. Nothing more passes once it is closed. */
-export class HbaQueue {
-  core: Core;
-  isClosed = false;
-  readonly #engine: OffloadEngine;
-
-  constructor(core: Core, engine: OffloadEngine) {
-    this.core = core;
-    this.#engine = engine;
-  }
-
-  post(work: () => void): void {
-    const { world, stack } = this.core.machine;
-    this.core.spend(stack.postNs);
-    world.trace?.enter(Stage.network, world.nowNs());
-    this.#pass(work);
-  }
-
-  report(costNs: number, tell: () => void): void {
-    const { world, stage } = this.core.machine;
-    const { trace } = world;
-    this.#pass(() => {
-      trace?.enter(stage, world.nowNs());
-      this.core.completions.run(costNs, () => {
-        world.trace = trace;
-        if (!this.isClosed) tell();
-      });
-    });
-  }
-
-  #pass(done: () => void): void {
-    const { world } = this.core.machine;
-    const { trace } = world;
-    world.after(FC_FABRIC.pipelineNs, () => {
-      world.trace = trace;
-      this.#engine.handle(this.#engine, done);
-    });
-  }
-}
+import type { HbaQueue } from "./hba-queue.js";
 
 export function timedHostQueue(
   hba: HbaQueue,
@@ -62,16 +20,17 @@ export function timedHostQueue(
   open: (timed: HostQueueEvents) => HostQueue,
 ): HostQueue {
   const { completionNs } = hba.core.machine.stack;
+  const complete = (completion: Completion): void => events.onCompletion(completion);
   const inner = open({
     onOpen: () => events.onOpen(),
-    onCompletion: (completion) => hba.report(completionNs, () => events.onCompletion(completion)),
+    onCompletion: (completion) => hba.report(completionNs, complete, completion),
     onFailure: (error) => hba.report(completionNs, () => events.onFailure(error)),
   });
+  const send = ({ command, data }: { command: Command; data?: Uint8Array }): void => {
+    if (!hba.isClosed) inner.submit(command, data);
+  };
   return {
-    submit: (command, data) =>
-      hba.post(() => {
-        if (!hba.isClosed) inner.submit(command, data);
-      }),
+    submit: (command, data) => hba.post(send, { command, data }),
     close() {
       hba.isClosed = true;
       inner.close();
@@ -86,6 +45,7 @@ export function timedTargetQueue(
   nextCore: () => Core,
 ): TargetQueue {
   const { completionNs, postNs } = hba.core.machine.stack;
+  const submit = (request: TargetRequest): void => inner.submit(new TimedRequest(hba, request));
   return {
     get qid() {
       return inner.qid;
@@ -98,7 +58,7 @@ export function timedTargetQueue(
         hba.core = nextCore();
       }
       // The command's buffer has to be posted again.
-      hba.report(completionNs + postNs, () => inner.submit(new TimedRequest(hba, request)));
+      hba.report(completionNs + postNs, submit, request);
     },
     resume: () => inner.resume(),
     close() {
@@ -127,7 +87,7 @@ class TimedRequest implements TargetRequest {
     const hba = this.#hba;
     hba.post(() =>
       this.#inner.receiveData((status, data) => {
-        const kept = new Uint8Array(data);
+        const kept = Buffer.from(data);
         hba.report(hba.core.machine.stack.completionNs, () => done(status, kept));
       }),
     );
@@ -135,12 +95,22 @@ class TimedRequest implements TargetRequest {
 
   /** A read's data and its response are one piece of work. */
   respond(completion: Completion, payload?: Payload): void {
-    const { core } = this.#hba;
-    this.#hba.post(() => {
-      this.#inner.respond(completion, payload);
-      // The driver hears that it has gone, but the I/O does not wait for that.
-      core.machine.world.trace = undefined;
-      core.completions.run(core.machine.stack.completionNs, () => undefined);
-    });
+    this.#hba.post(sendResponse, { hba: this.#hba, request: this.#inner, completion, payload });
   }
+}
+
+interface Response {
+  readonly hba: HbaQueue;
+  readonly request: TargetRequest;
+  readonly completion: Completion;
+  readonly payload: Payload | undefined;
+}
+
+const ignore = (): void => undefined;
+
+function sendResponse({ hba: { core }, request, completion, payload }: Response): void {
+  request.respond(completion, payload);
+  // The driver hears that it has gone, but the I/O does not wait for that.
+  core.machine.world.trace = undefined;
+  core.completions.run(core.machine.stack.completionNs, ignore);
 }

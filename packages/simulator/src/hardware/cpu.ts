@@ -1,15 +1,14 @@
-import { Fifo, type Random } from "@nvmeof/wire";
+import { type Action, Fifo, type Random } from "@nvmeof/wire";
+import { exponential } from "../distributions.js";
 import type { Gauge } from "../measure/gauges.js";
-import { Stage, type Trace } from "../measure/trace.js";
+import { Stage } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
 import type { MachineScenario } from "../scenario.js";
-import { exponential, type World } from "../world.js";
+import type { Errand, World } from "../world.js";
 
-interface Work {
+interface Work extends Errand {
   /** A function is asked when the work starts, so that it can take on all that has piled up. */
   readonly costNs: number | (() => number);
-  readonly done: () => void;
-  readonly trace: Trace | undefined;
 }
 
 /**
@@ -27,8 +26,13 @@ export class Thread {
     this.wakeUpNs = wakeUpNs;
   }
 
-  run(costNs: Work["costNs"], done: () => void): void {
-    this.queue.push({ costNs, done, trace: this.core.machine.world.trace });
+  /** Calls back with the present trace. */
+  run<T = void>(costNs: Work["costNs"], action: Action<T>, subject?: T): void {
+    this.accept({ costNs, action, subject, trace: this.core.machine.world.trace });
+  }
+
+  protected accept(work: Work): void {
+    this.queue.push(work);
     if (!this.isAwake) this.core.wake(this);
   }
 }
@@ -43,29 +47,28 @@ const WORTH_WAITING_FOR = 2;
  * the rate of events, so light traffic is never held.
  */
 class ModeratedInterrupt extends Thread {
-  #held: [Work["costNs"], () => void][] = [];
+  readonly #held = new Fifo<Work>();
   #nextNs = 0;
   #lastEventNs = 0;
   #meanIntervalNs = this.core.machine.stack.interruptGapNs;
 
-  override run(costNs: Work["costNs"], done: () => void): void {
+  protected override accept(work: Work): void {
     const { world, stack } = this.core.machine;
     const nowNs = world.nowNs();
     const intervalNs = Math.min(nowNs - this.#lastEventNs, 2 * stack.interruptGapNs);
     this.#meanIntervalNs += RATE_GAIN * (intervalNs - this.#meanIntervalNs);
     this.#lastEventNs = nowNs;
-    if (this.#held.push([costNs, done]) > 1) return;
+    this.#held.push(work);
+    if (this.#held.length > 1) return;
     if (nowNs >= this.#nextNs) this.#fire();
     else world.at(this.#nextNs, this.#fire);
   }
 
   readonly #fire = (): void => {
     const { world, stack } = this.core.machine;
-    const held = this.#held;
-    this.#held = [];
     const share = stack.interruptGapNs / this.#meanIntervalNs / WORTH_WAITING_FOR - 1;
     this.#nextNs = world.nowNs() + stack.interruptGapNs * Math.min(share, 1);
-    for (const [costNs, done] of held) super.run(costNs, done);
+    for (let work; (work = this.#held.shift());) super.accept(work);
   };
 }
 
@@ -79,7 +82,6 @@ export class Core implements Gauge {
   busyNs = 0;
   readonly #waiting = new Fifo<Thread>();
   #running: Thread | undefined;
-  #work: Work | undefined;
   #turnEndsNs = 0;
   #owedNs = 0;
   /** When a core that has no more work queued is done with what it owed. */
@@ -123,11 +125,11 @@ export class Core implements Gauge {
   }
 
   #start(thread: Thread, extraNs: number, delayNs: number): void {
-    const work = (this.#work = thread.queue.shift()!);
+    const work = thread.queue.shift()!;
     const costNs = typeof work.costNs === "number" ? work.costNs : work.costNs();
     const durationNs = this.machine.durationOf(costNs + extraNs);
     this.busyNs += durationNs;
-    this.machine.world.after(this.#owedNs + delayNs + durationNs, this.#finish);
+    this.machine.world.schedule(this.#owedNs + delayNs + durationNs, this.#finish, work);
     this.#owedNs = 0;
   }
 
@@ -137,12 +139,11 @@ export class Core implements Gauge {
     this.#owedNs = 0;
   }
 
-  readonly #finish = (): void => {
+  readonly #finish = (work: Work): void => {
     const { machine } = this;
     const thread = this.#running!;
-    machine.world.trace = this.#work!.trace;
     machine.currentCore = this;
-    this.#work!.done();
+    machine.world.perform(work);
 
     const mustYield = this.#waiting.length > 0 && machine.world.nowNs() >= this.#turnEndsNs;
     if (thread.queue.length > 0 && !mustYield) {

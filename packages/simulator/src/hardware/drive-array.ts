@@ -31,10 +31,7 @@ export class DriveArray {
       return;
     }
     const end = Math.ceil((offset + length) / STRIPE_BYTES);
-    let pending = end - first;
-    const partDone = (): void => {
-      if (--pending === 0) done();
-    };
+    const partDone = end - first === 1 ? done : afterAll(end - first, done);
     for (let stripe = first; stripe < end; stripe++) {
       const from = Math.max(offset, stripe * STRIPE_BYTES);
       const bytes = Math.min(offset + length, (stripe + 1) * STRIPE_BYTES) - from;
@@ -44,4 +41,10 @@ export class DriveArray {
       else drive.write(place, onDrive, bytes, partDone);
     }
   }
+}
+
+function afterAll(parts: number, done: () => void): () => void {
+  return () => {
+    if (--parts === 0) done();
+  };
 }

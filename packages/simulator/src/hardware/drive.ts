@@ -1,7 +1,8 @@
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { Fifo, mix32, NS_PER_S, type Random } from "@nvmeof/wire";
+import { logNormal } from "../distributions.js";
 import type { Scenario } from "../scenario.js";
-import { logNormal, type World } from "../world.js";
+import type { World } from "../world.js";
 import {
   bufferingNsOf,
   type DriveFigures,
@@ -14,17 +15,30 @@ import { Pipe } from "./pipe.js";
 
 const MAX_STREAMS = 1024;
 
+const slotOf = (place: number, end: number): number =>
+  (mix32(mix32(place) + end / 512) >>> 0) % MAX_STREAMS;
+
 /** Where recent commands ended, so that one which carries on from there is seen to be sequential. */
 class Streams {
   readonly #ends = new Float64Array(MAX_STREAMS).fill(-1);
 
   continuedBy(place: number, offset: number, length: number): boolean {
-    const slotOf = (end: number): number => (mix32(mix32(place) + end / 512) >>> 0) % MAX_STREAMS;
-    const isSequential = this.#ends[slotOf(offset)] === offset;
-    if (isSequential) this.#ends[slotOf(offset)] = -1;
-    this.#ends[slotOf(offset + length)] = offset + length;
+    const slot = slotOf(place, offset);
+    const isSequential = this.#ends[slot] === offset;
+    if (isSequential) this.#ends[slot] = -1;
+    this.#ends[slotOf(place, offset + length)] = offset + length;
     return isSequential;
   }
+}
+
+interface Transfer {
+  readonly length: number;
+  readonly done: () => void;
+}
+
+interface Write extends Transfer {
+  /** What it takes of the buffer. */
+  readonly bytes: number;
 }
 
 /** A die or a channel, and the last page that it was asked for. */
@@ -52,7 +66,7 @@ export class Drive {
   readonly #readStreams = new Streams();
   readonly #writeStreams = new Streams();
   readonly #restingUnits = new Fifo<Unit>();
-  readonly #waitingForRoom = new Fifo<{ length: number; bytes: number; done: () => void }>();
+  readonly #waitingForRoom = new Fifo<Write>();
   /** The reads and writes that have not ended. */
   #commands = 0;
   /**
@@ -85,46 +99,46 @@ export class Drive {
 
   /** `place` tells apart the namespaces that share this drive. */
   read(place: number, offset: number, length: number, done: () => void): void {
-    const { pageBytes, readMBps, readAhead } = this.#figures;
-    const world = this.#world;
-    const end = this.#begin(done);
+    const { pageBytes, readAhead } = this.#figures;
+    this.#commands++;
     const startNs = this.#accept(0);
     const share = this.#readStreams.continuedBy(place, offset, length) ? 1 - readAhead : 1;
     let sensedNs = 0;
     for (let page = Math.floor(offset / pageBytes); page * pageBytes < offset + length; page++) {
       sensedNs = Math.max(sensedNs, this.#sense(place, page, startNs, share));
     }
-    world.at(sensedNs + share * this.#firmwareNs(length), () => {
-      // The data streams through the drive's own bus and the link together.
-      const nowNs = world.nowNs();
-      const outNs = this.#readBus.book(nowNs, length * nsPerByte(readMBps));
-      world.at(Math.max(outNs, this.#link.deliver(nowNs, length + COMPLETION_BYTES)), end);
-    });
+    this.#world.at(sensedNs + share * this.#firmwareNs(length), this.#sendOut, { length, done });
   }
 
   write(place: number, offset: number, length: number, done: () => void): void {
-    const end = this.#begin(done);
+    this.#commands++;
     const isSequential = this.#writeStreams.continuedBy(place, offset, length);
     const bytes = isSequential ? length : Math.max(length, this.#smallestWriteBytes);
-    this.#world.at(this.#accept(length), () => {
-      this.#waitingForRoom.push({ length, bytes, done: end });
-      this.#fillBuffer();
-    });
+    this.#world.at(this.#accept(length), this.#awaitRoom, { length, bytes, done });
   }
 
   /** A command that moves no data. The buffer survives a loss of power, so Flush is one. */
   note(done: () => void): void {
-    this.#world.at(this.#accept(0), () => this.#acknowledge(0, done));
+    this.#world.at(this.#accept(0), () => this.#world.at(this.#acknowledge(0), done));
   }
 
-  /** Counts a command in. What it returns counts it out, and ends it. */
-  #begin(done: () => void): () => void {
-    this.#commands++;
-    return () => {
-      this.#commands--;
-      done();
-    };
-  }
+  /** A read's data streams through the drive's own bus and the link together. */
+  readonly #sendOut = ({ length, done }: Transfer): void => {
+    const nowNs = this.#world.nowNs();
+    const outNs = this.#readBus.book(nowNs, length * nsPerByte(this.#figures.readMBps));
+    const deliveredNs = this.#link.deliver(nowNs, length + COMPLETION_BYTES);
+    this.#world.at(Math.max(outNs, deliveredNs), this.#end, done);
+  };
+
+  readonly #awaitRoom = (write: Write): void => {
+    this.#waitingForRoom.push(write);
+    this.#fillBuffer();
+  };
+
+  readonly #end = (done: () => void): void => {
+    this.#commands--;
+    done();
+  };
 
   #firmwareNs(length: number): number {
     const meanNs = firmwareNsOf(this.#figures, length, this.#commands);
@@ -139,10 +153,11 @@ export class Drive {
     return Math.max(turnNs, this.#link.fetch(nowNs, COMMAND_BYTES + dataBytes));
   }
 
-  #acknowledge(length: number, done: () => void): void {
+  /** Returns when the completion has been posted. */
+  #acknowledge(length: number): number {
     const meanNs = bufferingNsOf(this.#figures, length, this.#commands || 1);
     const postedNs = this.#link.deliver(this.#world.nowNs(), COMPLETION_BYTES);
-    this.#world.at(postedNs + meanNs * logNormal(this.#random, this.#figures.spread), done);
+    return postedNs + meanNs * logNormal(this.#random, this.#figures.spread);
   }
 
   /** Returns when the page has been read. One that is being read already is not read twice. */
@@ -172,7 +187,7 @@ export class Drive {
       const { length, bytes, done } = this.#waitingForRoom.shift()!;
       this.#bufferedBytes += bytes;
       this.#unprogrammedBytes += bytes;
-      this.#acknowledge(length, done);
+      world.at(this.#acknowledge(length), this.#end, done);
     }
     // A unit takes one program at a time, so a read never waits behind more than one.
     while (this.#unprogrammedBytes >= this.#programBytes && this.#restingUnits.length > 0) {

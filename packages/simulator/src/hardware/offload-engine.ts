@@ -1,5 +1,6 @@
+import type { Action } from "@nvmeof/wire";
 import { LRUCache } from "lru-cache";
-import type { World } from "../world.js";
+import type { Errand, World } from "../world.js";
 import { Pipe } from "./pipe.js";
 
 export interface EngineProfile {
@@ -17,12 +18,14 @@ export class OffloadEngine {
   readonly #profile: EngineProfile;
   readonly #pipe: Pipe;
   readonly #contexts: LRUCache<object, true>;
+  #lastConnection: object | undefined;
 
   constructor(world: World, profile: EngineProfile) {
     this.#world = world;
     this.#profile = profile;
     this.#pipe = world.gauges.add("adapter", new Pipe());
-    this.#contexts = new LRUCache({ max: profile.cachedContexts });
+    // With `max`, every adapter would set aside room for them all at once.
+    this.#contexts = new LRUCache({ maxSize: profile.cachedContexts, sizeCalculation: () => 1 });
   }
 
   /** A message that nothing waits for. */
@@ -31,17 +34,20 @@ export class OffloadEngine {
   }
 
   /** Takes a message of `connection` in or out. Calls back in order, with the present trace. */
-  handle(connection: object, done: () => void): void {
+  handle<T = void>(connection: object, action: Action<T>, subject?: T): void {
     const world = this.#world;
-    const { trace } = world;
-    let durationNs = this.#profile.messageNs;
-    if (!this.#contexts.get(connection)) {
-      this.#contexts.set(connection, true);
-      durationNs += this.#profile.contextMissNs;
-    }
-    world.at(this.#pipe.book(world.nowNs(), durationNs), () => {
-      world.trace = trace;
-      done();
-    });
+    const { messageNs, contextMissNs } = this.#profile;
+    const durationNs = this.#touch(connection) ? messageNs : messageNs + contextMissNs;
+    const errand: Errand = { action, subject, trace: world.trace };
+    world.at(this.#pipe.book(world.nowNs(), durationNs), world.perform, errand);
+  }
+
+  /** Returns whether the connection's context was on the chip. It is now. */
+  #touch(connection: object): boolean {
+    if (connection === this.#lastConnection) return true;
+    this.#lastConnection = connection;
+    if (this.#contexts.get(connection)) return true;
+    this.#contexts.set(connection, true);
+    return false;
   }
 }

@@ -3,11 +3,11 @@ export type Stage = (typeof Stage)[keyof typeof Stage];
 
 /** Where one I/O's time goes. It is always in one stage, so the stages add up to its latency. */
 export class Trace {
-  readonly startNs: number;
+  readonly startNs: number = 0;
   /** By stage. */
   readonly spentNs = [0, 0, 0, 0];
   #stage: Stage = Stage.host;
-  #sinceNs: number;
+  #sinceNs = 0;
 
   constructor(startNs: number) {
     this.startNs = this.#sinceNs = startNs;

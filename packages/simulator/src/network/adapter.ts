@@ -30,17 +30,16 @@ export class Adapter implements Receiver {
     return FETCH_NS + this.delayNs;
   }
 
-  /** Fetches a burst of frames from memory, and queues them for the wire. */
-  transmit(frames: readonly Frame[]): void {
-    const { world } = this.machine;
-    world.counters.frames += frames.length;
-    const bytes = frames.reduce((sum, { wireBytes }) => sum + wireBytes, 0);
-    world.at(this.#slot.fetch(world.nowNs(), bytes) + this.delayNs, () => {
-      for (const frame of frames) {
-        this.tap?.(frame);
-        this.port.send(frame);
-      }
-    });
+  /** Fetches a frame from memory, and queues it for the wire. */
+  transmit(frame: Frame): void {
+    this.machine.world.at(this.#fetch(1, frame.wireBytes), this.#send, frame);
+  }
+
+  /** The same for frames that are fetched together. */
+  transmitBurst(frames: readonly Frame[]): void {
+    let bytes = 0;
+    for (const { wireBytes } of frames) bytes += wireBytes;
+    this.machine.world.at(this.#fetch(frames.length, bytes), this.#sendBurst, frames);
   }
 
   receive(frame: Frame): void {
@@ -52,9 +51,27 @@ export class Adapter implements Receiver {
       return;
     }
     this.tap?.(frame);
-    world.at(this.#slot.deliver(world.nowNs(), frame.wireBytes), () => {
-      frame.holder?.release(frame);
-      frame.deliver();
-    });
+    world.at(this.#slot.deliver(world.nowNs(), frame.wireBytes), deliver, frame);
   }
+
+  /** Returns when the frames are ready for the wire. */
+  #fetch(frames: number, bytes: number): number {
+    const { world } = this.machine;
+    world.counters.frames += frames;
+    return this.#slot.fetch(world.nowNs(), bytes) + this.delayNs;
+  }
+
+  readonly #send = (frame: Frame): void => {
+    this.tap?.(frame);
+    this.port.send(frame);
+  };
+
+  readonly #sendBurst = (frames: readonly Frame[]): void => {
+    for (const frame of frames) this.#send(frame);
+  };
+}
+
+function deliver(frame: Frame): void {
+  frame.holder?.release(frame);
+  frame.deliver();
 }

@@ -62,11 +62,13 @@ class Credits implements Allowance {
     const next = this.#returning.peek();
     if (!retry || !next) return;
     this.#onReturn = undefined;
-    this.#world.at(next.atNs, () => {
-      this.#available += this.#returning.shift()!.credits;
-      retry();
-    });
+    this.#world.at(next.atNs, this.#takeReturn, retry);
   }
+
+  readonly #takeReturn = (retry: () => void): void => {
+    this.#available += this.#returning.shift()!.credits;
+    retry();
+  };
 
   #setStalled(isStalled: boolean): void {
     if (isStalled === this.#isStalled) return;

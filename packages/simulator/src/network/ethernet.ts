@@ -1,7 +1,8 @@
 import { UsageError } from "@nvmeof/wire";
+import { exponential } from "../distributions.js";
 import type { Machine } from "../hardware/cpu.js";
 import type { Scenario } from "../scenario.js";
-import { exponential, type World } from "../world.js";
+import type { World } from "../world.js";
 import { type Medium, Network } from "./network.js";
 import { type Frame, Port, Priority } from "./port.js";
 import { ETHERNET_OVERHEAD_BYTES, Switch } from "./switch.js";
@@ -57,7 +58,7 @@ export class Ethernet extends Network {
       const arrive = (): void => {
         if (port.queuedBytes[Priority.background]! < MAX_BACKGROUND_FRAMES * wireBytes)
           port.send(frame);
-        this.#world.after(meanGapNs * exponential(random), arrive);
+        this.#world.schedule(meanGapNs * exponential(random), arrive);
       };
       arrive();
     }

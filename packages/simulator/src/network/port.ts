@@ -54,7 +54,8 @@ export class Port implements Gauge {
   receiver!: Receiver;
   busyNs = 0;
   readonly #world: World;
-  readonly #queues = [new Fifo<Frame>(), new Fifo<Frame>()] as const;
+  readonly #storage = new Fifo<Frame>();
+  readonly #background = new Fifo<Frame>();
   /** How far storage is ahead of its share, in bytes. */
   #lead = 0;
   #freeAtNs = 0;
@@ -68,7 +69,7 @@ export class Port implements Gauge {
   }
 
   send(frame: Frame): void {
-    this.#queues[frame.priority].push(frame);
+    (frame.priority === Priority.storage ? this.#storage : this.#background).push(frame);
     this.queuedBytes[frame.priority]! += frame.wireBytes;
     this.#proceed();
   }
@@ -85,18 +86,11 @@ export class Port implements Gauge {
   }
 
   #proceed(): void {
-    if (
-      this.#turnIsDue ||
-      !(this.#storageIsReady() || this.#queues[Priority.background].length > 0)
-    )
-      return;
+    if (this.#turnIsDue || !(this.#storageIsReady() || this.#background.length > 0)) return;
     if (this.#world.nowNs() < this.#freeAtNs) {
       this.#turnIsDue = true;
       this.#world.at(this.#freeAtNs, this.#takeTurn);
-    } else if (
-      this.link.allowance?.take(this.#queues[Priority.storage].peek()!, this.#takeTurn) ??
-      true
-    ) {
+    } else if (this.link.allowance?.take(this.#storage.peek()!, this.#takeTurn) ?? true) {
       this.#transmit();
     } else {
       this.#turnIsDue = true;
@@ -110,7 +104,7 @@ export class Port implements Gauge {
   };
 
   #storageIsReady(): boolean {
-    return !this.#isPaused && this.#queues[Priority.storage].length > 0;
+    return !this.#isPaused && this.#storage.length > 0;
   }
 
   #transmit(): void {
@@ -121,15 +115,18 @@ export class Port implements Gauge {
     this.busyNs += durationNs;
     this.#freeAtNs = this.#world.nowNs() + durationNs;
     const arrivalNs = (receiver.cutsThrough ? 0 : durationNs) + link.propagationNs;
-    this.#world.after(arrivalNs + receiver.delayNs, () => receiver.receive(frame));
+    this.#world.schedule(arrivalNs + receiver.delayNs, this.#arrive, frame);
     const { holder } = frame;
     frame.holder = link.allowance;
     holder?.release(frame);
     this.#proceed();
   }
 
+  readonly #arrive = (frame: Frame): void => this.receiver.receive(frame);
+
   #pick(): Frame {
-    const [storage, background] = this.#queues;
+    const storage = this.#storage;
+    const background = this.#background;
     if (background.length === 0) return storage.shift()!;
     if (!this.#storageIsReady()) return background.shift()!;
     const { storageShare } = this.link;

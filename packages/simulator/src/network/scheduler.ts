@@ -31,14 +31,18 @@ export class Scheduler implements Holder {
   wake(flow: Flow): void {
     if (flow.isScheduled) return;
     flow.isScheduled = true;
-    this.#turns.push(flow);
-    this.#runSoon();
+    this.#giveTurn(flow);
   }
 
   release({ wireBytes }: Frame): void {
     this.#roomBytes += wireBytes;
     this.#runSoon();
   }
+
+  readonly #giveTurn = (flow: Flow): void => {
+    this.#turns.push(flow);
+    this.#runSoon();
+  };
 
   #runSoon(): void {
     if (this.#isRunning || this.#turns.length === 0) return;
@@ -52,10 +56,7 @@ export class Scheduler implements Holder {
       const flow = this.#turns.shift()!;
       const waitNs = (flow.notBeforeNs ?? 0) - world.nowNs();
       if (waitNs >= 1) {
-        world.after(waitNs, () => {
-          this.#turns.push(flow);
-          this.#runSoon();
-        });
+        world.schedule(waitNs, this.#giveTurn, flow);
         continue;
       }
       const frame = flow.take();
@@ -63,7 +64,7 @@ export class Scheduler implements Holder {
       if (!frame) continue;
       frame.holder = this;
       this.#roomBytes -= frame.wireBytes;
-      this.#adapter.transmit([frame]);
+      this.#adapter.transmit(frame);
       this.#turns.push(flow);
     }
     this.#isRunning = false;

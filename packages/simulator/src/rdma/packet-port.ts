@@ -166,7 +166,7 @@ export class PacketPort implements PacketLink {
     const nowNs = this.network.world.nowNs();
     if (nowNs < flow.nextNotificationNs) return;
     flow.nextNotificationNs = nowNs + DCQCN.cnpGapNs;
-    this.adapter.transmit([new PacketFrame(congestionNotification(source.peerQpn), this, flow.to)]);
+    this.adapter.transmit(new PacketFrame(congestionNotification(source.peerQpn), this, flow.to));
   }
 
   #flowOf(source: PacketSource): PacketFlow {

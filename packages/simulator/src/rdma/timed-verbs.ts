@@ -10,6 +10,7 @@ import {
   type SendWork,
   type WorkCompletion,
 } from "@nvmeof/rdma";
+import { Fifo } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
 import type { OffloadEngine } from "../hardware/offload-engine.js";
 import { Stage } from "../measure/trace.js";
@@ -45,8 +46,8 @@ export class TimedQueuePair implements QueuePair {
   readonly #place: VerbsPlace;
   readonly #setup: QueuePairSetup;
   readonly #inner: QueuePair;
-  /** RDMA Writes are not signalled: the next completion stands for them too. */
-  readonly #unsignalled: WorkCompletion[] = [];
+  /** The send queue's completions, until the core hears of them. */
+  readonly #sent = new Fifo<WorkCompletion>();
   #isDisconnected = false;
 
   constructor(
@@ -62,7 +63,11 @@ export class TimedQueuePair implements QueuePair {
       completions: new CompletionQueue((completion) => this.#onCompletion(completion)),
       onEstablished: (peer) => setup.onEstablished(peer),
       onEnded: (ending) =>
-        place.engine.handle(this, () => this.#tell(0, () => setup.onEnded(ending))),
+        place.engine.handle(this, () =>
+          place.core.completions.run(0, () => {
+            if (!this.#isDisconnected) setup.onEnded(ending);
+          }),
+        ),
     });
   }
 
@@ -80,7 +85,7 @@ export class TimedQueuePair implements QueuePair {
     core.spend(stack.postNs);
     work.tag = world.trace;
     world.trace?.enter(Stage.network, world.nowNs());
-    engine.handle(this, () => this.#inner.postSend(work));
+    engine.handle(this, this.#post, work);
   }
 
   disconnect(manner?: "abrupt"): void {
@@ -88,38 +93,38 @@ export class TimedQueuePair implements QueuePair {
     this.#inner.disconnect(manner);
   }
 
+  readonly #post = (work: SendWork): void => this.#inner.postSend(work);
+
   #onCompletion(completion: WorkCompletion): void {
     const { core, engine } = this.#place;
     const { world, stack, stage } = core.machine;
     const { opcode } = completion.work;
-    const report = (): void => this.#setup.completions.push(completion);
-    if (opcode === "write" && completion.status === "success") {
-      this.#unsignalled.push(completion);
-    } else if (opcode === "receive") {
-      engine.handle(this, () => {
-        world.trace?.enter(stage, world.nowNs());
-        // The Receive has to be posted again.
-        this.#tell(stack.completionNs + stack.postNs, report);
-      });
-    } else {
-      // The I/O waits for a Read, but has gone on by the time that a Send is acknowledged.
-      if (opcode === "read") world.trace?.enter(stage, world.nowNs());
-      else world.trace = undefined;
-      const earlier = this.#unsignalled.splice(0);
-      this.#tell(stack.completionNs, () => {
-        for (const each of earlier) this.#setup.completions.push(each);
-        report();
-      });
+    if (opcode === "receive") {
+      engine.handle(this, this.#onReceived, completion);
+      return;
     }
+    this.#sent.push(completion);
+    // RDMA Writes are not signalled: the next completion stands for them too.
+    if (opcode === "write" && completion.status === "success") return;
+    // The I/O waits for a Read, but has gone on by the time that a Send is acknowledged.
+    if (opcode === "read") world.trace?.enter(stage, world.nowNs());
+    else world.trace = undefined;
+    core.completions.run(stack.completionNs, this.#reportThrough, completion);
   }
 
-  #tell(costNs: number, tell: () => void): void {
+  readonly #onReceived = (completion: WorkCompletion): void => {
     const { core } = this.#place;
-    const { world } = core.machine;
-    const { trace } = world;
-    core.completions.run(costNs, () => {
-      world.trace = trace;
-      if (!this.#isDisconnected) tell();
-    });
-  }
+    const { world, stack, stage } = core.machine;
+    world.trace?.enter(stage, world.nowNs());
+    // The Receive has to be posted again.
+    core.completions.run(stack.completionNs + stack.postNs, this.#report, completion);
+  };
+
+  readonly #reportThrough = (last: WorkCompletion): void => {
+    for (let next; next !== last;) this.#report((next = this.#sent.shift()!));
+  };
+
+  readonly #report = (completion: WorkCompletion): void => {
+    if (!this.#isDisconnected) this.#setup.completions.push(completion);
+  };
 }

@@ -1,4 +1,4 @@
-import type { Core, Thread } from "../hardware/cpu.js";
+import type { Core } from "../hardware/cpu.js";
 import { Stage } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
 import type { World } from "../world.js";
@@ -6,10 +6,15 @@ import type { World } from "../world.js";
 type Cost =
   "socketCallNs" | "burstNs" | "receivedFrameNs" | "ackNs" | "copyNsPerByte" | "digestNsPerByte";
 
+/** `work` is asked for its cost when it starts. */
+interface Runner {
+  run(work: () => number, done: () => void): void;
+}
+
 /** What runs one end of a TCP connection, and what that costs it. */
 export interface Processor {
-  readonly worker: Pick<Thread, "run">;
-  readonly interrupt: Pick<Thread, "run">;
+  readonly worker: Runner;
+  readonly interrupt: Runner;
   readonly costs: Pick<StackProfile, Cost>;
   /** Work that the messages themselves do not wait for. */
   afterSending(messages: number): void;
@@ -31,12 +36,11 @@ export function onCore(core: Core, sumsData: boolean): Processor {
 
 /** An adapter's own TCP keeps up with its link. What its messages cost is charged above it. */
 export function onAdapter(world: World): Processor {
-  const circuit: Pick<Thread, "run"> = {
-    run: (work, done) =>
-      world.defer(() => {
-        if (typeof work === "function") work();
-        done();
-      }),
+  const circuit: Runner = {
+    run(work: () => number, done: () => void) {
+      world.defer(work);
+      world.defer(done);
+    },
   };
   const free = { socketCallNs: 0, burstNs: 0, receivedFrameNs: 0, ackNs: 0 };
   const costs = { ...free, copyNsPerByte: 0, digestNsPerByte: 0 };

@@ -50,6 +50,8 @@ export class Segment implements Frame, Range {
   arrivedNs = 0;
   acknowledgment!: Acknowledgment;
   isReset = false;
+  /** GRO has joined it to the segment that came before. */
+  isMerged = false;
 
   constructor(to: Destination, start: number, end: number, serial: number) {
     this.to = to;

@@ -1,6 +1,7 @@
 import {
   Alarm,
   type ByteStream,
+  Fifo,
   type Payload,
   payloadOf,
   type SocketAddress,
@@ -12,7 +13,7 @@ import { TCP } from "../profiles.js";
 import type { World } from "../world.js";
 import type { Processor } from "./processor.js";
 import { Reassembly } from "./reassembly.js";
-import { type Destination, FIRST_DATA, Segment } from "./segment.js";
+import { type Acknowledgment, type Destination, FIRST_DATA, Segment } from "./segment.js";
 import { SendBuffer } from "./send-buffer.js";
 import { Sender, type TcpContext } from "./sender.js";
 
@@ -47,8 +48,8 @@ export class Socket implements ByteStream, Destination, Holder {
   #chargedMessages = 0;
   #bytesAtAdapter = 0;
 
-  readonly #arrivals: Segment[] = [];
-  readonly #polled: Segment[][] = [];
+  readonly #arrivals = new Fifo<Segment>();
+  readonly #polled = new Fifo<Segment>();
   #unacknowledgedSegments = 0;
   readonly #delayedAck: Alarm;
   #advertisedLimit = 0;
@@ -90,7 +91,7 @@ export class Socket implements ByteStream, Destination, Holder {
   }
 
   write(bytes: Uint8Array): void {
-    this.send(payloadOf(new Uint8Array(bytes)));
+    this.send(payloadOf(Buffer.from(bytes)));
   }
 
   send(payload: Payload): void {
@@ -125,8 +126,8 @@ export class Socket implements ByteStream, Destination, Holder {
 
   arrive(segment: Segment): void {
     segment.arrivedNs = this.#world.nowNs();
-    if (this.#arrivals.push(segment) === 1)
-      this.#place.processor.interrupt.run(this.#poll, this.#endPoll);
+    this.#arrivals.push(segment);
+    if (this.#arrivals.length === 1) this.#place.processor.interrupt.run(this.#poll, this.#endPoll);
   }
 
   /** A segment has left the adapter's queue. */
@@ -171,7 +172,11 @@ export class Socket implements ByteStream, Destination, Holder {
       this.#bytesAtAdapter += segment.wireBytes;
     }
     this.outgoing.handOver(this.#sender.next, this.#world.nowNs());
-    if (burst.length > 0) this.#transmit(burst);
+    if (burst.length > 0) {
+      const acknowledgment = this.#acknowledge();
+      for (const segment of burst) segment.acknowledgment = acknowledgment;
+      this.#place.adapter.transmitBurst(burst);
+    }
     this.#place.processor.afterSending(this.outgoing.messages - this.#chargedMessages);
     this.#chargedMessages = this.outgoing.messages;
     this.#sendSoon();
@@ -181,16 +186,16 @@ export class Socket implements ByteStream, Destination, Holder {
     const sequence = this.#sender.next;
     const segment = new Segment(this.peer, sequence, sequence, 0);
     segment.isReset = isReset;
-    this.#transmit([segment]);
+    segment.acknowledgment = this.#acknowledge();
+    this.#place.adapter.transmit(segment);
   }
 
-  #transmit(segments: readonly Segment[]): void {
+  /** What segments that leave now say of the other direction. */
+  #acknowledge(): Acknowledgment {
     this.#advertisedLimit = this.#readEnd + this.#windowBytes;
-    const acknowledgment = this.#reassembly.acknowledgment(this.#advertisedLimit);
-    for (const segment of segments) segment.acknowledgment = acknowledgment;
     this.#unacknowledgedSegments = 0;
     this.#delayedAck.clear();
-    this.#place.adapter.transmit(segments);
+    return this.#reassembly.acknowledgment(this.#advertisedLimit);
   }
 
   /** With GRO, the segments that have piled up and follow one another go up the stack as one. */
@@ -198,42 +203,44 @@ export class Socket implements ByteStream, Destination, Holder {
     const { costs } = this.#place.processor;
     const { gro } = this.#context.scenario.tcp;
     let costNs = 0;
-    let run: Segment[] = [];
-    let runEnd = NaN;
-    for (const segment of this.#arrivals.splice(0)) {
+    let runStart = 0;
+    let runEnd = -1;
+    let runSegments = 0;
+    for (let segment; (segment = this.#arrivals.shift());) {
+      const { start, end } = segment;
       const isBare = segment.serial === 0;
-      if (
-        !gro ||
-        isBare ||
-        segment.start !== runEnd ||
-        segment.end - run[0]!.start > TCP.burstBytes
-      ) {
-        this.#polled.push((run = []));
+      segment.isMerged = gro && !isBare && start === runEnd && end - runStart <= TCP.burstBytes;
+      if (!segment.isMerged) {
+        runStart = start;
+        runSegments = 0;
         costNs += isBare ? costs.ackNs : costs.burstNs;
       }
-      run.push(segment);
-      runEnd = isBare ? NaN : segment.end;
-      if (!isBare) costNs += costs.receivedFrameNs + (run.length === 2 ? costs.ackNs : 0);
+      this.#polled.push(segment);
+      runEnd = isBare ? -1 : end;
+      if (!isBare) costNs += costs.receivedFrameNs + (++runSegments === 2 ? costs.ackNs : 0);
     }
     return costNs;
   };
 
   readonly #endPoll = (): void => {
-    for (const run of this.#polled.splice(0)) {
-      if (run[0]!.isReset) this.#onReset();
-      else if (this.#state !== "closed") this.#process(run);
-      else if (run[0]!.serial > 0) this.#sendBare(true);
+    for (let first; (first = this.#polled.shift());) {
+      if (first.isReset) this.#onReset();
+      else if (this.#state !== "closed") this.#process(first);
+      else if (first.serial > 0 && !first.isMerged) this.#sendBare(true);
     }
   };
 
-  #process(segments: readonly Segment[]): void {
-    const last = segments.at(-1)!;
+  /** Takes a segment, and those that were merged with it. */
+  #process(first: Segment): void {
+    let last = first;
     let isUrgent = false;
-    for (const segment of segments) {
-      this.#sender.onAcknowledgment(segment.acknowledgment);
-      if (segment.serial === 0) continue;
+    for (;;) {
+      this.#sender.onAcknowledgment(last.acknowledgment);
+      if (last.serial === 0) break;
       this.#unacknowledgedSegments++;
-      if (!this.#reassembly.add(segment) || segment.isMarked) isUrgent = true;
+      if (!this.#reassembly.add(last) || last.isMarked) isUrgent = true;
+      if (!this.#polled.peek()?.isMerged) break;
+      last = this.#polled.shift()!;
     }
     if (isUrgent || this.#unacknowledgedSegments > 1) this.#sendBare();
     else if (this.#unacknowledgedSegments > 0 && !this.#delayedAck.isSet)

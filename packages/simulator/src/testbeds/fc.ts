@@ -12,8 +12,9 @@ import {
 import { fcHostTransport, FcTargetPort } from "@nvmeof/transport-fc";
 import { silentLog, UsageError } from "@nvmeof/wire";
 import { Hba, type San } from "../fibre-channel/hba.js";
+import { HbaQueue } from "../fibre-channel/hba-queue.js";
 import { Outage } from "../fibre-channel/outage.js";
-import { HbaQueue, timedHostQueue, timedTargetQueue } from "../fibre-channel/timed-queues.js";
+import { timedHostQueue, timedTargetQueue } from "../fibre-channel/timed-queues.js";
 import { Machine } from "../hardware/cpu.js";
 import { OffloadEngine } from "../hardware/offload-engine.js";
 import { Holdups } from "../measure/gauges.js";

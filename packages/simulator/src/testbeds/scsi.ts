@@ -1,4 +1,4 @@
-import { Fifo } from "@nvmeof/wire";
+import { type Action, Fifo } from "@nvmeof/wire";
 import type { Core, Machine } from "../hardware/cpu.js";
 import { Pipe } from "../hardware/pipe.js";
 import type { Trace } from "../measure/trace.js";
@@ -18,17 +18,17 @@ class SingleQueue implements Driver {
     this.#room = host.stack.scsiQueueDepth;
   }
 
-  submit(core: Core, costNs: number, commands: number, send: () => void): void {
+  submit<T>(core: Core, costNs: number, commands: number, send: Action<T>, io: T): void {
     const { stack, world } = this.#host;
     this.#locked(core, costNs + commands * (stack.driveSubmitNs + stack.scsiCommandNs), () => {
-      this.#waiting.push({ trace: world.trace, send });
+      this.#waiting.push({ trace: world.trace, send: () => send(io) });
       this.#sendNext();
     });
   }
 
-  complete(core: Core, costNs: number, _commands: number, done: () => void): void {
+  complete<T>(core: Core, costNs: number, _commands: number, done: Action<T>, io: T): void {
     this.#locked(core, costNs, () => {
-      done();
+      done(io);
       this.#room++;
       this.#sendNext();
     });

@@ -1,5 +1,6 @@
 import type { NvmeTarget, Subsystem } from "@nvmeof/controller";
 import type { HostTransport } from "@nvmeof/nvme";
+import type { Action } from "@nvmeof/wire";
 import type { Core, Machine } from "../hardware/cpu.js";
 import type { Network } from "../network/network.js";
 import type { Frame } from "../network/port.js";
@@ -31,16 +32,16 @@ export interface Parts {
 
 /** A transport's part of a host's CPU work on each I/O. `costNs` is the rest of that work. */
 export interface Driver {
-  submit(core: Core, costNs: number, commands: number, done: () => void): void;
-  complete(core: Core, costNs: number, commands: number, done: () => void): void;
+  submit<T>(core: Core, costNs: number, commands: number, done: Action<T>, io: T): void;
+  complete<T>(core: Core, costNs: number, commands: number, done: Action<T>, io: T): void;
 }
 
 export function plainDriver(submitNs: number, completeNs: number): Driver {
   return {
-    submit: (core, costNs, commands, done) =>
-      core.application.run(costNs + commands * submitNs, done),
-    complete: (core, costNs, commands, done) =>
-      core.application.run(costNs + commands * completeNs, done),
+    submit: (core, costNs, commands, done, io) =>
+      core.application.run(costNs + commands * submitNs, done, io),
+    complete: (core, costNs, commands, done, io) =>
+      core.application.run(costNs + commands * completeNs, done, io),
   };
 }
 

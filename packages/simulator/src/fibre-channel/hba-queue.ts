@@ -1,0 +1,60 @@
+import type { Action } from "@nvmeof/wire";
+import type { Core } from "../hardware/cpu.js";
+import type { OffloadEngine } from "../hardware/offload-engine.js";
+import { Stage } from "../measure/trace.js";
+import { FC_FABRIC } from "../profiles.js";
+import type { Errand } from "../world.js";
+
+interface Passage extends Errand {
+  /** For one that goes up to the driver: what hearing of it costs the core. */
+  readonly reportNs: number | undefined;
+}
+
+/** One queue's way to and from its HBA. Nothing more passes once it is closed. */
+export class HbaQueue {
+  core: Core;
+  isClosed = false;
+  readonly #engine: OffloadEngine;
+
+  constructor(core: Core, engine: OffloadEngine) {
+    this.core = core;
+    this.#engine = engine;
+  }
+
+  post<T = void>(action: Action<T>, subject?: T): void {
+    const { world, stack } = this.core.machine;
+    this.core.spend(stack.postNs);
+    world.trace?.enter(Stage.network, world.nowNs());
+    this.#pass(action, subject, undefined);
+  }
+
+  report<T = void>(costNs: number, action: Action<T>, subject?: T): void {
+    this.#pass(action, subject, costNs);
+  }
+
+  #pass(action: Action<never>, subject: unknown, reportNs: number | undefined): void {
+    const { world } = this.core.machine;
+    const passage: Passage = { action, subject, trace: world.trace, reportNs };
+    world.schedule(FC_FABRIC.pipelineNs, this.#enterEngine, passage);
+  }
+
+  readonly #enterEngine = (passage: Passage): void => {
+    this.core.machine.world.trace = passage.trace;
+    this.#engine.handle(this.#engine, this.#leaveEngine, passage);
+  };
+
+  readonly #leaveEngine = (passage: Passage): void => {
+    const { world, stage } = this.core.machine;
+    const { trace, reportNs } = passage;
+    if (reportNs === undefined) {
+      world.perform(passage);
+      return;
+    }
+    trace?.enter(stage, world.nowNs());
+    this.core.completions.run(reportNs, this.#tell, passage);
+  };
+
+  readonly #tell = (passage: Passage): void => {
+    if (!this.isClosed) this.core.machine.world.perform(passage);
+  };
+}
