@@ -13,6 +13,26 @@ function scenarioFile(text) {
 }
 
 describe("compare", () => {
+  it("puts no p99 below the mean when a full link makes every latency the same", async () => {
+    const { results } = await compare({
+      transports: ["fc"],
+      jobs: [{ rw: "read", bs: "128k" }],
+      set: { "ssd.profile": "none" },
+      sweep: { iodepth: [16, 64] },
+      ios: 500,
+    });
+    const ratios = results.map(({ latencyUs }) => latencyUs.p99 / latencyUs.mean);
+    expect(Math.min(...ratios)).toBeGreaterThanOrEqual(1);
+    expect(Math.max(...ratios)).toBeLessThan(1.02);
+  });
+
+  it("says when a scenario file is empty, as a failed redirection leaves one", async () => {
+    const notes = [];
+    const options = { transports: ["pcie"], jobs: [{ rw: "read" }], ios: 10 };
+    await compare({ ...options, scenario: scenarioFile(""), onNote: (note) => notes.push(note) });
+    expect(notes).toEqual([expect.stringMatching(/rack.yaml sets nothing/)]);
+  });
+
   it("gives the same bytes for the same seed, whatever the number of workers", async () => {
     const args = words(
       "compare --transports pcie,scsi,tcp --set path.loss=0.001 --rw=randrw --ios 500 --json",
@@ -175,6 +195,8 @@ describe("compare refuses", () => {
       /two candidates are called tcp/,
     ],
     [{ targets: ["tcp://127.0.0.1"] }, /--target needs --live/],
+    [{ tlsKey: "env:KEY" }, /--tls-key needs --live/],
+    [{ dhchapSecret: "env:KEY" }, /--dhchap-secret needs --live/],
     [{ live: true, seed: 3 }, /--seed is for the model/],
   ])("%j", (options, message) => expect(compare(options)).rejects.toThrow(message));
 

@@ -95,6 +95,9 @@ describe("the control socket", () => {
       [request("fault.add", "kind=stall"), -32602],
       [request("fault.clear", { ID: 1 }), -32602],
       [request("namespace.remove", { nsid: 9 }), -32602],
+      [request("listener.remove", { listener: { toString: null } }), -32602],
+      [request("namespace.remove", { nsid: { toString: null } }), -32602],
+      [request("subsystem.add", { nqn: "nqn.b", listeners: 0 }), -32602],
       [request("listener.add", [target.url]), -32000],
     ];
     const responses = await exchange(control, ...mistakes.map(([line]) => line));

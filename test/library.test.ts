@@ -77,7 +77,8 @@ describe("a target", () => {
     const socket = connectSocket(Number(new URL(target.url).port), "127.0.0.1");
     socket.write(icReq());
     await once(socket, "data");
-    expect(vi.getTimerCount()).toBe(1);
+    // The deadline for its Connect, and the count of what connections buffer.
+    expect(vi.getTimerCount()).toBe(2);
     await Promise.all([target.close(), once(socket, "close")]);
     expect(vi.getTimerCount()).toBe(0);
   });

@@ -1,3 +1,4 @@
+import { NamespaceChannel } from "@nvmeof/initiator";
 import { pcieHostTransport } from "@nvmeof/transport-pcie";
 import { describe, expect, it } from "vitest";
 import { packed, sqe } from "./support/pdus.js";
@@ -205,6 +206,23 @@ describe("our host on a bus", () => {
       rig.wait((done) => disk.read(0, direct, done));
       expect(noise(length).equals(direct)).toBe(true);
     }
+  });
+
+  it.each([
+    ["sent at once", [3, 200], 2],
+    ["that waited for a slot", [3], 1],
+  ])("fails only the commands that the bus has no memory for: %s", (_, queues, qid) => {
+    const rig = new Rig();
+    const transport = pcieHostTransport(plugIn(rig), rig.clock);
+    const { session } = rig.connect({ transport, queues });
+    const disk = new NamespaceChannel(session, qid, session.namespaces[0]);
+    transport.allocate(15 * MIB);
+    const outcomes = [];
+    for (const [index, bytes] of [512, 512, MIB, MIB, 512].entries())
+      disk.write(0, noise(bytes), (error) => (outcomes[index] = error?.code ?? "done"));
+    rig.clock.advance(60 * SECOND);
+    expect(outcomes).toEqual(["done", "done", "out-of-memory", "out-of-memory", "done"]);
+    expect(rig.warnings).toEqual([]);
   });
 
   it("resets the controller after a timeout, and retries", () => {

@@ -16,8 +16,9 @@ export function scratchFolder() {
 }
 
 /** Starts the command. `ended` resolves to its status and all that it printed. */
-export function start(args, { nodeFlags = [], ...options } = {}) {
-  const child = spawn(process.execPath, [...nodeFlags, ENTRY, ...args], options);
+export function start(args, { wrapper = [], nodeFlags = [], ...options } = {}) {
+  const [program, ...rest] = [...wrapper, process.execPath, ...nodeFlags, ENTRY, ...args];
+  const child = spawn(program, rest, options);
   onTestFinished(() => void child.kill("SIGKILL"));
   const printed = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"])

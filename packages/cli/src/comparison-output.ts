@@ -1,12 +1,5 @@
 import { statSync } from "node:fs";
 import type { Comparison } from "@nvmeof/api";
-import {
-  caveatsOf,
-  formatComparison,
-  formatComparisonCsv,
-  formatComparisonHtml,
-  formatComparisonMarkdown,
-} from "@nvmeof/report";
 import { UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";
 import { ExitStatus } from "./exit-status.js";
@@ -45,17 +38,19 @@ function hasFailed(comparison: Comparison): boolean {
 }
 
 /** Checks the flags. What it returns prints a comparison, writes its page and sets the exit status. */
-export function outputFor(
+export async function outputFor(
   { outputFormat: format = "", html }: OutputFlags,
   terminal: Terminal,
-): (comparison: Comparison) => void {
+): Promise<(comparison: Comparison) => void> {
   const page = html === undefined ? undefined : pageAt(html);
-  const asText = { csv: formatComparisonCsv, markdown: formatComparisonMarkdown }[format];
+  const report = await import("@nvmeof/report/comparison");
+  const { formatComparisonCsv: csv, formatComparisonMarkdown: markdown } = report;
+  const asText = { csv, markdown }[format] ?? report.formatComparison;
   return (comparison) => {
     // These two have no place for prose.
-    if (terminal.json || format === "csv") caveatsOf(comparison).forEach(terminal.note);
-    terminal.result(comparison, asText ?? formatComparison);
-    const problem = page?.write([formatComparisonHtml(comparison)]);
+    if (terminal.json || format === "csv") report.caveatsOf(comparison).forEach(terminal.note);
+    terminal.result(comparison, asText);
+    const problem = page?.write([report.formatComparisonHtml(comparison)]);
     if (problem !== undefined) terminal.complain(problem);
     if (problem !== undefined || hasFailed(comparison)) process.exitCode = ExitStatus.failed;
   };

@@ -39,7 +39,7 @@ function collectMapping(
   return { ...earlier, [filename]: Number(nsid) };
 }
 
-export function addWorkloadOptions(command: Command): Command {
+export function addWorkloadOptions(command: Command, threadsHelp: string): Command {
   command
     .argument("[jobfile...]", "fio job files")
     .option("--override <key=value>", "a fio option that beats the job file", collectOverride)
@@ -50,11 +50,7 @@ export function addWorkloadOptions(command: Command): Command {
     .option("--nsid <nsid>", "the namespace to use", toNumber)
     .option("--map <filename=nsid>", "the namespace for a job's filename", collectMapping)
     .option("--allow-writes", "let jobs destroy data on a target that is not this emulator")
-    .option(
-      "--threads <count>",
-      "spread the jobs over threads, each with its own controller",
-      toNumber,
-    )
+    .option("--threads <count>", threadsHelp, toNumber)
     .addHelpText(
       "after",
       "\nfio's options work as flags too: --rw=randread --bs=4k --iodepth=32 --runtime=10",

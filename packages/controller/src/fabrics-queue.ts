@@ -19,6 +19,7 @@ import {
   type TransportAddress,
 } from "@nvmeof/nvme";
 import { type Decoded, NS_PER_S, type Timer } from "@nvmeof/wire";
+import { Share } from "./capacity/share.js";
 import { Controller, type FabricsAttachment } from "./controller.js";
 import { AuthenticationGate } from "./security/authentication-gate.js";
 import type { SubmissionQueue } from "./submission-queue.js";
@@ -63,6 +64,7 @@ export class FabricsQueue implements TargetQueue {
   readonly #link: QueueLink;
   readonly #reached: TransportAddress;
   readonly #deadline: Timer;
+  readonly #share: Share | undefined;
   #queue: SubmissionQueue | undefined;
   #gate: AuthenticationGate | undefined;
   #connecting = false;
@@ -77,7 +79,9 @@ export class FabricsQueue implements TargetQueue {
     this.#port = port;
     this.#link = link;
     this.#reached = reached;
-    this.#deadline = target.settings.clock.after(CONNECT_DEADLINE_NS, () => link.disconnect());
+    const { clock, capacity } = target.settings;
+    this.#deadline = clock.after(CONNECT_DEADLINE_NS, () => link.disconnect());
+    this.#share = capacity && new Share(capacity, link, () => this.#queue?.outstanding ?? 0);
   }
 
   get qid(): number | undefined {
@@ -90,11 +94,14 @@ export class FabricsQueue implements TargetQueue {
 
   submit(request: TargetRequest): void {
     const { command } = request;
-    if (this.#queue && this.#gate) {
-      if (this.#gate.isOpen && !isAuthentication(command)) this.#queue.submit(request);
-      else if (this.#queue.isOpen) this.#gate.handle(this.#queue.admit(request));
-      return;
-    }
+    this.#share?.onCommand(command.sglLength);
+    if (!this.#queue || !this.#gate) this.#beginConnect(request);
+    else if (this.#gate.isOpen && !isAuthentication(command)) this.#queue.submit(request);
+    else if (this.#queue.isOpen) this.#gate.handle(this.#queue.admit(request));
+  }
+
+  #beginConnect(request: TargetRequest): void {
+    const { command } = request;
     if (this.#connecting || !command.isFabrics || command.fctype !== FabricsType.connect) {
       this.#refuse(request, { status: Status.commandSequenceError, reason: "no Connect yet" });
       return;
@@ -118,6 +125,7 @@ export class FabricsQueue implements TargetQueue {
 
   close(): void {
     this.#deadline.cancel();
+    this.#share?.giveUp();
     this.#gate?.close();
     this.#queue?.close();
   }
@@ -141,8 +149,17 @@ export class FabricsQueue implements TargetQueue {
       this.#link,
     );
     this.#gate = this.#gateFor(controller, this.#queue, host);
+    if (this.#gate.isOpen) this.#admit(this.#queue);
     const demands = this.#gate.isOpen ? 0 : ConnectDemand.authenticate;
     this.#queue.admit(request).succeed(controller.cntlid | demands);
+  }
+
+  /** The last place may have gone while the host authenticated. */
+  #admit(queue: SubmissionQueue): void {
+    const refusal = this.#share?.admit();
+    if (refusal === undefined) return;
+    this.#target.settings.log.warn({}, `refused a host: ${refusal}`);
+    queue.disconnect();
   }
 
   #gateFor(
@@ -158,8 +175,9 @@ export class FabricsQueue implements TargetQueue {
       // As on Linux's target, discovery asks no host to authenticate.
       () => (subsystem.isDiscovery ? undefined : settings.dhchapOf?.(hostnqn)),
       {
-        onAuthenticated() {
+        onAuthenticated: () => {
           if (isAdmin && queue.isOpen) keepAlive.restart();
+          this.#admit(queue);
         },
         disconnect: () => queue.disconnect(),
       },
@@ -199,6 +217,8 @@ export class FabricsQueue implements TargetQueue {
     if (fields.sqsize === 0 || fields.sqsize >= maxEntries) {
       return badField("sqsize", `SQSIZE ${fields.sqsize} is not from 1 to ${maxEntries - 1}`);
     }
+    const reason = this.#target.settings.capacity?.refusal;
+    if (reason !== undefined) return { status: FabricsStatus.controllerBusy, reason };
     return fields.qid === 0
       ? this.#createController(subsystem, fields, host)
       : joinController(subsystem, fields.qid, host);

@@ -1,5 +1,6 @@
+export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
 export type { Controller } from "./controller.js";
-export type { Fault, FaultKind, FaultRule } from "./faults/fault.js";
+export type { Fault, FaultRule } from "./faults/fault.js";
 export { type AttachedNamespace, MAX_NAMESPACES, MAX_NSID, type Namespace } from "./namespace.js";
 export { MAX_ANA_GROUP, type Port } from "./port.js";
 export { type ControllerLimits, DEFAULT_LIMITS, type TargetSettings } from "./settings.js";

@@ -92,6 +92,8 @@ export class RegisterFile {
 
   #start(): void {
     if (this.#isResetting) return;
+    // Until now the host could send no Keep Alive.
+    this.#controller.keepAlive.restart();
     this.#setStatus(this.#enable(this.#get(Register.cc)) ? Csts.ready : Csts.fatal);
   }
 

@@ -1,6 +1,7 @@
 import type { ControllerDhchap } from "@nvmeof/authentication";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES } from "@nvmeof/nvme";
 import type { Clock, Log } from "@nvmeof/wire";
+import type { Capacity } from "./capacity/capacity.js";
 
 export interface ControllerLimits {
   readonly maxIoQueues: number;
@@ -24,6 +25,8 @@ export interface TargetSettings {
   readonly clock: Clock;
   readonly log: Log;
   readonly limits: ControllerLimits;
+  /** With none, it takes all the peers that come. */
+  readonly capacity?: Capacity;
   /** Up to eight characters, for Identify. */
   readonly firmwareRevision: string;
   /** A host that has secrets must authenticate. */

@@ -132,10 +132,7 @@ export class SubmissionQueue implements TargetQueue, Contender {
     if (!this.isOpen) {
       payload?.release();
     } else if (silence) {
-      // SQHD must not go back, so it is read again.
-      silence.whenReleased(() =>
-        this.complete(transport, { ...completion, sqhd: this.sqhd }, payload),
-      );
+      this.#completeAfter(silence, transport, completion, payload);
       return;
     } else {
       transport.respond(completion, payload);
@@ -195,6 +192,18 @@ export class SubmissionQueue implements TargetQueue, Contender {
     if (fuse === CommandFlags.fuseFirst) this.hold((this.#unpaired = request));
     else if (fuse === CommandFlags.fuseSecond) request.refuse(Status.abortedByMissingFused);
     else this.start(request);
+  }
+
+  #completeAfter(
+    silence: Fault,
+    transport: TargetRequest,
+    completion: Completion,
+    payload: Payload | undefined,
+  ): void {
+    // SQHD must not go back, so it is read again.
+    silence.whenReleased(() =>
+      this.complete(transport, { ...completion, sqhd: this.sqhd }, payload),
+    );
   }
 
   #unhold(request: Request): Request {

@@ -12,7 +12,7 @@ import { HostList } from "./host-list.js";
 import { AttachedNamespace, type Namespace } from "./namespace.js";
 
 /** What the health log counts. */
-export class Usage {
+class Usage {
   readCommands = 0;
   writeCommands = 0;
   bytesRead = 0;

@@ -8,6 +8,7 @@ import {
 } from "@nvmeof/nvme";
 import { assert } from "@nvmeof/wire";
 import { Controller } from "./controller.js";
+import { Directory } from "./directory.js";
 import { FabricsQueue } from "./fabrics-queue.js";
 import { FaultSet } from "./faults/fault-set.js";
 import { FaultyEntrance } from "./faults/faulty-entrance.js";
@@ -19,6 +20,7 @@ import { Subsystem, type SubsystemIdentity } from "./subsystem.js";
 export class NvmeTarget {
   readonly settings: TargetSettings;
   readonly faults = new FaultSet(this);
+  readonly directory = new Directory(this);
   readonly #discovery = new Subsystem(DISCOVERY_NQN);
   readonly #subsystems = new Map<string, Subsystem>();
   readonly #ports = new Map<PortDescription, Port>();

@@ -33,3 +33,16 @@ it("reuses a page once its loan is back", () => {
   }
   expect(places.size).toBe(2);
 });
+
+it.each([2, 600])("keeps what %i loans show when their pages are overwritten", (count) => {
+  const pool = new PagePool(Infinity);
+  const store = new MemoryStore(count * 4096, pool);
+  store.write(0, new Uint8Array(store.sizeBytes).fill(1), () => {});
+  const loans = [];
+  for (let page = 0; page < count; page++) {
+    store.read(page * 4096, 4096, (_, payload) => loans.push(payload));
+  }
+  loans.pop().release();
+  store.write(0, new Uint8Array(store.sizeBytes).fill(2), () => {});
+  expect(new Set(loans.map(({ chunks }) => chunks[0][0]))).toEqual(new Set([1]));
+});

@@ -104,11 +104,12 @@ export class Association implements QueueOpener, QueueOwner {
   *enable(): Task<void> {
     this.#timers.add(new Watchdog(this, this.#settings));
     const admin = yield* this.#binding.openAdminQueue();
+    const connectedNs = this.#settings.clock.nowNs();
     this.#capabilities = yield* this.#binding.readCapabilities();
     yield* this.#binding.writeRegister(Register.cc, Cc.entrySizes | Cc.enable);
     yield* this.awaitStatus((csts) => (csts & Csts.ready) !== 0, "become ready");
     this.controller = yield* identifyController(admin);
-    if (this.#transport.model === "message") this.#startKeepAlive();
+    if (this.#transport.model === "message") this.#startKeepAlive(connectedNs);
     yield* enableRetryDelays(admin, this.controller);
   }
 
@@ -263,7 +264,8 @@ export class Association implements QueueOpener, QueueOwner {
     throw this.#endedBy;
   }
 
-  #startKeepAlive(): void {
+  /** The controller's timer has run since the Connect, however slow the steps after it were. */
+  #startKeepAlive(connectedNs: number): void {
     const { clock, timers } = this.#settings;
     if (timers.keepAliveNs === 0 || this.#endedBy) return;
     const send = (): void => {
@@ -278,7 +280,11 @@ export class Association implements QueueOpener, QueueOwner {
       submission.timeoutNs = timers.keepAliveNs;
       this.admin.submit(submission);
     };
-    this.#timers.add(every(clock, timers.keepAliveNs / 2, send));
+    const periodNs = timers.keepAliveNs / 2;
+    this.after(Math.max(connectedNs + periodNs - clock.nowNs(), 0), () => {
+      this.#timers.add(every(clock, periodNs, send));
+      send();
+    });
   }
 
   #stopIo(reason: Error): void {

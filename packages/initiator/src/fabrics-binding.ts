@@ -144,6 +144,9 @@ export class FabricsBinding implements Binding {
       const message = `${subnqn} at ${name} does not admit the host ${hostnqn}; see --hostnqn, and --tls-key if it needs TLS`;
       return new NvmeofError(Refusal.hostRefused, message);
     }
+    if (error.status === FabricsStatus.controllerBusy) {
+      error.message += `; ${name} has no room, so try later, or with a lower --nr-io-queues`;
+    }
     return error;
   }
 }

@@ -30,7 +30,7 @@ export class Submission {
   /** Undefined for the usual I/O timeout. */
   timeoutNs: number | undefined;
   /** The watchdog's count of how long the controller has had it. */
-  waitedNs = 0;
+  waitedTicks = 0;
   /** The timeout for which the host has asked to abort this try. */
   abortedFor: Error | undefined;
   /** What chose its path, if there was a choice. */
@@ -138,23 +138,33 @@ export class QueuePair<Queue extends HostQueue = HostQueue> implements HostQueue
       this.onFailure(new NvmeofError("protocol", message));
       return;
     }
-    this.#outstanding[cid] = undefined;
-    const next = this.#excess?.shift();
-    if (next) this.#send(next, cid);
-    else this.#freeCids.push(cid);
-
+    this.#release(cid);
     if (status === Status.success) submission.done(undefined, completion);
     else this.#owner.onCommandFailure(this.qid, submission, completion);
+  }
+
+  onUnsent(cid: number, error: Error): void {
+    const submission = this.#outstanding[cid];
+    if (!submission) return;
+    this.#release(cid);
+    submission.done(error);
   }
 
   onFailure(error: Error): void {
     this.#owner.onQueueFailure(this.qid, error);
   }
 
+  #release(cid: number): void {
+    this.#outstanding[cid] = undefined;
+    const next = this.#excess?.shift();
+    if (next) this.#send(next, cid);
+    else this.#freeCids.push(cid);
+  }
+
   #send(submission: Submission, cid: number): void {
     this.#outstanding[cid] = submission;
     submission.command.cid = cid;
-    submission.waitedNs = 0;
+    submission.waitedTicks = 0;
     submission.abortedFor = undefined;
     this.queue.submit(submission.command, submission.data);
   }

@@ -47,8 +47,8 @@ export class Watchdog implements Timer {
     this.#watched.queues.forEach((pair) => {
       for (const submission of pair.outstanding) {
         if (!submission) continue;
-        if (submission.waitedNs >= this.#timeoutOf(submission)) late.push([pair, submission]);
-        else submission.waitedNs += this.#periodNs;
+        if (this.#isLate(submission)) late.push([pair, submission]);
+        else submission.waitedTicks++;
       }
     });
     const [first] = late;
@@ -70,7 +70,7 @@ export class Watchdog implements Timer {
     for (const [pair, submission] of late) {
       const { cid } = submission.command;
       const isStillLate = (): boolean =>
-        pair.outstanding[cid] === submission && submission.waitedNs >= this.#timeoutOf(submission);
+        pair.outstanding[cid] === submission && this.#isLate(submission);
       if (!isStillLate()) continue;
       if (submission.abortedFor ?? submission.command.isFabrics) throw error;
       submission.abortedFor = error;
@@ -79,8 +79,12 @@ export class Watchdog implements Timer {
       if (!isStillLate()) continue;
       if (dw0 & NOT_ABORTED) throw error;
       // Its completion comes by its own queue, and may be behind.
-      submission.waitedNs = 0;
+      submission.waitedTicks = 0;
     }
+  }
+
+  #isLate(submission: Submission): boolean {
+    return submission.waitedTicks * this.#periodNs >= this.#timeoutOf(submission);
   }
 
   #timeoutOf({ timeoutNs }: Submission): number {

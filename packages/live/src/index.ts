@@ -3,6 +3,7 @@ export * from "./control/index.js";
 export * from "./datagram/index.js";
 export * from "./image/index.js";
 export * from "./security/index.js";
+export { allocateHugePages } from "./huge-pages.js";
 export { readFileBounded, usableMemoryBytes } from "./machine.js";
 export { createSharedBus, deviceEndOf, hostEndOf, type SharedBus } from "./shared-bus.js";
 export { plainCause } from "./system-error.js";

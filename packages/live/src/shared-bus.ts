@@ -12,6 +12,8 @@ import { Mailbox } from "./mailbox.js";
 
 /** Address space only: a page costs memory once it is touched. */
 const HOST_MEMORY_BYTES = 4 * 1024 ** 3;
+/** Keeps buffers clear of the offsets in a page to which some processors copy slowly. */
+const HOST_MEMORY_START = 128;
 const REGISTER_DWORDS = REGISTER_SPACE_BYTES / 4;
 
 /** Waking a thread takes some tens of microseconds, so it spins for about that long first. */
@@ -29,7 +31,7 @@ export interface SharedBus {
 
 export function createSharedBus(): SharedBus {
   return {
-    memory: new SharedArrayBuffer(HOST_MEMORY_BYTES),
+    memory: new SharedArrayBuffer(HOST_MEMORY_START + HOST_MEMORY_BYTES),
     registers: new SharedArrayBuffer(Register.firstDoorbell),
     writes: Mailbox.allocate(REGISTER_DWORDS),
     interrupts: Mailbox.allocate(VECTOR_COUNT),
@@ -42,7 +44,7 @@ export function hostEndOf(bus: SharedBus, poll: boolean, signal: AbortSignal): H
   const writes = new Mailbox(bus.writes, REGISTER_DWORDS);
   const interrupts = new Mailbox(bus.interrupts, VECTOR_COUNT);
   return {
-    memory: new Uint8Array(bus.memory),
+    memory: new Uint8Array(bus.memory, HOST_MEMORY_START),
     readRegister: (offset) => Atomics.load(registers, offset / 4),
     writeRegister: (offset, value) => writes.post(offset / 4, value),
     start(onInterrupt) {
@@ -57,7 +59,7 @@ export function deviceEndOf(bus: SharedBus, poll: boolean): DeviceBus {
   const writes = new Mailbox(bus.writes, REGISTER_DWORDS);
   const interrupts = new Mailbox(bus.interrupts, VECTOR_COUNT);
   return {
-    memory: new Uint8Array(bus.memory),
+    memory: new Uint8Array(bus.memory, HOST_MEMORY_START),
     showRegister: (offset, value) => Atomics.store(registers, offset / 4, value),
     interrupt: (vector) => interrupts.post(vector, 1),
     start(device) {

@@ -1,12 +1,21 @@
 import type { OnReadOpts, Socket } from "node:net";
+import { performance } from "node:perf_hooks";
 import type { ByteStream, Payload, SocketAddress, StreamReceiver } from "@nvmeof/wire";
+import { READ_AHEAD_MS } from "./read-ahead.js";
 import type { SocketBuffers } from "./socket-buffers.js";
+import { descriptorOf, readNow, writeNow } from "./socket-calls.js";
 import { plainCause } from "./system-error.js";
 import { wallClock } from "./wall-clock.js";
 import { WriteBatch } from "./write-batch.js";
 
-/** A batch this large goes out at once, so that the peer can start on it. */
-const EARLY_FLUSH_BYTES = 120 * 1024;
+/**
+ * A batch goes out at once when it has nearly filled a slab, so that the peer can start on it. Lent
+ * bytes take no time to gather, and the kernel sends them faster in larger pieces.
+ */
+const EARLY_FLUSH_COPIED_BYTES = 120 * 1024;
+const EARLY_FLUSH_BYTES = 768 * 1024;
+/** To send less than this early costs more in system calls than the peer gains. */
+const MIN_EARLY_FLUSH_BYTES = 32 * 1024;
 /** More than this unsent is congestion. */
 const CONGESTED_BYTES = 4 * 1024 * 1024;
 /** How long a closed stream waits for its last bytes to leave and the peer to close too. */
@@ -27,6 +36,9 @@ export class SocketStream implements ByteStream {
   #filling: WriteBatch | undefined;
   /** At most one batch is with the socket. While it is, the next one grows. */
   #leaving: WriteBatch | undefined;
+  #maxCopiedBytes = EARLY_FLUSH_COPIED_BYTES;
+  /** How many have followed the last read. */
+  #writes = 0;
   #flushIsDue = false;
   #closed = false;
 
@@ -39,7 +51,8 @@ export class SocketStream implements ByteStream {
     this.socket = open({
       buffer: buffers.input,
       callback: (length) => {
-        this.#receiver?.onData(buffers.input.subarray(0, length));
+        this.#receive(buffers.received(length));
+        if (buffers.readAhead.isWorthTrying(this)) this.#readAhead();
         return true;
       },
     });
@@ -62,10 +75,14 @@ export class SocketStream implements ByteStream {
     return addressOf(this.socket.remoteAddress, this.socket.remotePort);
   }
 
+  get unsentBytes(): number {
+    return (this.#filling?.bytes ?? 0) + (this.#leaving?.bytes ?? 0);
+  }
+
   start(receiver: StreamReceiver): void {
     this.#receiver = receiver;
     this.socket.setNoDelay(true);
-    this.socket.on("data", (bytes) => this.#receiver?.onData(bytes));
+    this.socket.on("data", (bytes) => this.#receive(bytes));
     this.socket.resume();
   }
 
@@ -76,14 +93,26 @@ export class SocketStream implements ByteStream {
     this.#grew(batch);
   }
 
-  send(payload: Payload): void {
-    if (this.#closed) {
-      payload.release();
-      return;
-    }
+  writeDwords(view: DataView, length: number): void {
+    if (this.#closed) return;
     const batch = this.#batch();
-    batch.add(payload);
+    batch.copyDwords(view, length);
     this.#grew(batch);
+  }
+
+  send(payload: Payload): void {
+    this.#add(payload, false);
+  }
+
+  sendWithCrc(payload: Payload): void {
+    this.#add(payload, true);
+  }
+
+  limitBatches(bytes: number): void {
+    this.#maxCopiedBytes = Math.min(
+      Math.max(bytes, MIN_EARLY_FLUSH_BYTES),
+      EARLY_FLUSH_COPIED_BYTES,
+    );
   }
 
   pause(): void {
@@ -115,7 +144,43 @@ export class SocketStream implements ByteStream {
     this.socket.destroy();
   }
 
+  /** Most writes answer what has just come, and flushing them here saves a deferred call. */
+  #receive(bytes: Uint8Array): void {
+    this.#flushIsDue = true;
+    this.#writes = 0;
+    this.#receiver?.onData(bytes);
+    this.#flushWhenDue();
+  }
+
+  #readAhead(): void {
+    const { socket } = this;
+    const buffers = this.#buffers;
+    const endMs = performance.now() + READ_AHEAD_MS;
+    while (socket === this.#wire && performance.now() < endMs) {
+      if (this.#closed || this.#leaving || socket.isPaused()) return;
+      const mayHaveInput = buffers.readAhead.mayHaveInput(descriptorOf(socket), this.#writes);
+      const length = mayHaveInput ? readNow(socket, buffers.input) : 0;
+      if (length === 0) {
+        buffers.readAhead.foundNothing();
+        return;
+      }
+      buffers.readAhead.foundData();
+      this.#receive(buffers.received(length));
+    }
+  }
+
+  #add(payload: Payload, withCrc: boolean): void {
+    if (this.#closed) {
+      payload.release();
+      return;
+    }
+    const batch = this.#batch();
+    batch.add(payload, withCrc);
+    this.#grew(batch);
+  }
+
   #batch(): WriteBatch {
+    this.#writes++;
     if (!this.#flushIsDue) {
       this.#flushIsDue = true;
       wallClock.defer(this.#flushWhenDue);
@@ -123,9 +188,9 @@ export class SocketStream implements ByteStream {
     return (this.#filling ??= new WriteBatch(this.#buffers));
   }
 
-  #grew({ bytes }: WriteBatch): void {
+  #grew({ bytes, copiedBytes }: WriteBatch): void {
     if (this.#leaving) this.congested ||= bytes + this.#leaving.bytes > CONGESTED_BYTES;
-    else if (bytes >= EARLY_FLUSH_BYTES) this.#flush();
+    else if (copiedBytes >= this.#maxCopiedBytes || bytes >= EARLY_FLUSH_BYTES) this.#flush();
   }
 
   readonly #flushWhenDue = (): void => {
@@ -138,22 +203,28 @@ export class SocketStream implements ByteStream {
     const batch = this.#filling;
     if (batch && !this.#leaving) {
       this.#filling = undefined;
-      this.#leaving = batch;
-      const parts = batch.seal();
-      const last = parts.length - 1;
-      socket.cork();
-      for (let i = 0; i < last; i++) socket.write(parts[i]!);
-      socket.write(parts[last] ?? "", () => {
-        if (this.#leaving === batch) this.#left();
-      });
-      socket.uncork();
-      // Mostly the kernel takes it all at once, and the next batch need not wait for the callback.
-      if (socket.writableLength === 0) {
-        batch.release();
-        this.#leaving = undefined;
-      }
+      const rest = socket === this.#wire ? writeNow(socket, batch.seal()) : batch.seal();
+      if (rest.length === 0) batch.release();
+      else this.#queue(batch, rest);
     }
     if (this.#closed && !this.#filling && socket.writable) socket.end();
+  }
+
+  #queue(batch: WriteBatch, parts: Uint8Array[]): void {
+    const { socket } = this;
+    const last = parts.length - 1;
+    this.#leaving = batch;
+    socket.cork();
+    for (let i = 0; i < last; i++) socket.write(parts[i]!);
+    socket.write(parts[last]!, () => {
+      if (this.#leaving === batch) this.#left();
+    });
+    socket.uncork();
+    // If the kernel has taken it all, the next batch need not wait for the callback.
+    if (socket.writableLength === 0) {
+      batch.release();
+      this.#leaving = undefined;
+    }
   }
 
   #left(): void {

@@ -1,11 +1,18 @@
 import { connect, type Socket } from "node:net";
 import { type Dial, formatAddress, NvmeofError, type SocketAddress } from "@nvmeof/wire";
+import { DESCRIPTOR_HINT, isOutOfDescriptors } from "./descriptors.js";
+import { loadInputWait } from "./input-wait.js";
+import { ReadAhead } from "./read-ahead.js";
 import { SocketBuffers } from "./socket-buffers.js";
 import { SocketStream } from "./socket-stream.js";
 import { errorCode, plainCause } from "./system-error.js";
 
-export function tcpDial(peer: SocketAddress, localAddress?: string): Dial {
-  const buffers = new SocketBuffers();
+export function tcpDial(
+  peer: SocketAddress,
+  localAddress: string | undefined,
+  poll: boolean,
+): Dial {
+  const buffers = new SocketBuffers(new ReadAhead(loadInputWait(), poll));
   return (settle) => {
     const stream = new SocketStream(buffers, (onread) =>
       connect({ ...peer, localAddress, onread, allowHalfOpen: true }),
@@ -26,9 +33,8 @@ export function whenConnected(
   done: (error?: Error) => void,
 ): void {
   const onError = (error: Error): void => {
-    const hint = errorCode(error) === "ECONNREFUSED" ? "; is a target listening there?" : "";
     const from = localAddress === undefined ? "" : ` from ${localAddress}`;
-    const message = `cannot reach ${formatAddress(peer)}${from}: ${plainCause(error)}${hint}`;
+    const message = `cannot reach ${formatAddress(peer)}${from}: ${plainCause(error)}${hintFor(error)}`;
     done(new NvmeofError("unreachable", message));
   };
   socket.once("error", onError);
@@ -36,4 +42,9 @@ export function whenConnected(
     socket.off("error", onError);
     done();
   });
+}
+
+function hintFor(error: Error): string {
+  if (isOutOfDescriptors(error)) return `; ${DESCRIPTOR_HINT}`;
+  return errorCode(error) === "ECONNREFUSED" ? "; is a target listening there?" : "";
 }

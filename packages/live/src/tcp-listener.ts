@@ -8,12 +8,14 @@ import {
   NvmeofError,
   type SocketAddress,
 } from "@nvmeof/wire";
+import { DESCRIPTOR_HINT, hasSpareDescriptors } from "./descriptors.js";
 import { acceptTls, type TlsKeyOf } from "./security/tls-accept.js";
 import { SocketBuffers } from "./socket-buffers.js";
 import { SocketStream } from "./socket-stream.js";
 import { errorCode, plainCause } from "./system-error.js";
 
 const BACKLOG = 4096;
+const OUT_OF_DESCRIPTORS = `the process is out of file descriptors; ${DESCRIPTOR_HINT}`;
 
 export interface Listener {
   readonly address: SocketAddress;
@@ -21,18 +23,36 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-/** `proven` is whom the stream's TLS key was for, if it has one. */
-export type StreamServer = (stream: ByteStream, proven?: Parties) => void;
+export interface Arrival {
+  /** Whom the stream's TLS key was for, if it has one. */
+  readonly proven: Parties | undefined;
+  /** Until this is called, the stream counts as half-open. */
+  readonly endHandshake: () => void;
+}
 
-/**
- * `serve` is told the bound address, and returns what takes each accepted stream. With
- * `tlsKeyOf`, a peer may begin with TLS.
- */
+export type StreamServer = (stream: ByteStream, arrival: Arrival) => void;
+
+/** The target's limits, as far as sockets count towards them. */
+export interface SocketLimits {
+  readonly handshakes: {
+    begin(drop: () => void): () => void;
+    dropOldest(reason: string): boolean;
+  };
+  readonly buffers: { add(holder: { heldBytes(): number; drop(): void }): () => void };
+}
+
+export interface TcpListenerOptions {
+  readonly log: Log;
+  readonly capacity: SocketLimits;
+  /** With it, a peer may begin with TLS. */
+  readonly tlsKeyOf?: TlsKeyOf;
+}
+
+/** `serve` is told the bound address, and returns what takes each accepted stream. */
 export async function listenTcp(
   wanted: SocketAddress,
-  log: Log,
+  { log, capacity, tlsKeyOf }: TcpListenerOptions,
   serve: (bound: SocketAddress) => StreamServer,
-  tlsKeyOf?: TlsKeyOf,
 ): Promise<Listener> {
   const server = createServer({ pauseOnConnect: true, allowHalfOpen: true });
   try {
@@ -49,22 +69,36 @@ export async function listenTcp(
   const sockets = new Set<Socket>();
 
   server.on("error", (error) => log.warn({}, `cannot accept a connection: ${plainCause(error)}`));
-  const track = (socket: Socket): Socket => {
+  /** Returns what ends its handshake. */
+  const track = (socket: Socket): (() => void) => {
+    const endHandshake = capacity.handshakes.begin(() => socket.destroy());
     sockets.add(socket);
-    return socket.once("close", () => sockets.delete(socket));
+    socket.once("close", () => {
+      sockets.delete(socket);
+      endHandshake();
+    });
+    return endHandshake;
   };
-  const start = (stream: SocketStream, proven?: Parties): void => {
+  const start = (stream: SocketStream, arrival: Arrival): void => {
+    const { socket } = stream;
+    const holder = { heldBytes: () => stream.unsentBytes, drop: () => socket.destroy() };
+    socket.once("close", capacity.buffers.add(holder));
     // A peer that has already reset has no address.
-    if (stream.socket.remoteAddress === undefined) stream.abort();
-    else accept(stream, proven);
+    if (socket.remoteAddress === undefined) stream.abort();
+    else accept(stream, arrival);
   };
   server.on("connection", (accepted) => {
-    if (tlsKeyOf) {
-      acceptTls(track(accepted), tlsKeyOf, log, (socket, proven) =>
-        start(new SocketStream(buffers, () => socket, accepted), proven),
+    if (!findDescriptors(capacity)) {
+      log.warn({}, `refused a connection: ${OUT_OF_DESCRIPTORS}`);
+      accepted.destroy();
+    } else if (tlsKeyOf) {
+      const endHandshake = track(accepted);
+      acceptTls(accepted, tlsKeyOf, log, (socket, proven) =>
+        start(new SocketStream(buffers, () => socket, accepted), { proven, endHandshake }),
       );
     } else {
-      start(new SocketStream(buffers, (onread) => track(withOnRead(accepted, onread))));
+      const stream = new SocketStream(buffers, (onread) => withOnRead(accepted, onread));
+      start(stream, { proven: undefined, endHandshake: track(stream.socket) });
     }
   });
 
@@ -75,6 +109,12 @@ export async function listenTcp(
       await once(server.close(), "close");
     },
   };
+}
+
+/** Returns whether the process can afford the connection that it has just accepted. */
+function findDescriptors({ handshakes }: SocketLimits): boolean {
+  while (!hasSpareDescriptors()) if (!handshakes.dropOldest(OUT_OF_DESCRIPTORS)) return false;
+  return true;
 }
 
 /**

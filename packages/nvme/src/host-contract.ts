@@ -29,6 +29,8 @@ export interface HostQueueEvents {
    * peer ended the link: one that has just gone silent may still execute what it was sent.
    */
   onFailure(error: Error): void;
+  /** Only from a ring: the bus had no memory for this command, so it was not sent. */
+  onUnsent?(cid: number, error: Error): void;
 }
 
 export interface HostQueue {

@@ -60,6 +60,10 @@ export function encodeDwordList(dwords: readonly number[]): Uint8Array {
 
 export function decodeNamespaceList(bytes: Uint8Array): number[] {
   const view = viewOf(bytes);
-  const nsids = Array.from({ length: NSIDS_PER_LIST }, (_, i) => view.getUint32(i * 4, true));
-  return nsids.filter((nsid) => nsid !== 0);
+  const nsids: number[] = [];
+  for (let i = 0; i < NSIDS_PER_LIST; i++) {
+    const nsid = view.getUint32(i * 4, true);
+    if (nsid !== 0) nsids.push(nsid);
+  }
+  return nsids;
 }

@@ -51,6 +51,10 @@ export interface QueueLink {
   readonly congested: boolean;
   /** Who a TLS handshake proved the peer to be, and which subsystem its key is for. */
   readonly provenIdentity?: ProvenIdentity;
+  /** The data that the transport keeps in memory for the queue's commands. */
+  readonly heldBytes?: number;
+  /** The host has connected, and has authenticated if it had to. */
+  onAdmitted?(): void;
   /** The controller has closed the queue. */
   disconnect(): void;
   /** In place of `disconnect`, for a fault: ends the link as roughly as the transport can. */

@@ -1,12 +1,6 @@
-export { caveatsOf } from "./comparison/caveats.js";
-export { formatComparisonCsv } from "./comparison/csv.js";
-export { formatComparisonHtml } from "./comparison/html.js";
-export { formatComparisonMarkdown } from "./comparison/markdown.js";
-export { formatComparison } from "./comparison/text.js";
 export { formatControlResult } from "./control-text.js";
 export { formatConnection, formatDiscovery } from "./identify-text.js";
 export { jsonParts } from "./json.js";
 export { printable } from "./printable.js";
 export { formatDryRun, formatProgress, formatRun } from "./run-text.js";
 export { formatTarget } from "./target-text.js";
-export { formatValidation } from "./validation-text.js";

@@ -1,4 +1,4 @@
-import { formatEndpoint, parseEndpoint, type ResultOf } from "@nvmeof/api/internal";
+import { formatEndpoint, parseEndpoint, type ResultOf, shellWord } from "@nvmeof/api/internal";
 import { printable } from "./printable.js";
 
 type Status = ResultOf<"status">;
@@ -10,9 +10,6 @@ const LINUX_TRANSPORTS: Readonly<Record<string, string>> = {
   roce: "rdma",
   iwarp: "rdma",
 };
-
-const quoted = (word: string): string =>
-  /^[\w.:/@=+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 /** What a new target says: where it is, and commands that can be pasted. */
 export function formatTarget(status: Status): string {
@@ -47,16 +44,16 @@ function commandsFor({ subsystems, listeners, hosts }: Status): string[] {
   const { scheme, port = 0, udp } = bound;
   const host = LOOPBACK_FOR[bound.host] ?? bound.host;
   const subnqn = subsystems.length > 1 ? subsystem.nqn : undefined;
-  const target = quoted(formatEndpoint({ ...bound, host, subnqn }));
+  const target = shellWord(formatEndpoint({ ...bound, host, subnqn }));
 
   const hostnqn = subsystem.allowedHosts?.[0] ?? hosts.find((each) => needsTls && each.tls)?.nqn;
   const needsSecret = hosts.some(({ nqn, dhchap }) => nqn === hostnqn && dhchap);
   const flags =
-    (hostnqn === undefined ? "" : ` --hostnqn ${quoted(hostnqn)}`) +
+    (hostnqn === undefined ? "" : ` --hostnqn ${shellWord(hostnqn)}`) +
     (needsSecret ? " --dhchap-secret SECRET" : "");
   const ours = needsTls ? `${flags} --tls-key KEY` : flags;
   const transport = udp === undefined ? LINUX_TRANSPORTS[scheme] : undefined;
-  const address = `-a ${host} -s ${port} -n ${quoted(subsystem.nqn)}`;
+  const address = `-a ${host} -s ${port} -n ${shellWord(subsystem.nqn)}`;
   return [
     `nvmeof connect ${target}${ours}`,
     `nvmeof run --target ${target}${ours} --rw=randread --iodepth=32 --runtime=5 --time_based`,

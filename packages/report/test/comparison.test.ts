@@ -5,7 +5,7 @@ import {
   formatComparisonCsv,
   formatComparisonHtml,
   formatComparisonMarkdown,
-} from "../dist/index.js";
+} from "../dist/comparison/index.js";
 
 /** 32 reads of 4 KiB in flight. What is not the drive's 80 us is spent in the host. */
 function row(label, iops, rest = {}) {
@@ -40,7 +40,7 @@ describe("the sentences", () => {
     );
     expect(text).toContain("b wins, with 320K IOPS.");
     expect(text).toContain("Behind is a at 200K IOPS: an I/O spends 60.0 us more in the host.");
-    expect(text).toMatch(/c at 100K IOPS: .*credits, of which 1,700 would fill the link/);
+    expect(text).toMatch(/ {2}c gives 100K IOPS: .*credits, of which 1,700 would fill the link/);
     expect(text).toContain("Against pcie, b adds 20.0 us and gives 80% of the IOPS.");
     expect(text).toContain("b needs b cables.");
   });

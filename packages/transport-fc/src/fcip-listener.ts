@@ -43,13 +43,13 @@ export function serveFcip(
   bound: SocketAddress,
   { clock, log, capture }: FcipSettings,
   addPort: (description: PortDescription) => FabricsPort,
-): (stream: ByteStream) => void {
+): (stream: ByteStream, onAdmitted?: () => void) => void {
   // The port keeps its names from one start to the next.
   const terms = fcipTerms(crc32c(Buffer.from(bound.host)) * 0x10000 + bound.port);
   const target = new FcTargetPort({ clock, log, terms }, addPort);
   const fabricSettings = { clock, terms: fcipTerms(0), sharesZone: () => true };
 
-  return (stream) => {
+  return (stream, onAdmitted) => {
     const peer = formatAddress(stream.remote);
     const link = new FcipLink(stream, "server", capture);
     let login: TargetLogin | undefined;
@@ -65,7 +65,10 @@ export function serveFcip(
         idleCheck.cancel();
         if (isViolation) log.warn({ peer }, `ended a connection because ${reason}`);
       },
-      (latest) => (login = latest),
+      (latest) => {
+        login = latest;
+        login.onAdmitted = onAdmitted;
+      },
     );
   };
 }

@@ -18,6 +18,10 @@ export class Solicitor {
     this.#maxBytes = maxBytes;
   }
 
+  get spareBytes(): number {
+    return this.#spare?.length ?? 0;
+  }
+
   enqueue(solicitation: Solicitation): void {
     this.#waiting.add(solicitation);
     this.#proceed();

@@ -27,6 +27,7 @@ export interface ConnectionOwner {
   readonly host: RemotePort;
   readonly solicitor: Solicitor;
   accept(link: QueueLink): TargetQueue;
+  onAdmitted?(): void;
   onDisconnect(connection: TargetConnection): void;
   warn(message: string): void;
 }
@@ -52,6 +53,16 @@ export class TargetConnection implements QueueLink, RequestOwner {
 
   get congested(): boolean {
     return this.#owner.host.congested;
+  }
+
+  get heldBytes(): number {
+    let bytes = this.#terms.qid === 0 ? this.solicitor.spareBytes : 0;
+    for (const request of this.#requests) bytes += request.heldBytes;
+    return bytes;
+  }
+
+  onAdmitted(): void {
+    this.#owner.onAdmitted?.();
   }
 
   disconnect(): void {

@@ -48,6 +48,8 @@ interface Association {
 export class TargetLogin implements Process, ConnectionOwner {
   readonly host: RemotePort;
   readonly solicitor: Solicitor;
+  /** Told of each queue that has connected. */
+  onAdmitted: (() => void) | undefined;
   readonly #owner: LoginOwner;
   readonly #associations = new Map<bigint, Association>();
   readonly #connections = new Map<bigint, TargetConnection>();

@@ -46,6 +46,11 @@ export class FcRequest implements TargetRequest, ExchangeHandler, Solicitation {
     this.#direction = unit.getUint8(COMMAND_AT.flags) & DIRECTION_MASK;
   }
 
+  /** Data that was asked for takes no memory until it begins to come. */
+  get heldBytes(): number {
+    return this.transferred > 0 ? this.#solicitedBytes : 0;
+  }
+
   mapData(length: number): number {
     const { flags, sglType, sglLength, direction } = this.command;
     if ((flags & CommandFlags.psdtMask) !== CommandFlags.psdtSgl) return Status.invalidField;

@@ -7,15 +7,31 @@ export class BusMemory {
   readonly view: DataView;
   /** For the phase tags, which two threads meet at. */
   readonly dwords: Int32Array;
+  /** Those of `bytes`, whose own getters are slow. */
+  protected readonly buffer: ArrayBufferLike;
+  protected readonly byteOffset: number;
+  readonly #asBuffer: Buffer;
 
   constructor(bytes: Uint8Array) {
     this.bytes = bytes;
+    this.buffer = bytes.buffer;
+    this.byteOffset = bytes.byteOffset;
+    this.#asBuffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     this.view = viewOf(bytes);
     this.dwords = new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
   }
 
   contains(address: number, length: number): boolean {
     return address + length <= this.bytes.length;
+  }
+
+  read(address: number, length: number): Uint8Array {
+    return new Uint8Array(this.buffer, this.byteOffset + address, length);
+  }
+
+  /** Into shared memory, `set` copies a word at a time; `fill` has the C library do it. */
+  write(address: number, data: Uint8Array): void {
+    this.#asBuffer.fill(data, address, address + data.length);
   }
 }
 
@@ -83,7 +99,7 @@ export class HostMemory extends BusMemory {
 
   /** Where `data` lies on the bus, if a device can reach it there. */
   addressOf(data: Uint8Array): number | undefined {
-    if (data.buffer !== this.bytes.buffer || data.byteOffset % 4 !== 0) return undefined;
-    return data.byteOffset - this.bytes.byteOffset;
+    const address = data.byteOffset - this.byteOffset;
+    return data.buffer === this.buffer && address % 4 === 0 ? address : undefined;
   }
 }

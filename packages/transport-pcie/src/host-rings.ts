@@ -8,6 +8,7 @@ import {
   type HostQueueSettings,
   type RingQueue,
 } from "@nvmeof/nvme";
+import { type Clock, NvmeofError } from "@nvmeof/wire";
 import { headDoorbell, type HostBus, tailDoorbell } from "./bus.js";
 import { type HostMemory, ringAddressOf } from "./host-memory.js";
 import { prpListBytes, writePrps } from "./prp.js";
@@ -16,6 +17,7 @@ import type { SignalBatcher, Signaller } from "./signal-batcher.js";
 /** What all the queues of one host share. */
 export interface HostContext {
   readonly bus: HostBus;
+  readonly clock: Clock;
   readonly memory: HostMemory;
   readonly doorbells: SignalBatcher;
 }
@@ -55,7 +57,13 @@ export class HostRings implements RingQueue, Signaller {
 
   submit(command: Command, data: Uint8Array | undefined): void {
     const { memory, doorbells } = this.#host;
-    if (data) this.#describe(command, data);
+    try {
+      if (data) this.#describe(command, data);
+    } catch (error) {
+      if (!(error instanceof NvmeofError)) throw error;
+      this.#reportUnsent(command.cid, error);
+      return;
+    }
     command.encode(memory.view, this.#submissions + this.#tail * COMMAND_BYTES);
     if (++this.#tail === this.#entries) this.#tail = 0;
     doorbells.entryAdded(this);
@@ -90,13 +98,23 @@ export class HostRings implements RingQueue, Signaller {
     this.#events = undefined;
   }
 
+  #reportUnsent(cid: number, error: Error): void {
+    this.#host.clock.defer(() => this.#events?.onUnsent?.(cid, error));
+  }
+
   /** Data outside the bus's memory goes through a bounce buffer. */
   #describe(command: Command, data: Uint8Array): void {
     const { memory } = this.#host;
     const direct = memory.addressOf(data);
     const address = direct ?? memory.allocate(data.length);
     const listBytes = prpListBytes(address, data.length);
-    const list = listBytes === 0 ? 0 : memory.allocate(listBytes);
+    let list: number;
+    try {
+      list = listBytes === 0 ? 0 : memory.allocate(listBytes);
+    } catch (error) {
+      if (direct === undefined) memory.free(address, data.length);
+      throw error;
+    }
     writePrps(memory, command, address, data.length, list);
     if (direct === undefined) memory.bytes.set(data, address);
     if (direct === undefined || listBytes > 0) {

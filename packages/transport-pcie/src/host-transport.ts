@@ -7,7 +7,7 @@ import { SignalBatcher } from "./signal-batcher.js";
 
 export function pcieHostTransport(bus: HostBus, clock: Clock): MemoryTransport {
   const memory = new HostMemory(bus.memory);
-  const host = { bus, memory, doorbells: new SignalBatcher(clock) };
+  const host = { bus, clock, memory, doorbells: new SignalBatcher(clock) };
   const ringsByVector: (HostRings | undefined)[] = [];
   bus.start((vector) => ringsByVector[vector]?.reap());
   return {

@@ -3,7 +3,8 @@ import type { BusMemory } from "./host-memory.js";
 
 const ENTRY_BYTES = 8;
 
-const bytesToPageEnd = (address: number): number => PAGE_BYTES - (address % PAGE_BYTES);
+/** `&` is right even beyond 2^32: it keeps the low bits. */
+const bytesToPageEnd = (address: number): number => PAGE_BYTES - (address & (PAGE_BYTES - 1));
 const isLastInPage = (entryAddress: number): boolean =>
   bytesToPageEnd(entryAddress) === ENTRY_BYTES;
 
@@ -47,7 +48,7 @@ export interface Extent {
 /** The memory that a command's PRPs name, with adjoining pages joined; or the status to fail with. */
 export function readPrps(memory: BusMemory, command: Command, length: number): Extent[] | number {
   const { prp1, prp2 } = command;
-  if (prp1 % 4 !== 0) return Status.prpOffsetInvalid;
+  if (command.cdw6 & 3) return Status.prpOffsetInvalid;
   let extent: Extent = { address: prp1, length: Math.min(length, bytesToPageEnd(prp1)) };
   const extents = [extent];
   let left = length - extent.length;

@@ -97,33 +97,36 @@ class RingRequest implements TargetRequest {
   }
 
   receiveData(done: DataCallback): void {
-    const { bytes } = this.#ring.memory;
-    const parts = this.#extents.map(({ address, length }) =>
-      bytes.subarray(address, address + length),
-    );
+    const { memory } = this.#ring;
+    const parts = this.#extents.map(({ address, length }) => memory.read(address, length));
     done(Status.success, parts.length === 1 ? parts[0]! : Buffer.concat(parts));
   }
 
   respond(completion: Completion, payload?: Payload): void {
     if (payload) {
-      scatter(payload.chunks, this.#ring.memory.bytes, this.#extents);
+      scatter(payload.chunks, this.#ring.memory, this.#extents);
       payload.release();
     }
     this.#ring.post(completion);
   }
 }
 
-function scatter(chunks: readonly Uint8Array[], memory: Uint8Array, extents: Extent[]): void {
+function scatter(chunks: readonly Uint8Array[], memory: BusMemory, extents: Extent[]): void {
   let index = 0;
   let filled = 0;
   for (const chunk of chunks) {
     for (let at = 0; at < chunk.length;) {
       const { address, length } = extents[index]!;
       const bytes = Math.min(length - filled, chunk.length - at);
-      memory.set(bytes === chunk.length ? chunk : chunk.subarray(at, at + bytes), address + filled);
+      memory.write(
+        address + filled,
+        bytes === chunk.length ? chunk : chunk.subarray(at, at + bytes),
+      );
       at += bytes;
       filled += bytes;
-      if (filled === length) [index, filled] = [index + 1, 0];
+      if (filled < length) continue;
+      index++;
+      filled = 0;
     }
   }
 }

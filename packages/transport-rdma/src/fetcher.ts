@@ -32,6 +32,10 @@ export class Fetcher {
     this.#bytesLeft = budgetBytes;
   }
 
+  get bytesLeft(): number {
+    return this.#bytesLeft;
+  }
+
   fetch(request: RdmaRequest, done: DataCallback): void {
     if (request.command.sglLength === 0) {
       done(Status.success, new Uint8Array(0));

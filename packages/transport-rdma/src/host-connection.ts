@@ -73,6 +73,7 @@ export class HostConnection implements HostQueue {
       { privateData, responderResources: RESPONDER_RESOURCES, initiatorDepth: 0 },
       {
         domain: host.domain,
+        isUrgent: qid === 0,
         completions: new CompletionQueue((completion) => this.#onWork(completion)),
         takeReceive: () => host.receives.take(),
         onEstablished: (peer) => this.#onEstablished(peer),

@@ -21,6 +21,10 @@ export class Responder {
     this.#onDrain = onDrain;
   }
 
+  get bytesLeft(): number {
+    return this.#bytesLeft;
+  }
+
   get congested(): boolean {
     return this.#bytesLeft <= 0;
   }

@@ -35,6 +35,9 @@ export interface RdmaTargetSettings {
   readonly budgetBytes: number;
 }
 
+/** What a command that is held back is charged: about the memory of its objects. */
+const HELD_BACK_COST_BYTES = 256;
+
 /** What the queue pairs of one listener share. */
 export interface Listening {
   readonly settings: RdmaTargetSettings;
@@ -42,6 +45,12 @@ export interface Listening {
   readonly keys: KeyTable;
   readonly receives: ReceivePool;
   readonly data: DataPool;
+}
+
+/** What a host's connect request asks for. */
+export interface QueueTerms {
+  readonly qid: number;
+  readonly entries: number;
 }
 
 /** The target's end of one queue pair, which is one queue. */
@@ -60,7 +69,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
   #owesReceive = false;
   #isClosed = false;
 
-  constructor(listening: Listening, request: ConnectRequest, entries: number) {
+  constructor(listening: Listening, request: ConnectRequest, { qid, entries }: QueueTerms) {
     const { clock, readDepth, budgetBytes } = listening.settings;
     this.#listening = listening;
     this.#peer = formatAddress(request.remote);
@@ -73,6 +82,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
       {
         // Nothing is ever registered in it, so no key that a host names can be right.
         domain: new ProtectionDomain(listening.keys),
+        isUrgent: qid === 0,
         completions: new CompletionQueue((completion) => this.#onWork(completion)),
         takeReceive: () => this.#takeReceive(),
         onEstablished: () => undefined,
@@ -88,6 +98,12 @@ export class TargetConnection implements QueueLink, RequestOwner {
 
   get congested(): boolean {
     return this.#responder.congested;
+  }
+
+  get heldBytes(): number {
+    const left = this.#capsuleBytesLeft + this.#fetcher.bytesLeft + this.#responder.bytesLeft;
+    const waiting = this.#heldBack.length * HELD_BACK_COST_BYTES;
+    return 3 * this.#listening.settings.budgetBytes - left + waiting;
   }
 
   disconnect(manner?: "abrupt"): void {

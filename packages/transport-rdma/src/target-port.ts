@@ -21,7 +21,12 @@ import {
   RequestData,
 } from "./private-data.js";
 import { ReceivePool } from "./receive-pool.js";
-import { type Listening, type RdmaTargetSettings, TargetConnection } from "./target-connection.js";
+import {
+  type Listening,
+  type QueueTerms,
+  type RdmaTargetSettings,
+  TargetConnection,
+} from "./target-connection.js";
 
 export const DEFAULT_RDMA_TARGET = {
   inCapsuleBytes: 4096,
@@ -60,7 +65,7 @@ export function serveRdma(
   return (request) => {
     const verdict = judge(request.parameters);
     if ("entries" in verdict) {
-      new TargetConnection(listening, request, verdict.entries);
+      new TargetConnection(listening, request, verdict);
       return;
     }
     const peer = formatAddress(request.remote);
@@ -72,7 +77,7 @@ export function serveRdma(
 function judge({
   privateData,
   responderResources,
-}: ConnectionParameters): { entries: number } | { sts: number } {
+}: ConnectionParameters): QueueTerms | { sts: number } {
   if (privateData.length < RequestData.size) return { sts: RejectStatus.invalidPrivateDataLength };
   const { recfmt, qid, hrqsize, hsqsize } = RequestData.decode(privateData);
   if (recfmt !== 0) return { sts: RejectStatus.invalidRecordFormat };
@@ -82,5 +87,5 @@ function judge({
   if (hrqsize < hsqsize) return { sts: RejectStatus.invalidHostReceiveQueueSize };
   // Even a Connect has data to be fetched.
   if (responderResources === 0) return { sts: RejectStatus.invalidInboundReadDepth };
-  return { entries: hsqsize + 1 };
+  return { qid, entries: hsqsize + 1 };
 }

@@ -6,6 +6,7 @@ import {
   type HostQueue,
   type HostQueueEvents,
   type HostQueueSettings,
+  PAGE_BYTES,
   SglType,
   Status,
 } from "@nvmeof/nvme";
@@ -52,6 +53,11 @@ interface Exchange {
 
 const NO_DATA = new Uint8Array(0);
 const CID_OFFSET = COMMON_HEADER_BYTES + 12;
+/**
+ * If a whole queue of small writes left together, the two ends would take turns. In thirds, one is
+ * being made, one is on its way, and the target works on the last.
+ */
+const BATCHES_PER_QUEUE = 3;
 
 const HEADER_ONLY: PduRule = { hlen: SHORT_HEADER_BYTES, maxDataBytes: 0 };
 const RULES = new Map<number, PduRule>([
@@ -153,6 +159,7 @@ export class HostConnection implements HostQueue, PduHandler {
   #greet(stream: ByteStream): void {
     this.#stream = stream;
     this.#writer = new PduWriter(stream);
+    stream.limitBatches?.((this.#queue.entries * PAGE_BYTES) / BATCHES_PER_QUEUE);
     stream.start({
       onData: (bytes) => this.#reader.push(bytes),
       // The queue's depth already bounds what a host can have unsent.

@@ -1,4 +1,4 @@
-import { crc32c, Fifo, viewOf } from "@nvmeof/wire";
+import { crc32c, crc32cOfHeader, Fifo, viewOf } from "@nvmeof/wire";
 import {
   COMMON_HEADER_BYTES,
   CommonField,
@@ -120,7 +120,7 @@ export class PduReader implements PduHeader {
       if (!this.#beginHeader(view, at)) return bytes.length;
       if (available >= this.#headerBytes) {
         const end = at + this.#headerBytes;
-        this.#endHeader(bytes);
+        this.#endHeader();
         return end;
       }
     }
@@ -133,7 +133,7 @@ export class PduReader implements PduHeader {
     } else if (this.#gathered === goal) {
       this.#gathered = 0;
       this.view = this.#scratchView;
-      this.#endHeader(this.#scratch);
+      this.#endHeader();
     }
     return at + taken;
   }
@@ -192,11 +192,10 @@ export class PduReader implements PduHeader {
     return undefined;
   }
 
-  #endHeader(bytes: Uint8Array): void {
-    const digestAt = this.at + this.#hlen;
+  #endHeader(): void {
     if (this.#headerBytes > this.#hlen) {
-      const fei = this.view.getUint32(digestAt, true);
-      if (fei !== crc32c(bytes.subarray(this.at, digestAt))) {
+      const fei = this.view.getUint32(this.at + this.#hlen, true);
+      if (fei !== crc32cOfHeader(this.view, this.at, this.#hlen)) {
         this.#fail({ fes: FatalError.headerDigestError, fei, reason: "a bad header digest" });
         return;
       }

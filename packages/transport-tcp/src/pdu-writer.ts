@@ -1,5 +1,5 @@
 import { type Command, type Completion, encodeCompletion } from "@nvmeof/nvme";
-import { type ByteStream, crc32c, type Payload, viewOf } from "@nvmeof/wire";
+import { type ByteStream, crc32c, crc32cOfHeader, type Payload, viewOf } from "@nvmeof/wire";
 import {
   COMMAND_HEADER_BYTES,
   COMMON_HEADER_BYTES,
@@ -34,6 +34,10 @@ export function decodeTransfer(view: DataView, at: number): Transfer {
 
 /** PDO is one byte, so a header with its digest and padding is never longer. */
 const MAX_PREFIX_BYTES = 256;
+
+/** Headers are whole dwords already, and few peers ask for more. */
+const roundUp = (bytes: number, unit: number): number =>
+  unit === 4 ? bytes : Math.ceil(bytes / unit) * unit;
 
 /** Puts PDUs on a stream, with their digests and padding. Payloads are never copied here. */
 export class PduWriter {
@@ -87,7 +91,7 @@ export class PduWriter {
     const { alignmentBytes } = this.framing;
     const digests = data ? this.framing.digests : this.framing.digests & PduFlag.headerDigest;
     const headerBytes = digests & PduFlag.headerDigest ? hlen + DIGEST_BYTES : hlen;
-    const pdo = data ? Math.ceil(headerBytes / alignmentBytes) * alignmentBytes : 0;
+    const pdo = data ? roundUp(headerBytes, alignmentBytes) : 0;
     const prefixBytes = data ? pdo : headerBytes;
     let plen = prefixBytes + (digests & PduFlag.dataDigest ? DIGEST_BYTES : 0);
     if (data) for (const chunk of data.chunks) plen += chunk.length;
@@ -98,24 +102,30 @@ export class PduWriter {
     view.setUint8(CommonField.pdo, pdo);
     view.setUint32(CommonField.plen, plen, true);
     if (headerBytes > hlen) {
-      const digest = crc32c(this.#prefix(hlen));
+      const digest = crc32cOfHeader(view, 0, hlen);
       view.setUint32(hlen, digest ^ (this.spoiledDigest & PduFlag.headerDigest), true);
     }
     if (prefixBytes > headerBytes) this.#scratch.fill(0, headerBytes, prefixBytes);
-    this.#stream.write(this.#prefix(prefixBytes));
+    this.#writeScratch(prefixBytes);
     if (data) this.#emitData(data, (digests & PduFlag.dataDigest) !== 0);
   }
 
   #emitData(data: Payload, withDigest: boolean): void {
+    if (withDigest && !this.spoiledDigest && this.#stream.sendWithCrc) {
+      this.#stream.sendWithCrc(data);
+      return;
+    }
     let digest = 0;
     if (withDigest) for (const chunk of data.chunks) digest = crc32c(chunk, digest);
     this.#stream.send(data);
     if (!withDigest) return;
     this.#view.setUint32(0, digest ^ (this.spoiledDigest & PduFlag.dataDigest), true);
-    this.#stream.write(this.#prefix(DIGEST_BYTES));
+    this.#writeScratch(DIGEST_BYTES);
   }
 
-  #prefix(length: number): Uint8Array {
-    return (this.#prefixes[length >> 2] ??= this.#scratch.subarray(0, length));
+  #writeScratch(length: number): void {
+    const stream = this.#stream;
+    if (stream.writeDwords) stream.writeDwords(this.#view, length);
+    else stream.write((this.#prefixes[length >> 2] ??= this.#scratch.subarray(0, length)));
   }
 }

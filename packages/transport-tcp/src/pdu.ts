@@ -29,7 +29,7 @@ export const SHORT_HEADER_BYTES = 24;
 export const ADMIN_IN_CAPSULE_BYTES = 8192;
 export const MIN_H2C_DATA_BYTES = 4096;
 /** HPDA and CPDA count dwords from zero, up to this. */
-export const MAX_PDA = 31;
+const MAX_PDA = 31;
 
 /** ICReq and ICResp. `pda` is HPDA or CPDA, and `limit` is MAXR2T or MAXH2CDATA. */
 export const Initialize = defineLayout(128, {

@@ -41,6 +41,15 @@ export class Solicitor {
     this.#writer = writer;
   }
 
+  /** Data that was asked for takes no memory until it begins to come. */
+  get heldBytes(): number {
+    let bytes = this.#solicitedBytes + (this.#spare?.length ?? 0);
+    for (const { request, buffer } of this.#byTag.values()) {
+      if (!buffer) bytes -= request.solicitedBytes;
+    }
+    return bytes;
+  }
+
   solicit(request: TcpRequest, done: DataCallback): void {
     this.#waiting.push({ request, done, ttag: 0, received: 0, isGood: true, buffer: undefined });
     this.#sendR2ts();

@@ -97,6 +97,10 @@ export class TargetConnection implements PduHandler, QueueLink, RequestOwner {
     return this.#stream.congested;
   }
 
+  get heldBytes(): number {
+    return this.#keptBytes + this.#solicitor.heldBytes;
+  }
+
   disconnect(): void {
     if (this.#state === "closed") return;
     this.#state = "closed";

@@ -1,12 +1,10 @@
 import { scenarioOf, type ScenarioSetting } from "@nvmeof/simulator";
 import type { JobInput, OptionText } from "@nvmeof/workload";
+import { shellWord } from "../shell-word.js";
 import type { Budget } from "./budget.js";
 import { candidatesOf } from "./cases.js";
 import type { CompareSettings, Settings } from "./options.js";
 import { fioPart, flattened, scenarioPart } from "./settings.js";
-
-const quoted = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 const spelt = ({ name, value }: OptionText): string =>
   value === undefined ? name : `${name}=${value}`;
@@ -67,5 +65,5 @@ export function commandOf(
       values.flatMap((value) => [`--${flag}`, String(value)]),
     ),
   ];
-  return words.map(quoted).join(" ");
+  return words.map(shellWord).join(" ");
 }

@@ -2,6 +2,7 @@ import { type BaselineRun, iopsOf, type Observed, type Stream, totalOf } from "@
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { findOption } from "@nvmeof/workload";
 import { z } from "zod";
+import { groupedBy } from "../grouped-by.js";
 import { badFile, checkShape, readJsonObjects } from "./user-file.js";
 
 const FIX = 'give the output of "fio --output-format=json"';
@@ -84,18 +85,9 @@ function streamOf(entries: readonly FioJob[], options: Options): Stream {
   };
 }
 
-function groupedBy<T>(items: readonly T[], keyOf: (item: T, index: number) => string): T[][] {
-  const groups = new Map<string, T[]>();
-  items.forEach((item, index) => {
-    const key = keyOf(item, index);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  });
-  return [...groups.values()];
-}
-
 function runOf(group: readonly FioJob[], optionsOf: (job: FioJob) => Options): BaselineRun {
-  const jobs = groupedBy(group, (job) => JSON.stringify([job.jobname, job["job options"]]));
-  const streams = jobs.map((entries) => streamOf(entries, optionsOf(entries[0]!)));
+  const jobs = groupedBy(group, (job) => [job.jobname, job["job options"]]);
+  const streams = jobs.map((entries) => streamOf(entries, optionsOf(entries[0])));
   const read = totalOf(streams.map((stream) => stream.read));
   const write = totalOf(streams.map((stream) => stream.write));
   const stack = stackOf(optionsOf(group[0]!));
@@ -135,14 +127,14 @@ export function readFioRuns(path: string, onNote?: (note: string) => void): Base
           ([name, value]) => [findOption(name)?.name ?? name, value],
         ),
       );
-    const groups = groupedBy(report.jobs, ({ groupid }, index) => String(groupid ?? -1 - index));
+    const groups = groupedBy(report.jobs, ({ groupid }, index) => groupid ?? -1 - index);
     return groups.flatMap((group) => {
       const unusable = group.find(whyUnusable);
       if (unusable) {
         problems.push(`job ${unusable.jobname} is left out, as ${whyUnusable(unusable)!}`);
         return [];
       }
-      const { direct, ioengine = "" } = optionsOf(group[0]!);
+      const { direct, ioengine = "" } = optionsOf(group[0]);
       if (!isOn(direct) && !/spdk|_cmd/.test(ioengine))
         onNote?.(`${path}: without direct=1, fio may have timed the page cache and not the drive`);
       return [runOf(group, optionsOf)];

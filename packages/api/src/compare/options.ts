@@ -55,6 +55,7 @@ export const MODEL_OPTION_NAMES: readonly (keyof CompareSettings)[] = [
 export const LIVE_OPTION_NAMES: readonly (keyof CompareSettings)[] = [
   ...(["targets", "hostnqn", "hostid", "hostTraddr", "poll", "allowWrites"] as const),
   ...(["keepAliveTmo", "reconnectDelay", "ctrlLossTmo", "fastIoFailTmo", "ioTimeout"] as const),
+  ...(["dhchapSecret", "dhchapCtrlSecret", "tlsKey"] as const),
 ];
 
 export function checkOneCapture(

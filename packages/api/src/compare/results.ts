@@ -1,5 +1,5 @@
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
-import { type Bins, Direction, mergeBins, percentileOf } from "@nvmeof/workload";
+import { type Bins, bucketOf, Direction, mergeBins, percentileOf } from "@nvmeof/workload";
 
 /** fio's `lat`: from submission to reaping, queueing included. */
 export interface Latency {
@@ -59,16 +59,22 @@ export function throughputOf(given: readonly (Recorded | undefined)[]): Throughp
   const ios = sum(({ latNs }) => latNs.count);
   const seconds = Math.max(1, ...directions.map(({ runtimeNs }) => runtimeNs)) / NS_PER_S;
   const bins = directions.map(({ latNs }) => latNs.bins ?? []).reduce(mergeBins, []);
-  const percentile = (percent: number): number =>
-    ios > 0 ? percentileOf(bins, percent) / NS_PER_US : 0;
+  const meanNs = sum(({ latNs }) => latNs.mean * latNs.count) / (ios || 1);
+  // A percentile is the middle of its bucket. If latencies hardly vary, the mean shares that
+  // bucket, and may lie above its middle.
+  const tailUs = (percent: number): number => {
+    const valueNs = percentileOf(bins, percent);
+    const sharesBucket = bucketOf(valueNs) === bucketOf(meanNs);
+    return rounded((sharesBucket ? Math.max(valueNs, meanNs) : valueNs) / NS_PER_US);
+  };
   return {
     iops: rounded(ios / seconds),
     bytesPerSecond: Math.round(sum(({ bytes }) => bytes) / seconds),
     latencyUs: {
-      mean: rounded(sum(({ latNs }) => latNs.mean * latNs.count) / (ios || 1) / NS_PER_US),
-      p50: percentile(50),
-      p99: percentile(99),
-      p999: percentile(99.9),
+      mean: rounded(meanNs / NS_PER_US),
+      p50: percentileOf(bins, 50) / NS_PER_US,
+      p99: tailUs(99),
+      p999: tailUs(99.9),
     },
   };
 }

@@ -36,7 +36,7 @@ export function flattened(sections: object): Partial<Settings> {
 }
 
 /** What the preset, the file or the object says. */
-export function writtenScenario({ scenario = {} }: CompareSettings): ScenarioSetting[] {
+export function writtenScenario({ scenario = {}, onNote }: CompareSettings): ScenarioSetting[] {
   if (typeof scenario !== "string") return scenarioPart(flattened(scenario));
   if (PRESET_NAMES.includes(scenario))
     return readSettings(scenario, new TextEncoder().encode(presetOf(scenario).text));
@@ -44,7 +44,9 @@ export function writtenScenario({ scenario = {} }: CompareSettings): ScenarioSet
     const hint = didYouMean(scenario, PRESET_NAMES);
     throw new UsageError(`there is no preset or scenario file "${scenario}"; ${hint}`, "bad-file");
   }
-  return readSettings(scenario, readUserFile("the scenario", scenario, MAX_FILE_BYTES));
+  const settings = readSettings(scenario, readUserFile("the scenario", scenario, MAX_FILE_BYTES));
+  if (settings.length === 0) onNote?.(`${scenario} sets nothing, so the defaults apply`);
+  return settings;
 }
 
 /** What `set` says of the scenario. Some of the host's flags are scenario keys by another name. */

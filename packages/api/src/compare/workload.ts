@@ -1,6 +1,6 @@
 import { BLOCK_BYTES, type Simulation } from "@nvmeof/simulator";
 import type { Job, JobSet } from "@nvmeof/workload";
-import { planForModel } from "../run/placement.js";
+import { planForModel } from "../run/drive-layout.js";
 import type { CompareSettings } from "./options.js";
 
 export type Workload = Pick<Simulation, "phases" | "namespaces">;

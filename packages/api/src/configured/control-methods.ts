@@ -2,6 +2,7 @@ import type { ControlMethod } from "@nvmeof/live";
 import { UsageError } from "@nvmeof/wire";
 import { checkKeys } from "../checks.js";
 import type { Target } from "../target/target.js";
+import { checkSingle } from "../target/verb-text.js";
 
 type Verb = Exclude<keyof Target, "url" | "urls" | "subsystems" | "close">;
 
@@ -58,6 +59,7 @@ function argumentOf(name: string, verb: Verb, params: unknown = []): unknown {
     checkKeys("parameter", params, [soleKey]);
     argument = (params as Record<string, unknown>)[soleKey];
   }
+  if (soleKey !== undefined) checkSingle(`the ${soleKey} of ${name}`, argument);
   argument ??= undefined;
   if (argument !== undefined || NEEDING_NOTHING.includes(verb)) return argument;
   throw new UsageError(`${name} needs params`);

@@ -5,6 +5,7 @@ import { CleanUp } from "../clean-up.js";
 import { startTarget } from "../target/start-target.js";
 import { OPTION_NAMES } from "../target/target-spec.js";
 import type { Target } from "../target/target.js";
+import { ThrottledLog } from "../target/throttled-log.js";
 import { controlMethodsOf } from "./control-methods.js";
 import type { FileOptions, StartOptions } from "./options.js";
 
@@ -20,7 +21,9 @@ export async function startConfiguredTarget(given: StartOptions = {}): Promise<T
   const cleanUp = new CleanUp();
   cleanUp.add(target.close.bind(target));
   try {
-    const server = await serveControl(control, controlMethodsOf(target), options.log ?? silentLog);
+    const log = new ThrottledLog(options.log ?? silentLog);
+    cleanUp.add(() => log.flush());
+    const server = await serveControl(control, controlMethodsOf(target), log);
     cleanUp.add(() => server.close());
   } catch (error) {
     return cleanUp.after(error);

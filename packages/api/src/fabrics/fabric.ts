@@ -1,4 +1,5 @@
 import type { Parties, Secret } from "@nvmeof/authentication";
+import type { Capacity } from "@nvmeof/controller";
 import type { Listener } from "@nvmeof/live";
 import type { DiscoveryEntry, FabricsPort, MessageTransport, PortDescription } from "@nvmeof/nvme";
 import type { Capture, Log, SocketAddress } from "@nvmeof/wire";
@@ -16,6 +17,7 @@ export interface DialRequest {
   readonly hostTraddr: string | undefined;
   readonly hdrDigest: boolean;
   readonly dataDigest: boolean;
+  readonly poll: boolean;
   /** Given only to a fabric that has TLS. */
   readonly tls?: Parties & { readonly key: Secret };
   readonly capture: Capture | undefined;
@@ -31,6 +33,7 @@ export interface ListenRequest {
   readonly addPort: (description: PortDescription) => FabricsPort;
   /** The same for all of a target's listeners: each fabric keeps here what its own must share. */
   readonly shared?: Map<Fabric, unknown>;
+  readonly capacity: Capacity;
   readonly inCapsuleBytes: number | undefined;
   readonly maxH2cDataBytes: number | undefined;
   readonly headerDigest?: DigestPolicy;

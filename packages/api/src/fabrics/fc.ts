@@ -30,8 +30,9 @@ export const fc: Fabric = {
 
   listen(request) {
     const { log, capture, addPort } = request;
-    return listenForStreams({ ...request, capture: undefined }, (bound) =>
-      serveFcip(bound, { clock: wallClock, log, capture }, addPort),
-    );
+    return listenForStreams({ ...request, capture: undefined }, (bound) => {
+      const serve = serveFcip(bound, { clock: wallClock, log, capture }, addPort);
+      return (stream, { endHandshake }) => serve(stream, endHandshake);
+    });
   },
 };

@@ -17,10 +17,11 @@ export function ipAddressOf(
 }
 
 /** TCP connections to the request's peer. A capture, if it asks for one, is made above TLS. */
-export function dialStreams({ peer, hostTraddr, tls, capture, onReached }: DialRequest): Dial {
+export function dialStreams(request: DialRequest): Dial {
+  const { peer, hostTraddr, poll, tls, capture, onReached } = request;
   const dial = tls
     ? tlsDial(peer, hostTraddr, preSharedKeysOf(nodeCryptography, tls.key, tls))
-    : tcpDial(peer, hostTraddr);
+    : tcpDial(peer, hostTraddr, poll);
   return (settle) =>
     dial((outcome) => {
       if ("value" in outcome) onReached?.(outcome.value.remote);
@@ -33,13 +34,14 @@ export function dialStreams({ peer, hostTraddr, tls, capture, onReached }: DialR
 
 /** TCP connections at the request's address, captured likewise. */
 export function listenForStreams(
-  { address, tlsKeyOf, capture, log }: ListenRequest,
+  request: ListenRequest,
   serverFor: (bound: SocketAddress) => StreamServer,
 ): Promise<FabricListener> {
+  const { address, capture } = request;
   const capturing = (bound: SocketAddress): StreamServer => {
     const serve = serverFor(bound);
-    return (stream, proven) =>
-      serve(capture ? new CapturedStream(stream, capture, "server") : stream, proven);
+    return (stream, arrival) =>
+      serve(capture ? new CapturedStream(stream, capture, "server") : stream, arrival);
   };
-  return listenTcp(address, log, capturing, tlsKeyOf);
+  return listenTcp(address, request, capturing);
 }

@@ -25,8 +25,14 @@ export const iwarp: Fabric = {
   listen(request) {
     const crc = request.headerDigest === "required" || request.dataDigest === "required";
     const settings = { ...LIVE, crc, log: request.log };
-    return listenForStreams(request, (bound) =>
-      serveIwarp(settings, rdmaAcceptor("iwarp", bound, request)),
-    );
+    return listenForStreams(request, (bound) => {
+      const acceptor = rdmaAcceptor("iwarp", bound, request);
+      return (stream, { endHandshake }) =>
+        serveIwarp(settings, (connectRequest) => {
+          // The controller counts it from here on.
+          endHandshake();
+          acceptor(connectRequest);
+        })(stream);
+    });
   },
 };

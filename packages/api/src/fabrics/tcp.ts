@@ -32,8 +32,13 @@ export const tcp: Fabric = {
       log: request.log,
     };
     const security = request.tlsKeyOf && TLS_PORT;
-    return listenForStreams(request, (bound) =>
-      serveTcp(bound, settings, (port) => request.addPort({ ...port, ...security })),
-    );
+    return listenForStreams(request, (bound) => {
+      const serve = serveTcp(bound, settings, (port) => request.addPort({ ...port, ...security }));
+      return (stream, { proven, endHandshake }) => {
+        // The stream is a queue at once, which the controller counts from here on.
+        endHandshake();
+        serve(stream, proven);
+      };
+    });
   },
 };

@@ -58,7 +58,7 @@ export function checkTls(scheme: string, { tlsKey }: HostProfile): void {
 /** An endpoint with no subsystem stands for discovery. */
 export function dialFabric(
   { scheme, host, port = DEFAULT_PORT, udp, subnqn = DISCOVERY_NQN }: Endpoint,
-  { hostTraddr, hdrDigest, dataDigest, pcap, hostnqn, tlsKey }: HostProfile,
+  { hostTraddr, hdrDigest, dataDigest, poll, pcap, hostnqn, tlsKey }: HostProfile,
   log: Log,
   cleanUp: CleanUp,
   onReached?: (address: FabricAddress) => void,
@@ -66,7 +66,7 @@ export function dialFabric(
   const capture = pcap === undefined ? undefined : new CaptureFile(pcap, log);
   cleanUp.add(() => capture?.close());
   const name = formatEndpoint({ scheme, host, port, udp });
-  const request = { name, peer: { host, port, udp }, hostTraddr, hdrDigest, dataDigest };
+  const request = { name, peer: { host, port, udp }, hostTraddr, hdrDigest, dataDigest, poll };
   return FABRICS.get(scheme)!.dial({
     ...request,
     tls: tlsKey && { key: tlsKey, hostnqn, subnqn },

@@ -1,6 +1,7 @@
 import type { NamespaceInfo } from "@nvmeof/initiator";
 import { AdminOpcode, IoOpcode } from "@nvmeof/nvme";
 import { UsageError } from "@nvmeof/wire";
+import { formatSize } from "../format-size.js";
 
 /** The raw commands that are known to change nothing that lasts. */
 export const HARMLESS_ADMIN_OPCODES: readonly number[] = [
@@ -16,13 +17,6 @@ export const HARMLESS_IO_OPCODES: readonly number[] = [
   IoOpcode.compare,
   IoOpcode.flush,
 ];
-
-const UNITS = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB"];
-
-export function formatSize(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log2(bytes || 1) / 10), UNITS.length - 1);
-  return `${Number((bytes / 1024 ** power).toFixed(2))} ${UNITS[power]!}`;
-}
 
 export function describeNamespace(subnqn: string, { nsid, sizeBytes }: NamespaceInfo): string {
   return `namespace ${nsid} (${formatSize(sizeBytes)}) of ${subnqn}`;

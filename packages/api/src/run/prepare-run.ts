@@ -6,9 +6,11 @@ import { checkWhole } from "../checks.js";
 import { CleanUp, runTogether } from "../clean-up.js";
 import { locate } from "../host/locate.js";
 import { describeLink, type HostLink } from "../host/open-session.js";
+import { namespacesFor } from "./drive-layout.js";
 import { Lane } from "./lane.js";
+import { checkChoices } from "./nsid-choices.js";
 import { MAX_THREADS, type WorkloadOptions } from "./options.js";
-import { checkChoices, namespacesFor, place, refusalOf, type TargetFacts } from "./placement.js";
+import { place, refusalOf, type TargetFacts } from "./placement.js";
 
 /** A lane on this thread or on another: its caller awaits every call, and cannot tell which. */
 export type AnyLane = Lane | Remote<Lane>;

@@ -1,4 +1,5 @@
-import { type ControllerLimits, DEFAULT_LIMITS } from "@nvmeof/controller";
+import { type CapacityLimits, type ControllerLimits, DEFAULT_LIMITS } from "@nvmeof/controller";
+import { usableMemoryBytes } from "@nvmeof/live";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES, PAGE_BYTES } from "@nvmeof/nvme";
 import { MIN_H2C_DATA_BYTES } from "@nvmeof/transport-tcp";
 import { UsageError } from "@nvmeof/wire";
@@ -7,8 +8,15 @@ import type { DigestPolicy, TargetLimits } from "./options.js";
 
 const LARGEST_TRANSFER_BYTES = 16 * 1024 * 1024;
 const LARGEST_CAPSULE_BYTES = 1024 * 1024;
+/** Room for a controller with every queue that it can have, and for others beside it. */
+const DEFAULT_CONNECTIONS = 100_000;
+/** What one busy connection may hold. */
+const SMALLEST_BUFFERED_BYTES = 64 * 1024 * 1024;
+/** Waiting commands count as buffered bytes, and more of them would fill Node's heap. */
+const LARGEST_DEFAULT_BUFFERED_BYTES = 8 * 1024 ** 3;
 
 export interface CheckedLimits {
+  readonly capacity: CapacityLimits;
   readonly controller: ControllerLimits;
   /** Undefined where the transport's default holds. */
   readonly inCapsuleBytes: number | undefined;
@@ -33,8 +41,22 @@ function checkSize(
   return bytes;
 }
 
+function checkCapacity(limits: TargetLimits): CapacityLimits {
+  const { maxConnections = DEFAULT_CONNECTIONS, maxBufferedSize } = limits;
+  const most = Number.MAX_SAFE_INTEGER;
+  return {
+    // A host needs an admin queue and an I/O queue.
+    maxConnections: checkWhole("maxConnections", maxConnections, 2, 2 ** 32),
+    maxBufferedBytes:
+      checkSize("maxBufferedSize", maxBufferedSize, [SMALLEST_BUFFERED_BYTES, most, 1]) ??
+      Math.min(Math.floor(usableMemoryBytes() / 4), LARGEST_DEFAULT_BUFFERED_BYTES),
+  };
+}
+
 export function checkLimits(limits: TargetLimits): CheckedLimits {
   checkKeys("limit", limits, [
+    "maxConnections",
+    "maxBufferedSize",
     "maxIoQueues",
     "maxQueueSize",
     "maxTransferSize",
@@ -54,6 +76,7 @@ export function checkLimits(limits: TargetLimits): CheckedLimits {
     throw new UsageError("maxTransferSize must be a power of two");
   }
   return {
+    capacity: checkCapacity(limits),
     controller: {
       ...DEFAULT_LIMITS,
       maxIoQueues: checkWhole("maxIoQueues", maxIoQueues, 1, MAX_IO_QUEUES),

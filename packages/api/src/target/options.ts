@@ -1,3 +1,4 @@
+import type { FaultKind } from "@nvmeof/controller/fault-kind";
 import type { Log } from "@nvmeof/wire";
 import type { Size } from "../checks.js";
 import type { SecretOptions } from "../security/secrets.js";
@@ -58,19 +59,7 @@ export interface KnownHostOptions extends SecretOptions {
   readonly dhchapGroup?: string;
 }
 
-export type FaultKind =
-  | "status"
-  | "delay"
-  | "stall"
-  | "lost-completion"
-  | "corrupt-data"
-  | "bad-digest"
-  | "reset"
-  | "refusal"
-  | "silence"
-  | "fatal"
-  | "read-only"
-  | "health";
+export type { FaultKind };
 
 export type HealthWarning = "spare" | "temperature" | "reliability";
 
@@ -110,6 +99,13 @@ export interface FaultOptions {
 export type DigestPolicy = "allowed" | "required" | "refused";
 
 export interface TargetLimits {
+  /** Queues of all hosts together, admin queues included. 100,000 unless given. */
+  readonly maxConnections?: number;
+  /**
+   * What all connections together may keep in memory, from 64 MiB up. Beyond it, those that hold
+   * the most are ended. A quarter of the machine's memory, up to 8 GiB, unless given.
+   */
+  readonly maxBufferedSize?: Size;
   /** I/O queues for each controller. 65,535 unless given. */
   readonly maxIoQueues?: number;
   /** Entries in an I/O queue, which is MQES + 1. 65,536 unless given. */

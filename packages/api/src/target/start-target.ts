@@ -1,4 +1,4 @@
-import { NvmeTarget } from "@nvmeof/controller";
+import { Capacity, NvmeTarget } from "@nvmeof/controller";
 import { CaptureFile, createCaptureFile, startBusyPolling, wallClock } from "@nvmeof/live";
 import { NvmeofError, silentLog } from "@nvmeof/wire";
 import { CleanUp } from "../clean-up.js";
@@ -12,6 +12,7 @@ import { Storage } from "./storage.js";
 import { Subsystems } from "./subsystems.js";
 import { checkTarget } from "./target-spec.js";
 import type { Target } from "./target.js";
+import { ThrottledLog } from "./throttled-log.js";
 import { type InTurn, type TargetParts, verbsOf } from "./verbs.js";
 
 export type { Target };
@@ -19,24 +20,29 @@ export type { Target };
 /** Resolves once every listener accepts. */
 export async function startTarget(options: TargetOptions = {}): Promise<Target> {
   const spec = checkTarget(options);
-  const { log = silentLog, pcap } = options;
+  const { pcap } = options;
+  const log = new ThrottledLog(options.log ?? silentLog);
   const { keyring } = spec;
-  const { controller: limits, ...transportLimits } = spec.limits;
+  const { controller: limits, capacity: capacityLimits, ...transportLimits } = spec.limits;
+  const capacity = new Capacity(wallClock, log, capacityLimits);
   const target = new NvmeTarget({
     clock: wallClock,
     log,
     limits,
+    capacity,
     firmwareRevision: VERSION,
     dhchapOf: keyring.dhchapOf,
   });
   const storage = new Storage(log, spec.memoryCapBytes);
   const cleanUp = new CleanUp();
+  cleanUp.add(() => log.flush());
   cleanUp.add(() => storage.close());
   let capture: CaptureFile | undefined;
   cleanUp.add(() => capture?.close());
   const shared = new Map<Fabric, unknown>();
   const listeners = new Listeners(target, keyring, () => ({
     ...transportLimits,
+    capacity,
     capture,
     log,
     shared,

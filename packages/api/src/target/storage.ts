@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { MemoryStore, type Namespace, NullStore, PagePool } from "@nvmeof/controller";
-import { openImage, usableMemoryBytes } from "@nvmeof/live";
+import { allocateHugePages, openImage, usableMemoryBytes } from "@nvmeof/live";
 import { assert, type Log, UsageError } from "@nvmeof/wire";
 import { CleanUp } from "../clean-up.js";
 import {
@@ -24,8 +24,10 @@ export class Storage {
 
   constructor(log: Log, memoryCapBytes = usableMemoryBytes() / 2) {
     this.#log = log;
-    this.#pool = new PagePool(memoryCapBytes, () => {
-      log.warn({ memoryCapBytes }, "the memory cap is reached: writes to new blocks fail");
+    this.#pool = new PagePool(memoryCapBytes, {
+      onFull: () =>
+        log.warn({ memoryCapBytes }, "the memory cap is reached: writes to new blocks fail"),
+      allocateLarge: allocateHugePages,
     });
   }
 

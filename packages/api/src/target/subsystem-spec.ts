@@ -2,9 +2,9 @@ import { UsageError } from "@nvmeof/wire";
 import { checkNqn } from "../checks.js";
 import { type NamespaceSpec, namespaceSpecsOf } from "./namespace-spec.js";
 import type { SubsystemOptions } from "./options.js";
-import { optionsOf, type OptionTypes } from "./verb-text.js";
+import { checkSingle, optionsOf, type OptionTypes } from "./verb-text.js";
 
-export const DEFAULT_NQN = "nqn.2026-12.local.nvmeof:default";
+const DEFAULT_NQN = "nqn.2026-12.local.nvmeof:default";
 
 const OPTION_TYPES: OptionTypes<SubsystemOptions> = {
   nqn: "text",
@@ -31,9 +31,14 @@ export function checkSubsystem(
     serial: checkAscii("a serial", options.serial, 20),
     model: checkAscii("a model", options.model, 40),
     namespaces: namespaceSpecsOf([namespaces].flat()),
-    allowedHosts: allowedHosts && [allowedHosts].flat().map((each) => checkNqn("a host NQN", each)),
-    listeners: listeners && [listeners].flat(),
+    allowedHosts: listOf(allowedHosts)?.map((each) => checkNqn("a host NQN", each)),
+    listeners: listOf(listeners)?.map((each) => checkSingle("a listener", each)),
   };
+}
+
+/** One name may stand for a list of one. */
+function listOf(names: readonly string[] | undefined): string[] | undefined {
+  return (names ?? undefined) === undefined ? undefined : [names!].flat();
 }
 
 function checkAscii(name: string, text: string | undefined, most: number): string | undefined {

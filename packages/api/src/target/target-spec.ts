@@ -87,5 +87,6 @@ function keyringOf({ hosts = [] }: TargetOptions): Keyring {
 }
 
 function repeated(names: readonly string[]): string | undefined {
-  return names.find((name, index) => names.indexOf(name) !== index);
+  const seen = new Set<string>();
+  return names.find((name) => seen.has(name) || !seen.add(name));
 }

@@ -26,10 +26,19 @@ export function optionsOf<Options extends object>(
   }
   checkKeys(`${what} option`, given, Object.keys(types));
   for (const [name, value] of Object.entries(given)) {
-    if (types[name as keyof Options] !== "flag" || typeof (value ?? false) === "boolean") continue;
-    throw new UsageError(`a ${what}'s ${name} must be true or false`);
+    const type = types[name as keyof Options];
+    if (type === "flag" && typeof (value ?? false) !== "boolean") {
+      throw new UsageError(`a ${what}'s ${name} must be true or false`);
+    }
+    if (type !== "options-only") checkSingle(`a ${what}'s ${name}`, value);
   }
   return given;
+}
+
+/** JSON may put a list or an object anywhere, and the checks of a value do not expect one. */
+export function checkSingle<Value>(name: string, value: Value): Value {
+  if (!(value instanceof Object)) return value;
+  throw new UsageError(`${name} must be a single value, not a list or an object`);
 }
 
 function parse(

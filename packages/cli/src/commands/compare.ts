@@ -105,9 +105,10 @@ export function addCompare(
       collect,
     );
   addOutputOptions(command);
+  addWorkloadOptions(command, "simulations at once (default: one a core); with --live, as in run");
 
-  return addWorkloadOptions(command).action(async (files: string[], flags: CompareFlags) => {
-    const show = outputFor(flags, context.terminal);
+  return command.action(async (files: string[], flags: CompareFlags) => {
+    const show = await outputFor(flags, context.terminal);
     const settings = {
       ...(await workloadOptionsOf(flags, context)),
       ...Object.fromEntries(SAME_NAMES.map((name) => [name, flags[name]])),

@@ -12,7 +12,7 @@ export function addMerge(program: Command, { terminal }: Context): void {
     .option("--output <file>", "write the result to a file, and not to stdout")
     .option("--json", "print JSON, even on failure")
     .action(async (files: string[], flags: OutputFlags & { output?: string }) => {
-      const show = outputFor(flags, terminal);
+      const show = await outputFor(flags, terminal);
       if (flags.output !== undefined) terminal.sendResultsTo(flags.output);
       show(await compare({ merge: files }));
     });

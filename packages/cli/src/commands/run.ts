@@ -25,8 +25,9 @@ export function addRun(program: Command, context: Context, fio: readonly OptionT
     .option("--target-from-job", "take the target from a filename in SPDK's trtype=… traddr=… form")
     .option("--dry-run", "print what would be done to which namespace")
     .addOption(outputFormat("--output-format <format>", ["normal", "json", "json+"]));
+  addWorkloadOptions(command, "spread the jobs over threads, each with its own controller");
 
-  return addWorkloadOptions(command).action(async (files: string[], flags: RunFlags) => {
+  return command.action(async (files: string[], flags: RunFlags) => {
     const input = jobInputOf(files, flags, fio);
     const { target, targetFromJob } = flags;
     const settings = { ...(await workloadOptionsOf(flags, context)), target, targetFromJob };

@@ -1,5 +1,3 @@
-import { validate } from "@nvmeof/api/internal";
-import { formatValidation } from "@nvmeof/report";
 import type { Command } from "commander";
 import type { Context } from "../options.js";
 
@@ -10,6 +8,9 @@ export function addValidate(program: Command, { terminal }: Context): void {
     .argument("[studies...]", "only these")
     .option("--json", "print JSON, even on failure")
     .action(async (studies: string[]) => {
+      // Loaded only now, so that the other commands start without the simulator.
+      const { validate } = await import("@nvmeof/api/validate");
+      const { formatValidation } = await import("@nvmeof/report/comparison");
       const onProgress = terminal.showProgress.bind(terminal);
       terminal.result(await validate({ studies, onProgress }), formatValidation);
     });

@@ -131,6 +131,8 @@ const fault = keyed({
 const digestPolicy = oneOf(["allowed", "required", "refused"]);
 
 const limits = keyed({
+  maxConnections: maybe(whole, "Queues of all hosts together, admin queues included."),
+  maxBufferedSize: maybe(quantity, "What all connections together may keep in memory."),
   maxIoQueues: maybe(whole, "I/O queues for each controller."),
   maxQueueSize: maybe(whole, "Entries in an I/O queue, which is MQES + 1."),
   maxTransferSize: maybe(quantity, "MDTS in bytes."),

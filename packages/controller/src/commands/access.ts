@@ -85,12 +85,18 @@ export function atStore<Data extends Uint8Array | undefined>(
 ): void {
   const { gate } = namespace;
   request.activate(gate);
-  if (gate.tryEnter()) {
-    if (mayGoOn(request, namespace)) work(request, namespace, data);
-    return;
-  }
+  if (!gate.tryEnter()) waitAtGate(request, namespace, data, work);
+  else if (mayGoOn(request, namespace)) work(request, namespace, data);
+}
+
+function waitAtGate<Data extends Uint8Array | undefined>(
+  request: Request,
+  namespace: AttachedNamespace,
+  data: Data,
+  work: StoreWork<Data>,
+): void {
   const kept = (data ? new Uint8Array(data) : undefined) as Data;
-  gate.enter(() => {
+  namespace.gate.enter(() => {
     if (mayGoOn(request, namespace)) work(request, namespace, kept);
   });
 }

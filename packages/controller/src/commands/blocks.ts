@@ -1,12 +1,14 @@
 /** The work of I/O commands at a store, once they have been checked and let through its gate. */
 
-import { FORCE_UNIT_ACCESS, Status, type Store } from "@nvmeof/nvme";
-import type { Payload } from "@nvmeof/wire";
+import { FORCE_UNIT_ACCESS, Status, type Store, type ReadCallback } from "@nvmeof/nvme";
 import type { Namespace } from "../namespace.js";
 import type { Request } from "../request.js";
 
 export function readBlocks(request: Request, namespace: Namespace): void {
-  fetchBlocks(request, namespace, (payload) => request.succeedWith(payload));
+  fetchBlocks(request, namespace, (status, payload) => {
+    if (payload) request.succeedWith(payload);
+    else end(request, status);
+  });
 }
 
 /** Fails the command unless the blocks are as `expected`, which must stay valid. */
@@ -16,7 +18,11 @@ export function compareBlocks(
   expected: Uint8Array,
   onMatch: () => void,
 ): void {
-  fetchBlocks(request, namespace, (payload) => {
+  fetchBlocks(request, namespace, (status, payload) => {
+    if (!payload) {
+      end(request, status);
+      return;
+    }
     const matches = Buffer.concat(payload.chunks).equals(expected);
     payload.release();
     if (matches) onMatch();
@@ -39,38 +45,37 @@ export function zeroBlocks(request: Request, { store, blockBytes }: Namespace): 
   );
 }
 
+export function flushBlocks(request: Request, store: Store): void {
+  store.flush((status) => end(request, status));
+}
+
 /** Ends a command with what its store said. */
 export function end(request: Request, status: number): void {
   if (status === Status.success) request.succeed();
   else request.refuse(status);
 }
 
-function fetchBlocks(
-  request: Request,
-  { store, blockBytes }: Namespace,
-  use: (payload: Payload) => void,
-): void {
+function fetchBlocks(request: Request, { store, blockBytes }: Namespace, done: ReadCallback): void {
   const { command, controller } = request;
+  const offset = command.slba * blockBytes;
   const length = command.blockCount * blockBytes;
-  const fetch = (): void => {
-    store.read(command.slba * blockBytes, length, (status, payload) => {
-      if (payload) use(payload);
-      else end(request, status);
-    });
-  };
   controller.subsystem.usage.readCommands++;
   controller.subsystem.usage.bytesRead += length;
-  if (command.cdw12 & FORCE_UNIT_ACCESS) {
-    store.flush((status) => (status === Status.success ? fetch() : end(request, status)));
-  } else {
-    fetch();
-  }
+  if (command.cdw12 & FORCE_UNIT_ACCESS) readFromMedium(store, offset, length, done);
+  else store.read(offset, length, done);
+}
+
+function readFromMedium(store: Store, offset: number, length: number, done: ReadCallback): void {
+  store.flush((status) => {
+    if (status === Status.success) store.read(offset, length, done);
+    else done(status);
+  });
 }
 
 /** With FUA, or with the write cache off, a change reaches the medium before it completes. */
 function endChange(request: Request, store: Store, status: number): void {
   const { command, controller } = request;
   const mustPersist = command.cdw12 & FORCE_UNIT_ACCESS || !controller.features.writeCacheEnabled;
-  if (mustPersist && status === Status.success) store.flush((flushed) => end(request, flushed));
+  if (mustPersist && status === Status.success) flushBlocks(request, store);
   else end(request, status);
 }

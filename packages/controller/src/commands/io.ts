@@ -1,7 +1,7 @@
 import { ALL_NAMESPACES, IoOpcode } from "@nvmeof/nvme";
 import type { CommandTable, Request } from "../request.js";
 import { atStore, namespaceOf } from "./access.js";
-import { compareBlocks, end, readBlocks, writeBlocks, zeroBlocks } from "./blocks.js";
+import { compareBlocks, end, flushBlocks, readBlocks, writeBlocks, zeroBlocks } from "./blocks.js";
 import { datasetManagement } from "./dataset-management.js";
 import { RESERVATION_COMMANDS } from "./reservations.js";
 
@@ -36,14 +36,14 @@ function writeZeroes(request: Request): void {
 }
 
 function flush(request: Request): void {
-  const flushed = (status: number): void => end(request, status);
   if (request.command.nsid === ALL_NAMESPACES) {
     request.activate();
-    request.controller.subsystem.flush(flushed);
+    request.controller.subsystem.flush((status) => end(request, status));
     return;
   }
   const namespace = namespaceOf(request);
-  if (namespace) atStore(request, namespace, undefined, () => namespace.store.flush(flushed));
+  if (namespace)
+    atStore(request, namespace, undefined, () => flushBlocks(request, namespace.store));
 }
 
 export const IO_COMMANDS: CommandTable = new Map([

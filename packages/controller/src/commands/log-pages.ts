@@ -17,7 +17,7 @@ import type { Controller } from "../controller.js";
 import type { CommandTable, Request } from "../request.js";
 import { changesBlocks } from "./access.js";
 import { encodeAnaLogOf } from "./ana-log.js";
-import { encodeDiscoveryLog } from "./discovery-log.js";
+import { discoveryLogBytes, encodeDiscoveryLog } from "./discovery-log.js";
 import { encodeHealthLog } from "./health-log.js";
 import { IO_COMMANDS } from "./io.js";
 
@@ -26,21 +26,21 @@ export function getLogPage(request: Request, adminCommands: CommandTable): void 
   const logId = command.cdw10 & 0xff;
   const length = ((command.cdw10 >>> 16) + (command.cdw11 & 0xffff) * 0x10000 + 1) * 4;
   const offset = joinDwords(command.cdw12, command.cdw13);
-  const page = controller.subsystem.isDiscovery
-    ? logId === LogId.discovery && encodeDiscoveryLog(controller, offset, length)
-    : encodeLog(request, logId, adminCommands);
+  const { isDiscovery } = controller.subsystem;
+  const page = isDiscovery ? undefined : encodeLog(request, logId, adminCommands);
 
-  if (!page) {
+  if (isDiscovery ? logId !== LogId.discovery : !page) {
     request.refuse(Status.invalidLogPage, CommandField.cdw10);
   } else if (logId === LogId.health && command.nsid !== 0 && command.nsid !== ALL_NAMESPACES) {
     request.refuse(Status.invalidField, CommandField.nsid);
-  } else if (offset % 4 !== 0 || offset > page.length) {
+  } else if (offset % 4 !== 0 || offset > (page?.length ?? discoveryLogBytes(controller))) {
     request.refuse(Status.invalidField, CommandField.cdw12);
   } else if (request.mapData(length)) {
     if (!(command.cdw10 & RETAIN_ASYNC_EVENT)) controller.events.logWasRead(logId);
     consume(controller, logId);
+    const part = page?.subarray(offset) ?? encodeDiscoveryLog(controller, offset, length);
     // Whatever is asked for beyond the log's end reads as zeroes.
-    request.succeedWith(payloadOf(Buffer.concat([page.subarray(offset)], length)));
+    request.succeedWith(payloadOf(Buffer.concat([part], length)));
   }
 }
 

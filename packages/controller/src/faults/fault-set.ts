@@ -2,7 +2,8 @@ import { AsyncEvents, CriticalWarning, type PortDescription } from "@nvmeof/nvme
 import { Random } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
 import type { NvmeTarget } from "../target.js";
-import { Fault, type FaultKind, type FaultRule, type Path } from "./fault.js";
+import { Fault, type FaultRule, type Path } from "./fault.js";
+import type { FaultKind } from "./kind.js";
 
 const HEALTH_EVENTS = [
   AsyncEvents.spare,

@@ -1,19 +1,6 @@
 import type { PortDescription } from "@nvmeof/nvme";
 import type { Random, Timer } from "@nvmeof/wire";
-
-export type FaultKind =
-  | "status"
-  | "delay"
-  | "stall"
-  | "lost-completion"
-  | "corrupt-data"
-  | "bad-digest"
-  | "reset"
-  | "refusal"
-  | "silence"
-  | "fatal"
-  | "read-only"
-  | "health";
+import type { FaultKind } from "./kind.js";
 
 /** Who talks to what, and through where. Before a Connect, only the port is known. */
 export interface Path {

@@ -6,11 +6,9 @@ import {
   type Store,
 } from "@nvmeof/nvme";
 import type { Payload } from "@nvmeof/wire";
+import { Leaf, LEAF_PAGES, LEAF_SHIFT } from "./leaf.js";
 import { NO_PAGE, type PagePool } from "./page-pool.js";
 import { appendZeroes } from "./zeroes.js";
-
-/** A leaf of the page table is itself a page in size, and counts as one against the cap. */
-const LEAF_PAGES = PAGE_BYTES / 4;
 
 const pageIndexAt = (offset: number): number => Math.floor(offset / PAGE_BYTES);
 const leafIndexOf = (index: number): number => Math.floor(index / LEAF_PAGES);
@@ -26,8 +24,8 @@ export class MemoryStore implements Store {
   sizeBytes: number;
   readonly deallocatesToZeroes = true;
   readonly #pool: PagePool;
-  /** The page table: for each run of the disk's pages, their numbers in the pool. */
-  readonly #leaves = new Map<number, Uint32Array>();
+  /** The page table. */
+  readonly #leaves = new Map<number, Leaf>();
 
   constructor(sizeBytes: number, pool: PagePool) {
     this.sizeBytes = sizeBytes;
@@ -78,7 +76,12 @@ export class MemoryStore implements Store {
   }
 
   #pageAt(index: number): number {
-    return this.#leaves.get(leafIndexOf(index))?.[slotOf(index)] ?? NO_PAGE;
+    // A map finds a key sooner that is known to be a small integer.
+    const leaf =
+      index < 2 ** 31
+        ? this.#leaves.get(index >> LEAF_SHIFT)
+        : this.#leaves.get(leafIndexOf(index));
+    return leaf?.get(slotOf(index)) ?? NO_PAGE;
   }
 
   #gather(offset: number, length: number): Payload {
@@ -142,8 +145,8 @@ export class MemoryStore implements Store {
   #writablePage(index: number, isCovered: boolean): number {
     const pool = this.#pool;
     let leaf = this.#leaves.get(leafIndexOf(index));
-    if (!leaf) this.#leaves.set(leafIndexOf(index), (leaf = new Uint32Array(LEAF_PAGES)));
-    const old = leaf[slotOf(index)]!;
+    if (!leaf) this.#leaves.set(leafIndexOf(index), (leaf = new Leaf()));
+    const old = leaf.get(slotOf(index));
     if (old !== NO_PAGE && !pool.isOnLoan(old)) return old;
 
     const page = pool.allocate();
@@ -153,7 +156,7 @@ export class MemoryStore implements Store {
       else bytes.set(pool.view(old, 0, PAGE_BYTES));
     }
     if (old !== NO_PAGE) pool.free(old);
-    leaf[slotOf(index)] = page;
+    leaf.set(slotOf(index), page);
     return page;
   }
 
@@ -177,12 +180,12 @@ export class MemoryStore implements Store {
       const to = Math.min(end - leafIndex * LEAF_PAGES, LEAF_PAGES);
       if (!leaf || from >= to) continue;
       for (let slot = from; slot < to; slot++) {
-        if (leaf[slot] === NO_PAGE) continue;
-        this.#pool.free(leaf[slot]!);
+        if (leaf.get(slot) === NO_PAGE) continue;
+        this.#pool.free(leaf.get(slot));
         this.#pool.unreserve(1);
-        leaf[slot] = NO_PAGE;
+        leaf.set(slot, NO_PAGE);
       }
-      if (leaf.some((page) => page !== NO_PAGE)) continue;
+      if (!leaf.isEmpty) continue;
       this.#leaves.delete(leafIndex);
       this.#pool.unreserve(1);
     }

@@ -6,13 +6,18 @@ import { appendZeroes } from "./zeroes.js";
 export class NullStore implements Store {
   sizeBytes: number;
   readonly deallocatesToZeroes = true;
+  /** Reads mostly have one length, and zeroes can be lent any number of times. */
+  #last = { length: 0, payload: payloadOf() };
 
   constructor(sizeBytes: number) {
     this.sizeBytes = sizeBytes;
   }
 
   read(_offset: number, length: number, done: ReadCallback): void {
-    done(Status.success, payloadOf(...appendZeroes([], length)));
+    if (length !== this.#last.length) {
+      this.#last = { length, payload: payloadOf(...appendZeroes([], length)) };
+    }
+    done(Status.success, this.#last.payload);
   }
 
   write(_offset: number, _data: Uint8Array, done: StatusCallback): void {

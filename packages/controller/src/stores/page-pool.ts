@@ -3,19 +3,30 @@ import type { Payload } from "@nvmeof/wire";
 
 const ARENA_SHIFT = 12;
 const ARENA_PAGES = 1 << ARENA_SHIFT;
+const MAX_RECENT_LOANS = 256;
 
 /** The page number that stands for "never written". */
 export const NO_PAGE = 0;
 
 interface Arena {
-  readonly buffer: ArrayBuffer;
   readonly bytes: Uint8Array;
+  /** Those of `bytes`, whose own getters are slow. */
+  readonly buffer: ArrayBufferLike;
+  readonly byteOffset: number;
   readonly references: Uint32Array;
+}
+
+export interface PoolOptions {
+  /** Called the first time that the cap refuses a write. */
+  readonly onFull?: () => void;
+  /** Where memory comes from, once the pool has outgrown its first arena. */
+  readonly allocateLarge?: (bytes: number) => Uint8Array;
 }
 
 class Loan implements Payload {
   readonly chunks: readonly Uint8Array[];
   readonly pages: readonly number[];
+  state: "uncounted" | "counted" | "returned" = "uncounted";
   readonly #pool: PagePool;
 
   constructor(pool: PagePool, pages: readonly number[], chunks: readonly Uint8Array[]) {
@@ -32,17 +43,19 @@ class Loan implements Payload {
 /** Reference-counted pages, and the memory cap that the stores which share them stay under. */
 export class PagePool {
   readonly #capPages: number;
+  readonly #allocateLarge: PoolOptions["allocateLarge"];
   readonly #arenas: Arena[] = [];
   readonly #free: number[] = [];
   #nextUnused = NO_PAGE + 1;
   #reserved = 0;
   #onFull: (() => void) | undefined;
-  /** Most loans come back at once, so the latest is counted only when something depends on it. */
-  #uncounted: Loan | undefined;
+  /** Most loans come back soon, so the latest are counted only when something depends on them. */
+  #recentLoans: Loan[] = [];
+  #uncountedLoans = 0;
   #countedLoans = 0;
 
-  /** `onFull` is called the first time that the cap refuses a write. */
-  constructor(capBytes: number, onFull?: () => void) {
+  constructor(capBytes: number, { onFull, allocateLarge }: PoolOptions = {}) {
+    this.#allocateLarge = allocateLarge;
     this.#capPages = Math.floor(capBytes / PAGE_BYTES);
     this.#onFull = onFull;
   }
@@ -65,34 +78,34 @@ export class PagePool {
   /** A page that holds whatever it last held. */
   allocate(): number {
     const page = this.#free.pop() ?? this.#nextUnused++;
-    if (page >>> ARENA_SHIFT === this.#arenas.length) {
-      const buffer = new ArrayBuffer(ARENA_PAGES * PAGE_BYTES);
-      const references = new Uint32Array(ARENA_PAGES);
-      this.#arenas.push({ buffer, bytes: new Uint8Array(buffer), references });
-    }
+    if (page >>> ARENA_SHIFT === this.#arenas.length) this.#addArena();
     this.#count(page, 1);
     return page;
   }
 
   /** The page is reused once no loan has it. */
   free(page: number): void {
-    this.#countLatestLoan();
+    this.#countRecentLoans();
     this.#count(page, -1);
   }
 
   /** `chunks` lie in `pages`, which keep their contents until the payload is released. */
   lend(pages: readonly number[], chunks: readonly Uint8Array[]): Payload {
-    this.#countLatestLoan();
-    return (this.#uncounted = new Loan(this, pages, chunks));
+    if (this.#recentLoans.length === MAX_RECENT_LOANS) this.#countRecentLoans();
+    const loan = new Loan(this, pages, chunks);
+    this.#recentLoans.push(loan);
+    this.#uncountedLoans++;
+    return loan;
   }
 
   takeBack(loan: Loan): void {
-    if (loan === this.#uncounted) this.#uncounted = undefined;
-    else this.#countLoan(loan, -1);
+    if (loan.state === "counted") this.#countLoan(loan, -1);
+    else if (--this.#uncountedLoans === 0) this.#recentLoans = [];
+    loan.state = "returned";
   }
 
   isOnLoan(page: number): boolean {
-    this.#countLatestLoan();
+    this.#countRecentLoans();
     return this.#countedLoans > 0 && this.#arenaOf(page).references[page % ARENA_PAGES]! > 1;
   }
 
@@ -103,11 +116,8 @@ export class PagePool {
 
   /** `length` bytes from `within` bytes into `page`, running on into the pages that adjoin it. */
   view(page: number, within: number, length: number): Uint8Array {
-    return new Uint8Array(
-      this.#arenaOf(page).buffer,
-      (page % ARENA_PAGES) * PAGE_BYTES + within,
-      length,
-    );
+    const { buffer, byteOffset } = this.#arenaOf(page);
+    return new Uint8Array(buffer, byteOffset + (page % ARENA_PAGES) * PAGE_BYTES + within, length);
   }
 
   /** The same place as `view`. */
@@ -115,10 +125,23 @@ export class PagePool {
     this.#arenaOf(page).bytes.set(data, (page % ARENA_PAGES) * PAGE_BYTES + within);
   }
 
-  #countLatestLoan(): void {
-    if (!this.#uncounted) return;
-    this.#countLoan(this.#uncounted, 1);
-    this.#uncounted = undefined;
+  #addArena(): void {
+    const size = ARENA_PAGES * PAGE_BYTES;
+    const isLarge = this.#allocateLarge && this.#arenas.length > 0;
+    const bytes = isLarge ? this.#allocateLarge(size) : new Uint8Array(size);
+    const { buffer, byteOffset } = bytes;
+    this.#arenas.push({ bytes, buffer, byteOffset, references: new Uint32Array(ARENA_PAGES) });
+  }
+
+  #countRecentLoans(): void {
+    if (this.#uncountedLoans === 0) return;
+    for (const loan of this.#recentLoans) {
+      if (loan.state === "returned") continue;
+      this.#countLoan(loan, 1);
+      loan.state = "counted";
+    }
+    this.#recentLoans = [];
+    this.#uncountedLoans = 0;
   }
 
   #countLoan({ pages }: Loan, change: 1 | -1): void {

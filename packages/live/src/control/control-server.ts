@@ -15,6 +15,8 @@ import { listenPrivately } from "./private-socket.js";
 const MAX_REQUEST_BYTES = 64 * 1024;
 const MAX_BATCH = 64;
 const MAX_CONNECTIONS = 64;
+/** How long a client that is turned away has to read why. */
+const PARTING_MS = 1000;
 /** The first of the codes that JSON-RPC leaves to a server. */
 const WORK_FAILED = -32000;
 
@@ -36,16 +38,34 @@ export async function serveControl(
   for (const [name, method] of methods) rpc.addMethod(name, method);
 
   const clients = new Set<Socket>();
+  /** The oldest client that has yet to send a byte gives way. */
+  const makeRoom = (): boolean => {
+    const silent = [...clients].find(({ bytesRead }) => bytesRead === 0);
+    if (!silent) return false;
+    log.warn({}, `dropped a silent client: the control socket takes ${MAX_CONNECTIONS}`);
+    return clients.delete(silent.destroy());
+  };
+  const turnAway = (socket: Socket): void => {
+    const message = `the control socket has its ${MAX_CONNECTIONS} clients; close one`;
+    log.warn({}, `refused a client: ${message}`);
+    const refusal = lineOf(failureOf(null, new NvmeofError("unreachable", message)));
+    // Its request is read and dropped, or it would fail to write before it had read this.
+    socket.resume().end(refusal);
+    setTimeout(() => socket.destroy(), PARTING_MS);
+  };
   // A client such as nc ends its half as soon as it has written.
   const server = createServer({ allowHalfOpen: true }, (socket) => {
-    clients.add(socket);
     socket.on("close", () => clients.delete(socket)).on("error", () => undefined);
+    if (clients.size === MAX_CONNECTIONS && !makeRoom()) {
+      turnAway(socket);
+      return;
+    }
+    clients.add(socket);
     converse(socket, rpc).then(
       () => socket.destroySoon(),
       () => socket.destroy(),
     );
   });
-  server.maxConnections = MAX_CONNECTIONS;
   await listenPrivately(server, path);
   server.on("error", (error) => log.warn({}, `the control socket failed: ${plainCause(error)}`));
   return {
@@ -57,9 +77,13 @@ export async function serveControl(
   };
 }
 
+function lineOf(response: unknown): string {
+  return `${JSON.stringify(response)}\n`;
+}
+
 async function converse(socket: Socket, rpc: JSONRPCServer): Promise<void> {
   const send = (response: unknown): Promise<unknown> =>
-    new Promise((resolve) => socket.write(`${JSON.stringify(response)}\n`, resolve));
+    new Promise((resolve) => socket.write(lineOf(response), resolve));
   try {
     for await (const line of linesFrom(socket, MAX_REQUEST_BYTES)) {
       const response = line.trim() === "" ? null : await answer(line, rpc);

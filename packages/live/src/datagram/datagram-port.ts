@@ -23,18 +23,19 @@ import {
   Random,
   type SocketAddress,
 } from "@nvmeof/wire";
-import { LRUCache } from "lru-cache";
 import { errorCode, plainCause } from "../system-error.js";
 import { wallClock } from "../wall-clock.js";
 import { type DatagramFraming, Route } from "./route.js";
+import { type Sender, Senders } from "./senders.js";
 import { isWildcard, routeTo, unmapped } from "./udp.js";
 
 /** Then the socket gets its turn, in which Node reads as many. */
 const BURST_PACKETS = 32;
+/** Turns in a row that go to reading alone: about what empties the socket's buffer. */
+const MAX_READING_TURNS = 32;
 /** With this many waiting for room in the kernel, more are dropped as a full link drops them. */
 const MAX_QUEUED_PACKETS = 4096;
 const SLAB_BYTES = 512 * 1024;
-const MAX_PEERS = 4096;
 const MAX_ROUTE_LOOKUPS = 64;
 /** How long a close waits for the peers' DREPs. */
 const LINGER_MS = 300;
@@ -47,13 +48,6 @@ export interface DatagramPortOptions {
   readonly log: Log;
 }
 
-/** One who sends to us. */
-interface Sender {
-  readonly inbound: Route;
-  readonly localHost: string;
-  readonly peer: SocketAddress;
-}
-
 /** An InfiniBand adapter whose wire is one UDP socket. */
 export class DatagramPort implements PacketLink {
   readonly address: SocketAddress;
@@ -63,13 +57,15 @@ export class DatagramPort implements PacketLink {
   readonly #isConnected: boolean;
   readonly #isIpv6: boolean;
   readonly #awake = new Fifo<PacketSource>();
-  readonly #senders = new LRUCache<string, Sender>({ max: MAX_PEERS });
+  readonly #senders = new Senders(wallClock);
   /** By the very address that the adapter was given, so that each lasts as long as it is in use. */
   readonly #outbound = new WeakMap<SocketAddress, Route>();
   readonly #warned = new Set<string>();
   #slab = Buffer.allocUnsafeSlow(SLAB_BYTES);
   #slabUsed = 0;
   #routeLookups = 0;
+  #readThisTurn = 0;
+  #readingTurns = 0;
   #turn: NodeJS.Immediate | undefined;
   #isClosed = false;
 
@@ -136,8 +132,15 @@ export class DatagramPort implements PacketLink {
     await once(this.#socket.close(), "close");
   }
 
+  /**
+   * Each peer has a window of its own, so many together can overflow the socket's buffer. While
+   * datagrams wait there, they come first: what we send would only draw more.
+   */
   readonly #sendBurst = (): void => {
-    this.#sendUpTo(BURST_PACKETS);
+    const isBehind = this.#readThisTurn >= BURST_PACKETS && this.#readingTurns < MAX_READING_TURNS;
+    this.#readThisTurn = 0;
+    this.#readingTurns = isBehind ? this.#readingTurns + 1 : 0;
+    if (!isBehind) this.#sendUpTo(BURST_PACKETS);
     this.#turn = this.#awake.length > 0 ? setImmediate(this.#sendBurst) : undefined;
   };
 
@@ -179,6 +182,7 @@ export class DatagramPort implements PacketLink {
   };
 
   #onDatagram(datagram: Uint8Array, from: SocketAddress, localPort = this.address.port): void {
+    this.#readThisTurn++;
     const key = `${from.host} ${from.port} ${localPort}`;
     const known = this.#senders.get(key);
     if (known) {
@@ -192,7 +196,7 @@ export class DatagramPort implements PacketLink {
       const inbound = new Route(this.#options, source, { host: localHost, port: localPort });
       const port = localPort === this.address.port ? source.port : ROCE_UDP_PORT;
       const sender = { inbound, localHost, peer: this.peerAt({ ...source, port }, localHost) };
-      this.#senders.set(key, sender);
+      this.#senders.add(key, sender);
       this.#deliver(datagram, sender);
     });
   }

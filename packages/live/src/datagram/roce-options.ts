@@ -1,12 +1,9 @@
-/**
- * What a real RoCEv2 peer needs of a UDP socket, and Node has no call for. It is reached through
- * the optional package koffi, on Linux.
- */
+/** What a real RoCEv2 peer needs of a UDP socket, and Node has no call for. */
 
-import { createRequire } from "node:module";
 import { isIPv6 } from "node:net";
 import { endianness } from "node:os";
 import { ipToBytes, type SocketAddress, viewOf } from "@nvmeof/wire";
+import { type CLibrary, loadCLibrary } from "../c-library.js";
 
 const Family = { ipv4: 2, ipv6: 10 } as const;
 const DATAGRAM_CLOSED_ON_EXEC = 0x8_0002;
@@ -20,13 +17,6 @@ const Option = {
   udpNoCheck6Rx: [17, 102],
 } as const;
 
-type Call = (...values: unknown[]) => number;
-
-interface Koffi {
-  load(path: null): { func(prototype: string): Call };
-  errno(): number;
-}
-
 export interface RoceOptions {
   /** A bound socket's descriptor. Throws as Node's own `bind` would. */
   bind(address: SocketAddress): number;
@@ -35,16 +25,11 @@ export interface RoceOptions {
 }
 
 export function loadRoceOptions(): RoceOptions | undefined {
-  if (process.platform !== "linux") return undefined;
-  try {
-    return optionsThrough(createRequire(import.meta.url)("koffi") as Koffi);
-  } catch {
-    return undefined;
-  }
+  const libc = loadCLibrary();
+  return libc && optionsThrough(libc);
 }
 
-function optionsThrough(koffi: Koffi): RoceOptions {
-  const libc = koffi.load(null);
+function optionsThrough(libc: CLibrary): RoceOptions {
   const socket = libc.func("int socket(int, int, int)");
   const bind = libc.func("int bind(int, void *, unsigned int)");
   const connect = libc.func("int connect(int, void *, unsigned int)");
@@ -72,7 +57,7 @@ function optionsThrough(koffi: Koffi): RoceOptions {
     bind(address) {
       const fd = open(address);
       if (fd < 0 || bind(fd, ...sockaddrOf(address)) < 0) {
-        const error = Object.assign(new Error("bind failed"), { errno: -koffi.errno() });
+        const error = Object.assign(new Error("bind failed"), { errno: -libc.errno() });
         if (fd >= 0) close(fd);
         throw error;
       }

@@ -39,6 +39,10 @@ export class Route {
     }
   }
 
+  get isRewritten(): boolean {
+    return this.#skew !== undefined;
+  }
+
   datagramBytes(packet: Packet): number {
     return packetBytes(packet) + this.#envelope.extraBytes;
   }

@@ -1,5 +1,5 @@
-import type { ModelledRow } from "@nvmeof/api/internal";
-import { type Contest, groupedBy } from "./contests.js";
+import { groupedBy, type ModelledRow } from "@nvmeof/api/internal";
+import { type Contest } from "./contests.js";
 import { contendersIn, type Measure, rankBy, resolutionFor } from "./ranking.js";
 import { type Budget, budgetText, figuresIn } from "./tables.js";
 import { compact, labelsOf, listed, pointsText } from "./words.js";

@@ -1,7 +1,12 @@
 import type { Comparison } from "@nvmeof/api";
-import type { BaselineReport, MeasuredRow, ModelledComparison } from "@nvmeof/api/internal";
+import {
+  type BaselineReport,
+  groupedBy,
+  type MeasuredRow,
+  type ModelledComparison,
+} from "@nvmeof/api/internal";
 import { counted } from "../counted.js";
-import { groupedBy, isLocal, isUncalibrated } from "./contests.js";
+import { isLocal, isUncalibrated } from "./contests.js";
 import { labelsOf, listed, percent, pointsText } from "./words.js";
 
 /** The fit is meant to come this close to each run's IOPS and mean latency. */

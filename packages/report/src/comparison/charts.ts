@@ -1,6 +1,6 @@
-import type { ComparisonRow, ModelledRow } from "@nvmeof/api/internal";
+import { type ComparisonRow, groupedBy, type ModelledRow } from "@nvmeof/api/internal";
 import { fittingAxis, linearAxis, logAxis, namedAxis } from "./axis.js";
-import { type Contest, groupedBy, isModelled, isUncalibrated, markedLabel } from "./contests.js";
+import { type Contest, isModelled, isUncalibrated, markedLabel } from "./contests.js";
 import { type Markup, tag } from "./markup.js";
 import {
   type Limit,

@@ -1,4 +1,4 @@
-import type { ComparisonRow, ModelledRow } from "@nvmeof/api/internal";
+import { type ComparisonRow, groupedBy, type ModelledRow } from "@nvmeof/api/internal";
 
 /** The candidates' rows for one job at one point. */
 export interface Contest<Row = ModelledRow> {
@@ -7,15 +7,6 @@ export interface Contest<Row = ModelledRow> {
   readonly rows: readonly Row[];
   /** The local drive's, if it took part. */
   readonly baseline: Row | undefined;
-}
-
-export function groupedBy<T>(items: readonly T[], keyOf: (item: T) => unknown): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = JSON.stringify(keyOf(item));
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return [...groups.values()];
 }
 
 /** For each job, its contest at each point. Two jobs may share a name, so their order counts too. */

@@ -1,5 +1,10 @@
 import type { Comparison } from "@nvmeof/api";
-import { type ComparisonRow, type ModelledComparison, VERSION } from "@nvmeof/api/internal";
+import {
+  type ComparisonRow,
+  groupedBy,
+  type ModelledComparison,
+  VERSION,
+} from "@nvmeof/api/internal";
 import {
   cpuChart,
   loadChart,
@@ -9,7 +14,7 @@ import {
   tailChart,
   timeChart,
 } from "./charts.js";
-import { type Contest, contestsByJob, groupedBy, isModelled } from "./contests.js";
+import { type Contest, contestsByJob, isModelled } from "./contests.js";
 import { type Content, type Markup, tag } from "./markup.js";
 import { PAGE_STYLE } from "./page-style.js";
 import { summaryOf } from "./summary.js";

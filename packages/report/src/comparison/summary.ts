@@ -1,9 +1,9 @@
 import type { Comparison } from "@nvmeof/api";
-import type { ModelledComparison } from "@nvmeof/api/internal";
+import { groupedBy, type ModelledComparison } from "@nvmeof/api/internal";
 import { counted } from "../counted.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { caveatsOf, footnotesOf } from "./caveats.js";
-import { contestsByJob, groupedBy } from "./contests.js";
+import { contestsByJob } from "./contests.js";
 import {
   baselineTable,
   budgetTable,

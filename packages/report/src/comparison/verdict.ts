@@ -1,5 +1,5 @@
-import type { ModelledRow } from "@nvmeof/api/internal";
-import { type Contest, groupedBy, isLocal, isUncalibrated } from "./contests.js";
+import { groupedBy, type ModelledRow } from "@nvmeof/api/internal";
+import { type Contest, isLocal, isUncalibrated } from "./contests.js";
 import { contendersIn, type Ranking, rankingOf } from "./ranking.js";
 import { labelsOf, listed, microseconds, number, percent, pointsText, pointText } from "./words.js";
 
@@ -75,9 +75,12 @@ function leadOf({ rows, measure, leaders, behind }: Ranked): string[] {
 }
 
 function laggardsOf({ measure, leaders: [best], behind }: Ranking): string[] {
-  return groupedBy(behind, (row) => causeOf(row, best!)).map((rows) => {
-    const who = listed(rows.map((row) => `${named(row)} at ${measure.show(row)}`));
-    return `Behind ${rows.length > 1 ? "are" : "is"} ${who}: ${causeOf(rows[0], best!)}.`;
+  return groupedBy(behind, (row) => causeOf(row, best!)).map((rows, index) => {
+    const figures = (link: string): string =>
+      listed(rows.map((row) => `${named(row)} ${link} ${measure.show(row)}`));
+    const who =
+      index > 0 ? figures("gives") : `Behind ${rows.length > 1 ? "are" : "is"} ${figures("at")}`;
+    return `${who}: ${causeOf(rows[0], best!)}.`;
   });
 }
 

@@ -1,6 +1,6 @@
 import type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "@nvmeof/api/internal";
-import { formatTable } from "./comparison/text.js";
-import { number, signed } from "./comparison/words.js";
+import { formatTable } from "./text.js";
+import { number, signed } from "./words.js";
 
 const METRICS: Readonly<Record<ValidatedPoint["metric"], string>> = {
   iops: "IOPS",

@@ -1,0 +1,44 @@
+import { type Clock, NS_PER_S, type SocketAddress } from "@nvmeof/wire";
+import { LRUCache } from "lru-cache";
+import type { Route } from "./route.js";
+
+const MAX_SENDERS = 4096;
+const IDLE_NS = 30 * NS_PER_S;
+
+/** One who sends to us. */
+export interface Sender {
+  readonly inbound: Route;
+  readonly localHost: string;
+  readonly peer: SocketAddress;
+}
+
+/** Those who have lately sent to a socket. One that is forgotten is only worked out again. */
+export class Senders {
+  readonly #clock: Pick<Clock, "nowNs">;
+  readonly #known = new LRUCache<string, { sender: Sender; heardNs: number }>({ max: MAX_SENDERS });
+  /** When the latest newcomer came, which spares a look at the clock for each datagram. */
+  #latelyNs = 0;
+
+  constructor(clock: Pick<Clock, "nowNs">) {
+    this.#clock = clock;
+  }
+
+  get(key: string): Sender | undefined {
+    const entry = this.#known.get(key);
+    if (entry) entry.heardNs = this.#latelyNs;
+    return entry?.sender;
+  }
+
+  add(key: string, sender: Sender): void {
+    const idle: string[] = [];
+    for (const other of this.#known.rkeys()) {
+      const entry = this.#known.peek(other)!;
+      if (entry.heardNs > this.#latelyNs - IDLE_NS) break;
+      // What NAT does to a route is learnt only while a queue pair connects.
+      if (!entry.sender.inbound.isRewritten) idle.push(other);
+    }
+    for (const other of idle) this.#known.delete(other);
+    this.#latelyNs = this.#clock.nowNs();
+    this.#known.set(key, { sender, heardNs: this.#latelyNs });
+  }
+}

@@ -1,0 +1,62 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { expect, it, onTestFinished } from "vitest";
+import { loadInputWait } from "../src/input-wait.js";
+import { ReadAhead } from "../src/read-ahead.js";
+import { descriptorOf } from "../src/socket-calls.js";
+
+function turnsUntilTry(readAhead, socket) {
+  let turns = 0;
+  while (!readAhead.isWorthTrying(socket)) turns++;
+  return turns;
+}
+
+it("pauses ever longer, up to a bound, while it finds nothing, and recovers", () => {
+  const [readAhead, socket] = [new ReadAhead(), {}];
+  turnsUntilTry(readAhead, socket);
+  const pauseAfterMiss = () => {
+    readAhead.foundNothing();
+    return turnsUntilTry(readAhead, socket);
+  };
+  const pauses = Array.from({ length: 14 }, pauseAfterMiss);
+  expect(pauses).toEqual([1, 3, 7, 15, 31, 63, 127, 255, 511, 1023, 2047, 4095, 4096, 4096]);
+  for (let i = 0; i < 13; i++) readAhead.foundData();
+  expect(pauseAfterMiss()).toBe(1);
+});
+
+it("leaves a socket to the event loop while one of any group is read now and then", () => {
+  const [readAhead, socket] = [new ReadAhead(), {}];
+  for (let round = 0; round < 3; round++) {
+    expect(new ReadAhead().isWorthTrying({})).toBe(false);
+    expect(turnsUntilTry(readAhead, socket)).toBe(1024);
+  }
+});
+
+it.each([
+  ["a shallow queue", false, [1, 1, 7], [false, false, false]],
+  ["a deep queue, while it is owed an answer", false, [8, 1, 0, 1], [true, true, false, true]],
+  ["a polled queue", true, [1, 0], [true, false]],
+])("decides whether to wait for %s", (_, poll, writes, waits) => {
+  const readAhead = new ReadAhead((fd, patienceMs) => patienceMs > 0, poll);
+  expect(writes.map((count) => readAhead.mayHaveInput(3, count))).toEqual(waits);
+});
+
+it("stops waiting for a queue that is no longer deep", () => {
+  const readAhead = new ReadAhead((fd, patienceMs) => patienceMs > 0);
+  readAhead.mayHaveInput(3, 32);
+  const waits = Array.from({ length: 100 }, () => readAhead.mayHaveInput(3, 1));
+  expect(waits.lastIndexOf(true)).toBe(62);
+});
+
+it.runIf(process.platform === "linux")("sees a socket's input without taking it", async () => {
+  const server = createServer({ pauseOnConnect: true }).listen(0, "127.0.0.1");
+  onTestFinished(() => server.close());
+  await once(server, "listening");
+  const client = connect(server.address().port, "127.0.0.1");
+  const [accepted] = await once(server, "connection");
+  const wait = loadInputWait();
+  expect(wait(descriptorOf(accepted), 1)).toBe(false);
+  await once(client.end("x"), "finish");
+  expect(wait(descriptorOf(accepted), 5000)).toBe(true);
+  expect((await accepted.toArray()).join()).toBe("x");
+});

@@ -1,0 +1,42 @@
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { expect, it, onTestFinished } from "vitest";
+import { SocketBuffers } from "../src/socket-buffers.js";
+import { SocketStream } from "../src/socket-stream.js";
+
+const KIB = 1024;
+
+async function streamToSink() {
+  const server = createServer((socket) => socket.on("error", () => undefined).resume());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  const stream = new SocketStream(new SocketBuffers(), (onread) =>
+    connect({ host: "127.0.0.1", port, onread }),
+  );
+  onTestFinished(() => {
+    stream.abort();
+    server.close();
+  });
+  await once(stream.socket, "connect");
+  return stream;
+}
+
+/** How much one callback has gathered when the kernel is first given any of it. */
+function firstBatchBytes(stream) {
+  let written = 0;
+  while (stream.unsentBytes === written && written < 1024 * KIB) {
+    stream.write(new Uint8Array(4 * KIB));
+    written += 4 * KIB;
+  }
+  return written;
+}
+
+it.each([
+  ["at its limit", 44, 44],
+  ["no smaller than is worth a system call", 4, 32],
+  ["no larger than a slab", 4096, 120],
+])("sends a batch early, %s", async (_, limitKib, expectedKib) => {
+  const stream = await streamToSink();
+  stream.limitBatches(limitKib * KIB);
+  expect(firstBatchBytes(stream)).toBe(expectedKib * KIB);
+});

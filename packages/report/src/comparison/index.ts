@@ -1,0 +1,8 @@
+// An entry of its own, so that the commands that print no table start without all this.
+
+export { caveatsOf } from "./caveats.js";
+export { formatComparisonCsv } from "./csv.js";
+export { formatComparisonHtml } from "./html.js";
+export { formatComparisonMarkdown } from "./markdown.js";
+export { formatComparison } from "./text.js";
+export { formatValidation } from "./validation-text.js";
