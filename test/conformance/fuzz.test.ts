@@ -4,27 +4,38 @@ import { describe, expect, it } from "vitest";
 import { BYSTANDER_NSID, MARK } from "./fuzz/bystander.js";
 import { Campaign } from "./fuzz/campaign.js";
 import { NSID } from "./fuzz/script.js";
+import { expectOutcomes, IS_FULL_RUN, seeds } from "./fuzz/seeds.js";
 import { TRANSPORTS } from "./support/fixtures.js";
 
-const SHORT_RUN = 16;
-/** For each transport. */
-const CASES = Number(process.env.FUZZ_CASES ?? SHORT_RUN);
-const FIRST_SEED = Number(process.env.FUZZ_SEED ?? 0);
+const fixtures = Object.fromEntries(TRANSPORTS);
 
-describe.each(TRANSPORTS)("%s", (name, fixture) => {
+/** What lies above the transports is the same on all of them, and has subjects of its own. */
+const TRANSPORT_SITES = /^(?!.*(authentication|log|identify data|completions))/;
+const above = (name, sites, more) => [name, fixtures.TCP, { sites, ...more }, 2];
+const multipath = (name) => [`multipath by ${name}`, fixtures[name], { isMultipath: true }, 4];
+
+/** Each with the fewest ways in which its cases should end. Damage that died early would have few. */
+const SUBJECTS = [
+  ...TRANSPORTS.map(([name, fixture]) => [name, fixture, { sites: TRANSPORT_SITES }, 8]),
+  above("authentication", /authentication/, { isGuarded: true }),
+  above("discovery", /discovery log/),
+  above("identify data", /identify data/, { isMultipath: true }),
+  above("the ANA log", /ANA log/, { isMultipath: true }),
+  above("statuses and events", /completions/, { isMultipath: true }),
+  ...["TCP", "InfiniBand", "FC over FCIP"].map(multipath),
+];
+
+describe.each(SUBJECTS)("%s", (name, fixture, focus, fewestOutcomes) => {
   it("survives damage to what either side sends", { timeout: 0 }, async () => {
-    const campaign = new Campaign(name, fixture);
-    for (let seed = FIRST_SEED; seed < FIRST_SEED + CASES; seed++) {
+    const campaign = new Campaign(name, fixture, focus);
+    for (const seed of seeds()) {
       campaign.run(seed);
       await setImmediate();
     }
-    const { outcomes, sites } = campaign;
-    if (process.env.FUZZ_CASES)
-      console.info(`${name}: ${outcomes.size} outcomes of ${CASES} cases`);
-    if (CASES < SHORT_RUN) return;
-    // Damage that died at the first check would end in few ways.
-    expect(outcomes.size).toBeGreaterThanOrEqual(8);
-    expect(sites.size).toBeGreaterThanOrEqual(3);
+    expectOutcomes(name, campaign.outcomes, fewestOutcomes);
+    if (IS_FULL_RUN && focus.sites === TRANSPORT_SITES) {
+      expect(campaign.sites.size).toBeGreaterThanOrEqual(3);
+    }
   });
 });
 

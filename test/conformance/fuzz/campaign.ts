@@ -2,6 +2,7 @@ import { createContext, Script } from "node:vm";
 import { PagePool } from "@nvmeof/controller";
 import { Random } from "@nvmeof/wire";
 import { chooseVictims, Mutator } from "./mutator.js";
+import { outcomeOf, repeating } from "./seeds.js";
 import { Trial } from "./trial.js";
 
 /** Seeds in a row that damage the same session. */
@@ -21,8 +22,9 @@ export class Campaign {
   #context = createContext({});
   #script = new Script("trial.run()");
 
-  constructor(name, fixture) {
-    Object.assign(this, { name, fixture });
+  /** `focus` may name the `sites` to damage, and ask for a host that `isGuarded` or `isMultipath`. */
+  constructor(name, fixture, focus = {}) {
+    Object.assign(this, { name, fixture, focus });
   }
 
   run(seed) {
@@ -32,7 +34,8 @@ export class Campaign {
       this.#sound = { session, mutator, outcomes: this.#try(seed, session, mutator) };
     }
     const random = new Random(seed);
-    const mutator = new Mutator(random, chooseVictims(this.#sound.mutator.census, random));
+    const victims = chooseVictims(this.#sound.mutator.census, random, this.focus.sites);
+    const mutator = new Mutator(random, victims);
     for (const outcome of this.#try(seed, session, mutator)) {
       if (!this.#sound.outcomes.includes(outcome)) this.outcomes.add(outcome);
     }
@@ -40,11 +43,12 @@ export class Campaign {
   }
 
   #try(seed, session, mutator) {
-    const trial = (this.#context.trial = new Trial(this.fixture, session, mutator, this.#pool));
+    const trial = new Trial({ ...this.fixture, ...this.focus }, session, mutator, this.#pool);
+    this.#context.trial = trial;
     try {
       this.#script.runInContext(this.#context, { timeout: ENDLESS_MS, displayErrors: false });
     } catch (cause) {
-      const again = `FUZZ_SEED=${seed} FUZZ_CASES=1 npx vitest run fuzz -t "^${this.name} survives"`;
+      const again = repeating(this.name, seed);
       const lines = [
         cause.message,
         `to repeat it: ${again}`,
@@ -53,8 +57,6 @@ export class Campaign {
       ];
       throw new Error(lines.join("\n"), { cause });
     }
-    return trial.complaints.map((text) =>
-      text.replace(/nqn\.\S*|\b(0x)?[\da-f]*\d[\da-f]*h?\b/gi, "N"),
-    );
+    return trial.complaints.map(outcomeOf);
   }
 }

@@ -24,25 +24,24 @@ export class Host {
   }
 
   *execute(qid, fields, data) {
-    yield* this.#once((done) =>
-      this.session.submit(qid, new Submission(Command.of(fields), data, done)),
-    );
+    yield* once((done) => this.session.submit(qid, new Submission(Command.of(fields), data, done)));
   }
 
   /** Calls a method of `NamespaceChannel`. */
   *io(qid, nsid, method, ...args) {
     const disk = new NamespaceChannel(this.session, qid, { nsid, blockBytes: BLOCK_BYTES });
-    yield* this.#once((done) => disk[method](...args, done));
+    yield* once((done) => disk[method](...args, done));
   }
+}
 
-  #once(start) {
-    let hasEnded = false;
-    return until((settle) =>
-      start((error) => {
-        if (hasEnded) throw new Error("a command ended twice");
-        hasEnded = true;
-        settle(error ? { error } : { value: undefined });
-      }),
-    );
-  }
+/** A call that takes an error-first callback, as a task. */
+export function once(start) {
+  let hasEnded = false;
+  return until((settle) =>
+    start((error) => {
+      if (hasEnded) throw new Error("a command ended twice");
+      hasEnded = true;
+      settle(error ? { error } : { value: undefined });
+    }),
+  );
 }

@@ -54,12 +54,21 @@ const MUTATIONS = {
 /** Changes to a field lead furthest, so they count twice. */
 const KINDS = [...Object.keys(MUTATIONS), ...Object.keys(MUTATIONS).slice(0, 4)];
 
+/** Returns the kind of change that it has drawn, and what passes in place of `bytes`. */
+export function mutate(bytes, random, earlier) {
+  const kind = pick(random, KINDS);
+  return { kind, messages: MUTATIONS[kind](Buffer.from(bytes), random, earlier) };
+}
+
 /**
  * Chooses up to 16 messages of one site from the census of a sound run. It draws a length first,
  * so that a rare message is hit as often as the many that carry data.
  */
-export function chooseVictims(census, random) {
-  const site = pick(random, [...census.keys()]);
+export function chooseVictims(census, random, sites = /./) {
+  const site = pick(
+    random,
+    [...census.keys()].filter((each) => sites.test(each)),
+  );
   const lengths = census.get(site);
   const first = random.below(lengths.length);
   const length = pick(random, [...new Set(lengths)]);
@@ -91,8 +100,7 @@ export class Mutator {
     if (site !== this.site || index > this.victims.at(-1)) return [bytes];
     if (this.#earlier.push(Buffer.from(bytes)) > MAX_REMEMBERED) this.#earlier.shift();
     if (!this.victims.includes(index)) return [bytes];
-    const kind = pick(this.random, KINDS);
-    const messages = MUTATIONS[kind](Buffer.from(bytes), this.random, this.#earlier);
+    const { kind, messages } = mutate(bytes, this.random, this.#earlier);
     this.deeds.push({ kind, index, before: this.#earlier.at(-1), after: messages.slice(0, 2) });
     return messages;
   };

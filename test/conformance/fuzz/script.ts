@@ -3,6 +3,11 @@
 import { discover } from "@nvmeof/initiator";
 import { AdminOpcode, CommandFlags, FeatureId, IoOpcode, LogId } from "@nvmeof/nvme";
 import { inParallel } from "@nvmeof/wire";
+import { recordOf } from "../../../packages/api/dist/host/discovery-record.js";
+import {
+  controllerDataOf,
+  namespaceDataOf,
+} from "../../../packages/api/dist/host/identify-json.js";
 import { BLOCK_BYTES, keys } from "./host.js";
 import { pick } from "./mutator.js";
 
@@ -71,13 +76,19 @@ function stepsOf(host, random, buffer) {
   ];
 }
 
+function* listSubsystems(transport, settings, note) {
+  const { entries } = yield* discover(transport, settings);
+  note(JSON.stringify(entries.map(recordOf)));
+}
+
 /**
  * One host's life, from discovery to shutdown. `attempt(task)` runs a task that may fail, and
- * returns whether it did not. `meanwhile()` is a task to run beside each step.
+ * returns whether it did not. `meanwhile()` is a task to run beside each step. `note(text)`
+ * records what the host has learnt, so that damage which changes only that counts as an outcome.
  */
-export function* script(host, random, { attempt, buffer, meanwhile }) {
+export function* script(host, random, { attempt, buffer, meanwhile, note }) {
   const { transport, settings } = host;
-  if (transport.model === "message") yield* attempt(discover(transport, settings));
+  if (transport.model === "message") yield* attempt(listSubsystems(transport, settings, note));
   const queues = [pick(random, [4, 16]), pick(random, [4, 128])];
   const steps = stepsOf(host, random, buffer);
   for (let tries = 2; tries > 0; tries--) {
@@ -85,6 +96,8 @@ export function* script(host, random, { attempt, buffer, meanwhile }) {
     yield* host.session.close();
   }
   if (host.session.state === "live") {
+    controllerDataOf(host.session.controller);
+    host.session.namespaces.forEach(namespaceDataOf);
     for (let left = STEPS; left > 0; left--) {
       const tasks = [meanwhile(), ...pick(random, steps)().map(attempt)];
       yield* inParallel(tasks.length, tasks.length, (index) => tasks[index]);

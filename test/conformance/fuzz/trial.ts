@@ -1,4 +1,5 @@
 import { ok } from "node:assert";
+import { randomUUID } from "node:crypto";
 import { HASHES, parseDhchapSecret } from "@nvmeof/authentication";
 import { MemoryStore } from "@nvmeof/controller";
 import { nodeCryptography } from "@nvmeof/live";
@@ -8,7 +9,8 @@ import { HOST_NQN, MIB, SECOND } from "../../support/rig.js";
 import { World } from "../support/world.js";
 import { Bystander, BYSTANDER_BYTES, BYSTANDER_NSID, MARK } from "./bystander.js";
 import { withDamagedCommands } from "./damaged-commands.js";
-import { Host } from "./host.js";
+import { BLOCK_BYTES, Host } from "./host.js";
+import { multipathScript } from "./multipath-script.js";
 import { pick } from "./mutator.js";
 import { DISK_BYTES, NSID, script } from "./script.js";
 
@@ -40,18 +42,20 @@ function dhchapFrom(random) {
 
 /** One session of a host whose link is damaged, and all that must hold in spite of that. */
 export class Trial {
-  /** Each error and warning. */
+  /** Each error and warning, and what the host has come to believe. */
   complaints = [];
   #buffers = [];
   #events = 0;
   #startBytes = process.memoryUsage().arrayBuffers;
 
-  constructor({ join }, seed, mutator, pool) {
+  constructor({ join, isGuarded, isMultipath }, seed, mutator, pool) {
     this.random = new Random(seed, 1);
     this.mutator = mutator;
     this.stores = [DISK_BYTES, BYSTANDER_BYTES].map((bytes) => new MemoryStore(bytes, pool));
     const world = (this.world = new World({ seed, store: this.stores[0] }));
-    world.addNamespace(BYSTANDER_NSID, this.stores[1]);
+    // In a group of its own, which no change of ANA touches.
+    const identity = { nsid: BYSTANDER_NSID, uuid: randomUUID(), anaGroup: 2 };
+    world.subsystem.addNamespace({ ...identity, blockBytes: BLOCK_BYTES, store: this.stores[1] });
     world.log.warn = world.log.info = (_, message) => this.complaints.push(message);
 
     const settingsOf = (digit, rest) => {
@@ -63,17 +67,26 @@ export class Trial {
 
     world.damage = mutator.damage;
     const transport = withDamagedCommands(join(world), mutator.damage);
-    const isGuarded = transport.model === "message" && this.random.below(2);
-    const dhchap = isGuarded ? dhchapFrom(new Random(seed, 2)) : undefined;
+    const hasSecrets = transport.model === "message" && (this.random.below(2) || isGuarded);
+    const dhchap = hasSecrets ? dhchapFrom(new Random(seed, 2)) : undefined;
     world.target.settings.dhchapOf = (hostnqn) => (hostnqn === HOST_NQN ? dhchap : undefined);
     this.host = new Host(transport, settingsOf("a", { dhchap }));
+    if (!isMultipath) return;
+    const second = withDamagedCommands(world.tcpTransport(), mutator.damage);
+    this.story = multipathScript(
+      world,
+      [transport, second],
+      this.host.settings,
+      this.random,
+      this.#helpers,
+    );
   }
 
   /** Throws if anything does not hold. */
   run() {
     const { bystander, host, world } = this;
     this.#finish(bystander.moveIn());
-    this.#finish(script(host, this.random, this.#helpers));
+    this.#finish(this.story ?? script(host, this.random, this.#helpers));
     this.mutator.isArmed = false;
     this.#finish(bystander.check());
     this.#checkNothingLeaked();
@@ -93,6 +106,7 @@ export class Trial {
   #helpers = {
     attempt: (task) => this.#attempt(task),
     buffer: (length) => this.#buffers[this.#buffers.push(Buffer.alloc(length)) - 1],
+    note: (belief) => this.complaints.push(belief),
     meanwhile: () => {
       const { subsystem } = this.world;
       if (this.random.below(8) === 0) subsystem.namespaceResized({ nsid: NSID });
