@@ -11,14 +11,6 @@ controller=/dev/nvme0
 memory=/dev/memory-namespace
 file=/dev/file-namespace
 
-eventually() {
-  for _ in $(seq 200); do
-    if "$@" >/dev/null 2>&1; then return; fi
-    sleep 0.1
-  done
-  "$@"
-}
-
 # link_namespace NSID LINK: Linux scans namespaces in parallel, and numbers them as they finish.
 link_namespace() {
   device=$(grep -lx "$1" /sys/block/nvme0n*/nsid | cut -d/ -f4)

@@ -12,14 +12,6 @@ controller=/dev/nvme0
 disk=/dev/nvme0n1
 added=/dev/nvme0n2
 
-soon() {
-  for _ in $(seq 300); do
-    if "$@" >/dev/null 2>&1; then return; fi
-    sleep 0.1
-  done
-  "$@"
-}
-
 # steer VERB [TEXT]
 steer() {
   wget -q -O - "$steering/$1${2:+?$2}"
@@ -38,21 +30,21 @@ stranger() {
 
 both_paths() {
   connect 4420
-  soon test -b $disk
+  eventually test -b $disk
   connect 4421
-  soon test -e /sys/block/nvme0c1n1
+  eventually test -e /sys/block/nvme0c1n1
   cat /sys/block/nvme0c0n1/ana_state /sys/block/nvme0c1n1/ana_state
 }
 
 # shows FILE TEXT
 shows() {
-  soon grep -x "$2" "$1"
+  eventually grep -x "$2" "$1"
 }
 
 add_namespace() {
   steer addNamespace size=8m,ana-group=2
   shows /sys/block/nvme0n2/size 16384
-  soon dd if=$added of=/dev/null bs=4096 count=1 iflag=direct
+  eventually dd if=$added of=/dev/null bs=4096 count=1 iflag=direct
 }
 
 resize_namespace() {
@@ -70,7 +62,7 @@ read_only_media() {
 
 remove_namespace() {
   steer removeNamespace nsid=2
-  soon test ! -e /sys/block/nvme0n2
+  eventually test ! -e /sys/block/nvme0n2
 }
 
 read_page() {
@@ -112,7 +104,7 @@ restart() {
 }
 
 modprobe nvme-tcp
-soon steer status >/dev/null
+eventually steer status >/dev/null
 
 step stranger-discover stranger discover -o json
 step stranger-connect stranger connect -n "$nqn"

@@ -8,14 +8,6 @@ shift 4
 modprobe -a nvme-tcp tls gcm ctr ghash-generic
 tlshd -s &
 
-eventually() {
-  for _ in $(seq 200); do
-    if "$@" >/dev/null 2>&1; then return; fi
-    sleep 0.1
-  done
-  "$@"
-}
-
 # Linux wants one host identifier for each host NQN. Under emulation, a large group can keep it
 # from its Keep Alives for longer than the usual timeout.
 connect() {

@@ -13,6 +13,15 @@ step() {
   cp /tmp/step "/share/$name.output"
 }
 
+# eventually COMMAND [ARG...]: tries it for 30 s, and shows the output of a last try if all fail.
+eventually() {
+  for _ in $(seq 300); do
+    if "$@" >/dev/null 2>&1; then return; fi
+    sleep 0.1
+  done
+  "$@"
+}
+
 # use_link tcp|rxe|siw|siw-crc: makes the RDMA device, if one is needed, and sets $transport.
 # shellcheck disable=SC2034 # the caller reads it
 use_link() {
