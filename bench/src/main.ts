@@ -1,45 +1,41 @@
-import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { measurePieces } from "./pieces.js";
-import { canPin } from "./processes.js";
-import { COLUMNS, measure } from "./whole-runs.js";
-import { WORKLOADS } from "./workloads.js";
+import { printHeading, printMachine, printRow } from "./printing.js";
+import { canPin, Server } from "./processes.js";
+import { measureSimulatedScaling, SIMULATED_SCALING_COLUMNS } from "./simulated-scaling.js";
+import { FABRICS, measureRow, PCIE, SIMULATOR, TCP_ALONE, tcpAgainstSpdk } from "./tables.js";
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "5" } },
   allowPositionals: true,
 });
-const isWanted = (name: string): boolean =>
-  positionals.length === 0 || positionals.some((word) => name.includes(word));
-
-const printRow = (cells: readonly string[]): void => console.log(`| ${cells.join(" | ")} |`);
-function printHeading(cells: readonly string[]): void {
-  console.log();
-  printRow(cells);
-  printRow(cells.map((_, column) => (column === 0 ? "---" : "---:")));
+const rounds = Number(values.rounds);
+if (!Number.isInteger(rounds) || rounds < 1) {
+  console.error(`--rounds needs a whole number from 1, not ${values.rounds}`);
+  process.exit(2);
 }
+const isWanted = (name: string): boolean =>
+  positionals.length === 0 || positionals.some((words) => name.includes(words));
 
-// Leaving through `exit` stops the servers.
-process.on("SIGINT", () => process.exit(130));
+process.on("exit", Server.stopAll);
+process.on("SIGINT", () => process.exit(130)).on("SIGTERM", () => process.exit(143));
 
+const { SPDK_BIN } = process.env;
 const pinning = canPin ? "each end pinned to a core" : "not pinned";
-console.log(
-  `Measured on ${availableParallelism()} cores of ${cpus()[0]?.model ?? "an unknown CPU"}`,
-);
-console.log(
-  `with Node ${process.version}; ${pinning}; medians of ${values.rounds} interleaved rounds.`,
-);
-if (process.env.SPDK_BIN === undefined) console.log("Set SPDK_BIN to compare with SPDK.");
+printMachine();
+console.log(`Medians of ${rounds} interleaved rounds; ${pinning}.`);
+if (!SPDK_BIN) console.log("Set SPDK_BIN to compare with SPDK.");
 
+for (const table of [SPDK_BIN ? tcpAgainstSpdk(SPDK_BIN) : TCP_ALONE, PCIE, FABRICS, SIMULATOR]) {
+  const rows = table.rows.filter(({ name }) => isWanted(`${table.name}: ${name}`));
+  if (rows.length > 0) printHeading([table.name, ...table.columns.map(([heading]) => heading)]);
+  for (const row of rows) printRow([row.name, ...(await measureRow(table, row, rounds))]);
+}
+if (isWanted("scaling")) {
+  printHeading(SIMULATED_SCALING_COLUMNS);
+  for (const row of measureSimulatedScaling(rounds)) printRow(row);
+}
 if (isWanted("pieces")) {
   printHeading(["piece", "ns", "error"]);
   for (const row of measurePieces()) printRow(row);
-}
-const workloads = WORKLOADS.filter(({ name }) => isWanted(name));
-if (workloads.length > 0) printHeading(["case", ...COLUMNS.map(([heading]) => heading)]);
-for (const workload of workloads) {
-  printRow([
-    workload.name,
-    ...(await measure(workload, Number(values.rounds), process.env.SPDK_BIN)),
-  ]);
 }

@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { HOST_CORE, output, Server, TARGET_CORE } from "./processes.js";
+import { freePort, HOST_CORE, output, Server, TARGET_CORE } from "./processes.js";
 import { fioFlagsOf, iopsIn, NAMESPACE_MIB, type Workload } from "./workloads.js";
 
 export const NQN = "nqn.2026-12.local.nvmeof:bench";
@@ -7,32 +7,51 @@ export const NQN = "nqn.2026-12.local.nvmeof:bench";
 const NVMEOF = [process.execPath, fileURLToPath(new URL("../../entry/nvmeof.js", import.meta.url))];
 const FILL = ["--name=fill", "--rw=write", "--bs=128k", "--iodepth=8", `--size=${NAMESPACE_MIB}m`];
 
+/** Ours or SPDK's. */
+export interface RunningTarget {
+  readonly server: Server;
+  readonly url: string;
+}
+
 const pollFlag = ({ poll }: Workload): string[] => (poll ? ["--poll"] : []);
-const targetFlag = (port: number): string => `--target=tcp://127.0.0.1:${port}/${NQN}`;
+
+function runOn({ server, url }: RunningTarget, flags: string[]): Promise<string> {
+  const command = [...NVMEOF, "run", `--target=${url}`, "--allow-writes", ...flags];
+  return server.use(() => output([HOST_CORE], command));
+}
 
 /** Writes the whole namespace, so that reads touch real memory. */
-export async function fill(target: Server): Promise<Server> {
-  await target.use((port) =>
-    output([HOST_CORE], [...NVMEOF, "run", targetFlag(port), "--allow-writes", ...FILL]),
-  );
+export async function fill(target: RunningTarget): Promise<RunningTarget> {
+  await runOn(target, FILL);
   return target;
 }
 
-export function startOurTarget(workload: Workload): Promise<Server> {
-  return Server.start((port) => [
+export async function startOurTarget(
+  transport: string,
+  workload: Workload,
+): Promise<RunningTarget> {
+  const port = await freePort();
+  const url = `${transport}://127.0.0.1:${port}${transport === "roce" ? `?udp=${port}` : ""}`;
+  // Whatever the transport, the TCP listener shows when the target is up.
+  const server = await Server.start((tcpPort) => [
     ...NVMEOF,
     "target",
-    `--listen=tcp://127.0.0.1:${port}`,
+    ...(transport === "tcp" ? [] : [`--listen=${url}`]),
+    `--listen=tcp://127.0.0.1:${tcpPort}`,
     `--nqn=${NQN}`,
     `--namespace=size=${NAMESPACE_MIB}m`,
     ...pollFlag(workload),
   ]);
+  return fill(transport === "tcp" ? overTcp(server) : { server, url });
 }
 
-export async function runOurInitiator(port: number, workload: Workload): Promise<number> {
+export function overTcp(server: Server): RunningTarget {
+  return { server, url: `tcp://127.0.0.1:${server.port}/${NQN}` };
+}
+
+export async function runOurInitiator(target: RunningTarget, workload: Workload): Promise<number> {
   const digests = workload.digests ? ["--hdr-digest", "--data-digest"] : [];
-  const flags = [...fioFlagsOf(workload), ...digests, ...pollFlag(workload), "--allow-writes"];
-  return iopsIn(await output([HOST_CORE], [...NVMEOF, "run", targetFlag(port), ...flags]));
+  return iopsIn(await runOn(target, [...fioFlagsOf(workload), ...digests, ...pollFlag(workload)]));
 }
 
 export async function runOurLocalDrive(workload: Workload): Promise<number> {

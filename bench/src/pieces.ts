@@ -1,6 +1,6 @@
 import { DEFAULT_LIMITS, MemoryStore, PagePool } from "@nvmeof/controller";
 import { blockCommand, Command, decodeCompletion, encodeCompletion, IoOpcode } from "@nvmeof/nvme";
-import { crc32c, Fifo, Random, viewOf, VirtualClock } from "@nvmeof/wire";
+import { crc32c, crc32cOfHeader, Fifo, Random, viewOf, VirtualClock } from "@nvmeof/wire";
 import Benchmark from "benchmark";
 
 const random = new Random(1);
@@ -23,8 +23,12 @@ function codecs(): Record<string, () => unknown> {
 }
 
 function checksums(): Record<string, () => unknown> {
-  const [header, block] = [random.fill(new Uint8Array(72)), random.fill(new Uint8Array(4096))];
-  return { "CRC-32C of 72 bytes": () => crc32c(header), "CRC-32C of 4 KiB": () => crc32c(block) };
+  const block = random.fill(new Uint8Array(4096));
+  const view = viewOf(block);
+  return {
+    "CRC-32C of a 72-byte header": () => crc32cOfHeader(view, 0, 72),
+    "CRC-32C of 4 KiB": () => crc32c(block),
+  };
 }
 
 function queues(): Record<string, () => unknown> {

@@ -23,7 +23,7 @@ export async function output(cores: number[], command: string[]): Promise<string
   return (await promisify(execFile)(...pinned(cores, command), { timeout: 120_000 })).stdout;
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
@@ -48,7 +48,8 @@ async function awaitListener(port: number, child: ChildProcess): Promise<void> {
 
 /** A server on the target's core. It is frozen between uses, as one that polls never rests. */
 export class Server {
-  readonly #port: number;
+  static readonly #running = new Set<ChildProcess>();
+  readonly port: number;
   readonly #child: ChildProcess;
 
   static async start(commandFor: (port: number) => string[]): Promise<Server> {
@@ -59,23 +60,23 @@ export class Server {
     return server;
   }
 
+  static stopAll(this: void): void {
+    for (const child of Server.#running) child.kill("SIGKILL");
+    Server.#running.clear();
+  }
+
   private constructor(port: number, child: ChildProcess) {
-    this.#port = port;
+    this.port = port;
     this.#child = child;
-    process.on("exit", this.stop);
+    Server.#running.add(child);
   }
 
   async use<T>(client: (port: number) => Promise<T>): Promise<T> {
     this.#child.kill("SIGCONT");
     try {
-      return await client(this.#port);
+      return await client(this.port);
     } finally {
       this.#child.kill("SIGSTOP");
     }
   }
-
-  readonly stop = (): void => {
-    process.off("exit", this.stop);
-    this.#child.kill("SIGKILL");
-  };
 }

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { NQN } from "./nvmeof.js";
+import { fill, NQN, overTcp, type RunningTarget } from "./nvmeof.js";
 import { HOST_CORE, output, Server, TARGET_CORE } from "./processes.js";
 import { MEASURED_SECONDS, NAMESPACE_MIB, WARM_UP_SECONDS, type Workload } from "./workloads.js";
 
@@ -29,12 +29,11 @@ function configurationFor(port: number, { bytes }: Workload): object {
   };
 }
 
-/** `bin` is the folder that holds SPDK's programs. */
-export async function startSpdkTarget(bin: string, workload: Workload): Promise<Server> {
+export async function startSpdkTarget(bin: string, workload: Workload): Promise<RunningTarget> {
   const folder = mkdtempSync(join(tmpdir(), "nvmeof-bench-"));
   const configuration = join(folder, "spdk.json");
   try {
-    return await Server.start((port) => {
+    const server = await Server.start((port) => {
       writeFileSync(configuration, JSON.stringify(configurationFor(port, workload)));
       return [
         join(bin, "nvmf_tgt"),
@@ -42,22 +41,29 @@ export async function startSpdkTarget(bin: string, workload: Workload): Promise<
         ...["-m", coreMask(TARGET_CORE), "-r", join(folder, "rpc"), "-c", configuration],
       ];
     });
+    return await fill(overTcp(server));
   } finally {
     rmSync(folder, { recursive: true });
   }
 }
 
-export async function runSpdkPerf(bin: string, port: number, workload: Workload): Promise<number> {
+export async function runSpdkPerf(
+  bin: string,
+  { server }: RunningTarget,
+  workload: Workload,
+): Promise<number> {
   const { rw, bytes, depth, digests } = workload;
   const settings = { q: depth, o: bytes, w: rw, t: MEASURED_SECONDS, a: WARM_UP_SECONDS, s: 512 };
-  const text = await output(
-    [HOST_CORE],
-    [
-      join(bin, "spdk_nvme_perf"),
-      ...["--no-huge", "-c", coreMask(HOST_CORE), ...(digests ? ["-H", "-I"] : [])],
-      ...Object.entries(settings).flatMap(([flag, value]) => [`-${flag}`, String(value)]),
-      ...["-r", `trtype:TCP adrfam:IPv4 traddr:127.0.0.1 trsvcid:${port} subnqn:${NQN}`],
-    ],
+  const text = await server.use((port) =>
+    output(
+      [HOST_CORE],
+      [
+        join(bin, "spdk_nvme_perf"),
+        ...["--no-huge", "-c", coreMask(HOST_CORE), ...(digests ? ["-H", "-I"] : [])],
+        ...Object.entries(settings).flatMap(([flag, value]) => [`-${flag}`, String(value)]),
+        ...["-r", `trtype:TCP adrfam:IPv4 traddr:127.0.0.1 trsvcid:${port} subnqn:${NQN}`],
+      ],
+    ),
   );
   const iops = /^Total\s*:\s*([\d.]+)/m.exec(text)?.[1];
   if (iops === undefined) throw new Error(`spdk_nvme_perf printed no total:\n${text}`);

@@ -12,17 +12,24 @@ export const NAMESPACE_MIB = 256;
 export const WARM_UP_SECONDS = 1;
 export const MEASURED_SECONDS = 2;
 
-const small = { rw: "randread", bytes: 4096 } as const;
-const large = { bytes: 128 * 1024, depth: 16 } as const;
+export function smallReads(depth: number): Workload {
+  return { name: `4K read, depth ${depth}`, rw: "randread", bytes: 4096, depth };
+}
 
-export const WORKLOADS: readonly Workload[] = [
-  { name: "4K read, depth 128", ...small, depth: 128 },
-  { name: "4K read, depth 32", ...small, depth: 32 },
-  { name: "4K write, depth 128", ...small, rw: "randwrite", depth: 128 },
-  { name: "4K read, depth 128, digests", ...small, depth: 128, digests: true },
-  { name: "4K read, depth 1, --poll", ...small, depth: 1, poll: true },
-  { name: "128K read, depth 16", ...large, rw: "read" },
-  { name: "128K write, depth 16", ...large, rw: "write" },
+export function smallWrites(depth: number): Workload {
+  return { name: `4K write, depth ${depth}`, rw: "randwrite", bytes: 4096, depth };
+}
+
+const large = { bytes: 128 * 1024, depth: 16 } as const;
+export const LARGE_READS: Workload = { name: "128K read, depth 16", rw: "read", ...large };
+
+export const TCP_WORKLOADS: readonly Workload[] = [
+  ...[32, 128].map(smallReads),
+  ...[32, 128].map(smallWrites),
+  LARGE_READS,
+  { name: "128K write, depth 16", rw: "write", ...large },
+  { ...smallReads(128), name: "4K read, depth 128, digests", digests: true },
+  { ...smallReads(1), name: "4K read, depth 1, --poll", poll: true },
 ];
 
 /** The flags that fio and `nvmeof run` share. */

@@ -1,0 +1,90 @@
+import { GCProfiler, setFlagsFromString } from "node:v8";
+import { simulate, type Simulation, singleJob } from "@nvmeof/simulator";
+import { median } from "./median.js";
+import { SIMULATED_TRANSPORTS } from "./simulated.js";
+
+const READS = { rw: "randread", bs: "4k", iodepth: 4, size: "1g" };
+const IOS_EACH = 8;
+const MEMORY_IOS = 40_000;
+
+/** Each job runs to its own end, so that the work is exactly in proportion to `count`. */
+function jobOf(transport: string, keys: Record<string, number>): Simulation {
+  const job = singleJob(transport, { ...READS, number_ios: IOS_EACH, ...keys });
+  return { ...job, ios: Number.MAX_SAFE_INTEGER };
+}
+
+function withNamespaces(transport: string, count: number): Simulation {
+  const job = jobOf(transport, { numjobs: count, "host.ioQueues": 1 });
+  const nsids = Array.from({ length: count }, (_, index) => index + 1);
+  return {
+    ...job,
+    phases: [{ ...job.phases[0]!, nsids }],
+    namespaces: nsids.map((nsid) => ({ ...job.namespaces[0]!, nsid })),
+  };
+}
+
+const withIos = (transport: string, count: number): Simulation =>
+  jobOf(transport, { iodepth: 128, number_ios: count });
+
+interface Dimension {
+  readonly name: string;
+  /** The smaller of the two that are compared. */
+  readonly count: number;
+  readonly simulationOf: (transport: string, count: number) => Simulation;
+}
+
+const DIMENSIONS: readonly Dimension[] = [
+  { name: "queues", count: 50, simulationOf: (each, numjobs) => jobOf(each, { numjobs }) },
+  { name: "namespaces", count: 50, simulationOf: withNamespaces },
+  { name: "hosts", count: 20, simulationOf: (each, count) => jobOf(each, { "host.count": count }) },
+  { name: "I/Os", count: 2000, simulationOf: withIos },
+];
+
+function millisecondsOf(simulation: Simulation): number {
+  const startMs = performance.now();
+  simulate(simulation);
+  return performance.now() - startMs;
+}
+
+/** In each round, the large run lies between two halves of ten small ones, so that drift cancels. */
+function timeRatio(transport: string, { count, simulationOf }: Dimension, rounds: number): number {
+  const small = simulationOf(transport, count);
+  const large = simulationOf(transport, 10 * count);
+  const timeFive = (): number => [1, 2, 3, 4, 5].reduce((sum) => sum + millisecondsOf(small), 0);
+  return median(
+    Array.from({ length: rounds }, () => {
+      const beforeMs = timeFive();
+      const largeMs = millisecondsOf(large);
+      return largeMs / ((beforeMs + timeFive()) / 10);
+    }),
+  );
+}
+
+/** What is live at the end of a run ÷ a tenth of the way in. Every collection is a full one. */
+function memoryRatio(transport: string): number {
+  const profiler = new GCProfiler();
+  setFlagsFromString("--gc-global");
+  profiler.start();
+  simulate(withIos(transport, MEMORY_IOS));
+  const { statistics } = profiler.stop();
+  setFlagsFromString("--no-gc-global");
+  // The first collection has not yet given back the buffers of earlier runs.
+  const liveBytes = statistics
+    .slice(1)
+    .map(({ afterGC: { heapStatistics: heap } }) => heap.usedHeapSize + heap.externalMemory);
+  return liveBytes.at(-1)! / liveBytes[Math.floor(liveBytes.length / 10)]!;
+}
+
+export const SIMULATED_SCALING_COLUMNS: readonly string[] = [
+  "transport",
+  ...DIMENSIONS.map(({ name, count }) => `time, ${10 * count} ${name} ÷ ${count}`),
+  `memory, ${MEMORY_IOS} I/Os ÷ ${MEMORY_IOS / 10}`,
+];
+
+/** For each transport: what ten times as much of each dimension costs, as a multiple. */
+export function* measureSimulatedScaling(rounds: number): Generator<string[]> {
+  for (const transport of SIMULATED_TRANSPORTS) {
+    const times = DIMENSIONS.map((dimension) => timeRatio(transport, dimension, rounds).toFixed(1));
+    yield [transport, ...times, memoryRatio(transport).toFixed(2)];
+  }
+}
