@@ -18,7 +18,6 @@ export class GatedStore {
   waiting = [];
   /** Each operation that has arrived, as [name, offset]. */
   calls = [];
-  deallocatesToZeroes = true;
 
   constructor(sizeBytes = 64 * MIB) {
     const inner = new MemoryStore(sizeBytes, new PagePool(Infinity));

@@ -7,6 +7,8 @@ export { formatEndpoint, parseEndpoint } from "./endpoint.js";
 export { formatSize } from "./format-size.js";
 export { groupedBy } from "./grouped-by.js";
 export { type DryRun, dryRun } from "./run/dry-run.js";
+export { checkApart } from "./run/outputs.js";
+export { secretFilesOf } from "./security/secrets.js";
 export type { RunProgress, WorkloadOptions } from "./run/options.js";
 export { runJobInput } from "./run/run-jobs.js";
 export { shellWord } from "./shell-word.js";

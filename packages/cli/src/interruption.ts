@@ -6,7 +6,7 @@ const PATIENCE_MS = 6000;
 /** npm passes a Ctrl-C on to its child, which has had the terminal's as well. */
 const ECHO_MS = 300;
 
-/** Turns SIGINT and SIGTERM into an orderly stop, and a second one into an immediate one. */
+/** Turns SIGINT, SIGTERM and SIGHUP into an orderly stop, and a second one into an immediate one. */
 export class Interruption {
   readonly #controller = new AbortController();
   /** While this is false, there is nothing to save, and a signal ends the process at once. */
@@ -19,14 +19,16 @@ export class Interruption {
       if (!terminal.hasPrinted) terminal.fail("interrupted", "interrupted");
       process.exit(ExitStatus.interrupted);
     };
-    const onSignal = (): void => {
-      if (this.#controller.signal.aborted && Date.now() - this.#firstMs < ECHO_MS) return;
+    const onSignal = (name: string): void => {
+      // A terminal that closes may hang up more than once, and nobody is there to be impatient.
+      const isEcho = name === "SIGHUP" || Date.now() - this.#firstMs < ECHO_MS;
+      if (this.#controller.signal.aborted && isEcho) return;
       if (!this.#isAwaited || this.#controller.signal.aborted) giveUp();
       this.#firstMs = Date.now();
       this.#controller.abort();
       if (this.#patienceMs < Infinity) setTimeout(giveUp, this.#patienceMs).unref();
     };
-    process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+    process.on("SIGINT", onSignal).on("SIGTERM", onSignal).on("SIGHUP", onSignal);
   }
 
   get signal(): AbortSignal {

@@ -1,9 +1,24 @@
 import { accessSync, closeSync, constants, openSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { plainCause } from "@nvmeof/live";
+import { checkReplaceable, type Existing, plainCause } from "@nvmeof/live";
 import { UsageError } from "@nvmeof/wire";
 
-/** The file of `--output`. It is checked before the work, and left as it is until there is a result. */
+const BLOCK_BYTES = 512;
+/** After any comments, a job file begins with a section, and a key file with its kind. */
+const INPUT_START = /^(\s*[;#].*\n)*\s*(\[[^\]\n"{]+\]\s*([;#].*)?(\n|$)|(DHHC|NVMeTLSkey)-1:)/;
+/** A flag that was left without its value takes the next word, which is often such a file. */
+const INPUT_NAME = /\.(fio|ya?ml|key)$/i;
+
+/** A result is lines of text, so it takes the place of nothing else. */
+function objectionTo(path: string, { start, lastByte, sizeBytes }: Existing): string | undefined {
+  if (start.includes(0) || (sizeBytes % BLOCK_BYTES === 0 && lastByte !== 0x0a)) {
+    return "it holds something other than text, such as an image or a capture";
+  }
+  const isInput = INPUT_NAME.test(path) || INPUT_START.test(start.toString("utf8", 0, 4096));
+  return isInput ? "it looks like a job file, a configuration or a key" : undefined;
+}
+
+/** The file of `--output` or `--html`. It is checked before the work, and left as it is until there is a result. */
 export class OutputFile {
   readonly #path: string;
 
@@ -13,6 +28,7 @@ export class OutputFile {
       const status = statSync(path, { throwIfNoEntry: false });
       if (path === "" || status?.isDirectory()) throw new Error("name a file");
       accessSync(status ? path : dirname(path), constants.W_OK);
+      this.#checkReplaceable();
     } catch (error) {
       throw new UsageError(this.#problem(error));
     }
@@ -22,6 +38,8 @@ export class OutputFile {
   write(parts: Iterable<string>): string | undefined {
     let descriptor: number | undefined;
     try {
+      // The work may have taken hours, and the file may be another by now.
+      this.#checkReplaceable();
       descriptor = openSync(this.#path, "w");
       for (const part of parts) writeFileSync(descriptor, part);
       return undefined;
@@ -30,6 +48,10 @@ export class OutputFile {
     } finally {
       if (descriptor !== undefined) closeSync(descriptor);
     }
+  }
+
+  #checkReplaceable(): void {
+    checkReplaceable(this.#path, (existing) => objectionTo(this.#path, existing));
   }
 
   #problem(error: unknown): string {

@@ -1,4 +1,4 @@
-import type { WorkloadOptions } from "@nvmeof/api/internal";
+import { secretFilesOf, type WorkloadOptions } from "@nvmeof/api/internal";
 import type { JobInput, OptionText } from "@nvmeof/workload";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import {
@@ -9,6 +9,7 @@ import {
   hostOptionsOf,
   toNumber,
 } from "./options.js";
+import { outputsOf } from "./outputs.js";
 
 /** What `run` and `compare` share. */
 export interface WorkloadFlags extends HostFlags {
@@ -49,7 +50,7 @@ export function addWorkloadOptions(command: Command, threadsHelp: string): Comma
     .addOption(new Option("--eta <when>").choices(["auto", "always", "never"]).hideHelp())
     .option("--nsid <nsid>", "the namespace to use", toNumber)
     .option("--map <filename=nsid>", "the namespace for a job's filename", collectMapping)
-    .option("--allow-writes", "let jobs destroy data on a target that is not this emulator")
+    .option("--allow-writes", "let jobs destroy data on a namespace that is not scratch")
     .option("--threads <count>", threadsHelp, toNumber)
     .addHelpText(
       "after",
@@ -72,16 +73,19 @@ export function jobInputOf(
   };
 }
 
+/** `inputs` are the files that the command reads, beside its jobs and its secrets. */
 export async function workloadOptionsOf(
   flags: WorkloadFlags,
   context: Context,
+  inputs: readonly string[] = [],
 ): Promise<WorkloadOptions> {
   const { nsid, map, allowWrites, threads } = flags;
   const { terminal, interruption } = context;
+  const outputs = outputsOf(flags, [...inputs, ...secretFilesOf(flags)]);
   if (flags.output !== undefined) terminal.sendResultsTo(flags.output);
   return {
     ...(await hostOptionsOf(flags, terminal)),
-    ...{ nsid, map, allowWrites, threads },
+    ...{ nsid, map, allowWrites, threads, outputs },
     signal: interruption.signal,
     onProgress(progress) {
       interruption.allowWindingUp();

@@ -60,6 +60,8 @@ export class Controller {
   /** On a bus, each completion queue with the submission queues that post to it. */
   readonly completionQueues = new Map<number, Set<number>>();
   readonly changedNamespaces = new Set<number>();
+  /** By NSID, each namespace that has been removed since the host last identified that NSID. */
+  readonly formerDisks = new Map<number, Pick<AttachedNamespace, "uuid" | "isScratch">>();
   /** By group, how often its part of the ANA log has changed. */
   readonly anaChanges = new Map<number, number>();
   reservationLog = new ReservationLog();
@@ -96,6 +98,13 @@ export class Controller {
 
   identifyHost(hostid: Uint8Array): void {
     this.host = { name: toHex(hostid), hostid };
+  }
+
+  /** Whether the host still takes this NSID for another disk, whose writes must not land here. */
+  mistakes({ nsid, uuid, isScratch }: AttachedNamespace): boolean {
+    if (this.formerDisks.size === 0) return false;
+    const former = this.formerDisks.get(nsid);
+    return !!former && (former.uuid !== uuid || former.isScratch !== isScratch);
   }
 
   anaStateOf({ anaGroup }: AttachedNamespace): number {
@@ -174,7 +183,7 @@ export class Controller {
 
   /** A fatal error. It ends a fabric's association; on a bus, the host must reset. */
   fail(reason: string): void {
-    this.#log.warn(this.#logFields(), `controller failed: ${reason}`);
+    this.warn(`controller failed: ${reason}`);
     this.registers.setFatal();
     if (this.attachment.model === "message") this.destroy(reason);
   }
@@ -191,6 +200,10 @@ export class Controller {
   /** Discovery controllers come and go with every connection, so they speak more quietly. */
   announce(message: string): void {
     this.#log[this.subsystem.isDiscovery ? "debug" : "info"](this.#logFields(), message);
+  }
+
+  warn(message: string): void {
+    this.#log.warn(this.#logFields(), message);
   }
 
   #logFields(): object {

@@ -43,6 +43,8 @@ export class Directory {
 }
 
 function requirementsOf({ secureChannel }: PortDescription): number {
-  const { canDisableSqFlowControl, secureChannelRequired } = TransportRequirement;
-  return canDisableSqFlowControl | (secureChannel ? secureChannelRequired : 0);
+  const { canDisableSqFlowControl, secureChannelRequired, secureChannelNotRequired } =
+    TransportRequirement;
+  const bits = { required: secureChannelRequired, optional: secureChannelNotRequired };
+  return canDisableSqFlowControl | (secureChannel ? bits[secureChannel] : 0);
 }

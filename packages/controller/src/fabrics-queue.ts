@@ -103,7 +103,8 @@ export class FabricsQueue implements TargetQueue {
   #beginConnect(request: TargetRequest): void {
     const { command } = request;
     if (this.#connecting || !command.isFabrics || command.fctype !== FabricsType.connect) {
-      this.#refuse(request, { status: Status.commandSequenceError, reason: "no Connect yet" });
+      const reason = "it sent a command before its Connect had succeeded";
+      this.#refuse(request, { status: Status.commandSequenceError, reason });
       return;
     }
     const status = request.mapData(ConnectData.size);
@@ -149,6 +150,11 @@ export class FabricsQueue implements TargetQueue {
       this.#link,
     );
     this.#gate = this.#gateFor(controller, this.#queue, host);
+    this.#queue.reviewAccess = () => {
+      const refusal = this.#checkAccess(controller.subsystem, host);
+      if (refusal) controller.destroy(refusal.reason);
+      else this.#gate!.review();
+    };
     if (this.#gate.isOpen) this.#admit(this.#queue);
     const demands = this.#gate.isOpen ? 0 : ConnectDemand.authenticate;
     this.#queue.admit(request).succeed(controller.cntlid | demands);
@@ -187,30 +193,38 @@ export class FabricsQueue implements TargetQueue {
     return gate;
   }
 
-  /** Discovery is answered in the clear too, as that is where a host learns that it needs TLS. */
-  #checkChannel({ isDiscovery }: Subsystem, host: HostData): Refusal | undefined {
+  /** The host NQN may have any form, as on other targets: spdk_nvme_perf sends an empty one. */
+  #checkAccess({ nqn, hosts, isDiscovery }: Subsystem, host: HostData): Refusal | undefined {
+    if (!hosts.allows(host.hostnqn)) {
+      const why =
+        hosts.allowed || hosts.admitsStrangers ? "" : ", which admits only hosts with secrets";
+      return badHost(host, `is not allowed to use ${nqn}${why}`);
+    }
     const proven = this.#link.provenIdentity;
     if (proven) {
       const isSame = proven.hostnqn === host.hostnqn && proven.subnqn === host.subnqn;
       return isSame ? undefined : badHost(host, "used the TLS key of another host or subsystem");
     }
-    const isBarred = this.#port.secureChannel === "required" && !isDiscovery;
-    return isBarred ? badHost(host, "did not use TLS, which this listener requires") : undefined;
+    const { secureChannel } = this.#port;
+    // Discovery is answered in the clear too, as that is where a host learns that it needs TLS.
+    if (isDiscovery || secureChannel === "optional") return undefined;
+    if (secureChannel) return badHost(host, "did not use TLS, which this listener requires");
+    const hasKey = this.#target.settings.keyholders?.hasTlsKey(host.hostnqn);
+    return hasKey ? badHost(host, "has a TLS key, and this listener has no TLS") : undefined;
   }
 
   #findController(fields: ConnectFields, host: HostData): Controller | Refusal {
     if (fields.recfmt !== 0) {
       return { status: FabricsStatus.incompatibleFormat, reason: "an unknown Connect format" };
     }
+    if (this.#target.isStarting) {
+      return { status: FabricsStatus.controllerBusy, reason: "the target is still starting" };
+    }
     const subsystem = this.#target.findSubsystem(host.subnqn);
     if (!subsystem?.isServedBy(this.#port)) {
       return badData("subnqn", `no subsystem ${JSON.stringify(host.subnqn)}`);
     }
-    // The host NQN may have any form, as on other targets: spdk_nvme_perf sends an empty one.
-    if (!subsystem.hosts.allows(host.hostnqn)) {
-      return badHost(host, `is not allowed to use ${subsystem.nqn}`);
-    }
-    const refusal = this.#checkChannel(subsystem, host);
+    const refusal = this.#checkAccess(subsystem, host);
     if (refusal) return refusal;
     const { maxQueueEntries } = this.#target.settings.limits;
     const maxEntries = fields.qid === 0 ? MAX_ADMIN_QUEUE_ENTRIES : maxQueueEntries;
@@ -250,8 +264,7 @@ export class FabricsQueue implements TargetQueue {
   #refuse(request: TargetRequest, { status, dw0 = 0, reason }: Refusal): void {
     const mayPass =
       status === FabricsStatus.controllerBusy || status === Status.transientTransportError;
-    const level = status === Status.commandSequenceError ? "debug" : "warn";
-    this.#target.settings.log[level]({}, `refused a host: ${reason}`);
+    this.#target.settings.log.warn({}, `refused a host: ${reason}`);
     request.respond({
       dw0,
       dw1: 0,
@@ -270,10 +283,8 @@ function joinController(subsystem: Subsystem, qid: number, host: HostData): Cont
     return badData("cntlid", `no controller ${host.cntlid}`);
   }
   const { attachment, features, registers, queues } = controller;
+  // Some hosts make up a new HOSTID for each queue. As on SPDK, the admin queue's is the one that counts.
   if (host.hostnqn !== attachment.hostnqn) return badData("hostnqn", "another host's controller");
-  if (Buffer.compare(host.hostid, attachment.hostid) !== 0) {
-    return badData("hostid", "another host's controller");
-  }
   if (!registers.acceptsCommands) {
     return { status: Status.commandSequenceError, reason: "the controller is not enabled" };
   }

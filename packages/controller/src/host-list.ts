@@ -1,34 +1,61 @@
-/** Which hosts may use a subsystem: all but those denied, or only those allowed. */
+/** In place of a host's NQN. */
+export const EVERY_HOST = "*";
+
+/** The hosts that have a secret on the target. */
+export interface Keyholders {
+  readonly isEmpty: boolean;
+  has(hostnqn: string): boolean;
+  hasTlsKey(hostnqn: string): boolean;
+}
+
+/**
+ * Which hosts may use a subsystem. With no allow-list that is every host, or, once any host has a
+ * secret, those that have one: a stranger could otherwise pass a secret by using another NQN.
+ */
 export class HostList {
-  #allowed: Set<string> | undefined;
+  /** `EVERY_HOST` if the subsystem was opened to all on purpose. */
+  #allowed: Set<string> | typeof EVERY_HOST | undefined;
   readonly #denied = new Set<string>();
+  readonly #keyholders: Keyholders | undefined;
+
+  constructor(keyholders?: Keyholders) {
+    this.#keyholders = keyholders;
+  }
 
   /** Undefined while there is no allow-list. */
   get allowed(): string[] | undefined {
-    return this.#allowed && [...this.#allowed];
+    return this.#allowed instanceof Set ? [...this.#allowed] : undefined;
   }
 
   get denied(): string[] {
     return [...this.#denied];
   }
 
-  allows(hostnqn: string): boolean {
-    return this.#allowed?.has(hostnqn) ?? !this.#denied.has(hostnqn);
+  /** Whether a host that it has never heard of gets in. */
+  get admitsStrangers(): boolean {
+    return this.#allowed ? this.#allowed === EVERY_HOST : (this.#keyholders?.isEmpty ?? true);
   }
 
-  /** Undefined lets every host in. */
+  allows(hostnqn: string): boolean {
+    if (this.#allowed instanceof Set) return this.#allowed.has(hostnqn);
+    return !this.#denied.has(hostnqn) && (this.admitsStrangers || this.#keyholders!.has(hostnqn));
+  }
+
+  /** Undefined stands for no allow-list. */
   allowOnly(hostnqns: readonly string[] | undefined): void {
-    this.#allowed = hostnqns && new Set(hostnqns);
+    this.#allowed = hostnqns?.includes(EVERY_HOST) ? EVERY_HOST : hostnqns && new Set(hostnqns);
     this.#denied.clear();
   }
 
-  /** Lifts a denial if there is one. Otherwise it adds to the allow-list, or starts it. */
+  /** Lifts a denial if that is enough. Otherwise it adds to the allow-list, or starts it. */
   allow(hostnqn: string): void {
-    if (!this.#denied.delete(hostnqn)) this.allowOnly([...(this.#allowed ?? []), hostnqn]);
+    if (this.#denied.delete(hostnqn) && this.allows(hostnqn)) return;
+    this.allowOnly([...(this.allowed ?? []), hostnqn]);
   }
 
   deny(hostnqn: string): void {
-    if (this.#allowed) this.#allowed.delete(hostnqn);
+    if (hostnqn === EVERY_HOST) this.allowOnly([]);
+    else if (this.#allowed instanceof Set) this.#allowed.delete(hostnqn);
     else this.#denied.add(hostnqn);
   }
 }

@@ -1,8 +1,9 @@
 export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
 export type { Controller } from "./controller.js";
 export type { Fault, FaultRule } from "./faults/fault.js";
+export { EVERY_HOST, type Keyholders } from "./host-list.js";
 export { type AttachedNamespace, MAX_NAMESPACES, MAX_NSID, type Namespace } from "./namespace.js";
-export { MAX_ANA_GROUP, type Port } from "./port.js";
+export { MAX_ANA_GROUP, type Port, USUAL_ANA_GROUPS } from "./port.js";
 export { type ControllerLimits, DEFAULT_LIMITS, type TargetSettings } from "./settings.js";
 export { MemoryStore } from "./stores/memory-store.js";
 export { NullStore } from "./stores/null-store.js";

@@ -1,4 +1,4 @@
-import type { Store } from "@nvmeof/nvme";
+import { type ReservationKeeper, Status, type StatusCallback, type Store } from "@nvmeof/nvme";
 import { Reservation } from "./reservation.js";
 import { StoreGate } from "./store-gate.js";
 
@@ -16,6 +16,10 @@ export interface Namespace {
   /** 1 unless given. */
   readonly anaGroup?: number;
   readonly readOnly?: boolean;
+  /** Hosts are told that its data is expendable. */
+  readonly isScratch?: boolean;
+  /** With none, its reservations end with the target. */
+  readonly reservationKeeper?: ReservationKeeper;
   /** At most 2^53 bytes, so that every offset is an exact number. */
   readonly store: Store;
 }
@@ -28,6 +32,8 @@ export class AttachedNamespace implements Namespace {
   readonly nguid: string;
   readonly anaGroup: number;
   readonly readOnly: boolean;
+  readonly isScratch: boolean;
+  readonly reservationKeeper: ReservationKeeper | undefined;
   readonly store: Store;
   readonly gate = new StoreGate();
   readonly reservation = new Reservation();
@@ -41,11 +47,32 @@ export class AttachedNamespace implements Namespace {
     this.nguid = namespace.nguid ?? namespace.uuid;
     this.anaGroup = namespace.anaGroup ?? 1;
     this.readOnly = namespace.readOnly ?? false;
+    this.isScratch = namespace.isScratch ?? false;
     this.store = namespace.store;
+    this.reservationKeeper = namespace.reservationKeeper;
+    if (this.reservationKeeper?.saved) this.reservation.restore(this.reservationKeeper.saved, true);
   }
 
   get blockCount(): number {
     return Math.floor(this.store.sizeBytes / this.blockBytes);
+  }
+
+  /**
+   * For a caller who is alone at the store. `change` returns a status. Where the reservation is to
+   * persist, `done` waits until it would, and a change that cannot be kept is taken back.
+   */
+  changeReservation(change: () => number, done: StatusCallback): void {
+    const { reservation, reservationKeeper: keeper } = this;
+    const [before, persisted] = [keeper && reservation.snapshot(), reservation.persists];
+    const status = change();
+    if (!keeper || status !== Status.success || !(persisted || reservation.persists)) {
+      done(status);
+      return;
+    }
+    keeper.save(reservation.persists ? reservation.snapshot() : undefined, (outcome) => {
+      if (outcome !== Status.success) reservation.restore(before!, persisted);
+      done(outcome);
+    });
   }
 
   /** An SLBA beyond 2^53 arrives rounded, but still far past the end, so the answer is exact. */

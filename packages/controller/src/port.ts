@@ -1,15 +1,20 @@
 import { AnaState, type PortDescription } from "@nvmeof/nvme";
 
-/** With 1,024 namespaces, the ANA log of so many groups still fits the smallest MDTS. */
-export const MAX_ANA_GROUP = 127;
+/** ANAGRPMAX, the highest group ID. SPDK gives each namespace the group of its NSID. */
+export const MAX_ANA_GROUP = 65_535;
+/**
+ * NANAGRPID, the number of groups, unless a subsystem starts with more. A host sizes its ANA log by
+ * it, and with 1,024 namespaces that still fits the smallest MDTS.
+ */
+export const USUAL_ANA_GROUPS = 127;
 
 /** One listener on a fabric, as the controllers see it. */
 export class Port {
   /** PORTID. */
   readonly id: number;
   readonly description: PortDescription;
-  /** By group. */
-  readonly anaStates = new Uint8Array(MAX_ANA_GROUP + 1).fill(AnaState.optimized);
+  /** By group, with gaps: one that was never given a state is optimized. */
+  readonly anaStates: number[] = [AnaState.optimized, AnaState.optimized];
 
   constructor(id: number, description: PortDescription) {
     this.id = id;

@@ -94,7 +94,9 @@ export class RegisterFile {
     if (this.#isResetting) return;
     // Until now the host could send no Keep Alive.
     this.#controller.keepAlive.restart();
-    this.#setStatus(this.#enable(this.#get(Register.cc)) ? Csts.ready : Csts.fatal);
+    const refusal = this.#enable(this.#get(Register.cc));
+    if (refusal !== undefined) this.#controller.warn(`refused to enable a controller: ${refusal}`);
+    this.#setStatus(refusal === undefined ? Csts.ready : Csts.fatal);
   }
 
   /** RDY stays set while commands are at a store: once it clears, the host sends them again. */
@@ -110,13 +112,20 @@ export class RegisterFile {
     });
   }
 
-  #enable(cc: number): boolean {
-    if (this.#controller.target.faults.failsEnabling(this.#controller)) return false;
+  /** Returns why it cannot, if it cannot. */
+  #enable(cc: number): string | undefined {
+    if (this.#controller.target.faults.failsEnabling(this.#controller)) return "a fault is armed";
     const weighted = (cc & Cc.arbitrationMask) === Cc.weightedRoundRobin;
-    if (cc & (Cc.commandSetMask | Cc.pageSizeMask)) return false;
-    if (cc & Cc.arbitrationMask && !weighted) return false;
+    const commandSet = cc & Cc.commandSetMask;
+    // CAP.CSS does not offer all command sets, but some hosts ask regardless, and SPDK lets them.
+    if (commandSet !== 0 && commandSet !== Cc.allCommandSets) {
+      return `CC.CSS is ${commandSet >> 4}, and must be 0 or 6`;
+    }
+    if (cc & Cc.pageSizeMask) return "CC.MPS must be 0, for pages of 4 KiB";
+    if (cc & Cc.arbitrationMask && !weighted) return "CC.AMS must be 0 or 1";
     this.#controller.arbiter.weighted = weighted;
-    return !this.#rings || this.#openAdminRings(this.#rings);
+    if (!this.#rings || this.#openAdminRings(this.#rings)) return undefined;
+    return "AQA, ASQ and ACQ do not describe two aligned queues in the host's memory";
   }
 
   #openAdminRings(rings: RingKeeper): boolean {

@@ -1,4 +1,5 @@
-import { ReservationNotice, ReservationType, Status } from "@nvmeof/nvme";
+import { ReservationNotice, ReservationType, type SavedReservation, Status } from "@nvmeof/nvme";
+import { toHex } from "@nvmeof/wire";
 
 /** Registrations outlive their hosts' controllers, so they need a bound of their own. */
 const MAX_REGISTRANTS = 1024;
@@ -20,12 +21,36 @@ export type Notify = (notice: number, hosts: readonly Registrant[]) => void;
 export class Reservation {
   type: number = ReservationType.none;
   generation = 0;
+  /** The Persist Through Power Loss state (PTPLS). */
+  persists = false;
   readonly #registrants = new Map<string, Registrant>();
   /** Who acquired it. Under the "all registrants" types, that makes no difference. */
   #acquirer: Registrant | undefined;
 
   get registrants(): Registrant[] {
     return [...this.#registrants.values()];
+  }
+
+  snapshot(): SavedReservation {
+    const registrants = this.registrants.map((each) => ({
+      name: each.name,
+      hostid: toHex(each.hostid),
+      key: `0x${each.key.toString(16)}`,
+      ...(each === this.#acquirer && { hasAcquired: true }),
+    }));
+    return { type: this.type, generation: this.generation, registrants };
+  }
+
+  restore({ type, generation, registrants }: SavedReservation, persists: boolean): void {
+    this.#registrants.clear();
+    this.#grant(undefined, type);
+    for (const { name, hostid, key, hasAcquired } of registrants) {
+      const registrant = { name, hostid: Buffer.from(hostid, "hex"), key: BigInt(key) };
+      this.#registrants.set(name, registrant);
+      if (hasAcquired) this.#acquirer = registrant;
+    }
+    this.generation = generation >>> 0;
+    this.persists = persists;
   }
 
   /** The host's registration, if it has one with this key. With no key, any will do. */

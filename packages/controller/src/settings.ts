@@ -2,6 +2,7 @@ import type { ControllerDhchap } from "@nvmeof/authentication";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES } from "@nvmeof/nvme";
 import type { Clock, Log } from "@nvmeof/wire";
 import type { Capacity } from "./capacity/capacity.js";
+import type { Keyholders } from "./host-list.js";
 
 export interface ControllerLimits {
   readonly maxIoQueues: number;
@@ -31,4 +32,5 @@ export interface TargetSettings {
   readonly firmwareRevision: string;
   /** A host that has secrets must authenticate. */
   readonly dhchapOf?: (hostnqn: string) => ControllerDhchap | undefined;
+  readonly keyholders?: Keyholders;
 }

@@ -8,7 +8,7 @@ import {
 } from "@nvmeof/nvme";
 import { assert, crc32c } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
-import { HostList } from "./host-list.js";
+import { HostList, type Keyholders } from "./host-list.js";
 import { AttachedNamespace, type Namespace } from "./namespace.js";
 
 /** What the health log counts. */
@@ -24,23 +24,32 @@ export interface SubsystemIdentity {
   /** Unless given it follows from the NQN, as a host that reconnects expects the one it knew. */
   readonly serial?: string;
   readonly model?: string;
+  /** The controller IDs that it gives out. Targets that share a subsystem each need their own. */
+  readonly cntlidMin?: number;
+  readonly cntlidMax?: number;
 }
 
 export class Subsystem {
   readonly nqn: string;
   readonly serial: string;
   readonly model: string;
+  readonly cntlidMin: number;
+  readonly cntlidMax: number;
   readonly usage = new Usage();
   /** The only ports that serve it. Undefined for all. */
   ports: Set<PortDescription> | undefined;
-  readonly hosts = new HostList();
+  readonly hosts: HostList;
   readonly #namespaces = new Map<number, AttachedNamespace>();
   readonly #controllers = new Map<number, Controller>();
-  #lastControllerId = 0;
+  #nextControllerId: number;
 
-  constructor(nqn: string, { serial, model = EMULATOR_MODEL }: SubsystemIdentity = {}) {
+  constructor(nqn: string, identity: SubsystemIdentity = {}, keyholders?: Keyholders) {
+    const { serial, model = EMULATOR_MODEL } = identity;
+    this.cntlidMin = this.#nextControllerId = identity.cntlidMin ?? 1;
+    this.cntlidMax = identity.cntlidMax ?? MAX_CONTROLLER_ID;
     this.nqn = nqn;
     this.model = model;
+    this.hosts = new HostList(keyholders);
     this.serial =
       serial ?? `NVMEOF${crc32c(Buffer.from(nqn)).toString(16).toUpperCase().padStart(8, "0")}`;
   }
@@ -55,6 +64,11 @@ export class Subsystem {
 
   get controllers(): ReadonlyMap<number, Controller> {
     return this.#controllers;
+  }
+
+  /** Those that have a namespace. */
+  get anaGroups(): Set<number> {
+    return new Set([...this.#namespaces.values()].map(({ anaGroup }) => anaGroup));
   }
 
   /** Through any other port, it does not exist. */
@@ -79,6 +93,10 @@ export class Subsystem {
   removeNamespace(namespace: AttachedNamespace, done: () => void): void {
     this.#namespaces.delete(namespace.nsid);
     namespace.isRemoved = true;
+    const { nsid, uuid, isScratch } = namespace;
+    for (const { formerDisks } of this.#controllers.values()) {
+      if (!formerDisks.has(nsid)) formerDisks.set(nsid, { uuid, isScratch });
+    }
     this.#membersChanged(namespace);
     namespace.gate.enterAlone(() => {
       namespace.gate.leave();
@@ -91,10 +109,14 @@ export class Subsystem {
    * meant for a dead controller does not reach its successor.
    */
   addController(create: (cntlid: number) => Controller): Controller | undefined {
-    if (this.#controllers.size === MAX_CONTROLLER_ID) return undefined;
-    do this.#lastControllerId = (this.#lastControllerId % MAX_CONTROLLER_ID) + 1;
-    while (this.#controllers.has(this.#lastControllerId));
-    const controller = create(this.#lastControllerId);
+    const { cntlidMin, cntlidMax } = this;
+    if (this.#controllers.size > cntlidMax - cntlidMin) return undefined;
+    let cntlid: number;
+    do {
+      cntlid = this.#nextControllerId;
+      this.#nextControllerId = cntlid === cntlidMax ? cntlidMin : cntlid + 1;
+    } while (this.#controllers.has(cntlid));
+    const controller = create(cntlid);
     this.#controllers.set(controller.cntlid, controller);
     return controller;
   }

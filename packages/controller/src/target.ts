@@ -1,4 +1,5 @@
 import {
+  AnaState,
   AsyncEvents,
   DISCOVERY_NQN,
   type FabricsPort,
@@ -20,6 +21,8 @@ import { Subsystem, type SubsystemIdentity } from "./subsystem.js";
 export class NvmeTarget {
   readonly settings: TargetSettings;
   readonly faults = new FaultSet(this);
+  /** While this is set, a host that connects is told to try again. */
+  isStarting = false;
   readonly directory = new Directory(this);
   readonly #discovery = new Subsystem(DISCOVERY_NQN);
   readonly #subsystems = new Map<string, Subsystem>();
@@ -56,7 +59,7 @@ export class NvmeTarget {
 
   addSubsystem(nqn: string, identity?: SubsystemIdentity): Subsystem {
     assert(!this.findSubsystem(nqn), "an NQN is used once");
-    const subsystem = new Subsystem(nqn, identity);
+    const subsystem = new Subsystem(nqn, identity, this.settings.keyholders);
     this.#subsystems.set(nqn, subsystem);
     this.discoveryChanged();
     return subsystem;
@@ -95,10 +98,11 @@ export class NvmeTarget {
   }
 
   setAnaState(port: Port, group: number, state: number): void {
-    if (port.anaStates[group] === state) return;
+    if ((port.anaStates[group] ?? AnaState.optimized) === state) return;
     port.anaStates[group] = state;
-    for (const { namespaces, controllers } of this.subsystems) {
-      if (![...namespaces.values()].some(({ anaGroup }) => anaGroup === group)) continue;
+    for (const subsystem of this.subsystems) {
+      const { controllers } = subsystem;
+      if (controllers.size === 0 || !subsystem.anaGroups.has(group)) continue;
       for (const each of controllers.values()) if (each.port === port) each.anaChanged(group);
     }
   }
@@ -117,7 +121,15 @@ export class NvmeTarget {
     };
   }
 
-  /** To be called as well when a subsystem's hosts or ports have changed. */
+  /** To be called when an allow-list or a secret has changed. It holds for those connected too. */
+  accessChanged(): void {
+    for (const { queues } of this.controllers) {
+      for (const queue of queues.values()) queue.reviewAccess?.();
+    }
+    this.discoveryChanged();
+  }
+
+  /** To be called as well when a subsystem's ports have changed. */
   discoveryChanged(): void {
     this.#generation++;
     for (const { events } of this.#discovery.controllers.values()) {

@@ -55,7 +55,7 @@ export interface AssociationEvents {
   onCommandFailure(qid: number, submission: Submission, status: number): boolean;
   /** The association has failed, and does no more I/O. `onEnded` follows. */
   onLost(error: Error, ioQueues: readonly Leftovers[]): void;
-  /** `hasStopped` if the controller is known to have dropped the commands that it had. */
+  /** `hasStopped` if the controller was reset, or ended the association itself. */
   onEnded(hasStopped: boolean): void;
 }
 

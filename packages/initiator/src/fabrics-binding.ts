@@ -25,12 +25,16 @@ import { CommandError } from "./command-error.js";
 import type { QueuePair } from "./queue-pair.js";
 import type { HostSettings } from "./settings.js";
 
-/** The codes of refusals that trying again will not change. */
-export const Refusal = {
-  noSubsystem: "no-such-subsystem",
-  hostRefused: "host-refused",
-  authentication: AUTHENTICATION_FAILED,
-} as const;
+/** A controller has turned this host away. */
+export class Refusal extends NvmeofError {
+  /** Whether it said Do Not Retry. SPDK does not while a listener or a host is briefly removed. */
+  readonly isFinal: boolean;
+
+  constructor(code: string, message: string, isFinal: boolean) {
+    super(code, message);
+    this.isFinal = isFinal;
+  }
+}
 
 /** On a fabric, each queue begins with a Connect, and registers are properties. */
 export class FabricsBinding implements Binding {
@@ -115,7 +119,7 @@ export class FabricsBinding implements Binding {
   *#meetDemands(pair: QueuePair, demands: number): Task<void> {
     const { dhchap, subnqn, hostnqn } = this.#settings;
     const refusal = (what: string): Error =>
-      new NvmeofError(Refusal.authentication, `${this.#transport.name} ${what}`);
+      new NvmeofError(AUTHENTICATION_FAILED, `${this.#transport.name} ${what}`);
     if (demands & ConnectDemand.concatenateSecureChannel) {
       throw refusal("requires secure channel concatenation, which this host does not have");
     }
@@ -123,7 +127,8 @@ export class FabricsBinding implements Binding {
       if (!dhchap) throw refusal(`requires ${hostnqn} to authenticate; give its --dhchap-secret`);
       yield* this.authenticate(pair, dhchap);
     } else if (dhchap?.controllerSecret && pair.qid === 0 && subnqn !== DISCOVERY_NQN) {
-      // Otherwise an impostor would need only not to ask.
+      // Newer Linux targets ask for nothing inside TLS. Elsewhere, an impostor would need only not to ask.
+      if (this.#transport.provesPeer) return;
       throw refusal(
         `asks ${hostnqn} for no authentication, so it has not proved its own identity; ` +
           "check --hostnqn, or leave out --dhchap-ctrl-secret",
@@ -138,11 +143,11 @@ export class FabricsBinding implements Binding {
     const blamesSubnqn = (error.result & 0xffff) === ConnectData.offsetOf("subnqn");
     if (error.status === FabricsStatus.connectInvalidParameters && blamesSubnqn) {
       const message = `${name} has no subsystem ${subnqn}; "nvmeof discover ${name}" lists its own`;
-      return new NvmeofError(Refusal.noSubsystem, message);
+      return new Refusal("no-such-subsystem", message, error.doNotRetry);
     }
     if (error.status === FabricsStatus.connectInvalidHost) {
-      const message = `${subnqn} at ${name} does not admit the host ${hostnqn}; see --hostnqn, and --tls-key if it needs TLS`;
-      return new NvmeofError(Refusal.hostRefused, message);
+      const message = `${subnqn} at ${name} does not admit the host ${hostnqn}; see --hostnqn, and any --dhchap-secret or --tls-key that it needs`;
+      return new Refusal("host-refused", message, error.doNotRetry);
     }
     if (error.status === FabricsStatus.controllerBusy) {
       error.message += `; ${name} has no room, so try later, or with a lower --nr-io-queues`;

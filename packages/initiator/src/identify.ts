@@ -2,14 +2,19 @@ import {
   AdminOpcode,
   Cns,
   Command,
+  CommandSet,
   currentLbaFormat,
   decodeNamespaceList,
+  DescriptorType,
+  EMULATOR_MODEL,
   IDENTIFY_BYTES,
   IdentifyController,
   IdentifyNamespace,
   NSIDS_PER_LIST,
+  SCRATCH_MARK,
+  Status,
 } from "@nvmeof/nvme";
-import { inParallel, type Task, toHex } from "@nvmeof/wire";
+import { inParallel, type Task, toHex, wordsFor } from "@nvmeof/wire";
 import { CommandError } from "./command-error.js";
 import type { QueuePair } from "./queue-pair.js";
 
@@ -17,6 +22,7 @@ import type { QueuePair } from "./queue-pair.js";
 const MAX_NAMESPACES = 65_536;
 /** The standard allows none smaller. */
 const MIN_BLOCK_BYTES = 512;
+const DESCRIPTOR_HEADER_BYTES = 4;
 
 export interface NamespaceInfo {
   readonly nsid: number;
@@ -26,11 +32,31 @@ export interface NamespaceInfo {
   readonly flaw: string | undefined;
   /** All its identifiers, as text to compare. */
   readonly identity: string;
+  /** This emulator has said that nobody will miss its data. */
+  readonly isScratch: boolean;
   readonly identify: IdentifyNamespace;
 }
 
+/** What a scan needs of an association. */
+interface Scanned {
+  readonly admin: QueuePair;
+  readonly controller: IdentifyController;
+  readonly maxTransferBytes: number;
+}
+
+export interface Scan {
+  readonly namespaces: NamespaceInfo[];
+  /** By NSID, those that the controller lists and would not describe. */
+  readonly failures: Map<number, CommandError>;
+}
+
+export function isEmulator({ mn }: IdentifyController): boolean {
+  return mn.trim() === EMULATOR_MODEL;
+}
+
+/** One that is no longer scratch is not the disk that a job was let loose on. */
 export function isSameDisk(a: NamespaceInfo, b: NamespaceInfo): boolean {
-  return a.identity === b.identity && a.blockBytes === b.blockBytes;
+  return a.identity === b.identity && a.blockBytes === b.blockBytes && a.isScratch === b.isScratch;
 }
 
 function* identify(admin: QueuePair, cns: number, nsid = 0): Task<Uint8Array> {
@@ -68,7 +94,8 @@ export function* readLog(
   yield* admin.execute(Command.of({ opcode: AdminOpcode.getLogPage, ...dwords }), into);
 }
 
-export function* scanNamespaces(admin: QueuePair, maxTransferBytes: number): Task<NamespaceInfo[]> {
+export function* scanNamespaces(association: Scanned): Task<Scan> {
+  const { admin } = association;
   const nsids: number[] = [];
   let page: number[];
   do {
@@ -77,36 +104,52 @@ export function* scanNamespaces(admin: QueuePair, maxTransferBytes: number): Tas
   } while (page.length === NSIDS_PER_LIST && nsids.length < MAX_NAMESPACES);
 
   const namespaces: NamespaceInfo[] = [];
+  const failures = new Map<number, CommandError>();
   yield* inParallel(nsids.length, 8, function* (index) {
-    namespaces[index] = yield* identifyNamespace(admin, nsids[index]!, maxTransferBytes);
+    const nsid = nsids[index]!;
+    try {
+      namespaces[index] = yield* identifyNamespace(association, nsid);
+    } catch (error) {
+      if (!(error instanceof CommandError)) throw error;
+      failures.set(nsid, error);
+    }
   });
   // One that was removed after it was listed reads as zeroes.
-  return namespaces.filter(({ sizeBytes }) => sizeBytes > 0);
+  return { namespaces: namespaces.filter(({ sizeBytes }) => sizeBytes > 0), failures };
 }
 
-function* identifyNamespace(
-  admin: QueuePair,
-  nsid: number,
-  maxTransferBytes: number,
-): Task<NamespaceInfo> {
+function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceInfo> {
+  const { admin, controller, maxTransferBytes } = association;
   const data = IdentifyNamespace.decode(yield* identify(admin, Cns.namespace, nsid));
   const { ds, ms } = currentLbaFormat(data);
-  const identifiers = [data.nguid, data.eui64, yield* readDescriptors(admin, nsid)];
+  const descriptors = yield* readDescriptors(admin, nsid);
+  const commandSet = descriptors.get(DescriptorType.commandSet)?.[0] ?? CommandSet.nvm;
+  descriptors.delete(DescriptorType.commandSet);
+  const identifiers = [data.nguid, data.eui64, ...descriptors.values()];
+  const isNamed = identifiers.some((each) => each.some(Boolean));
+  const mark = data.vs.subarray(0, SCRATCH_MARK.length);
   return {
     nsid,
     blockBytes: 2 ** ds,
     sizeBytes: Number(data.nsze) * 2 ** ds,
-    flaw: flawOf(2 ** ds, ms, maxTransferBytes),
-    identity: identifiers.map(toHex).join("/"),
+    flaw: flawOf(commandSet, 2 ** ds, ms, maxTransferBytes),
+    // A namespace with no identifier can be known only by the subsystem that it is in.
+    identity: isNamed ? identifiers.map(toHex).join("/") : controller.mn + controller.sn,
+    isScratch: isEmulator(controller) && Buffer.compare(mark, SCRATCH_MARK) === 0,
     identify: data,
   };
 }
 
 function flawOf(
+  commandSet: number,
   blockBytes: number,
   metadataBytes: number,
   maxTransferBytes: number,
 ): string | undefined {
+  // A zoned namespace looks like a disk in Identify, but takes writes only at each zone's pointer.
+  if (commandSet !== CommandSet.nvm) {
+    return `the ${wordsFor(CommandSet, commandSet) ?? `unknown (${commandSet})`} command set`;
+  }
   // A block's metadata would have to travel with it, and this host has none to send.
   if (metadataBytes > 0) return "metadata";
   if (blockBytes < MIN_BLOCK_BYTES) return `blocks of ${blockBytes} bytes`;
@@ -114,13 +157,22 @@ function flawOf(
   return `blocks of ${blockBytes} bytes, and moves at most ${maxTransferBytes} in a command`;
 }
 
-/** The start of the descriptor list, which has room for one of each kind. */
-function* readDescriptors(admin: QueuePair, nsid: number): Task<Uint8Array> {
+/** The namespace's identification descriptors, by type. Each is a type, a length and a value. */
+function* readDescriptors(admin: QueuePair, nsid: number): Task<Map<number, Uint8Array>> {
+  const descriptors = new Map<number, Uint8Array>();
+  let list: Uint8Array;
   try {
-    return (yield* identify(admin, Cns.namespaceDescriptors, nsid)).subarray(0, 64);
+    list = yield* identify(admin, Cns.namespaceDescriptors, nsid);
   } catch (error) {
     // Controllers older than NVMe 1.3 have no such list.
-    if (error instanceof CommandError) return new Uint8Array(0);
+    const hasNone =
+      error instanceof CommandError && (error.doNotRetry || error.status === Status.invalidField);
+    if (hasNone) return descriptors;
     throw error;
   }
+  for (let at = 0; list[at] && list[at + 1]; at += DESCRIPTOR_HEADER_BYTES + list[at + 1]!) {
+    const start = at + DESCRIPTOR_HEADER_BYTES;
+    descriptors.set(list[at]!, list.slice(start, start + list[at + 1]!));
+  }
+  return descriptors;
 }

@@ -1,5 +1,6 @@
 import {
   AdminOpcode,
+  ALL_NAMESPACES,
   anaLogBytes,
   AnaState,
   type AsyncEvent,
@@ -8,11 +9,21 @@ import {
   Command,
   type Completion,
   decodeAnaLog,
+  decodeNamespaceList,
   FeatureId,
   LogId,
   NSIDS_PER_LIST,
 } from "@nvmeof/nvme";
-import { type Log, NS_PER_S, NvmeofError, runTask, type Task } from "@nvmeof/wire";
+import {
+  type Log,
+  NS_PER_MS,
+  NS_PER_S,
+  NvmeofError,
+  runTask,
+  type Task,
+  type Timer,
+  until,
+} from "@nvmeof/wire";
 import type { Association } from "./association.js";
 import { CommandError } from "./command-error.js";
 import { type NamespaceInfo, readLog, scanNamespaces, trySetFeature } from "./identify.js";
@@ -20,6 +31,8 @@ import { Submission } from "./queue-pair.js";
 
 /** The pause after a controller has failed a command that asks what has changed. */
 const RETRY_NS = NS_PER_S;
+/** How long a rescan waits for the commands that are on their way to a namespace that changed. */
+const MAX_DRAIN_MS = 1000;
 const MAX_ANA_LOG_BYTES = 4 * 1024 * 1024;
 const MAX_UNCLAIMED_EVENTS = 64;
 
@@ -29,6 +42,10 @@ const isEvent = (dw0: number, { type, information }: AsyncEvent): boolean =>
 /** One controller's namespaces and their ANA states, which its events keep up to date. */
 export class Inventory {
   namespaces: readonly NamespaceInfo[] = [];
+  /** By NSID, those that the controller lists and would not describe. */
+  failures: ReadonlyMap<number, CommandError> = new Map();
+  /** While this is set, an NSID may have passed to another disk, so no I/O should be sent. */
+  isRescanning = false;
   /** By NSID. Empty if the controller does not report ANA. */
   #anaStates = new Map<number, number>();
   readonly #association: Association;
@@ -36,6 +53,7 @@ export class Inventory {
   #onChange: (() => void) | undefined;
   readonly #stale = { namespaces: false, ana: false };
   #isRefreshing = false;
+  #retry: Timer | undefined;
   /** The user's own event requests, and the events that came while there was none. */
   readonly #claimants: Submission[] = [];
   readonly #unclaimed = new Map<number, Completion>();
@@ -50,9 +68,16 @@ export class Inventory {
     return this.#anaStates.get(nsid) ?? AnaState.optimized;
   }
 
+  /** As on Linux, a known namespace that fails Identify has gone only if that says Do Not Retry. */
   *scan(): Task<void> {
-    const { admin, maxTransferBytes } = this.#association;
-    this.namespaces = yield* scanNamespaces(admin, maxTransferBytes);
+    const { namespaces, failures } = yield* scanNamespaces(this.#association);
+    const kept = this.namespaces.filter(({ nsid }) => failures.get(nsid)?.doNotRetry === false);
+    for (const [nsid, { message }] of failures) {
+      if (this.failures.has(nsid)) continue;
+      this.#log.warn({}, `cannot see namespace ${nsid} of ${this.#association.name}: ${message}`);
+    }
+    this.namespaces = [...namespaces, ...kept].sort((a, b) => a.nsid - b.nsid);
+    this.failures = failures;
   }
 
   /** Turns the notices on before it looks, so that no change falls between the two. */
@@ -68,6 +93,7 @@ export class Inventory {
   watch(onChange: () => void): void {
     this.#onChange = onChange;
     this.#awaitEvent();
+    this.#retryFailures();
   }
 
   /** An I/O's status has told of a state before any event has. */
@@ -128,16 +154,20 @@ export class Inventory {
     const { namespaces, ana } = this.#stale;
     if (this.#isRefreshing || !(namespaces || ana)) return;
     this.#isRefreshing = true;
+    this.isRescanning = namespaces;
     this.#stale.namespaces = this.#stale.ana = false;
     const goOn = (): void => {
       this.#isRefreshing = false;
       this.#refresh();
     };
     runTask(this.#reread(namespaces), (outcome) => {
+      this.isRescanning = false;
       if ("value" in outcome) {
         this.#onChange?.();
+        if (namespaces) this.#retryFailures();
         goOn();
       } else if (outcome.error instanceof CommandError) {
+        this.#onChange?.();
         this.#log.info({}, `cannot yet see what has changed: ${outcome.error.message}`);
         this.#stale.namespaces ||= namespaces;
         this.#stale.ana = true;
@@ -148,24 +178,48 @@ export class Inventory {
     });
   }
 
+  #retryFailures(): void {
+    if ([...this.failures.values()].every(({ doNotRetry }) => doNotRetry)) return;
+    this.#retry?.cancel();
+    this.#retry = this.#association.after(RETRY_NS, () => {
+      this.#stale.namespaces = true;
+      this.#refresh();
+    });
+  }
+
+  /** A command for the old disk must not arrive after the Identify that shows us a new one. */
+  *#drain(changed: readonly number[]): Task<void> {
+    const association = this.#association;
+    const hasOverflowed = changed[0] === ALL_NAMESPACES;
+    const nsids = new Set(hasOverflowed ? this.namespaces.map(({ nsid }) => nsid) : changed);
+    for (let waitedMs = 0; waitedMs < MAX_DRAIN_MS; waitedMs++) {
+      if (!association.queues.slice(1).some((pair) => pair.mayHaveCommandFor(nsids))) return;
+      yield* until((settle) => association.after(NS_PER_MS, () => settle({ value: undefined })));
+    }
+  }
+
   *#reread(namespacesToo: boolean): Task<void> {
     if (namespacesToo) {
-      // Reading the log unmasks its event. The list may have overflowed, so it is not relied on.
+      // Reading the log unmasks its event. The list may have overflowed, so all are scanned.
       const list = new Uint8Array(NSIDS_PER_LIST * 4);
       yield* readLog(this.#association.admin, LogId.changedNamespaces, list);
+      yield* this.#drain(decodeNamespaceList(list));
       yield* this.scan();
     }
     yield* this.#readAnaStates();
   }
 
-  /** In one command, as Linux's target takes no offset into this log. */
+  /** In one command if that holds it, as Linux's target takes no offset into this log. */
   *#readAnaStates(): Task<void> {
     if (!this.#reportsAna) return;
     const { admin, controller, maxTransferBytes, name } = this.#association;
     const largest = anaLogBytes(controller.nanagrpid, controller.mnan || controller.nn);
-    const bytes = new Uint8Array(Math.min(largest, maxTransferBytes, MAX_ANA_LOG_BYTES));
-    yield* readLog(admin, LogId.ana, bytes);
-    const log = decodeAnaLog(bytes);
+    const bytes = new Uint8Array(Math.min(largest, MAX_ANA_LOG_BYTES));
+    let log;
+    for (let at = 0; !log && at < bytes.length; at += maxTransferBytes) {
+      yield* readLog(admin, LogId.ana, bytes.subarray(at, at + maxTransferBytes), at);
+      log = decodeAnaLog(bytes.subarray(0, at + maxTransferBytes));
+    }
     if (!log) throw new NvmeofError("protocol", `the ANA log of ${name} overruns its length`);
     this.#anaStates = new Map(
       log.groups.flatMap(({ nsids, state }) => nsids.map((nsid) => [nsid, state])),

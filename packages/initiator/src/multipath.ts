@@ -1,5 +1,10 @@
 import type { HostDhchap } from "@nvmeof/authentication";
-import type { HostTransport, IdentifyController } from "@nvmeof/nvme";
+import {
+  ControllerType,
+  DISCOVERY_NQN,
+  type HostTransport,
+  type IdentifyController,
+} from "@nvmeof/nvme";
 import { inParallel, type Task, UsageError } from "@nvmeof/wire";
 import { isSameDisk, type NamespaceInfo } from "./identify.js";
 import { NamespaceRoute, queueOn } from "./namespace-route.js";
@@ -39,6 +44,12 @@ export class Multipath {
     return this.paths.every(({ isEmulator }) => isEmulator);
   }
 
+  /** The NSIDs that some path lists, and that none would describe. */
+  get unidentified(): number[] {
+    const nsids = new Set(this.paths.flatMap(({ unidentified }) => unidentified));
+    return [...nsids].filter((nsid) => !this.#routes.has(nsid));
+  }
+
   /** In the order of their NSIDs. */
   get routes(): NamespaceRoute[] {
     return [...this.#routes.values()].sort((a, b) => a.info.nsid - b.info.nsid);
@@ -46,8 +57,10 @@ export class Multipath {
 
   /** The first step: brings every path up, and checks that all lead to one subsystem. */
   *identify(): Task<void> {
+    if (this.#settings.subnqn === DISCOVERY_NQN) throw discoveryRefusal(this.paths[0]!);
     for (const path of this.paths) {
       yield* path.identify();
+      if (path.controller.cntrltype === ControllerType.discovery) throw discoveryRefusal(path);
       for (const other of this.#seen.keys()) checkSameSubsystem(other, path);
       this.#seen.set(path, byNsid(path));
     }
@@ -100,7 +113,7 @@ export class Multipath {
   }
 
   /**
-   * A session comes back to other disks only on an emulator that was restarted. They stand in
+   * A session comes back to other disks only if all are scratch. The new ones stand in
    * for the old ones, unless another path shows that those are still there.
    */
   #followRestart(path: Session, before: ByNsid, now: ByNsid): void {
@@ -140,6 +153,11 @@ export class Multipath {
   }
 }
 
+function discoveryRefusal({ transport: { name } }: Session): Error {
+  const remedy = `"nvmeof discover ${name}" lists those that have`;
+  return new UsageError(`that NQN is a discovery subsystem's, which has no namespaces; ${remedy}`);
+}
+
 function checkSameSubsystem(a: Session, b: Session): void {
   const refuse = (how: string): never => {
     const both = `${a.transport.name} and ${b.transport.name}`;
@@ -152,5 +170,7 @@ function checkSameSubsystem(a: Session, b: Session): void {
     const other = known.get(info.nsid);
     if (other && !isSameDisk(other, info)) refuse(`namespace ${info.nsid} is another disk on each`);
   }
-  if (first.cntlid === second.cntlid) refuse(`each has its own controller ${first.cntlid}`);
+  if (first.cntlid === second.cntlid) {
+    refuse(`each has its own controller ${first.cntlid}; give each target its own range of IDs`);
+  }
 }

@@ -116,6 +116,12 @@ export class QueuePair<Queue extends HostQueue = HostQueue> implements HostQueue
     return this.#outstanding;
   }
 
+  /** Whether a command for one of these namespaces may be outstanding, or waiting for a place. */
+  mayHaveCommandFor(nsids: ReadonlySet<number>): boolean {
+    if (this.#excess?.length) return true;
+    return this.#outstanding.some((each) => each && nsids.has(each.command.nsid));
+  }
+
   close(reason: Error): Leftovers {
     const { qid } = this;
     if (this.#closedBy) return { qid, sent: [], unsent: [] };

@@ -9,7 +9,7 @@ import {
   Status,
 } from "@nvmeof/nvme";
 import { defineLayout, NS_PER_MS, type Task, u8 } from "@nvmeof/wire";
-import { trySetFeature } from "./identify.js";
+import { isEmulator, trySetFeature } from "./identify.js";
 import type { QueuePair } from "./queue-pair.js";
 import type { Timers } from "./settings.js";
 
@@ -51,6 +51,15 @@ export function mayChangeData({ direction, opcode }: Command): boolean {
 export function lingerNs(controller: IdentifyController, timers: Timers): number {
   const periods = controller.ctratt & TRAFFIC_BASED_KEEP_ALIVE ? 3 : 2;
   return (periods * timers.keepAliveNs || timers.ioTimeoutNs) + quiesceNs(controller);
+}
+
+/**
+ * Whether a fabric's controller is sure to land no write, once its quiesce time has followed a reset
+ * or the closing of its admin queue. Ours sees to that, and one that states such a time has promised
+ * it. Linux's target does both while writes are still on their way to its disks.
+ */
+export function stopsWhenEnded(controller: IdentifyController): boolean {
+  return isEmulator(controller) || controller.cqt > 0;
 }
 
 export function quiesceNs({ cqt }: IdentifyController): number {

@@ -1,7 +1,7 @@
-import type { HostDhchap } from "@nvmeof/authentication";
+import { AUTHENTICATION_FAILED, type HostDhchap } from "@nvmeof/authentication";
 import {
   AdminOpcode,
-  EMULATOR_MODEL,
+  ControllerType,
   EXCHANGE_ABORTED,
   FabricsStatus,
   type HostTransport,
@@ -14,7 +14,7 @@ import {
 import { NS_PER_S, NvmeofError, runTask, type Task, type Timer } from "@nvmeof/wire";
 import { Association } from "./association.js";
 import { Refusal } from "./fabrics-binding.js";
-import { isSameDisk, type NamespaceInfo } from "./identify.js";
+import { isEmulator, isSameDisk, type NamespaceInfo } from "./identify.js";
 import { Inventory } from "./inventory.js";
 import type { CommandSink, Leftovers, Submission } from "./queue-pair.js";
 import {
@@ -24,6 +24,7 @@ import {
   mayChangeData,
   quiesceNs,
   retryDelayNs,
+  stopsWhenEnded,
 } from "./retry-rules.js";
 import type { HostSettings } from "./settings.js";
 import { type Waiting, WaitingRoom } from "./waiting-room.js";
@@ -34,10 +35,11 @@ export type SessionState = "connecting" | "live" | "reconnecting" | "failed" | "
 export type SessionObserver = (session: Session, hasReconnected: boolean) => void;
 
 const DISK_CHANGED = "namespace-changed";
-const FINAL_CODES: readonly string[] = [...Object.values(Refusal), DISK_CHANGED];
 
-function isEmulator({ mn }: IdentifyController): boolean {
-  return mn.trim() === EMULATOR_MODEL;
+/** Whether trying to reconnect again would change nothing. */
+function isFinal(error: Error): boolean {
+  if (error instanceof Refusal) return error.isFinal;
+  return error instanceof NvmeofError && [AUTHENTICATION_FAILED, DISK_CHANGED].includes(error.code);
 }
 
 /**
@@ -55,7 +57,7 @@ export class Session implements CommandSink {
   #inventory: Inventory;
   #state: SessionState = "connecting";
   #queueSizes: readonly number[] = [];
-  /** Commands that wait for a reconnect. */
+  /** Commands that wait for a reconnect, or for a scan of the namespaces. */
   readonly #parked: Waiting[] = [];
   /** Commands that wait for a new authentication. */
   readonly #unauthenticated: Waiting[] = [];
@@ -87,7 +89,6 @@ export class Session implements CommandSink {
     return this.#queueSizes.length;
   }
 
-  /** Whether the controller is this emulator, where no one's real data is at stake. */
   get isEmulator(): boolean {
     return isEmulator(this.controller);
   }
@@ -95,6 +96,11 @@ export class Session implements CommandSink {
   /** As they were last seen. */
   get namespaces(): readonly NamespaceInfo[] {
     return this.#inventory.namespaces;
+  }
+
+  /** The NSIDs that the controller lists, and would not describe. */
+  get unidentified(): number[] {
+    return [...this.#inventory.failures.keys()];
   }
 
   anaStateOf(nsid: number): number {
@@ -122,6 +128,8 @@ export class Session implements CommandSink {
       else this.#parked.push({ qid, submission });
     } else if (qid === 0 && this.#isSharedEventRequest(submission)) {
       this.#inventory.shareEvent(submission);
+    } else if (qid !== 0 && this.#inventory.isRescanning) {
+      this.#parked.push({ qid, submission });
     } else {
       this.#association.queues[qid]!.submit(submission);
     }
@@ -167,6 +175,7 @@ export class Session implements CommandSink {
 
   *#bringUp(inventory: Inventory): Task<void> {
     yield* this.#association.enable();
+    if (this.#association.controller.cntrltype === ControllerType.discovery) return;
     yield* this.#observer ? inventory.scanForWatching() : inventory.scan();
   }
 
@@ -181,9 +190,14 @@ export class Session implements CommandSink {
       onLost: (error, leftovers) => (afterEnd = this.#onLost(error, leftovers)),
       onEnded: (hasStopped) => afterEnd?.(hasStopped),
     };
-    if (this.#observer) this.#inventory.watch(() => this.#observer?.(this, false));
+    if (this.#observer) this.#inventory.watch(() => this.#showNamespaces(false));
+    this.#showNamespaces(hasReconnected);
+  }
+
+  /** The routes hear first, so that no parked command goes to an NSID that has changed hands. */
+  #showNamespaces(hasReconnected: boolean): void {
     this.#observer?.(this, hasReconnected);
-    for (const { qid, submission } of this.#parked.splice(0)) this.submit(qid, submission);
+    for (const waiting of this.#parked.splice(0)) this.#resubmit(waiting);
   }
 
   /** Returns whether the command will be sent again. */
@@ -251,7 +265,9 @@ export class Session implements CommandSink {
     for (const waiting of [...ready, ...this.#parked.splice(0)]) this.#resubmit(waiting);
 
     return (hasStopped) => {
-      if (hasStopped) this.#waitingRoom.reschedule(inDoubt, quiesceNs(controller));
+      const isSafe =
+        hasStopped && (this.transport.model === "memory" || stopsWhenEnded(controller));
+      if (isSafe) this.#waitingRoom.reschedule(inDoubt, quiesceNs(controller));
       if (this.#state !== "reconnecting") return;
       const isWell = error instanceof NvmeofError && error.code === EXCHANGE_ABORTED;
       // The time that a reset took counts towards the delay.
@@ -288,7 +304,7 @@ export class Session implements CommandSink {
           return;
         }
         const { error } = outcome;
-        if (isLastTry || (error instanceof NvmeofError && FINAL_CODES.includes(error.code))) {
+        if (isLastTry || isFinal(error)) {
           const reason = new NvmeofError("controller-lost", `gave up: ${error.message}`);
           log.warn({}, reason.message);
           this.#stop("failed", reason);
@@ -304,7 +320,7 @@ export class Session implements CommandSink {
     const association = this.#association;
     const inventory = new Inventory(association, this.#settings.log);
     yield* this.#bringUp(inventory);
-    this.#checkSameDisks(association.controller, inventory.namespaces);
+    this.#checkSameDisks(inventory);
     const granted = yield* association.requestIoQueues(this.ioQueueCount);
     if (granted < this.ioQueueCount || association.maxTransferBytes < this.maxTransferBytes) {
       throw new NvmeofError(DISK_CHANGED, `${this.transport.name} came back with lower limits`);
@@ -315,16 +331,18 @@ export class Session implements CommandSink {
   }
 
   /**
-   * A retried write must not land on another disk. The emulator is let off with a warning, as
-   * its memory namespaces are new after every restart, and people restart it on purpose.
+   * A retried write must not land on another disk. Scratch may replace scratch, with a warning, as
+   * the emulator's memory namespaces are new after every restart, and people restart it on purpose.
    */
-  #checkSameDisks(controller: IdentifyController, namespaces: readonly NamespaceInfo[]): void {
+  #checkSameDisks({ namespaces, failures }: Inventory): void {
     const byNsid = new Map(namespaces.map((namespace) => [namespace.nsid, namespace]));
     for (const before of this.namespaces) {
+      const failure = failures.get(before.nsid);
+      if (failure && !failure.doNotRetry) throw failure;
       const now = byNsid.get(before.nsid);
       if (!now || isSameDisk(now, before)) continue;
       const message = `namespace ${before.nsid} of ${this.transport.name} is now another disk`;
-      if (!this.isEmulator || !isEmulator(controller) || now.blockBytes !== before.blockBytes) {
+      if (!before.isScratch || !now.isScratch || now.blockBytes !== before.blockBytes) {
         throw new NvmeofError(DISK_CHANGED, message);
       }
       this.#settings.log.warn({}, message);

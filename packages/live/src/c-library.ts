@@ -1,8 +1,12 @@
 import { createRequire } from "node:module";
 
-export type Call = (...values: unknown[]) => number;
+export interface Call {
+  (...values: unknown[]): number;
+  /** The same call on the thread pool. Its last argument is an error-first callback. */
+  async(...values: unknown[]): void;
+}
 
-/** Linux's C library, for the few system calls that Node has no word for. */
+/** The C library, for the few system calls that Node has no word for. */
 export interface CLibrary {
   func(prototype: string): Call;
   errno(): number;
@@ -15,9 +19,9 @@ interface Koffi {
   address(bytes: Uint8Array): bigint;
 }
 
-/** Undefined on other systems, and without the optional package koffi. */
-export function loadCLibrary(): CLibrary | undefined {
-  if (process.platform !== "linux") return undefined;
+/** Undefined on other systems than `platforms`, and without the optional package koffi. */
+export function loadCLibrary(platforms: readonly string[] = ["linux"]): CLibrary | undefined {
+  if (!platforms.includes(process.platform)) return undefined;
   try {
     const koffi = createRequire(import.meta.url)("koffi") as Koffi;
     const library = koffi.load(null);
@@ -29,4 +33,10 @@ export function loadCLibrary(): CLibrary | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Returns a function that makes its value when it is first wanted, so that start-up does not pay. */
+export function lazily<Value>(make: () => Value): () => Value {
+  let made: { readonly value: Value } | undefined;
+  return () => (made ??= { value: make() }).value;
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, closeSync, openSync, writeFileSync } from "node:fs";
+import { appendFileSync, chmodSync, closeSync, openSync, statSync, writeFileSync } from "node:fs";
 import { performance } from "node:perf_hooks";
 import {
   type Capture,
@@ -7,12 +7,25 @@ import {
   type Log,
   UsageError,
 } from "@nvmeof/wire";
+import { flock } from "./flock.js";
+import { checkReplaceable } from "./output-guard.js";
 import { plainCause } from "./system-error.js";
 
-/** Starts an empty capture, in place of any file at `path`. */
+/** How a pcapng file begins, and a pcap file in either byte order and either unit of time. */
+const MAGIC_NUMBERS = /^(0a0d0d0a|a1b2c3d4|d4c3b2a1|a1b23c4d|4d3cb2a1)/;
+/** A capture holds users' data in the clear, even from a TLS connection. */
+const OWNER_ONLY = 0o600;
+
+/** Starts an empty capture, in place of nothing but an earlier one. */
 export function createCaptureFile(path: string): void {
   try {
-    writeFileSync(path, captureFileHeader());
+    checkReplaceable(path, ({ start }) =>
+      MAGIC_NUMBERS.test(start.toString("hex", 0, 4))
+        ? undefined
+        : "something other than a capture is there",
+    );
+    if (statSync(path, { throwIfNoEntry: false })?.isFile()) chmodSync(path, OWNER_ONLY);
+    writeFileSync(path, captureFileHeader(), { mode: OWNER_ONLY });
   } catch (error) {
     throw new UsageError(`cannot write the capture ${path}: ${plainCause(error)}`);
   }
@@ -25,7 +38,9 @@ export class CaptureFile implements Capture {
   #descriptor: number | undefined;
 
   constructor(path: string, log: Log) {
-    this.#descriptor = openSync(path, "a");
+    this.#descriptor = openSync(path, "a", OWNER_ONLY);
+    // While it is being written, it can be neither replaced nor served as an image.
+    flock(this.#descriptor, "shared");
     this.#log = log;
   }
 

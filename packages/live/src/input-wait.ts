@@ -1,5 +1,5 @@
 import { performance } from "node:perf_hooks";
-import { type Call, loadCLibrary } from "./c-library.js";
+import { lazily, loadCLibrary } from "./c-library.js";
 
 const POLLIN = 1;
 
@@ -7,11 +7,11 @@ const POLLIN = 1;
 export type InputWait = (fd: number, patienceMs: number) => boolean;
 
 /** Declared once, as a host may be made for each of many connections. */
-let declared: { readonly poll: Call | undefined } | undefined;
+const loadPoll = lazily(() => loadCLibrary()?.func("int poll(void *, size_t, int)"));
 
 /** Undefined without the C library: Node can ask only by a read, which throws if there is nothing. */
 export function loadInputWait(): InputWait | undefined {
-  const { poll } = (declared ??= { poll: loadCLibrary()?.func("int poll(void *, size_t, int)") });
+  const poll = loadPoll();
   if (!poll) return undefined;
   // A struct pollfd: the descriptor, then the events that are wanted and those that have come.
   const fds = new Int32Array(2);

@@ -8,10 +8,14 @@ import {
   REGISTER_SPACE_BYTES,
   VECTOR_COUNT,
 } from "@nvmeof/transport-pcie";
+import { spareAddressSpace } from "./machine.js";
 import { Mailbox } from "./mailbox.js";
 
 /** Address space only: a page costs memory once it is touched. */
 const HOST_MEMORY_BYTES = 4 * 1024 ** 3;
+/** Of a limited address space. The rest is for the threads, and for what the drive stores. */
+const BUSES_SHARE = 1 / 8;
+const MIB = 1024 ** 2;
 /** Keeps buffers clear of the offsets in a page to which some processors copy slowly. */
 const HOST_MEMORY_START = 128;
 const REGISTER_DWORDS = REGISTER_SPACE_BYTES / 4;
@@ -29,13 +33,14 @@ export interface SharedBus {
   readonly interrupts: SharedArrayBuffer;
 }
 
-export function createSharedBus(): SharedBus {
-  return {
-    memory: new SharedArrayBuffer(HOST_MEMORY_START + HOST_MEMORY_BYTES),
+export function createSharedBuses(count: number): SharedBus[] {
+  const shareBytes = Math.ceil((spareAddressSpace() * BUSES_SHARE) / count / MIB) * MIB;
+  return Array.from({ length: count }, () => ({
+    memory: new SharedArrayBuffer(HOST_MEMORY_START + Math.min(HOST_MEMORY_BYTES, shareBytes)),
     registers: new SharedArrayBuffer(Register.firstDoorbell),
     writes: Mailbox.allocate(REGISTER_DWORDS),
     interrupts: Mailbox.allocate(VECTOR_COUNT),
-  };
+  }));
 }
 
 /** With `poll`, an end never sleeps. It works until `signal` aborts. */

@@ -2,6 +2,7 @@ import type { OnReadOpts, Socket } from "node:net";
 import { performance } from "node:perf_hooks";
 import type { ByteStream, Payload, SocketAddress, StreamReceiver } from "@nvmeof/wire";
 import { READ_AHEAD_MS } from "./read-ahead.js";
+import { segmentBytesOf } from "./segment-size.js";
 import type { SocketBuffers } from "./socket-buffers.js";
 import { descriptorOf, readNow, writeNow } from "./socket-calls.js";
 import { plainCause } from "./system-error.js";
@@ -73,6 +74,10 @@ export class SocketStream implements ByteStream {
 
   get remote(): SocketAddress {
     return addressOf(this.socket.remoteAddress, this.socket.remotePort);
+  }
+
+  get segmentBytes(): number {
+    return segmentBytesOf(this.#wire);
   }
 
   get unsentBytes(): number {

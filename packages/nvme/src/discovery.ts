@@ -8,6 +8,7 @@ export const SubsystemType = { referral: 1, nvme: 2, currentDiscovery: 3 } as co
 export const TransportRequirement = {
   secureChannelMask: 0x3,
   secureChannelRequired: 0x1,
+  secureChannelNotRequired: 0x2,
   canDisableSqFlowControl: 0x4,
 } as const;
 

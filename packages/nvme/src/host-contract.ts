@@ -55,6 +55,8 @@ interface Transport<Queue> {
 /** A fabric: queues are joined by Connect, and registers are reached by commands. */
 export interface MessageTransport extends Transport<HostQueue> {
   readonly model: "message";
+  /** Each queue begins with a TLS handshake, in which the controller proves that it has the key. */
+  readonly provesPeer?: boolean;
 }
 
 export interface RingQueue extends HostQueue {

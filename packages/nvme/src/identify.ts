@@ -46,6 +46,12 @@ export const Sgls = {
 /** The model number by which a host knows that it has reached this emulator. */
 export const EMULATOR_MODEL = "nvmeof emulator";
 
+/**
+ * With this text at the start of Identify Namespace's vendor specific bytes, the emulator tells a
+ * host that nobody will miss the namespace's data. It means nothing from another model.
+ */
+export const SCRATCH_MARK: Uint8Array = Buffer.from("nvmeof-scratch");
+
 const PowerState = defineLayout(32, {
   mp: u16(0),
   flags: u8(3),
@@ -228,7 +234,11 @@ export function currentLbaFormat({ flbas, lbafs }: IdentifyNamespace): Decoded<t
   return lbafs[(flbas & 0x0f) | ((flbas & 0x60) >> 1)]!;
 }
 
-export const DescriptorType = { nguid: 2, uuid: 3 } as const;
+/** NIDT: what an entry of the namespace identification descriptor list holds. */
+export const DescriptorType = { nguid: 2, uuid: 3, commandSet: 4 } as const;
+
+/** The Command Set Identifier (CSI). Only NVM's namespaces are plain disks. */
+export const CommandSet = { nvm: 0, keyValue: 1, zoned: 2 } as const;
 
 /** An entry of the CNS 3 list whose identifier has 16 bytes. */
 export const NamespaceDescriptor = defineLayout(20, {

@@ -26,6 +26,8 @@ export const CapHigh = { nvmCommandSet: 1 << 5 } as const;
 export const Cc = {
   enable: 1,
   commandSetMask: 0x7 << 4,
+  /** CSS 110b: every I/O command set that the controller has. */
+  allCommandSets: 0x6 << 4,
   pageSizeMask: 0xf << 7,
   arbitrationMask: 0x7 << 11,
   weightedRoundRobin: 1 << 11,

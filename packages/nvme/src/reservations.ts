@@ -18,6 +18,8 @@ export const ReleaseAction = { release: 0, clear: 1 } as const;
 
 /** IEKEY, in dword 10. */
 export const IGNORE_EXISTING_KEY = 1 << 3;
+/** CPTPL, the top two bits of Register's dword 10: whether reservations are to outlast a power loss. */
+export const PersistenceChange = { none: 0, reserved: 1, clear: 2, set: 3 } as const;
 /** EDS, in Reservation Report's dword 11: the form for host identifiers of 128 bits. */
 export const EXTENDED_REPORT = 1;
 

@@ -11,13 +11,36 @@ export type ReadCallback = (status: number, payload?: Payload) => void;
  */
 export interface Store {
   readonly sizeBytes: number;
-  /** Whether every deallocated range reads as zeroes. If not, deallocation is only a hint. */
-  readonly deallocatesToZeroes: boolean;
   read(offset: number, length: number, done: ReadCallback): void;
   /** `data` is valid only during the call. */
   write(offset: number, data: Uint8Array, done: StatusCallback): void;
   writeZeroes(offset: number, length: number, done: StatusCallback): void;
+  /** The range then reads as zeroes, and takes no room where the store can free it. */
   deallocate(offset: number, length: number, done: StatusCallback): void;
   /** Makes every change that has completed survive a loss of power. */
   flush(done: StatusCallback): void;
+}
+
+/** A namespace's registrants and its reservation, as plain data. */
+export interface SavedReservation {
+  /** A `ReservationType`. */
+  readonly type: number;
+  readonly generation: number;
+  readonly registrants: readonly {
+    readonly name: string;
+    /** The Host Identifier, in hex. */
+    readonly hostid: string;
+    /** In hex, after `0x`. */
+    readonly key: string;
+    /** Whether this is the host that acquired the reservation. */
+    readonly hasAcquired?: boolean;
+  }[];
+}
+
+/** Keeps a namespace's reservation through a loss of power (PTPL). */
+export interface ReservationKeeper {
+  /** What it held when the namespace was opened. */
+  readonly saved: SavedReservation | undefined;
+  /** Calls back once `reservation` would survive. With undefined, it keeps nothing from now on. */
+  save(reservation: SavedReservation | undefined, done: StatusCallback): void;
 }

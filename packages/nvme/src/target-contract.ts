@@ -67,8 +67,8 @@ export interface PortDescription {
   readonly trsvcid: string;
   /** The transport's own part of a discovery entry. */
   readonly tsas?: Uint8Array;
-  /** Hosts must use TLS. */
-  readonly secureChannel?: "required";
+  /** Whether hosts must use TLS, or may. Undefined where it has none. */
+  readonly secureChannel?: "required" | "optional";
   readonly inCapsuleBytes: number;
   readonly sgls: number;
   /** This listener's address for a host that reached the target at `reached`, if it has one. */

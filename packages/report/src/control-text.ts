@@ -14,7 +14,7 @@ function listenerLine({ url, name, tls, ana }: Status["listeners"][number]): str
   const groups = Object.entries(ana).map(([group, state]) => `ANA group ${group} ${state}`);
   return listed(
     `listener ${url}${name === undefined ? "" : ` (${name})`}`,
-    tls && "TLS",
+    tls && (tls === true ? "TLS" : "TLS optional"),
     ...groups,
   );
 }
@@ -25,6 +25,7 @@ function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
     `namespace ${nsid}: ${formatSize(sizeBytes)} in ${blockSize}-byte blocks`,
     file ?? store,
     readOnly && "read-only",
+    file !== undefined && namespace.scratch && "scratch",
     `ANA group ${anaGroup}`,
     `UUID ${uuid}`,
   );
@@ -98,6 +99,7 @@ const LINES: { readonly [Name in MethodName]: (result: ResultOf<Name>) => string
   "listener.remove": ({ url }) => [`removed listener ${url}`],
   "host.allow": hostLines,
   "host.deny": hostLines,
+  "host.forget": ({ nqn }) => [`forgot the secrets of ${nqn}`],
   "ana.set": (listener) => [listenerLine(listener)],
   // The id alone, for a script to keep.
   "fault.add": ({ id }) => [String(id)],

@@ -10,7 +10,10 @@ export function formatRun(result: RunResult): string {
   const { mode, transport, ioQueues, maxInFlight } = result.nvmeof;
   const queues = counted(ioQueues, "I/O queue");
   const heading = `nvmeof: ${mode} over ${transport}, ${queues}, at most ${maxInFlight} in flight`;
-  return `${heading}\n\n${formatFioText(result).trim()}\n`;
+  const mark = result.nvmeof.interrupted
+    ? "\nnvmeof: interrupted, so these are the figures so far"
+    : "";
+  return `${heading}${mark}\n\n${formatFioText(result).trim()}\n`;
 }
 
 export function formatDryRun({ target, subsystem, jobs, refusal }: DryRun): string {

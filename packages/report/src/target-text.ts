@@ -39,7 +39,11 @@ function commandsFor({ subsystems, listeners, hosts }: Status): string[] {
     (each) => each.listeners.length > 0 && each.allowedHosts?.length !== 0,
   );
   if (!subsystem) return [];
-  const { url, tls: needsTls } = listeners.find((each) => each.url === subsystem.listeners[0])!;
+  const serving = listeners.filter((each) => subsystem.listeners.includes(each.url));
+  // A host that has a TLS key is turned away from a listener with no TLS.
+  const hasKey = hosts.some(({ nqn, tls }) => tls && nqn === subsystem.allowedHosts?.[0]);
+  const { url, tls } = serving.find((each) => hasKey && each.tls) ?? serving[0]!;
+  const needsTls = tls === true || (tls === "optional" && hasKey);
   const bound = parseEndpoint(url);
   const { scheme, port = 0, udp } = bound;
   const host = LOOPBACK_FOR[bound.host] ?? bound.host;

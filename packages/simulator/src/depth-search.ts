@@ -1,5 +1,5 @@
 import { NvmeofError } from "@nvmeof/wire";
-import { type BlockDevice, type Clone, type Job, startClones } from "@nvmeof/workload";
+import { type Hosting, type Clone, type Job, startClones } from "@nvmeof/workload";
 import { Meter } from "./measure/meter.js";
 import type { World } from "./world.js";
 
@@ -22,14 +22,14 @@ function forSearching(job: Job): Job {
 export function withFoundDepths(
   world: World,
   clones: readonly Clone[],
-  disksFor: (meter: Meter) => (index: number, device: number) => BlockDevice,
+  hostingFor: (meter: Meter) => Hosting,
 ): readonly Clone[] {
   const seeker = clones.find(({ job }) => job.latencyTarget);
   if (!seeker) return clones;
   const unread = new Meter(world, { depth: 1, largestIoBytes: 1, ios: 1 });
   const searching = clones.map((clone) => ({ ...clone, job: forSearching(clone.job) }));
   let hasEnded = false;
-  const running = startClones(searching, disksFor(unread), world, () => (hasEnded = true));
+  const running = startClones(searching, hostingFor(unread), world, () => (hasEnded = true));
   const limit = world.events + EVENT_BUDGET;
   world.runUntil(() => !running.isSearching() || world.events > limit);
   running.stop();

@@ -1,6 +1,7 @@
 import { assert, NvmeofError, type Outcome, runTask } from "@nvmeof/wire";
 import {
-  type BlockDevice,
+  type Hosting,
+  RunHistory,
   type Clone,
   isPaced,
   largestIoBytes,
@@ -57,7 +58,12 @@ export function simulate(
   world.runUntil(() => connected !== undefined);
   assert(connected, "the host's timers end every attempt to connect");
   if ("error" in connected) throw noProgress(connected.error.message);
-  return simulation.phases.flatMap((_, phase) => runPhase(world, rig, simulation, phase, logs));
+  // Modelled disks start empty, so no run's data need be told from an earlier run's.
+  const { count } = simulation.scenario.host;
+  const histories = Array.from({ length: count }, () => new RunHistory(1, true));
+  return simulation.phases.flatMap((_, phase) =>
+    runPhase(world, rig, histories, simulation, phase, logs),
+  );
 }
 
 function noProgress(cause: string): Error {
@@ -70,6 +76,7 @@ function noProgress(cause: string): Error {
 function runPhase(
   world: World,
   rig: Rig,
+  histories: readonly RunHistory[],
   simulation: Simulation,
   phase: number,
   logs?: LogSink,
@@ -85,21 +92,17 @@ function runPhase(
     const logFiles = index < own.length ? clone.logFiles : undefined;
     return { ...clone, job: jobs.get(clone.job)!, index, logFiles };
   });
-  const disksFor =
-    (timer: Meter) =>
-    (index: number, device: number): BlockDevice =>
-      rig.diskFor(
-        Math.floor(index / own.length),
-        phase,
-        index % own.length,
-        device % nsids.length,
-        timer,
-      );
-  const clones = withFoundDepths(world, planned, disksFor);
+  const hostOf = (index: number): number => Math.floor(index / own.length);
+  const hostingFor = (timer: Meter): Hosting => ({
+    deviceOf: (index, device) =>
+      rig.diskFor(hostOf(index), phase, index % own.length, device % nsids.length, timer),
+    historyOf: (index) => histories[hostOf(index)]!,
+  });
+  const clones = withFoundDepths(world, planned, hostingFor);
   const largest = Math.max(...[...jobs.keys()].map(largestIoBytes));
   const meter = new Meter(world, { depth: depthOf(clones), largestIoBytes: largest, ios });
   let hasEnded = false;
-  const running = startClones(clones, disksFor(meter), world, () => (hasEnded = true), logs);
+  const running = startClones(clones, hostingFor(meter), world, () => (hasEnded = true), logs);
   /** Returns whether the jobs have ended. */
   const runFor = (events: number, isEnough = (): boolean => false): boolean => {
     const limit = world.events + events;

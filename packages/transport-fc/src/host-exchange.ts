@@ -72,7 +72,8 @@ export class HostExchange implements ExchangeHandler {
     const completion = decodeCompletion(view, RESPONSE_AT.cqe);
     const transferred = view.getUint32(RESPONSE_AT.transferred);
     // Admin commands may need less than the buffer that they were given.
-    const isShort = transferred < this.data.length && this.#owner.qid !== 0;
+    const isIo = this.#owner.qid !== 0 && !this.command.isFabrics;
+    const isShort = transferred < this.data.length && isIo;
     if (view.getUint32(0) !== RESPONSE_WORD_0) {
       this.#refuse(`an extended response with result ${view.getUint8(0)}`);
     } else if (completion.cid !== this.command.cid) {

@@ -105,6 +105,12 @@ export class TargetLogin implements Process, ConnectionOwner {
     this.#owner.log.warn({ portId: this.host.id.toString(16).padStart(6, "0") }, message);
   }
 
+  #refuse(...[code, ...why]: Parameters<typeof rejectLs>): Uint8Array {
+    const words = why.join(", ").replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+    this.warn(`rejected a queue: ${words}`);
+    return rejectLs(code, ...why);
+  }
+
   #onLinkService(request: Uint8Array, answer: Answer): void {
     const [code] = request;
     if (code === LsCode.createAssociation) {
@@ -123,15 +129,15 @@ export class TargetLogin implements Process, ConnectionOwner {
 
   /** Returns a rejection, if one is due. The names are left to the Connect that repeats them. */
   #check(code: number, terms: Omit<ConnectionTerms, "qid"> | undefined): Uint8Array | undefined {
-    if (!terms) return rejectLs(code, "logicalError", "invalidLength");
-    if (terms.sqsize === 0) return rejectLs(code, "invalidParameters", "invalidQueueSize");
+    if (!terms) return this.#refuse(code, "logicalError", "invalidLength");
+    if (terms.sqsize === 0) return this.#refuse(code, "invalidParameters", "invalidQueueSize");
     if (terms.erspRatio === 0 || terms.erspRatio > terms.sqsize) {
-      return rejectLs(code, "invalidParameters", "invalidErspRatio");
+      return this.#refuse(code, "invalidParameters", "invalidErspRatio");
     }
     const isFull =
       this.#connections.size === MAX_CONNECTIONS ||
       (code === LsCode.createAssociation && this.#associations.size === MAX_ASSOCIATIONS);
-    return isFull ? rejectLs(code, "insufficientResources") : undefined;
+    return isFull ? this.#refuse(code, "insufficientResources") : undefined;
   }
 
   #createAssociation(terms: ConnectionTerms, answer: Answer): void {
@@ -155,9 +161,9 @@ export class TargetLogin implements Process, ConnectionOwner {
     const refusal = this.#check(code, terms);
     if (refusal) return refusal;
     const association = this.#associations.get(named!.id);
-    if (!association || association.isEnding) return rejectLs(code, "invalidAssociation");
+    if (!association || association.isEnding) return this.#refuse(code, "invalidAssociation");
     const id = named!.id | BigInt(terms!.qid);
-    if (this.#connections.has(id)) return rejectLs(code, "invalidParameters", "invalidQueueId");
+    if (this.#connections.has(id)) return this.#refuse(code, "invalidParameters", "invalidQueueId");
     this.#add(association, id, terms!);
     return acceptLs(code, ConnectionId.encode({ id }));
   }

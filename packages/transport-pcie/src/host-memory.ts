@@ -74,7 +74,8 @@ export class HostMemory extends BusMemory {
     const alignment = Math.min(size, PAGE_BYTES);
     const address = Math.ceil(this.#top / alignment) * alignment;
     if (!this.contains(address, size)) {
-      const limit = `${this.bytes.length / 2 ** 30} GiB`;
+      const mebibytes = this.bytes.length / 2 ** 20;
+      const limit = mebibytes % 1024 === 0 ? `${mebibytes / 1024} GiB` : `${mebibytes} MiB`;
       throw new NvmeofError(
         "out-of-memory",
         `queues and buffers need more than the bus's ${limit}; lower iodepth, numjobs or bs`,

@@ -47,6 +47,8 @@ interface Exchange {
   readonly cid: number;
   readonly data: Uint8Array;
   readonly direction: number;
+  /** An admin or Fabrics command, such as Authentication Receive, may need less than its buffer. */
+  readonly mayBeShort: boolean;
   moved: number;
   isGood: boolean;
 }
@@ -103,7 +105,7 @@ export class HostConnection implements HostQueue, PduHandler {
     const capsuleBytes = isIo ? this.#queue.inCapsuleBytes : ADMIN_IN_CAPSULE_BYTES;
     const inCapsule = direction === Direction.toController && data.length <= capsuleBytes;
     const moved = inCapsule ? data.length : 0;
-    this.#exchanges[cid] = { cid, data, direction, moved, isGood: true };
+    this.#exchanges[cid] = { cid, data, direction, mayBeShort: !isIo, moved, isGood: true };
     command.setSgl(inCapsule ? SglType.inCapsule : SglType.transport, data.length);
     this.#writer.command(command, inCapsule ? payloadOf(data) : undefined);
   }
@@ -201,8 +203,7 @@ export class HostConnection implements HostQueue, PduHandler {
     const exchange = this.#exchanges[completion.cid];
     if (!exchange)
       return invalidField(CID_OFFSET, `a response to no command (CID ${completion.cid})`);
-    // Admin commands may need less than the buffer that they were given.
-    const isShort = exchange.moved < exchange.data.length && this.#queue.qid !== 0;
+    const isShort = exchange.moved < exchange.data.length && !exchange.mayBeShort;
     if (isShort && completion.status === Status.success) {
       return outOfSequence("a successful response before all the data");
     }
@@ -223,7 +224,8 @@ export class HostConnection implements HostQueue, PduHandler {
     const violation = checkRange(exchange, offset, length);
     if (violation) return violation;
     this.#endsCommand = (flags & PduFlag.success) !== 0;
-    if (this.#endsCommand && (!(flags & PduFlag.last) || offset + length < data.length)) {
+    const isShort = offset + length < data.length && !exchange.mayBeShort;
+    if (this.#endsCommand && (!(flags & PduFlag.last) || isShort)) {
       return invalidField(CommonField.flags, "SUCCESS before the last of the data");
     }
     this.#reading = exchange;

@@ -37,6 +37,8 @@ export interface ByteStream {
   readonly remote: SocketAddress;
   /** The peer is not keeping up. Writes still work, but the writer should hold back. */
   readonly congested: boolean;
+  /** The most that one TCP segment carries, if the stream can tell. */
+  readonly segmentBytes?: number;
   start(receiver: StreamReceiver): void;
   /** Copies `bytes`, so the caller may reuse them at once. For headers. */
   write(bytes: Uint8Array): void;

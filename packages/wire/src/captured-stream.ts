@@ -12,7 +12,7 @@ interface Side {
 
 /**
  * Records a stream as TCP frames. The bytes and addresses are the real ones; the segment
- * boundaries and sequence numbers are made up, because a socket does not reveal them.
+ * boundaries and sequence numbers are made up, because a socket does not show where they fall.
  */
 export class CapturedStream implements ByteStream {
   readonly local: SocketAddress;
@@ -34,6 +34,10 @@ export class CapturedStream implements ByteStream {
     this.#segment(client, TcpFlag.syn);
     this.#segment(server, TcpFlag.syn | TcpFlag.ack);
     this.#segment(client, TcpFlag.ack);
+  }
+
+  get segmentBytes(): number | undefined {
+    return this.#inner.segmentBytes;
   }
 
   get congested(): boolean {

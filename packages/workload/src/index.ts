@@ -1,5 +1,11 @@
 export type * from "./block-device.js";
-export { type PhaseResults, type RunningClones, startClones } from "./engine/start-clones.js";
+export { RunHistory } from "./engine/history.js";
+export {
+  type Hosting,
+  type PhaseResults,
+  type RunningClones,
+  startClones,
+} from "./engine/start-clones.js";
 export { type LogSink, logFilesOf } from "./rules/logs.js";
 export { tieAmong } from "./engine/ties.js";
 export {

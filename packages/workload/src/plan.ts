@@ -2,7 +2,6 @@ import type { Geometry } from "./block-device.js";
 import { refuse } from "./jobs/finish.js";
 import {
   bytesIn,
-  changesData,
   deviceCountOf,
   Direction,
   issues,
@@ -12,12 +11,12 @@ import {
   RW_MODES,
   shareIn,
   smallestIoBytes,
-  trims,
   trimsBeforeWriting,
 } from "./jobs/job.js";
 import type { JobSet } from "./jobs/read-jobs.js";
 import { commonGeometry, grainOf, regionsOf } from "./regions.js";
 import type { LogFile } from "./rules/logs.js";
+import { findSharing, type Sharing, type Use } from "./sharing.js";
 
 const MAX_CLONES = 2 ** 18;
 const MAX_FILES = 2 ** 20;
@@ -56,9 +55,10 @@ export interface Clone {
   readonly bufferBytes: number;
   /** Where its logs go. It keeps none until its world has made the files. */
   readonly logFiles?: readonly LogFile[];
-  /** Whether another clone may write, or trim, in this region meanwhile. Set for verifying jobs. */
-  othersWrite: boolean;
-  othersTrim: boolean;
+  /** By device, for a job that verifies: whether another clone may change this region meanwhile. */
+  readonly othersWrite: boolean[];
+  /** By device, with gaps: the disks of which it must help to keep a history. */
+  readonly sharing: (Sharing | undefined)[];
 }
 
 export interface Plan {
@@ -108,35 +108,20 @@ function bufferBytesOf(job: Job): number {
   return bytes;
 }
 
-/** The clones whose region overlaps that of another, among those that `counts` picks. */
-function overlapped(clones: readonly Clone[], counts: (job: Job) => boolean): Set<Clone> {
-  const sorted = clones.toSorted((a, b) => a.startBytes - b.startBytes);
-  const found = new Set<Clone>();
-  let furthestEnd = 0;
-  for (const clone of sorted) {
-    if (clone.startBytes < furthestEnd) found.add(clone);
-    if (counts(clone.job)) furthestEnd = Math.max(furthestEnd, clone.startBytes + clone.sizeBytes);
-  }
-  let nextStart = Infinity;
-  for (const clone of sorted.reverse()) {
-    if (nextStart < clone.startBytes + clone.sizeBytes) found.add(clone);
-    if (counts(clone.job)) nextStart = clone.startBytes;
-  }
-  return found;
-}
-
-function finishPhase(clones: readonly Clone[]): void {
+function checkBuffers(clones: readonly Clone[]): void {
   if (clones.reduce((sum, clone) => sum + clone.bufferBytes, 0) > MAX_PHASE_BUFFER_BYTES) {
     const problem = "the buffers of the jobs that run together would pass the limit of 8 GiB";
     refuse(clones.at(-1)!.job, `${problem}; lower numjobs, iodepth or bs`);
   }
-  if (!clones.some(({ job }) => job.verify === "on")) return;
-  for (const clone of overlapped(clones, changesData)) clone.othersWrite = true;
-  for (const clone of overlapped(clones, trims)) clone.othersTrim = true;
 }
 
+/** What a plan knows of a device. Those with the same `nsid`, or with none, are one disk. */
+type Placed = Geometry & { readonly nsid?: number };
+
 /** Fits each job to its devices and orders the work. A job that does not fit is a `UsageError`. */
-export function planRun(jobSet: JobSet, geometryOf: (job: Job, device: number) => Geometry): Plan {
+export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Placed): Plan {
+  const isVerified = jobSet.jobs.some(({ verify }) => verify === "on");
+  const uses: Use[] = [];
   const phases: Clone[][] = [];
   const entries: ReportEntry[] = [];
   let groupId = -1;
@@ -164,9 +149,8 @@ export function planRun(jobSet: JobSet, geometryOf: (job: Job, device: number) =
     }
     const clones = phases.at(-1)!;
     const devices = deviceCountOf(job);
-    const geometry = commonGeometry(
-      Array.from({ length: devices }, (_, device) => geometryOf(job, device)),
-    );
+    const disks = Array.from({ length: devices }, (_, device) => diskOf(job, device));
+    const geometry = commonGeometry(disks);
     const grainBytes = grainOf(job, geometry);
     const bufferBytes = bufferBytesOf(job);
     const regionOf = regionsOf(job, geometry, grainBytes);
@@ -179,7 +163,7 @@ export function planRun(jobSet: JobSet, geometryOf: (job: Job, device: number) =
       );
       const entry = entryFor(job);
       entry.cloneCount++;
-      clones.push({
+      const clone: Clone = {
         job,
         entry,
         phase: phases.length - 1,
@@ -192,11 +176,17 @@ export function planRun(jobSet: JobSet, geometryOf: (job: Job, device: number) =
         passes,
         limitBytes,
         bufferBytes,
-        othersWrite: false,
-        othersTrim: false,
-      });
+        othersWrite: [],
+        sharing: [],
+      };
+      clones.push(clone);
+      if (isVerified)
+        disks.forEach(({ nsid = 0 }, device) =>
+          uses.push({ clone, device, disk: nsid, blockBytes: geometry.blockBytes }),
+        );
     }
   }
-  phases.forEach(finishPhase);
+  phases.forEach(checkBuffers);
+  findSharing(uses);
   return { phases, entries, globalOptions: jobSet.globalOptions };
 }

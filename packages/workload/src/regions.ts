@@ -17,7 +17,7 @@ export interface Region {
 }
 
 const roundDown = (value: number, step: number): number => value - (value % step);
-const greatestCommonDivisor = (a: number, b: number): number =>
+export const greatestCommonDivisor = (a: number, b: number): number =>
   b === 0 ? a : greatestCommonDivisor(b, a % b);
 
 /** A job's files lie one on each device, or else side by side on its only one. */

@@ -12,7 +12,9 @@ import {
   type PhaseResults,
   planRun,
   readJobs,
+  RunHistory,
   startClones,
+  tieAmong,
 } from "../src/index.js";
 
 export const KIB = 1024;
@@ -154,8 +156,12 @@ export interface Outcome {
 }
 
 /** Runs jobs to their end. Clones and results are copied as they would be between `threads`. */
-export function run(jobs: string | JobSet, device = new FakeDevice(), threads = 1): Outcome {
-  const plan = planRun(typeof jobs === "string" ? readFlags(jobs) : jobs, () => device);
+export function run(jobs: string | JobSet, device = new FakeDevice(), wantedThreads = 1): Outcome {
+  const jobSet = typeof jobs === "string" ? readFlags(jobs) : jobs;
+  const plan = planRun(jobSet, () => device);
+  const threads = tieAmong(jobSet.jobs) === "verify" ? 1 : wantedThreads;
+  const id = device.clock.nowNs() >>> 0;
+  const histories = Array.from({ length: threads }, () => new RunHistory(id, threads === 1));
   const logs: Record<string, string> = {};
   const sink = {
     epochMs: 1e12,
@@ -171,7 +177,7 @@ export function run(jobs: string | JobSet, device = new FakeDevice(), threads = 
       const share = clones.filter((_, index) => index % threads === thread);
       return startClones(
         structuredClone(share),
-        () => device,
+        { deviceOf: () => device, historyOf: () => histories[thread]! },
         device.clock,
         () => running--,
         sink,

@@ -46,7 +46,7 @@ function simulationOf(run: BaselineRun, settings: readonly ScenarioSetting[]): S
     ...settings,
     ...Object.entries(own).map(([key, text]) => ({ key, text })),
   ]);
-  const jobSet = loadForComparing(jobInputOf({ jobs: run.streams.map(jobOf) }), [], undefined);
+  const jobSet = loadForComparing(jobInputOf({ jobs: run.streams.map(jobOf) }), []);
   const simulation = { transport: "pcie", scenario, seed: 1, ...workloadOf(jobSet) };
   checkSimulation(simulation);
   return simulation;

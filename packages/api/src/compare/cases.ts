@@ -77,11 +77,7 @@ function workloadReader(
   return (options) => {
     const key = JSON.stringify(options);
     if (!known.has(key)) {
-      const jobSet = loadForComparing(
-        withOverrides(input, options),
-        MODELLED_JOBS,
-        settings.onNote,
-      );
+      const jobSet = loadForComparing(withOverrides(input, options), MODELLED_JOBS, settings);
       known.set(key, { jobSet, workload: workloadOf(jobSet, settings) });
     }
     return known.get(key)!;

@@ -1,5 +1,5 @@
 import { bytesNeeded, type JobInput, type JobSet } from "@nvmeof/workload";
-import { type FioOptions, loadJobs, optionTextsOf } from "../run/options.js";
+import { type FileSettings, type FioOptions, loadJobs, optionTextsOf } from "../run/options.js";
 
 /** Latency, IOPS and bandwidth. They only read. */
 function builtInJobs(
@@ -54,11 +54,11 @@ export function withOverrides(input: JobInput, options: FioOptions): JobInput {
 export function loadForComparing(
   input: JobInput,
   builtIn: readonly FioOptions[],
-  onNote: ((note: string) => void) | undefined,
+  settings?: FileSettings,
 ): JobSet {
   const jobSet = hasNoJob(input)
     ? loadJobs({ ...input, options: builtIn.flatMap(optionTextsOf) })
-    : loadJobs(input, onNote);
+    : loadJobs(input, settings);
   const jobs = jobSet.jobs.map((job) => ({ ...job, groupReporting: true, latPercentiles: true }));
   return { ...jobSet, jobs };
 }

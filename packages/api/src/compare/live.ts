@@ -33,7 +33,7 @@ export async function compareLive(
     const scenarioKey = Object.keys(options).find((key) => key.includes("."));
     if (scenarioKey !== undefined)
       throw new UsageError(`${scenarioKey} is for the model; with --live, use only fio's options`);
-    const jobSet = loadForComparing(withOverrides(input, options), LIVE_JOBS, settings.onNote);
+    const jobSet = loadForComparing(withOverrides(input, options), LIVE_JOBS, settings);
     return candidates.map((candidate) => ({ candidate, point, jobSet }));
   });
   checkOneCapture(
@@ -48,7 +48,8 @@ export async function compareLive(
     const fill = isFilled ? loadJobs(jobInputOf({ jobs: [fillJobFor(jobSet)] })).jobs : [];
     results.push(...(await measure(candidate, point, jobSet, fill, settings)));
   }
-  return { schema: 1, mode: "measured", results };
+  const isInterrupted = settings.signal?.aborted;
+  return { schema: 1, mode: "measured", ...(isInterrupted && { interrupted: true }), results };
 }
 
 function candidatesOf({ transports, targets = [] }: CompareSettings): Candidate[] {

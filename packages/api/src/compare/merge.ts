@@ -17,6 +17,7 @@ const named = { label: z.string(), transport: z.string(), point: values };
 const COMPARISON = z.object({
   schema: z.literal(1),
   mode: z.literal("modelled"),
+  interrupted: z.literal(true).optional(),
   seed: z.number(),
   command: z.string(),
   scenario: z.object({

@@ -109,6 +109,8 @@ export interface Shard {
 export interface ModelledComparison {
   readonly schema: 1;
   readonly mode: "modelled";
+  /** Only if it was cut short, so that results are missing. */
+  readonly interrupted?: true;
   readonly seed: number;
   /** A command line that gives these results again. */
   readonly command: string;

@@ -56,7 +56,7 @@ async function compareOn(
   const done = await pool.map(
     own,
     ({ candidate }) => candidate.label,
-    (each) => runCase(each, { pool, budget }),
+    (each) => runCase(each, { pool, budget, outputs: settings.outputs }),
   );
   // In the order of the cases, so that what is said does not depend on which ended first.
   for (const note of done.flatMap((each) => each?.notes ?? [])) onNote?.(note);
@@ -66,6 +66,7 @@ async function compareOn(
   return {
     schema: 1,
     mode: "modelled",
+    ...(finished.size < own.length && { interrupted: true }),
     seed,
     command: commandOf(input, base, budget, settings),
     scenario: scenarioOf(base),

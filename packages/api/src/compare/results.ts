@@ -40,6 +40,8 @@ export interface MeasuredRow extends ComparisonRow {
 export interface MeasuredComparison {
   readonly schema: 1;
   readonly mode: "measured";
+  /** Only if it was cut short: results are missing, and the last may be of part of its job. */
+  readonly interrupted?: true;
   readonly results: readonly MeasuredRow[];
 }
 

@@ -18,6 +18,7 @@ export interface CaseResult {
 export interface Bench {
   readonly pool: SimulationPool;
   readonly budget: Budget | undefined;
+  readonly outputs: readonly string[] | undefined;
 }
 
 /** A fabric that makes no progress is a finding, with rows of its own. */
@@ -61,10 +62,11 @@ function trialsOf(given: Case, groups: readonly Job[][], group: number, bench: B
 }
 
 /** The case with the logs that its jobs ask for. The trials of other loads keep none. */
-function withLogs(given: Case, notes: string[]): Case {
+function withLogs(given: Case, notes: string[], { outputs }: Bench): Case {
   const { candidate, point, simulation } = given;
   const planned = simulation.phases.map(({ clones }) => clones);
-  const logging = openLogs(planned, (note) => notes.push(note), logTagOf(candidate.label, point));
+  const onNote = (note: string): void => void notes.push(note);
+  const logging = openLogs(planned, { onNote, outputs }, logTagOf(candidate.label, point));
   const phases = simulation.phases.map((phase, index) => ({ ...phase, clones: logging[index]! }));
   return { ...given, simulation: { ...simulation, phases } };
 }
@@ -72,7 +74,7 @@ function withLogs(given: Case, notes: string[]): Case {
 /** A case's rows and, if there is a budget, how each stands against it. */
 export async function runCase(given: Case, bench: Bench): Promise<CaseResult> {
   const notes: string[] = [];
-  const result = await simulateCase(withLogs(given, notes), bench);
+  const result = await simulateCase(withLogs(given, notes, bench), bench);
   notes.push(...result.notes);
   const { budget } = bench;
   if (!budget) return { ...result, notes };

@@ -5,7 +5,7 @@ import { didYouMean, UsageError } from "@nvmeof/wire";
 import { findOption } from "@nvmeof/workload";
 import type { CompareSettings, Settings } from "./options.js";
 import { PRESET_NAMES, presetOf } from "./presets.js";
-import { readUserFile } from "./user-file.js";
+import { badFile, readUserFile } from "./user-file.js";
 
 /** A key with no dot is taken for one of fio's, unless only a scenario has such a name. */
 function isFioKey(key: string): boolean {
@@ -36,7 +36,7 @@ export function flattened(sections: object): Partial<Settings> {
 }
 
 /** What the preset, the file or the object says. */
-export function writtenScenario({ scenario = {}, onNote }: CompareSettings): ScenarioSetting[] {
+export function writtenScenario({ scenario = {} }: CompareSettings): ScenarioSetting[] {
   if (typeof scenario !== "string") return scenarioPart(flattened(scenario));
   if (PRESET_NAMES.includes(scenario))
     return readSettings(scenario, new TextEncoder().encode(presetOf(scenario).text));
@@ -45,8 +45,9 @@ export function writtenScenario({ scenario = {}, onNote }: CompareSettings): Sce
     throw new UsageError(`there is no preset or scenario file "${scenario}"; ${hint}`, "bad-file");
   }
   const settings = readSettings(scenario, readUserFile("the scenario", scenario, MAX_FILE_BYTES));
-  if (settings.length === 0) onNote?.(`${scenario} sets nothing, so the defaults apply`);
-  return settings;
+  if (settings.length > 0) return settings;
+  // A redirection that failed leaves such a file, and the defaults are not what was meant.
+  throw badFile(scenario, "it is empty, or sets nothing; for the defaults, give no scenario");
 }
 
 /** What `set` says of the scenario. Some of the host's flags are scenario keys by another name. */

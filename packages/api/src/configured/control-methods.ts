@@ -18,6 +18,7 @@ const CONTROL_METHODS = {
   "listener.remove": "removeListener",
   "host.allow": "allowHost",
   "host.deny": "denyHost",
+  "host.forget": "forgetHost",
   "ana.set": "setAna",
   "fault.add": "addFault",
   "fault.list": "listFaults",

@@ -5,9 +5,10 @@ import {
   type Permissions,
   readTargetFile,
 } from "@nvmeof/config/target";
-import { readFileBounded } from "@nvmeof/live";
+import { isSameFile, readFileBounded } from "@nvmeof/live";
 import { UsageError } from "@nvmeof/wire";
-import { checkTarget } from "../target/target-spec.js";
+import { checkTarget, type TargetSpec } from "../target/target-spec.js";
+import { listenerSpecsOf, onNewListeners, reachBeyondLoopback } from "./new-listeners.js";
 import type { FileOptions } from "./options.js";
 import { overridden } from "./overrides.js";
 import { withPathsFrom } from "./paths.js";
@@ -20,23 +21,40 @@ export interface Configuration {
 /** A file's options under those given beside it, checked, and with the line of any mistake. */
 export function readConfiguration(
   path: string,
-  permissions: Permissions,
+  permissions: Omit<Permissions, "listensBeyondLoopback">,
   beside: FileOptions,
 ): Configuration {
-  const file = readTargetFile(path, bytesOf(path), permissions);
+  const newListeners = listenerSpecsOf(beside);
+  const listensBeyondLoopback = permissions.bindAddresses || reachBeyondLoopback(newListeners);
+  const file = readTargetFile(path, bytesOf(path), { ...permissions, listensBeyondLoopback });
   const written = withPathsFrom(dirname(path), file.options);
-  const { options, notes } = overridden(written, beside, path);
-  const problem = problemWith(options);
-  if (!problem) {
-    const holding = file.notes.filter(({ about }) => !about || beside[about] === undefined);
-    return { options, notes: [...holding.map(({ text }) => text), ...notes] };
+  const located = <Result>(step: () => Result): Result => {
+    try {
+      return step();
+    } catch (problem) {
+      if (!(problem instanceof UsageError)) throw problem;
+      const isCause = (part: unknown): boolean =>
+        problemWith(part as FileOptions)?.message === problem.message;
+      const keys = narrowest(written, isCause);
+      if (keys.length === 0 && !isCause(written)) throw problem;
+      throw new UsageError(`${file.originOf(keys)}: ${problem.message}`, "bad-file");
+    }
+  };
+  const { isImported } = file;
+  const moved =
+    beside.listen && !beside.subsystems
+      ? located(() => onNewListeners(written, newListeners, { path, isImported }))
+      : written;
+  const options = overridden(moved, beside, path);
+  const { subsystems } = located(() => specOf(options));
+  const images = subsystems.flatMap(({ namespaces }) =>
+    namespaces.flatMap(({ file }) => file ?? []),
+  );
+  if (images.some((image) => isSameFile(image, path))) {
+    throw new UsageError(`${path} is the configuration, and cannot be an image too`, "bad-file");
   }
-  if (!(problem instanceof UsageError)) throw problem;
-  const isCause = (part: unknown): boolean =>
-    problemWith(part as FileOptions)?.message === problem.message;
-  const keys = narrowest(written, isCause);
-  if (keys.length === 0 && !isCause(written)) throw problem;
-  throw new UsageError(`${file.originOf(keys)}: ${problem.message}`, "bad-file");
+  const holding = file.notes.filter(({ about }) => !about || beside[about] === undefined);
+  return { options, notes: holding.map(({ text }) => text) };
 }
 
 function bytesOf(path: string): Uint8Array {
@@ -47,11 +65,15 @@ function bytesOf(path: string): Uint8Array {
   }
 }
 
-function problemWith(given: FileOptions): Error | undefined {
+function specOf(given: FileOptions): TargetSpec {
   const options = { ...given };
   delete options.control;
+  return checkTarget(options);
+}
+
+function problemWith(options: FileOptions): Error | undefined {
   try {
-    checkTarget(options);
+    specOf(options);
     return undefined;
   } catch (error) {
     return error as Error;

@@ -1,11 +1,9 @@
 import { serveControl } from "@nvmeof/live";
-import { silentLog, UsageError } from "@nvmeof/wire";
+import { UsageError } from "@nvmeof/wire";
 import { checkKeys } from "../checks.js";
-import { CleanUp } from "../clean-up.js";
 import { startTarget } from "../target/start-target.js";
 import { OPTION_NAMES } from "../target/target-spec.js";
 import type { Target } from "../target/target.js";
-import { ThrottledLog } from "../target/throttled-log.js";
 import { controlMethodsOf } from "./control-methods.js";
 import type { FileOptions, StartOptions } from "./options.js";
 
@@ -15,20 +13,11 @@ const OWN_NAMES = ["config", "openDevices", "bindAddresses", "control", "onNote"
 export async function startConfiguredTarget(given: StartOptions = {}): Promise<Target> {
   checkKeys("target option", given, [...OPTION_NAMES, ...OWN_NAMES]);
   const { control, ...options } = await optionsOf(given);
-  const target = await startTarget(options);
-  if (control === undefined) return target;
-
-  const cleanUp = new CleanUp();
-  cleanUp.add(target.close.bind(target));
-  try {
-    const log = new ThrottledLog(options.log ?? silentLog);
-    cleanUp.add(() => log.flush());
+  if (control === undefined) return startTarget(options);
+  return startTarget(options, async (target, log) => {
     const server = await serveControl(control, controlMethodsOf(target), log);
-    cleanUp.add(() => server.close());
-  } catch (error) {
-    return cleanUp.after(error);
-  }
-  return Object.assign(target, { close: () => cleanUp.run() });
+    return () => server.close();
+  });
 }
 
 async function optionsOf(given: StartOptions): Promise<FileOptions> {

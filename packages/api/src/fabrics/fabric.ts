@@ -40,6 +40,7 @@ export interface ListenRequest {
   readonly dataDigest?: DigestPolicy;
   /** Makes it a TLS listener. Given only to a fabric that has TLS. */
   readonly tlsKeyOf?: (hostnqn: string) => Secret | undefined;
+  readonly isTlsOptional?: boolean;
   readonly capture: Capture | undefined;
   readonly log: Log;
 }

@@ -6,7 +6,7 @@ import type { Fabric } from "./fabric.js";
 import { dialStreams, listenForStreams } from "./ip.js";
 import { rdmaAcceptor, rdmaAddressOf } from "./rdma.js";
 
-/** A socket does not reveal its segment size. This one makes each FPDU one frame of a capture. */
+/** Where TCP's segments are larger, as on loopback, this makes each FPDU one frame of a capture. */
 const LIVE = { clock: wallClock, segmentBytes: 32_768 };
 const NUDGES_NS = [100, 200, 400, 800, 1600, 3200].map((ms) => ms * NS_PER_MS);
 

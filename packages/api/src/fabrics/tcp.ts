@@ -6,7 +6,6 @@ import { dialStreams, ipAddressOf, listenForStreams } from "./ip.js";
 
 /** SECTYPE, the first byte of a TCP discovery entry's TSAS. */
 const TLS_1_3 = 2;
-const TLS_PORT = { secureChannel: "required", tsas: Uint8Array.of(TLS_1_3) } as const;
 
 export const tcp: Fabric = {
   discoveryPorts: [8009, 4420],
@@ -18,7 +17,8 @@ export const tcp: Fabric = {
   dial(request) {
     const { name, hdrDigest: headerDigest, dataDigest } = request;
     const dial = dialStreams(request);
-    return tcpHostTransport({ name, dial, headerDigest, dataDigest, hpda: 0 });
+    const transport = tcpHostTransport({ name, dial, headerDigest, dataDigest, hpda: 0 });
+    return { ...transport, provesPeer: request.tls !== undefined };
   },
 
   listen(request) {
@@ -31,7 +31,10 @@ export const tcp: Fabric = {
       clock: wallClock,
       log: request.log,
     };
-    const security = request.tlsKeyOf && TLS_PORT;
+    const security = request.tlsKeyOf && {
+      secureChannel: request.isTlsOptional ? ("optional" as const) : ("required" as const),
+      tsas: Uint8Array.of(TLS_1_3),
+    };
     return listenForStreams(request, (bound) => {
       const serve = serveTcp(bound, settings, (port) => request.addPort({ ...port, ...security }));
       return (stream, { proven, endHandshake }) => {

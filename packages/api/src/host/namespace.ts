@@ -31,6 +31,8 @@ export interface Namespace {
   readonly blockSize: number;
   /** Bytes in all. It follows a resize. */
   readonly size: number;
+  /** The target has said that nobody will miss its data. */
+  readonly scratch: boolean;
   readonly identify: NamespaceData;
   /** The paths that lead to it: none, once it has been removed. */
   readonly paths: readonly NamespacePath[];
@@ -79,6 +81,7 @@ export function namespaceOf(route: NamespaceRoute, access: NamespaceAccess): Nam
   return {
     nsid,
     blockSize: blockBytes,
+    scratch: route.info.isScratch,
     get size() {
       return route.info.sizeBytes;
     },

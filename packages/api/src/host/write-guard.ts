@@ -22,9 +22,9 @@ export function describeNamespace(subnqn: string, { nsid, sizeBytes }: Namespace
   return `namespace ${nsid} (${formatSize(sizeBytes)}) of ${subnqn}`;
 }
 
-/** The refusal to change data on a target that is not this emulator. */
-export function writeRefusal(what: string, remedy: string): UsageError {
-  const message = `${what}, which is not this emulator; if its data may be destroyed, ${remedy}`;
+/** The refusal to change data that someone may miss. */
+export function writeRefusal(what: string, remedy: string, isNot = "this emulator"): UsageError {
+  const message = `${what}, which is not ${isNot}; if its data may be destroyed, ${remedy}`;
   return new UsageError(message, "writes-refused");
 }
 

@@ -72,10 +72,10 @@ export function planForModel(
   }
   const { namespaces, nsids } = layOut(jobSet.jobs, choices);
   const sizes = new Map(namespaces.map(({ nsid, size }) => [nsid, size]));
-  const { phases } = planRun(jobSet, (job, device) => ({
-    sizeBytes: sizes.get(nsids.get(job)![device]!)!,
-    blockBytes,
-  }));
+  const { phases } = planRun(jobSet, (job, device) => {
+    const nsid = nsids.get(job)![device]!;
+    return { nsid, sizeBytes: sizes.get(nsid)!, blockBytes };
+  });
   return {
     phases: phases.map((clones) => ({
       clones,

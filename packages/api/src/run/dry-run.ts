@@ -26,29 +26,25 @@ export interface DryRun {
 
 /** Connects, and says what the jobs would do to which namespace. It does no I/O. */
 export async function dryRun(input: JobInput, settings: RunSettings): Promise<DryRun> {
-  return withRun(
-    loadJobs(input, settings.onNote),
-    settings,
-    ({ url, facts, placed, plan, refusal }) => {
-      const extents = new Map([...placed.keys()].map((job) => [job, { start: Infinity, end: 0 }]));
-      for (const { job, startBytes, sizeBytes } of plan.phases.flat()) {
-        const extent = extents.get(job)!;
-        extent.start = Math.min(extent.start, startBytes);
-        extent.end = Math.max(extent.end, startBytes + sizeBytes);
-      }
-      const jobs = [...placed].flatMap(([job, namespaces]) =>
-        namespaces.map(({ nsid, sizeBytes }) => ({
-          name: job.name,
-          rw: job.rw,
-          numjobs: job.numjobs,
-          iodepth: job.iodepth,
-          changesData: changesData(job),
-          nsid,
-          namespaceSize: sizeBytes,
-          ...extents.get(job)!,
-        })),
-      );
-      return { target: url, subsystem: facts.subnqn, jobs, refusal: refusal?.message };
-    },
-  );
+  return withRun(loadJobs(input, settings), settings, ({ url, facts, placed, plan, refusal }) => {
+    const extents = new Map([...placed.keys()].map((job) => [job, { start: Infinity, end: 0 }]));
+    for (const { job, startBytes, sizeBytes } of plan.phases.flat()) {
+      const extent = extents.get(job)!;
+      extent.start = Math.min(extent.start, startBytes);
+      extent.end = Math.max(extent.end, startBytes + sizeBytes);
+    }
+    const jobs = [...placed].flatMap(([job, namespaces]) =>
+      namespaces.map(({ nsid, sizeBytes }) => ({
+        name: job.name,
+        rw: job.rw,
+        numjobs: job.numjobs,
+        iodepth: job.iodepth,
+        changesData: changesData(job),
+        nsid,
+        namespaceSize: sizeBytes,
+        ...extents.get(job)!,
+      })),
+    );
+    return { target: url, subsystem: facts.subnqn, jobs, refusal: refusal?.message };
+  });
 }

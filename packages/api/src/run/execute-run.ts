@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import { NS_PER_US } from "@nvmeof/wire";
 import type { Clone, CpuUsage, FinishedPhase, Share } from "@nvmeof/workload";
@@ -12,6 +13,8 @@ export interface ExecutedRun {
   /** Fewer than were planned, if the run was interrupted or a job called it off. */
   readonly phases: FinishedPhase[];
   readonly ioQueues: number;
+  /** Whether the caller's signal ended it before its time. */
+  readonly isInterrupted: boolean;
 }
 
 /** `logTag` goes into the names of the logs. */
@@ -22,15 +25,19 @@ export async function executeRun(
 ): Promise<ExecutedRun> {
   const { lanes, plan, refusal } = run;
   if (refusal) throw refusal;
-  const shares = shareOut(run, openLogs(plan.phases, options.onNote, logTag));
-  const queues = await Promise.all(lanes.map(async (lane, index) => lane.prepare(shares[index]!)));
+  const shares = shareOut(run, openLogs(plan.phases, options, logTag));
+  const runId = randomInt(2 ** 32);
+  const queues = await Promise.all(
+    lanes.map(async (lane, index) => lane.prepare(shares[index]!, runId, lanes.length === 1)),
+  );
   const phases: FinishedPhase[] = [];
   for (const [index, clones] of plan.phases.entries()) {
     if (options.signal?.aborted) break;
     phases.push(await runPhase(lanes, index, clones, options));
     if (phases.at(-1)!.results.some(({ endsRun }) => endsRun)) break;
   }
-  return { phases, ioQueues: queues.reduce((sum, count) => sum + count) };
+  const ioQueues = queues.reduce((sum, count) => sum + count);
+  return { phases, ioQueues, isInterrupted: options.signal?.aborted ?? false };
 }
 
 /** Deals the clones out like cards. The result is by lane, then by phase. */
@@ -77,9 +84,11 @@ async function runPhase(
         Promise.all(lanes.map(async (lane) => lane.stop())).catch(reject);
         grace = setTimeout(resolve, GRACE_MS);
       };
-      signal?.addEventListener("abort", interrupt, { signal: ended.signal });
       if (onProgress) ticker = setInterval(() => void report().catch(reject), PROGRESS_MS);
       Promise.all(lanes.map(async (lane) => lane.run(phase))).then(resolve, reject);
+      // The first call of `onProgress` may itself have given the signal.
+      if (signal?.aborted) interrupt();
+      else signal?.addEventListener("abort", interrupt, { signal: ended.signal });
     });
   } finally {
     ended.abort();

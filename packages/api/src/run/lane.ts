@@ -7,6 +7,7 @@ import {
   type PhaseResults,
   type Progress,
   queueDepthsOf,
+  RunHistory,
   type RunningClones,
   type Share,
 } from "@nvmeof/workload";
@@ -39,6 +40,7 @@ export class Lane {
   /** By NSID, as they were when the run was planned: a job never moves to another disk. */
   #routes = new Map<number, NamespaceRoute>();
   #shares: readonly Share[] = [];
+  #history!: RunHistory;
   #running: RunningClones | undefined;
 
   constructor(link: HostLink, log: Log) {
@@ -50,13 +52,15 @@ export class Lane {
 
   async identify(): Promise<TargetFacts> {
     await promised(this.#subsystem.identify());
-    const { controller, isEmulator, routes } = this.#subsystem;
+    const { controller, isEmulator, routes, unidentified } = this.#subsystem;
     this.#routes = new Map(routes.map((route) => [route.info.nsid, route]));
-    return { subnqn: controller.subnqn, isEmulator, namespaces: routes.map(({ info }) => info) };
+    const namespaces = routes.map(({ info }) => info);
+    return { subnqn: controller.subnqn, isEmulator, namespaces, unidentified };
   }
 
   /** Opens a queue for each clone while there are queues to give, on each path. Returns how many. */
-  async prepare(shares: readonly Share[]): Promise<number> {
+  async prepare(shares: readonly Share[], runId: number, isOnlyLane: boolean): Promise<number> {
+    this.#history = new RunHistory(runId, isOnlyLane);
     this.#shares = shares;
     const wanted = Math.min(cloneCountOf(shares), this.#profile.nrIoQueues ?? MAX_IO_QUEUES);
     await promised(this.#subsystem.openIoQueues(wanted, (granted) => this.#queueSizes(granted)));
@@ -67,14 +71,18 @@ export class Lane {
     const { ioQueueCount } = this.#subsystem;
     const { clones, nsids } = this.#shares[phase]!;
     const first = cloneCountOf(this.#shares.slice(0, phase));
-    const diskOf = (index: number, device: number): Disk => {
+    const deviceOf = (index: number, device: number): Disk => {
       const route = this.#routes.get(nsids[device]!);
       if (!route) throw new NvmeofError("no-namespace", `namespace ${nsids[device]!} has gone`);
       return new Disk(route, ((first + index) % ioQueueCount) + 1, this.#buffers);
     };
     this.#buffers.reclaim();
     return new Promise((resolve) => {
-      this.#running = startLiveClones(clones, diskOf, resolve);
+      this.#running = startLiveClones(
+        clones,
+        { deviceOf, historyOf: () => this.#history },
+        resolve,
+      );
     });
   }
 

@@ -1,7 +1,7 @@
 import { performance } from "node:perf_hooks";
 import { wallClock } from "@nvmeof/live";
 import { type Clock, NS_PER_MS } from "@nvmeof/wire";
-import { type BlockDevice, type Clone, type RunningClones, startClones } from "@nvmeof/workload";
+import { type Clone, type Hosting, type RunningClones, startClones } from "@nvmeof/workload";
 import { logSinkFrom } from "./log-files.js";
 
 /** How late one of Node's timers can be, on a machine that is not busy. */
@@ -31,11 +31,11 @@ const punctualClock: Clock = {
 /** Starts clones in the live world: on the wall clock, with their logs in files. */
 export function startLiveClones(
   clones: readonly Clone[],
-  deviceOf: (index: number, device: number) => BlockDevice,
+  hosting: Hosting,
   done: () => void,
 ): RunningClones {
   // An even rate makes up for a late timer. A pause, or a random gap, is spoilt by one.
   const needsPunctuality = clones.some(({ job }) => job.thinkNs > 0 || job.poisson);
   const clock = needsPunctuality ? punctualClock : wallClock;
-  return startClones(clones, deviceOf, clock, done, logSinkFrom(performance.timeOrigin));
+  return startClones(clones, hosting, clock, done, logSinkFrom(performance.timeOrigin));
 }

@@ -1,13 +1,15 @@
 import { closeSync, constants, lstatSync, openSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, isAbsolute, relative, resolve, sep, win32 } from "node:path";
-import { plainCause, readFileBounded } from "@nvmeof/live";
+import { checkReplaceable, plainCause } from "@nvmeof/live";
 import { UsageError } from "@nvmeof/wire";
 import { type Clone, logFilesOf, type LogName, type LogSink } from "@nvmeof/workload";
+import type { FileSettings } from "./options.js";
+import { checkApart } from "./outputs.js";
 
 const MAX_LOG_FILES = 4096;
 /** Time, value and direction, or for a histogram time, direction and size. */
-const LOG_START = /^$|^\d+, \d+, \d+, \d/;
+const LOG_START = /^\d+, \d+, \d+, \d/;
 const LOG_START_BYTES = 80;
 const { O_APPEND, O_CREAT, O_NOFOLLOW, O_TRUNC, O_WRONLY } = constants;
 
@@ -38,10 +40,11 @@ function allowedPrefix({ prefix, origin }: LogName, notes: Set<string>): string 
 function checkIsLog(path: string): void {
   const status = lstatSync(path, { throwIfNoEntry: false });
   if (!status) return;
-  const isPlain = status.isFile() && status.nlink === 1;
-  if (isPlain && LOG_START.test(Buffer.from(readFileBounded(path, LOG_START_BYTES)).toString()))
-    return;
-  throw new Error("something other than a log is there; move it, or give the log another name");
+  const objection = "something other than a log is there";
+  if (!status.isFile() || status.nlink > 1) throw new Error(`${objection}; choose another name`);
+  checkReplaceable(path, ({ start }) =>
+    LOG_START.test(start.toString("latin1", 0, LOG_START_BYTES)) ? undefined : objection,
+  );
 }
 
 function writeLog(path: string, flags: number, text: string): void {
@@ -54,7 +57,7 @@ function writeLog(path: string, flags: number, text: string): void {
 }
 
 /** Makes the clones' logs, in place of nothing but earlier logs. As in fio, a shared log grows. */
-function createLogs(clones: readonly Clone[]): void {
+function createLogs(clones: readonly Clone[], outputs: FileSettings["outputs"]): void {
   const isFresh = new Map<string, boolean>();
   for (const { job, logFiles = [] } of clones) {
     for (const [, path] of logFiles) isFresh.set(path, job.perJobLogs);
@@ -71,6 +74,7 @@ function createLogs(clones: readonly Clone[]): void {
       }
     }
   };
+  for (const path of isFresh.keys()) checkApart("the log", path, outputs);
   forEach(checkIsLog);
   forEach((path) => writeLog(path, O_CREAT | O_APPEND, ""));
   forEach((path) => writeLog(path, isFresh.get(path) ? O_TRUNC : O_APPEND, ""));
@@ -79,7 +83,7 @@ function createLogs(clones: readonly Clone[]): void {
 /** Gives the clones their logs. A `tag` keeps those of several runs of the same jobs apart. */
 export function openLogs(
   phases: readonly (readonly Clone[])[],
-  onNote: ((note: string) => void) | undefined,
+  { onNote, outputs }: FileSettings,
   tag?: string,
 ): Clone[][] {
   const suffix = tag === undefined ? "" : `-${tag.replace(/[^\w.=+-]+/g, "-")}`;
@@ -96,7 +100,7 @@ export function openLogs(
     }),
   );
   for (const note of notes) onNote?.(note);
-  createLogs(logging.flat());
+  createLogs(logging.flat(), outputs);
   return logging;
 }
 

@@ -3,6 +3,7 @@ import { readFileBounded } from "@nvmeof/live";
 import { PAGE_BYTES } from "@nvmeof/nvme";
 import { type JobInput, type JobSet, type OptionText, readJobs } from "@nvmeof/workload";
 import { HOST_OPTION_NAMES, type HostOptions } from "../host/options.js";
+import { checkApart } from "./outputs.js";
 
 export const MAX_THREADS = 64;
 export const PROGRESS_MS = 500;
@@ -38,15 +39,20 @@ export interface WorkloadOptions extends HostOptions {
   readonly nsid?: number;
   /** NSIDs by a job's `filename`. */
   readonly map?: Readonly<Record<string, number>>;
-  /** Lets jobs write and trim on a target that is not this emulator. */
+  /** Lets jobs write and trim on a namespace that is not scratch. */
   readonly allowWrites?: boolean;
   /** Spreads live jobs over this many threads, each with its own controller; or simulations. */
   readonly threads?: number;
-  /** Ends the run early, with the results so far. */
+  /** Files that the caller will write. The work is refused if one is a job file or a log of its own. */
+  readonly outputs?: readonly string[];
+  /** Ends the run early, with the results so far, which are marked `interrupted`. */
   readonly signal?: AbortSignal;
   /** Called as each job starts, and then about twice a second. */
   readonly onProgress?: (progress: RunProgress) => void;
 }
+
+/** What reading jobs and making their logs must know. */
+export type FileSettings = Pick<WorkloadOptions, "onNote" | "outputs">;
 
 export interface RunSettings extends WorkloadOptions {
   /** `pcie://`, the emulated local drive, unless given. Several are paths to one subsystem. */
@@ -60,7 +66,7 @@ export interface RunSettings extends WorkloadOptions {
 export const WORKLOAD_OPTION_NAMES: readonly (keyof (JobOptions & WorkloadOptions))[] = [
   ...HOST_OPTION_NAMES,
   ...(["files", "jobs", "defaults", "overrides", "sections"] as const),
-  ...(["nsid", "map", "allowWrites", "threads", "signal", "onProgress"] as const),
+  ...(["nsid", "map", "allowWrites", "threads", "outputs", "signal", "onProgress"] as const),
 ];
 
 export function optionTextsOf(options: FioOptions = {}): OptionText[] {
@@ -85,14 +91,20 @@ export function jobInputOf({
 }
 
 /** Reads jobs with this machine's files and variables, and passes on the notes. */
-export function loadJobs(input: JobInput, onNote?: (note: string) => void): JobSet {
+export function loadJobs(input: JobInput, { onNote, outputs }: FileSettings = {}): JobSet {
+  const read = new Set<string>();
   const jobSet = readJobs(input, {
     variables: process.env,
     cpuCount: availableParallelism(),
     pageBytes: PAGE_BYTES,
     memoryMiB: Math.floor(totalmem() / 2 ** 20),
-    readFile: readFileBounded,
+    readFile(path, maxBytes) {
+      const bytes = readFileBounded(path, maxBytes);
+      read.add(path);
+      return bytes;
+    },
   });
+  for (const path of read) checkApart("the job file", path, outputs);
   for (const note of jobSet.notes) onNote?.(note);
   return jobSet;
 }

@@ -11,6 +11,8 @@ export interface TargetFacts {
   readonly subnqn: string;
   readonly isEmulator: boolean;
   readonly namespaces: readonly NamespaceInfo[];
+  /** The NSIDs of further namespaces, which failed Identify. */
+  readonly unidentified: readonly number[];
 }
 
 /** Gives each job its namespaces. On a real array, a job that was not placed gets the first. */
@@ -29,6 +31,9 @@ export function place(
   const notes = new Set<string>();
   const find = (nsid: number, name: Name): NamespaceInfo => {
     const namespace = byNsid.get(nsid);
+    if (facts.unidentified.includes(nsid)) {
+      throw new NvmeofError("no-namespace", `namespace ${nsid} of ${subnqn} failed Identify`);
+    }
     if (!namespace) {
       const known = namespaces
         .slice(0, 8)
@@ -58,25 +63,27 @@ export function place(
 /** Why these jobs may not run, if they would change someone's real data unasked. */
 export function refusalOf(
   placed: ReadonlyMap<Job, readonly NamespaceInfo[]>,
-  { subnqn, namespaces, isEmulator }: TargetFacts,
+  { subnqn, namespaces, unidentified, isEmulator }: TargetFacts,
   choices: Choices,
 ): UsageError | undefined {
-  if (isEmulator) return undefined;
+  const count = namespaces.length + unidentified.length;
+  // The emulator deals its namespaces out by a known rule, which a missing one would upset.
+  const needsChoice = isEmulator ? unidentified.length > 0 : count > 1;
   for (const [job, own] of placed) {
-    if (!changesData(job)) continue;
+    const guarded = [...new Set(own)].filter(({ isScratch }) => !isScratch);
+    if (!changesData(job) || guarded.length === 0) continue;
     const isAmbiguous =
-      namespaces.length > 1 && namesOf(job).some((name) => chosenNsid(name, choices) === undefined);
-    const changed = [...new Set(own)].map((namespace) => describeNamespace(subnqn, namespace));
+      needsChoice && namesOf(job).some((name) => chosenNsid(name, choices) === undefined);
+    const changed = guarded.map((namespace) => describeNamespace(subnqn, namespace));
     const remedies = [
       ...(choices.allowWrites ? [] : ["add --allow-writes"]),
-      ...(isAmbiguous
-        ? [`choose among its ${namespaces.length} namespaces with --nsid or --map`]
-        : []),
+      ...(isAmbiguous ? [`choose among its ${count} namespaces with --nsid or --map`] : []),
     ];
     if (remedies.length === 0) continue;
     return writeRefusal(
       `job ${job.name} would change ${changed.join(" and ")}`,
       remedies.join(", and "),
+      isEmulator ? "scratch" : undefined,
     );
   }
   return undefined;

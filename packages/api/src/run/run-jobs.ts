@@ -21,6 +21,8 @@ export interface RunResult extends FioReport {
     readonly ioQueues: number;
     /** The most I/Os submitted and not yet reaped. With several threads, the sum of their peaks. */
     readonly maxInFlight: number;
+    /** Only if the run was cut short: the figures are those so far, and writes may be unverified. */
+    readonly interrupted?: true;
     /** A line for each I/O error or verify mismatch, up to a limit. Absent if there was none. */
     readonly failures?: readonly string[];
   };
@@ -34,7 +36,7 @@ export async function runJobs(options: RunOptions): Promise<RunResult> {
 
 /** The same, for options in the order of a command line. */
 export async function runJobInput(input: JobInput, settings: RunSettings): Promise<RunResult> {
-  const jobSet = loadJobs(input, settings.onNote);
+  const jobSet = loadJobs(input, settings);
   return withRun(jobSet, settings, async (run) =>
     resultOf(run, await executeRun(run, settings), settings.histograms ?? false),
   );
@@ -42,7 +44,7 @@ export async function runJobInput(input: JobInput, settings: RunSettings): Promi
 
 function resultOf(
   { plan, transport }: PreparedRun,
-  { phases, ioQueues }: ExecutedRun,
+  { phases, ioQueues, isInterrupted }: ExecutedRun,
   bins: boolean,
 ): RunResult {
   const now = new Date();
@@ -59,6 +61,7 @@ function resultOf(
       transport,
       ioQueues,
       maxInFlight: Math.max(0, ...peaks),
+      ...(isInterrupted && { interrupted: true }),
       ...(failures.length > 0 && { failures }),
     },
   };

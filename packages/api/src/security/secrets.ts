@@ -22,22 +22,35 @@ export interface Secrets {
   readonly tlsKey: Secret | undefined;
 }
 
-/** Reads and checks the secrets that are given. `nameOf` words an option for messages. */
+/**
+ * Reads and checks the secrets that are given, and takes the others from `before`. `nameOf` words
+ * an option for messages.
+ */
 export function secretsOf(
   options: SecretOptions,
   nameOf: (option: keyof SecretOptions) => string,
+  before?: Secrets,
 ): Secrets {
   const read = (option: keyof SecretOptions, parse: typeof parseTlsKey): Secret | undefined =>
     options[option] === undefined
       ? undefined
       : parse(nameOf(option), readSecretText(nameOf(option), options[option]));
-  const hostSecret = read("dhchapSecret", parseDhchapSecret);
-  const controllerSecret = read("dhchapCtrlSecret", parseDhchapSecret);
+  const hostSecret = read("dhchapSecret", parseDhchapSecret) ?? before?.dhchap?.hostSecret;
+  const controllerSecret =
+    read("dhchapCtrlSecret", parseDhchapSecret) ?? before?.dhchap?.controllerSecret;
   if (controllerSecret && !hostSecret) {
     throw new UsageError(`${nameOf("dhchapCtrlSecret")} needs ${nameOf("dhchapSecret")} too`);
   }
   return {
     dhchap: hostSecret && { hostSecret, controllerSecret },
-    tlsKey: read("tlsKey", parseTlsKey),
+    tlsKey: read("tlsKey", parseTlsKey) ?? before?.tlsKey,
   };
+}
+
+/** The files that these secrets are read from. */
+export function secretFilesOf(options: SecretOptions): string[] {
+  const { dhchapSecret, dhchapCtrlSecret, tlsKey } = options;
+  return [dhchapSecret, dhchapCtrlSecret, tlsKey].flatMap(
+    (given) => /^file:(.+)/s.exec(given ?? "")?.[1] ?? [],
+  );
 }

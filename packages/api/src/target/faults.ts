@@ -21,7 +21,7 @@ export class Faults {
   add({ options, rule }: CheckedFault): FaultStatus {
     const { listener, subsystem } = options;
     if (subsystem !== undefined && !this.#target.findSubsystem(subsystem)) {
-      throw new UsageError(`there is no subsystem ${subsystem}`);
+      throw new UsageError(`there is no subsystem ${subsystem}`, "not-found");
     }
     const port = listener === undefined ? undefined : this.#listeners.find(listener).port;
     const fault = this.#target.faults.add({ ...rule, port: port?.description }, this.#seed);
@@ -37,7 +37,8 @@ export class Faults {
   clear(id: number | string | undefined): FaultStatus[] {
     const { faults } = this.#target;
     const chosen = faults.all.filter((fault) => id === undefined || fault.id === Number(id));
-    if (id !== undefined && chosen.length === 0) throw new UsageError(`there is no fault ${id}`);
+    if (id !== undefined && chosen.length === 0)
+      throw new UsageError(`there is no fault ${id}`, "not-found");
     faults.clear(chosen);
     const cleared = chosen.map((fault) => this.#describe(fault));
     for (const fault of chosen) this.#options.delete(fault);

@@ -10,7 +10,7 @@ import { named, optionsOf, type OptionTypes } from "./verb-text.js";
 const OPTION_TYPES: OptionTypes<ListenerOptions> = {
   url: "text",
   name: "text",
-  tls: "flag",
+  tls: "flag-or-text",
   ana: "options-only",
 };
 
@@ -18,7 +18,7 @@ export interface ListenerSpec {
   /** As it was asked for, so perhaps with port 0. */
   readonly endpoint: Endpoint;
   readonly name: string | undefined;
-  readonly tls: boolean;
+  readonly tls: boolean | "optional";
   readonly ana: readonly AnaSetting[];
 }
 
@@ -36,6 +36,9 @@ export function checkListener(given: ListenerOptions | string): ListenerSpec {
   }
   if (name !== undefined && !/^[\w.-]+$/.test(name)) {
     throw new UsageError(`a listener's name is letters, digits, dots and dashes, not "${name}"`);
+  }
+  if (![true, false, "optional"].includes(tls)) {
+    throw new UsageError("a listener's tls must be true, false or optional");
   }
   if (tls && !FABRICS.get(endpoint.scheme)!.hasTls) {
     throw new UsageError(`${endpoint.scheme}:// has no TLS; use tcp://`);

@@ -46,12 +46,13 @@ export class Listeners {
     if (listener && !another) return listener;
     const known = this.all.map(({ spec, url }) => (spec.name ? `${spec.name} (${url})` : url));
     const problem = listener ? "more than one listener is" : "there is no listener";
-    throw new UsageError(`${problem} ${reference}; the target has ${known.join(", ") || "none"}`);
+    const message = `${problem} ${reference}; the target has ${known.join(", ") || "none"}`;
+    throw new UsageError(message, listener ? "usage" : "not-found");
   }
 
   async add(spec: ListenerSpec): Promise<OpenListener> {
     if (spec.name !== undefined && this.matching(spec.name).length > 0) {
-      throw new UsageError(`two listeners are named ${spec.name}`);
+      throw new UsageError(`two listeners are named ${spec.name}`, "already-exists");
     }
     const { scheme, host, port: number = DEFAULT_PORT, udp } = spec.endpoint;
     let port: Port | undefined;
@@ -67,6 +68,7 @@ export class Listeners {
         address: { host, port: number, udp },
         addPort,
         tlsKeyOf: spec.tls ? this.#keyring.tlsKeyOf : undefined,
+        isTlsOptional: spec.tls === "optional",
       });
       assert(port, "a listener is a port");
       const bound = { scheme, ...listener.address };
@@ -86,11 +88,12 @@ export class Listeners {
   }
 
   describe({ spec: { name, tls }, url, port }: OpenListener): ListenerStatus {
-    const namespaces = this.#target.subsystems.flatMap((each) => [...each.namespaces.values()]);
-    const inUse = new Set(namespaces.map(({ anaGroup }) => anaGroup));
     const ana: ListenerStatus["ana"] = {};
+    for (const { anaGroups } of this.#target.subsystems) {
+      for (const group of anaGroups) ana[group] = "optimized";
+    }
     port.anaStates.forEach((state, group) => {
-      if (!inUse.has(group) && state === AnaState.optimized) return;
+      if (state === AnaState.optimized) return;
       ana[group] = wordsFor(AnaState, state)!.replace(" ", "-") as AnaStateName;
     });
     return { url, ...(name !== undefined && { name }), tls, ana };

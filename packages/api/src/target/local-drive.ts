@@ -1,4 +1,4 @@
-import { createSharedBus, type SharedBus, startThread } from "@nvmeof/live";
+import { createSharedBuses, type SharedBus, startThread } from "@nvmeof/live";
 import type { Log } from "@nvmeof/wire";
 import type { CleanUp } from "../clean-up.js";
 import type { DriveSettings, DriveThread } from "../workers/drive.js";
@@ -20,7 +20,7 @@ export async function startLocalDrive(
 ): Promise<SharedBus[]> {
   const settings: DriveSettings = {
     namespaces: namespaceSpecsOf(request.namespaces),
-    buses: Array.from({ length: request.controllers }, createSharedBus),
+    buses: createSharedBuses(request.controllers),
     poll: request.poll,
   };
   const entry = new URL("../workers/drive.js", import.meta.url);

@@ -19,6 +19,7 @@ export interface NamespaceSpec {
   readonly nguid?: string;
   readonly anaGroup?: number;
   readonly readOnly?: boolean;
+  readonly isScratch?: boolean;
 }
 
 export const NAMESPACE_OPTION_TYPES: OptionTypes<NamespaceOptions> = {
@@ -31,6 +32,7 @@ export const NAMESPACE_OPTION_TYPES: OptionTypes<NamespaceOptions> = {
   nguid: "text",
   anaGroup: "number",
   readOnly: "flag",
+  scratch: "flag",
 };
 
 export function checkNamespace(options: NamespaceOptions, nsid: number): NamespaceSpec {
@@ -57,6 +59,7 @@ export function checkNamespace(options: NamespaceOptions, nsid: number): Namespa
     nguid: nguid === undefined ? undefined : checkNguid(nguid),
     anaGroup: checkWhole("ana-group", anaGroup, 1, MAX_ANA_GROUP),
     readOnly: options.readOnly ?? false,
+    isScratch: options.scratch ?? file === undefined,
   };
 }
 

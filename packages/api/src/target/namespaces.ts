@@ -1,4 +1,9 @@
-import { type AttachedNamespace, MAX_NAMESPACES, type Subsystem } from "@nvmeof/controller";
+import {
+  type AttachedNamespace,
+  MAX_NAMESPACES,
+  type Subsystem,
+  USUAL_ANA_GROUPS,
+} from "@nvmeof/controller";
 import { UsageError } from "@nvmeof/wire";
 import { checkNamespace, freeNsids, type NamespaceSpec } from "./namespace-spec.js";
 import type { NamespaceOptions } from "./options.js";
@@ -17,17 +22,21 @@ export class Namespaces {
 
   find(subsystem: Subsystem, nsid: number): AttachedNamespace {
     const namespace = subsystem.namespaces.get(nsid);
-    if (!namespace) throw new UsageError(`${subsystem.nqn} has no namespace ${nsid}`);
+    if (!namespace) throw new UsageError(`${subsystem.nqn} has no namespace ${nsid}`, "not-found");
     return namespace;
   }
 
   /** For a subsystem that hosts may already know. With no NSID it takes the lowest that is free. */
   add(subsystem: Subsystem, options: NamespaceOptions): Promise<AttachedNamespace> {
-    const { nqn, namespaces } = subsystem;
+    const { nqn, namespaces, anaGroups } = subsystem;
     const spec = checkNamespace(options, options.nsid ?? freeNsids(new Set(namespaces.keys()))());
-    if (namespaces.has(spec.nsid)) throw new UsageError(`${nqn} has a namespace ${spec.nsid}`);
+    if (namespaces.has(spec.nsid))
+      throw new UsageError(`${nqn} has a namespace ${spec.nsid}`, "already-exists");
     if (namespaces.size >= MAX_NAMESPACES) {
       throw new UsageError(`${nqn} has told its hosts of at most ${MAX_NAMESPACES} namespaces`);
+    }
+    if (anaGroups.size >= USUAL_ANA_GROUPS && !anaGroups.has(spec.anaGroup!)) {
+      throw new UsageError(`${nqn} has told its hosts of at most ${anaGroups.size} ANA groups`);
     }
     return this.open(subsystem, spec);
   }
@@ -37,7 +46,10 @@ export class Namespaces {
     const { nguid = opened.uuid, anaGroup, readOnly } = spec;
     if (this.#nguids.has(nguid)) {
       await this.#storage.remove(opened);
-      throw new UsageError(`two namespaces have the NGUID ${nguid}; give each its own`);
+      throw new UsageError(
+        `two namespaces have the NGUID ${nguid}; give each its own`,
+        "already-exists",
+      );
     }
     const namespace = subsystem.addNamespace({ ...opened, nguid, anaGroup, readOnly });
     this.#nguids.add(nguid);
@@ -62,7 +74,7 @@ export class Namespaces {
   }
 
   describe({ nqn }: Subsystem, namespace: AttachedNamespace): NamespaceStatus {
-    const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly } = namespace;
+    const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
     const { file, isNull } = this.#specs.get(namespace)!;
     return {
       subsystem: nqn,
@@ -73,6 +85,7 @@ export class Namespaces {
       nguid: nguid.replaceAll("-", ""),
       anaGroup,
       readOnly,
+      scratch: isScratch,
       ...(file === undefined ? { store: isNull ? "null" : "memory" } : { store: "file", file }),
     };
   }

@@ -4,7 +4,7 @@ import type { Size } from "../checks.js";
 import type { SecretOptions } from "../security/secrets.js";
 
 export interface NamespaceOptions {
-  /** 1 GiB unless given, or the size of an image that exists. */
+  /** 1 GiB unless given. An image is created or extended to this, and one that is larger stays so. */
   readonly size?: Size;
   /** A raw image to keep the data in, in place of memory. */
   readonly file?: string;
@@ -16,10 +16,12 @@ export interface NamespaceOptions {
   readonly uuid?: string;
   /** 32 hex digits, with or without dashes. The UUID's bytes unless given. */
   readonly nguid?: string;
-  /** From 1, the default, to 127. */
+  /** From 1, the default, to 65,535. */
   readonly anaGroup?: number;
   /** Hosts see it as write protected. */
   readonly readOnly?: boolean;
+  /** Jobs may overwrite it without `allowWrites`. Memory and null are scratch unless told. */
+  readonly scratch?: boolean;
 }
 
 export interface SubsystemOptions {
@@ -30,8 +32,14 @@ export interface SubsystemOptions {
   readonly serial?: string;
   /** Up to 40 ASCII characters. With another model, our initiator guards it as a real disk. */
   readonly model?: string;
-  /** The NQNs of the only hosts that may connect and discover it. Any host unless given. */
+  /**
+   * The NQNs of the only hosts that may connect and discover it, or `*` for all. Unless given, the
+   * hosts that have secrets, or all if none has.
+   */
   readonly allowedHosts?: readonly string[];
+  /** The range of its controller IDs: 1 to 65,519 unless given. */
+  readonly cntlidMin?: number;
+  readonly cntlidMax?: number;
   /** The only listeners that serve it, each by its name or its URL. All unless given. */
   readonly listeners?: readonly string[];
 }
@@ -46,11 +54,11 @@ export interface ListenerOptions {
   readonly name?: string;
   /** The state of each ANA group through this listener. Those left out are optimized. */
   readonly ana?: Readonly<Record<number, AnaStateName>>;
-  /** Hosts must use TLS, with the `tlsKey` that `hosts` gives them. For tcp://. */
-  readonly tls?: boolean;
+  /** Hosts must use TLS with the `tlsKey` that `hosts` gives them, or if `optional`, may. For tcp://. */
+  readonly tls?: boolean | "optional";
 }
 
-/** One host's secrets. With a `dhchapSecret` it must authenticate, to every subsystem. */
+/** One host's secrets. With a `dhchapSecret` it must authenticate, and with a `tlsKey` use TLS. */
 export interface KnownHostOptions extends SecretOptions {
   readonly nqn: string;
   /** `sha256`, `sha384` or `sha512`. */
@@ -127,7 +135,7 @@ export interface TargetOptions extends Omit<SubsystemOptions, "listeners"> {
   readonly listen?: readonly (ListenerOptions | string)[];
   /** For several subsystems, in place of `nqn`, `namespaces` and the other options of one. */
   readonly subsystems?: readonly SubsystemOptions[];
-  /** The hosts that have secrets. Which hosts may connect is up to each subsystem. */
+  /** The hosts that have secrets. A subsystem with no `allowedHosts` admits only these. */
   readonly hosts?: readonly KnownHostOptions[];
   /** Armed from the start. Each as options, or as the text that `ctl fault add` takes. */
   readonly faults?: readonly (FaultOptions | string)[];

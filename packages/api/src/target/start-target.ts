@@ -1,9 +1,10 @@
 import { Capacity, NvmeTarget } from "@nvmeof/controller";
 import { CaptureFile, createCaptureFile, startBusyPolling, wallClock } from "@nvmeof/live";
-import { NvmeofError, silentLog } from "@nvmeof/wire";
+import { type Log, NvmeofError, silentLog } from "@nvmeof/wire";
 import { CleanUp } from "../clean-up.js";
 import type { Fabric } from "../fabrics/fabric.js";
 import { VERSION } from "../version.js";
+import { Access } from "./access.js";
 import { Faults } from "./faults.js";
 import { Listeners } from "./listeners.js";
 import { Namespaces } from "./namespaces.js";
@@ -17,8 +18,14 @@ import { type InTurn, type TargetParts, verbsOf } from "./verbs.js";
 
 export type { Target };
 
-/** Resolves once every listener accepts. */
-export async function startTarget(options: TargetOptions = {}): Promise<Target> {
+/** The last step of a start, which may still fail it. It resolves to what undoes it at the end. */
+export type LastStep = (target: Target, log: Log) => Promise<() => unknown>;
+
+/** Resolves once every listener accepts. A start that fails has served no host, and changed no image. */
+export async function startTarget(
+  options: TargetOptions = {},
+  lastStep?: LastStep,
+): Promise<Target> {
   const spec = checkTarget(options);
   const { pcap } = options;
   const log = new ThrottledLog(options.log ?? silentLog);
@@ -32,7 +39,9 @@ export async function startTarget(options: TargetOptions = {}): Promise<Target> 
     capacity,
     firmwareRevision: VERSION,
     dhchapOf: keyring.dhchapOf,
+    keyholders: keyring,
   });
+  target.isStarting = true;
   const storage = new Storage(log, spec.memoryCapBytes);
   const cleanUp = new CleanUp();
   cleanUp.add(() => log.flush());
@@ -50,7 +59,8 @@ export async function startTarget(options: TargetOptions = {}): Promise<Target> 
   cleanUp.add(() => Promise.all(listeners.all.map((each) => each.close())));
   cleanUp.add(() => target.close());
   const namespaces = new Namespaces(storage);
-  const subsystems = new Subsystems(target, listeners, namespaces);
+  const access = new Access(target, keyring, listeners);
+  const subsystems = new Subsystems(target, listeners, namespaces, access);
   const faults = new Faults(target, listeners, spec.seed);
   try {
     for (const subsystem of spec.subsystems) await subsystems.add(subsystem);
@@ -63,20 +73,30 @@ export async function startTarget(options: TargetOptions = {}): Promise<Target> 
     subsystems.listenerAdded();
     for (const fault of spec.faults) faults.add(fault);
     if (options.poll) cleanUp.add(startBusyPolling());
-    return handleOf({ target, keyring, listeners, namespaces, subsystems, faults }, cleanUp);
+    const settle = (): void => {
+      storage.commit();
+      access.warnOfExposure();
+    };
+    const parts = { target, access, listeners, namespaces, subsystems, faults };
+    const handle = handleOf(parts, settle, cleanUp);
+    if (lastStep) cleanUp.add(await lastStep(handle, log));
+    settle();
+    target.isStarting = false;
+    return handle;
   } catch (error) {
     return cleanUp.after(error);
   }
 }
 
-function handleOf(parts: TargetParts, cleanUp: CleanUp): Target {
+/** `settle` follows each verb that succeeds. */
+function handleOf(parts: TargetParts, settle: () => void, cleanUp: CleanUp): Target {
   const { target, listeners } = parts;
   let last: Promise<unknown> = Promise.resolve();
   let isClosed = false;
   const inTurn: InTurn = (work) => {
     if (isClosed) return Promise.reject(new NvmeofError("closed", "the target has been closed"));
     const result = last.then(work);
-    last = result.catch(() => undefined);
+    last = result.then(settle, () => undefined);
     return result;
   };
   return {

@@ -3,7 +3,7 @@ import type { AnaStateName, FaultKind, FaultOptions } from "./options.js";
 export interface ListenerStatus {
   readonly url: string;
   readonly name?: string;
-  readonly tls: boolean;
+  readonly tls: boolean | "optional";
   /** The state of each ANA group that has a namespace or was given a state. */
   readonly ana: Record<number, AnaStateName>;
 }
@@ -17,6 +17,7 @@ export interface NamespaceStatus {
   readonly nguid: string;
   readonly anaGroup: number;
   readonly readOnly: boolean;
+  readonly scratch: boolean;
   readonly store: "memory" | "null" | "file";
   readonly file?: string;
 }
@@ -45,7 +46,7 @@ export interface ControllerStatus {
 
 export interface HostAccess {
   readonly subsystem: string;
-  /** Null if any host may connect that is not in `deniedHosts`. */
+  /** The allow-list, or with none, the hosts with secrets. Null if all but `deniedHosts` may connect. */
   readonly allowedHosts: string[] | null;
   readonly deniedHosts: string[];
 }
@@ -54,6 +55,8 @@ export interface SubsystemStatus extends Omit<HostAccess, "subsystem"> {
   readonly nqn: string;
   readonly serial: string;
   readonly model: string;
+  readonly cntlidMin: number;
+  readonly cntlidMax: number;
   /** The URLs of the listeners that serve it. */
   readonly listeners: string[];
   readonly namespaces: NamespaceStatus[];
@@ -78,11 +81,18 @@ export interface FaultStatus extends FaultOptions {
   readonly active: boolean;
 }
 
+/** Which kinds of secret a host has. */
+export interface HostStatus {
+  readonly nqn: string;
+  readonly dhchap: boolean;
+  readonly tls: boolean;
+}
+
 /** It never holds a secret. */
 export interface TargetStatus {
   readonly listeners: ListenerStatus[];
   readonly subsystems: SubsystemStatus[];
-  /** The hosts that have secrets, and which kinds they have. */
-  readonly hosts: { readonly nqn: string; readonly dhchap: boolean; readonly tls: boolean }[];
+  /** The hosts that have secrets. */
+  readonly hosts: HostStatus[];
   readonly faults: FaultStatus[];
 }

@@ -1,6 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { MemoryStore, type Namespace, NullStore, PagePool } from "@nvmeof/controller";
-import { allocateHugePages, openImage, usableMemoryBytes } from "@nvmeof/live";
+import {
+  allocateHugePages,
+  discardPages,
+  type Image,
+  openImage,
+  usableMemoryBytes,
+} from "@nvmeof/live";
 import { assert, type Log, UsageError } from "@nvmeof/wire";
 import { CleanUp } from "../clean-up.js";
 import {
@@ -21,6 +27,7 @@ export class Storage {
   readonly #log: Log;
   /** By UUID. */
   readonly #backings = new Map<string, Backing>();
+  readonly #uncommitted: Image[] = [];
 
   constructor(log: Log, memoryCapBytes = usableMemoryBytes() / 2) {
     this.#log = log;
@@ -28,13 +35,14 @@ export class Storage {
       onFull: () =>
         log.warn({ memoryCapBytes }, "the memory cap is reached: writes to new blocks fail"),
       allocateLarge: allocateHugePages,
+      discard: discardPages,
     });
   }
 
   /** Without a file, there is nothing to wait for. */
   create(spec: NamespaceSpec): Namespace {
     const { nsid, sizeBytes = DEFAULT_NAMESPACE_BYTES, blockBytes = DEFAULT_BLOCK_BYTES } = spec;
-    const { uuid = randomUUID() } = spec;
+    const { uuid = randomUUID(), isScratch } = spec;
     const store = spec.isNull ? new NullStore(sizeBytes) : new MemoryStore(sizeBytes, this.#pool);
     const resize = (newBytes: number): void => {
       const lostBytes = store.sizeBytes - newBytes;
@@ -43,11 +51,12 @@ export class Storage {
     };
     this.#checkUnused(uuid);
     this.#backings.set(uuid, { resize, close: () => resize(0) });
-    return { nsid, blockBytes, uuid, store };
+    return { nsid, blockBytes, uuid, isScratch, store };
   }
 
+  /** If an image is removed before `commit`, it is left as it was found, or not left at all. */
   async open(spec: NamespaceSpec): Promise<Namespace> {
-    const { nsid, file: path, sizeBytes, blockBytes: blockSize, uuid, readOnly } = spec;
+    const { nsid, file: path, sizeBytes, blockBytes: blockSize, uuid, readOnly, isScratch } = spec;
     if (path === undefined) return this.create(spec);
     // Before the image is opened, because it would keep this UUID.
     if (uuid !== undefined) this.#checkUnused(uuid);
@@ -60,7 +69,14 @@ export class Storage {
       throw error;
     }
     this.#backings.set(image.uuid, image);
-    return { nsid, blockBytes: image.blockSize, uuid: image.uuid, store: image.store };
+    this.#uncommitted.push(image);
+    const { blockSize: blockBytes, store, reservationKeeper } = image;
+    return { nsid, blockBytes, uuid: image.uuid, isScratch, store, reservationKeeper };
+  }
+
+  /** The start or the verb that opened images has succeeded, so hosts may now write to them. */
+  commit(): void {
+    for (const image of this.#uncommitted.splice(0)) image.commit();
   }
 
   /** Memory loses what lies past its new end. An image only grows. */
@@ -95,6 +111,9 @@ export class Storage {
 
   #checkUnused(uuid: string): void {
     if (!this.#backings.has(uuid)) return;
-    throw new UsageError(`two namespaces have the UUID ${uuid}; give a copy its own uuid`);
+    throw new UsageError(
+      `two namespaces have the UUID ${uuid}; give a copy its own uuid`,
+      "already-exists",
+    );
   }
 }

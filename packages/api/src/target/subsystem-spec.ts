@@ -1,5 +1,6 @@
+import { MAX_CONTROLLER_ID } from "@nvmeof/nvme";
 import { UsageError } from "@nvmeof/wire";
-import { checkNqn } from "../checks.js";
+import { checkNqn, checkWhole } from "../checks.js";
 import { type NamespaceSpec, namespaceSpecsOf } from "./namespace-spec.js";
 import type { SubsystemOptions } from "./options.js";
 import { checkSingle, optionsOf, type OptionTypes } from "./verb-text.js";
@@ -10,6 +11,8 @@ const OPTION_TYPES: OptionTypes<SubsystemOptions> = {
   nqn: "text",
   serial: "text",
   model: "text",
+  cntlidMin: "number",
+  cntlidMax: "number",
   namespaces: "options-only",
   allowedHosts: "options-only",
   listeners: "options-only",
@@ -26,7 +29,10 @@ export function checkSubsystem(
 ): SubsystemSpec {
   const options = optionsOf("subsystem", given, OPTION_TYPES, "nqn");
   const { nqn = DEFAULT_NQN, namespaces = defaultNamespaces, allowedHosts, listeners } = options;
+  const { cntlidMin = 1, cntlidMax = MAX_CONTROLLER_ID } = options;
   return {
+    cntlidMin: checkWhole("cntlidMin", cntlidMin, 1, MAX_CONTROLLER_ID),
+    cntlidMax: checkWhole("cntlidMax", cntlidMax, cntlidMin, MAX_CONTROLLER_ID),
     nqn: checkNqn("a subsystem NQN", nqn),
     serial: checkAscii("a serial", options.serial, 20),
     model: checkAscii("a model", options.model, 40),

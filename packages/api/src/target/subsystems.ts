@@ -2,23 +2,23 @@ import type { Controller, NvmeTarget, Subsystem } from "@nvmeof/controller";
 import { Csts, Register } from "@nvmeof/nvme";
 import { bytesToUuid, UsageError } from "@nvmeof/wire";
 import { CleanUp } from "../clean-up.js";
+import type { Access } from "./access.js";
 import type { Listeners } from "./listeners.js";
 import type { Namespaces } from "./namespaces.js";
-import type { ControllerStatus, HostAccess, SubsystemStatus } from "./status.js";
+import type { ControllerStatus, SubsystemStatus } from "./status.js";
 import type { SubsystemSpec } from "./subsystem-spec.js";
 
-/** In place of a host's NQN. */
-export const EVERY_HOST = "*";
-
-/** A running target's subsystems, and who may reach each, and through where. */
+/** A running target's subsystems, and the listeners that serve each. */
 export class Subsystems {
   readonly #target: NvmeTarget;
   readonly #listeners: Listeners;
   readonly #namespaces: Namespaces;
+  readonly #access: Access;
   /** Kept as they were given, so that a listener that goes and comes back serves them again. */
   readonly #listenerReferences = new Map<Subsystem, readonly string[] | undefined>();
 
-  constructor(target: NvmeTarget, listeners: Listeners, namespaces: Namespaces) {
+  constructor(target: NvmeTarget, listeners: Listeners, namespaces: Namespaces, access: Access) {
+    this.#access = access;
     this.#target = target;
     this.#listeners = listeners;
     this.#namespaces = namespaces;
@@ -31,13 +31,16 @@ export class Subsystems {
     if (found && !another) return found;
     const known = `the target has ${subsystems.map((each) => each.nqn).join(", ") || "none"}`;
     const problem = another ? "say which with subsystem=NQN" : `there is no subsystem ${nqn ?? ""}`;
-    throw new UsageError(`${problem.trim()}; ${known}`);
+    throw new UsageError(`${problem.trim()}; ${known}`, another ? "usage" : "not-found");
   }
 
   /** No host reaches it until it is whole, and none ever does if it cannot be made whole. */
   async add(spec: SubsystemSpec): Promise<Subsystem> {
     if (this.#target.findSubsystem(spec.nqn)) {
-      throw new UsageError(`the NQN ${spec.nqn} is taken; give each subsystem its own`);
+      throw new UsageError(
+        `the NQN ${spec.nqn} is taken; give each subsystem its own`,
+        "already-exists",
+      );
     }
     const subsystem = this.#target.addSubsystem(spec.nqn, spec);
     subsystem.ports = new Set();
@@ -69,25 +72,9 @@ export class Subsystems {
     this.#target.discoveryChanged();
   }
 
-  allow(subsystem: Subsystem, hostnqn: string): void {
-    if (hostnqn === EVERY_HOST) subsystem.hosts.allowOnly(undefined);
-    else subsystem.hosts.allow(hostnqn);
-    this.#target.discoveryChanged();
-  }
-
-  deny(subsystem: Subsystem, hostnqn: string): void {
-    if (hostnqn === EVERY_HOST) subsystem.hosts.allowOnly([]);
-    else subsystem.hosts.deny(hostnqn);
-    for (const controller of subsystem.controllers.values()) {
-      const isDenied = hostnqn === EVERY_HOST || hostnqn === controller.path.hostnqn;
-      if (isDenied) controller.destroy("its host was denied");
-    }
-    this.#target.discoveryChanged();
-  }
-
   describe(subsystem: Subsystem): SubsystemStatus {
-    const { nqn, serial, model, usage } = subsystem;
-    const { allowedHosts, deniedHosts } = accessTo(subsystem);
+    const { nqn, serial, model, cntlidMin, cntlidMax, usage } = subsystem;
+    const { allowedHosts, deniedHosts } = this.#access.describe(subsystem);
     const serving = this.#listeners.all.filter(({ port }) =>
       subsystem.isServedBy(port.description),
     );
@@ -97,6 +84,8 @@ export class Subsystems {
       nqn,
       serial,
       model,
+      cntlidMin,
+      cntlidMax,
       allowedHosts,
       deniedHosts,
       listeners: serving.map(({ url }) => url),
@@ -131,10 +120,6 @@ export class Subsystems {
     const listeners = references?.flatMap((each) => this.#listeners.matching(each));
     subsystem.ports = listeners && new Set(listeners.map(({ port }) => port.description));
   }
-}
-
-export function accessTo({ nqn, hosts }: Subsystem): HostAccess {
-  return { subsystem: nqn, allowedHosts: hosts.allowed ?? null, deniedHosts: hosts.denied };
 }
 
 function stateOf(csts: number): ControllerStatus["state"] {

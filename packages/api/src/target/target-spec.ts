@@ -2,6 +2,7 @@ import { DISCOVERY_NQN } from "@nvmeof/nvme";
 import { UsageError } from "@nvmeof/wire";
 import { checkKeys, checkWhole, parseSize } from "../checks.js";
 import { DEFAULT_PORT } from "../endpoint.js";
+import { checkSecretsInUse } from "../security/idle-secrets.js";
 import { Keyring } from "../security/keyring.js";
 import { type CheckedFault, checkFault } from "./fault-rule.js";
 import { type CheckedLimits, checkLimits } from "./limits.js";
@@ -18,6 +19,8 @@ export const OPTION_NAMES: readonly (keyof TargetOptions)[] = [
   "serial",
   "model",
   "allowedHosts",
+  "cntlidMin",
+  "cntlidMax",
   "subsystems",
   "hosts",
   "faults",
@@ -55,10 +58,15 @@ export function checkTarget(options: TargetOptions): TargetSpec {
   if (unknown !== undefined) {
     throw new UsageError(`there is no listener ${unknown}; give a name or a URL from listen`);
   }
+  const keyring = keyringOf(options);
+  checkSecretsInUse(
+    keyring,
+    subsystems.map(({ allowedHosts }) => allowedHosts),
+  );
   return {
     listeners,
     subsystems,
-    keyring: keyringOf(options),
+    keyring,
     faults,
     seed: checkWhole("seed", seed, 0, Number.MAX_SAFE_INTEGER),
     limits: checkLimits(options.limits ?? {}),
@@ -67,8 +75,9 @@ export function checkTarget(options: TargetOptions): TargetSpec {
 }
 
 function subsystemsOf(options: TargetOptions): SubsystemSpec[] {
-  const { subsystems, nqn, namespaces, serial, model, allowedHosts } = options;
-  const sole = { nqn, namespaces, serial, model, allowedHosts };
+  const { subsystems, nqn, namespaces, serial, model, allowedHosts, cntlidMin, cntlidMax } =
+    options;
+  const sole = { nqn, namespaces, serial, model, allowedHosts, cntlidMin, cntlidMax };
   if (subsystems && Object.values(sole).some((each) => each !== undefined)) {
     throw new UsageError("give either subsystems, or the nqn and namespaces of one");
   }

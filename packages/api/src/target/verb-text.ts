@@ -4,7 +4,7 @@ import { checkKeys } from "../checks.js";
 /** Each option that a verb takes. Those that are `options-only` have no form as text. */
 export type OptionTypes<Options> = Record<
   keyof Options,
-  "text" | "number" | "flag" | "options-only"
+  "text" | "number" | "flag" | "flag-or-text" | "options-only"
 >;
 
 /** `blockSize` is written `block-size`. */
@@ -63,12 +63,11 @@ function parse(
 }
 
 function valueOf(subject: string, type: string, value: string | undefined): unknown {
-  if (type === "flag") {
-    if (value === undefined || value === "true" || value === "false") return value !== "false";
-    throw new UsageError(`${subject} takes no value but true or false`);
-  }
+  const isFlag = value === undefined || value === "true" || value === "false";
+  if (isFlag && (type === "flag" || type === "flag-or-text")) return value !== "false";
+  if (type === "flag") throw new UsageError(`${subject} takes no value but true or false`);
   if (!value) throw new UsageError(`${subject} needs a value`);
-  if (type === "text") return value;
+  if (type !== "number") return value;
   if (Number.isNaN(Number(value))) throw new UsageError(`${subject} needs a number`);
   return Number(value);
 }

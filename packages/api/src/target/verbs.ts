@@ -1,7 +1,7 @@
 import type { NvmeTarget } from "@nvmeof/controller";
 import { UsageError } from "@nvmeof/wire";
 import { checkNqn, parseSize } from "../checks.js";
-import type { Keyring } from "../security/keyring.js";
+import type { Access } from "./access.js";
 import { checkFault } from "./fault-rule.js";
 import type { Faults } from "./faults.js";
 import { checkAna, checkListener } from "./listener-spec.js";
@@ -9,13 +9,13 @@ import type { Listeners } from "./listeners.js";
 import { NAMESPACE_OPTION_TYPES } from "./namespace-spec.js";
 import type { Namespaces } from "./namespaces.js";
 import { checkSubsystem } from "./subsystem-spec.js";
-import { accessTo, EVERY_HOST, type Subsystems } from "./subsystems.js";
+import type { Subsystems } from "./subsystems.js";
 import type { Target } from "./target.js";
 import { optionsOf } from "./verb-text.js";
 
 export interface TargetParts {
   readonly target: NvmeTarget;
-  readonly keyring: Keyring;
+  readonly access: Access;
   readonly listeners: Listeners;
   readonly namespaces: Namespaces;
   readonly subsystems: Subsystems;
@@ -41,18 +41,17 @@ function required<T>(value: T | undefined, wanted: string): T {
   return value;
 }
 
+const hostnqnOf = (nqn: string | undefined): string =>
+  checkNqn("a host NQN", required(nqn, "the host's NQN"));
+
 export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
-  const { target, keyring, listeners, namespaces, subsystems, faults } = parts;
+  const { target, access, listeners, namespaces, subsystems, faults } = parts;
   return {
     status: () =>
       inTurn(() => ({
         listeners: listeners.all.map((each) => listeners.describe(each)),
         subsystems: target.subsystems.map((each) => subsystems.describe(each)),
-        hosts: keyring.hostnqns.map((nqn) => ({
-          nqn,
-          dhchap: !!keyring.dhchapOf(nqn),
-          tls: !!keyring.tlsKeyOf(nqn),
-        })),
+        hosts: access.describeHosts(),
         faults: faults.list(),
       })),
 
@@ -92,6 +91,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
       inTurn(async () => {
         const spec = checkSubsystem(given, []);
         for (const reference of spec.listeners ?? []) listeners.find(reference);
+        access.checkAllowList(spec.allowedHosts);
         return subsystems.describe(await subsystems.add(spec));
       }),
 
@@ -122,22 +122,20 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         const types = { nqn: "text", ...SECRETS, ...IN_SUBSYSTEM } as const;
         const { subsystem: subnqn, nqn, ...secrets } = optionsOf("host", given, types, "nqn");
         const subsystem = subsystems.find(subnqn);
-        checkNqn("a host NQN", required(nqn, "the host's NQN"));
-        if (Object.values<unknown>(secrets).some((each) => each !== undefined)) {
-          if (nqn === EVERY_HOST) throw new UsageError("secrets belong to one host; give its NQN");
-          keyring.set({ nqn, ...secrets });
-        }
-        subsystems.allow(subsystem, nqn);
-        return accessTo(subsystem);
+        access.allow(subsystem, { nqn: hostnqnOf(nqn), ...secrets });
+        return access.describe(subsystem);
       }),
 
     denyHost: (given) =>
       inTurn(() => {
         const host = optionsOf("host", given, { nqn: "text", ...IN_SUBSYSTEM }, "nqn");
         const subsystem = subsystems.find(host.subsystem);
-        subsystems.deny(subsystem, checkNqn("a host NQN", required(host.nqn, "the host's NQN")));
-        return accessTo(subsystem);
+        access.deny(subsystem, hostnqnOf(host.nqn));
+        return access.describe(subsystem);
       }),
+
+    forgetHost: (given) =>
+      inTurn(() => access.forget(hostnqnOf(optionsOf("host", given, { nqn: "text" }, "nqn").nqn))),
 
     setAna: (given) =>
       inTurn(() => {

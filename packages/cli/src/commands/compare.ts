@@ -109,14 +109,16 @@ export function addCompare(
 
   return command.action(async (files: string[], flags: CompareFlags) => {
     const show = await outputFor(flags, context.terminal);
+    const { scenario, baseline = [] } = flags;
+    const isFile = typeof scenario === "string" && !PRESET_NAMES.includes(scenario);
     const settings = {
-      ...(await workloadOptionsOf(flags, context)),
+      ...(await workloadOptionsOf(flags, context, isFile ? [scenario, ...baseline] : baseline)),
       ...Object.fromEntries(SAME_NAMES.map((name) => [name, flags[name]])),
       targets: flags.target,
       candidates: flags.candidate,
     };
     const comparison = await compareJobInput(jobInputOf(files, flags, fio), settings);
     show(comparison);
-    if (settings.signal?.aborted) process.exitCode = ExitStatus.interrupted;
+    if (comparison.interrupted) process.exitCode = ExitStatus.interrupted;
   });
 }

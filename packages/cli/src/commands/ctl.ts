@@ -21,6 +21,7 @@ const ARGUMENTS: Readonly<Record<MethodName, string>> = {
   "listener.remove": "URL",
   "host.allow": "HOSTNQN",
   "host.deny": "HOSTNQN",
+  "host.forget": "HOSTNQN",
   "ana.set": "listener=URL,group=1,state=inaccessible",
   "fault.add": "status=unrecovered-read-error,opcode=read,lba=2048-4095,count=3",
   "fault.list": "",

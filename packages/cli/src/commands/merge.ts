@@ -2,6 +2,7 @@ import { compare } from "@nvmeof/api";
 import type { Command } from "commander";
 import { addOutputOptions, type OutputFlags, outputFor } from "../comparison-output.js";
 import type { Context } from "../options.js";
+import { outputsOf } from "../outputs.js";
 
 export function addMerge(program: Command, { terminal }: Context): void {
   const command = program
@@ -12,6 +13,7 @@ export function addMerge(program: Command, { terminal }: Context): void {
     .option("--output <file>", "write the result to a file, and not to stdout")
     .option("--json", "print JSON, even on failure")
     .action(async (files: string[], flags: OutputFlags & { output?: string }) => {
+      outputsOf(flags, files);
       const show = await outputFor(flags, terminal);
       if (flags.output !== undefined) terminal.sendResultsTo(flags.output);
       show(await compare({ merge: files }));

@@ -42,7 +42,7 @@ export function addRun(program: Command, context: Context, fio: readonly OptionT
     terminal.result(result, formatRun);
     const { failures = [] } = result.nvmeof;
     for (const failure of failures) terminal.complain(failure);
-    if (settings.signal?.aborted) process.exitCode = ExitStatus.interrupted;
+    if (result.nvmeof.interrupted) process.exitCode = ExitStatus.interrupted;
     else if (failures.length > 0) process.exitCode = ExitStatus.failed;
   });
 }

@@ -26,7 +26,7 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
     )
     .option(
       "--namespace <spec>",
-      "size=1g, null,size=1t or file=disk.img,size=10g; also block-size, nsid, uuid, nguid, ana-group and read-only",
+      "size=1g, null,size=1t or file=disk.img,size=10g; also block-size, nsid, uuid, nguid, ana-group, read-only and scratch",
       collect,
     )
     .option("--nqn <nqn>", "the subsystem's name")

@@ -10,8 +10,9 @@ import { Translation } from "./translation.js";
 
 export type { KeyPath, Permissions } from "./target-file.js";
 
-export const MAX_TARGET_FILE_BYTES = 1024 * 1024;
-const LIMITS = { maxBytes: MAX_TARGET_FILE_BYTES, maxValues: 32_768, maxDepth: 16 };
+/** SPDK saves about 900 bytes and 30 values for each namespace, and a gateway may have 4,096. */
+export const MAX_TARGET_FILE_BYTES = 8 * 1024 * 1024;
+const LIMITS = { maxBytes: MAX_TARGET_FILE_BYTES, maxValues: 262_144, maxDepth: 16 };
 
 /** Reads a target's configuration: our own, nvmetcli's or SPDK's, told apart by their keys. */
 export function readTargetFile(

@@ -1,5 +1,11 @@
 import type { Field } from "./field.js";
-import { type FullSubsystem, identityIn, setAnaState, type Translation } from "./translation.js";
+import {
+  EVERY_HOST,
+  type FullSubsystem,
+  identityIn,
+  setAnaState,
+  type Translation,
+} from "./translation.js";
 
 /** What Linux calls itself. With it, our initiator guards a real device from stray writes. */
 const LINUX_MODEL = "Linux";
@@ -33,9 +39,11 @@ function translateSubsystem(field: Field, to: Translation): void {
   const subsystem = to.addSubsystem(field.get("nqn"), {
     serial: attr.get("serial").text,
     model: attr.get("model").text ?? (to.permissions.openDevices ? LINUX_MODEL : undefined),
+    cntlidMin: attr.get("cntlid_min").integer,
+    cntlidMax: attr.get("cntlid_max").integer,
   });
   const allowedHosts = field.get("allowed_hosts").items.map((host) => nqnOf(host).requiredText);
-  if (!attr.get("allow_any_host").flag) subsystem.allowedHosts = allowedHosts;
+  subsystem.allowedHosts = attr.get("allow_any_host").flag ? [EVERY_HOST] : allowedHosts;
   to.limit("maxIoQueues", attr.get("qid_max"));
 
   for (const namespace of field.get("namespaces").items) {

@@ -16,7 +16,7 @@ export function readOwnFormat(root: Located): TargetFile {
   const options = parsed.data;
   delete options.version;
   delete options.$schema;
-  return { options, notes: [], originOf: (keys) => find(root, keys).origin };
+  return { options, isImported: false, notes: [], originOf: (keys) => find(root, keys).origin };
 }
 
 function plainOf({ value }: Located): unknown {

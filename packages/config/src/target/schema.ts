@@ -62,7 +62,7 @@ const maybe = <T extends z.ZodType>(kind: T, description: string): z.ZodOptional
   kind.optional().describe(description);
 
 const namespace = keyed({
-  size: maybe(quantity, "Such as 512m or 1g. 1 GiB, or an existing image's size, unless given."),
+  size: maybe(quantity, "Such as 512m or 1g; for an image, the least. 1 GiB unless given."),
   file: maybe(text, "A raw image, relative to this file, to keep the data in."),
   null: maybe(flag, "Keep no data at all."),
   blockSize: maybe(quantity, "512, the default, or 4096."),
@@ -71,6 +71,7 @@ const namespace = keyed({
   nguid: maybe(text, "32 hex digits. The UUID's bytes unless given."),
   anaGroup: maybe(whole, "Its ANA group. 1 unless given."),
   readOnly: maybe(flag, "Hosts see it as write protected."),
+  scratch: maybe(flag, "Jobs may overwrite it unasked. Memory and null are scratch unless told."),
 });
 
 const subsystemKeys = {
@@ -78,7 +79,9 @@ const subsystemKeys = {
   namespaces: maybe(listOf(textOr(namespace)), "One of 1 GiB in memory unless given."),
   serial: maybe(text, "Up to 20 ASCII characters."),
   model: maybe(text, "Up to 40 ASCII characters."),
-  allowedHosts: maybe(listOf(text), "The NQNs of the only hosts that may connect."),
+  allowedHosts: maybe(listOf(text), 'The NQNs of the only hosts that may connect, or "*" for all.'),
+  cntlidMin: maybe(whole, "The lowest controller ID that it gives out. 1 unless given."),
+  cntlidMax: maybe(whole, "The highest controller ID that it gives out. 65519 unless given."),
 };
 
 const subsystem = keyed({
@@ -93,7 +96,13 @@ const listener = keyed({
     z.record(z.string().regex(/^\d+$/), oneOf(ANA_STATES), 'must be lines of "GROUP: state"'),
     "The state of each ANA group through this listener.",
   ),
-  tls: maybe(flag, "Hosts must use TLS, with the tlsKey that hosts gives them."),
+  tls: maybe(
+    reading(
+      (given) => booleanIn(given) ?? given.trim().toLowerCase(),
+      z.literal([true, false, "optional"], "must be true, false or optional"),
+    ),
+    "Hosts must use TLS with the tlsKey that hosts gives them, or if optional, may.",
+  ),
 });
 
 const secret = (purpose: string): z.ZodOptional<z.ZodType<string>> =>
@@ -108,7 +117,7 @@ const host = keyed({
     z.preprocess((given) => (given === null ? "null" : given), text),
     "null, or ffdhe2048 to ffdhe8192.",
   ),
-  tlsKey: secret("The pre-shared key for listeners that take TLS."),
+  tlsKey: secret("With this, the host must use TLS."),
 });
 
 const fault = keyed({
@@ -151,7 +160,10 @@ export const targetSchema = keyed({
   listen: maybe(listOf(textOr(listener)), "tcp://127.0.0.1:4420 unless given."),
   ...subsystemKeys,
   subsystems: maybe(listOf(subsystem), "For several, in place of the keys of one."),
-  hosts: maybe(listOf(host), "The hosts that have secrets."),
+  hosts: maybe(
+    listOf(host),
+    "The hosts that have secrets. Only these may use a subsystem with no allowedHosts.",
+  ),
   faults: maybe(listOf(textOr(fault)), "Armed from the start."),
   seed: maybe(whole, "Seeds each fault's chance."),
   limits: maybe(

@@ -1,5 +1,7 @@
 import type { Field } from "./field.js";
+import type { FileNamespace } from "./schema.js";
 import { Bdevs } from "./spdk-bdevs.js";
+import { Hosts } from "./spdk-hosts.js";
 import {
   type FullSubsystem,
   identityIn,
@@ -22,7 +24,8 @@ export function translateSpdk(root: Field, to: Translation): void {
     return section.get("config").items;
   });
   const bdevs = new Bdevs(to);
-  const nvmf = new Nvmf(to, bdevs);
+  const hosts = new Hosts(to);
+  const nvmf = new Nvmf(to, bdevs, hosts);
   const methodOf = (call: Field): string => call.get("method").requiredText;
   // SPDK starts its disks and keys first, wherever they stand in the file.
   const inOrder = calls.toSorted(
@@ -33,52 +36,81 @@ export function translateSpdk(root: Field, to: Translation): void {
     const isHonoured = bdevs.create(method, params) || nvmf.call(method, params);
     if (!isHonoured && !TUNING.test(method)) to.ignore(method);
   }
+  hosts.finish();
 }
 
 class Nvmf {
   readonly #to: Translation;
   readonly #bdevs: Bdevs;
-  /** By the key's name. */
-  readonly #keyPaths = new Map<string, string>();
+  readonly #hosts: Hosts;
   readonly #reportingAna = new Set<FullSubsystem>();
 
-  constructor(to: Translation, bdevs: Bdevs) {
+  constructor(to: Translation, bdevs: Bdevs, hosts: Hosts) {
     this.#to = to;
     this.#bdevs = bdevs;
+    this.#hosts = hosts;
   }
 
   /** Returns false for a method that means nothing here. */
   call(method: string, params: Field): boolean {
-    switch (method) {
-      case "keyring_file_add_key":
-        this.#keyPaths.set(params.get("name").requiredText, params.get("path").requiredText);
-        break;
-      case "nvmf_create_transport":
-        this.#createTransport(params);
-        break;
-      case "nvmf_create_subsystem":
-      case "nvmf_subsystem_create":
-        this.#createSubsystem(params);
-        break;
-      case "nvmf_subsystem_allow_any_host":
-        this.#allowAnyHost(this.#to.subsystemNamed(params.get("nqn")), params);
-        break;
-      case "nvmf_subsystem_add_ns":
-        this.#addNamespace(params);
-        break;
-      case "nvmf_subsystem_add_listener":
-        this.#addListener(params);
-        break;
-      case "nvmf_subsystem_add_host":
-        this.#addHost(params);
-        break;
-      case "nvmf_subsystem_listener_set_ana_state":
-        this.#setAnaState(params);
-        break;
-      default:
-        return false;
+    const change = this.#changeFor(method);
+    if (change) {
+      // Every listener answers discovery, and tells each host only of what it may use.
+      const nqn = params.get("nqn");
+      if (nqn.text === DISCOVERY_NQN) params.pass("host", "listen_address");
+      else change(this.#to.subsystemNamed(nqn), params);
+    } else if (method === "nvmf_subsystem_add_listener") {
+      this.#addListener(params);
+    } else if (method === "nvmf_create_subsystem" || method === "nvmf_subsystem_create") {
+      this.#createSubsystem(params);
+    } else if (method === "nvmf_create_transport") {
+      this.#createTransport(params);
+    } else if (method === "keyring_file_add_key") {
+      this.#hosts.addKey(params);
+    } else {
+      return false;
     }
     return true;
+  }
+
+  /** The calls that change the subsystem that they name. */
+  #changeFor(method: string): ((subsystem: FullSubsystem, params: Field) => void) | undefined {
+    const hosts = this.#hosts;
+    switch (method) {
+      case "nvmf_subsystem_allow_any_host":
+        return hosts.allowAny.bind(hosts);
+      case "nvmf_subsystem_add_host":
+        return hosts.add.bind(hosts);
+      case "nvmf_subsystem_set_keys":
+        return hosts.setKeys.bind(hosts);
+      case "nvmf_subsystem_remove_host":
+        return hosts.remove.bind(hosts);
+      case "nvmf_subsystem_add_ns":
+        return this.#addNamespace.bind(this);
+      case "nvmf_subsystem_remove_ns":
+        return (subsystem, params) => {
+          const { namespaces } = subsystem;
+          namespaces.splice(namespaces.indexOf(namespaceOf(subsystem, params)), 1);
+        };
+      case "nvmf_subsystem_set_ns_ana_group":
+        return (subsystem, params) => {
+          namespaceOf(subsystem, params).anaGroup = params.get("anagrpid").integer;
+        };
+      case "nvmf_subsystem_remove_listener":
+        return (subsystem, params) => {
+          const { name } = this.#listenerOf(params);
+          subsystem.listeners = subsystem.listeners.filter((each) => each !== name);
+        };
+      case "nvmf_subsystem_listener_set_ana_state":
+        return this.#setAnaState.bind(this);
+      case "nvmf_delete_subsystem":
+        return (subsystem) => {
+          hosts.forgetSubsystem(subsystem);
+          this.#to.removeSubsystem(subsystem);
+        };
+      default:
+        return undefined;
+    }
   }
 
   #createTransport(params: Field): void {
@@ -98,19 +130,14 @@ class Nvmf {
     const subsystem = this.#to.addSubsystem(params.get("nqn"), {
       serial: params.get("serial_number").text,
       model: params.get("model_number").text ?? (openDevices ? SPDK_MODEL : undefined),
+      cntlidMin: params.get("min_cntlid").integer,
+      cntlidMax: params.get("max_cntlid").integer,
     });
-    this.#allowAnyHost(subsystem, params);
+    this.#hosts.allowAny(subsystem, params);
     if (params.get("ana_reporting").flag) this.#reportingAna.add(subsystem);
   }
 
-  #allowAnyHost(subsystem: FullSubsystem, params: Field): void {
-    subsystem.allowedHosts = params.get("allow_any_host").flag
-      ? undefined
-      : (subsystem.allowedHosts ?? []);
-  }
-
-  #addNamespace(params: Field): void {
-    const subsystem = this.#to.subsystemNamed(params.get("nqn"));
+  #addNamespace(subsystem: FullSubsystem, params: Field): void {
     const field = params.get("namespace");
     const bdev = this.#bdevs.namespaceFor(field.get("bdev_name"));
     const { uuid = bdev.uuid, nguid } = identityIn(field);
@@ -131,45 +158,26 @@ class Nvmf {
   #addListener(params: Field): void {
     const listener = this.#listenerOf(params);
     const secure = params.get("secure_channel");
-    if (secure.flag && this.#mayReadKeys(secure, "this listener is plain TCP")) listener.tls = true;
+    if (secure.flag && this.#hosts.mayReadKeys(secure, "this listener is plain TCP"))
+      listener.tls = true;
     // Every listener answers discovery.
     if (params.get("nqn").text === DISCOVERY_NQN) return;
     this.#to.subsystemNamed(params.get("nqn")).listeners.push(listener.name);
   }
 
-  #addHost(params: Field): void {
-    const nqn = params.get("host").requiredText;
-    if (params.get("nqn").text === DISCOVERY_NQN) return;
-    this.#to.subsystemNamed(params.get("nqn")).allowedHosts?.push(nqn);
-    const keys = ["dhchap_key", "dhchap_ctrlr_key", "psk"].map((name) => params.get(name));
-    const first = keys.find(({ exists }) => exists);
-    if (!first || !this.#mayReadKeys(first, `${nqn} connects without one`)) return;
-    const [dhchapSecret, dhchapCtrlSecret, tlsKey] = keys.map((key) => this.#secretOf(key));
-    this.#to.addSecrets(params, { nqn, dhchapSecret, dhchapCtrlSecret, tlsKey });
-  }
-
-  #mayReadKeys(field: Field, outcome: string): boolean {
-    if (this.#to.permissions.openDevices) return true;
-    this.#to.missGuard(field, "key files are read only with --open-devices", outcome);
-    return false;
-  }
-
-  /** A key of the keyring; older files give a PSK's path in its place. */
-  #secretOf(key: Field): string | undefined {
-    const name = key.text;
-    if (name === undefined) return undefined;
-    const file = this.#keyPaths.get(name) ?? (name.startsWith("/") ? name : undefined);
-    if (file === undefined) throw key.refusal(`no keyring_file_add_key makes the key ${name}`);
-    return `file:${file}`;
-  }
-
-  #setAnaState(params: Field): void {
-    const { namespaces } = this.#to.subsystemNamed(params.get("nqn"));
+  #setAnaState({ namespaces }: FullSubsystem, params: Field): void {
     const one = params.get("anagrpid").integer;
     const groups = one ? [one] : namespaces.map(({ anaGroup = 1 }) => anaGroup);
     for (const group of groups)
       setAnaState(this.#listenerOf(params), group, params.get("ana_state"));
   }
+}
+
+function namespaceOf({ nqn, namespaces }: FullSubsystem, params: Field): FileNamespace {
+  const nsid = params.get("nsid");
+  const namespace = namespaces.find((each) => each.nsid === nsid.integer);
+  if (namespace) return namespace;
+  throw nsid.refusal(`${nqn} has no namespace ${nsid.requiredText}`);
 }
 
 function freeNsidOf({ namespaces }: FullSubsystem): number {

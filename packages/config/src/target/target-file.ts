@@ -12,6 +12,8 @@ export interface Note {
 /** What a configuration file asks for, in the shape of the library's options. */
 export interface TargetFile {
   readonly options: FileOptions;
+  /** Whether it was written for another program. */
+  readonly isImported: boolean;
   /** Where the target will differ from what the file says. */
   readonly notes: readonly Note[];
   /** The file and line of a value of `options`, or of the nearest value that holds it. */
@@ -22,4 +24,6 @@ export interface TargetFile {
 export interface Permissions {
   readonly openDevices: boolean;
   readonly bindAddresses: boolean;
+  /** Whether other machines may reach the target, at the file's addresses or at any others. */
+  readonly listensBeyondLoopback: boolean;
 }

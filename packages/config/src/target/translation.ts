@@ -11,6 +11,9 @@ import {
 } from "./schema.js";
 import type { KeyPath, Note, Permissions, TargetFile } from "./target-file.js";
 
+/** In an allow-list. Linux and SPDK have a flag for it. */
+export const EVERY_HOST = "*";
+
 /** A note names this many things, and counts the rest. */
 const MAX_NAMED = 8;
 
@@ -84,11 +87,18 @@ export class Translation {
     return listener;
   }
 
-  addSubsystem(nqn: Field, options: Pick<FileSubsystem, "serial" | "model">): FullSubsystem {
+  addSubsystem(
+    nqn: Field,
+    options: Pick<FileSubsystem, "serial" | "model" | "cntlidMin" | "cntlidMax">,
+  ): FullSubsystem {
     const subsystem = { nqn: nqn.requiredText, ...options, namespaces: [], listeners: [] };
     if (this.#subsystems.has(subsystem.nqn)) throw nqn.refusal(`${subsystem.nqn} stands twice`);
     this.#subsystems.set(subsystem.nqn, this.#from(nqn, subsystem));
     return subsystem;
+  }
+
+  removeSubsystem({ nqn }: FullSubsystem): void {
+    this.#subsystems.delete(nqn);
   }
 
   subsystemNamed(nqn: Field): FullSubsystem {
@@ -116,8 +126,11 @@ export class Translation {
 
   /** For a guard that cannot be kept. Doing without is harmless only on loopback. */
   missGuard(field: Field, problem: string, outcome: string): void {
-    if (!this.permissions.bindAddresses) this.note(field, `${problem}, so ${outcome}`);
-    else throw field.refusal(`${problem}, so the file can run only without --bind-addresses`);
+    if (this.permissions.listensBeyondLoopback) {
+      const without = "without --bind-addresses or a --listen beyond it";
+      throw field.refusal(`${problem}, so the file can run only on loopback, ${without}`);
+    }
+    this.note(field, `${problem}, so ${outcome}`);
   }
 
   addSecrets(field: Field, host: FileHost): void {
@@ -155,12 +168,28 @@ export class Translation {
     const options = {
       listen: listen.length > 0 ? listen : undefined,
       subsystems: subsystems as FileSubsystem[],
-      hosts: [...this.#hosts.values()],
+      hosts: this.#hostsInUse(subsystems),
       limits: this.#limits,
     };
     const notes = [...this.#notes, ...this.#closingNotes(subsystems)];
     if (!options.listen) for (const each of options.subsystems) each.listeners = undefined;
-    return { options, notes, originOf: (keys) => this.#originOf(options, keys) };
+    return { options, isImported: true, notes, originOf: (keys) => this.#originOf(options, keys) };
+  }
+
+  /**
+   * A machine keeps the keys of hosts that it no longer allows. One whose NQN differs from an
+   * allowed one only in case stays, to be refused as the mistake that it is.
+   */
+  #hostsInUse(subsystems: readonly FullSubsystem[]): FileHost[] {
+    const allowed = new Set(
+      subsystems.flatMap(({ allowedHosts = [] }) => allowedHosts.map((nqn) => nqn.toLowerCase())),
+    );
+    return [...this.#hosts.values()].filter((host) => {
+      if (allowed.has(EVERY_HOST) || allowed.has(host.nqn.toLowerCase())) return true;
+      const text = `no subsystem allows ${host.nqn}, so its keys are left out`;
+      this.#notes.push({ text: `${this.#origins.get(host)!}: ${text}` });
+      return false;
+    });
   }
 
   #closingNotes(subsystems: readonly FullSubsystem[]): Note[] {
@@ -173,14 +202,14 @@ export class Translation {
     const unserved = those(({ listeners }) => listeners.length === 0);
     const closed = those(({ allowedHosts }) => allowedHosts?.length === 0);
     const disguised = those(({ model }) => model);
-    const which = this.#listeners.size > 0 ? "no" : "the default";
 
     say(
       this.#inMemory,
       (list) => `1 GiB of memory stands in for ${list}; see --open-devices`,
       "namespaces",
     );
-    say(unserved, (list) => `${which} listener serves ${list}`, "listen");
+    if (this.#listeners.size > 0) say(unserved, (list) => `no listener serves ${list}`);
+    else say(unserved, (list) => `the default listener serves ${list}`, "listen");
     say(closed, (list) => `no host is allowed to connect to ${list}`);
     say(
       disguised,

@@ -24,8 +24,11 @@ export function hasBlockRange(opcode: number): boolean {
 
 /** The namespace that the command names, if it may use it. If not, the command has failed. */
 export function namespaceOf(request: Request): AttachedNamespace | undefined {
-  const namespace = request.controller.subsystem.namespaces.get(request.command.nsid);
-  if (namespace) return mayUse(request, namespace) ? namespace : undefined;
+  const { controller } = request;
+  const namespace = controller.subsystem.namespaces.get(request.command.nsid);
+  if (namespace && !controller.mistakes(namespace)) {
+    return mayUse(request, namespace) ? namespace : undefined;
+  }
   request.refuse(Status.invalidNamespace, CommandField.nsid);
   return undefined;
 }

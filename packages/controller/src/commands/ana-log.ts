@@ -5,9 +5,10 @@ import type { Controller } from "../controller.js";
 export function encodeAnaLogOf(controller: Controller, groupsOnly: boolean): Uint8Array {
   const { subsystem, anaChanges } = controller;
   const namespaces = [...subsystem.namespaces.values()].sort((a, b) => a.nsid - b.nsid);
-  const grpids = [...new Set(namespaces.map(({ anaGroup }) => anaGroup))].sort((a, b) => a - b);
-  const groups = grpids.map((grpid) => {
-    const members = namespaces.filter(({ anaGroup }) => anaGroup === grpid);
+  const grpids = [...subsystem.anaGroups].sort((a, b) => a - b);
+  const byGroup = new Map(grpids.map((grpid): [number, typeof namespaces] => [grpid, []]));
+  for (const namespace of namespaces) byGroup.get(namespace.anaGroup)!.push(namespace);
+  const groups = [...byGroup].map(([grpid, members]) => {
     return {
       grpid,
       // A group's count starts at 1, because 0 says that it is not kept.

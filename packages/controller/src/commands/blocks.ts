@@ -73,7 +73,7 @@ function readFromMedium(store: Store, offset: number, length: number, done: Read
 }
 
 /** With FUA, or with the write cache off, a change reaches the medium before it completes. */
-function endChange(request: Request, store: Store, status: number): void {
+export function endChange(request: Request, store: Store, status: number): void {
   const { command, controller } = request;
   const mustPersist = command.cdw12 & FORCE_UNIT_ACCESS || !controller.features.writeCacheEnabled;
   if (mustPersist && status === Status.success) flushBlocks(request, store);

@@ -9,7 +9,7 @@ import {
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore, namespaceOf } from "./access.js";
-import { end } from "./blocks.js";
+import { end, endChange } from "./blocks.js";
 
 const MAX_RANGES = 256;
 
@@ -57,7 +57,8 @@ function deallocate(request: Request, namespace: AttachedNamespace, list: Uint8A
     // The other attributes are hints about access, which no store here has a use for.
     const range = command.cdw11 & DSM_DEALLOCATE ? ranges.shift() : undefined;
     // Once the queue has gone, its host may be writing to these blocks through another.
-    if (!range || status !== Status.success || !queue.isOpen) end(request, status);
+    if (status !== Status.success || !queue.isOpen) end(request, status);
+    else if (!range) endChange(request, store, status);
     else store.deallocate(range.slba * blockBytes, range.blocks * blockBytes, next);
   };
   next(Status.success);

@@ -117,6 +117,14 @@ const keepAliveTimer: Feature = {
   },
 };
 
+const reservationPersistence: Feature = {
+  perNamespace: true,
+  get(values, { command, controller }) {
+    const { reservation } = controller.subsystem.namespaces.get(command.nsid)!;
+    return Number(values === controller.features && reservation.persists);
+  },
+};
+
 type FeatureTable = ReadonlyMap<number, Feature>;
 
 /** The health warnings, and a notice. */
@@ -134,7 +142,7 @@ const COMMON_FEATURES: FeatureTable = new Map([
   [FeatureId.numberOfQueues, numberOfQueues],
   [FeatureId.writeAtomicity, plain("writeAtomicity", 1)],
   [FeatureId.reservationNotificationMask, perNamespace("reservationMaskByNsid", 0b1110)],
-  [FeatureId.reservationPersistence, { perNamespace: true, get: () => 0 }],
+  [FeatureId.reservationPersistence, reservationPersistence],
 ]);
 
 const FABRICS_FEATURES: FeatureTable = new Map([

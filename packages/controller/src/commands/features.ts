@@ -10,6 +10,7 @@ import { FeatureValues } from "../feature-values.js";
 import type { Request } from "../request.js";
 import { type Feature, featuresOf } from "./feature-table.js";
 import { getHostIdentifier, setHostIdentifier } from "./host-identifier.js";
+import { persistingNamespaces, setReservationPersistence } from "./reservation-persistence.js";
 
 const SAVE = 2 ** 31;
 
@@ -28,7 +29,8 @@ export function getFeatures(request: Request): void {
   if (!feature) return;
   if (select === FeatureSelect.capabilities) {
     const scope = feature.perNamespace ? FeatureCapability.namespaceSpecific : 0;
-    request.succeed((feature.set ? FeatureCapability.changeable : 0) | scope);
+    const isChangeable = isPersistence(request) ? persistingNamespaces(request) : feature.set;
+    request.succeed((isChangeable ? FeatureCapability.changeable : 0) | scope);
   } else if (feature.perNamespace && !controller.subsystem.namespaces.has(command.nsid)) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
   } else {
@@ -56,6 +58,8 @@ export function setFeatures(request: Request): void {
     request.refuse(Status.featureNotNamespaceSpecific, CommandField.nsid);
   } else if ((command.cdw10 & 0xff) === FeatureId.numberOfQueues && controller.hasIoQueues) {
     request.refuse(Status.commandSequenceError);
+  } else if (isPersistence(request)) {
+    setReservationPersistence(request);
   } else if (!feature.set) {
     request.refuse(Status.featureNotChangeable, CommandField.cdw10);
   } else {
@@ -72,6 +76,10 @@ function findFeature(request: Request): Feature | undefined {
 function conclude(request: Request, dw0: number | undefined): void {
   if (dw0 === undefined) request.refuse(Status.invalidField, CommandField.cdw11);
   else request.succeed(dw0 >>> 0);
+}
+
+function isPersistence({ command }: Request): boolean {
+  return (command.cdw10 & 0xff) === FeatureId.reservationPersistence;
 }
 
 function isHostIdentifier({ command, controller }: Request): boolean {

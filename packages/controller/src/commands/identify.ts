@@ -17,6 +17,7 @@ import {
   NSIDS_PER_LIST,
   Oncs,
   PAGE_BYTES,
+  SCRATCH_MARK,
   Status,
 } from "@nvmeof/nvme";
 import { uuidToBytes } from "@nvmeof/wire";
@@ -26,7 +27,7 @@ import { ERROR_LOG_ENTRIES } from "../error-log.js";
 import { CRITICAL_KELVIN, WARNING_KELVIN } from "../feature-values.js";
 import { KEEP_ALIVE_GRANULARITY_MS } from "../keep-alive-timer.js";
 import { type AttachedNamespace, MAX_NAMESPACES, MAX_NSID } from "../namespace.js";
-import { MAX_ANA_GROUP } from "../port.js";
+import { MAX_ANA_GROUP, USUAL_ANA_GROUPS } from "../port.js";
 import { NVME_VERSION } from "../register-file.js";
 import type { Request } from "../request.js";
 import { maxFusedBytes } from "./fused.js";
@@ -43,8 +44,9 @@ const ANACAP = 0b101_1111;
 const ANATT_SECONDS = 10;
 const NMIC_SHARED = 1;
 const NSATTR_WRITE_PROTECTED = 1;
-/** All six types, and IEKEY as revision 1.3 has it, but no persistence through a loss of power. */
+/** Reservation Capabilities: all six types, and IEKEY as revision 1.3 has it. */
 const RESCAP = 0b1111_1110;
+const RESCAP_PERSISTS = 1;
 const LARGEST_BLOCK_BYTES = 4096;
 
 export function identify(request: Request): void {
@@ -62,6 +64,7 @@ export function identify(request: Request): void {
     const later = [...subsystem.namespaces.keys()].filter((each) => each > nsid);
     request.send(encodeDwordList(later.sort((a, b) => a - b).slice(0, NSIDS_PER_LIST)));
   } else if (cns === Cns.namespace && nsid >= 1 && nsid <= MAX_NSID) {
+    controller.formerDisks.delete(nsid);
     // An NSID that is valid but not in use reads as zeroes.
     request.send(
       IdentifyNamespace.encode(namespace ? describeNamespace(controller, namespace) : {}),
@@ -136,7 +139,7 @@ function describeFabric(
       anatt: ANATT_SECONDS,
       anacap: ANACAP,
       anagrpmax: MAX_ANA_GROUP,
-      nanagrpid: MAX_ANA_GROUP,
+      nanagrpid: Math.max(USUAL_ANA_GROUPS, subsystem.anaGroups.size),
       mnan: Math.max(MAX_NAMESPACES, subsystem.namespaces.size),
       ioccsz: (COMMAND_BYTES + port.inCapsuleBytes) / 16,
       iorcsz: COMPLETION_BYTES / 16,
@@ -161,12 +164,13 @@ function describeNamespace(
     nuse: used,
     nvmcap: used * BigInt(namespace.blockBytes),
     nmic: NMIC_SHARED,
-    rescap: RESCAP,
-    dlfeat: namespace.store.deallocatesToZeroes ? Dlfeat.readsZeroes : 0,
+    rescap: RESCAP | (namespace.reservationKeeper ? RESCAP_PERSISTS : 0),
+    dlfeat: Dlfeat.readsZeroes,
     anagrpid: controller.port ? namespace.anaGroup : 0,
     nsattr: isProtected ? NSATTR_WRITE_PROTECTED : 0,
     nguid: uuidToBytes(namespace.nguid),
     lbafs: [{ ms: 0, ds: Math.log2(namespace.blockBytes), rp: 0 }],
+    ...(namespace.isScratch && { vs: SCRATCH_MARK }),
   };
 }
 

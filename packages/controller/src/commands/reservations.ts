@@ -6,6 +6,7 @@ import {
   ExtendedReport,
   IGNORE_EXISTING_KEY,
   IoOpcode,
+  PersistenceChange,
   RegisterAction,
   ReleaseAction,
   ReleaseKey,
@@ -15,11 +16,11 @@ import {
   StandardReport,
   Status,
 } from "@nvmeof/nvme";
-import { type Layout, payloadOf } from "@nvmeof/wire";
+import { type Decoded, type Layout, payloadOf } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
 import type { AttachedNamespace } from "../namespace.js";
 import type { CommandTable, Request } from "../request.js";
-import type { HostIdentity, Notify } from "../reservation.js";
+import type { HostIdentity, Notify, Reservation } from "../reservation.js";
 import { aloneAtStore, namespaceOf } from "./access.js";
 import { end } from "./blocks.js";
 
@@ -29,22 +30,39 @@ const ignoresKey = ({ command }: Request): boolean => (command.cdw10 & IGNORE_EX
 const isType = (type: number): boolean =>
   type !== ReservationType.none && type <= ReservationType.exclusiveAccessAllRegistrants;
 
-/** CPTPL is not looked at: Linux asks for persistence with every key, whatever RESCAP says. */
+/**
+ * Linux asks for persistence with every key, whatever RESCAP says. So a namespace that cannot
+ * persist takes the key all the same, and goes on reporting that it does not.
+ */
 function register(request: Request): void {
+  const persistence = request.command.cdw10 >>> 30;
+  const isValid =
+    actionOf(request) <= RegisterAction.replace && persistence !== PersistenceChange.reserved;
+  change(request, isValid, ReservationKeys, ({ reservation, reservationKeeper }, keys) => {
+    const status = changeRegistration(request, reservation, keys);
+    if (status === Status.success && reservationKeeper && persistence !== PersistenceChange.none) {
+      reservation.persists = persistence === PersistenceChange.set;
+    }
+    return status;
+  });
+}
+
+function changeRegistration(
+  request: Request,
+  reservation: Reservation,
+  keys: Decoded<typeof ReservationKeys>,
+): number {
   const action = actionOf(request);
   const { host } = request.controller;
-  change(request, action <= RegisterAction.replace, ReservationKeys, (namespace, keys) => {
-    const { reservation } = namespace;
-    const registrant = reservation.find(host, ignoresKey(request) ? undefined : keys.crkey);
-    const replacesNothing = action === RegisterAction.replace && !registrant && ignoresKey(request);
-    if (action === RegisterAction.register || replacesNothing) {
-      return reservation.register(host, keys.otherKey);
-    }
-    if (!registrant) return Status.reservationConflict;
-    return action === RegisterAction.replace
-      ? reservation.replaceKey(registrant, keys.otherKey)
-      : reservation.unregister(registrant, notifierFor(request));
-  });
+  const registrant = reservation.find(host, ignoresKey(request) ? undefined : keys.crkey);
+  const replacesNothing = action === RegisterAction.replace && !registrant && ignoresKey(request);
+  if (action === RegisterAction.register || replacesNothing) {
+    return reservation.register(host, keys.otherKey);
+  }
+  if (!registrant) return Status.reservationConflict;
+  return action === RegisterAction.replace
+    ? reservation.replaceKey(registrant, keys.otherKey)
+    : reservation.unregister(registrant, notifierFor(request));
 }
 
 function acquire(request: Request): void {
@@ -99,7 +117,8 @@ function report(request: Request): void {
       entry.encode({ cntlid, rcsts, hostid, rkey }),
     );
   });
-  const start = header.encode({ gen, rtype, regctl: Math.min(entries.length, 0xffff) });
+  const regctl = Math.min(entries.length, 0xffff);
+  const start = header.encode({ gen, rtype, regctl, ptpls: Number(reservation.persists) });
   request.succeedWith(payloadOf(Buffer.concat([start, ...entries], length)));
 }
 
@@ -118,7 +137,12 @@ function change<Keys>(
   }
   request.receive(layout.size, (data) => {
     const keys = layout.decode(data);
-    aloneAtStore(request, namespace, () => end(request, apply(namespace, keys)));
+    aloneAtStore(request, namespace, () =>
+      namespace.changeReservation(
+        () => apply(namespace, keys),
+        (status) => end(request, status),
+      ),
+    );
   });
 }
 

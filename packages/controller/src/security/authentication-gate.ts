@@ -30,12 +30,14 @@ export interface GatedQueue {
 
 /** Runs one queue's DH-HMAC-CHAP, and says whether the queue may do anything else. */
 export class AuthenticationGate {
-  isOpen: boolean;
+  isOpen = true;
   readonly #settings: TargetSettings;
   readonly #parties: Parties;
   readonly #queue: GatedQueue;
   readonly #authenticator: Authenticator;
+  readonly #currentDhchap: () => ControllerDhchap | undefined;
   #deadline: Timer | undefined;
+  #hasAuthenticated = false;
   #messagesOwed = 0;
   #isClosed = false;
 
@@ -52,8 +54,15 @@ export class AuthenticationGate {
       onAuthenticated: () => this.#open(),
       onFailed: (what) => this.#shut(what),
     });
-    this.isOpen = !currentDhchap();
-    if (!this.isOpen) this.#dropAfter(DEADLINE_NS);
+    this.#currentDhchap = currentDhchap;
+    this.review();
+  }
+
+  /** Shuts the gate if the host has a secret, and has yet to prove on this queue that it has any. */
+  review(): void {
+    if (!this.isOpen || this.#hasAuthenticated || !this.#currentDhchap()) return;
+    this.isOpen = false;
+    this.#dropAfter(DEADLINE_NS);
   }
 
   /** Takes the authentication commands, and all others while it is shut. */
@@ -107,7 +116,7 @@ export class AuthenticationGate {
   }
 
   #open(): void {
-    this.isOpen = true;
+    this.isOpen = this.#hasAuthenticated = true;
     this.#deadline?.cancel();
     this.#settings.log.debug(this.#parties, "a queue has authenticated");
     this.#queue.onAuthenticated();

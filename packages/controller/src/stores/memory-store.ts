@@ -22,7 +22,6 @@ const withinPage = (offset: number): number => offset & (PAGE_BYTES - 1);
  */
 export class MemoryStore implements Store {
   sizeBytes: number;
-  readonly deallocatesToZeroes = true;
   readonly #pool: PagePool;
   /** The page table. */
   readonly #leaves = new Map<number, Leaf>();
@@ -189,5 +188,6 @@ export class MemoryStore implements Store {
       this.#leaves.delete(leafIndex);
       this.#pool.unreserve(1);
     }
+    this.#pool.giveBack();
   }
 }

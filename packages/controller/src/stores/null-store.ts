@@ -5,7 +5,6 @@ import { appendZeroes } from "./zeroes.js";
 /** Forgets what is written, and reads as zeroes. */
 export class NullStore implements Store {
   sizeBytes: number;
-  readonly deallocatesToZeroes = true;
   /** Reads mostly have one length, and zeroes can be lent any number of times. */
   #last = { length: 0, payload: payloadOf() };
 

@@ -4,6 +4,8 @@ import type { Payload } from "@nvmeof/wire";
 const ARENA_SHIFT = 12;
 const ARENA_PAGES = 1 << ARENA_SHIFT;
 const MAX_RECENT_LOANS = 256;
+/** Fewer free pages than this are kept, since a trim is often followed by a write. */
+const MIN_PAGES_GIVEN_BACK = 1024;
 
 /** The page number that stands for "never written". */
 export const NO_PAGE = 0;
@@ -21,6 +23,8 @@ export interface PoolOptions {
   readonly onFull?: () => void;
   /** Where memory comes from, once the pool has outgrown its first arena. */
   readonly allocateLarge?: (bytes: number) => Uint8Array;
+  /** Lets the system have the memory under `bytes`, which stay usable. False if it cannot. */
+  readonly discard?: (bytes: Uint8Array) => boolean;
 }
 
 class Loan implements Payload {
@@ -44,8 +48,11 @@ class Loan implements Payload {
 export class PagePool {
   readonly #capPages: number;
   readonly #allocateLarge: PoolOptions["allocateLarge"];
+  readonly #discard: PoolOptions["discard"];
   readonly #arenas: Arena[] = [];
+  /** Free pages that still take memory, and those that have been given back to the system. */
   readonly #free: number[] = [];
+  readonly #givenBack: number[] = [];
   #nextUnused = NO_PAGE + 1;
   #reserved = 0;
   #onFull: (() => void) | undefined;
@@ -54,7 +61,8 @@ export class PagePool {
   #uncountedLoans = 0;
   #countedLoans = 0;
 
-  constructor(capBytes: number, { onFull, allocateLarge }: PoolOptions = {}) {
+  constructor(capBytes: number, { onFull, allocateLarge, discard }: PoolOptions = {}) {
+    this.#discard = discard;
     this.#allocateLarge = allocateLarge;
     this.#capPages = Math.floor(capBytes / PAGE_BYTES);
     this.#onFull = onFull;
@@ -77,8 +85,8 @@ export class PagePool {
 
   /** A page that holds whatever it last held. */
   allocate(): number {
-    const page = this.#free.pop() ?? this.#nextUnused++;
-    if (page >>> ARENA_SHIFT === this.#arenas.length) this.#addArena();
+    const page = this.#free.pop() ?? this.#givenBack.pop() ?? this.#nextUnused++;
+    if (page >>> ARENA_SHIFT === this.#arenas.length) this.#makeArena(this.#arenas.length);
     this.#count(page, 1);
     return page;
   }
@@ -87,6 +95,24 @@ export class PagePool {
   free(page: number): void {
     this.#countRecentLoans();
     this.#count(page, -1);
+  }
+
+  /** Gives the memory of free pages back to the system, once there are enough of them. */
+  giveBack(): void {
+    if (this.#free.length < MIN_PAGES_GIVEN_BACK) return;
+    const pages = Uint32Array.from(this.#free.splice(0)).sort();
+    const stillHeld = new Set<number>();
+    for (let first = 0, end = 1; first < pages.length; first = end++) {
+      while (end < pages.length && this.adjoins(pages[end - 1]!, pages[end]!)) end++;
+      const run = this.view(pages[first]!, 0, (end - first) * PAGE_BYTES);
+      if (!this.#discard?.(run)) stillHeld.add(pages[first]! >>> ARENA_SHIFT);
+    }
+    // An empty arena can be left to the garbage collector. The new one costs nothing until used.
+    for (const index of stillHeld) {
+      if (this.#arenas[index]!.references.every((count) => count === 0)) this.#makeArena(index);
+    }
+    // They are taken from the end, and a sequential write should get them in order.
+    for (const page of pages.reverse()) this.#givenBack.push(page);
   }
 
   /** `chunks` lie in `pages`, which keep their contents until the payload is released. */
@@ -125,12 +151,12 @@ export class PagePool {
     this.#arenaOf(page).bytes.set(data, (page % ARENA_PAGES) * PAGE_BYTES + within);
   }
 
-  #addArena(): void {
+  #makeArena(index: number): void {
     const size = ARENA_PAGES * PAGE_BYTES;
-    const isLarge = this.#allocateLarge && this.#arenas.length > 0;
+    const isLarge = this.#allocateLarge && index > 0;
     const bytes = isLarge ? this.#allocateLarge(size) : new Uint8Array(size);
     const { buffer, byteOffset } = bytes;
-    this.#arenas.push({ bytes, buffer, byteOffset, references: new Uint32Array(ARENA_PAGES) });
+    this.#arenas[index] = { bytes, buffer, byteOffset, references: new Uint32Array(ARENA_PAGES) };
   }
 
   #countRecentLoans(): void {

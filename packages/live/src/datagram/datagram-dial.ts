@@ -13,7 +13,7 @@ import { DatagramPort, type DatagramPortOptions } from "./datagram-port.js";
 import { LateQueuePair } from "./late-queue-pair.js";
 import { loadRoceOptions } from "./roce-options.js";
 import { StandardInbox } from "./standard-inbox.js";
-import { bindUdp, connectUdp, isLoopback, resolveHost, routeTo } from "./udp.js";
+import { bindUdp, connectUdp, isLoopback, resolveHost, ROCE_PORT_HOLDERS, routeTo } from "./udp.js";
 
 const ETHERNET_MTU = 1500;
 /** What an IP packet holds beside its payload, at most: the framing, a BTH and a RETH. */
@@ -112,7 +112,7 @@ async function openPath(options: DatagramDialOptions): Promise<Path> {
     const standard = formatAddress({ host: local, port: ROCE_UDP_PORT });
     const handicap = (await inbox.claim())
       ? undefined
-      : `if the target is not nvmeof, see that no other program has UDP ${standard}`;
+      : `if the target is not nvmeof, see that no other program has UDP ${standard}; ${ROCE_PORT_HOLDERS}`;
     return { port, peer: port.peerAt(remote), inbox, handicap };
   }
   const socket = await bindUdp({ host: local, port: 0 });

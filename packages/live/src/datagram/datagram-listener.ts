@@ -4,7 +4,7 @@ import { plainCause } from "../system-error.js";
 import type { Listener } from "../tcp-listener.js";
 import { DatagramPort, type DatagramPortOptions } from "./datagram-port.js";
 import { loadRoceOptions } from "./roce-options.js";
-import { bindUdp, isAddressInUse, isLoopback, resolveHost } from "./udp.js";
+import { bindUdp, isAddressInUse, isLoopback, resolveHost, ROCE_PORT_HOLDERS } from "./udp.js";
 
 /** The connection manager's port, on the adapter at a UDP port. Either may be 0, for a free one. */
 export interface ServiceAddress extends SocketAddress {
@@ -85,6 +85,7 @@ export class DatagramListeners {
     if (!isAddressInUse(error)) return new NvmeofError("cannot-listen", failure);
     const other = this.#options.framing === "roce-v2" ? "add ?udp=N for another, " : "";
     const hint = `stop what uses it, ${other}or take port 0 for a free one`;
-    return new NvmeofError("address-in-use", `${failure}; ${hint}`);
+    const holders = udp === ROCE_UDP_PORT ? `; ${ROCE_PORT_HOLDERS}` : "";
+    return new NvmeofError("address-in-use", `${failure}; ${hint}${holders}`);
   }
 }

@@ -9,8 +9,14 @@ import type { RoceOptions } from "./roce-options.js";
 /** The system may grant less. */
 const BUFFER_BYTES = 8 * 2 ** 20;
 
-export const isLoopback = (host: string): boolean => host.startsWith("127.") || host === "::1";
+export const isLoopback = (host: string): boolean =>
+  /^(127(\.\d{1,3}){3}|::1|localhost)$/.test(unmapped(host));
 export const isWildcard = (host: string): boolean => host === "0.0.0.0" || host === "::";
+
+/** The kernel holds the port, so no list of programs shows who has it. */
+export const ROCE_PORT_HOLDERS =
+  "rdma_rxe keeps that port for itself, and so does a ConnectX card unless its RoCE is off " +
+  "(devlink's enable_roce)";
 
 export const isAddressInUse = (error: unknown): boolean =>
   (error as NodeJS.ErrnoException).errno === -constants.errno.EADDRINUSE;

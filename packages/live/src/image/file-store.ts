@@ -1,24 +1,10 @@
-import type { FileHandle } from "node:fs/promises";
 import { type ReadCallback, Status, type StatusCallback, type Store } from "@nvmeof/nvme";
 import { type Log, payloadOf } from "@nvmeof/wire";
-import { LINE_BYTES, type LineRange, linesOf, ReadCache } from "./read-cache.js";
 import { errorCode, plainCause } from "../system-error.js";
+import type { ImageFile } from "./image-file.js";
 
-const CACHE_BYTES = 64 * 1024 * 1024;
-const ZEROES = Buffer.alloc(256 * 1024);
-
-/**
- * Node cannot punch holes, so deallocating means reading the range and zeroing what is not zero.
- * A larger range, such as a whole disk at mkfs, is declined: the standard makes it a hint.
- */
-const MAX_DEALLOCATE_BYTES = 256 * 1024 * 1024;
-
+const ZEROES = Buffer.alloc(1024 * 1024);
 const FULL_DISK_CODES = ["ENOSPC", "EDQUOT", "EFBIG"];
-
-export type ImageHandle = Pick<
-  FileHandle,
-  "read" | "readv" | "write" | "datasync" | "truncate" | "close"
->;
 
 /** A write, a zeroing or a flush, from its start to its completion. A flush covers no bytes. */
 interface Change {
@@ -27,48 +13,51 @@ interface Change {
   readonly ended: Promise<void>;
 }
 
+/** Runs `work` one at a time. All who ask before a run has begun share that run. */
+function sharedRuns(work: () => Promise<void>): () => Promise<void> {
+  let last: Promise<unknown> = Promise.resolve();
+  let next: Promise<void> | undefined;
+  return () => {
+    if (next) return next;
+    next = last.then(() => {
+      next = undefined;
+      return work();
+    });
+    last = next.catch(() => undefined);
+    return next;
+  };
+}
+
 /** A raw image: block N is at N times the block size. A write is in the file when it completes. */
 export class FileStore implements Store {
   sizeBytes: number;
-  readonly deallocatesToZeroes = false;
-  readonly #file: ImageHandle;
+  readonly #file: ImageFile;
   readonly #log: Log;
-  readonly #cache = new ReadCache(CACHE_BYTES);
   readonly #changes = new Set<Change>();
-  /** The sync or the growth that was last to join their queue. It never rejects. */
-  #lastInTurn: Promise<unknown> = Promise.resolve();
-  /** The sync that has not yet begun, which every flush until then can share. */
-  #nextSync: Promise<void> | undefined;
   /** After a failed sync the kernel forgets what it lost, so later ones would falsely succeed. */
   #syncError: Error | undefined;
+  /** What has become of the image. It is never forgotten: a file that grows back has lost data. */
+  #loss: "removed or replaced" | "cut short" | undefined;
 
-  constructor(file: ImageHandle, sizeBytes: number, log: Log) {
+  constructor(file: ImageFile, sizeBytes: number, log: Log) {
     this.#file = file;
     this.sizeBytes = sizeBytes;
     this.#log = log;
   }
 
   read(offset: number, length: number, done: ReadCallback): void {
-    const range = linesOf(offset, length);
-    const deliver = (lines: Uint8Array[]): void => {
-      const skipped = offset - range.first * LINE_BYTES;
-      const trim = (line: Uint8Array, i: number): Uint8Array =>
-        line.subarray(i === 0 ? skipped : 0, skipped + length - i * LINE_BYTES);
-      done(Status.success, payloadOf(...lines.map(trim)));
-    };
-    const cached = this.#cache.get(range);
-    if (cached) {
-      deliver(cached);
-      return;
-    }
-    this.#cache
-      .fill(range, () => this.#readLines(range))
-      .then(deliver, (error: unknown) => done(this.#failed(error, Status.unrecoveredReadError)));
+    const data = Buffer.allocUnsafeSlow(length);
+    const deliver = (): void => done(Status.success, payloadOf(data));
+    const fail = (error: unknown): void => done(this.#failed(error, Status.unrecoveredReadError));
+    // An image that was only removed is still whole, and this may be the last way to its data.
+    if (this.#loss === "cut short") fail(this.#lossError());
+    else if (this.#file.readNow(data, offset) === length) deliver();
+    else this.#readAll(data, offset).then(deliver, fail);
   }
 
   write(offset: number, data: Uint8Array, done: StatusCallback): void {
     const kept = Buffer.from(data);
-    this.#change(offset, kept.length, () => this.#writeAll(offset, kept), done);
+    this.#change(offset, kept.length, () => this.#writeAll(kept, offset), done);
   }
 
   writeZeroes(offset: number, length: number, done: StatusCallback): void {
@@ -76,21 +65,24 @@ export class FileStore implements Store {
   }
 
   deallocate(offset: number, length: number, done: StatusCallback): void {
-    if (length > MAX_DEALLOCATE_BYTES) done(Status.success);
-    else this.writeZeroes(offset, length, done);
+    const erase = async (): Promise<void> => {
+      if (!(await this.#file.punchHole(offset, length))) await this.#zero(offset, length);
+    };
+    this.#change(offset, length, erase, done);
   }
 
   flush(done: StatusCallback): void {
-    this.#change(0, 0, () => this.#sync(), done);
+    this.#change(0, 0, this.#sync, done);
   }
 
   /** Resolves once the new size would survive a loss of power. */
   async grow(sizeBytes: number): Promise<void> {
-    await this.#inTurn(async () => {
-      if (sizeBytes <= this.sizeBytes) return;
+    await this.#checkIntact();
+    // Another program may have made the file larger still.
+    if (sizeBytes > ((await this.#file.currentSize()) ?? Infinity)) {
       await this.#file.truncate(sizeBytes);
-      this.sizeBytes = sizeBytes;
-    });
+    }
+    this.sizeBytes = sizeBytes;
     await this.#sync();
   }
 
@@ -104,26 +96,20 @@ export class FileStore implements Store {
     }
   }
 
-  async #readLines({ first, end }: LineRange): Promise<Uint8Array[]> {
-    const lines = Array.from({ length: end - first }, () => new Uint8Array(LINE_BYTES));
-    let filled = 0;
-    while (first * LINE_BYTES + filled < Math.min(end * LINE_BYTES, this.sizeBytes)) {
-      const [partial, ...rest] = lines.slice(Math.floor(filled / LINE_BYTES));
-      const into = [partial!.subarray(filled % LINE_BYTES), ...rest];
-      const { bytesRead } = await this.#file.readv(into, first * LINE_BYTES + filled);
-      if (bytesRead === 0) throw new Error("it has been cut short");
-      filled += bytesRead;
+  async #readAll(into: Uint8Array, offset: number): Promise<void> {
+    for (let at = 0; at < into.length;) {
+      const { bytesRead } = await this.#file.read(into, at, into.length - at, offset + at);
+      if (bytesRead === 0) {
+        this.#loss = "cut short";
+        throw this.#lossError();
+      }
+      at += bytesRead;
     }
-    return lines;
   }
 
-  async #writeAll(offset: number, data: Uint8Array): Promise<void> {
-    try {
-      for (let at = 0; at < data.length;) {
-        at += (await this.#file.write(data, at, data.length - at, offset + at)).bytesWritten;
-      }
-    } finally {
-      this.#cache.invalidate(linesOf(offset, data.length));
+  async #writeAll(data: Uint8Array, offset: number): Promise<void> {
+    for (let at = 0; at < data.length;) {
+      at += (await this.#file.write(data, at, data.length - at, offset + at)).bytesWritten;
     }
   }
 
@@ -131,25 +117,30 @@ export class FileStore implements Store {
   async #zero(offset: number, length: number): Promise<void> {
     const scratch = Buffer.alloc(Math.min(length, ZEROES.length));
     for (let at = 0; at < length; at += scratch.length) {
-      const zeroes = ZEROES.subarray(0, Math.min(scratch.length, length - at));
-      const { bytesRead } = await this.#file.read(scratch, 0, zeroes.length, offset + at);
-      if (!scratch.subarray(0, bytesRead).equals(zeroes)) await this.#writeAll(offset + at, zeroes);
+      const held = scratch.subarray(0, length - at);
+      const zeroes = ZEROES.subarray(0, held.length);
+      await this.#readAll(held, offset + at);
+      if (!held.equals(zeroes)) await this.#writeAll(zeroes, offset + at);
     }
   }
 
   /** One at a time: of two syncs at once, the kernel tells only one that data was lost. */
-  #sync(): Promise<void> {
-    return (this.#nextSync ??= this.#inTurn(async () => {
-      this.#nextSync = undefined;
-      await this.#file.datasync().catch((error: unknown) => (this.#syncError = error as Error));
-      if (this.#syncError) throw this.#syncError;
-    }));
-  }
+  readonly #sync = sharedRuns(async () => {
+    await this.#file.datasync().catch((error: unknown) => (this.#syncError = error as Error));
+    if (this.#syncError) throw this.#syncError;
+  });
 
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#lastInTurn.then(work);
-    this.#lastInTurn = done.catch(() => undefined);
-    return done;
+  /** The kernel takes writes to a file that nobody can open again, and past the end of any. */
+  readonly #checkIntact = sharedRuns(async () => {
+    const wanted = this.sizeBytes;
+    const size = this.#loss ? wanted : await this.#file.currentSize();
+    if (size === undefined) this.#loss = "removed or replaced";
+    else if (size < wanted) this.#loss = "cut short";
+    if (this.#loss) throw this.#lossError();
+  });
+
+  #lossError(): Error {
+    return new Error(`it has been ${this.#loss!}`);
   }
 
   /**
@@ -166,7 +157,9 @@ export class FileStore implements Store {
       this.#changes.delete(change);
       done(status);
     };
-    const ended = (earlier.length > 0 ? Promise.all(earlier).then(work) : work()).then(
+    const checked =
+      earlier.length > 0 ? Promise.all(earlier).then(this.#checkIntact) : this.#checkIntact();
+    const ended = checked.then(work).then(
       () => report(Status.success),
       (error: unknown) => {
         const isFull = FULL_DISK_CODES.includes(errorCode(error) ?? "");

@@ -1,150 +1,123 @@
-import { randomUUID } from "node:crypto";
-import { access, constants, type FileHandle, open, realpath, rm, stat } from "node:fs/promises";
-import type { Store } from "@nvmeof/nvme";
+import { constants, type FileHandle, open, stat } from "node:fs/promises";
+import { type ReservationKeeper, Status, type Store } from "@nvmeof/nvme";
 import { type Log, NvmeofError, UsageError } from "@nvmeof/wire";
-import { describeDevice } from "./block-device.js";
-import { FileStore } from "./file-store.js";
-import { type ImageLock, lockImage } from "./image-lock.js";
-import {
-  type ImageMetadata,
-  metadataPathOf,
-  readMetadata,
-  uuidOfPath,
-  writeMetadata,
-} from "./image-metadata.js";
 import { errorCode, plainCause } from "../system-error.js";
+import { Claim, inUse } from "./claim.js";
+import { FileStore } from "./file-store.js";
+import { writeIdentity } from "./identity-file.js";
+import { imageFileOf } from "./image-file.js";
+import { type Disk, type ImageRequest, prepareDevice, prepareFile, unfit } from "./prepare-disk.js";
 
-export interface ImageRequest extends Partial<ImageMetadata> {
-  readonly path: string;
-  /** Creates or extends the image. Left out, the image must exist. */
-  readonly sizeBytes?: number;
-  readonly defaultBlockSize: number;
-  /** No host will write to it, so it will do even if this user cannot. */
-  readonly readOnly?: boolean;
-}
-
-export interface Image extends ImageMetadata {
+export interface Image {
+  readonly uuid: string;
+  readonly blockSize: number;
   readonly store: Store;
+  /** Undefined for a device or a read-only image, which has no identity file to keep one in. */
+  readonly reservationKeeper: ReservationKeeper | undefined;
+  /** To be called before any host can write. Until then, `close` undoes all that opening did. */
+  commit(): void;
   /** Refuses to make it smaller. */
   resize(sizeBytes: number): Promise<void>;
   /** Flushes it and lets another target have it. Rejects if a write may not be on the disk. */
   close(): Promise<void>;
 }
 
-interface Disk extends ImageMetadata {
-  readonly sizeBytes: number;
-}
-
-type Kind = "file" | "protected" | "device" | "missing";
+type Kind = "file" | "device" | "missing";
 
 /** On Linux, O_EXCL refuses a device that is mounted or otherwise in use. */
 const OPEN_FLAGS: Readonly<Record<Kind, number>> = {
-  file: constants.O_RDWR,
-  protected: constants.O_RDONLY,
-  device: constants.O_RDWR | constants.O_EXCL,
-  missing: constants.O_RDWR | constants.O_CREAT,
+  file: 0,
+  device: constants.O_EXCL,
+  missing: constants.O_CREAT,
 };
-
-const refusal = (path: string, problem: string): Error =>
-  new UsageError(`${path} ${problem}`, "bad-file");
 
 /** Opens a raw image with the identity that it had before. An image is never made shorter. */
 export async function openImage(request: ImageRequest, log: Log): Promise<Image> {
-  const { path } = request;
+  const { path, readOnly } = request;
+  const claim = new Claim(path, log);
   let file: FileHandle | undefined;
-  let lock: ImageLock | undefined;
   try {
     const kind = await kindOf(request);
-    file = await open(path, OPEN_FLAGS[kind]);
-    lock = await lockImage(file, log);
-    if (!lock) {
-      const problem = "is in use by another target or namespace; stop that, or use a copy";
-      throw new UsageError(`${path} ${problem}`, "image-in-use");
-    }
+    file = await open(path, OPEN_FLAGS[kind] | (readOnly ? constants.O_RDONLY : constants.O_RDWR));
+    await claim.take(file);
+    const imageFile = await imageFileOf(file, path);
     const disk = await (kind === "device"
       ? prepareDevice(file, request)
-      : prepareFile(file, request, kind));
-    return imageOf(path, disk, new FileStore(file, disk.sizeBytes, log), lock);
+      : prepareFile(file, request, kind === "missing"));
+    if (disk.sizeBytes > (request.sizeBytes ?? Infinity)) {
+      log.info(
+        {},
+        `${path} holds ${disk.sizeBytes} bytes, more than its size, and is served whole`,
+      );
+    }
+    return imageOf(path, disk, new FileStore(imageFile, disk.sizeBytes, log), claim, log);
   } catch (error) {
     await file?.close();
-    lock?.release();
-    if (error instanceof NvmeofError) throw error;
-    const canCreate = errorCode(error) === "ENOENT" && request.sizeBytes === undefined;
-    const hint = canCreate ? "; give a size to create it" : "";
-    const culprit = (error as NodeJS.ErrnoException).path ?? path;
-    throw new UsageError(`cannot use ${culprit}: ${plainCause(error)}${hint}`, "bad-file");
+    await claim.release();
+    throw explained(error, request);
   }
+}
+
+function explained(error: unknown, { path, sizeBytes, readOnly }: ImageRequest): Error {
+  if (error instanceof NvmeofError) return error;
+  if (errorCode(error) === "EBUSY") return inUse(path, "is mounted or in use; end that first");
+  const canCreate = errorCode(error) === "ENOENT" && sizeBytes === undefined && !readOnly;
+  const hint = canCreate ? "; give a size to create it" : "";
+  const culprit = (error as NodeJS.ErrnoException).path ?? path;
+  return new UsageError(`cannot use ${culprit}: ${plainCause(error)}${hint}`, "bad-file");
 }
 
 /** Looks before opening, because merely opening some devices sets them off. */
 async function kindOf({ path, sizeBytes, readOnly }: ImageRequest): Promise<Kind> {
   const stats = await stat(path).catch((error: unknown) => {
-    if (errorCode(error) !== "ENOENT" || sizeBytes === undefined) throw error;
+    if (errorCode(error) !== "ENOENT" || sizeBytes === undefined || readOnly) throw error;
   });
   if (!stats) return "missing";
-  if (stats.isFile()) {
-    if (!readOnly) return "file";
-    return access(path, constants.W_OK).then(
-      () => "file",
-      () => "protected",
-    );
-  }
-  if (stats.isDirectory()) throw refusal(path, "is a directory; name a file in it");
+  if (stats.isFile()) return "file";
+  if (stats.isDirectory()) throw unfit(path, "is a directory; name a file in it");
   if (stats.isBlockDevice() && process.platform === "linux") return "device";
-  throw refusal(path, "is not a regular file or a Linux block device");
+  throw unfit(path, "is not a regular file or a Linux block device");
 }
 
-async function prepareDevice(file: FileHandle, request: ImageRequest): Promise<Disk> {
-  const device = await describeDevice(file);
-  const { path, sizeBytes = device.sizeBytes, blockSize = device.blockSize } = request;
-  if (sizeBytes !== device.sizeBytes) {
-    throw refusal(path, `is a device of ${device.sizeBytes} bytes; leave out size`);
-  }
-  if (sizeBytes < blockSize) throw refusal(path, "is a device with nothing in it");
-  return { sizeBytes, blockSize, uuid: request.uuid ?? uuidOfPath(path) };
+function keeperOf(disk: Disk, store: Store, log: Log): ReservationKeeper | undefined {
+  const { uuid, blockSize, identityPath } = disk;
+  if (identityPath === undefined) return undefined;
+  return {
+    saved: disk.reservation,
+    save(reservation, done) {
+      const failed = (error: unknown): void => {
+        log.warn({}, `cannot keep a reservation in ${identityPath}: ${plainCause(error)}`);
+        done(Status.internalError);
+      };
+      // The flush fails if the image has been replaced, whose identity file is no longer ours.
+      store.flush((status) => {
+        if (status !== Status.success) done(status);
+        else {
+          const identity = { uuid, blockSize, reservation };
+          writeIdentity(identityPath, identity).then(() => done(Status.success), failed);
+        }
+      });
+    },
+  };
 }
 
-async function prepareFile(file: FileHandle, request: ImageRequest, kind: Kind): Promise<Disk> {
-  const { path } = request;
-  const isProtected = kind === "protected";
-  const { size: heldBytes } = await file.stat();
-  const realPath = await realpath(path);
-  const metadataPath = metadataPathOf(realPath);
-  // An empty image is a new disk, whatever an earlier one of its name left behind.
-  const stored = heldBytes > 0 ? await readMetadata(metadataPath) : undefined;
-  const uuid = request.uuid ?? stored?.uuid ?? (isProtected ? uuidOfPath(realPath) : randomUUID());
-  const blockSize = request.blockSize ?? stored?.blockSize ?? request.defaultBlockSize;
-  const sizeBytes = request.sizeBytes ?? heldBytes;
-
-  if (stored && blockSize !== stored.blockSize) {
-    throw refusal(path, `has ${stored.blockSize}-byte blocks; leave out block-size`);
-  }
-  if (sizeBytes < heldBytes) {
-    throw refusal(path, `already holds ${heldBytes} bytes, and is never cut short; leave out size`);
-  }
-  if (sizeBytes < blockSize) throw refusal(path, "is smaller than a block; give a size");
-  try {
-    // The identity comes first, so that a crash cannot leave a new disk with an old one's.
-    if (uuid !== stored?.uuid && !isProtected)
-      await writeMetadata(metadataPath, { uuid, blockSize });
-    if (sizeBytes > heldBytes) await file.truncate(sizeBytes);
-  } catch (error) {
-    const made =
-      heldBytes > 0 ? [] : kind === "missing" ? [metadataPath, realPath] : [metadataPath];
-    await Promise.allSettled(made.map((each) => rm(each)));
-    throw error;
-  }
-  return { uuid, blockSize, sizeBytes };
-}
-
-function imageOf(path: string, disk: Disk, store: FileStore, lock: ImageLock): Image {
+function imageOf(path: string, disk: Disk, store: FileStore, claim: Claim, log: Log): Image {
+  let { undo } = disk;
   return {
     uuid: disk.uuid,
     blockSize: disk.blockSize,
     store,
+    reservationKeeper: keeperOf(disk, store, log),
+    commit() {
+      undo = undefined;
+    },
     async resize(sizeBytes) {
       if (sizeBytes < store.sizeBytes) {
         throw new UsageError(`${path} holds ${store.sizeBytes} bytes, and is never cut short`);
+      }
+      if (sizeBytes === store.sizeBytes) return;
+      if (disk.identityPath === undefined) {
+        throw new UsageError(`${path} is read-only or a device, so it cannot grow`);
       }
       await store.grow(sizeBytes).catch((error: unknown) => {
         throw new NvmeofError("resize-failed", `cannot extend ${path}: ${plainCause(error)}`);
@@ -152,11 +125,12 @@ function imageOf(path: string, disk: Disk, store: FileStore, lock: ImageLock): I
     },
     async close() {
       try {
+        await undo?.();
         await store.close();
       } catch (error) {
         throw new NvmeofError("flush-failed", `cannot flush ${path}: ${plainCause(error)}`);
       } finally {
-        lock.release();
+        await claim.release();
       }
     },
   };

@@ -26,7 +26,7 @@ export interface IwarpSettings {
   readonly clock: Clock;
   /** Asks for CRCs. They are used in both directions if either side asks. */
   readonly crc: boolean;
-  /** The longest FPDU to send: TCP's segment size, where that is known. */
+  /** The longest FPDU to send. None is longer than a segment either, as adapters rely on that. */
   readonly segmentBytes: number;
 }
 
@@ -44,6 +44,8 @@ export interface IwarpConnectorSettings extends IwarpSettings {
 const REQUEST_DEADLINE_NS = 30 * NS_PER_S;
 /** Revision 1 does not exchange IRD and ORD, and every peer that reads at all can do this. */
 const UNSTATED_DEPTH = 1;
+/** Intel's adapters refuse revision 2 without peer-to-peer mode (RFC 6581), and take a Write for it. */
+const OUR_OPENING = Opening.peerToPeer | Opening.write;
 
 export function iwarpConnector(dial: Dial, settings: IwarpConnectorSettings): Connector {
   const { clock, crc, revision = 2, nudgesNs = [] } = settings;
@@ -62,10 +64,18 @@ export function iwarpConnector(dial: Dial, settings: IwarpConnectorSettings): Co
         else pair.end({ kind: "rejected", reason: "it refused the MPA request", privateData });
         return;
       }
-      pair.attach(link, agree(settings, ours, reply));
-      pair.nudge(nudgesNs);
-      if ((reply.enhancement?.ord ?? 0) <= ours.responderResources) pair.establish();
-      else pair.terminate(Cause.insufficientReadDepth);
+      pair.attach(link, agree(settings, link, ours, reply));
+      const { ord = 0, opening = 0 } = reply.enhancement ?? {};
+      const awaitsOpening = (opening & Opening.peerToPeer) !== 0;
+      if (ord > ours.responderResources) {
+        pair.terminate(Cause.insufficientReadDepth);
+      } else if (awaitsOpening && !(opening & Opening.write)) {
+        pair.terminate(Cause.noMatchingOpening);
+      } else {
+        if (awaitsOpening) pair.sendEmptyWrite();
+        pair.nudge(nudgesNs);
+        pair.establish();
+      }
     };
 
     const stopDialling = dial((outcome) => {
@@ -75,7 +85,11 @@ export function iwarpConnector(dial: Dial, settings: IwarpConnectorSettings): Co
       }
       link = new Link(outcome.value, clock);
       awaitMpaFrame(link, MpaKey.reply, onReply, fail);
-      const depths = { ird: ours.responderResources, ord: ours.initiatorDepth, opening: 0 };
+      const depths = {
+        ird: ours.responderResources,
+        ord: ours.initiatorDepth,
+        opening: OUR_OPENING,
+      };
       const enhancement = revision === 2 ? depths : undefined;
       const request = { key: MpaKey.request, revision, crc, markers: false, isRejection: false };
       link.stream.write(encodeMpaFrame({ ...request, enhancement, privateData: ours.privateData }));
@@ -109,7 +123,7 @@ export function serveIwarp(
       parameters: parametersOf(request),
       reject,
       accept(ours, setup) {
-        const agreed = agree(settings, ours, request);
+        const agreed = agree(settings, link, ours, request);
         // A Read that only opens the stream needs a place, even if the consumer answers none.
         const ird = Math.max(agreed.ird, openingFor(request) & Opening.read ? 1 : 0);
         const agreement = { ...agreed, ird };
@@ -181,12 +195,17 @@ function parametersOf({ enhancement, privateData }: MpaFrame): ConnectionParamet
   };
 }
 
-function agree(settings: IwarpSettings, ours: ConnectionParameters, theirs: MpaFrame): Agreement {
+function agree(
+  settings: IwarpSettings,
+  link: Link,
+  ours: ConnectionParameters,
+  theirs: MpaFrame,
+): Agreement {
   const peer = parametersOf(theirs);
   return {
     peer,
     crc: settings.crc || theirs.crc,
-    segmentBytes: settings.segmentBytes,
+    segmentBytes: Math.min(settings.segmentBytes, link.stream.segmentBytes ?? Infinity),
     ird: ours.responderResources,
     ord: Math.min(ours.initiatorDepth, peer.responderResources),
   };

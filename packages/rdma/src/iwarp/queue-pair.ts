@@ -97,11 +97,16 @@ export class IwarpQueuePair implements QueuePair, FrameHandler {
     this.#setup.onEstablished(this.#engine!.peer);
   }
 
+  /** It names no memory, but some adapters take key 0 for a special one. */
+  sendEmptyWrite(): void {
+    this.#engine!.writer.tagged(RdmapOpcode.write, 1, 0n, payloadOf());
+  }
+
   /** Sends an empty RDMA Write after each of `delaysNs`, until the peer has been heard from. */
   nudge([delayNs, ...laterNs]: readonly number[]): void {
     if (delayNs === undefined || this.state === "error") return;
     this.#nudge = this.#clock.after(delayNs, () => {
-      this.#engine!.writer.tagged(RdmapOpcode.write, 0, 0n, payloadOf());
+      this.sendEmptyWrite();
       this.nudge(laterNs);
     });
   }

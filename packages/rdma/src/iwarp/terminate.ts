@@ -27,6 +27,7 @@ export const Cause = {
 
   crcError: 0x2002,
   insufficientReadDepth: 0x2006,
+  noMatchingOpening: 0x2007,
 } as const;
 
 /** RDMAP checks the source of a Read. */

@@ -66,9 +66,12 @@ function modelledCaveats(comparison: ModelledComparison): string[] {
 
 /** What a reader must know before trusting the figures, beyond what each row says of itself. */
 export function caveatsOf(comparison: Comparison): string[] {
-  return comparison.mode === "measured"
-    ? measuredCaveats(comparison.results)
-    : modelledCaveats(comparison);
+  const own =
+    comparison.mode === "measured"
+      ? measuredCaveats(comparison.results)
+      : modelledCaveats(comparison);
+  const cutShort = "The comparison was interrupted: results are missing, so nothing is ranked.";
+  return comparison.interrupted ? [cutShort, ...own] : own;
 }
 
 /** What the marks in the tables mean. */

@@ -21,11 +21,12 @@ function fieldOf(cell: Cell = ""): string {
 }
 
 /** A line for each result, and a column for each of its figures, named as in the JSON. */
-export function formatComparisonCsv({ mode, results }: Comparison): string {
+export function formatComparisonCsv({ mode, interrupted, results }: Comparison): string {
   const rows = results.map(
-    (row: ComparisonRow) => new Map(cellsOf({ mode, ...row, loads: undefined }, "")),
+    (row: ComparisonRow) => new Map(cellsOf({ mode, interrupted, ...row, loads: undefined }, "")),
   );
   const keys = new Set(["mode", "label", "transport", "job"]);
+  if (interrupted) keys.add("interrupted");
   for (const row of rows) for (const [key, cell] of row) if (cell !== undefined) keys.add(key);
   const lines = [[...keys], ...rows.map((row) => [...keys].map((key) => row.get(key)))];
   return lines.map((cells) => `${cells.map(fieldOf).join(",")}\n`).join("");

@@ -80,10 +80,10 @@ function verdictsOf({
 
 export function summaryOf(comparison: Comparison): Summary {
   const caveats = caveatsOf(comparison);
+  const mark = comparison.interrupted ? "Interrupted, and incomplete. " : "";
   if (comparison.mode === "measured") {
     return {
-      heading:
-        "Measured on this machine: it times the software at both ends, not a network or a drive.",
+      heading: `${mark}Measured on this machine: it times the software at both ends, not a network or a drive.`,
       tables: [measuredTable(contestsByJob(comparison.results).flat())],
       details: [],
       verdicts: [],
@@ -103,10 +103,11 @@ export function summaryOf(comparison: Comparison): Summary {
     baseline && baselineTable(baseline),
   ];
   return {
-    heading: headingOf(comparison),
+    heading: mark + headingOf(comparison),
     tables: [modelledTable(contests), ...(budgetUs ? [budgetTable(contests, budgetUs)] : [])],
     details: details.filter((table) => table !== undefined),
-    verdicts: verdictsOf(comparison),
+    // The transport that would have won may be one that never ran.
+    verdicts: comparison.interrupted ? [] : verdictsOf(comparison),
     caveats,
     footnotes: footnotesOf(comparison),
   };

@@ -7,6 +7,8 @@ import { type CloneTimes, JobError, type Recorder } from "../results/recorder.js
 import type { Totals } from "../results/totals.js";
 import type { RuleBook } from "../rules/rule-book.js";
 import type { Rule, Runner } from "../rules/rule.js";
+import { Chronicler } from "./chronicler.js";
+import type { RunHistory } from "./history.js";
 import { IoSequence } from "./io-sequence.js";
 import { describeIo, type Io, newIo, Operation } from "./io.js";
 import { Overlaps } from "./overlaps.js";
@@ -24,8 +26,8 @@ export interface RunContext {
   readonly scheduler: Scheduler;
   readonly totals: Totals;
   readonly ruleBook: RuleBook;
-  /** Differs from one run to the next. */
-  readonly runId: number;
+  /** For the jobs that are to draw other offsets on each run. */
+  readonly seed: number;
   /** The source of written data, kept apart so that writing does not disturb the offsets. */
   readonly noise: Random;
   cloneEnded(clone: Clone, hasFailed: boolean, nowNs: number): void;
@@ -54,6 +56,7 @@ export class CloneRunner implements Task, Runner {
   readonly #context: RunContext;
   readonly #sequence: IoSequence;
   readonly #verifier: Verifier | undefined;
+  readonly #chronicler: Chronicler | undefined;
   readonly #overlaps: Overlaps | undefined;
   /** Present where each write has data of its own. */
   readonly #refiller: WriteData | undefined;
@@ -81,23 +84,21 @@ export class CloneRunner implements Task, Runner {
   constructor(
     clone: Clone,
     devices: readonly BlockDevice[],
+    history: RunHistory,
     recorders: Recorders,
     context: RunContext,
   ) {
     const { job, bufferBytes } = clone;
-    const random = new Random(job.seed ?? context.runId, clone.index);
+    const random = new Random(job.seed ?? context.seed, clone.index);
     this.clone = clone;
     this.#devices = devices;
     this.#recorders = recorders;
     this.#context = context;
     this.#sequence = new IoSequence(clone, random);
+    this.#chronicler = Chronicler.for(clone, history);
     if (job.verify !== "off") {
-      this.#verifier = new Verifier(
-        clone,
-        commonGeometry(devices).blockBytes,
-        context.runId,
-        random,
-      );
+      const { blockBytes } = commonGeometry(devices);
+      this.#verifier = new Verifier(clone, blockBytes, history, this.#chronicler, random);
     }
     if (job.verify !== "off" || job.serializeOverlap) this.#overlaps = new Overlaps(clone);
     this.#memory = bufferBytes > 0 ? devices[0]!.allocate(bufferBytes) : new Uint8Array();
@@ -263,6 +264,8 @@ export class CloneRunner implements Task, Runner {
 
   #enter(stage: Stage, nowNs: number): void {
     const { workNs, readBackNs } = this.timesUntil(nowNs);
+    // Reading back is no time in which the job fell behind its rate, to be caught up afterwards.
+    this.postpone(readBackNs - this.#readBackNs);
     this.#workNs = workNs;
     this.#readBackNs = readBackNs;
     this.#bookedUntilNs = Math.max(this.#bookedUntilNs, nowNs);
@@ -290,8 +293,9 @@ export class CloneRunner implements Task, Runner {
     const device = this.#devices[slot.device]!;
 
     // Making and checking data is not the device's time, so after it the clock is read again.
-    if (this.#verifier && operation !== Operation.flush) {
-      this.#verifier.begin(slot, data);
+    if ((this.#verifier ?? this.#chronicler) && operation !== Operation.flush) {
+      this.#chronicler?.begin(slot);
+      this.#verifier?.begin(slot, data);
       nowNs = clock.nowNs();
     }
     if (this.#refiller && operation === Operation.write) {
@@ -331,6 +335,7 @@ export class CloneRunner implements Task, Runner {
     this.#inFlight--;
     totals.reaped();
     this.#overlaps?.release(slot);
+    if (operation !== Operation.flush) this.#chronicler?.end(slot, !error);
     if (error) {
       this.#failIo(slot, error, nowNs);
     } else if (operation !== Operation.flush) {

@@ -3,15 +3,24 @@ const PAGE_GRAINS = 64;
 /** About 120 MB, which covers 64 GiB of adjacent 4 KiB writes. */
 const MAX_PAGES = 2 ** 18;
 
-/** Which write last covered each grain of a region. Costs memory only where there were writes. */
+/** A number for each grain of a region, such as its last write's. Only those that are set cost memory. */
 export class Ledger {
-  readonly #pages = new Map<number, Uint32Array>();
+  readonly #pages = new Map<number, Uint32Array | Float64Array>();
+  readonly #Page: Uint32ArrayConstructor | Float64ArrayConstructor;
+
+  constructor(Page: Uint32ArrayConstructor | Float64ArrayConstructor = Uint32Array) {
+    this.#Page = Page;
+  }
+
+  hasRoomFor(grain: number): boolean {
+    return !this.isFull || this.#pages.has(Math.floor(grain / PAGE_GRAINS));
+  }
 
   get isFull(): boolean {
     return this.#pages.size >= MAX_PAGES;
   }
 
-  /** The number of the write, or 0 for none. */
+  /** 0 where none was set. */
   get(grain: number): number {
     return this.#pages.get(Math.floor(grain / PAGE_GRAINS))?.[grain % PAGE_GRAINS] ?? 0;
   }
@@ -20,7 +29,7 @@ export class Ledger {
     const key = Math.floor(grain / PAGE_GRAINS);
     let page = this.#pages.get(key);
     if (!page) {
-      page = new Uint32Array(PAGE_GRAINS);
+      page = new this.#Page(PAGE_GRAINS);
       this.#pages.set(key, page);
     }
     page[grain % PAGE_GRAINS] = write;

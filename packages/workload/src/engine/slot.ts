@@ -10,6 +10,9 @@ export class Slot implements Io {
   expectsStamp = false;
   /** The bytes of a read or write. */
   data: Uint8Array | undefined;
+  /** Only where the run keeps a history: a change's tick, and the oldest that a read may find. */
+  tick = 0;
+  oldestTicks: readonly number[] | undefined;
   /** When the submit call began, and when it returned. */
   startNs = 0;
   submittedNs = 0;

@@ -7,6 +7,7 @@ import { type Progress, Totals } from "../results/totals.js";
 import { LogBook, type LogSink } from "../rules/logs.js";
 import { RuleBook } from "../rules/rule-book.js";
 import { CloneRunner, type Recorders, type RunContext } from "./clone-runner.js";
+import type { RunHistory } from "./history.js";
 import { Scheduler } from "./scheduler.js";
 import { Ties } from "./ties.js";
 
@@ -36,14 +37,18 @@ export interface RunningClones {
   results(): PhaseResults;
 }
 
-/**
- * Runs any share of one phase's clones. Before any I/O, `deviceOf` is asked once for each device of
- * each: by the clone's index in `clones`, and by the device's among those of all the clones.
- * `done` is called once, and never before this function has returned.
- */
+/** Where clones run. An `index` is a clone's place among those that are started together. */
+export interface Hosting {
+  /** Asked once for each device of each clone, before any I/O. `device` counts over all the clones. */
+  deviceOf(index: number, device: number): BlockDevice;
+  /** The same for all of one host's clones, in every phase. */
+  historyOf(index: number): RunHistory;
+}
+
+/** Runs any share of one phase's clones. `done` is called once, and never before this has returned. */
 export function startClones(
   clones: readonly Clone[],
-  deviceOf: (index: number, device: number) => BlockDevice,
+  hosting: Hosting,
   clock: Clock,
   done: () => void,
   logSink?: LogSink,
@@ -59,7 +64,7 @@ export function startClones(
     scheduler,
     totals,
     ruleBook: new RuleBook(logs),
-    runId: noise.uint32(),
+    seed: noise.uint32(),
     noise,
     cloneEnded(clone, hasFailed, nowNs) {
       scheduler.wakeAll(ties.ended(clone, hasFailed, nowNs));
@@ -76,9 +81,9 @@ export function startClones(
     };
     recorders.set(entry.index, pair);
     const devices = Array.from({ length: deviceCountOf(clone.job) }, () =>
-      deviceOf(index, devicesGiven++),
+      hosting.deviceOf(index, devicesGiven++),
     );
-    return new CloneRunner(clone, devices, pair, context);
+    return new CloneRunner(clone, devices, hosting.historyOf(index), pair, context);
   });
 
   const ties = new Ties(runners);

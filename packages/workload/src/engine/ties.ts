@@ -1,5 +1,6 @@
 import type { Job } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
+import { needsHistory } from "../sharing.js";
 
 /** The option, if any, by which some clone depends on another. Such clones must share a thread. */
 export function tieAmong(jobs: readonly Job[]): string | undefined {
@@ -10,7 +11,7 @@ export function tieAmong(jobs: readonly Job[]): string | undefined {
     if (job.flowWeight > 0) return "flow";
     if (job.steadyCriterion && job.groupReporting) return "steadystate";
   }
-  return undefined;
+  return needsHistory(jobs) ? "verify" : undefined;
 }
 
 export interface Member {

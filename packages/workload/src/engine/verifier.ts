@@ -1,10 +1,13 @@
 import { Fifo, type Random, viewOf } from "@nvmeof/wire";
 import { readsBack } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
-import { type DataFormat, patternFormat, stampFormat } from "./data-formats.js";
+import type { Chronicler } from "./chronicler.js";
+import { type DataFormat, type Expectation, patternFormat, stampFormat } from "./data-formats.js";
+import { type RunHistory, stampOfTick } from "./history.js";
 import { firstGrainOf, type Io, Operation } from "./io.js";
 import { Ledger } from "./ledger.js";
 import { findDeparture, ZEROS } from "./pattern.js";
+import type { Slot } from "./slot.js";
 
 /** In the ledger, in place of a write's number: the grain was trimmed, and must read as zeros. */
 const TRIMMED = 0xffffffff;
@@ -20,6 +23,14 @@ export class Verifier {
   /** Absent where the job only pretends. */
   readonly #format: DataFormat | undefined;
   readonly #ledger: Ledger | undefined;
+  readonly #chronicler: Chronicler | undefined;
+  readonly #expected: Expectation = {
+    offset: 0,
+    write: 0,
+    othersWrite: false,
+    oldestTick: 0,
+    mayBeTrimmed: false,
+  };
   /** With `verify_backlog`: the writes that have ended and are not yet read back. */
   readonly #backlog: Fifo<Extent> | undefined;
   #batchLeft = 0;
@@ -28,8 +39,15 @@ export class Verifier {
   #trimmed: Extent | undefined;
   #writes = 0;
 
-  constructor(clone: Clone, blockBytes: number, run: number, random: Random) {
+  constructor(
+    clone: Clone,
+    blockBytes: number,
+    run: RunHistory,
+    chronicler: Chronicler | undefined,
+    random: Random,
+  ) {
     const { job } = clone;
+    this.#chronicler = chronicler;
     this.#clone = clone;
     this.#random = random;
     if (job.verify === "on") {
@@ -47,9 +65,10 @@ export class Verifier {
   }
 
   /** Call just before a read, write or trim is submitted. */
-  begin(io: Io, data: Uint8Array | undefined): void {
+  begin(io: Slot, data: Uint8Array | undefined): void {
     const isWrite = io.operation === Operation.write;
-    if (isWrite) this.#remember(io, (this.#writes = (this.#writes % (TRIMMED - 1)) + 1));
+    if (isWrite) this.#writes = stampOfTick(this.#chronicler ? io.tick : this.#writes + 1);
+    if (isWrite) this.#remember(io, this.#writes);
     else if (io.operation === Operation.trim) this.#remember(io, this.#trimmed ? TRIMMED : 0);
     const format = this.#format;
     if (!data || !format) return;
@@ -61,22 +80,27 @@ export class Verifier {
   }
 
   /** Call when a read, write or trim has worked. Returns what is wrong with the data, if anything. */
-  end(io: Io, data: Uint8Array | undefined): string | undefined {
-    const { grainBytes, othersWrite } = this.#clone;
+  end(io: Slot, data: Uint8Array | undefined): string | undefined {
+    const { grainBytes } = this.#clone;
     const first = firstGrainOf(io, this.#clone);
     if (io.operation === Operation.write) this.#backlog?.push([first, io.length / grainBytes]);
     const format = this.#format;
     if (!data || !format || io.operation !== Operation.read) return undefined;
     const view = viewOf(data);
+    const expected = this.#expected;
+    const othersWrite = (expected.othersWrite = this.#clone.othersWrite[io.device] ?? false);
     for (let at = 0; at < io.length; at += format.unitBytes) {
-      const offset = io.offset + at;
-      const write = this.#ledger?.get(first + Math.floor(at / grainBytes)) ?? 0;
+      const offset = (expected.offset = io.offset + at);
+      const write = (expected.write = this.#ledger?.get(first + Math.floor(at / grainBytes)) ?? 0);
+      expected.oldestTick = 0;
+      expected.mayBeTrimmed = false;
+      const isOfThisRun = this.#chronicler?.recall(io, format.unitBytes, expected);
       let problem: string | undefined;
       if (write === TRIMMED) {
         const isZero = findDeparture(data.subarray(at, at + format.unitBytes), ZEROS, 0) < 0;
         if (!isZero && !othersWrite) problem = "was trimmed, and does not read as zeros";
-      } else if (write > 0 || io.expectsStamp) {
-        problem = format.check(view, at, offset, write);
+      } else if (write > 0 || io.expectsStamp || isOfThisRun) {
+        problem = format.check(view, at, expected);
       }
       if (problem) return `the block at offset ${offset} ${problem}`;
     }

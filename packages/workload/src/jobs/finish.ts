@@ -7,6 +7,8 @@ import {
   type Job,
   type LatencyTarget,
   perDirection,
+  markOf,
+  phasesOf,
   readsBack,
   RW_MODES,
 } from "./job.js";
@@ -143,10 +145,6 @@ export function finishDraft(draft: Draft, notes: Set<string>): Job {
   return job;
 }
 
-/** Jobs with the same mark write blocks that each of them takes for sound. */
-const markOf = ({ verify, verifyHeaders, verifyPattern }: Job): string =>
-  verify === "on" ? JSON.stringify([verifyHeaders, verifyPattern]) : "";
-
 /** Where fio would give each job a file of its own, one job must not spoil what another verifies. */
 function keepApart(together: readonly Job[]): void {
   const writers = together.filter((job) => !job.namesFiles && changesData(job));
@@ -177,14 +175,9 @@ function checkWaits(together: readonly Job[], earlier: Set<string>): void {
 export function relateJobs(jobs: readonly Job[]): void {
   // In fio this one option belongs to the whole run, whichever section has it.
   const exitAll = jobs.some((job) => job.exitAll);
-  const phases: Job[][] = [];
-  for (const job of jobs) {
-    job.exitAll = exitAll;
-    if (job.stonewall || phases.length === 0) phases.push([]);
-    phases.at(-1)!.push(job);
-  }
+  for (const job of jobs) job.exitAll = exitAll;
   const names = new Set<string>();
-  for (const together of phases) {
+  for (const together of phasesOf(jobs)) {
     checkWaits(together, names);
     keepApart(together);
   }

@@ -261,6 +261,20 @@ export const readsBack = (job: Job): boolean =>
 export const trims = (job: Job): boolean =>
   issues(job, trim) || (readsBack(job) && job.trimPercent > 0);
 
+/** Jobs with the same mark write blocks that each of them takes for sound. */
+export const markOf = ({ verify, verifyHeaders, verifyPattern }: Job): string =>
+  verify === "on" ? JSON.stringify([verifyHeaders, verifyPattern]) : "";
+
+/** The jobs that run together, from one `stonewall` to the next. */
+export function phasesOf(jobs: readonly Job[]): Job[][] {
+  const phases: Job[][] = [];
+  for (const job of jobs) {
+    if (job.stonewall || phases.length === 0) phases.push([]);
+    phases.at(-1)!.push(job);
+  }
+  return phases;
+}
+
 /** Whether the job holds itself back, by a rate or by pauses. */
 export const isPaced = (job: Job): boolean =>
   [...job.bytesPerSecond, ...job.iosPerSecond, job.thinkNs].some(Boolean);

@@ -206,7 +206,8 @@ function jobOf(
     latency_ms: ranges(MS_RANGE_KEYS, 2),
     ...(job.continuesOn.length > 0 && { total_err: results.failedIos, first_error: results.error }),
     latency_depth: results.latencyDepth ?? job.iodepth,
-    latency_target: (job.latencyTarget?.targetNs ?? 0) / NS_PER_US,
+    // fio gives the target in nanoseconds, and the window in microseconds.
+    latency_target: job.latencyTarget?.targetNs ?? 0,
     latency_percentile: job.latencyTarget?.percentile ?? 100,
     latency_window: (job.latencyTarget?.windowNs ?? 0) / NS_PER_US,
     ...(job.description === undefined ? {} : { desc: job.description }),

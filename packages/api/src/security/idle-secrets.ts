@@ -1,0 +1,34 @@
+import { EVERY_HOST } from "@nvmeof/controller";
+import { UsageError } from "@nvmeof/wire";
+import type { Keyring } from "./keyring.js";
+
+const folded = (nqn: string): string => nqn.trim().toLowerCase();
+
+/** NQNs are compared exactly, so a secret under another spelling leaves its host unprotected. */
+export function checkSpelling(keyholders: readonly string[], allowed: readonly string[]): void {
+  const exact = new Set(keyholders);
+  const byFolded = new Map(keyholders.map((nqn) => [folded(nqn), nqn]));
+  for (const nqn of allowed) {
+    const twin = exact.has(nqn) ? undefined : byFolded.get(folded(nqn));
+    if (twin === undefined) continue;
+    throw new UsageError(
+      `the secret of ${twin} does not protect the allowed host ${nqn}; spell the two alike`,
+    );
+  }
+}
+
+/** A secret that no subsystem will ever ask for was meant for a host that now gets in without. */
+export function checkSecretsInUse(
+  keyring: Keyring,
+  allowLists: readonly (readonly string[] | undefined)[],
+): void {
+  const allowed = new Set(allowLists.flatMap((list) => list ?? EVERY_HOST));
+  checkSpelling(keyring.hostnqns, [...allowed]);
+  if (allowLists.length === 0 || allowed.has(EVERY_HOST)) return;
+  const idle = keyring.hostnqns.find((nqn) => !allowed.has(nqn));
+  if (idle === undefined) return;
+  throw new UsageError(
+    `the secret of ${idle} protects nothing, as no allowedHosts has that NQN; ` +
+      "check its spelling, or take it out of hosts",
+  );
+}

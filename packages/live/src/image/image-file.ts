@@ -1,0 +1,97 @@
+import { readSync } from "node:fs";
+import { type FileHandle, stat, statfs } from "node:fs/promises";
+import { resolve } from "node:path";
+import { viewOf } from "@nvmeof/wire";
+import { lazily, loadCLibrary } from "../c-library.js";
+import { errorCode } from "../system-error.js";
+
+/** FALLOC_FL_PUNCH_HOLE, which must come with FALLOC_FL_KEEP_SIZE. */
+const PUNCH_HOLE = 0x3;
+/** With RWF_NOWAIT, a read gives only what is in the page cache. */
+const RWF_NOWAIT = 0x8;
+const TMPFS_MAGIC = 0x01021994;
+
+/** What a store needs of its file. */
+export interface ImageFile extends Pick<
+  FileHandle,
+  "read" | "write" | "datasync" | "truncate" | "close"
+> {
+  /** Reads what it can without waiting for a disk, and returns how many bytes that was. */
+  readNow(into: Uint8Array, offset: number): number;
+  /** Frees a range, which then reads as zeroes. Resolves to false where that cannot be done. */
+  punchHole(offset: number, length: number): Promise<boolean>;
+  /** The size of the image now, or undefined if its path no longer leads to it. */
+  currentSize(): Promise<number | undefined>;
+}
+
+/** The structures here are laid out for 64 bits, low byte first. */
+const loadCalls = lazily(() => {
+  const library = ["x64", "arm64"].includes(process.arch) ? loadCLibrary() : undefined;
+  try {
+    return (
+      library && {
+        library,
+        fallocate: library.func("int fallocate(int, int, int64_t, int64_t)"),
+        preadv2: library.func("int64_t preadv2(int, void *, int, int64_t, int)"),
+      }
+    );
+  } catch {
+    // An older C library lacks preadv2.
+    return undefined;
+  }
+});
+
+/** An error is left for the read on the thread pool to meet again, and report. */
+function readOrNothing(descriptor: number, into: Uint8Array, offset: number): number {
+  try {
+    return readSync(descriptor, into, 0, into.length, offset);
+  } catch {
+    return 0;
+  }
+}
+
+export async function imageFileOf(file: FileHandle, givenPath: string): Promise<ImageFile> {
+  const path = resolve(givenPath);
+  const opened = await file.stat({ bigint: true });
+  const isDevice = opened.isBlockDevice();
+  const isInMemory = !isDevice && (await statfs(path)).type === TMPFS_MAGIC;
+  const calls = loadCalls();
+  const vector = new Uint8Array(16);
+  const vectorView = viewOf(vector);
+
+  return {
+    read: file.read.bind(file),
+    write: file.write.bind(file),
+    datasync: () => file.datasync(),
+    truncate: (bytes) => file.truncate(bytes),
+    close: () => file.close(),
+
+    readNow(into, offset) {
+      if (isInMemory) return readOrNothing(file.fd, into, offset);
+      if (!calls) return 0;
+      vectorView.setBigUint64(0, calls.library.addressOf(into), true);
+      vectorView.setUint32(8, into.length, true);
+      return Math.max(calls.preadv2(file.fd, vector, 1, offset, RWF_NOWAIT), 0);
+    },
+
+    punchHole(offset, length) {
+      if (!calls) return Promise.resolve(false);
+      return new Promise((settle) => {
+        const done = (error: unknown, result: number): void => settle(!error && result === 0);
+        calls.fallocate.async(file.fd, PUNCH_HOLE, offset, length, done);
+      });
+    },
+
+    async currentSize() {
+      try {
+        // The kernel itself fails a write to a device that has gone or shrunk.
+        if (isDevice) return Infinity;
+        const { dev, ino, size } = await stat(path, { bigint: true });
+        return dev === opened.dev && ino === opened.ino ? Number(size) : undefined;
+      } catch (error) {
+        if (["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "")) return undefined;
+        throw error;
+      }
+    },
+  };
+}
