@@ -34,7 +34,7 @@ describe("target", () => {
       const file = join(scratchFolder(), "disk.img");
       const { ready, url, child, ended } = await targetProcess(
         "--namespace",
-        `file=${file},size=1m`,
+        `file=${file},size=1m,scratch`,
       );
       expect(ready).toEqual({
         event: "ready",
@@ -169,7 +169,7 @@ describe("run", () => {
   describe("when interrupted", () => {
     async function underWay(...flags) {
       const file = join(scratchFolder(), "disk.img");
-      const target = await targetProcess(`--namespace=file=${file},size=64k`);
+      const target = await targetProcess(`--namespace=file=${file},size=64k,scratch`);
       const run = start([
         "run",
         "--target",

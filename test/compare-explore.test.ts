@@ -207,9 +207,9 @@ describe("compare refuses", () => {
   ])("with %s", (message, options) => expect(compare(options)).rejects.toThrow(message));
 
   it("to write the page over a file that is no page", async () => {
-    const job = saved("job.fio", "[job]\n");
-    const { status, stderr } = await nvmeof("compare", "--html", job);
-    expect([status, readFileSync(job, "utf8")]).toEqual([2, "[job]\n"]);
+    const notes = saved("notes.txt", "mine\n");
+    const { status, stderr } = await nvmeof("compare", "--html", notes);
+    expect([status, readFileSync(notes, "utf8")]).toEqual([2, "mine\n"]);
     expect(stderr).toMatch(/would overwrite/);
   });
 });

@@ -26,12 +26,15 @@ describe("compare", () => {
     expect(Math.max(...ratios)).toBeLessThan(1.02);
   });
 
-  it("says when a scenario file is empty, as a failed redirection leaves one", async () => {
-    const notes = [];
-    const options = { transports: ["pcie"], jobs: [{ rw: "read" }], ios: 10 };
-    await compare({ ...options, scenario: scenarioFile(""), onNote: (note) => notes.push(note) });
-    expect(notes).toEqual([expect.stringMatching(/rack.yaml sets nothing/)]);
-  });
+  it.each(["", "\ufeff\r\n", "# to do\n", "{}", "path: {}\n"])(
+    "refuses the empty scenario %j, as a failed redirection leaves one",
+    async (text) => {
+      await expect(compare({ scenario: scenarioFile(text) })).rejects.toMatchObject({
+        code: "bad-file",
+        message: expect.stringMatching(/rack.yaml: it is empty, or sets nothing/),
+      });
+    },
+  );
 
   it("gives the same bytes for the same seed, whatever the number of workers", async () => {
     const args = words(

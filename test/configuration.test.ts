@@ -95,26 +95,23 @@ it("takes every path as relative to the file", async () => {
 
 describe("an option beside a file", () => {
   const YAML = `
-    listen: [{ name: own, url: "tcp://127.0.0.1:1", tls: true }]
+    listen: [{ name: own, url: "tcp://127.0.0.1:1" }]
     limits: { inCapsuleSize: 0, maxTransferSize: 64k }
     subsystems:
       - { nqn: nqn.file, serial: kept, listeners: [own], namespaces: [size=1m, size=2m] }`;
 
   it("takes the place of the file's, and leaves the rest", async () => {
-    const notes = [];
     const { url } = await serve({
       config: fileOf(YAML),
-      listen: [ANY_PORT],
+      listen: [`${ANY_PORT},name=own`],
       nqn: "nqn.flag",
       namespaces: ["size=3m"],
       limits: { maxTransferSize: "128k" },
-      onNote: (note) => notes.push(note),
     });
     const { controller, namespaces } = await hostOf(url);
     expect(controller).toMatchObject({ subnqn: "nqn.flag", ioccsz: 4, mdts: 5 });
     expect(controller.sn.trim()).toBe("kept");
     expect(namespaces.map(({ size }) => size)).toEqual([3 * MIB]);
-    expect(notes).toEqual([expect.stringMatching(/have no TLS/)]);
   });
 
   it("is refused where it could mean either subsystem", async () => {
@@ -200,7 +197,7 @@ it("refuses a file of 100 MB, and one that is not there, as bad files", async ()
   const { status, stdout } = await nvmeof("target", config, "--json");
   expect([status, JSON.parse(stdout).error]).toEqual([
     2,
-    { code: "bad-file", message: `${config}: it is larger than the limit of 1048576 bytes` },
+    { code: "bad-file", message: `${config}: it is larger than the limit of 8388608 bytes` },
   ]);
   await expect(startTarget({ config: `${config}x` })).rejects.toThrow(/cannot read .*no such file/);
 });

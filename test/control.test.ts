@@ -171,7 +171,8 @@ describe("nvmeof ctl", () => {
     onTestFinished(() => void server.close());
     const cases = [
       [[control, "falt", "list"], 2, "usage", /did you mean fault list\?/],
-      [[control, "namespace", "remove", "nsid=9"], 2, "usage", /9/],
+      [[control, "namespace", "remove", "nsid=9"], 2, "not-found", /9/],
+      [[control, "namespace", "add", "nsid=1"], 2, "already-exists", /has a namespace 1/],
       [[control, "listener", "add", target.url], 1, "address-in-use", /in use/],
       [[socketPath(), "status"], 1, "unreachable", /start one with --control/],
       [[mute, "status", "--timeout=0.1"], 1, "unreachable", /did not answer/],

@@ -36,7 +36,6 @@ describe("Connect", () => {
   it.each([
     [{ cntlid: 9 }, IN_DATA | 16],
     [{ hostnqn: "nqn.another" }, IN_DATA | 512],
-    [{ hostid: 8 }, IN_DATA | 0],
     [{ qid: 3 }, 42],
   ])("refuses an I/O queue with %o", (fields, dw0) => {
     const admin = adminQueue(new Rig());

@@ -86,7 +86,7 @@ describe("TLS", () => {
 
   it("is announced by discovery, in the clear or not", async () => {
     const { urls } = await serveTls({ listen: [ANY_PORT, { url: ANY_PORT, tls: true }] });
-    for (const options of [{}, { hostnqn, tlsKey: TLS_KEY }]) {
+    for (const options of [{ hostnqn }, { hostnqn, tlsKey: TLS_KEY }]) {
       expect((await discover(urls[1], options)).records).toMatchObject([
         { sectype: "none", treq: expect.stringMatching(/^not specified/) },
         { sectype: "tls13", treq: expect.stringMatching(/^required/) },

@@ -75,7 +75,8 @@ describe("an image that a target has open", () => {
 
   it("is let go by a target that fails to start", async () => {
     const [file, copy] = ["disk.img", "copy.img"].map((name) => join(scratchFolder(), name));
-    await expect(serve({ file, size: "1m" }, { file })).rejects.toThrow(/is in use/);
+    await (await serve({ file, size: "1m" })).close();
+    await expect(serve({ file }, { file })).rejects.toThrow(/is in use/);
     for (const suffix of ["", ".nvmeof.json"]) copyFileSync(file + suffix, copy + suffix);
     await expect(serve({ file }, { file: copy })).rejects.toThrow(/two namespaces have the UUID/);
     await serve({ file });
@@ -157,7 +158,7 @@ describe("resizing and removing", () => {
     const storage = storageWith();
     const file = join(scratchFolder(), "disk.img");
     const namespace = await storage.open({ nsid: 1, file, sizeBytes: 4096 });
-    await bytesAt(namespace, 0);
+    storage.commit();
     await storage.resize(namespace, 8192);
     await call(namespace.store, "write", 7680, noise(512));
     await expect(storage.resize(namespace, 4096)).rejects.toThrow(/never cut short/);

@@ -79,7 +79,8 @@ describe("fio's flags", () => {
   });
 
   it.each([
-    ["--readonly --output=job.fio", /job.fio:1: job a: rw=write changes data/],
+    ["--readonly", /job.fio:1: job a: rw=write changes data/],
+    ["--output=job.fio", /cannot write the output job.fio: it looks like a job file/],
     ["--output=missing/out", /cannot write the output missing\/out: no such file/],
     ["--minimal", /use --output-format=json/],
     ["--target-from-job", /needs a filename like trtype=TCP/],

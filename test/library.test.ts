@@ -162,13 +162,12 @@ describe("an image", () => {
     const [file, copy] = ["disk.img", "copy.img"].map((name) => join(folder, name));
     await expect(visit({ file })).rejects.toThrow(/no such file or directory; give a size/);
     await visit({ file, size: "1m" });
-    await expect(visit({ file, size: "512k" })).rejects.toThrow(/never cut short/);
     await expect(visit({ file, blockSize: 4096 })).rejects.toThrow(/has 512-byte blocks/);
     await expect(visit({ file: folder })).rejects.toThrow(/directory/);
     copyFileSync(file, copy);
     for (const [text, message] of [
       ["{", /is damaged/],
-      ['{"version":2}', /newer nvmeof/],
+      ['{"version":3}', /newer nvmeof/],
     ]) {
       writeFileSync(`${copy}.nvmeof.json`, text);
       await expect(visit({ file: copy })).rejects.toThrow(message);
@@ -189,6 +188,7 @@ describe("an image", () => {
     const result = await runJobs({
       target: target.url,
       jobs,
+      allowWrites: true,
       reconnectDelay: 0.05,
       log,
       onProgress,

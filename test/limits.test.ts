@@ -25,7 +25,7 @@ async function serve(way, limits, more) {
   const log = { ...silentLog, warn: (_, message) => warnings.push(message) };
   const tls = way === "tls";
   const listen = [{ url: `${tls ? "tcp" : way}://127.0.0.1:0`, tls }];
-  const hosts = [{ nqn: HOST_NQN, tlsKey: TLS_KEY }];
+  const hosts = tls ? [{ nqn: HOST_NQN, tlsKey: TLS_KEY }] : [];
   const target = await startTarget({ listen, nqn: NQN, hosts, limits, log, ...more });
   onTestFinished(() => target.close());
   const url = target.url.replace(/(?=\?|$)/, `/${NQN}`);

@@ -456,13 +456,16 @@ describe("namespaces", () => {
     );
   });
 
-  it("are not reached by a path that came back to another disk", () => {
-    const fabric = new Fabric();
+  it.each([
+    [false, "failed"],
+    [true, "live"],
+  ])("are not reached by a path that came back to another disk (scratch: %s)", (isScratch, state) => {
+    const fabric = new Fabric({ isScratch });
     patchIdentify(0, 104, [1, 2, 3])(fabric);
     fabric.networks[1].cut();
     fabric.clock.advance(11 * SECOND);
     expect([fabric.states, fabric.spread()]).toEqual([
-      ["live", "live"],
+      ["live", state],
       [12, 0],
     ]);
   });

@@ -15,6 +15,9 @@ class VolatileFile {
   medium = Buffer.from(this.cache);
   waiting = [];
 
+  readNow = () => 0;
+  currentSize = async () => this.cache.length;
+
   read = (into, at, length, position) =>
     this.#later(() => ({ bytesRead: this.cache.copy(into, at, position, position + length) }));
 

@@ -188,7 +188,7 @@ describe("a running target", () => {
       ["clearFaults", 7, /there is no fault 7/],
       ["addNamespace", "nsid=1", /has a namespace 1/],
       ["addNamespace", { nguid }, /two namespaces have the NGUID/],
-      ["addNamespace", "ana-group=128", /from 1 to 127/],
+      ["addNamespace", "ana-group=65536", /from 1 to 65535/],
       ["resizeNamespace", "nsid=1", /needs size=/],
       ["resizeNamespace", "nsid=1,size=1000", /512-byte blocks/],
       ["removeNamespace", "nsid=2", /has no namespace 2/],

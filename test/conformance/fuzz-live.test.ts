@@ -41,7 +41,7 @@ async function serve(way, outcomes) {
   const target = await startTarget({
     listen: [{ url: `${tls ? "tcp" : way}://${LOOPBACK}:0`, tls }],
     nqn: NQN,
-    hosts: [{ nqn: HOST_NQN, tlsKey: TLS_KEY }],
+    hosts: tls ? [{ nqn: HOST_NQN, tlsKey: TLS_KEY }] : [],
     pcap: join(scratchFolder(), "fuzz.pcap"),
     log: { ...silentLog, warn: (_, message) => outcomes.add(outcomeOf(message)) },
   });

@@ -49,12 +49,12 @@ export class Rig {
   warnings = [];
   log = { debug() {}, info() {}, warn: (_, message) => this.warnings.push(message) };
 
-  constructor({ limits, tcp, store, blockBytes, bound, address } = {}) {
+  constructor({ limits, tcp, store, blockBytes, isScratch, bound, address } = {}) {
     const { clock, log } = this;
     const settings = { clock, log, firmwareRevision: "1.2.3" };
     this.target = new NvmeTarget({ ...settings, limits: { ...DEFAULT_LIMITS, ...limits } });
     this.subsystem = this.target.addSubsystem(NQN);
-    this.addNamespace(1, store, blockBytes);
+    this.addNamespace(1, store, { blockBytes, isScratch });
     const serve = serveTcp(
       bound ?? { host: "127.0.0.1", port: 4420 },
       { ...DEFAULT_TCP_TARGET, ...tcp, clock, log },
@@ -63,8 +63,9 @@ export class Rig {
     this.network = new VirtualNetwork(clock, serve, address);
   }
 
-  addNamespace(nsid, store = new MemoryStore(64 * MIB, new PagePool(Infinity)), blockBytes = 512) {
-    this.subsystem.addNamespace({ nsid, blockBytes, uuid: randomUUID(), store });
+  addNamespace(nsid, store = new MemoryStore(64 * MIB, new PagePool(Infinity)), options = {}) {
+    const { blockBytes = 512, isScratch } = options;
+    this.subsystem.addNamespace({ nsid, blockBytes, isScratch, uuid: randomUUID(), store });
   }
 
   /** Lets all that is on the wire arrive. */

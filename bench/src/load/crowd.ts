@@ -6,7 +6,7 @@ import { Pauses } from "./pauses.js";
 import { Table } from "./table.js";
 import { TargetProcess } from "./target-process.js";
 import { Warnings } from "./warnings.js";
-import { hostOn, knownHosts, NQN, subsystemAt, type Way } from "./ways.js";
+import { accessFor, hostOn, NQN, subsystemAt, type Way } from "./ways.js";
 
 const CONNECTIONS = 1000;
 /** Three keep-alive timeouts. */
@@ -71,7 +71,7 @@ async function measure(table: Table, way: Way, hostCount: number, load: Load): P
   const log = new Warnings();
   const hosts = Array.from({ length: hostCount }, (_, i) => ({ ...hostOn(way, i), log }));
   const target = new TargetProcess();
-  const options = { nqn: NQN, listen: [way.listener], hosts: knownHosts(hosts) };
+  const options = { nqn: NQN, listen: [way.listener], ...accessFor(hosts) };
   const [url] = await target.call("start", options);
   const complaints: string[] = [];
   const pauses = new Pauses();

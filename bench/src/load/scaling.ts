@@ -12,7 +12,7 @@ import { median } from "../median.js";
 import { Table } from "./table.js";
 import { TargetProcess } from "./target-process.js";
 import { cpuSeconds, measureUsage } from "./usage.js";
-import { hostOn, knownHosts, NQN, subsystemAt, type Way } from "./ways.js";
+import { accessFor, hostOn, NQN, subsystemAt, type Way } from "./ways.js";
 
 const ROUNDS = 3;
 /** Ten, and room for a larger heap's cost in collections and cache misses. */
@@ -109,7 +109,7 @@ async function measure(way: Way, dimension: Dimension): Promise<[number, number]
     await Promise.all([measureUsage(), target.call("measureUsage")]);
     const before = cpuSeconds() + (await target.call("cpuSeconds"));
     const listen = [way.listener];
-    const [url] = await target.call("start", { ...options, listen, hosts: knownHosts(hosts) });
+    const [url] = await target.call("start", { ...options, listen, ...accessFor(hosts) });
     await dimension.use(url!, hosts, count);
     await target.call("close");
     return cpuSeconds() + (await target.call("cpuSeconds")) - before;

@@ -7,7 +7,7 @@ import { SoakHost } from "./soak-host.js";
 import { Table } from "./table.js";
 import { TargetProcess } from "./target-process.js";
 import { measureUsage, type Usage } from "./usage.js";
-import { hostOn, knownHosts, newSecret, NQN, type Way } from "./ways.js";
+import { accessFor, hostOn, newSecret, NQN, type Way } from "./ways.js";
 
 const ROUNDS = 20;
 /** Early rounds fill pools and compile code. The last are compared with the five after those. */
@@ -36,7 +36,7 @@ export async function soak(ways: readonly Way[], minutes: number): Promise<void>
   const urls = await target.call("start", {
     nqn: NQN,
     listen: ways.map(({ listener }) => listener),
-    hosts: knownHosts(optionsByWay.flat())!.map((host) => ({ ...host, dhchapGroup: "null" })),
+    ...accessFor(optionsByWay.flat()),
   });
   const hosts = optionsByWay.map((all, way) =>
     all.map((options, i) => new SoakHost(urls[way]!, options, way * all.length + i)),

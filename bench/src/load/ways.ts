@@ -27,13 +27,19 @@ export function hostOn({ name, listener }: Way, index: number): HostOptions {
   return listener.tls ? { hostnqn, tlsKey: newSecret("NVMeTLSkey-1") } : { hostnqn };
 }
 
-/** What a target must know of those hosts. */
-export function knownHosts(hosts: readonly HostOptions[]): TargetOptions["hosts"] {
-  return hosts.map(({ hostnqn, tlsKey, dhchapSecret }) => ({
-    nqn: hostnqn!,
-    tlsKey,
-    dhchapSecret,
-  }));
+/** What a target must know of those hosts: the secrets of some, and that the others may come too. */
+export function accessFor(
+  hosts: readonly HostOptions[],
+): Pick<TargetOptions, "hosts" | "allowedHosts"> {
+  const keyholders = hosts.filter(({ tlsKey, dhchapSecret }) => tlsKey ?? dhchapSecret);
+  return {
+    allowedHosts: ["*"],
+    hosts: keyholders.map(({ hostnqn, tlsKey, dhchapSecret }) => ({
+      nqn: hostnqn!,
+      tlsKey,
+      ...(dhchapSecret && { dhchapSecret, dhchapGroup: "null" }),
+    })),
+  };
 }
 
 /** Spares a host the discovery. */

@@ -2,7 +2,8 @@ import { describe, expect, it } from "vitest";
 import { readTargetFile } from "../src/target/index.js";
 
 const UUID = "11111111-2222-4333-8444-555555555555";
-const ALL = { openDevices: true, bindAddresses: true };
+const BOUND = { bindAddresses: true, listensBeyondLoopback: true };
+const ALL = { openDevices: true, ...BOUND };
 const read = (json, permissions = {}) =>
   readTargetFile("c.json", Buffer.from(JSON.stringify(json, null, 2)), permissions);
 const textsOf = (notes) => notes.map(({ text }) => text);
@@ -44,6 +45,7 @@ describe("an nvmetcli file", () => {
         {
           nqn: "disks",
           serial: "77",
+          cntlidMin: 5,
           allowedHosts: ["alpha"],
           listeners: ["port1"],
           namespaces: [
@@ -59,7 +61,6 @@ describe("an nvmetcli file", () => {
       expect.stringMatching(/^c.json:\d+: this namespace lacks "enable": 1/),
       "c.json:6: tcp://127.0.0.1:4420 stands in for tcp 198.51.100.1:4420; --bind-addresses binds it",
       "1 GiB of memory stands in for /dev/example, /srv/plain.img; see --open-devices",
-      "ignored here: cntlid_min",
     ]);
   });
 
@@ -70,7 +71,7 @@ describe("an nvmetcli file", () => {
       model: "Linux",
       namespaces: [{ file: "/dev/example" }, { file: "/srv/plain.img", blockSize: 4096 }],
     });
-    const bound = read(file([port(), port({ traddr: "2001:db8::1" })]), { bindAddresses: true });
+    const bound = read(file([port(), port({ traddr: "2001:db8::1" })]), BOUND);
     expect(urlsOf(bound)).toEqual(["tcp://198.51.100.1:4420", "tcp://[2001:db8::1]:4420"]);
     expect(JSON.stringify(bound.options)).not.toMatch(/"file"/);
   });
@@ -102,7 +103,7 @@ describe("an nvmetcli file", () => {
 
   it("lets in any host, or none, as Linux would", () => {
     const allowed = (subsystem) => read(file([], subsystem)).options.subsystems[0].allowedHosts;
-    expect(allowed({ attr: { allow_any_host: 1 } })).toBeUndefined();
+    expect(allowed({ attr: { allow_any_host: 1 } })).toEqual(["*"]);
     expect(allowed({ attr: {}, allowed_hosts: [] })).toEqual([]);
   });
 
@@ -117,7 +118,7 @@ describe("an nvmetcli file", () => {
   it("does without TLS only on loopback", () => {
     const secure = file([port({ tsas: "tls1.3", treq: "required" })]);
     expect(textsOf(read(secure).notes).join()).toMatch(/this port is plain TCP/);
-    expect(() => read(secure, ALL)).toThrow(/only without --bind-addresses/);
+    expect(() => read(secure, ALL)).toThrow(/only on loopback, without --bind-addresses/);
   });
 
   it.each([
@@ -212,7 +213,7 @@ describe("an SPDK file", () => {
       listen: [{ url: "tcp://127.0.0.1:4430", name: "port1", ana: { 3: "non-optimized" } }],
       subsystems: [
         { nqn, allowedHosts: ["alpha"], listeners: ["port1"], namespaces: [] },
-        { nqn: "open", listeners: [], namespaces: [] },
+        { nqn: "open", allowedHosts: ["*"], listeners: [], namespaces: [] },
       ],
       hosts: [],
       limits: { maxQueueSize: 64, maxTransferSize: 65_536, maxIoQueues: 3 },
@@ -232,6 +233,6 @@ describe("an SPDK file", () => {
       hosts: [{ nqn: "alpha", dhchapSecret: "file:/srv/k", tlsKey: "file:/srv/psk" }],
     });
     expect(JSON.stringify(read(keyed).options)).not.toMatch(/srv|tls/);
-    expect(() => read(keyed, { bindAddresses: true })).toThrow(/only with --open-devices/);
+    expect(() => read(keyed, BOUND)).toThrow(/only with --open-devices/);
   });
 });

@@ -67,8 +67,8 @@ describe("refuses", () => {
   ])("%j", (content, message) => expect(() => read(content)).toThrow(message));
 
   it.each([
-    ["an alias bomb", ["l0: &l0 x", ...bomb].join("\n"), /t.yaml:6: .*limit of 32768 values/],
-    ["a huge file", "#".repeat(2 ** 20 + 1), /limit of 1048576 bytes/],
+    ["an alias bomb", ["l0: &l0 x", ...bomb].join("\n"), /t.yaml:7: .*limit of 262144 values/],
+    ["a huge file", "#".repeat(2 ** 23 + 1), /limit of 8388608 bytes/],
     ["a huge value", `seed: ${"1".repeat(5000)}`, /t.yaml:1: .*limit of 4096 characters/],
   ])("%s", (_, content, message) => expect(() => read(content)).toThrow(message));
 

@@ -7,7 +7,7 @@ import { expect, it, onTestFinished, vi } from "vitest";
 import { scratchFolder } from "../../../test/support/command-line.js";
 import { checkAgainstModel, MODEL_BYTES, storeSteps } from "../../../test/support/store-model.js";
 import { FileStore } from "../src/image/file-store.js";
-import { LINE_BYTES, linesOf, ReadCache } from "../src/image/read-cache.js";
+import { imageFileOf } from "../src/image/image-file.js";
 
 const call = (store, name, ...args) =>
   new Promise((resolve) => store[name](...args, (...results) => resolve(results)));
@@ -20,13 +20,11 @@ async function storeOnFile(sizeBytes) {
   const real = await open(path, "w+");
   onTestFinished(() => real.close());
   await real.truncate(sizeBytes);
-  const file = Object.fromEntries(
-    ["read", "readv", "write", "datasync"].map((name) => [name, real[name].bind(real)]),
-  );
+  const file = await imageFileOf(real, path);
   return { path, real, file, store: new FileStore(file, sizeBytes, silentLog) };
 }
 
-it("behaves as an array does, up to a last line that is not whole", async () => {
+it("behaves as an array does", async () => {
   const { store } = await storeOnFile(MODEL_BYTES + 512);
   await fc.assert(
     fc.asyncProperty(storeSteps, async (steps) => {
@@ -37,34 +35,20 @@ it("behaves as an array does, up to a last line that is not whole", async () => 
   );
 });
 
-it("does not cache what a write overtook", async () => {
-  const { store, file, real } = await storeOnFile(LINE_BYTES);
-  file.readv = async (...args) => {
-    const result = await real.readv(...args);
-    file.readv = (...later) => real.readv(...later);
-    await call(store, "write", 0, Buffer.alloc(512, 7));
-    return result;
-  };
-  expect([await firstByte(store), await firstByte(store)]).toEqual([0, 7]);
-  file.readv = failing("EIO");
+it("reads what another program has written since the last read", async () => {
+  const { store, real } = await storeOnFile(4096);
+  expect(await firstByte(store)).toBe(0);
+  await real.write(Buffer.alloc(512, 7), 0, 512, 0);
   expect(await firstByte(store)).toBe(7);
 });
 
-it("caches no more than its capacity", async () => {
-  const cache = new ReadCache(2 * LINE_BYTES);
-  const line = (index) => linesOf(index * LINE_BYTES, 1);
-  for (const index of [0, 1, 2]) await cache.fill(line(index), async () => [new Uint8Array(1)]);
-  expect([0, 1, 2].map((index) => cache.get(line(index)) !== undefined)).toEqual([
-    false,
-    true,
-    true,
-  ]);
-});
-
-it("keeps a sparse image sparse when it is zeroed", async () => {
-  const { store, path } = await storeOnFile(2 ** 24);
+it("zeroes a deallocated range where it cannot punch a hole, and keeps the image sparse", async () => {
+  const { store, file, path } = await storeOnFile(2 ** 24);
+  file.punchHole = async () => false;
+  await call(store, "write", 0, Buffer.alloc(512, 7));
   expect(await call(store, "deallocate", 0, 2 ** 24)).toEqual([0]);
-  expect(statSync(path).blocks).toBe(0);
+  expect(await firstByte(store)).toBe(0);
+  expect(statSync(path).blocks * 512).toBeLessThanOrEqual(2 ** 20);
 });
 
 it("lets no zeroing that is under way wipe out a later write", async () => {
@@ -94,8 +78,7 @@ it("lets no slow write land on top of a later one, and holds up no other", async
 });
 
 it("closes only after the changes that are under way", async () => {
-  const { store, file, real } = await storeOnFile(2 ** 24);
-  file.close = () => real.close();
+  const { store } = await storeOnFile(2 ** 24);
   const changes = [
     call(store, "writeZeroes", 0, 2 ** 24),
     call(store, "write", 0, Buffer.alloc(512)),
@@ -109,12 +92,13 @@ it("finishes a write that the kernel takes in parts", async () => {
   file.write = (data, at, length, position) =>
     real.write(data, at, Math.min(length, 100), position);
   await call(store, "write", 0, Buffer.alloc(4096, 3));
-  expect((await call(store, "read", 0, 4096))[1].chunks[0]).toEqual(new Uint8Array(4096).fill(3));
+  expect((await call(store, "read", 0, 4096))[1].chunks[0]).toEqual(Buffer.alloc(4096, 3));
 });
 
 it("turns a full disk and a failing one into statuses", async () => {
   const { store, file } = await storeOnFile(4096);
-  file.readv = failing("EIO");
+  file.readNow = () => 0;
+  file.read = failing("EIO");
   expect(await call(store, "read", 0, 512)).toEqual([0x281]);
   for (const [code, status] of [
     ["ENOSPC", 0x81],

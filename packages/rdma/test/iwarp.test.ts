@@ -127,7 +127,7 @@ describe("an MPA request", () => {
   });
 
   it.each([
-    [{}, "1002 0005 0004 0004 ab"],
+    [{}, "1002 0005 8004 8004 ab"],
     [{ revision: 1, crc: true }, "4001 0001 ab"],
   ])("is ours with %j", (settings, expected) => {
     const { request, end } = dialler(mpa("Rep", "4001 0000"), settings);
@@ -138,6 +138,7 @@ describe("an MPA request", () => {
     [mpa("Rep", "8001 0000"), /wants MPA markers/],
     [mpa("Rep", "0003 0000"), /wants a later MPA revision/],
     [mpa("Rep", "1002 0004 0004 0005"), /insufficient read depth/],
+    [mpa("Rep", "1002 0004 8004 4004"), /no matching opening/],
     [Buffer.alloc(24, 3), /does not speak iWARP/],
   ])("of ours fails on a reply that we cannot follow: %#", (reply, reason) => {
     const { end, wire } = dialler(reply);
@@ -174,9 +175,14 @@ describe("messages", () => {
     expect([wire.sent.length, end.outcomes]).toEqual([2, ["read success"]]);
   });
 
+  it("of no length open a stream that is peer to peer", () => {
+    const { wire } = dialler(mpa("Rep", "1002 0004 8002 8004"));
+    expect(wire.take()).toEqual(fpdu(`c140 00000001 ${"00".repeat(8)}`));
+  });
+
   it("of no length nudge a peer until it first speaks", () => {
     const { clock, wire, end } = dialler(REPLY, { nudgesNs: [10, 20, 40] });
-    const empty = fpdu(`c140 ${"00".repeat(12)}`);
+    const empty = fpdu(`c140 00000001 ${"00".repeat(8)}`);
     clock.advance(30);
     expect(wire.sent.splice(0)).toEqual([empty, empty]);
     wire.feed(empty);

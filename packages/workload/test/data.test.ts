@@ -1,8 +1,8 @@
 import { deflateRawSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { planRun, startClones } from "../src/index.js";
-import { FakeDevice, KIB, MIB, readFlags, run } from "./harness.js";
+import { planRun } from "../src/index.js";
+import { FakeDevice, KIB, MIB, readFlags, run, startOn } from "./harness.js";
 
 const newDevice = () => new FakeDevice({ stores: true });
 const written = (options: string) =>
@@ -63,12 +63,7 @@ describe("offsets", () => {
     const devices = [newDevice(), newDevice()];
     const options = "filename=a:b size=16k rw=write verify=md5 end_fsync=1";
     const [clones] = planRun(readFlags(options), (_, device) => devices[device]!).phases;
-    const running = startClones(
-      clones!,
-      (_, device) => devices[device]!,
-      devices[0]!.clock,
-      () => {},
-    );
+    const running = startOn(clones, devices);
     devices[1]!.tamper = ({ kind, offset }) =>
       kind === "write" && offset > 0 ? "skip" : undefined;
     for (let turn = 0; turn < 10; turn++)

@@ -2,8 +2,8 @@ import { Random } from "@nvmeof/wire";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Shuffle } from "../src/engine/shuffle.js";
-import { planRun, startClones } from "../src/index.js";
-import { FakeDevice, KIB, MIB, readFlags, run } from "./harness.js";
+import { planRun } from "../src/index.js";
+import { FakeDevice, KIB, MIB, readFlags, run, startOn } from "./harness.js";
 
 /** The I/Os of a job in brief: "r4" is a read at 4 KiB, and "f" a flush. */
 const trace = (options: string): string =>
@@ -14,15 +14,7 @@ const trace = (options: string): string =>
 function start(options: string, device: FakeDevice) {
   const state = { ends: 0 };
   const clones = planRun(readFlags(options), () => device).phases[0]!;
-  return {
-    state,
-    running: startClones(
-      clones,
-      () => device,
-      device.clock,
-      () => state.ends++,
-    ),
-  };
+  return { state, running: startOn(clones, [device], () => state.ends++) };
 }
 
 describe("patterns", () => {

@@ -146,6 +146,13 @@ export class FakeDevice implements BlockDevice {
   }
 }
 
+/** Starts clones on one thread, each with these devices, and on the first one's clock. */
+export function startOn(clones, devices, done = () => undefined) {
+  const history = new RunHistory(1, true);
+  const deviceOf = (_, device) => devices[device % devices.length];
+  return startClones(clones, { deviceOf, historyOf: () => history }, devices[0].clock, done);
+}
+
 export interface Outcome {
   device: FakeDevice;
   report: FioReport;

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { buildFioReport, planRun, startClones } from "../src/index.js";
+import { buildFioReport, planRun } from "../src/index.js";
 import { Histogram, percentileOf } from "../src/results/histogram.js";
 import { pooled, Series, standardDeviation } from "../src/results/series.js";
-import { FakeDevice, NO_CPU, readFlags, run } from "./harness.js";
+import { FakeDevice, NO_CPU, readFlags, run, startOn } from "./harness.js";
 
 const samples = fc.array(fc.integer({ min: 0, max: 2 ** 34 - 1 }), {
   minLength: 2,
@@ -115,12 +115,7 @@ test("CPU time is shared out by I/O, and a phase that never ran is left out", ()
   const device = new FakeDevice();
   const jobs = readFlags("name=a size=400k name=b size=400k loops=3 name=c stonewall");
   const plan = planRun(jobs, () => device);
-  const running = startClones(
-    plan.phases[0]!,
-    () => device,
-    device.clock,
-    () => undefined,
-  );
+  const running = startOn(plan.phases[0], [device]);
   device.clock.advance(1e9);
   const cpu = { ...NO_CPU, userNs: 4e6, contextSwitches: 8 };
   const context = { timestampMs: 0, time: "", bins: false };

@@ -70,7 +70,7 @@ describe("latency_target", () => {
     expect(failures).toEqual([]);
     expect(report.jobs[0]).toMatchObject({
       latency_depth: depth,
-      latency_target: target,
+      latency_target: target * 1000,
       latency_window: 100_000,
     });
     expect(report.jobs[0]!.read.lat_ns.mean / 1e5 / depth).toBeGreaterThan(0.9);

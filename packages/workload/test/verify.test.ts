@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { planRun, startClones } from "../src/index.js";
-import { FakeDevice, KIB, type LoggedIo, readFlags, run } from "./harness.js";
+import { planRun } from "../src/index.js";
+import { FakeDevice, KIB, type LoggedIo, readFlags, run, startOn } from "./harness.js";
 
 const newDevice = (blockBytes = 512) =>
   new FakeDevice({ sizeBytes: 128 * KIB, blockBytes, stores: true, latencyNs: "jitter" });
@@ -46,12 +46,7 @@ test("a job that is made to expire still reads back all that it wrote", () => {
   const device = newDevice();
   const [clones] = planRun(readFlags("verify=crc32c rw=randwrite bs=1k"), () => device).phases;
   let hasEnded = false;
-  const running = startClones(
-    clones,
-    () => device,
-    device.clock,
-    () => (hasEnded = true),
-  );
+  const running = startOn(clones, [device], () => (hasEnded = true));
   device.clock.runUntil(() => device.log.length === 10);
   running.expire();
   device.clock.runUntil(() => hasEnded);
