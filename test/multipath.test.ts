@@ -459,16 +459,19 @@ describe("namespaces", () => {
   it.each([
     [false, "failed"],
     [true, "live"],
-  ])("are not reached by a path that came back to another disk (scratch: %s)", (isScratch, state) => {
-    const fabric = new Fabric({ isScratch });
-    patchIdentify(0, 104, [1, 2, 3])(fabric);
-    fabric.networks[1].cut();
-    fabric.clock.advance(11 * SECOND);
-    expect([fabric.states, fabric.spread()]).toEqual([
-      ["live", state],
-      [12, 0],
-    ]);
-  });
+  ])(
+    "are not reached by a path that came back to another disk (scratch: %s)",
+    (isScratch, state) => {
+      const fabric = new Fabric({ isScratch });
+      patchIdentify(0, 104, [1, 2, 3])(fabric);
+      fabric.networks[1].cut();
+      fabric.clock.advance(11 * SECOND);
+      expect([fabric.states, fabric.spread()]).toEqual([
+        ["live", state],
+        [12, 0],
+      ]);
+    },
+  );
 
   it.each([
     [8, "blocks of 256 bytes"],

@@ -55,7 +55,11 @@ test("group_reporting joins a group under its first job's name", () => {
 
 test("only a clone whose region another writes to expects company", () => {
   const options = "verify=md5 rw=write size=8k name=a name=b offset=4k name=c offset=12k";
-  expect(plan(options).phases[0]!.map((clone) => clone.othersWrite[0])).toEqual([true, true, false]);
+  expect(plan(options).phases[0]!.map((clone) => clone.othersWrite[0])).toEqual([
+    true,
+    true,
+    false,
+  ]);
 });
 
 test("bytesNeeded is exact for absolute sizes, and one I/O for a job that adapts", () => {
