@@ -99,7 +99,8 @@ describe("TLS", () => {
     const failures = [
       [urls[1], {}, "host-refused"],
       [urls[1], { tlsKey: WRONG_TLS_KEY }, "tls-failed"],
-      [urls[1], { tlsKey: TLS_KEY, hostnqn: "nqn.unknown" }, "tls-failed"],
+      [`${urls[1]}/${NQN}`, { tlsKey: TLS_KEY, hostnqn: "nqn.unknown" }, "tls-failed"],
+      [urls[1], { tlsKey: TLS_KEY, hostnqn: "nqn.unknown" }, "no-such-subsystem"],
       [urls[0], { tlsKey: TLS_KEY }, "tls-failed"],
       [urls[0].replace("tcp", "iwarp"), { tlsKey: TLS_KEY }, "usage"],
       ["pcie://", { tlsKey: TLS_KEY }, "usage"],

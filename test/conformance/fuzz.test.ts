@@ -20,7 +20,7 @@ const SUBJECTS = [
   above("authentication", /authentication/, { isGuarded: true }),
   above("discovery", /discovery log/),
   above("identify data", /identify data/, { isMultipath: true }),
-  above("the ANA log", /ANA log/, { isMultipath: true }),
+  above("the ANA log", /ANA log/, { isMultipath: true, times: 3 }),
   above("statuses and events", /completions/, { isMultipath: true }),
   ...["TCP", "InfiniBand", "FC over FCIP"].map(multipath),
 ];
@@ -28,7 +28,7 @@ const SUBJECTS = [
 describe.each(SUBJECTS)("%s", (name, fixture, focus, fewestOutcomes) => {
   it("survives damage to what either side sends", { timeout: 0 }, async () => {
     const campaign = new Campaign(name, fixture, focus);
-    for (const seed of seeds()) {
+    for (const seed of seeds(focus.times)) {
       campaign.run(seed);
       await setImmediate();
     }

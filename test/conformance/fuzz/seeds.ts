@@ -8,7 +8,9 @@ const FIRST_SEED = Number(process.env.FUZZ_SEED ?? 0);
 /** Not just the repeat of a case. */
 export const IS_FULL_RUN = CASES >= SHORT_RUN;
 
-export const seeds = () => Array.from({ length: CASES }, (_, index) => FIRST_SEED + index);
+/** A subject that shrugs off most damage takes `times` as many, unless the number was asked for. */
+export const seeds = (times = 1) =>
+  Array.from({ length: CASES * (process.env.FUZZ_CASES ? 1 : times) }, (_, n) => FIRST_SEED + n);
 
 export const repeating = (name, seed) =>
   `FUZZ_SEED=${seed} FUZZ_CASES=1 npx vitest run fuzz -t "^${name} survives"`;

@@ -71,7 +71,7 @@ export async function findSubsystem(
   if (names.length === 0) {
     throw new NvmeofError(
       "no-such-subsystem",
-      `${asked} offers this host no subsystem over ${scheme}`,
+      `${asked} offers this host no subsystem over ${scheme}; if it admits only some hosts, ${profile.hostnqn} is not one, so check --hostnqn`,
     );
   }
   if (names.length > 1) {
