@@ -5,6 +5,7 @@ import { DEFAULT_TCP_TARGET, serveTcp, tcpHostTransport } from "@nvmeof/transpor
 import { Random } from "@nvmeof/wire";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { patchIdentify } from "./support/patch-identify.js";
 import { splitPdus } from "./support/pdus.js";
 import { GatedStore, MIB, noise, Rig, SECOND } from "./support/rig.js";
 import { VirtualNetwork } from "./support/virtual-network.js";
@@ -253,18 +254,6 @@ describe("a failed command", () => {
   });
 });
 
-/** Changes the bytes at `offset` of each Identify Controller (CNS 1) or Namespace (0) answer. */
-function patchIdentify(cns, offset, bytes) {
-  return ({ networks }) => {
-    networks.at(-1).onConnection = ({ host, target }) => {
-      target.tamper = (data) => {
-        const asked = Buffer.from(host.written.at(-1)).subarray(8);
-        if (data.length === 4096 && asked[0] === 6 && asked[40] === cns) data.set(bytes, offset);
-      };
-    };
-  };
-}
-
 describe("a command that times out", () => {
   const recoveryOf = (fabric) =>
     fabric.sent(0, "admin").flatMap((command) => {
@@ -318,6 +307,22 @@ describe("a write whose path is lost", () => {
     const fabric = twoPathsWithOneInUse();
     fabric.fault({ kind: "reset", count: 1 });
     expect(fabric.outcomeAfter(0.001, fabric.start("write"))).toBe("done");
+  });
+
+  // Linux's target ends an association, and clears RDY, while its writes are still on their way.
+  it.each([
+    ["ends the association", { kind: "reset", count: 1 }],
+    ["is reset", { kind: "fatal", count: 1 }],
+  ])("waits out the keep-alive timeouts if a target that is not ours %s", (_, fault) => {
+    const beforeConnect = ({ networks }) =>
+      networks.forEach((network) => patchIdentify(1, 24, Buffer.from("Linux"))({ network }));
+    const fabric = twoPathsWithOneInUse({ beforeConnect });
+    fabric.fault(fault);
+    const write = fabric.start("write");
+    expect([fabric.outcomeAfter(9.9, write), fabric.outcomeAfter(0.2, write)]).toEqual([
+      "waiting",
+      "done",
+    ]);
   });
 
   it("waits out two keep-alive timeouts of silence, which a read need not", () => {

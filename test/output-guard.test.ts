@@ -29,7 +29,7 @@ function workingFolder() {
   const cwd = scratchFolder();
   for (const [name, content] of Object.entries(FILES)) writeFileSync(join(cwd, name), content);
   symlinkSync("inner.txt", join(cwd, "soft"));
-  linkSync(join(cwd, "scenario.txt"), join(cwd, "hard"));
+  linkSync(join(cwd, "scenario.txt"), join(cwd, "hard.html"));
   return {
     cwd,
     run: (line) => start(line.split(" "), { cwd }).ended,
@@ -38,8 +38,8 @@ function workingFolder() {
 }
 
 it.each([
-  [`${RUN} --pcap disk.img`, /something other than a capture/],
-  [`${RUN} --pcap notes.txt`, /something other than a capture/],
+  ["compare --live --transports=tcp --pcap disk.img", /something other than a capture/],
+  ["target t.conf --pcap notes.txt", /something other than a capture/],
   [`${RUN} --output disk.img`, /something other than text/],
   [`${RUN} --output disk.img.nvmeof.json`, /identity file/],
   [`${RUN} --output job.fio`, /looks like a job file/],
@@ -47,7 +47,7 @@ it.each([
   ["run outer.job --output soft", /would replace the job file .*inner.txt/],
   [`${RUN} --output new --pcap ./new`, /would replace the output/],
   [`${RUN} --write_lat_log=x --output x_lat.1.log`, /would replace the log/],
-  [`${COMPARE} --scenario scenario.txt --html hard`, /would replace the input scenario.txt/],
+  [`${COMPARE} --scenario scenario.txt --html hard.html`, /would replace the input scenario.txt/],
   [`${COMPARE} --output new --html new`, /would replace the output/],
   ["target t.conf --pcap t.conf", /something other than a capture/],
   ["target t.conf --namespace file=t.conf,size=1m", /is the configuration/],

@@ -1,0 +1,224 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { discover } from "@nvmeof/api";
+import { describe, expect, it, vi } from "vitest";
+import { connect, startTarget } from "./conformance/support/closing.js";
+import { CONTROLLER_SECRET, HOST_SECRET, TLS_KEY } from "./fixtures/secrets.js";
+import { nvmeof, scratchFolder } from "./support/command-line.js";
+import { NQN } from "./support/rig.js";
+
+const [ALICE, BOB, OTHER] = ["alice", "bob", "other"].map((name) => `nqn.2026-12.example:${name}`);
+const ANY_PORT = "tcp://127.0.0.1:0";
+const SECRET = { dhchapSecret: HOST_SECRET };
+const PATIENCE = { timeout: 20_000 };
+
+const serve = (options) => startTarget({ nqn: NQN, ...options });
+const open = (url, hostnqn, options) =>
+  connect(`${url}/${NQN}`, { hostnqn, nrIoQueues: 1, ctrlLossTmo: 0, ...options });
+/** "in", or the code of the refusal. */
+const attempt = (...args) =>
+  open(...args).then(
+    () => "in",
+    (error) => error.code,
+  );
+
+function fileOf(content, name = "target.json") {
+  const path = join(scratchFolder(), name);
+  writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
+  return path;
+}
+
+describe("with a secret and no allow-list, a subsystem", () => {
+  const hosts = [{ nqn: ALICE, ...SECRET }];
+
+  it("admits only the hosts that have one, and is hidden from the rest", async () => {
+    const { url } = await serve({ hosts });
+    const outcomes = [
+      await attempt(url, ALICE, SECRET),
+      await attempt(url, ALICE),
+      await attempt(url, BOB),
+      await attempt(url, BOB, SECRET),
+    ];
+    expect(outcomes).toEqual(["in", "authentication-failed", "host-refused", "host-refused"]);
+    expect((await discover(url, { hostnqn: BOB })).records).toEqual([]);
+  });
+
+  it("is closed as well if it is added later, or if the secret is", async () => {
+    const target = await serve({ nqn: OTHER });
+    await target.addSubsystem(NQN);
+    const stranger = await open(target.url, BOB);
+    await target.allowHost({ nqn: ALICE, subsystem: OTHER, ...SECRET });
+    await vi.waitFor(() => expect(stranger.paths[0].state).toBe("failed"), PATIENCE);
+    await target.removeSubsystem(NQN);
+    await target.addSubsystem(NQN);
+    expect(await attempt(target.url, BOB)).toBe("host-refused");
+  });
+
+  it('is opened by "*", though not to one who borrows a name', async () => {
+    const { url } = await serve({ hosts, allowedHosts: ["*"] });
+    expect([await attempt(url, BOB), await attempt(url, ALICE)]).toEqual([
+      "in",
+      "authentication-failed",
+    ]);
+  });
+});
+
+it.each([
+  [{ nqn: ALICE.replace("alice", "Alice"), ...SECRET }, /does not protect the allowed host/],
+  [{ nqn: `${ALICE}e`, ...SECRET }, /protects nothing/],
+  [{ nqn: ALICE, dhchapHash: "sha512" }, /protects nothing without a dhchapSecret/],
+  [{ nqn: ALICE, dhchapCtrlSecret: HOST_SECRET }, /dhchapSecret/],
+  [{ nqn: ALICE }, /has no secret/],
+])("a secret that protects nothing stops the target: %j", async (host, reason) => {
+  const config = fileOf({ listen: [ANY_PORT], allowedHosts: [ALICE], hosts: [host] });
+  expect(await nvmeof("target", config)).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(reason),
+  });
+});
+
+describe("ctl host", () => {
+  async function controlled(options) {
+    const control = join(scratchFolder(), "control");
+    const target = await startTarget({ control, ...options });
+    return { target, ctl: (...words) => nvmeof("ctl", "--control", control, "--json", ...words) };
+  }
+
+  it("allow changes only what it names, and forget takes the secrets away", async () => {
+    const mutual = { ...SECRET, dhchapCtrlSecret: CONTROLLER_SECRET };
+    const { target, ctl } = await controlled({
+      subsystems: [NQN, OTHER].map((nqn) => ({ nqn, allowedHosts: nqn === NQN ? [ALICE] : [] })),
+      hosts: [{ nqn: ALICE, ...mutual }],
+    });
+    const outcomes = async () => [
+      await attempt(target.url, ALICE),
+      await attempt(target.url, ALICE, mutual),
+    ];
+    for (const more of [`dhchap-hash=sha512,subsystem=${NQN}`, `subsystem=${OTHER}`]) {
+      expect((await ctl("host", "allow", `${ALICE},${more}`)).status).toBe(0);
+      expect(await outcomes()).toEqual(["authentication-failed", "in"]);
+    }
+    expect((await ctl("host", "forget", ALICE)).status).toBe(0);
+    expect(await outcomes()).toEqual(["in", "authentication-failed"]);
+    const again = await ctl("host", "forget", ALICE);
+    expect([again.status, JSON.parse(again.stdout).error.code]).toEqual([2, "not-found"]);
+  });
+
+  it("allow refuses another spelling of a host that has a secret", async () => {
+    const { ctl } = await controlled({ hosts: [{ nqn: ALICE, ...SECRET }] });
+    expect((await ctl("host", "allow", ALICE.toUpperCase())).stdout).toMatch(/does not protect/);
+  });
+
+  it("allow ends the controllers of those whom its new list leaves out", async () => {
+    const target = await serve();
+    const hosts = [await open(target.url, ALICE), await open(target.url, BOB)];
+    await target.allowHost(ALICE);
+    const states = () => hosts.map(({ paths }) => paths[0].state);
+    await vi.waitFor(() => expect(states()).toEqual(["live", "failed"]), PATIENCE);
+  });
+
+  it("allow stops the I/O of one who is connected under a name that gets a secret", async () => {
+    const target = await serve();
+    const [disk] = (await open(target.url, ALICE)).namespaces;
+    await target.allowHost({ nqn: ALICE, ...SECRET });
+    await expect(disk.read(0, 1)).rejects.toThrow();
+    expect((await target.status()).subsystems[0].counters.readCommands).toBe(0);
+  });
+});
+
+it("a host with a TLS key must use it, but where TLS is optional", async () => {
+  const plain = ["tcp", "iwarp", "roce", "ib", "fc"].map((scheme) => `${scheme}://127.0.0.1:0`);
+  const { urls } = await serve({
+    listen: [{ url: ANY_PORT, tls: "optional" }, ...plain],
+    hosts: [{ nqn: ALICE, tlsKey: TLS_KEY }],
+  });
+  const outcomes = await Promise.all(urls.map((url) => attempt(url, ALICE)));
+  expect(outcomes).toEqual(["in", ...plain.map(() => "host-refused")]);
+  expect(await attempt(urls[0], ALICE, { tlsKey: TLS_KEY })).toBe("in");
+});
+
+describe("--listen", () => {
+  const spdkFile = (...calls) => {
+    const config = calls.map(([method, params]) => ({ method, params: { nqn: NQN, ...params } }));
+    return fileOf({ subsystems: [{ subsystem: "nvmf", config }] });
+  };
+  const listen_address = { trtype: "TCP", adrfam: "IPv4", traddr: "127.0.0.1", trsvcid: "0" };
+
+  it("lifts no subsystem's confinement to its listeners", async () => {
+    const config = fileOf({
+      listen: ["front", "back"].map((name) => ({ url: ANY_PORT, name })),
+      subsystems: [{ nqn: NQN, listeners: ["back"] }, { nqn: OTHER }],
+    });
+    expect(await nvmeof("target", config, `--listen=${ANY_PORT}`)).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/only on back, which the new listeners leave out/),
+    });
+    const { urls } = await startTarget({ config, listen: [ANY_PORT, `${ANY_PORT},name=back`] });
+    expect(await Promise.all(urls.map((url) => attempt(url, BOB)))).toEqual([
+      "no-such-subsystem",
+      "in",
+    ]);
+  });
+
+  it("takes no TLS away", async () => {
+    const hosts = [{ nqn: ALICE, tlsKey: TLS_KEY }];
+    const config = fileOf({ listen: [{ url: ANY_PORT, tls: true }], hosts });
+    await expect(startTarget({ config })).rejects.toThrow(/only through TLS/);
+  });
+
+  it("does not put a file beyond loopback without the keys that it needs", async () => {
+    const config = spdkFile(
+      ["nvmf_create_subsystem", {}],
+      ["nvmf_subsystem_add_listener", { listen_address, secure_channel: true }],
+      ["nvmf_subsystem_add_host", { host: ALICE, psk: "/keys/alice" }],
+    );
+    expect(await nvmeof("target", config, "--listen=tcp://0.0.0.0:0")).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/can run only on loopback/),
+    });
+  });
+
+  it("follows an SPDK file's later calls, which set keys and remove hosts", async () => {
+    const config = spdkFile(
+      ["keyring_file_add_key", { name: "key", path: fileOf(HOST_SECRET, "alice.key") }],
+      ["nvmf_create_subsystem", {}],
+      ["nvmf_subsystem_add_listener", { listen_address }],
+      ["nvmf_subsystem_add_host", { host: ALICE }],
+      ["nvmf_subsystem_add_host", { host: BOB }],
+      ["nvmf_subsystem_set_keys", { host: ALICE, dhchap_key: "key" }],
+      ["nvmf_subsystem_remove_host", { host: BOB }],
+    );
+    const { url } = await startTarget({ config, openDevices: true });
+    const outcomes = [
+      await attempt(url, ALICE, SECRET),
+      await attempt(url, ALICE),
+      await attempt(url, BOB),
+    ];
+    expect(outcomes).toEqual(["in", "authentication-failed", "host-refused"]);
+  });
+});
+
+describe("a listener beyond loopback", () => {
+  async function warningsOf(options, change) {
+    const warnings = [];
+    const log = { debug() {}, info() {}, warn: (_, message) => warnings.push(message) };
+    // With no namespace, there is nothing for another machine to reach.
+    const target = await serve({ namespaces: [], log, ...options });
+    await change?.(target);
+    return warnings;
+  }
+  const listen = ["tcp://0.0.0.0:0"];
+  const WARNED = [expect.stringMatching(/0\.0\.0\.0:\d+ is unprotected beyond loopback/)];
+
+  it("draws a warning whenever it comes to admit anyone", async () => {
+    expect(await warningsOf({ listen })).toEqual(WARNED);
+    expect(await warningsOf({}, (target) => target.addListener(listen[0]))).toEqual(WARNED);
+    const opening = (target) => target.allowHost("*");
+    expect(await warningsOf({ listen, allowedHosts: [] }, opening)).toEqual(WARNED);
+  });
+
+  it("draws none with an allow-list or a secret", async () => {
+    expect(await warningsOf({ listen, allowedHosts: [ALICE] })).toEqual([]);
+    expect(await warningsOf({ listen, hosts: [{ nqn: ALICE, ...SECRET }] })).toEqual([]);
+  });
+});

@@ -1,0 +1,221 @@
+// What SPDK, Linux and TrueNAS's host do in ways that our own two ends never would.
+
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { connect as connectTcp, createServer } from "node:net";
+import { join } from "node:path";
+import { runJobs } from "@nvmeof/api";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { loadCLibrary } from "../packages/live/dist/c-library.js";
+import { connect, startTarget } from "./conformance/support/closing.js";
+import { CONTROLLER_SECRET, HOST_SECRET, TLS_KEY } from "./fixtures/secrets.js";
+import { nvmeof, scratchFolder } from "./support/command-line.js";
+import { splitPdus } from "./support/pdus.js";
+import { adminQueue, DISCOVERY, ioQueue, read } from "./support/raw-host.js";
+import { HOST_NQN as hostnqn, noise, NQN, Rig } from "./support/rig.js";
+
+const MUTUAL = { dhchapSecret: HOST_SECRET, dhchapCtrlSecret: CONTROLLER_SECRET };
+const PATIENCE = { timeout: 20_000 };
+const [RESPONSE, C2H_DATA] = [5, 7];
+const [IPPROTO_TCP, TCP_MAXSEG] = [6, 2];
+
+const serve = (options) => startTarget({ nqn: NQN, ...options });
+
+/** A URL at which `change(pdu, command)` may edit, or return other bytes for, each of the target's PDUs. */
+async function editing({ url }, change) {
+  const server = createServer({ noDelay: true }, (host) => {
+    const target = connectTcp(Number(new URL(url).port), "127.0.0.1");
+    const commands = new Map();
+    const relay = (from, to, edit) => {
+      let unfinished = Buffer.alloc(0);
+      from.on("error", () => {}).on("close", () => to.destroy());
+      from.on("data", (bytes) => {
+        const { pdus, rest } = splitPdus(Buffer.concat([unfinished, bytes]));
+        unfinished = rest;
+        for (const pdu of pdus) to.write(edit(pdu) ?? pdu.bytes);
+      });
+    };
+    relay(host, target, ({ type, bytes }) => {
+      if (type === 4) commands.set(bytes.readUInt16LE(10), bytes.subarray(8, 72));
+    });
+    relay(target, host, (pdu) => {
+      const cid = pdu.bytes.readUInt16LE(pdu.type === RESPONSE ? 20 : 8);
+      return [RESPONSE, C2H_DATA].includes(pdu.type) ? change(pdu, commands.get(cid)) : undefined;
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  return `tcp://127.0.0.1:${server.address().port}/${NQN}`;
+}
+
+function fileOf(content) {
+  const path = join(scratchFolder(), "target.json");
+  writeFileSync(path, JSON.stringify(content, null, 2));
+  return path;
+}
+
+describe("our host", () => {
+  it("authenticates on each queue with a target that sends less than the buffer", async () => {
+    let shortened = 0;
+    const target = await serve({ hosts: [{ nqn: hostnqn, ...MUTUAL, dhchapGroup: "null" }] });
+    const url = await editing(target, ({ type, bytes }, command) => {
+      if (type !== C2H_DATA || command[0] !== 0x7f) return undefined;
+      shortened++;
+      bytes.writeUInt32LE(24 + 128, 4);
+      bytes.writeUInt32LE(128, 16);
+      return bytes.subarray(0, 24 + 128);
+    });
+    const host = await connect(url, { hostnqn, ...MUTUAL, nrIoQueues: 2 });
+    await host.namespaces[0].flush();
+    expect(shortened).toBe(6);
+  });
+
+  it("takes TLS for the controller's proof, if it asks for no authentication inside", async () => {
+    const { url } = await serve({
+      listen: [{ url: "tcp://127.0.0.1:0", tls: "optional" }],
+      hosts: [{ nqn: hostnqn, tlsKey: TLS_KEY }],
+    });
+    await connect(url, { hostnqn, ...MUTUAL, tlsKey: TLS_KEY });
+    await expect(connect(url, { hostnqn, ...MUTUAL })).rejects.toThrow(/has not proved/);
+  });
+
+  it.each([
+    ["without", 0x7f, "live"],
+    ["with", 0xff, "failed"],
+  ])("goes on after a refusal only if it may: %s Do Not Retry", async (_, mask, state) => {
+    let refusals = 0;
+    const target = await serve();
+    const url = await editing(target, ({ type, bytes }) => {
+      if (type !== RESPONSE || !(bytes[23] & 0x80)) return;
+      refusals++;
+      bytes[23] &= mask;
+    });
+    const host = await connect(url, { hostnqn, reconnectDelay: 0.02 });
+    await target.denyHost(hostnqn);
+    await vi.waitUntil(() => refusals > 0, PATIENCE);
+    await target.allowHost(hostnqn);
+    await vi.waitFor(() => expect(host.paths[0].state).toBe(state), PATIENCE);
+  });
+
+  it("uses the other namespaces if one fails Identify, and gives no job another in its place", async () => {
+    const { url, addFault } = await serve({ namespaces: ["size=1m", "size=1m"] });
+    await addFault("status=internal-error,opcode=identify,nsid=1");
+    expect((await connect(url)).namespaces.map(({ nsid }) => nsid)).toEqual([2]);
+    const run = (nsid) => runJobs({ target: url, nsid, jobs: [{ rw: "write", size: "4k" }] });
+    expect((await run(2)).jobs[0].error).toBe(0);
+    await expect(run(1)).rejects.toThrow(/namespace 1 .* failed Identify/);
+  });
+
+  it("takes no zoned namespace for a disk", async () => {
+    const url = await editing(await serve(), ({ type, data }, command) => {
+      const isDescriptorList = type === C2H_DATA && command[0] === 6 && command[40] === 3;
+      if (isDescriptorList) data.set([4, 1, 0, 0, 2, 0, 0]);
+    });
+    expect(await nvmeof("run", `--target=${url}`, "--rw=write", "--size=4k")).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/cannot use namespace 1 .* the zoned command set/),
+    });
+  });
+
+  it("points from connect to discover, for the discovery NQN", async () => {
+    const { url } = await serve();
+    expect(await nvmeof("connect", `${url}/${DISCOVERY}`)).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/a discovery subsystem's.*"nvmeof discover tcp:/),
+    });
+  });
+});
+
+describe("our target", () => {
+  it("takes a host that enables all command sets, and has another HOSTID on each queue", () => {
+    const admin = adminQueue(new Rig(), { cc: 0x460061, hostid: 1 });
+    expect(ioQueue(admin, { hostid: 2 }).command(read(0)).status).toBe(0);
+  });
+
+  it.each([
+    [(rig) => adminQueue(rig, { cc: 0x460071 }), /refused to enable .* CC.CSS is 7/],
+    [(rig) => adminQueue(rig, { cc: 0x460081 }), /refused to enable .* CC.MPS/],
+    [(rig) => ioQueue(adminQueue(rig), { hostnqn: "other" }), /refused a host: .*another host's/],
+    [(rig) => ioQueue(adminQueue(rig, { cc: 0 })), /refused a host: /],
+  ])("logs why it refuses: %#", (provoke, reason) => {
+    const rig = new Rig();
+    provoke(rig);
+    expect(rig.warnings).toEqual([expect.stringMatching(reason)]);
+  });
+
+  it("is one of two paths to a subsystem, if each has its own range of controller IDs", async () => {
+    const node = (cntlid_min, cntlid_max) => {
+      const device = { path: "/dev/example", uuid: "01234567-89ab-4def-8123-456789abcdef" };
+      const attr = { allow_any_host: "1", serial: "0123", cntlid_min, cntlid_max };
+      const namespaces = [{ nsid: 1, enable: 1, device }];
+      const config = fileOf({ ports: [], subsystems: [{ nqn: NQN, attr, namespaces }] });
+      return startTarget({ config });
+    };
+    const [a, b] = [await node("1", "31"), await node("32", "32")];
+    expect((await connect([a.url, b.url])).namespaces[0].paths).toHaveLength(2);
+    expect((await b.status()).subsystems[0].controllers).toMatchObject([{ cntlid: 32 }]);
+    await expect(connect(`${b.url}/${NQN}`)).rejects.toThrow(/busy|controllers/i);
+  });
+
+  it("serves an SPDK file with 2,048 namespaces, each in an ANA group of its own", async () => {
+    const nsids = Array.from({ length: 2048 }, (_, index) => index + 1);
+    const listen_address = { trtype: "TCP", traddr: "127.0.0.1", trsvcid: "0" };
+    const calls = [
+      ...nsids.map((n) => ["bdev_null_create", { name: `d${n}`, num_blocks: 8, block_size: 512 }]),
+      ["nvmf_create_subsystem", { nqn: NQN, allow_any_host: true, ana_reporting: true }],
+      ["nvmf_subsystem_add_listener", { nqn: NQN, listen_address }],
+      ...nsids.map((nsid) => [
+        "nvmf_subsystem_add_ns",
+        { nqn: NQN, namespace: { nsid, bdev_name: `d${nsid}`, anagrpid: nsid } },
+      ]),
+    ];
+    const config = calls.map(([method, params]) => ({ method, params }));
+    const target = await startTarget({
+      config: fileOf({ subsystems: [{ subsystem: "nvmf", config }] }),
+    });
+    await target.setAna({ listener: target.url, group: 2048, state: "non-optimized" });
+    const { namespaces } = await connect(target.url);
+    expect(namespaces.slice(-2).map(({ nsid, paths }) => [nsid, paths[0].anaState])).toEqual([
+      [2047, "optimized"],
+      [2048, "non-optimized"],
+    ]);
+  });
+});
+
+it("iWARP sends no FPDU that is longer than a segment", async () => {
+  const { url } = await serve({ listen: ["iwarp://127.0.0.1:0"] });
+  const sent = [];
+  const relay = createServer((host) => {
+    const target = connectTcp(Number(new URL(url).port), "127.0.0.1");
+    for (const socket of [host, target]) socket.on("error", () => {});
+    host
+      .on("data", (bytes) => sent.push(bytes))
+      .pipe(target)
+      .pipe(host);
+  });
+  await once(relay.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void relay.close());
+  const setsockopt = loadCLibrary().func("int setsockopt(int, int, int, void *, int)");
+  expect(setsockopt(relay._handle.fd, IPPROTO_TCP, TCP_MAXSEG, Int32Array.of(1000), 4)).toBe(0);
+
+  const host = await connect(`iwarp://127.0.0.1:${relay.address().port}/${NQN}`, { nrIoQueues: 1 });
+  sent.length = 0;
+  await host.namespaces[0].write(0, noise(65_536));
+  const lengths = [];
+  for (let rest = Buffer.concat(sent); rest.length > 0; rest = rest.subarray(lengths.at(-1))) {
+    // Its length field, the padding to four bytes, and the CRC.
+    lengths.push(((2 + rest.readUInt16BE(0) + 3) & ~3) + 4);
+  }
+  expect(Math.max(...lengths)).toSatisfy((longest) => longest > 900 && longest <= 1000);
+});
+
+it("the error for RoCE's port names the card that keeps it", async () => {
+  const socket = createSocket("udp4");
+  onTestFinished(() => void socket.close());
+  await once(socket.bind(4791, "127.0.14.1"), "listening");
+  await expect(serve({ listen: ["roce://127.0.14.1:4420"] })).rejects.toMatchObject({
+    code: "address-in-use",
+    message: expect.stringMatching(/ConnectX card unless its RoCE is off/),
+  });
+});
