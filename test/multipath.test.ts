@@ -312,17 +312,18 @@ describe("a write whose path is lost", () => {
   // Linux's target ends an association, and clears RDY, while its writes are still on their way.
   it.each([
     ["ends the association", { kind: "reset", count: 1 }],
-    ["is reset", { kind: "fatal", count: 1 }],
-  ])("waits out the keep-alive timeouts if a target that is not ours %s", (_, fault) => {
-    const beforeConnect = ({ networks }) =>
+    ["is reset after a timeout", { kind: "lost-completion", count: 1 }],
+  ])("waits two keep-alive timeouts longer if a target that is not ours %s", (_, fault) => {
+    const secondsTaken = (beforeConnect) => {
+      const fabric = twoPathsWithOneInUse({ beforeConnect });
+      fabric.fault(fault);
+      const write = fabric.start("write");
+      fabric.clock.runUntil(() => write.outcome === "done");
+      return fabric.clock.nowNs() / SECOND;
+    };
+    const disguise = ({ networks }) =>
       networks.forEach((network) => patchIdentify(1, 24, Buffer.from("Linux"))({ network }));
-    const fabric = twoPathsWithOneInUse({ beforeConnect });
-    fabric.fault(fault);
-    const write = fabric.start("write");
-    expect([fabric.outcomeAfter(9.9, write), fabric.outcomeAfter(0.2, write)]).toEqual([
-      "waiting",
-      "done",
-    ]);
+    expect(secondsTaken(disguise) - secondsTaken()).toBeCloseTo(10, 1);
   });
 
   it("waits out two keep-alive timeouts of silence, which a read need not", () => {

@@ -76,7 +76,15 @@ describe("a result that was cut short says so", () => {
   it("in a comparison's text and page", async () => {
     const target = await startTarget();
     const html = join(scratchFolder(), "result.html");
-    const run = start(["compare", "--live", `--target=${target.url}`, ...FOR_LONG, "--html", html]);
+    const run = start([
+      "compare",
+      "--live",
+      "--transports=tcp",
+      `--target=${target.url}`,
+      ...FOR_LONG,
+      "--html",
+      html,
+    ]);
     const reads = async () => (await target.status()).subsystems[0].counters.readCommands;
     await vi.waitUntil(async () => (await reads()) > 10, PATIENCE);
     run.child.kill("SIGHUP");
