@@ -15,6 +15,7 @@ subsystems:
   - nqn: nqn.2026-12.com.example:disks
     namespaces:
       # A raw image. It is made on the first start, and keeps its data and identity.
+      # `nvmeof run` writes to it only with --allow-writes, or if it says `scratch: true`.
       - { file: disk.img, size: 1g }
       # Memory, of which only what is written costs any.
       - { size: 10g, blockSize: 4096 }
@@ -26,7 +27,8 @@ subsystems:
     namespaces:
       - null,size=1t # the text of --namespace works too
 
-# To make that host authenticate, give it a secret from `nvme gen-dhchap-key`:
+# To make that host authenticate, give it a secret from `nvme gen-dhchap-key`. The first subsystem
+# then admits only that host too, unless it says `allowedHosts: ["*"]`.
 # hosts:
 #   - nqn: nqn.2026-12.com.example:host
 #     dhchapSecret: file:host.key # or env:HOST_KEY

@@ -14,7 +14,7 @@ import { expect, it } from "vitest";
 import { nvmeof, scratchFolder } from "./support/command-line.js";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
-const PAGES = ["README.md"].concat(
+const PAGES = ["README.md", "CHANGELOG.md"].concat(
   readdirSync(join(ROOT, "docs"))
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
@@ -43,7 +43,7 @@ it.each(PAGES)("each link in %s leads somewhere", (page) => {
 });
 
 it("the README leads to every page", () => {
-  const linked = matches(textOf("README.md"), /\]\((docs\/.*?\.md)/g);
+  const linked = matches(textOf("README.md"), /\]\(([\w/-]+\.md)/g);
   expect(PAGES.filter((page) => !linked.includes(page))).toEqual(["README.md"]);
 });
 

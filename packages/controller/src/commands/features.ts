@@ -29,7 +29,7 @@ export function getFeatures(request: Request): void {
   if (!feature) return;
   if (select === FeatureSelect.capabilities) {
     const scope = feature.perNamespace ? FeatureCapability.namespaceSpecific : 0;
-    const isChangeable = isPersistence(request) ? persistingNamespaces(request) : feature.set;
+    const isChangeable = isPersistence(request) ? persistingNamespaces(request) : "set" in feature;
     request.succeed((isChangeable ? FeatureCapability.changeable : 0) | scope);
   } else if (feature.perNamespace && !controller.subsystem.namespaces.has(command.nsid)) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
