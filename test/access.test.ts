@@ -109,6 +109,45 @@ describe("ctl host", () => {
     expect((await ctl("host", "allow", ALICE.toUpperCase())).stdout).toMatch(/does not protect/);
   });
 
+  it.each([`dhchapSecret=${HOST_SECRET}`, "dhchap_secret=env:KEY", HOST_SECRET, "file:host.key"])(
+    "allow takes no mistyped secret for part of an NQN: %#",
+    async (slip) => {
+      const { ctl } = await controlled();
+      const { status, stdout, stderr } = await ctl("host", "allow", ALICE, slip);
+      expect([status, (stdout + stderr).includes(HOST_SECRET)]).toEqual([2, false]);
+    },
+  );
+
+  it("allow shuts out no host that a secret lets in, and a new secret changes no list", async () => {
+    const hosts = [ALICE, BOB].map((nqn) => ({ nqn, ...SECRET }));
+    const [implied, opened] = [await serve({ hosts }), await serve({ hosts, allowedHosts: ["*"] })];
+    expect((await implied.allowHost(OTHER)).allowedHosts).toEqual([ALICE, BOB, OTHER]);
+    expect((await opened.allowHost({ nqn: ALICE, dhchapHash: "sha512" })).allowedHosts).toBe(null);
+  });
+
+  it("deny refuses another spelling of an allowed host", async () => {
+    const target = await serve({ allowedHosts: [ALICE] });
+    await expect(target.denyHost(ALICE.toUpperCase())).rejects.toMatchObject({ code: "not-found" });
+  });
+
+  it("forget lets no stranger in, even with the last secret", async () => {
+    const target = await serve({ hosts: [{ nqn: ALICE, ...SECRET }] });
+    await target.forgetHost(ALICE);
+    expect([await attempt(target.url, ALICE), await attempt(target.url, BOB)]).toEqual([
+      "in",
+      "host-refused",
+    ]);
+  });
+
+  it("forget ends a controller that came in by the TLS key", async () => {
+    const key = { tlsKey: TLS_KEY };
+    const listen = [{ url: ANY_PORT, tls: true }];
+    const target = await serve({ listen, hosts: [{ nqn: ALICE, ...key }], allowedHosts: [ALICE] });
+    await open(target.url, ALICE, key);
+    await target.forgetHost(ALICE);
+    expect((await target.status()).subsystems[0].controllers).toEqual([]);
+  });
+
   it("allow ends the controllers of those whom its new list leaves out", async () => {
     const target = await serve();
     const hosts = [await open(target.url, ALICE), await open(target.url, BOB)];
@@ -160,10 +199,14 @@ describe("--listen", () => {
     ]);
   });
 
-  it("takes no TLS away", async () => {
+  it.each([
+    [[], ANY_PORT],
+    [[], `${ANY_PORT},tls=optional`],
+    [[ANY_PORT], "tcp://0.0.0.0:0"],
+  ])("takes no TLS away: beside %j, as %s", async (plain, listen) => {
     const hosts = [{ nqn: ALICE, tlsKey: TLS_KEY }];
-    const config = fileOf({ listen: [{ url: ANY_PORT, tls: true }], hosts });
-    await expect(startTarget({ config })).rejects.toThrow(/only through TLS/);
+    const config = fileOf({ listen: [{ url: ANY_PORT, tls: true }, ...plain], hosts });
+    await expect(startTarget({ config, listen: [listen] })).rejects.toThrow(/protects .* with TLS/);
   });
 
   it("does not put a file beyond loopback without the keys that it needs", async () => {
@@ -176,6 +219,22 @@ describe("--listen", () => {
       status: 2,
       stderr: expect.stringMatching(/can run only on loopback/),
     });
+    const target = await startTarget({ config });
+    await expect(target.addListener("tcp://0.0.0.0:0")).rejects.toThrow(/only on loopback/);
+  });
+
+  it.each([
+    ["nvmf_subsystem_add_host", { host: ALICE }, /twice/],
+    ["nvmf_subsystem_add_host", { host: "*" }, /no host's NQN/],
+    ["nvmf_subsystem_remove_host", { host: ALICE.toUpperCase() }, /no nvmf_subsystem_add_host/],
+    ["nvmf_subsystem_add_listener", { listen_address, sock_impl: "ssl" }, /only on loopback/],
+  ])("refuses an SPDK file that would lose a guard by %s %j", async (method, params, reason) => {
+    const config = spdkFile(
+      ["nvmf_create_subsystem", {}],
+      ["nvmf_subsystem_add_host", { host: ALICE }],
+      [method, params],
+    );
+    await expect(startTarget({ config, bindAddresses: true })).rejects.toThrow(reason);
   });
 
   it("follows an SPDK file's later calls, which set keys and remove hosts", async () => {
@@ -196,6 +255,16 @@ describe("--listen", () => {
     ];
     expect(outcomes).toEqual(["in", "authentication-failed", "host-refused"]);
   });
+});
+
+it("a secret on no list, beside an allowed host that has none, draws a warning", async () => {
+  const warn = vi.fn();
+  await startTarget({
+    subsystems: [{ nqn: NQN, allowedHosts: [ALICE] }, { nqn: OTHER }],
+    hosts: [{ nqn: `${ALICE}e`, ...SECRET }],
+    log: { debug() {}, info() {}, warn },
+  });
+  expect(warn.mock.calls).toEqual([[{}, expect.stringMatching(/alice gets in with no secret/)]]);
 });
 
 describe("a listener beyond loopback", () => {

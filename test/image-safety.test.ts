@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import {
   existsSync,
   mkdirSync,
@@ -117,7 +118,7 @@ describe("starting", () => {
 
 describe("a reservation that is to persist", () => {
   const [PERSIST, FORGET] = [3 << 30, 2 << 30];
-  const WRITE_EXCLUSIVE = 1 << 8;
+  const [WRITE_EXCLUSIVE, EXCLUSIVE_ACCESS] = [1 << 8, 2 << 8];
 
   async function hostOf(url, id) {
     const hostid = `00000000-0000-4000-8000-00000000000${id}`;
@@ -126,9 +127,9 @@ describe("a reservation that is to persist", () => {
       host.io({ opcode, nsid: 1, cdw10, data: packed(16, ...keys) });
     return {
       disk: host.namespaces[0],
-      async reserve(persistence) {
+      async reserve(persistence, type = WRITE_EXCLUSIVE) {
         await keyed(0x0d, persistence >>> 0, [8, 1, id]);
-        await keyed(0x11, WRITE_EXCLUSIVE, [0, 1, id]);
+        await keyed(0x11, type, [0, 1, id]);
       },
       async persists() {
         const data = Buffer.alloc(256);
@@ -158,6 +159,20 @@ describe("a reservation that is to persist", () => {
     const [holder, stranger] = [await hostOf(url, 1), await hostOf(url, 2)];
     expect([await stranger.write(), await holder.write()]).toEqual([outcome, "written"]);
     expect(await holder.persists()).toEqual([1, version - 1]);
+  });
+
+  it("holds under another UUID, and on the image served read-only", async () => {
+    const file = imageOf();
+    const first = await serve({ file });
+    await (await hostOf(first.url, 1)).reserve(PERSIST, EXCLUSIVE_ACCESS);
+    await first.close();
+    for (const change of [{ uuid: randomUUID() }, { readOnly: true }]) {
+      const target = await serve({ file, ...change });
+      await expect((await hostOf(target.url, 2)).disk.read(0, 1)).rejects.toMatchObject({
+        statusName: "reservation-conflict",
+      });
+      await target.close();
+    }
   });
 
   it("is taken in memory, as Linux always asks for it, but not promised", async () => {
@@ -206,6 +221,19 @@ describe.runIf(hasLoopDevices)("behind a loop device", () => {
       }
       await target.close();
     }
+  });
+
+  it.each([
+    ["removed", (file) => rmSync(file)],
+    ["cut short", (file) => truncateSync(file, 4096)],
+  ])("a file that is %s takes no more writes", async (_, harm) => {
+    const file = imageOf();
+    const { disk, child, ended } = await diskOn(loopOver(file));
+    await disk.write(0, noise(512));
+    harm(file);
+    await expect(disk.write(0, noise(512))).rejects.toMatchObject({ statusName: "write-fault" });
+    child.kill("SIGTERM");
+    await ended;
   });
 
   it("a device is not scratch, and a trim erases it", async () => {

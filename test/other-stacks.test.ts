@@ -104,7 +104,9 @@ describe("our host", () => {
     expect((await connect(url)).namespaces.map(({ nsid }) => nsid)).toEqual([2]);
     const run = (nsid) => runJobs({ target: url, nsid, jobs: [{ rw: "write", size: "4k" }] });
     expect((await run(2)).jobs[0].error).toBe(0);
-    await expect(run(1)).rejects.toThrow(/namespace 1 .* failed Identify/);
+    for (const nsid of [1, undefined]) {
+      await expect(run(nsid)).rejects.toThrow(/namespace 1 .* failed Identify/);
+    }
   });
 
   it("takes no zoned namespace for a disk", async () => {
@@ -174,6 +176,8 @@ describe("our target", () => {
     const target = await startTarget({
       config: fileOf({ subsystems: [{ subsystem: "nvmf", config }] }),
     });
+    await target.removeNamespace({ nsid: 2048 });
+    await target.addNamespace({ nsid: 2048, anaGroup: 2048 });
     await target.setAna({ listener: target.url, group: 2048, state: "non-optimized" });
     const { namespaces } = await connect(target.url);
     expect(namespaces.slice(-2).map(({ nsid, paths }) => [nsid, paths[0].anaState])).toEqual([

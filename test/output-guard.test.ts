@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import {
   chmodSync,
   linkSync,
@@ -20,6 +21,7 @@ const FILES = {
   "inner.txt": "rw=read\nsize=4k\n",
   "t.conf": "listen: [tcp://127.0.0.1:0]\n",
   "scenario.txt": "ssd: { count: 2 }\n",
+  "saved.json": '{\n  "subsystems": []\n}\n',
   "notes.txt": "Buy drives.\n",
 };
 const RUN = "run --rw=read --size=4k";
@@ -43,6 +45,7 @@ it.each([
   [`${RUN} --output disk.img`, /something other than text/],
   [`${RUN} --output disk.img.nvmeof.json`, /identity file/],
   [`${RUN} --output job.fio`, /looks like a job file/],
+  [`${RUN} --output saved.json`, /looks like a job file, a configuration/],
   ["run job.fio --output ./job.fio", /job file/],
   ["run outer.job --output soft", /would replace the job file .*inner.txt/],
   [`${RUN} --output new --pcap ./new`, /would replace the output/],
@@ -69,6 +72,12 @@ it("an image that holds only text is known by its identity file, or by its lock"
   await (await startTarget({ namespaces: [{ file }] })).close();
   expect((await run(`${RUN} --output text.img`)).stderr).toMatch(/it is an image/);
   expect(statSync(file).size).toBe(5120);
+});
+
+it("a capture to a pipe is refused, where it would hang", async () => {
+  const { cwd, run } = workingFolder();
+  execFileSync("mkfifo", ["pipe"], { cwd });
+  expect((await run("target t.conf --pcap pipe")).stderr).toMatch(/it is a pipe/);
 });
 
 it("a result replaces a result, and a capture a capture, which only its owner can read", async () => {

@@ -38,6 +38,13 @@ describe("verify", () => {
     expect(await errorsOf(target, jobs)).toEqual([0, 0]);
   });
 
+  it("fails lost writes that a later mixed job reads, on any number of threads", async () => {
+    const target = await startTarget({ namespaces: ["null,size=1m"] });
+    const jobs = [{ rw: "write" }, { rw: "randrw", rwmixread: 90, numjobs: 2, stonewall: true }];
+    const options = { defaults: { ...VERIFIED, do_verify: 0 }, threads: 2 };
+    expect(await errorsOf(target, jobs, options)).toEqual([0, MISMATCH, MISMATCH]);
+  });
+
   it("takes an earlier run's data only where this run has not written", async () => {
     const target = await startTarget();
     const write = { ...VERIFIED, rw: "write", do_verify: 0 };
@@ -124,6 +131,13 @@ it("a rate holds in a job that verifies in loops, however long reading back take
   expect([write.total_ios, write.iops < 520]).toEqual([192, true]);
 });
 
+it("a least rate is not missed for the time that reading back takes", async () => {
+  const job = { ...VERIFIED, rw: "write", rate_iops: 200, rate_iops_min: ",20", loops: 3 };
+  const target = await startTarget();
+  await target.addFault("kind=delay,opcode=read,duration=500ms");
+  expect(await errorsOf(target, [{ ...job, size: "16k", rate_cycle: 100 }])).toEqual([0]);
+});
+
 it("an empty scenario is refused", async () => {
   const scenario = join(scratchFolder(), "scenario.yaml");
   writeFileSync(scenario, "");
@@ -143,9 +157,24 @@ it("trimmed memory goes back to the system", async () => {
   await vi.waitFor(() => expect(full - residentMib()).toBeGreaterThan(200), PATIENCE);
 });
 
-it("pcie:// runs a small job in 4 GiB of address space", async () => {
-  const wrapper = ["sh", "-c", 'ulimit -v 4194304 && exec "$@"', "sh"];
-  const args = ["run", "--rw=write", "--size=4m", "--verify=crc32c", "--json"];
-  const { status, stdout } = await start(args, { wrapper }).ended;
-  expect([status, JSON.parse(stdout).jobs[0].read.io_bytes]).toEqual([0, 4 * MIB]);
+describe("in 4 GiB of address space", () => {
+  async function limited(line) {
+    const wrapper = ["sh", "-c", 'ulimit -v 4194304 && exec "$@"', "sh"];
+    return JSON.parse((await start(`${line} --json`.split(" "), { wrapper }).ended).stdout);
+  }
+
+  it.each([1, 2])("pcie:// runs a small job on %i threads", async (threads) => {
+    const line = `run --rw=write --size=4m --verify=crc32c --numjobs=2 --threads=${threads}`;
+    expect((await limited(line)).jobs).toMatchObject(
+      Array(2).fill({ error: 0, read: { io_bytes: 4 * MIB } }),
+    );
+  });
+
+  it("a run refuses more threads than fit, and a comparison makes do with fewer", async () => {
+    expect((await limited("run --size=4m --numjobs=32 --threads=32")).error.code).toBe(
+      "out-of-memory",
+    );
+    const sweep = "compare --rw=read --ios=100 --sweep=iodepth=1,2,3 --threads=16";
+    expect((await limited(sweep)).results).toHaveLength(18);
+  });
 });

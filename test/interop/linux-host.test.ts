@@ -153,9 +153,11 @@ test("the kernel warns of nothing but the reset that was asked for", () => {
   ]);
 });
 
-test("our target warns of nothing, and exits 0", () => {
+test("our target warns only of its two open listeners, and exits 0", () => {
   const { status, stderr } = linux.step("server");
   const lines = stderr.trim().split("\n");
-  expect(lines.filter((line) => !line.startsWith('{"level":30,'))).toEqual([]);
+  expect(lines.filter((line) => !line.startsWith('{"level":30,'))).toEqual(
+    Array(2).fill(expect.stringContaining("is unprotected beyond loopback")),
+  );
   expect(status).toBe(0);
 });

@@ -36,8 +36,15 @@ describe("Linux as the host", () => {
         `tcp://${OUR_ADDRESS.ipv4}:4420`,
         { url: `tcp://${OUR_ADDRESS.ipv4}:4421`, tls: true },
       ],
-      subsystems: [{ nqn: NQN, namespaces: [{ size: "16m" }] }],
-      hosts: [...HOSTS, ...tlsHosts].map((host) => ({ ...host, tlsKey: TLS_KEY })),
+      // Open to all, so that discovery shows it to a host that gives no name.
+      subsystems: [{ nqn: NQN, namespaces: [{ size: "16m" }], allowedHosts: ["*"] }],
+      hosts: [
+        ...HOSTS,
+        ...[...tlsHosts, { ...HOSTS.at(-1), nqn: `${NQN}-both` }].map((host) => ({
+          ...host,
+          tlsKey: TLS_KEY,
+        })),
+      ],
     };
     writeFileSync(config, JSON.stringify(options));
     linux.run({

@@ -9,7 +9,13 @@ export function checkWhole(name: string, value: number, min: number, max: number
   throw new UsageError(`${name} must be a whole number from ${min} to ${max}, not ${value}`);
 }
 
+/** What a slip in typing may join to an NQN, which is then shown to all, and protects no one. */
+const SECRET = /(DHHC|NVMeTLSkey)-1:|[,=\s](file|env):/;
+
 export function checkNqn(name: string, nqn: unknown): string {
+  if (typeof nqn === "string" && SECRET.test(nqn)) {
+    throw new UsageError(`${name} has a secret in it; give that under a key of its own`);
+  }
   if (typeof nqn === "string" && isUsableNqn(nqn)) return nqn;
   throw new UsageError(`${name} must be 1 to ${MAX_NQN_BYTES} bytes of printable text`);
 }

@@ -6,6 +6,11 @@ import { UsageError } from "@nvmeof/wire";
 const BLOCK_BYTES = 512;
 /** After any comments, a job file begins with a section, and a key file with its kind. */
 const INPUT_START = /^(\s*[;#].*\n)*\s*(\[[^\]\n"{]+\]\s*([;#].*)?(\n|$)|(DHHC|NVMeTLSkey)-1:)/;
+/** The first key of a target's configuration in JSON, ours or another's, or of a scenario. */
+const JSON_INPUT_STARTS = [
+  /^\s*\{\s*"(version|listen|subsystems|nqn|namespaces|hosts|allowedHosts|ports|limits|faults)"/,
+  /^\s*\{\s*"(host|target|ssd|path|ethernet|infiniband|rdma|fc|tcp)"\s*:\s*\{/,
+];
 /** A flag that was left without its value takes the next word, which is often such a file. */
 const INPUT_NAME = /\.(fio|ya?ml|key)$/i;
 
@@ -14,7 +19,9 @@ function objectionTo(path: string, { start, lastByte, sizeBytes }: Existing): st
   if (start.includes(0) || (sizeBytes % BLOCK_BYTES === 0 && lastByte !== 0x0a)) {
     return "it holds something other than text, such as an image or a capture";
   }
-  const isInput = INPUT_NAME.test(path) || INPUT_START.test(start.toString("utf8", 0, 4096));
+  const text = start.toString("utf8", 0, 4096);
+  const isInput =
+    INPUT_NAME.test(path) || [INPUT_START, ...JSON_INPUT_STARTS].some((form) => form.test(text));
   return isInput ? "it looks like a job file, a configuration or a key" : undefined;
 }
 

@@ -200,16 +200,17 @@ export class FabricsQueue implements TargetQueue {
         hosts.allowed || hosts.admitsStrangers ? "" : ", which admits only hosts with secrets";
       return badHost(host, `is not allowed to use ${nqn}${why}`);
     }
+    const hasKey = this.#target.settings.keyholders?.hasTlsKey(host.hostnqn);
     const proven = this.#link.provenIdentity;
     if (proven) {
       const isSame = proven.hostnqn === host.hostnqn && proven.subnqn === host.subnqn;
-      return isSame ? undefined : badHost(host, "used the TLS key of another host or subsystem");
+      if (!isSame) return badHost(host, "used the TLS key of another host or subsystem");
+      return hasKey === false ? badHost(host, "used a TLS key that has been forgotten") : undefined;
     }
     const { secureChannel } = this.#port;
     // Discovery is answered in the clear too, as that is where a host learns that it needs TLS.
     if (isDiscovery || secureChannel === "optional") return undefined;
     if (secureChannel) return badHost(host, "did not use TLS, which this listener requires");
-    const hasKey = this.#target.settings.keyholders?.hasTlsKey(host.hostnqn);
     return hasKey ? badHost(host, "has a TLS key, and this listener has no TLS") : undefined;
   }
 

@@ -3,6 +3,7 @@ export const EVERY_HOST = "*";
 
 /** The hosts that have a secret on the target. */
 export interface Keyholders {
+  readonly hostnqns: readonly string[];
   readonly isEmpty: boolean;
   has(hostnqn: string): boolean;
   hasTlsKey(hostnqn: string): boolean;
@@ -27,6 +28,12 @@ export class HostList {
     return this.#allowed instanceof Set ? [...this.#allowed] : undefined;
   }
 
+  /** Those on the allow-list, or with none, those that a secret lets in. Undefined if any host gets in. */
+  get admitted(): string[] | undefined {
+    if (this.admitsStrangers) return undefined;
+    return this.allowed ?? this.#keyholders!.hostnqns.filter((each) => this.allows(each));
+  }
+
   get denied(): string[] {
     return [...this.#denied];
   }
@@ -47,10 +54,10 @@ export class HostList {
     this.#denied.clear();
   }
 
-  /** Lifts a denial if that is enough. Otherwise it adds to the allow-list, or starts it. */
+  /** Lifts a denial if that is enough. Otherwise it admits this host, those it knows, and no stranger. */
   allow(hostnqn: string): void {
     if (this.#denied.delete(hostnqn) && this.allows(hostnqn)) return;
-    this.allowOnly([...(this.allowed ?? []), hostnqn]);
+    this.allowOnly([...(this.admitted ?? []), hostnqn]);
   }
 
   deny(hostnqn: string): void {

@@ -9,7 +9,8 @@ import {
 import { assert, crc32c } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
 import { HostList, type Keyholders } from "./host-list.js";
-import { AttachedNamespace, type Namespace } from "./namespace.js";
+import { AttachedNamespace, MAX_NAMESPACES, type Namespace } from "./namespace.js";
+import { USUAL_ANA_GROUPS } from "./port.js";
 
 /** What the health log counts. */
 class Usage {
@@ -39,6 +40,10 @@ export class Subsystem {
   /** The only ports that serve it. Undefined for all. */
   ports: Set<PortDescription> | undefined;
   readonly hosts: HostList;
+  /** MNAN and NANAGRPID. Hosts size their ANA logs by them, so they grow only before any connects. */
+  maxNamespaces = MAX_NAMESPACES;
+  maxAnaGroups = USUAL_ANA_GROUPS;
+  readonly #anaGroups = new Map<number, number>();
   readonly #namespaces = new Map<number, AttachedNamespace>();
   readonly #controllers = new Map<number, Controller>();
   #nextControllerId: number;
@@ -66,9 +71,9 @@ export class Subsystem {
     return this.#controllers;
   }
 
-  /** Those that have a namespace. */
-  get anaGroups(): Set<number> {
-    return new Set([...this.#namespaces.values()].map(({ anaGroup }) => anaGroup));
+  /** Each group that has namespaces, and how many. */
+  get anaGroups(): ReadonlyMap<number, number> {
+    return this.#anaGroups;
   }
 
   /** Through any other port, it does not exist. */
@@ -80,6 +85,9 @@ export class Subsystem {
     assert(!this.#namespaces.has(namespace.nsid), "an NSID is used once");
     const attached = new AttachedNamespace(namespace);
     this.#namespaces.set(attached.nsid, attached);
+    this.#anaGroups.set(attached.anaGroup, (this.#anaGroups.get(attached.anaGroup) ?? 0) + 1);
+    this.maxNamespaces = Math.max(this.maxNamespaces, this.#namespaces.size);
+    this.maxAnaGroups = Math.max(this.maxAnaGroups, this.#anaGroups.size);
     this.#membersChanged(attached);
     return attached;
   }
@@ -93,7 +101,10 @@ export class Subsystem {
   removeNamespace(namespace: AttachedNamespace, done: () => void): void {
     this.#namespaces.delete(namespace.nsid);
     namespace.isRemoved = true;
-    const { nsid, uuid, isScratch } = namespace;
+    const { nsid, uuid, isScratch, anaGroup } = namespace;
+    const others = this.#anaGroups.get(anaGroup)! - 1;
+    if (others > 0) this.#anaGroups.set(anaGroup, others);
+    else this.#anaGroups.delete(anaGroup);
     for (const { formerDisks } of this.#controllers.values()) {
       if (!formerDisks.has(nsid)) formerDisks.set(nsid, { uuid, isScratch });
     }

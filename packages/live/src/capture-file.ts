@@ -24,7 +24,10 @@ export function createCaptureFile(path: string): void {
         ? undefined
         : "something other than a capture is there",
     );
-    if (statSync(path, { throwIfNoEntry: false })?.isFile()) chmodSync(path, OWNER_ONLY);
+    const existing = statSync(path, { throwIfNoEntry: false });
+    // Each thread opens the capture for itself, and a pipe's reader stops at the first to close it.
+    if (existing?.isFIFO()) throw new Error("it is a pipe; name a file");
+    if (existing?.isFile()) chmodSync(path, OWNER_ONLY);
     writeFileSync(path, captureFileHeader(), { mode: OWNER_ONLY });
   } catch (error) {
     throw new UsageError(`cannot write the capture ${path}: ${plainCause(error)}`);

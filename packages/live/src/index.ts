@@ -10,5 +10,12 @@ export { createSharedBuses, deviceEndOf, hostEndOf, type SharedBus } from "./sha
 export { plainCause } from "./system-error.js";
 export { tcpDial } from "./tcp-dial.js";
 export { type Listener, listenTcp, type StreamServer } from "./tcp-listener.js";
-export { type Remote, serveThread, startThread, type Thread } from "./thread.js";
+export {
+  type Remote,
+  roomForThreads,
+  serveThread,
+  startThread,
+  type Thread,
+  threadLimits,
+} from "./thread.js";
 export { startBusyPolling, wallClock } from "./wall-clock.js";

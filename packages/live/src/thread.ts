@@ -1,5 +1,18 @@
-import { parentPort, Worker, workerData } from "node:worker_threads";
+import { parentPort, type ResourceLimits, Worker, workerData } from "node:worker_threads";
 import { assert, type Log, NvmeofError, UsageError } from "@nvmeof/wire";
+import { spareAddressSpace } from "./machine.js";
+
+/** V8 otherwise reserves 512 MiB for each thread's compiled code, which counts under `ulimit -v`. */
+const SMALL_CODE_MIB = 32;
+/** The address space that a thread then takes, with its heap and the C library's arena. */
+const THREAD_BYTES = 256 * 2 ** 20;
+
+/** How many more may start. V8 ends the whole process if one that is starting finds no room. */
+export const roomForThreads = (): number => Math.floor(spareAddressSpace() / THREAD_BYTES);
+
+export function threadLimits(): ResourceLimits {
+  return spareAddressSpace() < Infinity ? { codeRangeSizeMb: SMALL_CODE_MIB } : {};
+}
 
 /** An object on another thread. Arguments and results must survive a structured clone. */
 export type Remote<T> = {
@@ -33,8 +46,9 @@ type Message =
 
 /** Starts the module at `entry`, which calls `serveThread`. What it logs goes to `log`. */
 export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<T> {
+  const resourceLimits = threadLimits();
   // The parent's flags, such as --input-type, need not suit a worker.
-  const worker = new Worker(entry, { workerData: settings, execArgv: [] });
+  const worker = new Worker(entry, { workerData: settings, execArgv: [], resourceLimits });
   const pending = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   let lastId = 0;
   let endedBy: Error | undefined;

@@ -32,8 +32,8 @@ function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
 }
 
 function accessLine({ allowedHosts, deniedHosts }: Access): string {
-  const allowed = allowedHosts ? allowedHosts.join(", ") || "none" : "any";
-  return `hosts: ${allowed}${deniedHosts.length > 0 ? ` but ${deniedHosts.join(", ")}` : ""}`;
+  if (allowedHosts) return `hosts: ${allowedHosts.join(", ") || "none"}`;
+  return `hosts: any${deniedHosts.length > 0 ? ` but ${deniedHosts.join(", ")}` : ""}`;
 }
 
 function controllerLines(controller: Subsystem["controllers"][number]): string[] {

@@ -38,11 +38,14 @@ const checksAnyRead = (job: Job): boolean =>
 export function needsHistory(jobs: readonly Job[]): boolean {
   let hasChanged = false;
   return phasesOf(jobs).some((together) => {
+    const changedEarlier = hasChanged;
     hasChanged ||= together.some(changesData);
+    const readsOthers = (job: Job): boolean =>
+      changesData(job) ? changedEarlier && checksAnyRead(job) : hasChanged;
     const trimming = together.filter(trims).reduce((sum, { numjobs }) => sum + numjobs, 0);
     return together
       .filter(verifies)
-      .some((job) => (hasChanged && !changesData(job)) || trimming > Number(trims(job)));
+      .some((job) => readsOthers(job) || trimming > Number(trims(job)));
   });
 }
 

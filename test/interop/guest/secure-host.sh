@@ -78,6 +78,7 @@ with_key() {
 }
 with_key tls0 "$nqn-tls0" "$key" 0
 with_key tls1 "$nqn-tls1" "$key" 1 -g -G
-with_key tls-and-dhchap "$hostnqn" "$key" 1 -S "$secret" -C "$controller_secret"
+with_key tls-and-dhchap "$nqn-both" "$key" 1 -S "$secret" -C "$controller_secret"
 with_key wrong-key "$nqn-tls2" "$wrong_key" 0
 attempt no-tls "$nqn-tls1" -s 4421
+attempt plain-listener "$nqn-tls1" -s 4420

@@ -74,11 +74,11 @@ export function linuxHostSuite({ link, scheme, prtype }: Link & { prtype: string
     ]);
   });
 
-  test("our target warns of nothing, and exits 0", () => {
+  test("our target warns only of its two open listeners, and exits 0", () => {
     const { status, stderr } = linux.step("server");
     expect(
       stderr.split("\n").filter((line) => /./.test(line) && !/^{"level":30,/.test(line)),
-    ).toEqual([]);
+    ).toEqual(Array(2).fill(expect.stringContaining("is unprotected beyond loopback")));
     expect(status).toBe(0);
   });
 

@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { performance } from "node:perf_hooks";
+import { roomForThreads, threadLimits } from "@nvmeof/live";
 import { Piscina } from "piscina";
 import { checkWhole } from "../checks.js";
 import { MAX_THREADS, PROGRESS_MS } from "../run/options.js";
@@ -17,13 +18,15 @@ export class SimulationPool {
   constructor(settings: CompareSettings) {
     const { threads = Math.min(availableParallelism(), MAX_THREADS) } = settings;
     this.#settings = settings;
-    this.#threads = checkWhole("threads", threads, 1, MAX_THREADS);
+    const wanted = checkWhole("threads", threads, 1, MAX_THREADS);
+    this.#threads = Math.min(wanted, Math.max(roomForThreads(), 1));
     this.#workers = new Piscina({
       filename: new URL("../workers/simulation.js", import.meta.url).href,
       minThreads: 0,
       maxThreads: this.#threads,
       idleTimeout: Infinity,
       execArgv: [],
+      resourceLimits: threadLimits(),
     });
   }
 

@@ -16,6 +16,17 @@ function serving({ listeners }: SubsystemOptions, specs: readonly ListenerSpec[]
   return specs.filter((spec) => listeners?.some((each) => refersTo(each, spec)) ?? true);
 }
 
+/** Whether some host could now do without TLS, from a place where it could not before. */
+function losesTls(before: readonly ListenerSpec[], now: readonly ListenerSpec[]): boolean {
+  const plainOf = (specs: readonly ListenerSpec[]): ListenerSpec[] =>
+    specs.filter(({ tls }) => tls !== true);
+  const [plainBefore, plainNow] = [plainOf(before), plainOf(now)];
+  if (plainBefore.length === before.length || plainNow.length === 0) return false;
+  return (
+    plainBefore.length === 0 || (reachBeyondLoopback(plainNow) && !reachBeyondLoopback(plainBefore))
+  );
+}
+
 /**
  * The file's options, with each subsystem on those of `now` that it may be on. No subsystem comes
  * within reach of hosts that the file kept from it.
@@ -41,10 +52,9 @@ export function onNewListeners(
       );
     }
     const result = { ...subsystem, listeners: losesAll ? undefined : kept };
-    const neededTls = had.length > 0 && had.every(({ tls }) => tls === true);
-    if (neededTls && serving(result, now).some(({ tls }) => !tls)) {
+    if (losesTls(had, serving(result, now))) {
       throw new UsageError(
-        `${path} serves ${nqn} only through TLS, and a new listener has none; write it as URL,tls`,
+        `${path} protects ${nqn} with TLS, which a new listener does not require; write it as URL,tls`,
       );
     }
     return result;

@@ -15,6 +15,7 @@ import { withPathsFrom } from "./paths.js";
 
 export interface Configuration {
   readonly options: FileOptions;
+  readonly missedGuard: string | undefined;
   readonly notes: readonly string[];
 }
 
@@ -54,7 +55,7 @@ export function readConfiguration(
     throw new UsageError(`${path} is the configuration, and cannot be an image too`, "bad-file");
   }
   const holding = file.notes.filter(({ about }) => !about || beside[about] === undefined);
-  return { options, notes: holding.map(({ text }) => text) };
+  return { options, missedGuard: file.missedGuard, notes: holding.map(({ text }) => text) };
 }
 
 function bytesOf(path: string): Uint8Array {

@@ -21,18 +21,22 @@ export function place(
   facts: TargetFacts,
   choices: Choices,
 ): Map<Job, NamespaceInfo[]> {
-  const { subnqn, namespaces, isEmulator } = facts;
-  if (namespaces.length === 0) throw new NvmeofError("no-namespace", `${subnqn} has no namespace`);
+  const { subnqn, namespaces, unidentified, isEmulator } = facts;
+  // One that failed Identify keeps its turn, or its job would get another's namespace.
+  const listed = [...namespaces.map(({ nsid }) => nsid), ...unidentified].sort((a, b) => a - b);
+  if (listed.length === 0) throw new NvmeofError("no-namespace", `${subnqn} has no namespace`);
   const mapped = new Set(Object.values(choices.map ?? {}));
-  const unmapped = namespaces.filter(({ nsid }) => !mapped.has(nsid));
-  const pool = isEmulator && unmapped.length > 0 ? unmapped : namespaces.slice(0, 1);
+  const unmapped = listed.filter((nsid) => !mapped.has(nsid));
+  const pool = isEmulator && unmapped.length > 0 ? unmapped : listed.slice(0, 1);
   const byNsid = new Map(namespaces.map((namespace) => [namespace.nsid, namespace]));
 
   const notes = new Set<string>();
   const find = (nsid: number, name: Name): NamespaceInfo => {
     const namespace = byNsid.get(nsid);
-    if (facts.unidentified.includes(nsid)) {
-      throw new NvmeofError("no-namespace", `namespace ${nsid} of ${subnqn} failed Identify`);
+    if (unidentified.includes(nsid)) {
+      const hint = namespaces.length > 0 ? "; --nsid picks another" : "";
+      const problem = `namespace ${nsid} of ${subnqn} failed Identify`;
+      throw new NvmeofError("no-namespace", problem + hint);
     }
     if (!namespace) {
       const known = namespaces
@@ -50,7 +54,7 @@ export function place(
     return namespace;
   };
   const placed = new Map<Job, NamespaceInfo[]>();
-  for (const [job, nsids] of assign(jobs, choices, (n) => pool[n % pool.length]!.nsid)) {
+  for (const [job, nsids] of assign(jobs, choices, (n) => pool[n % pool.length]!)) {
     placed.set(
       job,
       nsids.map((nsid, device) => find(nsid, job.filenames[device])),
@@ -67,8 +71,7 @@ export function refusalOf(
   choices: Choices,
 ): UsageError | undefined {
   const count = namespaces.length + unidentified.length;
-  // The emulator deals its namespaces out by a known rule, which a missing one would upset.
-  const needsChoice = isEmulator ? unidentified.length > 0 : count > 1;
+  const needsChoice = !isEmulator && count > 1;
   for (const [job, own] of placed) {
     const guarded = [...new Set(own)].filter(({ isScratch }) => !isScratch);
     if (!changesData(job) || guarded.length === 0) continue;

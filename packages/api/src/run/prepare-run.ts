@@ -1,6 +1,6 @@
 import type { NamespaceInfo } from "@nvmeof/initiator";
-import { type Remote, startThread } from "@nvmeof/live";
-import { type Log, silentLog, type UsageError } from "@nvmeof/wire";
+import { type Remote, roomForThreads, startThread } from "@nvmeof/live";
+import { type Log, NvmeofError, silentLog, type UsageError } from "@nvmeof/wire";
 import { type Job, type JobSet, type Plan, planRun, tieAmong } from "@nvmeof/workload";
 import { checkWhole } from "../checks.js";
 import { CleanUp, runTogether } from "../clean-up.js";
@@ -38,6 +38,10 @@ export async function prepareRun(
   const associations = threadCountFor(jobs, options);
   const wanted = { associations, namespaces: () => namespacesFor(jobs, options) };
   const links = await locate(urls, options, wanted, cleanUp);
+  if (links.length > Math.max(roomForThreads(), 1)) {
+    const problem = `ulimit -v leaves no room for ${links.length} threads`;
+    throw new NvmeofError("out-of-memory", `${problem}; raise it, or lower --threads`);
+  }
   // Side by side, as each may wait seconds for a target that does not answer.
   const partings = links.map(() => new CleanUp());
   cleanUp.add(() => runTogether(partings));

@@ -4,12 +4,18 @@ import type { Keyring } from "./keyring.js";
 
 const folded = (nqn: string): string => nqn.trim().toLowerCase();
 
+/** Makes a function that gives the known NQN which an unknown one is, but for case and spaces. */
+export function otherSpelling(known: readonly string[]): (nqn: string) => string | undefined {
+  const exact = new Set(known);
+  const byFolded = new Map(known.map((nqn) => [folded(nqn), nqn]));
+  return (nqn) => (exact.has(nqn) ? undefined : byFolded.get(folded(nqn)));
+}
+
 /** NQNs are compared exactly, so a secret under another spelling leaves its host unprotected. */
 export function checkSpelling(keyholders: readonly string[], allowed: readonly string[]): void {
-  const exact = new Set(keyholders);
-  const byFolded = new Map(keyholders.map((nqn) => [folded(nqn), nqn]));
+  const twinOf = otherSpelling(keyholders);
   for (const nqn of allowed) {
-    const twin = exact.has(nqn) ? undefined : byFolded.get(folded(nqn));
+    const twin = twinOf(nqn);
     if (twin === undefined) continue;
     throw new UsageError(
       `the secret of ${twin} does not protect the allowed host ${nqn}; spell the two alike`,

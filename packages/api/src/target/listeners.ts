@@ -90,7 +90,7 @@ export class Listeners {
   describe({ spec: { name, tls }, url, port }: OpenListener): ListenerStatus {
     const ana: ListenerStatus["ana"] = {};
     for (const { anaGroups } of this.#target.subsystems) {
-      for (const group of anaGroups) ana[group] = "optimized";
+      for (const group of anaGroups.keys()) ana[group] = "optimized";
     }
     port.anaStates.forEach((state, group) => {
       if (state === AnaState.optimized) return;

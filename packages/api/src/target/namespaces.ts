@@ -1,9 +1,4 @@
-import {
-  type AttachedNamespace,
-  MAX_NAMESPACES,
-  type Subsystem,
-  USUAL_ANA_GROUPS,
-} from "@nvmeof/controller";
+import type { AttachedNamespace, Subsystem } from "@nvmeof/controller";
 import { UsageError } from "@nvmeof/wire";
 import { checkNamespace, freeNsids, type NamespaceSpec } from "./namespace-spec.js";
 import type { NamespaceOptions } from "./options.js";
@@ -28,15 +23,15 @@ export class Namespaces {
 
   /** For a subsystem that hosts may already know. With no NSID it takes the lowest that is free. */
   add(subsystem: Subsystem, options: NamespaceOptions): Promise<AttachedNamespace> {
-    const { nqn, namespaces, anaGroups } = subsystem;
+    const { nqn, namespaces, anaGroups, maxNamespaces, maxAnaGroups } = subsystem;
     const spec = checkNamespace(options, options.nsid ?? freeNsids(new Set(namespaces.keys()))());
     if (namespaces.has(spec.nsid))
       throw new UsageError(`${nqn} has a namespace ${spec.nsid}`, "already-exists");
-    if (namespaces.size >= MAX_NAMESPACES) {
-      throw new UsageError(`${nqn} has told its hosts of at most ${MAX_NAMESPACES} namespaces`);
+    if (namespaces.size >= maxNamespaces) {
+      throw new UsageError(`${nqn} has told its hosts of at most ${maxNamespaces} namespaces`);
     }
-    if (anaGroups.size >= USUAL_ANA_GROUPS && !anaGroups.has(spec.anaGroup!)) {
-      throw new UsageError(`${nqn} has told its hosts of at most ${anaGroups.size} ANA groups`);
+    if (anaGroups.size >= maxAnaGroups && !anaGroups.has(spec.anaGroup!)) {
+      throw new UsageError(`${nqn} has told its hosts of at most ${maxAnaGroups} ANA groups`);
     }
     return this.open(subsystem, spec);
   }

@@ -18,13 +18,18 @@ import { type InTurn, type TargetParts, verbsOf } from "./verbs.js";
 
 export type { Target };
 
-/** The last step of a start, which may still fail it. It resolves to what undoes it at the end. */
-export type LastStep = (target: Target, log: Log) => Promise<() => unknown>;
+/** What a target's starter adds to its options. */
+export interface Surroundings {
+  /** A guard that its file relies on and that it lacks, which keeps it on loopback. */
+  readonly missedGuard?: string;
+  /** The last step of the start, which may still fail it. It resolves to what undoes it at the end. */
+  readonly lastStep?: (target: Target, log: Log) => Promise<() => unknown>;
+}
 
 /** Resolves once every listener accepts. A start that fails has served no host, and changed no image. */
 export async function startTarget(
   options: TargetOptions = {},
-  lastStep?: LastStep,
+  { missedGuard, lastStep }: Surroundings = {},
 ): Promise<Target> {
   const spec = checkTarget(options);
   const { pcap } = options;
@@ -59,7 +64,7 @@ export async function startTarget(
   cleanUp.add(() => Promise.all(listeners.all.map((each) => each.close())));
   cleanUp.add(() => target.close());
   const namespaces = new Namespaces(storage);
-  const access = new Access(target, keyring, listeners);
+  const access = new Access(target, keyring, listeners, missedGuard);
   const subsystems = new Subsystems(target, listeners, namespaces, access);
   const faults = new Faults(target, listeners, spec.seed);
   try {
@@ -81,6 +86,7 @@ export async function startTarget(
     const handle = handleOf(parts, settle, cleanUp);
     if (lastStep) cleanUp.add(await lastStep(handle, log));
     settle();
+    access.warnOfStraySecret();
     target.isStarting = false;
     return handle;
   } catch (error) {

@@ -50,7 +50,7 @@ function parse(
   const names = Object.keys(types).filter((name) => types[name] !== "options-only");
   const options: Record<string, unknown> = {};
   // An NQN may have commas of its own.
-  const parts = text.split(leading ? /,(?=\s*[a-z-]+\s*(?:[=,]|$))/ : ",");
+  const parts = text.split(leading ? /,(?=\s*(?:[\w-]+\s*=|[a-z-]+\s*(?:,|$)))/ : ",");
   if (leading && !parts[0]!.startsWith(`${leading}=`)) options[leading] = parts.shift()!.trim();
   for (const part of parts) {
     const [key = "", value] = part.split(/=(.*)/s).map((each) => each.trim());

@@ -105,7 +105,9 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     addListener: (given) =>
       inTurn(async () => {
-        const listener = await listeners.add(checkListener(given));
+        const spec = checkListener(given);
+        access.checkListener(spec);
+        const listener = await listeners.add(spec);
         subsystems.listenerAdded();
         return listeners.describe(listener);
       }),

@@ -2,6 +2,7 @@ import type { Field } from "./field.js";
 import {
   EVERY_HOST,
   type FullSubsystem,
+  hostnqnIn,
   identityIn,
   setAnaState,
   type Translation,
@@ -42,7 +43,7 @@ function translateSubsystem(field: Field, to: Translation): void {
     cntlidMin: attr.get("cntlid_min").integer,
     cntlidMax: attr.get("cntlid_max").integer,
   });
-  const allowedHosts = field.get("allowed_hosts").items.map((host) => nqnOf(host).requiredText);
+  const allowedHosts = field.get("allowed_hosts").items.map((host) => hostnqnIn(nqnOf(host)));
   subsystem.allowedHosts = attr.get("allow_any_host").flag ? [EVERY_HOST] : allowedHosts;
   to.limit("maxIoQueues", attr.get("qid_max"));
 

@@ -1,5 +1,5 @@
 import type { Field } from "./field.js";
-import { EVERY_HOST, type FullSubsystem, type Translation } from "./translation.js";
+import { EVERY_HOST, type FullSubsystem, hostnqnIn, type Translation } from "./translation.js";
 
 interface Host {
   /** The call that last set its keys. */
@@ -34,18 +34,21 @@ export class Hosts {
     this.#admissions.set(subsystem, { allowsAny: params.get("allow_any_host").flag, hosts });
   }
 
-  add(subsystem: FullSubsystem, params: Field, psk = params.get("psk")): void {
-    const [dhchapKey, controllerKey] = [params.get("dhchap_key"), params.get("dhchap_ctrlr_key")];
-    const host = { call: params, dhchapKey, controllerKey, psk };
-    this.#admissions.get(subsystem)!.hosts.set(params.get("host").requiredText, host);
+  add(subsystem: FullSubsystem, params: Field): void {
+    const nqn = params.get("host");
+    if (this.#admissions.get(subsystem)!.hosts.has(hostnqnIn(nqn))) {
+      throw nqn.refusal(`${nqn.requiredText} is added to ${subsystem.nqn} twice`);
+    }
+    this.#set(subsystem, params, params.get("psk"));
   }
 
   /** As in SPDK, a DH-HMAC-CHAP key that the call leaves out is removed. */
   setKeys(subsystem: FullSubsystem, params: Field): void {
-    this.add(subsystem, params, this.#find(subsystem, params).psk);
+    this.#set(subsystem, params, this.#find(subsystem, params).psk);
   }
 
   remove(subsystem: FullSubsystem, params: Field): void {
+    this.#find(subsystem, params);
     this.#admissions.get(subsystem)!.hosts.delete(params.get("host").requiredText);
   }
 
@@ -71,6 +74,12 @@ export class Hosts {
         this.#to.addSecrets(call, { nqn, dhchapSecret, dhchapCtrlSecret, tlsKey });
       }
     }
+  }
+
+  #set(subsystem: FullSubsystem, params: Field, psk: Field): void {
+    const [dhchapKey, controllerKey] = [params.get("dhchap_key"), params.get("dhchap_ctrlr_key")];
+    const host = { call: params, dhchapKey, controllerKey, psk };
+    this.#admissions.get(subsystem)!.hosts.set(params.get("host").requiredText, host);
   }
 
   #find(subsystem: FullSubsystem, params: Field): Host {

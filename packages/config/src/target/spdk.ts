@@ -157,8 +157,10 @@ class Nvmf {
 
   #addListener(params: Field): void {
     const listener = this.#listenerOf(params);
-    const secure = params.get("secure_channel");
-    if (secure.flag && this.#hosts.mayReadKeys(secure, "this listener is plain TCP"))
+    const [secure, sockets] = [params.get("secure_channel"), params.get("sock_impl")];
+    // SPDK's ssl sockets speak only TLS, whatever secure_channel says.
+    const demand = sockets.text === "ssl" ? sockets : secure.flag && secure;
+    if (demand && this.#hosts.mayReadKeys(demand, "this listener is plain TCP"))
       listener.tls = true;
     // Every listener answers discovery.
     if (params.get("nqn").text === DISCOVERY_NQN) return;

@@ -14,6 +14,8 @@ export interface TargetFile {
   readonly options: FileOptions;
   /** Whether it was written for another program. */
   readonly isImported: boolean;
+  /** If the target lacks a guard that the file relies on, what that is. It must then stay on loopback. */
+  readonly missedGuard?: string;
   /** Where the target will differ from what the file says. */
   readonly notes: readonly Note[];
   /** The file and line of a value of `options`, or of the nearest value that holds it. */

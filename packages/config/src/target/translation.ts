@@ -36,6 +36,12 @@ function named(names: Iterable<string>): string {
   return all.slice(0, MAX_NAMED).join(", ") + more;
 }
 
+/** Linux and SPDK know no wildcard, and here it would let every host in. */
+export function hostnqnIn(field: Field): string {
+  if (field.requiredText !== EVERY_HOST) return field.requiredText;
+  throw field.refusal(`${EVERY_HOST} is no host's NQN; to admit all, set allow_any_host`);
+}
+
 /** Zeroes mean that there is none. */
 export function identityIn(holder: Field): Pick<FileNamespace, "uuid" | "nguid"> {
   const given = (text: string | undefined): string | undefined =>
@@ -68,6 +74,7 @@ export class Translation {
   readonly #notes: Note[] = [];
   readonly #inMemory: string[] = [];
   readonly #ignored: string[] = [];
+  #missedGuard: string | undefined;
 
   constructor(root: Field, permissions: Permissions) {
     this.permissions = permissions;
@@ -130,6 +137,7 @@ export class Translation {
       const without = "without --bind-addresses or a --listen beyond it";
       throw field.refusal(`${problem}, so the file can run only on loopback, ${without}`);
     }
+    this.#missedGuard ??= `${field.origin}: ${problem}`;
     this.note(field, `${problem}, so ${outcome}`);
   }
 
@@ -173,7 +181,8 @@ export class Translation {
     };
     const notes = [...this.#notes, ...this.#closingNotes(subsystems)];
     if (!options.listen) for (const each of options.subsystems) each.listeners = undefined;
-    return { options, isImported: true, notes, originOf: (keys) => this.#originOf(options, keys) };
+    const originOf = (keys: KeyPath): string => this.#originOf(options, keys);
+    return { options, isImported: true, missedGuard: this.#missedGuard, notes, originOf };
   }
 
   /**

@@ -5,7 +5,7 @@ import type { Controller } from "../controller.js";
 export function encodeAnaLogOf(controller: Controller, groupsOnly: boolean): Uint8Array {
   const { subsystem, anaChanges } = controller;
   const namespaces = [...subsystem.namespaces.values()].sort((a, b) => a.nsid - b.nsid);
-  const grpids = [...subsystem.anaGroups].sort((a, b) => a - b);
+  const grpids = [...subsystem.anaGroups.keys()].sort((a, b) => a - b);
   const byGroup = new Map(grpids.map((grpid): [number, typeof namespaces] => [grpid, []]));
   for (const namespace of namespaces) byGroup.get(namespace.anaGroup)!.push(namespace);
   const groups = [...byGroup].map(([grpid, members]) => {

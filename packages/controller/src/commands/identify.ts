@@ -26,8 +26,8 @@ import type { Controller, FabricsAttachment } from "../controller.js";
 import { ERROR_LOG_ENTRIES } from "../error-log.js";
 import { CRITICAL_KELVIN, WARNING_KELVIN } from "../feature-values.js";
 import { KEEP_ALIVE_GRANULARITY_MS } from "../keep-alive-timer.js";
-import { type AttachedNamespace, MAX_NAMESPACES, MAX_NSID } from "../namespace.js";
-import { MAX_ANA_GROUP, USUAL_ANA_GROUPS } from "../port.js";
+import { type AttachedNamespace, MAX_NSID } from "../namespace.js";
+import { MAX_ANA_GROUP } from "../port.js";
 import { NVME_VERSION } from "../register-file.js";
 import type { Request } from "../request.js";
 import { maxFusedBytes } from "./fused.js";
@@ -139,8 +139,8 @@ function describeFabric(
       anatt: ANATT_SECONDS,
       anacap: ANACAP,
       anagrpmax: MAX_ANA_GROUP,
-      nanagrpid: Math.max(USUAL_ANA_GROUPS, subsystem.anaGroups.size),
-      mnan: Math.max(MAX_NAMESPACES, subsystem.namespaces.size),
+      nanagrpid: subsystem.maxAnaGroups,
+      mnan: subsystem.maxNamespaces,
       ioccsz: (COMMAND_BYTES + port.inCapsuleBytes) / 16,
       iorcsz: COMPLETION_BYTES / 16,
       msdbd: 1,

@@ -1,9 +1,10 @@
-import { readSync } from "node:fs";
+import { type BigIntStats, readSync } from "node:fs";
 import { type FileHandle, stat, statfs } from "node:fs/promises";
 import { resolve } from "node:path";
 import { viewOf } from "@nvmeof/wire";
 import { lazily, loadCLibrary } from "../c-library.js";
 import { errorCode } from "../system-error.js";
+import { describeDevice } from "./block-device.js";
 
 /** FALLOC_FL_PUNCH_HOLE, which must come with FALLOC_FL_KEEP_SIZE. */
 const PUNCH_HOLE = 0x3;
@@ -50,6 +51,29 @@ function readOrNothing(descriptor: number, into: Uint8Array, offset: number): nu
   }
 }
 
+/** The size of the file that was `opened`, or undefined if `path` no longer leads to it. */
+async function sizeAt(path: string, opened: BigIntStats): Promise<number | undefined> {
+  try {
+    const { dev, ino, size } = await stat(path, { bigint: true });
+    return dev === opened.dev && ino === opened.ino ? Number(size) : undefined;
+  } catch (error) {
+    if (["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "")) return undefined;
+    throw error;
+  }
+}
+
+/** The kernel fails a write to a device that has gone or shrunk, but not to a loop device whose file has. */
+async function deviceSizeOf(device: FileHandle): Promise<ImageFile["currentSize"]> {
+  const { backingFile = "" } = await describeDevice(await device.stat());
+  const opened = await stat(backingFile, { bigint: true }).catch(() => undefined);
+  if (!opened) return () => Promise.resolve(Infinity);
+  return async () => {
+    const size = await sizeAt(backingFile, opened);
+    if (size === undefined) return undefined;
+    return size < opened.size ? 0 : Infinity;
+  };
+}
+
 export async function imageFileOf(file: FileHandle, givenPath: string): Promise<ImageFile> {
   const path = resolve(givenPath);
   const opened = await file.stat({ bigint: true });
@@ -82,16 +106,6 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
       });
     },
 
-    async currentSize() {
-      try {
-        // The kernel itself fails a write to a device that has gone or shrunk.
-        if (isDevice) return Infinity;
-        const { dev, ino, size } = await stat(path, { bigint: true });
-        return dev === opened.dev && ino === opened.ino ? Number(size) : undefined;
-      } catch (error) {
-        if (["ENOENT", "ENOTDIR"].includes(errorCode(error) ?? "")) return undefined;
-        throw error;
-      }
-    },
+    currentSize: isDevice ? await deviceSizeOf(file) : () => sizeAt(path, opened),
   };
 }

@@ -12,7 +12,7 @@ export interface Image {
   readonly uuid: string;
   readonly blockSize: number;
   readonly store: Store;
-  /** Undefined for a device or a read-only image, which has no identity file to keep one in. */
+  /** Undefined for a device, and for a read-only image that has no reservation to keep. */
   readonly reservationKeeper: ReservationKeeper | undefined;
   /** To be called before any host can write. Until then, `close` undoes all that opening did. */
   commit(): void;
@@ -81,9 +81,12 @@ async function kindOf({ path, sizeBytes, readOnly }: ImageRequest): Promise<Kind
 
 function keeperOf(disk: Disk, store: Store, log: Log): ReservationKeeper | undefined {
   const { uuid, blockSize, identityPath } = disk;
-  if (identityPath === undefined) return undefined;
+  const saved = disk.reservation;
+  if (identityPath === undefined) {
+    return saved && { saved, save: (_, done) => done(Status.namespaceWriteProtected) };
+  }
   return {
-    saved: disk.reservation,
+    saved,
     save(reservation, done) {
       const failed = (error: unknown): void => {
         log.warn({}, `cannot keep a reservation in ${identityPath}: ${plainCause(error)}`);

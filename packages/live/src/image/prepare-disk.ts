@@ -68,7 +68,9 @@ export async function prepareFile(
     throw unfit(path, `holds ${heldBytes} bytes, and is read-only, so cannot grow; leave out size`);
   }
   if (sizeBytes < blockSize) throw unfit(path, "is smaller than a block; give a size");
-  if (readOnly) return { uuid, blockSize, sizeBytes };
+  // A fence guards the data, under whatever UUID that is served.
+  const identity = { uuid, blockSize, reservation: stored?.reservation };
+  if (readOnly) return { ...identity, sizeBytes };
 
   const isSameDisk = uuid === stored?.uuid;
   const undo = (): Promise<unknown> =>
@@ -78,12 +80,11 @@ export async function prepareFile(
     ]);
   try {
     // The identity comes first, so that a crash cannot leave a new disk with an old one's.
-    if (!isSameDisk) await writeIdentity(identityPath, { uuid, blockSize });
+    if (!isSameDisk) await writeIdentity(identityPath, identity);
     if (sizeBytes > heldBytes) await file.truncate(sizeBytes);
   } catch (error) {
     await undo();
     throw error;
   }
-  const reservation = isSameDisk ? stored.reservation : undefined;
-  return { uuid, blockSize, reservation, sizeBytes, identityPath, undo };
+  return { ...identity, sizeBytes, identityPath, undo };
 }

@@ -1,7 +1,7 @@
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { describeIo } from "../engine/io.js";
 import type { Slot } from "../engine/slot.js";
-import { type Direction, DIRECTION_NAMES, perDirection } from "../jobs/job.js";
+import { Direction, DIRECTION_NAMES, perDirection } from "../jobs/job.js";
 import { JobError } from "../results/recorder.js";
 import type { Rule, Runner } from "./rule.js";
 
@@ -36,7 +36,10 @@ export class LeastRate implements Rule {
     const { rateCycleNs, minBytesPerSecond, minIosPerSecond } = clone.job;
     const direction = operation as Direction;
     const cycle = this.#cycles[direction];
-    const elapsedNs = nowNs - Math.max(cycle.fromNs, measureFromNs + SETTLING_NS);
+    // No write or trim can be sent while the clone reads back, so for them the clock stands still.
+    const ownNs =
+      direction === Direction.read ? nowNs : nowNs - this.#runner.timesUntil(nowNs).readBackNs;
+    const elapsedNs = ownNs - Math.max(cycle.fromNs, measureFromNs + SETTLING_NS);
     if (elapsedNs <= 0) return;
     cycle.ios++;
     cycle.bytes += length;
@@ -50,6 +53,6 @@ export class LeastRate implements Rule {
     };
     check("rate_min", minBytesPerSecond[direction], cycle.bytes);
     check("rate_iops_min", minIosPerSecond[direction], cycle.ios);
-    Object.assign(cycle, { fromNs: nowNs, ios: 0, bytes: 0 });
+    Object.assign(cycle, { fromNs: ownNs, ios: 0, bytes: 0 });
   }
 }

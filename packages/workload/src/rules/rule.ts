@@ -9,6 +9,8 @@ export interface Runner {
   readonly measureFromNs: number;
   /** Measures from now on, for a clone that began with a search, and ends by `untilNs`. */
   beginMeasuring(nowNs: number, untilNs: number): void;
+  /** How much of its time so far has gone on reading back. */
+  timesUntil(nowNs: number): { readonly readBackNs: number };
   /** Keeps the job's rate from making up for this much time. */
   postpone(delayNs: number): void;
   /** Ends the work as if its runtime had run out, once the clone is next woken. */
