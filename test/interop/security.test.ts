@@ -88,6 +88,7 @@ describe("Linux as the host", () => {
     ["no-secret", "no key", "host disconnected"],
     ["wrong-key", "TLS handshake complete, error", "refused a TLS handshake"],
     ["no-tls", "is not allowed", "did not use TLS"],
+    ["plain-listener", "is not allowed", "has a TLS key, and this listener has no TLS"],
   ])("does not connect with %s", (name, kernelSays, weSay) => {
     const { status, output } = linux.step(name);
     expect(status).not.toBe(0);
