@@ -44,20 +44,27 @@ describe("in a fresh clone", () => {
     expect(run(clone, "git", "ls-files", "--others", "--exclude-standard")).toBe("");
   });
 
-  test.each([
+  const BREACHES = [
     ["nvme", 'import "@nvmeof/controller";', "floor-2-imports-only-from-below"],
     ["controller", 'import type {} from "@nvmeof/initiator";', "floor-3-imports-only-from-below"],
     ["transport-tcp", 'import "node:net";', "no-node-built-in-on-worldless-floors"],
     ["api", 'import "../../wire/src/fifo.js";', "no-path-out-of-own-source"],
     ["api", 'import "@nvmeof/wire/dist/fifo.js";', "no-unresolved-import"],
     ["unlisted", "export {};", "every-package-has-a-floor"],
-  ])("the boundary check stops %s from having %s", (name, source, rule) => {
-    const file = join(clone, "packages", name, "src/breach.ts");
-    mkdirSync(join(file, ".."), { recursive: true });
-    writeFileSync(file, source);
+  ].map(([name, source, rule], n) => ({
+    path: `packages/${name}/src/breach${n}.ts`,
+    source,
+    rule,
+  }));
+
+  test("the boundary check names each breach, and its rule", () => {
+    for (const { path, source } of BREACHES) {
+      mkdirSync(join(clone, path, ".."), { recursive: true });
+      writeFileSync(join(clone, path), source);
+    }
     const { status, stdout } = attempt(clone, "npm", "run", "lint:boundaries");
-    rmSync(file);
-    expect(stdout).toContain(`${rule}: packages/${name}/src/breach.ts`);
+    for (const { path } of BREACHES) rmSync(join(clone, path));
+    for (const { path, rule } of BREACHES) expect(stdout).toContain(`${rule}: ${path}`);
     expect(status).not.toBe(0);
   });
 });
@@ -70,7 +77,7 @@ describe("elsewhere", () => {
   test("the tarball holds our built code and documents, and nothing else", () => {
     const paths = tarball.files.map(({ path }) => path);
     const expected = [
-      /^(package\.json|LICENSE|README\.md)$/,
+      /^(package\.json|LICENSE|README\.md|CHANGELOG\.md)$/,
       /^(entry|docs|examples)\//,
       /^node_modules\/@nvmeof\/[^/]+\/(package\.json|dist\/.*\.(js|d\.ts))$/,
       /^node_modules\/@nvmeof\/api\/presets\/\w+\.yaml$/,
