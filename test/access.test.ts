@@ -1,10 +1,9 @@
-import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { discover } from "@nvmeof/api";
 import { describe, expect, it, vi } from "vitest";
 import { connect, startTarget } from "./conformance/support/closing.js";
 import { CONTROLLER_SECRET, HOST_SECRET, TLS_KEY } from "./fixtures/secrets.js";
-import { nvmeof, scratchFolder } from "./support/command-line.js";
+import { fileOf, nvmeof, scratchFolder } from "./support/command-line.js";
 import { NQN } from "./support/rig.js";
 
 const [ALICE, BOB, OTHER] = ["alice", "bob", "other"].map((name) => `nqn.2026-12.example:${name}`);
@@ -21,12 +20,6 @@ const attempt = (...args) =>
     () => "in",
     (error) => error.code,
   );
-
-function fileOf(content, name = "target.json") {
-  const path = join(scratchFolder(), name);
-  writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
-  return path;
-}
 
 describe("with a secret and no allow-list, a subsystem", () => {
   const hosts = [{ nqn: ALICE, ...SECRET }];

@@ -11,16 +11,10 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { connect, discover, startTarget } from "../entry/index.js";
 import { OPTION_NAMES } from "../packages/api/dist/target/target-spec.js";
 import { NAMESPACE_OPTION_TYPES } from "../packages/api/dist/target/namespace-spec.js";
-import { nvmeof, scratchFolder, start, targetProcess } from "./support/command-line.js";
+import { fileOf, nvmeof, scratchFolder, start, targetProcess } from "./support/command-line.js";
 import { MIB, noise } from "./support/rig.js";
 
 const ANY_PORT = "tcp://127.0.0.1:0";
-
-function fileOf(content, name = "target.yaml") {
-  const path = join(scratchFolder(), name);
-  writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content, null, 2));
-  return path;
-}
 
 async function serve(options) {
   const target = await startTarget(options);

@@ -9,22 +9,17 @@ import {
   rmSync,
   statSync,
   truncateSync,
-  writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connect, startTarget } from "./conformance/support/closing.js";
-import { scratchFolder, targetProcess } from "./support/command-line.js";
+import { fileOf, scratchFolder, targetProcess } from "./support/command-line.js";
 import { packed } from "./support/pdus.js";
 import { MIB, noise } from "./support/rig.js";
 
 const serve = (...namespaces) => startTarget({ namespaces });
 
-function imageOf(data = noise(MIB)) {
-  const file = join(scratchFolder(), "disk.img");
-  writeFileSync(file, data);
-  return file;
-}
+const imageOf = (data = noise(MIB)) => fileOf(data, "disk.img");
 
 async function diskOn(file) {
   const target = await targetProcess(`--namespace=file=${file}`);

@@ -2,64 +2,28 @@
 
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
 import { connect as connectTcp, createServer } from "node:net";
-import { join } from "node:path";
 import { runJobs } from "@nvmeof/api";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { loadCLibrary } from "../packages/live/dist/c-library.js";
 import { connect, startTarget } from "./conformance/support/closing.js";
 import { CONTROLLER_SECRET, HOST_SECRET, TLS_KEY } from "./fixtures/secrets.js";
-import { nvmeof, scratchFolder } from "./support/command-line.js";
-import { splitPdus } from "./support/pdus.js";
+import { fileOf, nvmeof } from "./support/command-line.js";
+import { C2H_DATA, editingProxy, RESPONSE } from "./support/editing-proxy.js";
 import { adminQueue, DISCOVERY, ioQueue, read } from "./support/raw-host.js";
 import { HOST_NQN as hostnqn, noise, NQN, Rig } from "./support/rig.js";
 
 const MUTUAL = { dhchapSecret: HOST_SECRET, dhchapCtrlSecret: CONTROLLER_SECRET };
 const PATIENCE = { timeout: 20_000 };
-const [RESPONSE, C2H_DATA] = [5, 7];
 const [IPPROTO_TCP, TCP_MAXSEG] = [6, 2];
 
 const serve = (options) => startTarget({ nqn: NQN, ...options });
-
-/** A URL at which `change(pdu, command)` may edit, or return other bytes for, each of the target's PDUs. */
-async function editing({ url }, change) {
-  const server = createServer({ noDelay: true }, (host) => {
-    const target = connectTcp(Number(new URL(url).port), "127.0.0.1");
-    const commands = new Map();
-    const relay = (from, to, edit) => {
-      let unfinished = Buffer.alloc(0);
-      from.on("error", () => {}).on("close", () => to.destroy());
-      from.on("data", (bytes) => {
-        const { pdus, rest } = splitPdus(Buffer.concat([unfinished, bytes]));
-        unfinished = rest;
-        for (const pdu of pdus) to.write(edit(pdu) ?? pdu.bytes);
-      });
-    };
-    relay(host, target, ({ type, bytes }) => {
-      if (type === 4) commands.set(bytes.readUInt16LE(10), bytes.subarray(8, 72));
-    });
-    relay(target, host, (pdu) => {
-      const cid = pdu.bytes.readUInt16LE(pdu.type === RESPONSE ? 20 : 8);
-      return [RESPONSE, C2H_DATA].includes(pdu.type) ? change(pdu, commands.get(cid)) : undefined;
-    });
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  return `tcp://127.0.0.1:${server.address().port}/${NQN}`;
-}
-
-function fileOf(content) {
-  const path = join(scratchFolder(), "target.json");
-  writeFileSync(path, JSON.stringify(content, null, 2));
-  return path;
-}
 
 describe("our host", () => {
   it("authenticates on each queue with a target that sends less than the buffer", async () => {
     let shortened = 0;
     const target = await serve({ hosts: [{ nqn: hostnqn, ...MUTUAL, dhchapGroup: "null" }] });
-    const url = await editing(target, ({ type, bytes }, command) => {
+    const url = await editingProxy(target, ({ type, bytes }, command) => {
       if (type !== C2H_DATA || command[0] !== 0x7f) return undefined;
       shortened++;
       bytes.writeUInt32LE(24 + 128, 4);
@@ -86,7 +50,7 @@ describe("our host", () => {
   ])("goes on after a refusal only if it may: %s Do Not Retry", async (_, mask, state) => {
     let refusals = 0;
     const target = await serve();
-    const url = await editing(target, ({ type, bytes }) => {
+    const url = await editingProxy(target, ({ type, bytes }) => {
       if (type !== RESPONSE || !(bytes[23] & 0x80)) return;
       refusals++;
       bytes[23] &= mask;
@@ -110,7 +74,7 @@ describe("our host", () => {
   });
 
   it("takes no zoned namespace for a disk", async () => {
-    const url = await editing(await serve(), ({ type, data }, command) => {
+    const url = await editingProxy(await serve(), ({ type, data }, command) => {
       const isDescriptorList = type === C2H_DATA && command[0] === 6 && command[40] === 3;
       if (isDescriptorList) data.set([4, 1, 0, 0, 2, 0, 0]);
     });

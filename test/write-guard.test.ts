@@ -1,17 +1,15 @@
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
 import { runJobs } from "@nvmeof/api";
 import { describe, expect, it, vi } from "vitest";
 import { connect, startTarget } from "./conformance/support/closing.js";
-import { nvmeof, scratchFolder } from "./support/command-line.js";
+import { fileOf, nvmeof } from "./support/command-line.js";
 import { foreignProxy } from "./support/foreign-proxy.js";
 import { MIB, noise } from "./support/rig.js";
 
 const DATA = noise(MIB);
 
 function imageWithData() {
-  const file = join(scratchFolder(), "disk.img");
-  writeFileSync(file, DATA);
+  const file = fileOf(DATA, "disk.img");
   return { file, isIntact: () => readFileSync(file).equals(DATA) };
 }
 

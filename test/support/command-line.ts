@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -13,6 +13,14 @@ export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), "nvmeof-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
+}
+
+/** A file in a folder of its own. Content that is neither text nor bytes is written as JSON. */
+export function fileOf(content, name = "target.yaml") {
+  const path = join(scratchFolder(), name);
+  const isRaw = typeof content === "string" || content instanceof Uint8Array;
+  writeFileSync(path, isRaw ? content : JSON.stringify(content, null, 2));
+  return path;
 }
 
 /** Starts the command. `ended` resolves to its status and all that it printed. */

@@ -5,7 +5,6 @@ export { control } from "./configured/control.js";
 export type { MethodName, ResultOf } from "./configured/control-methods.js";
 export { formatEndpoint, parseEndpoint } from "./endpoint.js";
 export { formatSize } from "./format-size.js";
-export { groupedBy } from "./grouped-by.js";
 export { type DryRun, dryRun } from "./run/dry-run.js";
 export { checkApart } from "./run/outputs.js";
 export { secretFilesOf } from "./security/secrets.js";

@@ -3,7 +3,6 @@
 import {
   closeSync,
   existsSync,
-  fstatSync,
   openSync,
   readlinkSync,
   readSync,
@@ -77,7 +76,7 @@ function reasonAgainst(
       const buffer = Buffer.alloc(bytes);
       return buffer.subarray(0, readSync(descriptor, buffer, 0, bytes, position));
     };
-    const { size: sizeBytes } = fstatSync(descriptor);
+    const sizeBytes = stats.size;
     const lastByte = read(1, sizeBytes - 1)[0]!;
     return objection({ start: read(START_BYTES, 0), lastByte, sizeBytes });
   } finally {

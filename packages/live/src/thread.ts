@@ -7,8 +7,10 @@ const SMALL_CODE_MIB = 32;
 /** The address space that a thread then takes, with its heap and the C library's arena. */
 const THREAD_BYTES = 256 * 2 ** 20;
 
-/** How many more may start. V8 ends the whole process if one that is starting finds no room. */
-export const roomForThreads = (): number => Math.floor(spareAddressSpace() / THREAD_BYTES);
+/** How many to start, and at least one. V8 ends the whole process if a new one finds no room. */
+export function roomForThreads(): number {
+  return Math.max(Math.floor(spareAddressSpace() / THREAD_BYTES), 1);
+}
 
 export function threadLimits(): ResourceLimits {
   return spareAddressSpace() < Infinity ? { codeRangeSizeMb: SMALL_CODE_MIB } : {};

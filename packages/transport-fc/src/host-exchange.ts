@@ -71,7 +71,7 @@ export class HostExchange implements ExchangeHandler {
   #onExtendedResponse(view: DataView): void {
     const completion = decodeCompletion(view, RESPONSE_AT.cqe);
     const transferred = view.getUint32(RESPONSE_AT.transferred);
-    // Admin commands may need less than the buffer that they were given.
+    // Admin and Fabrics commands may need less than the buffer that they were given.
     const isIo = this.#owner.qid !== 0 && !this.command.isFabrics;
     const isShort = transferred < this.data.length && isIo;
     if (view.getUint32(0) !== RESPONSE_WORD_0) {

@@ -8,6 +8,7 @@ export * from "./crc32c.js";
 export * from "./decode-text.js";
 export * from "./errors.js";
 export * from "./fifo.js";
+export * from "./grouped-by.js";
 export * from "./ip-frame.js";
 export * from "./layout.js";
 export * from "./log.js";

@@ -1,5 +1,6 @@
 /** Which clones meet on the same blocks, where that matters to one that verifies. */
 
+import { groupedBy } from "@nvmeof/wire";
 import { changesData, Direction, issues, type Job, markOf, phasesOf, trims } from "./jobs/job.js";
 import type { Clone } from "./plan.js";
 import { greatestCommonDivisor } from "./regions.js";
@@ -66,15 +67,6 @@ function overlapped(clones: readonly Clone[], counts: (job: Job) => boolean): Se
   return found;
 }
 
-function groupedBy(uses: readonly Use[], keyOf: (use: Use) => number): Use[][] {
-  const groups = new Map<number, Use[]>();
-  for (const use of uses) {
-    if (!groups.has(keyOf(use))) groups.set(keyOf(use), []);
-    groups.get(keyOf(use))!.push(use);
-  }
-  return [...groups.values()];
-}
-
 /** Sets each clone's `othersWrite` and `sharing`. */
 export function findSharing(all: readonly Use[]): void {
   const relevant = all.filter(({ clone: { job } }) => verifies(job) || changesData(job));
@@ -92,7 +84,7 @@ export function findSharing(all: readonly Use[]): void {
     if (!meetsTrims && !(jobs.some(writes) && jobs.some(checksAnyRead))) continue;
     const formatted = uses.filter(({ clone: { job } }) => verifies(job) || writes(job));
     const sharing: Sharing = {
-      disk: uses[0]!.disk,
+      disk: uses[0].disk,
       grainBytes: uses
         .flatMap(({ clone }) => [clone.grainBytes, clone.startBytes])
         .reduce(greatestCommonDivisor),

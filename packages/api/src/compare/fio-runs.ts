@@ -1,8 +1,7 @@
 import { type BaselineRun, iopsOf, type Observed, type Stream, totalOf } from "@nvmeof/simulator";
-import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
+import { groupedBy, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { findOption } from "@nvmeof/workload";
 import { z } from "zod";
-import { groupedBy } from "../grouped-by.js";
 import { badFile, checkShape, readJsonObjects } from "./user-file.js";
 
 const FIX = 'give the output of "fio --output-format=json"';

@@ -19,7 +19,7 @@ export class SimulationPool {
     const { threads = Math.min(availableParallelism(), MAX_THREADS) } = settings;
     this.#settings = settings;
     const wanted = checkWhole("threads", threads, 1, MAX_THREADS);
-    this.#threads = Math.min(wanted, Math.max(roomForThreads(), 1));
+    this.#threads = Math.min(wanted, roomForThreads());
     this.#workers = new Piscina({
       filename: new URL("../workers/simulation.js", import.meta.url).href,
       minThreads: 0,

@@ -38,7 +38,7 @@ export async function prepareRun(
   const associations = threadCountFor(jobs, options);
   const wanted = { associations, namespaces: () => namespacesFor(jobs, options) };
   const links = await locate(urls, options, wanted, cleanUp);
-  if (links.length > Math.max(roomForThreads(), 1)) {
+  if (links.length > roomForThreads()) {
     const problem = `ulimit -v leaves no room for ${links.length} threads`;
     throw new NvmeofError("out-of-memory", `${problem}; raise it, or lower --threads`);
   }

@@ -1,5 +1,5 @@
 import { type ControllerDhchap, GROUPS, HASHES, type Secret } from "@nvmeof/authentication";
-import type { Keyholders } from "@nvmeof/controller";
+import { EVERY_HOST, type Keyholders } from "@nvmeof/controller";
 import { nodeCryptography } from "@nvmeof/live";
 import { UsageError } from "@nvmeof/wire";
 import { checkKeys, checkNqn } from "../checks.js";
@@ -62,7 +62,7 @@ export class Keyring implements Keyholders {
     const { dhchap, tlsKey } = secretsOf(host, nameOf, before);
     const hashes = chosenOf(nameOf("dhchapHash"), HASHES, host.dhchapHash);
     const groups = chosenOf(nameOf("dhchapGroup"), GROUPS_BEST_FIRST, host.dhchapGroup);
-    if (nqn === "*") throw new UsageError("secrets belong to one host; give its NQN");
+    if (nqn === EVERY_HOST) throw new UsageError("secrets belong to one host; give its NQN");
     if (!dhchap && (hashes ?? groups)) {
       const setting = nameOf(hashes ? "dhchapHash" : "dhchapGroup");
       throw new UsageError(`${setting} protects nothing without a dhchapSecret; give one`);

@@ -67,13 +67,13 @@ export interface Target {
 
   /**
    * Lifts a denial, or else adds the host to the subsystem's allow-list, which this starts if
-   * there is none, dropping the other hosts. `*` lets any host in. Of the host's secrets, only
-   * those that are named change. As text, `HOSTNQN` or `HOSTNQN,subsystem=NQN`.
+   * there is none, dropping the hosts that no secret lets in. `*` lets any host in. Of the host's
+   * secrets, only those that are named change. As text, `HOSTNQN` or `HOSTNQN,subsystem=NQN`.
    */
   allowHost(host: (KnownHostOptions & InSubsystem) | string): Promise<HostAccess>;
   /** Shuts a host out of a subsystem, and drops its controllers. `*` shuts out every host. */
   denyHost(host: ({ readonly nqn: string } & InSubsystem) | string): Promise<HostAccess>;
-  /** Removes a host's secrets, and resolves to what it had. Allow-lists stay as they are. */
+  /** Removes a host's secrets, and resolves to what it had. It lets no stranger in. */
   forgetHost(host: { readonly nqn: string } | string): Promise<HostStatus>;
 
   setAna(change: AnaChange | string): Promise<ListenerStatus>;

@@ -1,4 +1,5 @@
-import { groupedBy, type ModelledRow } from "@nvmeof/api/internal";
+import type { ModelledRow } from "@nvmeof/api/internal";
+import { groupedBy } from "@nvmeof/wire";
 import { type Contest } from "./contests.js";
 import { contendersIn, type Measure, rankBy, resolutionFor } from "./ranking.js";
 import { type Budget, budgetText, figuresIn } from "./tables.js";

@@ -1,10 +1,6 @@
 import type { Comparison } from "@nvmeof/api";
-import {
-  type BaselineReport,
-  groupedBy,
-  type MeasuredRow,
-  type ModelledComparison,
-} from "@nvmeof/api/internal";
+import type { BaselineReport, MeasuredRow, ModelledComparison } from "@nvmeof/api/internal";
+import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { isLocal, isUncalibrated } from "./contests.js";
 import { labelsOf, listed, percent, pointsText } from "./words.js";

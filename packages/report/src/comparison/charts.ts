@@ -1,4 +1,5 @@
-import { type ComparisonRow, groupedBy, type ModelledRow } from "@nvmeof/api/internal";
+import type { ComparisonRow, ModelledRow } from "@nvmeof/api/internal";
+import { groupedBy } from "@nvmeof/wire";
 import { fittingAxis, linearAxis, logAxis, namedAxis } from "./axis.js";
 import { type Contest, isModelled, isUncalibrated, markedLabel } from "./contests.js";
 import { type Markup, tag } from "./markup.js";

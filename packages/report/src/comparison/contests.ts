@@ -1,4 +1,5 @@
-import { type ComparisonRow, groupedBy, type ModelledRow } from "@nvmeof/api/internal";
+import type { ComparisonRow, ModelledRow } from "@nvmeof/api/internal";
+import { groupedBy } from "@nvmeof/wire";
 
 /** The candidates' rows for one job at one point. */
 export interface Contest<Row = ModelledRow> {

@@ -1,10 +1,6 @@
 import type { Comparison } from "@nvmeof/api";
-import {
-  type ComparisonRow,
-  groupedBy,
-  type ModelledComparison,
-  VERSION,
-} from "@nvmeof/api/internal";
+import { type ComparisonRow, type ModelledComparison, VERSION } from "@nvmeof/api/internal";
+import { groupedBy } from "@nvmeof/wire";
 import {
   cpuChart,
   loadChart,

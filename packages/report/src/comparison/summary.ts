@@ -1,5 +1,6 @@
 import type { Comparison } from "@nvmeof/api";
-import { groupedBy, type ModelledComparison } from "@nvmeof/api/internal";
+import type { ModelledComparison } from "@nvmeof/api/internal";
+import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { caveatsOf, footnotesOf } from "./caveats.js";

@@ -1,4 +1,5 @@
-import { groupedBy, type ModelledRow } from "@nvmeof/api/internal";
+import type { ModelledRow } from "@nvmeof/api/internal";
+import { groupedBy } from "@nvmeof/wire";
 import { type Contest, isLocal, isUncalibrated } from "./contests.js";
 import { contendersIn, type Ranking, rankingOf } from "./ranking.js";
 import { labelsOf, listed, microseconds, number, percent, pointsText, pointText } from "./words.js";

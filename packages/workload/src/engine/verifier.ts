@@ -67,9 +67,12 @@ export class Verifier {
   /** Call just before a read, write or trim is submitted. */
   begin(io: Slot, data: Uint8Array | undefined): void {
     const isWrite = io.operation === Operation.write;
-    if (isWrite) this.#writes = stampOfTick(this.#chronicler ? io.tick : this.#writes + 1);
-    if (isWrite) this.#remember(io, this.#writes);
-    else if (io.operation === Operation.trim) this.#remember(io, this.#trimmed ? TRIMMED : 0);
+    if (isWrite) {
+      this.#writes = stampOfTick(this.#chronicler ? io.tick : this.#writes + 1);
+      this.#remember(io, this.#writes);
+    } else if (io.operation === Operation.trim) {
+      this.#remember(io, this.#trimmed ? TRIMMED : 0);
+    }
     const format = this.#format;
     if (!data || !format) return;
     const view = viewOf(data);
