@@ -132,6 +132,7 @@ describe("nvme-cli", () => {
   });
 
   test.each(["write-zeroes", "dsm", "discard"])("%s leaves zeroes", (name) => expectSuccess(name));
+  test("blkdiscard erases an image", () => expectSuccess("discard-file"));
   test.each(["flush", "compare-match"])("%s succeeds", (name) => expectSuccess(name));
   test("reset comes back to the same data", () => expectSuccess("reset"));
 

@@ -93,6 +93,14 @@ discovery_steps() {
   step ipv6-discover-json nvme discover $ipv6 -o json
 }
 
+# discard_whole DEVICE MIB
+discard_whole() {
+  dd if=/dev/urandom of="$1" bs=1M seek=$(($2 - 1)) count=1 oflag=direct status=none
+  blkdiscard -f "$1"
+  test "$(dd if="$1" bs=1M iflag=direct status=none | md5sum)" = \
+    "$(dd if=/dev/zero bs=1M count="$2" status=none | md5sum)"
+}
+
 # shellcheck disable=SC2086 # each address is several arguments
 tcp_steps() {
   step ipv4-connect connect $ipv4
@@ -106,6 +114,7 @@ tcp_steps() {
   step write-zeroes clears nvme write-zeroes $memory --start-block=64 --block-count=7
   step dsm clears nvme dsm $memory --ad --slbs=64,68 --blocks=4,4
   step discard clears blkdiscard -o 32768 -l 4096 $memory
+  step discard-file discard_whole $file 32
   step compare-match compare_with pattern
   step compare-mismatch compare_with zeroes
   step flush nvme flush $file
