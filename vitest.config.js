@@ -22,8 +22,7 @@ export default defineConfig({
         "main",
         [
           "packages/*/test/**/*.test.ts",
-          "test/*.test.ts",
-          "test/conformance/*.test.ts",
+          "test/{system,conformance,fuzz}/*.test.ts",
           "examples/*.test.ts",
         ],
         60_000,

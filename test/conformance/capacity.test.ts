@@ -6,9 +6,9 @@ import { runTask } from "@nvmeof/wire";
 import { describe, expect, it } from "vitest";
 import { HOST_SECRET } from "../fixtures/secrets.js";
 import { adminQueue, ioQueue, RawQueue, read } from "../support/raw-host.js";
-import { GatedStore, MIB, SECOND } from "../support/rig.js";
-import { TRANSPORTS } from "./support/fixtures.js";
-import { World } from "./support/world.js";
+import { GatedStore, MIB, SECOND } from "../support/lab.js";
+import { TRANSPORTS } from "../support/transports.js";
+import { World } from "../support/world.js";
 
 function worldWith(limits, options) {
   const world = new World(options);

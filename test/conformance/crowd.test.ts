@@ -3,9 +3,9 @@ import { NamespaceChannel } from "@nvmeof/initiator";
 import { AdminOpcode } from "@nvmeof/nvme";
 import { describe, expect, it } from "vitest";
 import { RawQueue } from "../support/raw-host.js";
-import { MIB, SECOND } from "../support/rig.js";
-import { TRANSPORTS } from "./support/fixtures.js";
-import { World } from "./support/world.js";
+import { MIB, SECOND } from "../support/lab.js";
+import { TRANSPORTS } from "../support/transports.js";
+import { World } from "../support/world.js";
 
 const CONNECTIONS = 1000;
 const MS = SECOND / 1000;

@@ -1,6 +1,6 @@
 import { MODELLED_TRANSPORTS } from "@nvmeof/simulator";
 import { describe, expect, it } from "vitest";
-import { model } from "../../packages/simulator/test/model.js";
+import { model } from "../support/model.js";
 
 function verified(transport, bs, blocks, scenario) {
   const size = blocks * bs;

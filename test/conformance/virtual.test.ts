@@ -1,9 +1,9 @@
 import { discover, NamespaceChannel, Submission } from "@nvmeof/initiator";
 import { Command } from "@nvmeof/nvme";
 import { describe, expect, it } from "vitest";
-import { GatedStore, MIB, noise, NQN, SECOND } from "../support/rig.js";
-import { mixesOf, TRANSPORTS } from "./support/fixtures.js";
-import { World } from "./support/world.js";
+import { GatedStore, MIB, noise, NQN, SECOND } from "../support/lab.js";
+import { mixesOf, TRANSPORTS } from "../support/transports.js";
+import { World } from "../support/world.js";
 
 const LANE_BYTES = 160 * 1024;
 /** On both sides of each transport's limits for a capsule, a packet and a frame. */

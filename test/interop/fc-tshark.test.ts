@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runJobs, startTarget } from "@nvmeof/api";
+import { runJobs, startTarget } from "nvmeof";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { NVMEOF, outputOf } from "./support/tools.js";
 

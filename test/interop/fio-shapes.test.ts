@@ -1,6 +1,6 @@
 import { deflateRawSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { FakeDevice, MIB } from "../../packages/workload/test/harness.js";
+import { FakeDevice, MIB } from "../support/workload.js";
 import { issuedBy, ON_A_FILE, runBoth } from "./support/fio.js";
 
 const BLOCKS = 1024;

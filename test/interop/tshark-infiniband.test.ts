@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { compare, runJobs, startTarget } from "@nvmeof/api";
+import { compare, runJobs, startTarget } from "nvmeof";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { outputOf } from "./support/tools.js";
 

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { compare, runJobs, startTarget } from "@nvmeof/api";
+import { compare, runJobs, startTarget } from "nvmeof";
 import { afterAll, expect, test } from "vitest";
 import { outputOf } from "./support/tools.js";
 

@@ -1,5 +1,5 @@
 import { completionOf, icReq, packed, pdu, splitPdus, sqe } from "./pdus.js";
-import { HOST_NQN, NQN } from "./rig.js";
+import { HOST_NQN, NQN } from "./lab.js";
 
 export const DISCOVERY = "nqn.2014-08.org.nvmexpress.discovery";
 
@@ -8,8 +8,8 @@ export class RawPeer {
   isClosed = false;
   #received = [];
 
-  constructor(rig, stream = rig.network.connect()) {
-    this.rig = rig;
+  constructor(lab, stream = lab.network.connect()) {
+    this.lab = lab;
     this.stream = stream;
     stream.start({
       onData: (bytes) => this.#received.push(Buffer.from(bytes)),
@@ -21,7 +21,7 @@ export class RawPeer {
   /** Sends, and returns the PDUs that have come since the last time. */
   exchange(...sent) {
     for (const bytes of sent) this.stream.write(bytes);
-    this.rig.settle();
+    this.lab.settle();
     const { pdus, rest } = splitPdus(Buffer.concat(this.#received));
     this.#received = [rest];
     return pdus;
@@ -29,7 +29,7 @@ export class RawPeer {
 
   close() {
     this.stream.close();
-    this.rig.settle();
+    this.lab.settle();
   }
 }
 
@@ -37,8 +37,8 @@ export class RawPeer {
 export class RawQueue extends RawPeer {
   #lastCid = 0;
 
-  constructor(rig, options = {}) {
-    super(rig);
+  constructor(lab, options = {}) {
+    super(lab);
     this.digests = options.digests ?? 0;
     [this.icResp] = this.exchange(icReq(options));
   }
@@ -99,15 +99,15 @@ export class RawQueue extends RawPeer {
 }
 
 /** An enabled controller's admin queue. */
-export function adminQueue(rig, { cc = 0x460001, digests, ...connect } = {}) {
-  const admin = new RawQueue(rig, { digests });
+export function adminQueue(lab, { cc = 0x460001, digests, ...connect } = {}) {
+  const admin = new RawQueue(lab, { digests });
   admin.cntlid = admin.connect(connect).dw0;
   admin.setProperty(0x14, cc);
   return admin;
 }
 
 export function ioQueue(admin, { digests, hpda, ...connect } = {}) {
-  const queue = new RawQueue(admin.rig, { digests, hpda });
+  const queue = new RawQueue(admin.lab, { digests, hpda });
   queue.connected = queue.connect({ qid: 1, cntlid: admin.cntlid, ...connect });
   return queue;
 }

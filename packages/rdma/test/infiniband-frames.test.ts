@@ -25,7 +25,7 @@ const hex = (bytes) => Buffer.from(bytes).toString("hex");
 
 /** The RoCEv2 packets of a reference capture, each from its IP header on. */
 function packetsOf(name) {
-  const file = gunzipSync(readFileSync(new URL(`../../../test/captures/${name}`, import.meta.url)));
+  const file = gunzipSync(readFileSync(new URL(`captures/${name}`, import.meta.url)));
   const found = [];
   for (let at = 24; at < file.length; at += 16 + file.readUInt32LE(at + 8)) {
     const frame = file.subarray(at + 16, at + 16 + file.readUInt32LE(at + 8));

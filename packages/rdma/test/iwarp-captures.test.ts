@@ -1,4 +1,4 @@
-// Linux's siw on both sides, as recorded in test/captures.
+// Linux's siw on both sides, as recorded in `captures/`.
 
 import { readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
@@ -11,7 +11,7 @@ import * as segment from "../dist/iwarp/segment.js";
 
 /** The payloads of each direction of each TCP connection, in order. */
 function streamsIn(name) {
-  const file = gunzipSync(readFileSync(new URL(`../../../test/captures/${name}`, import.meta.url)));
+  const file = gunzipSync(readFileSync(new URL(`captures/${name}`, import.meta.url)));
   const streams = new Map();
   for (let at = 24; at < file.length; at += 16 + file.readUInt32LE(at + 8)) {
     const ip = file.subarray(at + 30);

@@ -3,7 +3,7 @@
 import { VirtualClock } from "@nvmeof/wire";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { End, parameters } from "../../../test/conformance/support/verbs-end.js";
+import { End, parameters } from "../../../test/support/verbs-end.js";
 import { crc32cByBits } from "../../../test/support/pdus.js";
 import { iwarpConnector, serveIwarp } from "../dist/index.js";
 

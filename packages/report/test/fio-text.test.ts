@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FakeDevice, run } from "../../workload/test/harness.js";
+import { FakeDevice, run } from "../../../test/support/workload.js";
 import { formatFioText } from "../src/fio-text.js";
 import { formatBytes, formatCount } from "../src/fio-units.js";
 

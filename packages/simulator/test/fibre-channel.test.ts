@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { checkSimulation, scenarioOf } from "../dist/index.js";
-import { model, NO_DRIVE } from "./model.js";
+import { model, NO_DRIVE } from "../../../test/support/model.js";
 
 const expectWithin = (share, actual, expected) =>
   expect(Math.abs(actual / expected - 1)).toBeLessThan(share);

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { expectWithin, model, NO_DRIVE } from "./model.js";
+import { expectWithin, model, NO_DRIVE } from "../../../test/support/model.js";
 
 describe.each(["pcie", "scsi", "tcp", "roce", "iwarp", "ib"])("on %s", (transport) => {
   it.each([

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { model, NO_DRIVE } from "./model.js";
+import { model, NO_DRIVE } from "../../../test/support/model.js";
 
 describe("a CPU", () => {
   const read = { rw: "randread", ios: 3000, ...NO_DRIVE };

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Dcqcn } from "../dist/rdma/dcqcn.js";
 import { checkSimulation, scenarioOf, singleJob } from "../dist/index.js";
-import { expectWithin, model, modelTogether, NO_DRIVE } from "./model.js";
+import { expectWithin, model, modelTogether, NO_DRIVE } from "../../../test/support/model.js";
 
 const large = { rw: "read", bs: "128k", iodepth: 8, numjobs: 2, ios: 400, ...NO_DRIVE };
 

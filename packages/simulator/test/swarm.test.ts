@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { model } from "./model.js";
+import { model } from "../../../test/support/model.js";
 
 const pick = (choices) =>
   fc.record(

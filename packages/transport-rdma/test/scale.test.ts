@@ -1,9 +1,9 @@
 import { NamespaceChannel } from "@nvmeof/initiator";
 import { expect, it } from "vitest";
-import { providers } from "../../../test/conformance/fixtures/iwarp.js";
-import { serveOn } from "../../../test/conformance/support/fixtures.js";
-import { World } from "../../../test/conformance/support/world.js";
-import { GatedStore, MIB } from "../../../test/support/rig.js";
+import { providers } from "../../../test/fixtures/transports/iwarp.js";
+import { serveOn } from "../../../test/support/transports.js";
+import { World } from "../../../test/support/world.js";
+import { GatedStore, MIB } from "../../../test/support/lab.js";
 import { rdmaHostTransport } from "../dist/index.js";
 
 function start(queues, options) {

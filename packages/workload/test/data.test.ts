@@ -1,8 +1,8 @@
 import { deflateRawSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { planRun } from "../src/index.js";
-import { FakeDevice, KIB, MIB, readFlags, run, startOn } from "./harness.js";
+import { planRun } from "../dist/index.js";
+import { FakeDevice, KIB, MIB, readFlags, run, startOn } from "../../../test/support/workload.js";
 
 const newDevice = () => new FakeDevice({ stores: true });
 const written = (options: string) =>

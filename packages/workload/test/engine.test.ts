@@ -1,9 +1,9 @@
 import { Random } from "@nvmeof/wire";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Shuffle } from "../src/engine/shuffle.js";
-import { planRun } from "../src/index.js";
-import { FakeDevice, KIB, MIB, readFlags, run, startOn } from "./harness.js";
+import { Shuffle } from "../dist/engine/shuffle.js";
+import { planRun } from "../dist/index.js";
+import { FakeDevice, KIB, MIB, readFlags, run, startOn } from "../../../test/support/workload.js";
 
 /** The I/Os of a job in brief: "r4" is a read at 4 KiB, and "f" a flush. */
 const trace = (options: string): string =>

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
-import { OPTION_ALIASES, OPTIONS } from "../src/jobs/option-table.js";
+import { OPTION_ALIASES, OPTIONS } from "../dist/jobs/option-table.js";
 
 const path = fileURLToPath(new URL("../../../docs/workloads.md", import.meta.url));
 const manual = readFileSync(path, "utf8");

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { bytesNeeded, planRun } from "../src/index.js";
-import { KIB, MIB, readFlags } from "./harness.js";
+import { bytesNeeded, planRun } from "../dist/index.js";
+import { KIB, MIB, readFlags } from "../../../test/support/workload.js";
 
 const plan = (options: string, sizeBytes = MIB) =>
   planRun(readFlags(options), () => ({ sizeBytes, blockBytes: 512 }));

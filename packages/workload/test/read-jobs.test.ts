@@ -1,8 +1,15 @@
 import { UsageError } from "@nvmeof/wire";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { changesData, findOption, type Job, optionNames, readJobs } from "../src/index.js";
-import { environmentWith, flags, KIB, MIB, readFlags, readText } from "./harness.js";
+import { changesData, findOption, type Job, optionNames, readJobs } from "../dist/index.js";
+import {
+  environmentWith,
+  flags,
+  KIB,
+  MIB,
+  readFlags,
+  readText,
+} from "../../../test/support/workload.js";
 
 const fixed = (...sizes: number[]) => ({
   sizes: sizes.map((bytes) => ({ minBytes: bytes, maxBytes: bytes })),

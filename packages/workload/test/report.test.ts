@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { buildFioReport, planRun } from "../src/index.js";
-import { Histogram, percentileOf } from "../src/results/histogram.js";
-import { pooled, Series, standardDeviation } from "../src/results/series.js";
-import { FakeDevice, NO_CPU, readFlags, run, startOn } from "./harness.js";
+import { buildFioReport, planRun } from "../dist/index.js";
+import { Histogram, percentileOf } from "../dist/results/histogram.js";
+import { pooled, Series, standardDeviation } from "../dist/results/series.js";
+import { FakeDevice, NO_CPU, readFlags, run, startOn } from "../../../test/support/workload.js";
 
 const samples = fc.array(fc.integer({ min: 0, max: 2 ** 34 - 1 }), {
   minLength: 2,

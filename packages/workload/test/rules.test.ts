@@ -1,5 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { FakeDevice, KIB, type LoggedIo, MIB, readText, run } from "./harness.js";
+import {
+  FakeDevice,
+  KIB,
+  type LoggedIo,
+  MIB,
+  readText,
+  run,
+} from "../../../test/support/workload.js";
 
 const MS = 1e6;
 const timesMs = (device: FakeDevice) => device.log.map(({ atNs }) => atNs / MS);

@@ -1,7 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { planRun } from "../src/index.js";
-import { FakeDevice, KIB, type LoggedIo, readFlags, run, startOn } from "./harness.js";
+import { planRun } from "../dist/index.js";
+import {
+  FakeDevice,
+  KIB,
+  type LoggedIo,
+  readFlags,
+  run,
+  startOn,
+} from "../../../test/support/workload.js";
 
 const newDevice = (blockBytes = 512) =>
   new FakeDevice({ sizeBytes: 128 * KIB, blockBytes, stores: true, latencyNs: "jitter" });

@@ -2,14 +2,8 @@ import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { FioReport } from "../../../packages/workload/src/index.js";
-import {
-  FakeDevice,
-  MIB,
-  type Outcome,
-  readText,
-  run,
-} from "../../../packages/workload/test/harness.js";
+import type { FioReport } from "@nvmeof/workload";
+import { FakeDevice, MIB, type Outcome, readText, run } from "../../support/workload.js";
 
 export const ON_A_FILE = "ioengine=psync filename=disk";
 

@@ -3,7 +3,7 @@
 import { createServer } from "node:http";
 import process from "node:process";
 import { setTimeout } from "node:timers/promises";
-import { startTarget } from "../../../entry/index.js";
+import { startTarget } from "nvmeof";
 
 const [port, json] = process.argv.slice(2);
 const options = JSON.parse(json);

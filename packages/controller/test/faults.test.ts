@@ -1,0 +1,408 @@
+import fc from "fast-check";
+import { describe, expect, it } from "vitest";
+import {
+  completionOf,
+  crc32cByBits,
+  icReq,
+  packed,
+  pdu,
+  transfer,
+} from "../../../test/support/pdus.js";
+import {
+  adminQueue,
+  ioQueue,
+  RawPeer,
+  RawQueue,
+  read,
+  write,
+  writeByR2t,
+} from "../../../test/support/raw-host.js";
+import { GatedStore, HOST_NQN, noise, Lab, SECOND } from "../../../test/support/lab.js";
+
+const READ = { isAdmin: false, code: 0x02 };
+const WRITE = { isAdmin: false, code: 0x01 };
+const KEEP_ALIVE = { opcode: 0x18 };
+const EVENT_REQUEST = { opcode: 0x0c };
+const MEDIA_ERROR = { kind: "status", status: 0x4281 };
+const ZEROES = Buffer.alloc(512);
+
+function start({ store, digests, ...connect } = {}) {
+  const lab = new Lab({ store });
+  const admin = adminQueue(lab, { digests, ...connect });
+  return { lab, admin, queue: ioQueue(admin, { digests }), faults: lab.target.faults };
+}
+
+const statusesOf = (completions) => completions.map(({ status }) => status);
+const abort = (sqid, cid) => ({ opcode: 0x08, cdw10: sqid | (cid << 16) });
+
+describe("a fault matches", () => {
+  it("any overlap with its blocks, ends included, and logs the first bad one", () => {
+    const { admin, queue, faults } = start();
+    const fault = faults.add({ ...MEDIA_ERROR, opcode: READ, lba: { first: 10, last: 19 } });
+    const commands = [
+      read(2, 8),
+      write(10, ZEROES),
+      read(20),
+      read(19, 4),
+      read(0, 32),
+      read(3, 8),
+    ];
+    expect(statusesOf(queue.post(...commands))).toEqual([0, 0, 0, 0x281, 0x281, 0x281]);
+    expect(fault.hits).toBe(3);
+    expect(admin.getLog(1, 64).data.readBigUInt64LE(16)).toBe(10n);
+    expect(admin.getLog(2, 512).data[160]).toBe(3);
+  });
+
+  it("the ranges in the data of Dataset Management", () => {
+    const { queue, faults } = start();
+    queue.command(write(30, noise(512)));
+    faults.add({ ...MEDIA_ERROR, lba: { first: 10, last: 19 } });
+    const trim = (slba) => {
+      const data = packed(32, [4, 4, 1], [8, 4, 30], [20, 4, 2], [24, 4, slba]);
+      return queue.command({ opcode: 0x09, nsid: 1, cdw10: 1, cdw11: 4, data }).status;
+    };
+    expect([trim(9), queue.command(read(30)).data]).toEqual([0x281, noise(512)]);
+    expect([trim(8), queue.command(read(30)).data]).toEqual([0, ZEROES]);
+  });
+
+  it("after `skip` matches, `count` times", () => {
+    const { queue, faults } = start();
+    const fault = faults.add({ ...MEDIA_ERROR, skip: 2, count: 2 });
+    expect(statusesOf(queue.post(...Array(5).fill(read(0))))).toEqual([0, 0, 0x281, 0x281, 0]);
+    expect(fault).toMatchObject({ hits: 2, isActive: false });
+  });
+
+  it("by a chance that its seed repeats", () => {
+    const run = (seed) => {
+      const { queue, faults } = start();
+      faults.add({ ...MEDIA_ERROR, chance: 0.25 }, seed);
+      return statusesOf(queue.post(...Array(200).fill({ opcode: 0, nsid: 1 })));
+    };
+    expect(run(7)).toEqual(run(7));
+    expect(run(7)).not.toEqual(run(8));
+    expect(Math.abs(run(7).filter(Boolean).length - 50)).toBeLessThan(20);
+  });
+
+  it.each([
+    [{ nsid: 1, hostnqn: HOST_NQN }, 0x281],
+    [{ nsid: 2 }, 0],
+    [{ hostnqn: "nqn.other" }, 0],
+    [{ subnqn: "nqn.other" }, 0],
+    [{ port: {} }, 0],
+  ])("only what it names: %j", (rule, status) => {
+    const { queue, faults } = start();
+    faults.add({ ...MEDIA_ERROR, ...rule });
+    expect(queue.command(read(0)).status).toBe(status);
+  });
+
+  it("an admin command only by name, and for its duration", () => {
+    const { lab, admin, queue, faults } = start();
+    faults.add({ ...MEDIA_ERROR, opcode: READ });
+    faults.add({ ...MEDIA_ERROR, opcode: { isAdmin: true, code: 6 }, durationNs: SECOND });
+    expect([admin.getLog(2, 512).status, admin.identify(1).status]).toEqual([0, 0x281]);
+    lab.clock.advance(SECOND);
+    expect([admin.identify(1).status, queue.command(read(0)).status]).toEqual([0, 0x281]);
+  });
+});
+
+describe("a command that is held up", () => {
+  it("runs after its delay, and then meets the faults that are younger", () => {
+    const { lab, queue, faults } = start();
+    faults.add({ kind: "delay", durationNs: SECOND });
+    faults.add({ ...MEDIA_ERROR, opcode: READ });
+    expect(queue.post(write(0, noise(512)), read(0))).toEqual([]);
+    lab.clock.advance(0.99 * SECOND);
+    expect(queue.post()).toEqual([]);
+    lab.clock.advance(0.01 * SECOND);
+    expect(statusesOf(queue.post())).toEqual([0, 0x281]);
+    faults.clear(faults.all);
+    expect(queue.command(read(0)).data).toEqual(noise(512));
+    expect(faults.isArmed).toBe(false);
+  });
+
+  it("leaves Keep Alive alone: a 5 s KATO survives a 10 s stall", () => {
+    const { lab, admin, queue, faults } = start({ kato: 5000 });
+    faults.add({ kind: "stall", durationNs: 10 * SECOND });
+    queue.post(...Array(300).fill(read(0)));
+    for (let i = 0; i < 4; i++) {
+      expect(queue.post()).toEqual([]);
+      lab.clock.advance(2.5 * SECOND);
+      expect(admin.command(KEEP_ALIVE).status).toBe(0);
+    }
+    expect(statusesOf(queue.post())).toEqual(Array(300).fill(0));
+  });
+
+  describe.each([{ kind: "stall" }, { kind: "delay", durationNs: SECOND }])("by $kind", (rule) => {
+    it.each([
+      [
+        "an Abort",
+        (admin, queue) => {
+          expect(admin.command(abort(1, 77))).toMatchObject({ status: 0, dw0: 0 });
+          expect(queue.post()).toMatchObject([{ cid: 77, status: 0x07 }]);
+        },
+      ],
+      ["a reset", (admin) => admin.setProperty(0x14, 0)],
+      ["its queue has closed", (_, queue) => queue.close()],
+    ])("never runs after %s", (_, end) => {
+      const store = new GatedStore();
+      const { lab, admin, queue, faults } = start({ store });
+      faults.add(rule);
+      queue.post({ ...write(0, ZEROES), cid: 77 });
+      end(admin, queue);
+      lab.clock.advance(2 * SECOND);
+      faults.clear(faults.all);
+      expect(queue.post()).toEqual([]);
+      expect(store.calls).toEqual([]);
+    });
+  });
+
+  it("on the admin queue ends with a reset, and gets no completion", () => {
+    const { admin, faults } = start();
+    faults.add({ kind: "stall", opcode: { isAdmin: true, code: 0x18 } });
+    admin.post(KEEP_ALIVE);
+    admin.setProperty(0x14, 0);
+    faults.clear(faults.all);
+    expect(admin.post()).toEqual([]);
+  });
+});
+
+describe("a reset of the controller", () => {
+  it("clears RDY only once no command is at a store, and takes none meanwhile", () => {
+    const store = new GatedStore();
+    const { admin, queue } = start({ store });
+    queue.post(write(0, ZEROES));
+    admin.setProperty(0x14, 0);
+    expect([admin.getProperty(0x1c).dw0, admin.identify(1).status]).toEqual([1, 0x0c]);
+    store.open();
+    expect(admin.getProperty(0x1c).dw0).toBe(0);
+    admin.setProperty(0x14, 0x460001);
+    expect([admin.getProperty(0x1c).dw0, admin.identify(1).status]).toEqual([1, 0]);
+  });
+});
+
+describe("damage", () => {
+  it("loses a completion, though the write is done", () => {
+    const { queue, faults } = start();
+    faults.add({ kind: "lost-completion", count: 1 });
+    expect(queue.post(write(0, noise(512)))).toEqual([]);
+    expect(queue.command(read(0)).data).toEqual(noise(512));
+  });
+
+  it("corrupts the blocks named in a read and not the store, but a write's for good", () => {
+    const { queue, faults } = start();
+    faults.add({ kind: "corrupt-data", lba: { first: 1, last: 2 }, count: 1 });
+    queue.command(write(0, Buffer.alloc(2048)));
+    expect(queue.command(read(0, 4)).data).toEqual(packed(2048, [512, 1, 255], [1024, 1, 255]));
+    expect(queue.command(read(0, 4)).data).toEqual(Buffer.alloc(2048));
+    faults.add({ kind: "corrupt-data", opcode: WRITE });
+    queue.command(write(0, ZEROES));
+    expect(queue.command(read(0)).data).toEqual(packed(512, [0, 1, 255]));
+  });
+
+  it("spoils one data digest on the wire, and fails a write as if its digest were bad", () => {
+    const { queue, faults } = start({ digests: 3 });
+    const digestIsGood = () => {
+      const [{ data, bytes }, response] = queue.exchange(queue.capsule(read(0)));
+      expect(completionOf(response).status).toBe(0);
+      return bytes.readUInt32LE(bytes.length - 4) === crc32cByBits(data);
+    };
+    faults.add({ kind: "bad-digest", count: 2 });
+    expect(queue.command(write(0, ZEROES))).toMatchObject({ status: 0x22, doNotRetry: false });
+    expect([digestIsGood(), digestIsGood()]).toEqual([false, true]);
+  });
+
+  it("spoils the header digest where there is no other", () => {
+    const { queue, faults } = start({ digests: 1 });
+    faults.add({ kind: "bad-digest" });
+    const [{ bytes }] = queue.exchange(queue.capsule(write(0, ZEROES)));
+    expect(bytes.readUInt32LE(24)).not.toBe(crc32cByBits(bytes.subarray(0, 24)));
+  });
+});
+
+describe("the three ways to lose a target", () => {
+  it("reset drops the connections at once, and lets new ones in", () => {
+    const { lab, admin, queue, faults } = start();
+    expect(faults.add({ kind: "reset" })).toMatchObject({ hits: 1, isActive: false });
+    lab.settle();
+    expect([admin.isClosed, queue.isClosed]).toEqual([true, true]);
+    expect(adminQueue(lab).identify(1).status).toBe(0);
+  });
+
+  it("reset can wait for a command, which does not run", () => {
+    const store = new GatedStore();
+    const { admin, queue, faults } = start({ store });
+    faults.add({ kind: "reset", opcode: WRITE });
+    expect(admin.identify(1).status).toBe(0);
+    expect(queue.post(write(0, ZEROES))).toEqual([]);
+    expect([admin.isClosed, store.calls]).toEqual([true, []]);
+  });
+
+  it("refusal turns new connections away, and keeps the old", () => {
+    const { lab, queue, faults } = start();
+    const fault = faults.add({ kind: "refusal", count: 2 });
+    expect([1, 2, 3].map(() => new RawQueue(lab).isClosed)).toEqual([true, true, false]);
+    expect([fault.hits, queue.command(read(0)).status]).toEqual([2, 0]);
+  });
+
+  it("refusal of one host waits for its Connect", () => {
+    const { lab, faults } = start();
+    faults.add({ kind: "refusal", hostnqn: "nqn.unwanted" });
+    const unwanted = new RawQueue(lab);
+    expect(() => unwanted.connect({ hostnqn: "nqn.unwanted" })).toThrow();
+    expect([unwanted.isClosed, new RawQueue(lab).connect().status]).toEqual([true, 0]);
+  });
+
+  it("silence sends nothing, not even for work in hand, and then all that it owes", () => {
+    const store = new GatedStore();
+    const { lab, admin, queue, faults } = start({ store });
+    queue.post(read(0));
+    faults.add({ kind: "silence", durationNs: SECOND });
+    store.open();
+    const newcomer = new RawPeer(lab);
+    const all = () => [
+      queue.exchange(queue.capsule(writeByR2t(0, 1))),
+      admin.exchange(admin.capsule(KEEP_ALIVE)),
+    ];
+    expect([...all(), newcomer.exchange(icReq())]).toEqual([[], [], []]);
+    lab.clock.advance(SECOND);
+    const typesFrom = (peer) => peer.exchange().map(({ type }) => type);
+    expect([queue, admin, newcomer].map(typesFrom)).toEqual([[7, 5, 9], [5], [1]]);
+  });
+
+  it("silence hides even the end of the controller, whose commands never run", () => {
+    const store = new GatedStore();
+    const { lab, admin, queue, faults } = start({ store, kato: 1000 });
+    faults.add({ kind: "silence" });
+    queue.post(write(0, ZEROES));
+    lab.clock.advance(5 * SECOND);
+    expect([lab.subsystem.controllers.size, admin.isClosed]).toEqual([0, false]);
+    faults.clear(faults.all);
+    lab.settle();
+    expect([admin.isClosed, queue.isClosed, store.calls]).toEqual([true, true, []]);
+  });
+
+  it("silence lets no late data of an ended controller's write reach the store", () => {
+    const store = new GatedStore();
+    const { lab, queue, faults } = start({ store, kato: 1000 });
+    const [r2t] = queue.exchange(queue.capsule(writeByR2t(0, 1)));
+    faults.add({ kind: "silence" });
+    lab.clock.advance(5 * SECOND);
+    const [cid, ttag] = [r2t.bytes.readUInt16LE(8), r2t.bytes.readUInt16LE(10)];
+    queue.exchange(pdu(6, transfer(cid, ttag, 0, 512), { data: noise(512), flags: 4 }));
+    expect([lab.subsystem.controllers.size, store.calls]).toEqual([0, []]);
+  });
+
+  it("silence can start with a command, and its time runs from then", () => {
+    const { lab, admin, queue, faults } = start();
+    faults.add({ kind: "silence", opcode: WRITE, count: 1, durationNs: SECOND });
+    lab.clock.advance(5 * SECOND);
+    expect(queue.post(read(0), write(0, ZEROES), read(0))).toHaveLength(1);
+    expect(admin.post(KEEP_ALIVE)).toEqual([]);
+    lab.clock.advance(SECOND);
+    expect([queue.post().length, admin.post().length]).toEqual([2, 1]);
+  });
+});
+
+describe("rare states", () => {
+  it("fatal status holds through resets until it is cleared, and then a reset mends it", () => {
+    const { admin, queue, faults } = start();
+    const afterReset = () => {
+      admin.setProperty(0x14, 0);
+      admin.setProperty(0x14, 0x460001);
+      return admin.getProperty(0x1c).dw0;
+    };
+    const fault = faults.add({ kind: "fatal" });
+    expect([admin.getProperty(0x1c).dw0, queue.command(read(0)).status]).toEqual([3, 0x06]);
+    expect(afterReset()).toBe(2);
+    faults.clear([fault]);
+    expect([admin.getProperty(0x1c).dw0, afterReset(), fault.hits]).toEqual([2, 1, 2]);
+  });
+
+  it("read-only media refuses changes, and shows in the logs until it is cleared", () => {
+    const { admin, queue, faults } = start();
+    admin.setFeature(0x0b, 0x1ff);
+    admin.post(EVENT_REQUEST, EVENT_REQUEST);
+    const state = () => [
+      admin.getLog(2, 512).data[0],
+      admin.identify(0, 1).data[99],
+      ...statusesOf(queue.post(read(0), write(0, ZEROES), { opcode: 0x08, nsid: 1 })),
+    ];
+    faults.add({ kind: "read-only" });
+    expect(admin.post().map(({ dw0 }) => dw0)).toEqual([0x02_00_01, 0x04_00_02]);
+    expect(state()).toEqual([8, 1, 0, 0x182, 0x182]);
+    faults.clear(faults.all);
+    expect(state()).toEqual([0, 0, 0, 0, 0]);
+  });
+
+  it.each([
+    [1, 0x02_02_01],
+    [2, 0x02_01_01],
+    [4, 0x02_00_01],
+  ])("health warning %i comes with its event, and goes", (warning, event) => {
+    const { lab, admin, faults } = start();
+    admin.setFeature(0x0b, 0xff);
+    admin.post(EVENT_REQUEST);
+    faults.add({ kind: "health", warning, durationNs: SECOND });
+    expect(admin.post()).toMatchObject([{ dw0: event }]);
+    expect(admin.getLog(2, 512).data[0]).toBe(warning);
+    lab.clock.advance(SECOND);
+    expect(admin.getLog(2, 512).data[0]).toBe(0);
+  });
+});
+
+describe("whatever faults, aborts and a slow store do", () => {
+  const RULES = [
+    { ...MEDIA_ERROR, chance: 0.3 },
+    { ...MEDIA_ERROR, lba: { first: 0, last: 0 }, count: 2 },
+    { kind: "delay", durationNs: SECOND },
+    { kind: "stall", opcode: WRITE },
+    { kind: "stall", count: 2 },
+    { kind: "silence", durationNs: SECOND },
+    { kind: "silence", opcode: READ, durationNs: SECOND },
+    { kind: "corrupt-data", opcode: WRITE },
+    { kind: "bad-digest", count: 1 },
+    { kind: "read-only", skip: 1 },
+    { kind: "health", warning: 4, count: 2 },
+  ];
+  const first = { ...write(0, ZEROES), opcode: 0x05, flags: 0x41 };
+  const second = { ...write(0, ZEROES), flags: 0x42 };
+  const keys = packed(16, [0, 1, 1], [8, 1, 1]);
+  const BURSTS = [
+    [read(0), write(1, ZEROES)],
+    [first, second],
+    [first],
+    [{ opcode: 0x09, nsid: 1, cdw11: 4, data: packed(16, [4, 4, 2]) }],
+    [0x0d, 0x11].map((opcode) => ({ opcode, nsid: 1, cdw10: opcode & 0x10 && 0x102, data: keys })),
+  ];
+
+  it("each command completes once, and nothing stays held", () => {
+    const steps = fc.array(fc.tuple(fc.nat(8), fc.nat(999)), { minLength: 30, maxLength: 60 });
+    const property = fc.property(steps, (choices) => {
+      const store = new GatedStore();
+      const { lab, admin, queue, faults } = start({ store });
+      const other = ioQueue(adminQueue(lab, { hostid: 8 }), { hostid: 8 });
+      const completed = [];
+      let sent = 0;
+      const post = (to, commands) => {
+        const completions = to.post(...commands.map((each) => ({ ...each, cid: sent++ })));
+        completed.push(...completions.map(({ cid }) => cid));
+      };
+      for (const [action, n] of choices) {
+        if (action < 4) post(action % 2 ? queue : other, BURSTS[n % BURSTS.length]);
+        else if (action === 4) faults.add(RULES[n % RULES.length]);
+        else if (action === 5) faults.clear(faults.all.slice(0, n % 3));
+        else if (action === 6) post(admin, [abort(1, Math.max(sent - (n % 6), 0))]);
+        else if (action === 7) lab.clock.advance(n * 1e6);
+        else if (store.waiting.length > 0) store.step();
+      }
+      faults.clear(faults.all);
+      store.open();
+      for (const each of [queue, other]) post(each, [first, second]);
+      post(admin, []);
+      expect(completed.sort((a, b) => a - b)).toEqual([...Array(sent).keys()]);
+      admin.setProperty(0x14, 0);
+      expect(admin.getProperty(0x1c).dw0).toBe(0);
+    });
+    fc.assert(property, { numRuns: 30 });
+  });
+});
