@@ -19,7 +19,7 @@ import {
   type TransportAddress,
 } from "@nvmeof/nvme";
 import { type Decoded, NS_PER_S, type Timer } from "@nvmeof/wire";
-import { Share } from "./capacity/share.js";
+import { LinkAccount } from "./capacity/link-account.js";
 import { Controller, type FabricsAttachment } from "./controller.js";
 import { AuthenticationGate } from "./security/authentication-gate.js";
 import type { SubmissionQueue } from "./submission-queue.js";
@@ -64,7 +64,7 @@ export class FabricsQueue implements TargetQueue {
   readonly #link: QueueLink;
   readonly #reached: TransportAddress;
   readonly #deadline: Timer;
-  readonly #share: Share | undefined;
+  readonly #account: LinkAccount | undefined;
   #queue: SubmissionQueue | undefined;
   #gate: AuthenticationGate | undefined;
   #connecting = false;
@@ -81,7 +81,8 @@ export class FabricsQueue implements TargetQueue {
     this.#reached = reached;
     const { clock, capacity } = target.settings;
     this.#deadline = clock.after(CONNECT_DEADLINE_NS, () => link.disconnect());
-    this.#share = capacity && new Share(capacity, link, () => this.#queue?.outstanding ?? 0);
+    this.#account =
+      capacity && new LinkAccount(capacity, link, () => this.#queue?.outstanding ?? 0);
   }
 
   get qid(): number | undefined {
@@ -94,7 +95,7 @@ export class FabricsQueue implements TargetQueue {
 
   submit(request: TargetRequest): void {
     const { command } = request;
-    this.#share?.onCommand(command.sglLength);
+    this.#account?.onCommand(command.sglLength);
     if (!this.#queue || !this.#gate) this.#beginConnect(request);
     else if (this.#gate.isOpen && !isAuthentication(command)) this.#queue.submit(request);
     else if (this.#queue.isOpen) this.#gate.handle(this.#queue.admit(request));
@@ -126,7 +127,7 @@ export class FabricsQueue implements TargetQueue {
 
   close(): void {
     this.#deadline.cancel();
-    this.#share?.giveUp();
+    this.#account?.giveUp();
     this.#gate?.close();
     this.#queue?.close();
   }
@@ -162,7 +163,7 @@ export class FabricsQueue implements TargetQueue {
 
   /** The last place may have gone while the host authenticated. */
   #admit(queue: SubmissionQueue): void {
-    const refusal = this.#share?.admit();
+    const refusal = this.#account?.admit();
     if (refusal === undefined) return;
     this.#target.settings.log.warn({}, `refused a host: ${refusal}`);
     queue.disconnect();

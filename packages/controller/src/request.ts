@@ -75,8 +75,8 @@ export class Request {
   }
 
   /**
-   * The command now takes one of the controller's places at the stores, until it ends. It then
-   * leaves `gate`, which the caller has it enter.
+   * Counts the command among those that its controller has at the stores, until it ends. The caller
+   * passes the request through `gate`. Completing the request releases its place there.
    */
   activate(gate?: StoreGate): void {
     this.#active = true;

@@ -3,7 +3,7 @@
 import {
   AnaState,
   type Command,
-  Direction,
+  DataDirection,
   type IdentifyController,
   IoOpcode,
   Status,
@@ -41,7 +41,7 @@ export function retryDelayNs(status: number, { crdt1, crdt2, crdt3 }: IdentifyCo
 }
 
 export function mayChangeData({ direction, opcode }: Command): boolean {
-  return direction !== Direction.toHost && opcode !== IoOpcode.flush;
+  return direction !== DataDirection.toHost && opcode !== IoOpcode.flush;
 }
 
 /**

@@ -65,7 +65,11 @@ export const CommandField = {
   cdw14: 56,
 } as const;
 
-export const Direction = { none: 0, toController: 1, toHost: 2 } as const;
+/**
+ * Which way a command's data moves. The standard puts this in the two low bits of every opcode, so
+ * a transport can move the data of a command that it does not know.
+ */
+export const DataDirection = { none: 0, toController: 1, toHost: 2 } as const;
 
 const TWO_TO_32 = 2 ** 32;
 

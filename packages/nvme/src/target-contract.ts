@@ -32,8 +32,11 @@ export interface TargetQueue {
   /** False once the host has turned SQ flow control off, so that it needs no SQHD. */
   readonly reportsHead: boolean;
   submit(request: TargetRequest): void;
-  /** If it is there, the answer to the transport's handshake waits for it: a fault may be silent. */
-  whenAudible?(answer: () => void): void;
+  /**
+   * The transport passes the answer to its handshake through this, where it exists. `answer` is
+   * called at once, unless a fault has silenced the listener, and then when the silence ends.
+   */
+  whenNotSilenced?(answer: () => void): void;
   /** The link is no longer congested. */
   resume(): void;
   /** The link has gone; the controller will not respond to its requests. */

@@ -1,5 +1,11 @@
 import { Ending, type Exchange, type ExchangeHandler, failure } from "@nvmeof/fibre-channel";
-import { type Command, type Completion, decodeCompletion, Direction, Status } from "@nvmeof/nvme";
+import {
+  type Command,
+  type Completion,
+  decodeCompletion,
+  DataDirection,
+  Status,
+} from "@nvmeof/nvme";
 import { type NvmeofError, payloadOf, viewOf } from "@nvmeof/wire";
 import {
   decodeXferRdy,
@@ -36,7 +42,7 @@ export class HostExchange implements ExchangeHandler {
   }
 
   onData(offset: number, bytes: Uint8Array): void {
-    if (!this.#mayMove(Direction.toHost, offset, bytes.length)) return;
+    if (!this.#mayMove(DataDirection.toHost, offset, bytes.length)) return;
     this.data.set(bytes, offset);
     this.#moved += bytes.length;
   }
@@ -51,7 +57,7 @@ export class HostExchange implements ExchangeHandler {
       this.#onExtendedResponse(viewOf(bytes));
     } else if (rCtl === Unit.xferRdy && bytes.length === XferRdy.size) {
       const { offset, length } = decodeXferRdy(bytes);
-      if (!this.#mayMove(Direction.toController, offset, length)) return;
+      if (!this.#mayMove(DataDirection.toController, offset, length)) return;
       this.#moved += length;
       const burst = payloadOf(this.data.subarray(offset, offset + length));
       this.exchange!.sendData(burst, offset, Ending.passInitiative);

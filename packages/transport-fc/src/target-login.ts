@@ -150,7 +150,7 @@ export class TargetLogin implements Process, ConnectionOwner {
       association.answer = undefined;
       answer(acceptLs(LsCode.createAssociation, ...ids));
     };
-    if (queue.whenAudible) queue.whenAudible(accept);
+    if (queue.whenNotSilenced) queue.whenNotSilenced(accept);
     else accept();
   }
 

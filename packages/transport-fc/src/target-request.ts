@@ -4,7 +4,7 @@ import {
   CommandFlags,
   type Completion,
   type DataCallback,
-  Direction,
+  DataDirection,
   SglType,
   Status,
   type TargetRequest,
@@ -56,7 +56,7 @@ export class FcRequest implements TargetRequest, ExchangeHandler, Solicitation {
     if ((flags & CommandFlags.psdtMask) !== CommandFlags.psdtSgl) return Status.invalidField;
     if (sglType !== SglType.transport) return Status.sglDescriptorTypeInvalid;
     if (sglLength !== length || this.dataLength !== length) return Status.dataSglLengthInvalid;
-    const expected = length === 0 ? Direction.none : direction;
+    const expected = length === 0 ? DataDirection.none : direction;
     return this.#direction === expected ? Status.success : Status.invalidField;
   }
 
@@ -93,7 +93,7 @@ export class FcRequest implements TargetRequest, ExchangeHandler, Solicitation {
 
   /** A read loses its first frame to a bad CRC. */
   spoilDigest(): boolean {
-    return (this.exchange.spoilsNextFrame = this.#direction === Direction.toHost);
+    return (this.exchange.spoilsNextFrame = this.#direction === DataDirection.toHost);
   }
 
   solicit(): number {

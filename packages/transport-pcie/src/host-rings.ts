@@ -3,7 +3,7 @@ import {
   COMMAND_BYTES,
   COMPLETION_BYTES,
   decodeCompletion,
-  Direction,
+  DataDirection,
   type HostQueueEvents,
   type HostQueueSettings,
   type RingQueue,
@@ -135,7 +135,7 @@ export class HostRings implements RingQueue, Signaller {
       cleanUps[cid] = undefined;
       if (list) memory.free(list, listBytes);
       if (!bounce) return;
-      if (direction === Direction.toHost) {
+      if (direction === DataDirection.toHost) {
         data.set(memory.bytes.subarray(bounce, bounce + data.length));
       }
       memory.free(bounce, data.length);

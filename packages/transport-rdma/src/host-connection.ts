@@ -4,7 +4,7 @@ import {
   type Completion,
   COMPLETION_BYTES,
   decodeCompletion,
-  Direction,
+  DataDirection,
   type HostQueue,
   type HostQueueEvents,
   type HostQueueSettings,
@@ -105,19 +105,19 @@ export class HostConnection implements HostQueue {
   /** Fills in the data pointer. Returns the key, if the data has been given one. */
   #describe(command: Command, data: Uint8Array | undefined): number | undefined {
     const { direction, isFabrics } = command;
-    if (!data || data.length === 0 || direction === Direction.none) {
+    if (!data || data.length === 0 || direction === DataDirection.none) {
       command.setSgl(SglType.keyed, 0);
       return undefined;
     }
     const { qid, inCapsuleBytes } = this.#queue;
-    const isIoWrite = qid !== 0 && !isFabrics && direction === Direction.toController;
+    const isIoWrite = qid !== 0 && !isFabrics && direction === DataDirection.toController;
     if (isIoWrite && data.length <= inCapsuleBytes) {
       command.setSgl(SglType.inCapsule, data.length);
       return undefined;
     }
     const access =
-      (direction & Direction.toController ? Access.remoteRead : 0) |
-      (direction & Direction.toHost ? Access.remoteWrite : 0);
+      (direction & DataDirection.toController ? Access.remoteRead : 0) |
+      (direction & DataDirection.toHost ? Access.remoteWrite : 0);
     const { key, address } = this.#host.domain.register(data, access);
     // No descriptor can name more, and the controller refuses one that is too short.
     const length = Math.min(data.length, MAX_KEYED_BYTES);

@@ -4,7 +4,7 @@ import {
   CommandFlags,
   type Completion,
   type DataCallback,
-  Direction,
+  DataDirection,
   SglType,
   Status,
   type TargetRequest,
@@ -44,7 +44,7 @@ export class RdmaRequest implements TargetRequest {
   /** Whether the command's data is in its capsule. */
   get isInCapsule(): boolean {
     const { sglType, direction } = this.command;
-    return sglType === SglType.inCapsule && direction === Direction.toController;
+    return sglType === SglType.inCapsule && direction === DataDirection.toController;
   }
 
   keep(capsule: CapsuleBuffer, capsuleBytes: number): void {

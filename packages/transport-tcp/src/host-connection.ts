@@ -2,7 +2,7 @@ import {
   type Command,
   type Completion,
   decodeCompletion,
-  Direction,
+  DataDirection,
   type HostQueue,
   type HostQueueEvents,
   type HostQueueSettings,
@@ -100,10 +100,10 @@ export class HostConnection implements HostQueue, PduHandler {
 
   submit(command: Command, data: Uint8Array = NO_DATA): void {
     const { cid } = command;
-    const direction = data.length === 0 ? Direction.none : command.direction;
+    const direction = data.length === 0 ? DataDirection.none : command.direction;
     const isIo = this.#queue.qid !== 0 && !command.isFabrics;
     const capsuleBytes = isIo ? this.#queue.inCapsuleBytes : ADMIN_IN_CAPSULE_BYTES;
-    const inCapsule = direction === Direction.toController && data.length <= capsuleBytes;
+    const inCapsule = direction === DataDirection.toController && data.length <= capsuleBytes;
     const moved = inCapsule ? data.length : 0;
     this.#exchanges[cid] = { cid, data, direction, mayBeShort: !isIo, moved, isGood: true };
     command.setSgl(inCapsule ? SglType.inCapsule : SglType.transport, data.length);
@@ -214,7 +214,7 @@ export class HostConnection implements HostQueue, PduHandler {
   #beginData({ view, at, flags, dataLength }: PduHeader): Violation | undefined {
     const { cccid, offset, length } = decodeTransfer(view, at);
     const exchange = this.#exchanges[cccid];
-    if (exchange?.direction !== Direction.toHost) {
+    if (exchange?.direction !== DataDirection.toHost) {
       return invalidField(TransferField.cccid, `data for no read (CID ${cccid})`);
     }
     if (length !== dataLength || length === 0) {
@@ -236,7 +236,7 @@ export class HostConnection implements HostQueue, PduHandler {
   #onR2t({ view, at }: PduHeader): Violation | undefined {
     const { cccid, ttag, offset, length } = decodeTransfer(view, at);
     const exchange = this.#exchanges[cccid];
-    if (exchange?.direction !== Direction.toController) {
+    if (exchange?.direction !== DataDirection.toController) {
       return invalidField(TransferField.cccid, `an R2T for no write (CID ${cccid})`);
     }
     if (length === 0) return invalidField(TransferField.length, "an R2T for no bytes");

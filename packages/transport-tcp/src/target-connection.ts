@@ -2,7 +2,7 @@ import {
   Command,
   type Completion,
   type DataCallback,
-  Direction,
+  DataDirection,
   type ProvenIdentity,
   type QueueLink,
   Status,
@@ -146,7 +146,7 @@ export class TargetConnection implements PduHandler, QueueLink, RequestOwner {
     }
     this.#capsule = undefined;
     // No other command can use it, and an event request might never be answered to give it back.
-    if (request.command.direction === Direction.toController) request.capsuleData = data;
+    if (request.command.direction === DataDirection.toController) request.capsuleData = data;
     request.capsuleIsGood = digestIsGood;
     this.#submit(request);
   }
@@ -196,7 +196,7 @@ export class TargetConnection implements PduHandler, QueueLink, RequestOwner {
       request.dgst & (this.#digestsThatAre("allowed") | this.#digestsThatAre("required"));
     const answer = (): void =>
       this.#writer.initialize(PduType.icResp, { pda: cpda, dgst, limit: maxH2cDataBytes });
-    if (this.#queue.whenAudible) this.#queue.whenAudible(answer);
+    if (this.#queue.whenNotSilenced) this.#queue.whenNotSilenced(answer);
     else answer();
     this.#writer.framing = framingOf(dgst, request.pda);
     this.#reader.framing = framingOf(dgst, cpda);

@@ -3,7 +3,7 @@ import {
   CommandFlags,
   type Completion,
   type DataCallback,
-  Direction,
+  DataDirection,
   SglType,
   Status,
   type TargetRequest,
@@ -41,7 +41,7 @@ export class TcpRequest implements TargetRequest {
   mapData(length: number): number {
     const { flags, sglType, sglAddress, sglLength, direction } = this.command;
     if ((flags & CommandFlags.psdtMask) !== CommandFlags.psdtSgl) return Status.invalidField;
-    if (sglType === SglType.inCapsule && direction === Direction.toController) {
+    if (sglType === SglType.inCapsule && direction === DataDirection.toController) {
       const capsuleBytes = this.capsuleData?.length ?? 0;
       if (sglAddress > capsuleBytes) return Status.sglOffsetInvalid;
       if (sglAddress + sglLength > capsuleBytes) return Status.dataSglLengthInvalid;
@@ -78,7 +78,7 @@ export class TcpRequest implements TargetRequest {
   /** The data digest if the connection has one, which only data for the host can show. */
   spoilDigest(): boolean {
     const { digests } = this.#owner;
-    const isRead = this.command.direction === Direction.toHost;
+    const isRead = this.command.direction === DataDirection.toHost;
     if (digests & PduFlag.dataDigest) this.spoiledDigest = isRead ? PduFlag.dataDigest : 0;
     else this.spoiledDigest = digests & PduFlag.headerDigest;
     return this.spoiledDigest !== 0;

@@ -62,14 +62,14 @@ export function* inParallel(
   taskFor: (index: number) => Task<unknown>,
 ): Task<void> {
   let next = 0;
-  function* lane(): Task<void> {
+  function* worker(): Task<void> {
     while (next < count) yield* taskFor(next++);
   }
   let running = Math.min(count, width);
   if (running === 0) return;
   yield* until((settle) => {
-    for (let lanes = running; lanes > 0; lanes--) {
-      runTask(lane(), (outcome) => {
+    for (let workers = running; workers > 0; workers--) {
+      runTask(worker(), (outcome) => {
         if ("error" in outcome) next = count;
         if ("error" in outcome || --running === 0) settle(outcome);
       });

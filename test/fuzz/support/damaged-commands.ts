@@ -1,4 +1,4 @@
-import { AdminOpcode, Command, Direction, isAuthentication, LogId } from "@nvmeof/nvme";
+import { AdminOpcode, Command, DataDirection, isAuthentication, LogId } from "@nvmeof/nvme";
 import { viewOf } from "@nvmeof/wire";
 
 const LOG_NAMES = { [LogId.discovery]: "discovery log", [LogId.ana]: "ANA log" };
@@ -10,7 +10,7 @@ const usedPartOf = (data) => data.subarray(0, data.findLastIndex(Boolean) + 16);
 function structureOf(command, qid, data) {
   if (!data) return undefined;
   if (isAuthentication(command)) return "authentication";
-  if (command.direction === Direction.toController) {
+  if (command.direction === DataDirection.toController) {
     return data.length <= 1024 ? "command data" : undefined;
   }
   if (qid !== 0) return undefined;
@@ -47,7 +47,7 @@ export function withDamagedCommands(transport, damage) {
       const other = Command.decode(viewOf(inPlaceOf("host commands", bytes)), 0);
       other.cid = command.cid;
       const structure = structureOf(command, settings.qid, data);
-      const isOutbound = command.direction === Direction.toController;
+      const isOutbound = command.direction === DataDirection.toController;
       if (structure && !isOutbound) awaited.set(command.cid, { site: `target ${structure}`, data });
       submit(other, structure && isOutbound ? inPlaceOf(`host ${structure}`, data) : data);
     };

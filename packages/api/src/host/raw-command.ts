@@ -1,5 +1,5 @@
 import { type Multipath, Submission } from "@nvmeof/initiator";
-import { AdminOpcode, Command, Direction } from "@nvmeof/nvme";
+import { AdminOpcode, Command, DataDirection } from "@nvmeof/nvme";
 import { UsageError } from "@nvmeof/wire";
 import { checkKeys, checkWhole } from "../checks.js";
 import { HARMLESS_ADMIN_OPCODES, HARMLESS_IO_OPCODES, writeRefusal } from "./write-guard.js";
@@ -35,7 +35,10 @@ function commandOf(raw: RawCommand): Command {
   for (const name of DWORDS) command[name] = checkWhole(name, raw[name] ?? 0, 0, 0xffffffff);
   const { data } = raw;
   if (data === undefined) return command;
-  if (command.direction !== Direction.toHost && command.direction !== Direction.toController) {
+  if (
+    command.direction !== DataDirection.toHost &&
+    command.direction !== DataDirection.toController
+  ) {
     throw new UsageError(`opcode ${raw.opcode} moves no data, or moves it both ways`);
   }
   if (!(data instanceof Uint8Array)) throw new UsageError("data must be a Uint8Array");

@@ -1,4 +1,4 @@
-import { Direction, IoOpcode, Status } from "@nvmeof/nvme";
+import { DataDirection, IoOpcode, Status } from "@nvmeof/nvme";
 import { changesBlocks, hasBlockRange } from "../commands/access.js";
 import { type BlockRange, decodeRanges, rangeListBytes } from "../commands/dataset-management.js";
 import type { Request } from "../request.js";
@@ -46,7 +46,7 @@ function matchesCommand(fault: Fault, { command, controller, queue }: Request): 
       return changesBlocks(command.opcode);
     case "corrupt-data":
       // To corrupt both a write and the read that follows would put the data right again.
-      return opcode ? command.direction !== Direction.none : command.opcode === IoOpcode.read;
+      return opcode ? command.direction !== DataDirection.none : command.opcode === IoOpcode.read;
     default:
       return !fault.isOn;
   }

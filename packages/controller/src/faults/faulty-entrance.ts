@@ -45,7 +45,7 @@ export class FaultyEntrance implements TargetQueue {
   }
 
   /** Even a refused link is answered, or its host might not understand the disconnect. */
-  whenAudible(answer: () => void): void {
+  whenNotSilenced(answer: () => void): void {
     this.#afterSilence({ port: this.#port }, answer);
   }
 

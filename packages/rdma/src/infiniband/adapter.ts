@@ -231,12 +231,12 @@ export class InfinibandAdapter {
     while (this.#byQpn.has(qpn));
     do localId = this.#random.uint32();
     while (localId === 0 || this.#byLocalId.has(localId));
-    const lane = `${formatAddress(peer)}${setup.isUrgent ? " urgent" : ""}`;
+    const windowKey = `${formatAddress(peer)}${setup.isUrgent ? " urgent" : ""}`;
     const peerWindow =
-      this.#windows.get(lane) ?? new PeerWindow(this.#manager.settings.peerWindowPackets);
-    if (peerWindow.users++ === 0) this.#windows.set(lane, peerWindow);
+      this.#windows.get(windowKey) ?? new PeerWindow(this.#manager.settings.peerWindowPackets);
+    if (peerWindow.users++ === 0) this.#windows.set(windowKey, peerWindow);
     const startPsn = this.#random.uint32() & PSN_MASK;
-    const identity = { localId, qpn, startPsn, peer, lane, peerWindow };
+    const identity = { localId, qpn, startPsn, peer, windowKey, peerWindow };
     const connection = new CmConnection(this.#manager, identity, setup);
     this.#byQpn.set(qpn, connection);
     this.#byLocalId.set(localId, connection);
@@ -244,11 +244,11 @@ export class InfinibandAdapter {
   }
 
   #forget({ identity, remoteId }: CmConnection): void {
-    const { qpn, localId, peer, lane, peerWindow } = identity;
+    const { qpn, localId, peer, windowKey, peerWindow } = identity;
     this.#byQpn.delete(qpn);
     this.#byLocalId.delete(localId);
     this.#accepted.delete(keyOf(peer, remoteId));
-    if (--peerWindow.users === 0) this.#windows.delete(lane);
+    if (--peerWindow.users === 0) this.#windows.delete(windowKey);
     if (this.#byQpn.size > 0) return;
     this.#onIdle?.();
     this.#onIdle = undefined;

@@ -37,13 +37,15 @@ export interface Manager extends Surroundings {
 }
 
 export interface Identity {
+  /** The Local Communication ID, by which the peer's CM messages name this connection. */
   readonly localId: number;
+  /** The Queue Pair Number, to which the peer addresses its packets. */
   readonly qpn: number;
   /** Each side chooses the PSN from which the other sends. */
   readonly startPsn: number;
   readonly peer: SocketAddress;
-  /** Names the queue pairs that share its window. */
-  readonly lane: string;
+  /** Queue pairs with the same key share one `peerWindow`. */
+  readonly windowKey: string;
   readonly peerWindow: PeerWindow;
 }
 

@@ -12,7 +12,7 @@ import type { RunHistory } from "./history.js";
 import { IoSequence } from "./io-sequence.js";
 import { describeIo, type Io, newIo, Operation } from "./io.js";
 import { Overlaps } from "./overlaps.js";
-import type { Scheduler, Task } from "./scheduler.js";
+import type { Runnable, Scheduler } from "./scheduler.js";
 import { Slot } from "./slot.js";
 import { Verifier } from "./verifier.js";
 import { WriteData } from "./write-data.js";
@@ -46,7 +46,7 @@ export interface Recorders {
 type Stage = "work" | "finalFlush" | "readBack" | "stopping" | "ended";
 
 /** Keeps one clone's queue full, from its start to its end. */
-export class CloneRunner implements Task, Runner {
+export class CloneRunner implements Runnable, Runner {
   readonly clone: Clone;
   readonly rules: readonly Rule[];
   isQueued = false;

@@ -4,20 +4,21 @@ import { type Clock, Fifo, NS_PER_MS } from "@nvmeof/wire";
 const MAX_BURST_NS = 10 * NS_PER_MS;
 const MAX_BURST_IOS = 32768;
 
-export interface Task {
-  /** Kept by the scheduler. */
+/** Something that the scheduler gives turns to, such as a clone of a job. */
+export interface Runnable {
+  /** Whether it is waiting for a turn. Only the scheduler changes this. */
   isQueued: boolean;
   /** Does a bounded amount of work. */
   pump(nowNs: number): void;
 }
 
 /**
- * Runs a task at once when it is woken, unless one is running already. That happens when a device
+ * Runs a runnable at once when it is woken, unless one is running already. That happens when a device
  * completes I/O inside a submit call, which would otherwise recurse without end.
  */
 export class Scheduler {
   readonly #clock: Clock;
-  readonly #queue = new Fifo<Task>();
+  readonly #queue = new Fifo<Runnable>();
   #isBusy = false;
   #burstIos = 0;
 
@@ -25,29 +26,29 @@ export class Scheduler {
     this.#clock = clock;
   }
 
-  wake(task: Task, nowNs: number): void {
+  wake(runnable: Runnable, nowNs: number): void {
     if (this.#isBusy) {
       this.#burstIos++;
-      this.#enqueue(task);
+      this.#enqueue(runnable);
       return;
     }
     this.#isBusy = true;
-    task.pump(nowNs);
+    runnable.pump(nowNs);
     if (this.#queue.length > 0) this.#drain();
     else this.#isBusy = false;
   }
 
-  wakeAll(tasks: readonly Task[]): void {
-    for (const task of tasks) this.#enqueue(task);
+  wakeAll(runnables: readonly Runnable[]): void {
+    for (const runnable of runnables) this.#enqueue(runnable);
     if (this.#isBusy) return;
     this.#isBusy = true;
     this.#drain();
   }
 
-  #enqueue(task: Task): void {
-    if (task.isQueued) return;
-    task.isQueued = true;
-    this.#queue.push(task);
+  #enqueue(runnable: Runnable): void {
+    if (runnable.isQueued) return;
+    runnable.isQueued = true;
+    this.#queue.push(runnable);
   }
 
   #drain(): void {
@@ -59,9 +60,9 @@ export class Scheduler {
         this.#clock.after(nowNs === startNs ? NS_PER_MS : 0, () => this.#drain());
         return;
       }
-      const task = this.#queue.shift()!;
-      task.isQueued = false;
-      task.pump(nowNs);
+      const runnable = this.#queue.shift()!;
+      runnable.isQueued = false;
+      runnable.pump(nowNs);
     }
     this.#isBusy = false;
   }

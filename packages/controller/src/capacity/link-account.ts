@@ -6,8 +6,11 @@ const COMMAND_COST_BYTES = 1024;
 /** A command that claims gigabytes is refused, and must not set off a count each time. */
 const MAX_EXPECTED_BYTES = 1024 * 1024;
 
-/** One link's part of the target's capacity: a handshake at first, and then a connection. */
-export class Share {
+/**
+ * What one link is charged of the target's capacity. It takes the place of a handshake until its
+ * host is admitted, and that of a connection from then on.
+ */
+export class LinkAccount {
   readonly #capacity: Capacity;
   readonly #link: QueueLink;
   readonly #endHandshake: () => void;
