@@ -1,19 +1,24 @@
 import { type ReservationKeeper, Status, type StatusCallback, type Store } from "@nvmeof/nvme";
+import type { IoCommandSet } from "./commands/command-set.js";
+import { NVM_COMMAND_SET } from "./commands/nvm-command-set.js";
 import { Reservation } from "./reservation.js";
 import { StoreGate } from "./store-gate.js";
 
-/** NN: the highest NSID that a subsystem may use. */
+/** The highest namespace ID (NSID) that a subsystem may use, which Identify reports as NN. */
 export const MAX_NSID = 65_535;
-/** MNAN, unless a subsystem starts with more. A host sizes its ANA log by it. */
+/**
+ * The Maximum Number of Allowed Namespaces (MNAN), unless a subsystem starts with more. A host
+ * sizes its buffer for the ANA log by it.
+ */
 export const MAX_NAMESPACES = 1024;
 
 export interface Namespace {
   readonly nsid: number;
   readonly blockBytes: number;
   readonly uuid: string;
-  /** Written as a UUID is. The UUID's bytes unless given. */
+  /** The Namespace Globally Unique Identifier, written as a UUID is. It is `uuid` unless given. */
   readonly nguid?: string;
-  /** 1 unless given. */
+  /** The ANA group, whose state on each listener this namespace shares. It is 1 unless given. */
   readonly anaGroup?: number;
   readonly readOnly?: boolean;
   /** Hosts are told that its data is expendable. */
@@ -35,9 +40,11 @@ export class AttachedNamespace implements Namespace {
   readonly isScratch: boolean;
   readonly reservationKeeper: ReservationKeeper | undefined;
   readonly store: Store;
+  /** What each I/O opcode means for this namespace. */
+  readonly commandSet: IoCommandSet = NVM_COMMAND_SET;
   readonly gate = new StoreGate();
   readonly reservation = new Reservation();
-  /** For the commands that were on their way when it went. */
+  /** It has left its subsystem, so the commands that were still on their way to it must fail. */
   isRemoved = false;
 
   constructor(namespace: Namespace) {

@@ -13,9 +13,7 @@ import type { Controller } from "./controller.js";
 import type { StoreGate } from "./store-gate.js";
 import type { SubmissionQueue } from "./submission-queue.js";
 
-/** Handlers by opcode. Each ends its request, sooner or later. */
-export type CommandTable = ReadonlyMap<number, (request: Request) => void>;
-
+/** The Parameter Error Location of an error that no one field of the command caused. */
 const NO_FIELD = 0xffff;
 
 /** A command from its arrival to its completion: what every command handler works with. */

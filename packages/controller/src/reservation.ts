@@ -1,4 +1,10 @@
-import { ReservationNotice, ReservationType, type SavedReservation, Status } from "@nvmeof/nvme";
+import {
+  type IoCommandFacts,
+  ReservationNotice,
+  ReservationType,
+  type SavedReservation,
+  Status,
+} from "@nvmeof/nvme";
 import { toHex } from "@nvmeof/wire";
 
 /** Registrations outlive their hosts' controllers, so they need a bound of their own. */
@@ -63,9 +69,11 @@ export class Reservation {
     return this.#isHeldByAll || registrant === this.#acquirer;
   }
 
-  permits(host: HostIdentity, isWrite: boolean): boolean {
-    // The odd types keep others only from writing.
-    if (this.type === ReservationType.none || (!isWrite && this.type % 2 === 1)) return true;
+  /** Whether the host may send a command of this group. */
+  permits(host: HostIdentity, group: IoCommandFacts["reservationGroup"]): boolean {
+    if (this.type === ReservationType.none || group === "none") return true;
+    // The Write Exclusive types, which are the odd ones, let any host read.
+    if (group === "read" && this.type % 2 === 1) return true;
     const registrant = this.find(host);
     return !!registrant && (this.#admitsRegistrants || registrant === this.#acquirer);
   }

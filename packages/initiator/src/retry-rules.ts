@@ -5,7 +5,7 @@ import {
   type Command,
   DataDirection,
   type IdentifyController,
-  IoOpcode,
+  isHarmlessIoOpcode,
   Status,
 } from "@nvmeof/nvme";
 import { defineLayout, NS_PER_MS, type Task, u8 } from "@nvmeof/wire";
@@ -40,8 +40,13 @@ export function retryDelayNs(status: number, { crdt1, crdt2, crdt3 }: IdentifyCo
   return [0, crdt1, crdt2, crdt3][(status >>> 11) & 3]! * 100 * NS_PER_MS;
 }
 
+/**
+ * Whether an I/O command could do damage by executing late. One that sends data is taken to write
+ * it, and one that fetches data to write nothing. For any other, its descriptor decides.
+ */
 export function mayChangeData({ direction, opcode }: Command): boolean {
-  return direction !== DataDirection.toHost && opcode !== IoOpcode.flush;
+  if (direction === DataDirection.none) return !isHarmlessIoOpcode(opcode);
+  return direction !== DataDirection.toHost;
 }
 
 /**

@@ -1,32 +1,5 @@
 export const COMMAND_BYTES = 64;
 
-export const AdminOpcode = {
-  deleteSubmissionQueue: 0x00,
-  createSubmissionQueue: 0x01,
-  getLogPage: 0x02,
-  deleteCompletionQueue: 0x04,
-  createCompletionQueue: 0x05,
-  identify: 0x06,
-  abort: 0x08,
-  setFeatures: 0x09,
-  getFeatures: 0x0a,
-  asyncEventRequest: 0x0c,
-  keepAlive: 0x18,
-} as const;
-
-export const IoOpcode = {
-  flush: 0x00,
-  write: 0x01,
-  read: 0x02,
-  compare: 0x05,
-  writeZeroes: 0x08,
-  datasetManagement: 0x09,
-  reservationRegister: 0x0d,
-  reservationReport: 0x0e,
-  reservationAcquire: 0x11,
-  reservationRelease: 0x15,
-} as const;
-
 /** The one opcode of all Fabrics commands, on any queue. FCTYPE tells them apart. */
 export const FABRICS_OPCODE = 0x7f;
 

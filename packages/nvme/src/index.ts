@@ -1,4 +1,6 @@
+export * from "./admin-commands.js";
 export * from "./ana.js";
+export * from "./command-facts.js";
 export * from "./command.js";
 export * from "./completion.js";
 export * from "./discovery.js";
@@ -6,6 +8,7 @@ export * from "./fabrics.js";
 export * from "./features.js";
 export * from "./host-contract.js";
 export * from "./identify.js";
+export * from "./io-commands.js";
 export * from "./io.js";
 export * from "./ip-address.js";
 export * from "./logs.js";

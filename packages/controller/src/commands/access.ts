@@ -1,55 +1,40 @@
 /** What stands between an I/O command and its namespace. */
 
-import { AnaState, CommandField, IoOpcode, ReservationType, Status } from "@nvmeof/nvme";
+import { AnaState, CommandField, Status } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 
-export function changesBlocks(opcode: number): boolean {
-  return (
-    opcode === IoOpcode.write ||
-    opcode === IoOpcode.writeZeroes ||
-    opcode === IoOpcode.datasetManagement
-  );
-}
-
-/** Whether the command has an SLBA and an NLB. */
-export function hasBlockRange(opcode: number): boolean {
-  return (
-    opcode === IoOpcode.read ||
-    opcode === IoOpcode.write ||
-    opcode === IoOpcode.compare ||
-    opcode === IoOpcode.writeZeroes
-  );
-}
-
-/** The namespace that the command names, if it may use it. If not, the command has failed. */
-export function namespaceOf(request: Request): AttachedNamespace | undefined {
-  const { controller } = request;
-  const namespace = controller.subsystem.namespaces.get(request.command.nsid);
-  if (namespace && !controller.mistakes(namespace)) {
-    return mayUse(request, namespace) ? namespace : undefined;
-  }
+/**
+ * Whether a command that has just arrived may use the namespace that its NSID led to. If it may
+ * not, the command has been failed.
+ */
+export function admits(
+  request: Request,
+  namespace: AttachedNamespace | undefined,
+): namespace is AttachedNamespace {
+  if (namespace && !request.controller.mistakes(namespace)) return mayUse(request, namespace);
   request.refuse(Status.invalidNamespace, CommandField.nsid);
-  return undefined;
+  return false;
 }
 
 /**
- * If not, the command has failed. A command asks on arrival and again at the store, since all of
- * this can change while its data is on the way.
+ * Makes the checks that the command's descriptor asks for, and fails the command at the first that
+ * it does not pass. They are made on arrival and again at the store, because the namespace, its
+ * path and its reservation can all change while the command's data is on the way.
  */
-export function mayUse(request: Request, namespace: AttachedNamespace): boolean {
+function mayUse(request: Request, namespace: AttachedNamespace): boolean {
   const { command, controller } = request;
-  const { opcode } = command;
+  const { range, reservationGroup, changesBlocks } = namespace.commandSet[command.opcode]!;
   const pathStatus = pathStatusOf(controller.anaStateOf(namespace));
   if (namespace.isRemoved) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
   } else if (pathStatus !== Status.success) {
     request.fail(pathStatus);
-  } else if (hasBlockRange(opcode) && !namespace.contains(command.slba, command.blockCount)) {
+  } else if (range === "single" && !namespace.contains(command.slba, command.blockCount)) {
     request.refuse(Status.lbaOutOfRange, CommandField.cdw10);
-  } else if (namespace.reservation.type !== ReservationType.none && conflicts(request, namespace)) {
+  } else if (!namespace.reservation.permits(controller.host, reservationGroup)) {
     request.refuse(Status.reservationConflict);
-  } else if (namespace.readOnly && changesBlocks(opcode)) {
+  } else if (changesBlocks && namespace.readOnly) {
     request.refuse(Status.namespaceWriteProtected);
   } else {
     return true;
@@ -57,6 +42,7 @@ export function mayUse(request: Request, namespace: AttachedNamespace): boolean 
   return false;
 }
 
+/** What becomes of I/O through a path in this Asymmetric Namespace Access (ANA) state. */
 function pathStatusOf(anaState: number): number {
   switch (anaState) {
     case AnaState.inaccessible:
@@ -68,13 +54,6 @@ function pathStatusOf(anaState: number): number {
     default:
       return Status.success;
   }
-}
-
-/** The reservation commands have rules of their own. */
-function conflicts({ command, controller }: Request, { reservation }: AttachedNamespace): boolean {
-  const { opcode } = command;
-  const isWrite = changesBlocks(opcode) || opcode === IoOpcode.flush;
-  return (isWrite || hasBlockRange(opcode)) && !reservation.permits(controller.host, isWrite);
 }
 
 type StoreWork<Data> = (request: Request, namespace: AttachedNamespace, data: Data) => void;

@@ -1,11 +1,12 @@
 import { CommandField, CommandFlags, Status } from "@nvmeof/nvme";
 import { applyFaults } from "../faults/apply-faults.js";
 import type { Request } from "../request.js";
-import { adminCommandsOf } from "./admin.js";
+import { executeAdminCommand } from "./admin.js";
 import { compareAndWrite } from "./fused.js";
-import { IO_COMMANDS } from "./io.js";
+import { executeIoCommand } from "./io.js";
 import { executeFabricsCommand } from "./properties.js";
 
+/** Starts a command that arbitration has picked: faults have their turn first, then its handler. */
 export function execute(request: Request): void {
   const { command, controller, queue, partner } = request;
   if (controller.target.faults.isArmed && !applyFaults(request)) return;
@@ -20,10 +21,9 @@ export function execute(request: Request): void {
   } else if (partner) {
     if (fuse === CommandFlags.fuseFirst) execute(partner);
     else compareAndWrite(partner, request);
+  } else if (queue.qid === 0) {
+    executeAdminCommand(request);
   } else {
-    const commands = queue.qid === 0 ? adminCommandsOf(controller) : IO_COMMANDS;
-    const handle = commands.get(command.opcode);
-    if (handle) handle(request);
-    else request.refuse(Status.invalidOpcode, CommandField.opcode);
+    executeIoCommand(request);
   }
 }

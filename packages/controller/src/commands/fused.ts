@@ -1,7 +1,7 @@
 import { CommandField, IoOpcode, Status } from "@nvmeof/nvme";
 import type { Request } from "../request.js";
 import type { ControllerLimits } from "../settings.js";
-import { aloneAtStore, mayUse, namespaceOf } from "./access.js";
+import { admits, aloneAtStore } from "./access.js";
 import { compareBlocks, writeBlocks } from "./blocks.js";
 
 /** Both halves are held at once, so they must fit well within what a transport will fetch. */
@@ -15,8 +15,8 @@ export function maxFusedBytes({ maxTransferBytes }: ControllerLimits): number {
  */
 export function compareAndWrite(compare: Request, write: Request): void {
   if (!isSoundPair(compare, write)) return;
-  const namespace = namespaceOf(compare);
-  if (!namespace || !mayUse(write, namespace)) return;
+  const namespace = compare.controller.subsystem.namespaces.get(compare.command.nsid);
+  if (!admits(compare, namespace) || !admits(write, namespace)) return;
   const length = compare.command.blockCount * namespace.blockBytes;
   if (length > maxFusedBytes(compare.controller.limits)) {
     compare.refuse(Status.atomicWriteUnitExceeded, CommandField.cdw12);
@@ -42,6 +42,7 @@ export function compareAndWrite(compare: Request, write: Request): void {
   write.prefetch(arrived);
 }
 
+/** The only fused operation is a Compare and then a Write of the same blocks. */
 function isSoundPair(compare: Request, write: Request): boolean {
   const [first, second] = [compare.command, write.command];
   if (first.opcode !== IoOpcode.compare) {

@@ -31,24 +31,36 @@ import { MAX_ANA_GROUP } from "../port.js";
 import { NVME_VERSION } from "../register-file.js";
 import type { Request } from "../request.js";
 import { maxFusedBytes } from "./fused.js";
+import { NVM_COMMAND_SET } from "./nvm-command-set.js";
 
+/**
+ * Log Page Attributes: the effects log exists, and Get Log Page takes an offset and a long length.
+ */
 const Lpa = { commandEffects: 2, extendedData: 4 } as const;
+/** Volatile Write Cache: there is one, and a Flush may name all namespaces at once. */
 const Vwc = { present: 1, flushesAllNamespaces: 6 } as const;
+/** Deallocate Logical Block Features: what a deallocated block reads as. */
 const Dlfeat = { readsZeroes: 1 } as const;
+/** Controller Attributes: a Host Identifier may have 128 bits. */
 const CTRATT_WIDE_HOST_ID = 1;
+/** Firmware Updates: there is one firmware slot, and it cannot be written. */
 const FRMW_ONE_READ_ONLY_SLOT = 0b11;
 const FUSES_COMPARE_AND_WRITE = 1;
-/** All five states, and a namespace keeps its group. */
+/** ANA Capabilities: all five states can be reported, and a namespace keeps its group. */
 const ANACAP = 0b101_1111;
-/** How long a host should wait for a group in the change state. */
+/** ANA Transition Time: how long a host should wait for a group in the change state. */
 const ANATT_SECONDS = 10;
+/** Namespace Multi-path I/O and Sharing Capabilities: several controllers may reach it at once. */
 const NMIC_SHARED = 1;
 const NSATTR_WRITE_PROTECTED = 1;
-/** Reservation Capabilities: all six types, and IEKEY as revision 1.3 has it. */
+/** Reservation Capabilities: all six types, and Ignore Existing Key as revision 1.3 defines it. */
 const RESCAP = 0b1111_1110;
 const RESCAP_PERSISTS = 1;
 const LARGEST_BLOCK_BYTES = 4096;
 
+/**
+ * Identify returns the structure that its Controller or Namespace Structure (CNS) field selects.
+ */
 export function identify(request: Request): void {
   const { command, controller } = request;
   const { subsystem } = controller;
@@ -115,12 +127,7 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
   sqes: Math.log2(COMMAND_BYTES) * 0x11,
   cqes: Math.log2(COMPLETION_BYTES) * 0x11,
   nn: MAX_NSID,
-  oncs:
-    Oncs.compare |
-    Oncs.datasetManagement |
-    Oncs.writeZeroes |
-    Oncs.saveAndSelect |
-    Oncs.reservations,
+  oncs: NVM_COMMAND_SET.reduce((bits, each) => bits | (each?.oncsBit ?? 0), Oncs.saveAndSelect),
   fuses: FUSES_COMPARE_AND_WRITE,
   vwc: Vwc.present | Vwc.flushesAllNamespaces,
 };

@@ -1,57 +1,53 @@
-import { ALL_NAMESPACES, IoOpcode } from "@nvmeof/nvme";
-import type { CommandTable, Request } from "../request.js";
-import { atStore, namespaceOf } from "./access.js";
-import { compareBlocks, end, flushBlocks, readBlocks, writeBlocks, zeroBlocks } from "./blocks.js";
-import { datasetManagement } from "./dataset-management.js";
-import { RESERVATION_COMMANDS } from "./reservations.js";
+/** Takes an I/O command to its handler, through the checks that its descriptor asks for. */
 
-function read(request: Request): void {
-  const namespace = namespaceOf(request);
-  if (!namespace || !request.mapData(request.command.blockCount * namespace.blockBytes)) return;
-  atStore(request, namespace, undefined, readBlocks);
+import { ALL_NAMESPACES, CommandField, Status } from "@nvmeof/nvme";
+import type { AttachedNamespace } from "../namespace.js";
+import type { Request } from "../request.js";
+import { admits, atStore } from "./access.js";
+import type { IoDescriptor } from "./command-set.js";
+import { NVM_COMMAND_SET } from "./nvm-command-set.js";
+import { decodeRanges, rangeListBytes } from "./range-list.js";
+
+export function executeIoCommand(request: Request): void {
+  const { command, controller } = request;
+  const namespace = controller.subsystem.namespaces.get(command.nsid);
+  const descriptor = descriptorIn(namespace, command.opcode);
+  if (!descriptor) {
+    request.refuse(Status.invalidOpcode, CommandField.opcode);
+  } else if (!namespace && command.nsid === ALL_NAMESPACES && descriptor.executeOnAll) {
+    descriptor.executeOnAll(request);
+  } else if (admits(request, namespace)) {
+    if (descriptor.range === "list") executeWithList(request, namespace, descriptor);
+    else descriptor.execute(request, namespace);
+  }
 }
 
-function compare(request: Request): void {
-  const namespace = namespaceOf(request);
-  if (!namespace) return;
-  request.receive(request.command.blockCount * namespace.blockBytes, (data) => {
-    const expected = Buffer.from(data);
-    atStore(request, namespace, undefined, () =>
-      compareBlocks(request, namespace, expected, () => request.succeed()),
-    );
+/** The descriptor of an I/O command. An admin command has none, and nor has an unknown opcode. */
+export function ioDescriptorOf({ command, controller, queue }: Request): IoDescriptor | undefined {
+  if (queue.qid === 0) return undefined;
+  return descriptorIn(controller.subsystem.namespaces.get(command.nsid), command.opcode);
+}
+
+/** An opcode means what the namespace's command set says. With no namespace, it is read as NVM's. */
+function descriptorIn(
+  namespace: AttachedNamespace | undefined,
+  opcode: number,
+): IoDescriptor | undefined {
+  return (namespace?.commandSet ?? NVM_COMMAND_SET)[opcode];
+}
+
+/** A list of ranges is the command's data, so it can be checked only after it has been fetched. */
+function executeWithList(
+  request: Request,
+  namespace: AttachedNamespace,
+  { execute }: IoDescriptor & { range: "list" },
+): void {
+  request.receive(rangeListBytes(request.command), (list) => {
+    const ranges = decodeRanges(request.command, list);
+    atStore(request, namespace, undefined, () => {
+      const isInside = ranges.every(({ slba, blocks }) => namespace.contains(slba, blocks));
+      if (isInside) execute(request, namespace, ranges);
+      else request.refuse(Status.lbaOutOfRange);
+    });
   });
 }
-
-function write(request: Request): void {
-  const namespace = namespaceOf(request);
-  if (!namespace) return;
-  request.receive(request.command.blockCount * namespace.blockBytes, (data) =>
-    atStore(request, namespace, data, writeBlocks),
-  );
-}
-
-function writeZeroes(request: Request): void {
-  const namespace = namespaceOf(request);
-  if (namespace) atStore(request, namespace, undefined, zeroBlocks);
-}
-
-function flush(request: Request): void {
-  if (request.command.nsid === ALL_NAMESPACES) {
-    request.activate();
-    request.controller.subsystem.flush((status) => end(request, status));
-    return;
-  }
-  const namespace = namespaceOf(request);
-  if (namespace)
-    atStore(request, namespace, undefined, () => flushBlocks(request, namespace.store));
-}
-
-export const IO_COMMANDS: CommandTable = new Map([
-  [IoOpcode.flush, flush],
-  [IoOpcode.write, write],
-  [IoOpcode.read, read],
-  [IoOpcode.compare, compare],
-  [IoOpcode.writeZeroes, writeZeroes],
-  [IoOpcode.datasetManagement, datasetManagement],
-  ...RESERVATION_COMMANDS,
-]);

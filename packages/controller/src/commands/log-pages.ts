@@ -14,20 +14,21 @@ import {
 } from "@nvmeof/nvme";
 import { payloadOf } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
-import type { CommandTable, Request } from "../request.js";
-import { changesBlocks } from "./access.js";
+import type { Request } from "../request.js";
 import { encodeAnaLogOf } from "./ana-log.js";
 import { discoveryLogBytes, encodeDiscoveryLog } from "./discovery-log.js";
 import { encodeHealthLog } from "./health-log.js";
-import { IO_COMMANDS } from "./io.js";
+import { NVM_COMMAND_SET } from "./nvm-command-set.js";
 
-export function getLogPage(request: Request, adminCommands: CommandTable): void {
+type AdminSupport = (controller: Controller, opcode: number) => boolean;
+
+export function getLogPage(request: Request, hasAdminCommand: AdminSupport): void {
   const { command, controller } = request;
   const logId = command.cdw10 & 0xff;
   const length = ((command.cdw10 >>> 16) + (command.cdw11 & 0xffff) * 0x10000 + 1) * 4;
   const offset = joinDwords(command.cdw12, command.cdw13);
   const { isDiscovery } = controller.subsystem;
-  const page = isDiscovery ? undefined : encodeLog(request, logId, adminCommands);
+  const page = isDiscovery ? undefined : encodeLog(request, logId, hasAdminCommand);
 
   if (isDiscovery ? logId !== LogId.discovery : !page) {
     request.refuse(Status.invalidLogPage, CommandField.cdw10);
@@ -55,7 +56,7 @@ function consume({ changedNamespaces, reservationLog, events }: Controller, logI
 function encodeLog(
   { command, controller }: Request,
   logId: number,
-  adminCommands: CommandTable,
+  hasAdminCommand: AdminSupport,
 ): Uint8Array | undefined {
   switch (logId) {
     case LogId.error:
@@ -69,10 +70,7 @@ function encodeLog(
       return encodeDwordList(nsids.length > NSIDS_PER_LIST ? [ALL_NAMESPACES] : nsids);
     }
     case LogId.commandEffects:
-      return encodeDwordList([
-        ...effectsOf(adminCommands, () => false),
-        ...effectsOf(IO_COMMANDS, changesBlocks),
-      ]);
+      return encodeEffectsLog(controller, hasAdminCommand);
     case LogId.ana:
       return controller.port && encodeAnaLogOf(controller, (command.cdw10 & ANA_GROUPS_ONLY) !== 0);
     case LogId.reservationNotification:
@@ -82,12 +80,17 @@ function encodeLog(
   }
 }
 
-/** Made from the table that dispatches the commands, so the log cannot claim more than works. */
-function effectsOf(commands: CommandTable, changesData: (opcode: number) => boolean): number[] {
-  return Array.from(
-    { length: 256 },
-    (_, opcode) =>
-      (commands.has(opcode) ? CommandEffect.supported : 0) |
-      (changesData(opcode) ? CommandEffect.changesBlocks : 0),
+/**
+ * The Commands Supported and Effects log has a dword for each admin opcode, and then one for each
+ * I/O opcode. It is made from the descriptors, so it cannot claim a command that does not work.
+ */
+function encodeEffectsLog(controller: Controller, hasAdminCommand: AdminSupport): Uint8Array {
+  const { supported, changesBlocks } = CommandEffect;
+  const admin = Array.from({ length: 256 }, (_, opcode) =>
+    hasAdminCommand(controller, opcode) ? supported : 0,
   );
+  const io = NVM_COMMAND_SET.map((each) =>
+    each ? supported | (each.changesBlocks ? changesBlocks : 0) : 0,
+  );
+  return encodeDwordList([...admin, ...io]);
 }

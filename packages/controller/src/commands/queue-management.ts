@@ -1,5 +1,4 @@
 import {
-  AdminOpcode,
   COMMAND_BYTES,
   CommandField,
   COMPLETION_BYTES,
@@ -10,7 +9,7 @@ import {
   Status,
 } from "@nvmeof/nvme";
 import { assert } from "@nvmeof/wire";
-import type { CommandTable, Request } from "../request.js";
+import type { Request } from "../request.js";
 
 function ringsOf({ controller: { attachment } }: Request): RingKeeper {
   assert(attachment.model === "memory", "only a controller on a bus manages queues");
@@ -48,7 +47,7 @@ function ringOf(
   return undefined;
 }
 
-function createCompletionQueue(request: Request): void {
+export function createCompletionQueue(request: Request): void {
   const { command, controller } = request;
   const { completionQueues, features, limits } = controller;
   const ring = ringOf(request, COMPLETION_BYTES, completionQueues, features.completionQueues);
@@ -62,7 +61,7 @@ function createCompletionQueue(request: Request): void {
   request.succeed();
 }
 
-function createSubmissionQueue(request: Request): void {
+export function createSubmissionQueue(request: Request): void {
   const { command, controller } = request;
   const { queues, completionQueues, features } = controller;
   const ring = ringOf(request, COMMAND_BYTES, queues, features.submissionQueues);
@@ -78,7 +77,7 @@ function createSubmissionQueue(request: Request): void {
   }
 }
 
-function deleteSubmissionQueue(request: Request): void {
+export function deleteSubmissionQueue(request: Request): void {
   const { command, controller } = request;
   const queue = controller.queues.get(command.cdw10 & 0xffff);
   if (!queue || queue.qid === 0 || queue.isDraining) {
@@ -92,7 +91,7 @@ function deleteSubmissionQueue(request: Request): void {
   });
 }
 
-function deleteCompletionQueue(request: Request): void {
+export function deleteCompletionQueue(request: Request): void {
   const { command, controller } = request;
   const qid = command.cdw10 & 0xffff;
   const users = controller.completionQueues.get(qid);
@@ -105,10 +104,3 @@ function deleteCompletionQueue(request: Request): void {
     request.succeed();
   }
 }
-
-export const QUEUE_COMMANDS: CommandTable = new Map([
-  [AdminOpcode.createCompletionQueue, createCompletionQueue],
-  [AdminOpcode.createSubmissionQueue, createSubmissionQueue],
-  [AdminOpcode.deleteSubmissionQueue, deleteSubmissionQueue],
-  [AdminOpcode.deleteCompletionQueue, deleteCompletionQueue],
-]);

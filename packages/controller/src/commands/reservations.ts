@@ -5,7 +5,6 @@ import {
   EXTENDED_REPORT,
   ExtendedReport,
   IGNORE_EXISTING_KEY,
-  IoOpcode,
   PersistenceChange,
   RegisterAction,
   ReleaseAction,
@@ -19,9 +18,9 @@ import {
 import { type Decoded, type Layout, payloadOf } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
 import type { AttachedNamespace } from "../namespace.js";
-import type { CommandTable, Request } from "../request.js";
+import type { Request } from "../request.js";
 import type { HostIdentity, Notify, Reservation } from "../reservation.js";
-import { aloneAtStore, namespaceOf } from "./access.js";
+import { aloneAtStore } from "./access.js";
 import { end } from "./blocks.js";
 
 const actionOf = ({ command }: Request): number => command.cdw10 & 7;
@@ -31,14 +30,16 @@ const isType = (type: number): boolean =>
   type !== ReservationType.none && type <= ReservationType.exclusiveAccessAllRegistrants;
 
 /**
- * Linux asks for persistence with every key, whatever RESCAP says. So a namespace that cannot
+ * Reservation Register adds, replaces or removes the host's key. Linux asks for persistence with
+ * every key, whatever the namespace's Reservation Capabilities say. So a namespace that cannot
  * persist takes the key all the same, and goes on reporting that it does not.
  */
-function register(request: Request): void {
+export function register(request: Request, namespace: AttachedNamespace): void {
+  const { reservation, reservationKeeper } = namespace;
   const persistence = request.command.cdw10 >>> 30;
   const isValid =
     actionOf(request) <= RegisterAction.replace && persistence !== PersistenceChange.reserved;
-  change(request, isValid, ReservationKeys, ({ reservation, reservationKeeper }, keys) => {
+  change(request, namespace, isValid, ReservationKeys, (keys) => {
     const status = changeRegistration(request, reservation, keys);
     if (status === Status.success && reservationKeeper && persistence !== PersistenceChange.none) {
       reservation.persists = persistence === PersistenceChange.set;
@@ -65,10 +66,12 @@ function changeRegistration(
     : reservation.unregister(registrant, notifierFor(request));
 }
 
-function acquire(request: Request): void {
+/** Reservation Acquire lets a registrant take the reservation, or preempt other registrants. */
+export function acquire(request: Request, namespace: AttachedNamespace): void {
+  const { reservation } = namespace;
   const [action, type] = [actionOf(request), typeOf(request)];
   const isValid = action <= AcquireAction.preemptAndAbort && isType(type) && !ignoresKey(request);
-  change(request, isValid, ReservationKeys, ({ reservation }, keys) => {
+  change(request, namespace, isValid, ReservationKeys, (keys) => {
     const registrant = reservation.find(request.controller.host, keys.crkey);
     if (!registrant) return Status.reservationConflict;
     if (action === AcquireAction.acquire) return reservation.acquire(registrant, type);
@@ -80,10 +83,12 @@ function acquire(request: Request): void {
   });
 }
 
-function release(request: Request): void {
+/** Reservation Release gives up the reservation, or clears it along with every registration. */
+export function release(request: Request, namespace: AttachedNamespace): void {
+  const { reservation } = namespace;
   const action = actionOf(request);
   const isValid = action <= ReleaseAction.clear && !ignoresKey(request);
-  change(request, isValid, ReleaseKey, ({ reservation }, { crkey }) => {
+  change(request, namespace, isValid, ReleaseKey, ({ crkey }) => {
     const registrant = reservation.find(request.controller.host, crkey);
     if (!registrant) return Status.reservationConflict;
     return action === ReleaseAction.clear
@@ -92,10 +97,9 @@ function release(request: Request): void {
   });
 }
 
-function report(request: Request): void {
+/** Reservation Report returns the reservation's type and its registrants. */
+export function report(request: Request, namespace: AttachedNamespace): void {
   const { command, controller } = request;
-  const namespace = namespaceOf(request);
-  if (!namespace) return;
   const isExtended = (command.cdw11 & EXTENDED_REPORT) !== 0;
   const { reservation } = namespace;
   const { registrants, generation: gen, type: rtype } = reservation;
@@ -125,12 +129,11 @@ function report(request: Request): void {
 /** A change waits for the commands at the store, so none outlives the right that it ran under. */
 function change<Keys>(
   request: Request,
+  namespace: AttachedNamespace,
   isValid: boolean,
   layout: Layout<Keys>,
-  apply: (namespace: AttachedNamespace, keys: Keys) => number,
+  apply: (keys: Keys) => number,
 ): void {
-  const namespace = namespaceOf(request);
-  if (!namespace) return;
   if (!isValid) {
     request.refuse(Status.invalidField, CommandField.cdw10);
     return;
@@ -139,7 +142,7 @@ function change<Keys>(
     const keys = layout.decode(data);
     aloneAtStore(request, namespace, () =>
       namespace.changeReservation(
-        () => apply(namespace, keys),
+        () => apply(keys),
         (status) => end(request, status),
       ),
     );
@@ -169,10 +172,3 @@ function abortCommands(request: Request, hosts: readonly HostIdentity[]): void {
     }
   }
 }
-
-export const RESERVATION_COMMANDS: CommandTable = new Map([
-  [IoOpcode.reservationRegister, register],
-  [IoOpcode.reservationReport, report],
-  [IoOpcode.reservationAcquire, acquire],
-  [IoOpcode.reservationRelease, release],
-]);

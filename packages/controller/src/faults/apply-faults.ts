@@ -1,6 +1,6 @@
 import { DataDirection, IoOpcode, Status } from "@nvmeof/nvme";
-import { changesBlocks, hasBlockRange } from "../commands/access.js";
-import { type BlockRange, decodeRanges, rangeListBytes } from "../commands/dataset-management.js";
+import { ioDescriptorOf } from "../commands/io.js";
+import { type BlockRange, decodeRanges, rangeListBytes } from "../commands/range-list.js";
 import type { Request } from "../request.js";
 import type { Fault, FaultRule } from "./fault.js";
 import { withCorruptData, withoutCompletion } from "./tampering.js";
@@ -33,7 +33,8 @@ export function applyFaults(request: Request): boolean {
   return true;
 }
 
-function matchesCommand(fault: Fault, { command, controller, queue }: Request): boolean {
+function matchesCommand(fault: Fault, request: Request): boolean {
+  const { command, controller, queue } = request;
   const { kind, opcode, nsid } = fault.rule;
   if (!fault.mayFire || fault.isImmediate || !fault.covers(controller.path)) return false;
   if ((queue.qid === 0) !== (opcode?.isAdmin ?? false)) return false;
@@ -43,7 +44,7 @@ function matchesCommand(fault: Fault, { command, controller, queue }: Request): 
     case "refusal":
       return false;
     case "read-only":
-      return changesBlocks(command.opcode);
+      return ioDescriptorOf(request)?.changesBlocks ?? false;
     case "corrupt-data":
       // To corrupt both a write and the read that follows would put the data right again.
       return opcode ? command.direction !== DataDirection.none : command.opcode === IoOpcode.read;
@@ -52,15 +53,17 @@ function matchesCommand(fault: Fault, { command, controller, queue }: Request): 
   }
 }
 
-/** Dataset Management has its ranges in its data. */
-function lacksRanges({ command, queue, prefetched }: Request): boolean {
-  return queue.qid !== 0 && command.opcode === IoOpcode.datasetManagement && !prefetched;
+/** A command that lists its ranges in its data can be matched only once that has been fetched. */
+function lacksRanges(request: Request): boolean {
+  return ioDescriptorOf(request)?.range === "list" && !request.prefetched;
 }
 
-function rangesOf({ command, queue, prefetched }: Request): BlockRange[] {
-  if (queue.qid === 0) return [];
-  if (hasBlockRange(command.opcode)) return [{ slba: command.slba, blocks: command.blockCount }];
-  return prefetched?.status === Status.success ? decodeRanges(command, prefetched.data) : [];
+function rangesOf(request: Request): BlockRange[] {
+  const { command, prefetched } = request;
+  const range = ioDescriptorOf(request)?.range;
+  if (range === "single") return [{ slba: command.slba, blocks: command.blockCount }];
+  const hasList = range === "list" && prefetched?.status === Status.success;
+  return hasList ? decodeRanges(command, prefetched.data) : [];
 }
 
 function overlapOf(lba: NonNullable<FaultRule["lba"]>, request: Request): BlockRange | undefined {
@@ -121,9 +124,9 @@ function strike(fault: Fault, request: Request, blocks: BlockRange | undefined):
 
 /** The first byte of each block, or of data that is not blocks. */
 function offsetsToCorrupt(request: Request, named: BlockRange | undefined): number[] {
-  const { command, controller, queue } = request;
+  const { command, controller } = request;
   const namespace = controller.subsystem.namespaces.get(command.nsid);
-  if (queue.qid === 0 || !hasBlockRange(command.opcode) || !namespace) return [0];
+  if (ioDescriptorOf(request)?.range !== "single" || !namespace) return [0];
   const first = named ? named.slba - command.slba : 0;
   const length = named?.blocks ?? command.blockCount;
   return Array.from({ length }, (_, i) => (first + i) * namespace.blockBytes);

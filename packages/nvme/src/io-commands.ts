@@ -1,0 +1,117 @@
+import { byOpcode, type CommandFacts, opcodesOf } from "./command-facts.js";
+import { Oncs } from "./identify.js";
+
+/** Every field is required, because a controller decides from each whether to make a check. */
+export interface IoCommandFacts extends CommandFacts {
+  /**
+   * It may change what logical blocks hold, so a write protected namespace refuses it. The Commands
+   * Supported and Effects log reports this as Logical Block Content Change (LBCC).
+   */
+  readonly changesBlocks: boolean;
+  /**
+   * How it names logical blocks. A `single` range is the Starting LBA and the Number of Logical
+   * Blocks in dwords 10 to 12. A `list` of ranges is the command's data, as `DsmRange` entries.
+   */
+  readonly range: "none" | "single" | "list";
+  /**
+   * Which reservations forbid it to a host that they exclude. Every type forbids the `write` group,
+   * and the Exclusive Access types forbid the `read` group too. The reservation commands are in
+   * neither group, since each has rules of its own.
+   */
+  readonly reservationGroup: "read" | "write" | "none";
+  /** The bit of `Oncs` by which a controller offers it, or 0 if every controller must have it. */
+  readonly oncsBit: number;
+}
+
+/** The I/O commands of the NVM Command Set, whose namespaces are plain disks. */
+export const NVM_COMMANDS = {
+  flush: {
+    opcode: 0x00,
+    isHarmless: true,
+    changesBlocks: false,
+    range: "none",
+    reservationGroup: "write",
+    oncsBit: 0,
+  },
+  write: {
+    opcode: 0x01,
+    isHarmless: false,
+    changesBlocks: true,
+    range: "single",
+    reservationGroup: "write",
+    oncsBit: 0,
+  },
+  read: {
+    opcode: 0x02,
+    isHarmless: true,
+    changesBlocks: false,
+    range: "single",
+    reservationGroup: "read",
+    oncsBit: 0,
+  },
+  compare: {
+    opcode: 0x05,
+    isHarmless: true,
+    changesBlocks: false,
+    range: "single",
+    reservationGroup: "read",
+    oncsBit: Oncs.compare,
+  },
+  writeZeroes: {
+    opcode: 0x08,
+    isHarmless: false,
+    changesBlocks: true,
+    range: "single",
+    reservationGroup: "write",
+    oncsBit: Oncs.writeZeroes,
+  },
+  datasetManagement: {
+    opcode: 0x09,
+    isHarmless: false,
+    changesBlocks: true,
+    range: "list",
+    reservationGroup: "write",
+    oncsBit: Oncs.datasetManagement,
+  },
+  reservationRegister: {
+    opcode: 0x0d,
+    isHarmless: false,
+    changesBlocks: false,
+    range: "none",
+    reservationGroup: "none",
+    oncsBit: Oncs.reservations,
+  },
+  reservationReport: {
+    opcode: 0x0e,
+    isHarmless: false,
+    changesBlocks: false,
+    range: "none",
+    reservationGroup: "none",
+    oncsBit: Oncs.reservations,
+  },
+  reservationAcquire: {
+    opcode: 0x11,
+    isHarmless: false,
+    changesBlocks: false,
+    range: "none",
+    reservationGroup: "none",
+    oncsBit: Oncs.reservations,
+  },
+  reservationRelease: {
+    opcode: 0x15,
+    isHarmless: false,
+    changesBlocks: false,
+    range: "none",
+    reservationGroup: "none",
+    oncsBit: Oncs.reservations,
+  },
+} as const satisfies Record<string, IoCommandFacts>;
+
+export const IoOpcode = opcodesOf(NVM_COMMANDS);
+
+const BY_OPCODE = byOpcode(Object.values(NVM_COMMANDS));
+
+/** An opcode that is not described here may do anything, so it is not harmless. */
+export function isHarmlessIoOpcode(opcode: number): boolean {
+  return BY_OPCODE[opcode]?.isHarmless ?? false;
+}
