@@ -1,9 +1,9 @@
-import { type Acceptor, ROCE_UDP_PORT } from "@nvmeof/rdma";
+import { type Acceptor, type DatagramPort, isStandardRoce, ROCE_UDP_PORT } from "@nvmeof/rdma";
 import { formatAddress, NvmeofError, type SocketAddress } from "@nvmeof/wire";
 import { plainCause } from "../system-error.js";
 import type { Listener } from "../tcp-listener.js";
-import { DatagramPort, type DatagramPortOptions } from "./datagram-port.js";
 import { loadRoceOptions } from "./roce-options.js";
+import { closePort, portOn, type UdpPortOptions } from "./udp-socket.js";
 import { bindUdp, isAddressInUse, isLoopback, resolveHost, ROCE_PORT_HOLDERS } from "./udp.js";
 
 /** The connection manager's port, on the adapter at a UDP port. Either may be 0, for a free one. */
@@ -23,10 +23,10 @@ interface Shared {
 
 /** One target's listeners. Those on one UDP address share its adapter, as services do. */
 export class DatagramListeners {
-  readonly #options: DatagramPortOptions;
+  readonly #options: UdpPortOptions;
   readonly #shared = new Set<Shared>();
 
-  constructor(options: DatagramPortOptions) {
+  constructor(options: UdpPortOptions) {
     this.#options = options;
   }
 
@@ -39,8 +39,7 @@ export class DatagramListeners {
       throw this.#errorFor(wanted, error);
     });
     const { adapter, address } = shared.port;
-    let port = wanted.port || address.port;
-    while (wanted.port === 0 && adapter.isListening(port)) port = (port % 0xffff) + 1;
+    const port = wanted.port || shared.port.freeServicePort();
     if (adapter.isListening(port)) {
       const message = `cannot listen on ${formatAddress(wanted)}: this target already does`;
       throw new NvmeofError("address-in-use", message);
@@ -54,7 +53,7 @@ export class DatagramListeners {
         stop();
         if (--shared.listeners > 0) return;
         this.#shared.delete(shared);
-        await shared.port.close();
+        await closePort(shared.port);
       },
     };
   }
@@ -68,13 +67,13 @@ export class DatagramListeners {
         address.host === host && (udp === 0 ? wasPicked : address.port === udp),
     );
     if (found) return found;
-    const isStandard = framing === "roce-v2" && udp === ROCE_UDP_PORT;
+    const isStandard = isStandardRoce(framing, udp);
     const options = isStandard ? loadRoceOptions() : undefined;
     const socket = await bindUdp({ host, port: udp }, options);
     if (isStandard && !options && !isLoopback(host)) {
       log.warn({}, "only nvmeof can connect over RoCE: other hosts need koffi here, on Linux");
     }
-    const port = new DatagramPort(socket, this.#options);
+    const port = portOn(socket, this.#options);
     const shared = { port, wasPicked: udp === 0, listeners: 0 };
     this.#shared.add(shared);
     return shared;

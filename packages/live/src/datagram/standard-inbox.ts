@@ -4,7 +4,7 @@ import { BroadcastChannel } from "node:worker_threads";
 import { ROCE_UDP_PORT } from "@nvmeof/rdma";
 import type { SocketAddress } from "@nvmeof/wire";
 import type { RoceOptions } from "./roce-options.js";
-import { bindUdp } from "./udp.js";
+import { bindUdp, unmapped } from "./udp.js";
 
 type Notice = { readonly datagram: Uint8Array; readonly from: SocketAddress } | "vacant";
 
@@ -58,8 +58,8 @@ export class StandardInbox {
     const socket = await bindUdp(this.#address, this.#options).catch(() => undefined);
     // A datagram that cannot be read is as good as lost.
     socket?.on("error", () => undefined);
-    return socket?.on("message", (datagram, { address: host, port }) => {
-      const from = { host, port };
+    return socket?.on("message", (datagram, { address, port }) => {
+      const from = { host: unmapped(address), port };
       if (!this.#offer(datagram, from)) this.#tell({ datagram, from });
     });
   }

@@ -11,7 +11,6 @@ const BUFFER_BYTES = 8 * 2 ** 20;
 
 export const isLoopback = (host: string): boolean =>
   /^(127(\.\d{1,3}){3}|::1|localhost)$/.test(unmapped(host));
-export const isWildcard = (host: string): boolean => host === "0.0.0.0" || host === "::";
 
 /** The kernel holds the port, so no list of programs shows who has it. */
 export const ROCE_PORT_HOLDERS =

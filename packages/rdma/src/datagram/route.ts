@@ -1,3 +1,4 @@
+import type { Capture, SocketAddress } from "@nvmeof/wire";
 import {
   decodeCmPacket,
   decodeHeaders,
@@ -11,8 +12,7 @@ import {
   packetBytes,
   readPacket,
   ROCE_UDP_PORT,
-} from "@nvmeof/rdma";
-import type { Capture, SocketAddress } from "@nvmeof/wire";
+} from "../infiniband/index.js";
 
 /** The framings that a UDP socket can carry. */
 export type DatagramFraming = "roce-v2" | "infiniband";
@@ -23,7 +23,9 @@ export class Route {
   readonly #capture: Capture | undefined;
   /** Wireshark knows RoCEv2 by its port, so a capture shows that in place of one chosen for it. */
   readonly #shown: Envelope | undefined;
+  /** How rewritten addresses put off the invariant CRC (ICRC), once that has been confirmed. */
   #skew: number | undefined;
+  /** The skew of the last connection management (CM) message, and its sequence number. */
   #suspect: { readonly skew: number; readonly psn: number } | undefined;
 
   constructor(

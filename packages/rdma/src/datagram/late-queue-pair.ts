@@ -1,5 +1,5 @@
-import type { Ending, QueuePair, QueuePairSetup, Receive, SendWork } from "@nvmeof/rdma";
 import { assert } from "@nvmeof/wire";
+import type { Ending, QueuePair, QueuePairSetup, Receive, SendWork } from "../verbs/index.js";
 
 /** A queue pair whose adapter has yet to get its socket. */
 export class LateQueuePair implements QueuePair {

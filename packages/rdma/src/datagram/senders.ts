@@ -5,10 +5,13 @@ import type { Route } from "./route.js";
 const MAX_SENDERS = 4096;
 const IDLE_NS = 30 * NS_PER_S;
 
-/** One who sends to us. */
+/** A remote socket that sends to us. */
 export interface Sender {
+  /** It checks and unwraps the sender's datagrams. */
   readonly inbound: Route;
+  /** The address of ours that it sends to. */
   readonly localHost: string;
+  /** Where its answers go, as the adapter is told. */
   readonly peer: SocketAddress;
 }
 
