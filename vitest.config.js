@@ -1,4 +1,18 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
+
+/** The system tests that `npm test` runs. The rest are slow. */
+const SMOKE = "{smoke,library,target-verbs}";
+
+/** These take longest, so they start first, and no worker is left to finish one alone. */
+const LONGEST = /\/(command-line|true-results|validate|kill|scale\.slow|laws|rdma)\.test\.ts$/;
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => (LONGEST.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 const project = (name, include, testTimeout, rest = {}) => ({
   test: {
@@ -6,28 +20,48 @@ const project = (name, include, testTimeout, rest = {}) => ({
     include,
     testTimeout,
     hookTimeout: testTimeout,
-    setupFiles: ["test/support/seed.ts"],
+    setupFiles: ["test/support/setup.ts"],
     // Built packages load once, through Node, as they do for users and worker threads.
     server: { deps: { external: [/packages\/[^/]+\/dist\//] } },
     ...rest,
   },
 });
 
+// Every start of Node parses the certificates that this names, and only npm has a use for them.
+const offline = { env: { NODE_EXTRA_CA_CERTS: "" } };
+
 export default defineConfig({
   test: {
     // The default leaves a core free, which on two cores means one file at a time.
     maxWorkers: "100%",
+    sequence: { sequencer: LongestFirst },
     projects: [
       project(
-        "main",
+        "quick",
         [
           "packages/*/test/**/*.test.ts",
-          "test/{system,conformance,fuzz}/*.test.ts",
+          "test/conformance/*.test.ts",
+          `test/system/${SMOKE}.test.ts`,
           "examples/*.test.ts",
         ],
         60_000,
+        // A worker keeps its modules from file to file, and so loads and compiles them once.
+        { ...offline, exclude: ["**/*.slow.test.ts"], isolate: false },
       ),
-      project("interop", ["test/interop/*.test.ts"], 400_000, { fileParallelism: false }),
+      project(
+        "slow",
+        ["{packages/*/test,test/conformance}/**/*.slow.test.ts", "test/{system,fuzz}/*.test.ts"],
+        60_000,
+        {
+          ...offline,
+          exclude: [`test/system/${SMOKE}.test.ts`],
+          globalSetup: ["test/support/bundle-command.ts"],
+        },
+      ),
+      project("interop", ["test/interop/*.test.ts"], 400_000, {
+        ...offline,
+        fileParallelism: false,
+      }),
       project("install", ["test/install/*.test.ts"], 400_000),
     ],
   },

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Shuffle } from "../dist/engine/shuffle.js";
 import { planRun } from "../dist/index.js";
-import { FakeDevice, KIB, MIB, readFlags, run, startOn } from "../../../test/support/workload.js";
+import { FakeDevice, KIB, readFlags, run, startOn } from "../../../test/support/workload.js";
 
 /** The I/Os of a job in brief: "r4" is a read at 4 KiB, and "f" a flush. */
 const trace = (options: string): string =>
@@ -158,18 +158,6 @@ describe("time", () => {
 });
 
 describe("queues", () => {
-  test("65,535 I/Os are in flight in one queue", () => {
-    const options = "rw=randread bs=512 norandommap iodepth=65535 number_ios=200000";
-    const { maxInFlight, report } = run(options, new FakeDevice({ sizeBytes: 1024 * MIB }));
-    expect([maxInFlight, report.jobs[0]!.read.total_ios]).toEqual([65535, 200_000]);
-  });
-
-  test("65,535 clones run at once", () => {
-    const options = "rw=randread bs=512 norandommap group_reporting numjobs=65535 number_ios=2";
-    const { maxInFlight, report } = run(options);
-    expect([maxInFlight, report.jobs[0]!.read.total_ios]).toEqual([65535, 131_070]);
-  });
-
   test("a device that completes at once neither overflows the stack nor starves timers", () => {
     const device = new FakeDevice({ latencyNs: "inline" });
     const { state, running } = start("iodepth=4 numjobs=2 runtime=1000 time_based", device);

@@ -140,10 +140,3 @@ test("verify=null reads back and compares nothing", () => {
 test("a mix with no writes in it expects nothing of the disk", () => {
   expect(run("rw=randrw rwmixread=100 verify=md5", newDevice()).failures).toEqual([]);
 });
-
-test("a pass too large to remember is read back in parts", () => {
-  const device = new FakeDevice({ sizeBytes: 2 ** 40, latencyNs: "inline" });
-  const { log } = run("rw=write:252k number_ios=270000 verify=null", device).device;
-  expect(log.findIndex(({ kind }) => kind === "read")).toBe(2 ** 18);
-  expect(device.offsets("read").join()).toBe(device.offsets("write").join());
-});
