@@ -5,13 +5,16 @@ const FLOORS = [
   ["wire"],
   ["nvme", "authentication", "rdma", "fibre-channel", "workload"],
   ["controller", "initiator", "transport-pcie", "transport-tcp", "transport-rdma", "transport-fc"],
-  ["config", "live", "simulator"],
+  ["config"],
+  ["target-runtime", "host-runtime"],
+  ["live", "simulator"],
+  ["experiment"],
   ["api"],
   ["report"],
   ["cli"],
 ];
-// These floors run in any world, so their caller hands them every socket, file and timer.
-const WORLDLESS_FLOORS = 3;
+// These run in any world, so their caller hands them every socket, file and timer.
+const WORLDLESS = [...FLOORS.slice(0, 3), ["target-runtime", "host-runtime", "simulator"]];
 
 const within = (floors) => `^packages/(${floors.flat().join("|")})/`;
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });
@@ -28,8 +31,14 @@ module.exports = {
     ),
     forbid(
       "no-node-built-in-on-worldless-floors",
-      { path: within(FLOORS.slice(0, WORLDLESS_FLOORS)) },
+      { path: within(WORLDLESS) },
       { dependencyTypes: ["core"] },
+    ),
+    // It takes from Node only the rules for writing a path or an IP address.
+    forbid(
+      "no-input-or-output-in-config",
+      { path: within([["config"]]) },
+      { dependencyTypes: ["core"], pathNot: "^(node:)?(path|net)$" },
     ),
     forbid(
       "no-path-out-of-own-source",

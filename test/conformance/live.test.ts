@@ -1,12 +1,11 @@
 import { join } from "node:path";
 import { discover, runJobs } from "nvmeof";
 import { describe, expect, it, vi } from "vitest";
-import { FABRICS } from "../../packages/api/dist/transports.js";
+import { SCHEMES } from "@nvmeof/config";
 import { connect, startTarget } from "../support/closing.js";
 import { scratchFolder } from "../support/command-line.js";
 import { MIB, noise } from "../support/lab.js";
 
-const SCHEMES = [...FABRICS.keys()];
 const LEAST_LIMITS = {
   inCapsuleSize: 0,
   maxH2cDataSize: "4k",

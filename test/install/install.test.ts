@@ -80,10 +80,10 @@ describe("elsewhere", () => {
       /^(package\.json|LICENSE|README\.md|CHANGELOG\.md)$/,
       /^(entry|docs|examples)\//,
       /^node_modules\/@nvmeof\/[^/]+\/(package\.json|dist\/.*\.(js|d\.ts))$/,
-      /^node_modules\/@nvmeof\/api\/presets\/\w+\.yaml$/,
+      /^node_modules\/@nvmeof\/experiment\/presets\/\w+\.yaml$/,
       /^node_modules\/@nvmeof\/simulator\/dist\/(profiles|calibration)\/[\w-]+\.json$/,
     ];
-    expect(paths).toContain("node_modules/@nvmeof/api/dist/workers/drive.js");
+    expect(paths).toContain("node_modules/@nvmeof/live/dist/workers/target.js");
     expect(paths.filter((path) => !expected.some((pattern) => pattern.test(path)))).toEqual([]);
     expect(paths.filter((path) => /\.test\.|\/test\//.test(path))).toEqual([]);
   });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { compare } from "nvmeof";
 import { fitBaseline } from "@nvmeof/simulator";
 import { describe, expect, it } from "vitest";
-import { readFioRuns } from "../../packages/api/dist/compare/fio-runs.js";
+import { readFioRuns } from "../../packages/experiment/dist/compare/fio-runs.js";
 import { scratchFolder } from "../support/command-line.js";
 
 function saved(...parts) {

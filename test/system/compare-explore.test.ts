@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { compare } from "nvmeof";
-import { PRESET_NAMES, presetOf } from "@nvmeof/api/internal";
+import { PRESET_NAMES, presetOf } from "@nvmeof/experiment";
 import { beforeAll, describe, expect, it } from "vitest";
 import { nvmeof, scratchFolder } from "../support/command-line.js";
 

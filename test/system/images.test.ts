@@ -4,16 +4,13 @@ import {
   linkSync,
   mkdirSync,
   readdirSync,
-  readFileSync,
   statSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { silentLog } from "@nvmeof/wire";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { startTarget } from "nvmeof";
-import { Storage } from "../../packages/api/dist/target/storage.js";
 import { nvmeof, scratchFolder } from "../support/command-line.js";
 import { MIB, noise } from "../support/lab.js";
 
@@ -141,49 +138,4 @@ it.runIf(canUnshare)("serves a read-only image from a read-only mount, as the sa
     }`;
   const printed = runScript(["unshare", "-rm"], `mount -o bind,ro ${folder} ${folder}`, script);
   expect(printed).toMatch(/^([\da-f-]{36})\n\1$/);
-});
-
-describe("resizing and removing", () => {
-  const call = (store, name, ...args) =>
-    new Promise((resolve) => store[name](...args, (...results) => resolve(results)));
-  const bytesAt = async ({ store }, offset) =>
-    Buffer.concat((await call(store, "read", offset, 512))[1].chunks);
-  function storageWith(memoryCap) {
-    const storage = new Storage(silentLog, memoryCap);
-    onTestFinished(() => storage.close());
-    return storage;
-  }
-
-  it("grows an image, and never shrinks or deletes it", async () => {
-    const storage = storageWith();
-    const file = join(scratchFolder(), "disk.img");
-    const namespace = await storage.open({ nsid: 1, file, sizeBytes: 4096 });
-    storage.commit();
-    await storage.resize(namespace, 8192);
-    await call(namespace.store, "write", 7680, noise(512));
-    await expect(storage.resize(namespace, 4096)).rejects.toThrow(/never cut short/);
-    await expect(storage.resize(namespace, 8200)).rejects.toThrow(/512-byte blocks/);
-    expect(await bytesAt(namespace, 7680)).toEqual(noise(512));
-    await storage.remove(namespace);
-    expect(readFileSync(file).subarray(7680)).toEqual(noise(512));
-    expect((await storage.open({ nsid: 1, file })).uuid).toBe(namespace.uuid);
-  });
-
-  it("forgets the memory that is cut off", async () => {
-    const storage = storageWith();
-    const namespace = storage.create({ nsid: 1, sizeBytes: 8192 });
-    for (const offset of [512, 1024]) await call(namespace.store, "write", offset, noise(512));
-    for (const size of [1024, 8192]) await storage.resize(namespace, size);
-    expect(await bytesAt(namespace, 512)).toEqual(noise(512));
-    expect(await bytesAt(namespace, 1024)).toEqual(Buffer.alloc(512));
-  });
-
-  it("gives a removed namespace's memory to the others", async () => {
-    const storage = storageWith(1.5 * MIB);
-    const [first, second] = [1, 2].map((nsid) => storage.create({ nsid }));
-    const fill = ({ store }) => call(store, "write", 0, noise(MIB));
-    expect([await fill(first), await fill(second)]).toEqual([[0], [0x81]]);
-    await storage.remove(first);
-    expect(await fill(second)).toEqual([0]);
-  });
 });

@@ -19,8 +19,8 @@ const BLOCKS_EACH = 32;
 const FUA = 1 << 30;
 const SEED = Number(process.env.TEST_SEED ?? 4420);
 
-const START_TARGET = new URL("../../packages/api/dist/target/start-target.js", import.meta.url);
-const VERSION_MODULE = new URL("../../packages/api/dist/version.js", import.meta.url);
+const START_TARGET = new URL("../../packages/api/dist/target.js", import.meta.url);
+const VERSION_MODULE = new URL("../../packages/live/dist/version.js", import.meta.url);
 
 /** A target's program as one file, which starts in under half the time of its many modules. */
 async function bundleTarget() {

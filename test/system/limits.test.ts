@@ -2,14 +2,11 @@ import { once } from "node:events";
 import { connect as dial } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { silentLog } from "@nvmeof/wire";
+import { CleanUp, silentLog } from "@nvmeof/wire";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { connect, startTarget } from "nvmeof";
-import { CleanUp } from "../../packages/api/dist/clean-up.js";
-import { parseEndpoint } from "../../packages/api/dist/endpoint.js";
-import { dialFabric } from "../../packages/api/dist/host/open-session.js";
-import { hostProfileOf } from "../../packages/api/dist/host/options.js";
-import { ThrottledLog } from "../../packages/api/dist/target/throttled-log.js";
+import { parseEndpoint } from "@nvmeof/config";
+import { liveHostPlatform, liveProfileOf, promised, wallClock } from "@nvmeof/live";
 import { TLS_KEY } from "../fixtures/secrets.js";
 import { nvmeof, scratchFolder, start } from "../support/command-line.js";
 import { icReq, packed, pdu, sqe } from "../support/pdus.js";
@@ -97,9 +94,13 @@ describe("too many half-open connections", () => {
 
   it.each(["iwarp", "roce", "ib", "fc"])("that send no Connect give way on %s", async (way) => {
     const { url, host, warnings } = await serve(way, { maxConnections: 2 });
-    const cleanUp = new CleanUp();
-    onTestFinished(() => cleanUp.run());
-    const transport = dialFabric(parseEndpoint(url), hostProfileOf(host), silentLog, cleanUp);
+    const cleanUp = new CleanUp(wallClock);
+    onTestFinished(() => promised(cleanUp.run()));
+    const transport = liveHostPlatform(silentLog).dial({
+      endpoint: parseEndpoint(url),
+      profile: liveProfileOf(host),
+      cleanUp,
+    });
     const dropped = [];
     for (let index = 0; index < HANDSHAKES + 1; index++) {
       await new Promise((onOpen) => {
@@ -183,21 +184,5 @@ it("a full control socket drops a silent client, or else refuses the new one", a
   expect(warnings).toEqual([
     expect.stringContaining("dropped a silent client"),
     expect.stringContaining("refused a client"),
-  ]);
-});
-
-it("a flood of one warning is counted, and hides no other", () => {
-  vi.useFakeTimers();
-  onTestFinished(() => void vi.useRealTimers());
-  const lines = [];
-  const log = new ThrottledLog({ warn: (_, message) => lines.push(message) });
-  for (let i = 0; i < 100; i++) log.warn({}, `no subsystem "${"x".repeat(i)}" at ${i}`);
-  log.warn({}, "another");
-  expect(lines.slice(9)).toEqual(['no subsystem "xxxxxxxxx" at 9', "another"]);
-  vi.advanceTimersByTime(10_000);
-  log.warn({}, 'no subsystem "" at 0');
-  expect(lines.slice(11)).toEqual([
-    expect.stringMatching(/^and 90 more like: no subsystem/),
-    'no subsystem "" at 0',
   ]);
 });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { discover } from "nvmeof";
 import { describe, expect, it, vi } from "vitest";
-import { FABRICS } from "../../packages/api/dist/transports.js";
+import { SCHEMES } from "@nvmeof/config";
 import { connect, startTarget } from "../support/closing.js";
 import { scratchFolder } from "../support/command-line.js";
 import { HOST_NQN, MIB, noise } from "../support/lab.js";
@@ -14,7 +14,7 @@ const soon = (check) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
 const subnqnsAt = async (url, options) =>
   (await discover(url, options)).records.map(({ subnqn }) => subnqn);
 
-describe.each([...FABRICS.keys()])("over %s", (scheme) => {
+describe.each(SCHEMES)("over %s", (scheme) => {
   async function start(options) {
     const target = await startTarget({ listen: [`${scheme}://127.0.0.1:0`], ...options });
     const connection = await connect(target.url, HOST);

@@ -1,4 +1,4 @@
-import { validate } from "@nvmeof/api/validate";
+import { validate } from "@nvmeof/experiment/validate";
 import { modelledFigure, simulate, singleJob, STUDIES } from "@nvmeof/simulator";
 import { beforeAll, describe, expect, it } from "vitest";
 import { nvmeof } from "../support/command-line.js";

@@ -1,4 +1,4 @@
-import { VERSION } from "@nvmeof/api/internal";
+import { VERSION } from "@nvmeof/live";
 import { NvmeofError, UsageError } from "@nvmeof/wire";
 import type { OptionText } from "@nvmeof/workload";
 import { Command, CommanderError } from "commander";

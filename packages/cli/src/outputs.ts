@@ -1,4 +1,4 @@
-import { checkApart } from "@nvmeof/api/internal";
+import { checkApart } from "@nvmeof/live";
 
 interface OutputFlags {
   readonly output?: string;

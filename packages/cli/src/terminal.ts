@@ -1,4 +1,4 @@
-import type { RunProgress } from "@nvmeof/api/internal";
+import type { RunProgress } from "@nvmeof/host-runtime";
 import { formatProgress, jsonParts, printable } from "@nvmeof/report";
 import type { Log } from "@nvmeof/wire";
 import { pino } from "pino";

@@ -1,4 +1,5 @@
-import { secretFilesOf, type WorkloadOptions } from "@nvmeof/api/internal";
+import { secretFilesOf } from "@nvmeof/config";
+import type { WorkloadOptions } from "@nvmeof/host-runtime";
 import type { JobInput, OptionText } from "@nvmeof/workload";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import {

@@ -1,6 +1,7 @@
 export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
 export type { Controller } from "./controller.js";
 export type { Fault, FaultRule } from "./faults/fault.js";
+export type { FaultKind } from "./faults/kind.js";
 export { EVERY_HOST, type Keyholders } from "./host-list.js";
 export { type AttachedNamespace, MAX_NSID, type Namespace } from "./namespace.js";
 export { MAX_ANA_GROUP, type Port } from "./port.js";

@@ -1,21 +1,28 @@
 export { CaptureFile, createCaptureFile } from "./capture-file.js";
+export type { MethodName, ResultOf } from "./control/control-methods.js";
+export { control } from "./control/control-request.js";
 export * from "./control/index.js";
 export * from "./datagram/index.js";
+export { SOCKET_TRANSPORTS } from "./fabrics/index.js";
+export { connectLive, discoverLive } from "./host/connect.js";
+export { loadJobs } from "./host/load-jobs.js";
+export { logSinkFrom, openLogs } from "./host/log-files.js";
+export { checkApart } from "./host/outputs.js";
+export { dryRun, runJobInput } from "./host/run-jobs.js";
+export { liveRunPlatform, withRun } from "./host/with-run.js";
 export * from "./image/index.js";
+export { promised } from "./promises.js";
 export * from "./security/index.js";
 export { readFileBounded, usableMemoryBytes } from "./machine.js";
 export { allocateHugePages, discardPages } from "./memory-advice.js";
 export { checkReplaceable, type Existing, isSameFile } from "./output-guard.js";
 export { createSharedBuses, deviceEndOf, hostEndOf, type SharedBus } from "./shared-bus.js";
 export { plainCause } from "./system-error.js";
+export { startLiveTarget } from "./target/start-target.js";
+export { startLoopbackTarget } from "./target/target-threads.js";
 export { tcpDial } from "./tcp-dial.js";
 export { type Listener, listenTcp, type StreamServer } from "./tcp-listener.js";
-export {
-  type Remote,
-  roomForThreads,
-  serveThread,
-  startThread,
-  type Thread,
-  threadLimits,
-} from "./thread.js";
+export { roomForThreads, serveThread, startThread, type Thread, threadLimits } from "./thread.js";
+export { VERSION } from "./version.js";
 export { startBusyPolling, wallClock } from "./wall-clock.js";
+export { liveHostPlatform, liveProfileOf } from "./host/host-platform.js";

@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
+import { isLoopback } from "@nvmeof/config";
 import { lazily, loadCLibrary } from "./c-library.js";
-import { isLoopback } from "./datagram/udp.js";
 import { descriptorOf } from "./socket-calls.js";
 
 const IPPROTO_TCP = 6;

@@ -1,6 +1,15 @@
 import { parentPort, type ResourceLimits, Worker, workerData } from "node:worker_threads";
-import { assert, type Log, NvmeofError, UsageError } from "@nvmeof/wire";
+import {
+  assert,
+  type Log,
+  NvmeofError,
+  type Settle,
+  type Task,
+  until,
+  UsageError,
+} from "@nvmeof/wire";
 import { spareAddressSpace } from "./machine.js";
+import { awaited, promised } from "./promises.js";
 
 /** V8 otherwise reserves 512 MiB for each thread's compiled code, which counts under `ulimit -v`. */
 const SMALL_CODE_MIB = 32;
@@ -16,16 +25,10 @@ export function threadLimits(): ResourceLimits {
   return spareAddressSpace() < Infinity ? { codeRangeSizeMb: SMALL_CODE_MIB } : {};
 }
 
-/** An object on another thread. Arguments and results must survive a structured clone. */
-export type Remote<T> = {
-  [Name in keyof T]: T[Name] extends (...args: infer Args) => infer Result
-    ? (...args: Args) => Promise<Awaited<Result>>
-    : never;
-};
-
 export interface Thread<T> {
-  readonly remote: Remote<T>;
-  stop(): Promise<void>;
+  /** Each method returns a task. Its arguments and its result must survive a structured clone. */
+  readonly remote: T;
+  stop(): Task<void>;
 }
 
 interface Call {
@@ -51,7 +54,7 @@ export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<
   const resourceLimits = threadLimits();
   // The parent's flags, such as --input-type, need not suit a worker.
   const worker = new Worker(entry, { workerData: settings, execArgv: [], resourceLimits });
-  const pending = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  const pending = new Map<number, Settle<unknown>>();
   let lastId = 0;
   let endedBy: Error | undefined;
 
@@ -60,10 +63,9 @@ export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<
       log[message.level](message.fields, message.message);
       return;
     }
-    const call = pending.get(message.id);
+    const settle = pending.get(message.id);
     pending.delete(message.id);
-    if ("failure" in message) call?.reject(revive(message.failure));
-    else call?.resolve(message.value);
+    settle?.("failure" in message ? { error: revive(message.failure) } : message);
   });
   worker.on("error", (error) => {
     endedBy = error;
@@ -71,15 +73,15 @@ export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<
   });
   worker.on("exit", () => {
     endedBy ??= new NvmeofError("closed", "a worker thread has stopped");
-    for (const call of pending.values()) call.reject(endedBy);
+    for (const settle of pending.values()) settle({ error: endedBy });
   });
 
-  const call = (method: string, args: unknown[]): Promise<unknown> =>
-    new Promise((resolve, reject) => {
-      if (endedBy) throw endedBy;
-      pending.set(++lastId, { resolve, reject });
-      worker.postMessage({ id: lastId, method, args } satisfies Call);
-    });
+  function* call(method: string, args: unknown[]): Task<unknown> {
+    if (endedBy) throw endedBy;
+    const id = ++lastId;
+    worker.postMessage({ id, method, args } satisfies Call);
+    return yield* until<unknown>((settle) => pending.set(id, settle));
+  }
   const remote = new Proxy(
     {},
     {
@@ -90,9 +92,9 @@ export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<
     },
   );
   return {
-    remote: remote as Remote<T>,
-    async stop() {
-      await worker.terminate();
+    remote: remote as T,
+    *stop() {
+      yield* awaited(worker.terminate());
     },
   };
 }
@@ -107,12 +109,12 @@ export function serveThread(create: (settings: never, log: Log) => object): void
   const log = { debug: forward("debug"), info: forward("info"), warn: forward("warn") };
   const served = create(workerData as never, log) as Record<
     string,
-    (...args: unknown[]) => unknown
+    (...args: unknown[]) => Task<unknown>
   >;
 
   const answer = async ({ id, method, args }: Call): Promise<void> => {
     try {
-      send({ id, value: await served[method]!(...args) });
+      send({ id, value: await promised(served[method]!(...args)) });
     } catch (error) {
       const code = error instanceof NvmeofError ? error.code : undefined;
       send({ id, failure: { error: error as Error, code, isUsage: error instanceof UsageError } });

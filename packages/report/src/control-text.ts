@@ -1,4 +1,5 @@
-import { formatSize, type MethodName, type ResultOf } from "@nvmeof/api/internal";
+import type { MethodName, ResultOf } from "@nvmeof/live";
+import { formatSize } from "@nvmeof/wire";
 import { counted } from "./counted.js";
 import { printable } from "./printable.js";
 

@@ -1,5 +1,5 @@
 import type { Connection, DiscoveryResult } from "@nvmeof/api";
-import { formatSize } from "@nvmeof/api/internal";
+import { formatSize } from "@nvmeof/wire";
 import { printable } from "./printable.js";
 
 /** As `nvme discover` prints it. */

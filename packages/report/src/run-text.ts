@@ -1,5 +1,6 @@
 import type { RunResult } from "@nvmeof/api";
-import { type DryRun, formatSize, type RunProgress } from "@nvmeof/api/internal";
+import type { DryRun, RunProgress } from "@nvmeof/host-runtime";
+import { formatSize } from "@nvmeof/wire";
 import { counted } from "./counted.js";
 import { formatFioText } from "./fio-text.js";
 import { formatCount } from "./fio-units.js";

@@ -1,4 +1,6 @@
-import { formatEndpoint, parseEndpoint, type ResultOf, shellWord } from "@nvmeof/api/internal";
+import { formatEndpoint, parseEndpoint } from "@nvmeof/config";
+import type { ResultOf } from "@nvmeof/live";
+import { shellWord } from "@nvmeof/wire";
 import { printable } from "./printable.js";
 
 type Status = ResultOf<"status">;

@@ -7,7 +7,7 @@ export { type Scenario, scenarioOf, type ScenarioSetting } from "./scenario.js";
 export { type GroupOutcome, simulate } from "./simulate.js";
 export { checkSimulation, type Simulation } from "./simulation.js";
 export type { Findings, VirtualCapture } from "./testbeds/testbed.js";
-export { DEFAULT_TRANSPORTS, MODELLED_TRANSPORTS } from "./testbeds/transports.js";
+export { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
 export { Counters } from "./world.js";
 export {
   keysOf,

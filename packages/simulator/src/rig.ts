@@ -6,17 +6,11 @@ import {
   PagePool,
   type Subsystem,
 } from "@nvmeof/controller";
+import { type Assignment, cloneCountOf, commandDepthOf, queueDepthsOf } from "@nvmeof/host-runtime";
 import { DEFAULT_TIMERS, NamespaceChannel, type NamespaceInfo, Session } from "@nvmeof/initiator";
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { bytesToUuid, inParallel, type Random, silentLog, type Task } from "@nvmeof/wire";
-import {
-  type Clone,
-  cloneCountOf,
-  type Job,
-  largestIoBytes,
-  queueDepthsOf,
-  type Share,
-} from "@nvmeof/workload";
+import type { Clone } from "@nvmeof/workload";
 import { Machine } from "./hardware/cpu.js";
 import type { Meter } from "./measure/meter.js";
 import type { Scenario } from "./scenario.js";
@@ -34,7 +28,7 @@ const ADMIN_MEMORY_BYTES = 128 * 1024;
 
 /** What every host runs, and on what. */
 export interface Workload {
-  readonly phases: readonly Share[];
+  readonly phases: readonly Assignment[];
   readonly namespaces: readonly { readonly nsid: number; readonly sizeBytes: number }[];
 }
 
@@ -42,14 +36,13 @@ export function verifies({ phases }: Workload): boolean {
   return phases.some(({ clones }) => clones.some(({ job }) => job.verify === "on"));
 }
 
-const commandDepthOf = (job: Job): number =>
-  job.iodepth * Math.ceil(largestIoBytes(job) / DEFAULT_LIMITS.maxTransferBytes);
+const { maxTransferBytes } = DEFAULT_LIMITS;
 
 /** Generous, as blocks round up to powers of two. */
 function hostMemoryFor({ phases }: Workload): number {
   const perCommand = COMMAND_BYTES + COMPLETION_BYTES;
   const bytesOf = ({ job, bufferBytes }: Clone): number =>
-    bufferBytes + (commandDepthOf(job) + 2) * perCommand;
+    bufferBytes + (commandDepthOf(job, maxTransferBytes) + 2) * perCommand;
   const bytes = phases
     .flatMap(({ clones }) => clones)
     .reduce((sum, clone) => sum + bytesOf(clone), 0);
@@ -162,7 +155,9 @@ export class Rig {
     yield* session.identify();
     this.#namespaces[host] = new Map(session.namespaces.map((each) => [each.nsid, each]));
     yield* session.openIoQueues(wanted, (granted) =>
-      queueDepthsOf(phases, granted, commandDepthOf).map((depth) => Math.min(depth + 1, queueSize)),
+      queueDepthsOf(phases, granted, maxTransferBytes).map((depth) =>
+        Math.min(depth + 1, queueSize),
+      ),
     );
   }
 

@@ -1,5 +1,6 @@
+import { cloneCountOf } from "@nvmeof/host-runtime";
 import { UsageError } from "@nvmeof/wire";
-import { type Clone, cloneCountOf } from "@nvmeof/workload";
+import type { Clone } from "@nvmeof/workload";
 import type { FittedFigures } from "./profiles.js";
 import type { Workload } from "./rig.js";
 import type { Scenario } from "./scenario.js";

@@ -76,3 +76,12 @@ export function* inParallel(
     }
   });
 }
+
+/** Runs the tasks side by side, and gives their results in order. The first failure fails the whole. */
+export function* gather<T>(tasks: readonly Task<T>[]): Task<T[]> {
+  const results: T[] = [];
+  yield* inParallel(tasks.length, tasks.length, function* (index) {
+    results[index] = yield* tasks[index]!;
+  });
+  return results;
+}

@@ -25,7 +25,6 @@ export { type JobInput, type JobSet, type OptionText, readJobs } from "./jobs/re
 export type { JobEnvironment } from "./jobs/setting.js";
 export { type Clone, type Plan, planRun, type ReportEntry } from "./plan.js";
 export { bytesNeeded } from "./regions.js";
-export { cloneCountOf, queueDepthsOf, type Share } from "./shares.js";
 export * from "./results/fio-json.js";
 export {
   buildFioReport,

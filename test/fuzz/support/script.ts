@@ -1,13 +1,9 @@
 /** What the damaged host does. */
 
+import { controllerDataOf, namespaceDataOf, recordOf } from "@nvmeof/host-runtime";
 import { discover } from "@nvmeof/initiator";
 import { AdminOpcode, CommandFlags, FeatureId, IoOpcode, LogId } from "@nvmeof/nvme";
 import { inParallel } from "@nvmeof/wire";
-import { recordOf } from "../../../packages/api/dist/host/discovery-record.js";
-import {
-  controllerDataOf,
-  namespaceDataOf,
-} from "../../../packages/api/dist/host/identify-json.js";
 import { BLOCK_BYTES, keys } from "./host.js";
 import { pick } from "./mutator.js";
 

@@ -1,5 +1,5 @@
 import type { CompareOptions } from "@nvmeof/api";
-import { compareJobInput, PRESET_NAMES } from "@nvmeof/api/internal";
+import { compareJobInput, PRESET_NAMES } from "@nvmeof/experiment";
 import type { OptionText } from "@nvmeof/workload";
 import { type Command, InvalidArgumentError } from "commander";
 import { addOutputOptions, type OutputFlags, outputFor } from "../comparison-output.js";

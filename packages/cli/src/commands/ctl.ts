@@ -1,4 +1,4 @@
-import { control, type MethodName } from "@nvmeof/api/internal";
+import { control, type MethodName } from "@nvmeof/live";
 import { formatControlResult } from "@nvmeof/report";
 import { didYouMean, UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";

@@ -1,4 +1,4 @@
-import { PRESET_NAMES, presetOf } from "@nvmeof/api/internal";
+import { PRESET_NAMES, presetOf } from "@nvmeof/experiment";
 import type { Command } from "commander";
 import type { Context } from "../options.js";
 

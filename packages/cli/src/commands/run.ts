@@ -1,4 +1,4 @@
-import { dryRun, runJobInput } from "@nvmeof/api/internal";
+import { dryRun, runJobInput } from "@nvmeof/live";
 import { formatDryRun, formatRun } from "@nvmeof/report";
 import type { OptionText } from "@nvmeof/workload";
 import type { Command } from "commander";

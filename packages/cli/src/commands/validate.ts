@@ -9,7 +9,7 @@ export function addValidate(program: Command, { terminal }: Context): void {
     .option("--json", "print JSON, even on failure")
     .action(async (studies: string[]) => {
       // Loaded only now, so that the other commands start without the simulator.
-      const { validate } = await import("@nvmeof/api/validate");
+      const { validate } = await import("@nvmeof/experiment/validate");
       const { formatValidation } = await import("@nvmeof/report/comparison");
       const onProgress = terminal.showProgress.bind(terminal);
       terminal.result(await validate({ studies, onProgress }), formatValidation);

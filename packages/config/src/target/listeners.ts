@@ -1,10 +1,10 @@
 import { isIP } from "node:net";
 import { formatAddress } from "@nvmeof/wire";
+import { isLoopback } from "../endpoint.js";
+import { addressingOf, DEFAULT_PORT, type Scheme, schemeOfForeign } from "../transports.js";
 import type { Field } from "./field.js";
 
 const LOOPBACK = "127.0.0.1";
-const DEFAULT_PORT = 4420;
-const IS_LOOPBACK = /^(127(\.\d{1,3}){3}|::1|localhost)$/;
 /** These join a host to a target in one machine, so they have no address. */
 const LOCAL_TRANSPORTS = ["loop", "pcie", "pci", "vfiouser"];
 
@@ -12,7 +12,7 @@ const LOCAL_TRANSPORTS = ["loop", "pcie", "pci", "vfiouser"];
 export interface ForeignAddress {
   /** Tells it from every other address, and names it in notes. */
   readonly name: string;
-  readonly scheme: string;
+  readonly scheme: Scheme;
   /** Undefined where it is of a kind that no socket has. */
   readonly host: Field | undefined;
   readonly port: number;
@@ -21,14 +21,16 @@ export interface ForeignAddress {
 export function foreignAddressOf(address: Field): ForeignAddress {
   const traddr = address.get("traddr");
   const trsvcid = address.get("trsvcid");
-  const isInfiniBand = address.get("adrfam").text?.toLowerCase() === "ib";
+  const adrfam = address.get("adrfam").text?.toLowerCase();
   const trtype = address.get("trtype").requiredText.toLowerCase();
-  if (trtype === "fc" || LOCAL_TRANSPORTS.includes(trtype)) {
-    const name = `${trtype} ${traddr.text ?? "port"}`;
-    return { name, scheme: trtype === "fc" ? "fc" : "tcp", host: undefined, port: DEFAULT_PORT };
-  }
-  if (trtype !== "tcp" && trtype !== "rdma") {
+  const isLocal = LOCAL_TRANSPORTS.includes(trtype);
+  const scheme = isLocal ? "tcp" : schemeOfForeign(trtype, adrfam);
+  if (scheme === undefined) {
     throw address.get("trtype").refusal(`there is no ${trtype} transport; use tcp, rdma or fc`);
+  }
+  if (isLocal || trtype === "fc") {
+    const name = `${trtype} ${traddr.text ?? "port"}`;
+    return { name, scheme, host: undefined, port: DEFAULT_PORT };
   }
   const port =
     trsvcid.parsed("a port", (text) =>
@@ -36,8 +38,8 @@ export function foreignAddressOf(address: Field): ForeignAddress {
     ) ?? DEFAULT_PORT;
   return {
     name: `${trtype} ${formatAddress({ host: hostIn(traddr.requiredText), port })}`,
-    scheme: trtype === "tcp" ? "tcp" : isInfiniBand ? "ib" : "roce",
-    host: isInfiniBand ? undefined : traddr,
+    scheme,
+    host: adrfam === "ib" ? undefined : traddr,
     port,
   };
 }
@@ -56,13 +58,13 @@ export class ListenerPlaces {
   /** With a note if that is not where the file has it. */
   place({ name, scheme, host: field, port: wanted }: ForeignAddress): [string, string?] {
     const written = field && hostIn(field.requiredText);
-    const isKept = written !== undefined && (this.#bindAddresses || IS_LOOPBACK.test(written));
+    const isKept = written !== undefined && (this.#bindAddresses || isLoopback(written));
     if (isKept && written !== "localhost") {
       field!.parsed("an IP address", () => isIP(written) || undefined);
     }
     const host = isKept ? written : LOOPBACK;
     // RoCE's port is its connection manager's: all its listeners on one address want one UDP port.
-    const socket = `${host} ${scheme === "roce" ? scheme : wanted}`;
+    const socket = `${host} ${addressingOf(scheme).hasUdpPort ? scheme : wanted}`;
     const port = this.#taken.has(socket) ? 0 : wanted;
     this.#taken.add(socket);
     const url = `${scheme}://${formatAddress({ host, port })}`;

@@ -1,6 +1,6 @@
+import { EVERY_HOST } from "@nvmeof/controller";
 import type { Field } from "./field.js";
 import {
-  EVERY_HOST,
   type FullSubsystem,
   hostnqnIn,
   identityIn,

@@ -176,7 +176,7 @@ export const targetSchema = keyed({
   poll: maybe(flag, "Spend a core to cut latency."),
 }).meta({ title: "An nvmeof target" });
 
-export type FileOptions = Omit<z.output<typeof targetSchema>, "$schema" | "version">;
+export type WrittenOptions = Omit<z.output<typeof targetSchema>, "$schema" | "version">;
 export type FileSubsystem = z.output<typeof subsystem>;
 export type FileNamespace = z.output<typeof namespace>;
 export type FileListener = z.output<typeof listener>;

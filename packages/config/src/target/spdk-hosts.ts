@@ -1,5 +1,6 @@
+import { EVERY_HOST } from "@nvmeof/controller";
 import type { Field } from "./field.js";
-import { EVERY_HOST, type FullSubsystem, hostnqnIn, type Translation } from "./translation.js";
+import { type FullSubsystem, hostnqnIn, type Translation } from "./translation.js";
 
 interface Host {
   /** The call that last set its keys. */

@@ -1,4 +1,4 @@
-import type { FileOptions } from "./schema.js";
+import type { WrittenOptions } from "./schema.js";
 
 /** The keys and indexes that lead to a value. */
 export type KeyPath = readonly PropertyKey[];
@@ -11,7 +11,7 @@ export interface Note {
 
 /** What a configuration file asks for, in the shape of the library's options. */
 export interface TargetFile {
-  readonly options: FileOptions;
+  readonly options: WrittenOptions;
   /** Whether it was written for another program. */
   readonly isImported: boolean;
   /** If the target lacks a guard that the file relies on, what that is. It must then stay on loopback. */

@@ -1,3 +1,4 @@
+import { EVERY_HOST } from "@nvmeof/controller";
 import { isUuid } from "@nvmeof/wire";
 import type { Field } from "./field.js";
 import { foreignAddressOf, ListenerPlaces } from "./listeners.js";
@@ -10,9 +11,6 @@ import {
   type FileSubsystem,
 } from "./schema.js";
 import type { KeyPath, Note, Permissions, TargetFile } from "./target-file.js";
-
-/** In an allow-list. Linux and SPDK have a flag for it. */
-export const EVERY_HOST = "*";
 
 /** A note names this many things, and counts the rest. */
 const MAX_NAMED = 8;

@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { isLoopback } from "@nvmeof/config";
 import {
   type Connector,
   datagramConnector,
@@ -14,7 +15,7 @@ import type { ServiceAddress } from "./datagram-listener.js";
 import { loadRoceOptions } from "./roce-options.js";
 import { StandardInbox } from "./standard-inbox.js";
 import { closePort, portOn, type UdpPortOptions } from "./udp-socket.js";
-import { bindUdp, connectUdp, isLoopback, resolveHost, ROCE_PORT_HOLDERS, routeTo } from "./udp.js";
+import { bindUdp, connectUdp, resolveHost, ROCE_PORT_HOLDERS, routeTo } from "./udp.js";
 
 export interface DatagramDialOptions extends UdpPortOptions {
   readonly peer: ServiceAddress;

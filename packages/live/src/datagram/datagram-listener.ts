@@ -1,10 +1,11 @@
+import { isLoopback } from "@nvmeof/config";
 import { type Acceptor, type DatagramPort, isStandardRoce, ROCE_UDP_PORT } from "@nvmeof/rdma";
 import { formatAddress, NvmeofError, type SocketAddress } from "@nvmeof/wire";
 import { plainCause } from "../system-error.js";
 import type { Listener } from "../tcp-listener.js";
 import { loadRoceOptions } from "./roce-options.js";
 import { closePort, portOn, type UdpPortOptions } from "./udp-socket.js";
-import { bindUdp, isAddressInUse, isLoopback, resolveHost, ROCE_PORT_HOLDERS } from "./udp.js";
+import { bindUdp, isAddressInUse, resolveHost, ROCE_PORT_HOLDERS } from "./udp.js";
 
 /** The connection manager's port, on the adapter at a UDP port. Either may be 0, for a free one. */
 export interface ServiceAddress extends SocketAddress {

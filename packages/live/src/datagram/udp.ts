@@ -9,9 +9,6 @@ import type { RoceOptions } from "./roce-options.js";
 /** The system may grant less. */
 const BUFFER_BYTES = 8 * 2 ** 20;
 
-export const isLoopback = (host: string): boolean =>
-  /^(127(\.\d{1,3}){3}|::1|localhost)$/.test(unmapped(host));
-
 /** The kernel holds the port, so no list of programs shows who has it. */
 export const ROCE_PORT_HOLDERS =
   "rdma_rxe keeps that port for itself, and so does a ConnectX card unless its RoCE is off " +

@@ -1,6 +1,6 @@
-import type { ModelledRow } from "@nvmeof/api/internal";
+import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
-import { type Contest } from "./contests.js";
+import type { Contest } from "./contests.js";
 import { contendersIn, type Measure, rankBy, resolutionFor } from "./ranking.js";
 import { type Budget, budgetText, figuresIn } from "./tables.js";
 import { compact, labelsOf, listed, pointsText } from "./words.js";

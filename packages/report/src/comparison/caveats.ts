@@ -1,5 +1,5 @@
 import type { Comparison } from "@nvmeof/api";
-import type { BaselineReport, MeasuredRow, ModelledComparison } from "@nvmeof/api/internal";
+import type { BaselineReport, MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { isLocal, isUncalibrated } from "./contests.js";

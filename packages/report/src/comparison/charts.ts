@@ -1,4 +1,4 @@
-import type { ComparisonRow, ModelledRow } from "@nvmeof/api/internal";
+import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { fittingAxis, linearAxis, logAxis, namedAxis } from "./axis.js";
 import { type Contest, isModelled, isUncalibrated, markedLabel } from "./contests.js";

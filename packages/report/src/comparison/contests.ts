@@ -1,4 +1,4 @@
-import type { ComparisonRow, ModelledRow } from "@nvmeof/api/internal";
+import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 
 /** The candidates' rows for one job at one point. */

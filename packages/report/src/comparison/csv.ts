@@ -1,5 +1,5 @@
 import type { Comparison } from "@nvmeof/api";
-import type { ComparisonRow } from "@nvmeof/api/internal";
+import type { ComparisonRow } from "@nvmeof/experiment";
 import { oneLine } from "./words.js";
 
 type Cell = string | number | boolean | undefined;

@@ -1,5 +1,6 @@
 import type { Comparison } from "@nvmeof/api";
-import { type ComparisonRow, type ModelledComparison, VERSION } from "@nvmeof/api/internal";
+import type { ComparisonRow, ModelledComparison } from "@nvmeof/experiment";
+import { VERSION } from "@nvmeof/live";
 import { groupedBy } from "@nvmeof/wire";
 import {
   cpuChart,

@@ -1,4 +1,4 @@
-import type { ModelledRow } from "@nvmeof/api/internal";
+import type { ModelledRow } from "@nvmeof/experiment";
 import { type Contest, isLocal, isUncalibrated } from "./contests.js";
 import { compact, mebibytes, microseconds, number } from "./words.js";
 

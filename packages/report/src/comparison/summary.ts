@@ -1,5 +1,5 @@
 import type { Comparison } from "@nvmeof/api";
-import type { ModelledComparison } from "@nvmeof/api/internal";
+import type { ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
@@ -9,9 +9,9 @@ import {
   baselineTable,
   budgetTable,
   costsTable,
+  findingsTable,
   measuredTable,
   modelledTable,
-  findingsTable,
   networkTable,
   type Table,
 } from "./tables.js";

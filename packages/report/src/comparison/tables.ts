@@ -3,8 +3,8 @@ import type {
   ComparisonRow,
   ModelledComparison,
   ModelledRow,
-} from "@nvmeof/api/internal";
-import { formatSize } from "@nvmeof/api/internal";
+} from "@nvmeof/experiment";
+import { formatSize } from "@nvmeof/wire";
 import { type Contest, markedLabel } from "./contests.js";
 import { type Figure, FIGURE_NAMES, mebibytes, number, percent, signed } from "./words.js";
 

@@ -1,4 +1,4 @@
-import type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "@nvmeof/api/internal";
+import type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "@nvmeof/experiment";
 import { formatTable } from "./text.js";
 import { number, signed } from "./words.js";
 

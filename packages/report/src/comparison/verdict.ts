@@ -1,4 +1,4 @@
-import type { ModelledRow } from "@nvmeof/api/internal";
+import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, isLocal, isUncalibrated } from "./contests.js";
 import { contendersIn, type Ranking, rankingOf } from "./ranking.js";

@@ -1,4 +1,4 @@
-import type { ComparisonRow } from "@nvmeof/api/internal";
+import type { ComparisonRow } from "@nvmeof/experiment";
 
 export const number = (value: number, decimals = 0): string =>
   value.toLocaleString("en-US", {

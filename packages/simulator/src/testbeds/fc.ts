@@ -198,15 +198,11 @@ function overEthernet(parts: Parts): Testbed {
 }
 
 export const fc: ModelledTransport = {
-  needs: "a Fibre Channel fabric of its own, with HBAs at both ends",
-  sendsFrames: true,
   check: checkCabling,
   build: native,
 };
 
 export const fcoe: ModelledTransport = {
-  needs: "converged adapters at both ends, PFC on every switch, and no router between them",
-  sendsFrames: true,
   check(scenario) {
     checkCabling(scenario);
     checkUnrouted("FCoE", scenario);

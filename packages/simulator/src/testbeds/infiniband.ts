@@ -123,15 +123,11 @@ function native(parts: Parts): Testbed {
 }
 
 export const roce: ModelledTransport = {
-  needs: "RoCE adapters at both ends, and PFC and ECN set up on every switch between them",
-  sendsFrames: true,
   check: checkCabling,
   build: (parts) => onEthernet(parts, "roce-v2"),
 };
 
 export const roceV1: ModelledTransport = {
-  needs: "RoCE adapters at both ends, PFC on every switch, and no router between them",
-  sendsFrames: true,
   check(scenario) {
     checkCabling(scenario);
     checkUnrouted("RoCEv1", scenario);
@@ -140,8 +136,6 @@ export const roceV1: ModelledTransport = {
 };
 
 export const ib: ModelledTransport = {
-  needs: "an InfiniBand fabric of its own",
-  sendsFrames: true,
   check: checkCabling,
   build: native,
 };

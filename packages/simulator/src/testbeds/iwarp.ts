@@ -37,8 +37,6 @@ function build(parts: Parts): Testbed {
 }
 
 export const iwarp: ModelledTransport = {
-  needs: "any IP network, and iWARP adapters at both ends",
-  sendsFrames: true,
   check: checkCabling,
   build,
 };

@@ -64,7 +64,5 @@ export function localHost(parts: Parts, host: Machine, index: number): HostEnd {
 }
 
 export const pcie: ModelledTransport = {
-  needs: "drives in each host",
-  sendsFrames: false,
   build: (parts) => ({ hosts: parts.hosts.map((host, index) => localHost(parts, host, index)) }),
 };

@@ -52,8 +52,6 @@ class SingleQueue implements Driver {
 
 /** The queueing of a legacy SCSI stack, not its protocol: the drives and commands are NVMe's. */
 export const scsi: ModelledTransport = {
-  needs: "drives in each host",
-  sendsFrames: false,
   build: (parts) => ({
     hosts: parts.hosts.map((host, index) => ({
       ...localHost(parts, host, index),

@@ -37,8 +37,6 @@ function build(parts: Parts): Testbed {
 }
 
 export const tcp: ModelledTransport = {
-  needs: "any IP network, and plain adapters",
-  sendsFrames: true,
   check: checkCabling,
   build,
 };

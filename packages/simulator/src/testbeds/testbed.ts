@@ -70,10 +70,6 @@ export interface Testbed {
 }
 
 export interface ModelledTransport {
-  /** What it asks of the network, as a phrase that can follow "needs". */
-  readonly needs: string;
-  /** Whether it has frames to capture. */
-  readonly sendsFrames: boolean;
   /** Throws if it cannot run on this scenario. */
   check?(scenario: Scenario): void;
   build(parts: Parts): Testbed;

@@ -17,6 +17,3 @@ export const MODELLED_TRANSPORTS: ReadonlyMap<string, ModelledTransport> = new M
   ["fcoe", fcoe],
   ["scsi", scsi],
 ]);
-
-/** Those that are compared unless others are named. */
-export const DEFAULT_TRANSPORTS: readonly string[] = ["pcie", "roce", "iwarp", "ib", "tcp", "fc"];

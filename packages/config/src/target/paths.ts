@@ -1,0 +1,47 @@
+import { resolve } from "node:path";
+import { UsageError } from "@nvmeof/wire";
+import { NAMESPACE_OPTION_TYPES } from "../target/namespace-spec.js";
+import type { NamespaceOptions, SubsystemOptions } from "../target/options.js";
+import { optionsOf } from "../target/verb-text.js";
+import type { FileOptions } from "./start-options.js";
+
+/** The same options, with each path in them taken as relative to `folder`. */
+export function withPathsFrom(folder: string, options: FileOptions): FileOptions {
+  const path = (given: string | undefined): string | undefined => given && resolve(folder, given);
+  const secret = (given: string | undefined): string | undefined =>
+    given && secretFrom(folder, given);
+  const namespacesOf = ({ namespaces }: SubsystemOptions): SubsystemOptions["namespaces"] =>
+    namespaces?.map((each) => namespaceFrom(folder, each));
+  return {
+    ...options,
+    namespaces: namespacesOf(options),
+    subsystems: options.subsystems?.map((each) => ({ ...each, namespaces: namespacesOf(each) })),
+    hosts: options.hosts?.map((host) => ({
+      ...host,
+      dhchapSecret: secret(host.dhchapSecret),
+      dhchapCtrlSecret: secret(host.dhchapCtrlSecret),
+      tlsKey: secret(host.tlsKey),
+    })),
+    control: path(options.control),
+    pcap: path(options.pcap),
+  };
+}
+
+export function secretFrom(folder: string, secret: string): string {
+  return secret.replace(/(?<=^file:).+/s, (file) => resolve(folder, file));
+}
+
+/** Text that cannot be read is left for the target to refuse. */
+export function namespaceFrom(
+  folder: string,
+  given: NamespaceOptions | string,
+): NamespaceOptions | string {
+  try {
+    const types = { ...NAMESPACE_OPTION_TYPES, subsystem: "text" };
+    const options = optionsOf<NamespaceOptions>("namespace", given, types);
+    return options.file === undefined ? given : { ...options, file: resolve(folder, options.file) };
+  } catch (error) {
+    if (error instanceof UsageError) return given;
+    throw error;
+  }
+}

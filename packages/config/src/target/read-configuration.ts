@@ -1,0 +1,105 @@
+import { dirname } from "node:path";
+import { UsageError } from "@nvmeof/wire";
+import type { SecretReader } from "../secrets.js";
+import { checkTarget, type TargetSpec } from "../target/target-spec.js";
+import { listenerSpecsOf, onNewListeners, reachBeyondLoopback } from "./new-listeners.js";
+import { overridden } from "./overrides.js";
+import { withPathsFrom } from "./paths.js";
+import { MAX_TARGET_FILE_BYTES, readTargetFile } from "./read-target-file.js";
+import type { FileOptions } from "./start-options.js";
+import type { KeyPath, Permissions } from "./target-file.js";
+
+export interface Configuration {
+  readonly options: FileOptions;
+  readonly missedGuard: string | undefined;
+  readonly notes: readonly string[];
+}
+
+/** How a configuration reaches the files that it needs. */
+export interface FileAccess {
+  /** Gives up to `maxBytes` + 1, so that even an endless file is seen to be too long. */
+  readonly readFile: (path: string, maxBytes: number) => Uint8Array;
+  readonly readSecret: SecretReader;
+  readonly isSameFile: (one: string, other: string) => boolean;
+}
+
+/** A file's options under those given beside it, checked, and with the line of any mistake. */
+export function readConfiguration(
+  path: string,
+  permissions: Omit<Permissions, "listensBeyondLoopback">,
+  beside: FileOptions,
+  files: FileAccess,
+): Configuration {
+  const newListeners = listenerSpecsOf(beside);
+  const listensBeyondLoopback = permissions.bindAddresses || reachBeyondLoopback(newListeners);
+  const file = readTargetFile(path, bytesOf(path, files), {
+    ...permissions,
+    listensBeyondLoopback,
+  });
+  const written = withPathsFrom(dirname(path), file.options);
+  const located = <Result>(step: () => Result): Result => {
+    try {
+      return step();
+    } catch (problem) {
+      if (!(problem instanceof UsageError)) throw problem;
+      const isCause = (part: unknown): boolean =>
+        problemWith(part as FileOptions, files)?.message === problem.message;
+      const keys = narrowest(written, isCause);
+      if (keys.length === 0 && !isCause(written)) throw problem;
+      throw new UsageError(`${file.originOf(keys)}: ${problem.message}`, "bad-file");
+    }
+  };
+  const { isImported } = file;
+  const moved =
+    beside.listen && !beside.subsystems
+      ? located(() => onNewListeners(written, newListeners, { path, isImported }))
+      : written;
+  const options = overridden(moved, beside, path);
+  const { subsystems } = located(() => specOf(options, files));
+  const images = subsystems.flatMap(({ namespaces }) =>
+    namespaces.flatMap(({ file }) => file ?? []),
+  );
+  if (images.some((image) => files.isSameFile(image, path))) {
+    throw new UsageError(`${path} is the configuration, and cannot be an image too`, "bad-file");
+  }
+  const holding = file.notes.filter(({ about }) => !about || beside[about] === undefined);
+  return { options, missedGuard: file.missedGuard, notes: holding.map(({ text }) => text) };
+}
+
+function bytesOf(path: string, { readFile }: FileAccess): Uint8Array {
+  try {
+    return readFile(path, MAX_TARGET_FILE_BYTES);
+  } catch (error) {
+    throw new UsageError(`cannot read ${path}: ${(error as Error).message}`, "bad-file");
+  }
+}
+
+function specOf(given: FileOptions, { readSecret }: FileAccess): TargetSpec {
+  const options = { ...given };
+  delete options.control;
+  return checkTarget(options, readSecret);
+}
+
+function problemWith(options: FileOptions, files: FileAccess): Error | undefined {
+  try {
+    specOf(options, files);
+    return undefined;
+  } catch (error) {
+    return error as Error;
+  }
+}
+
+/**
+ * The keys of the smallest part of `value` that is the cause all by itself. This way the library's
+ * own checks serve for files too, and need know nothing of lines.
+ */
+function narrowest(value: unknown, isCause: (part: unknown) => boolean): KeyPath {
+  if (!(value instanceof Object)) return [];
+  const isList = Array.isArray(value);
+  for (const [key, inner] of Object.entries(value)) {
+    const isCauseHere = (part: unknown): boolean => isCause(isList ? [part] : { [key]: part });
+    if (inner === undefined || !isCauseHere(inner)) continue;
+    return [isList ? Number(key) : key, ...narrowest(inner, isCauseHere)];
+  }
+  return [];
+}

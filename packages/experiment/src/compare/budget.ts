@@ -1,0 +1,45 @@
+import { checkKeys } from "@nvmeof/config";
+import { UsageError } from "@nvmeof/wire";
+import type { CompareSettings } from "./options.js";
+import { type ComparisonRow, type Latency, rounded } from "./results.js";
+
+/** The most that each figure of latency may be, in microseconds. */
+export type Budget = Readonly<Partial<Latency>>;
+
+const FIGURES: readonly (keyof Latency)[] = ["mean", "p50", "p99", "p999"];
+const US_PER_UNIT: Readonly<Record<string, number>> = {
+  n: 1e-3,
+  u: 1,
+  µ: 1,
+  μ: 1,
+  m: 1e3,
+  "": 1e6,
+};
+
+function microsecondsOf(figure: string, text: unknown): number {
+  const [, digits, prefix = ""] =
+    /^(\d+\.?\d*|\.\d+) ?([nuµμm]?)s$/.exec(String(text).trim()) ?? [];
+  const us = rounded(Number(digits) * US_PER_UNIT[prefix]!);
+  if (us > 0 && Number.isFinite(us)) return us;
+  throw new UsageError(
+    `the budget for ${figure} must be a time above 0 with its unit, such as 200us or 1.5ms, not "${String(text)}"`,
+  );
+}
+
+export function budgetOf(given: NonNullable<CompareSettings["budget"]>): Budget {
+  checkKeys("figure in the budget", given, FIGURES);
+  const limits = FIGURES.filter((figure) => given[figure] !== undefined).map(
+    (figure) => [figure, microsecondsOf(figure, given[figure])] as const,
+  );
+  if (limits.length === 0) throw new UsageError("the budget is empty; give one such as p99=200us");
+  return Object.fromEntries(limits);
+}
+
+/** The largest share of a limit that a row takes. It meets the budget if that is 1 or less. */
+export function shareOfBudget(
+  { latencyUs, ios, errors }: Pick<ComparisonRow, "latencyUs" | "ios" | "errors">,
+  budget: Budget,
+): number {
+  if (ios === 0 || errors > 0) return Infinity;
+  return Math.max(...FIGURES.map((figure) => latencyUs[figure] / (budget[figure] ?? Infinity)));
+}

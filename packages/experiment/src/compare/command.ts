@@ -1,0 +1,69 @@
+import { scenarioOf, type ScenarioSetting } from "@nvmeof/simulator";
+import { shellWord } from "@nvmeof/wire";
+import type { JobInput, OptionText } from "@nvmeof/workload";
+import type { Budget } from "./budget.js";
+import { candidatesOf } from "./cases.js";
+import type { CompareSettings, Settings } from "./options.js";
+import { fioPart, flattened, scenarioPart } from "./settings.js";
+
+const spelt = ({ name, value }: OptionText): string =>
+  value === undefined ? name : `${name}=${value}`;
+
+const pairsOf = (settings: object = {}): string[] =>
+  Object.entries(settings).map(([key, value]) => `${key}=${String(value)}`);
+
+/** The fewest settings that give the same scenarios as `base`, under each of `variants`. */
+function essentialsOf(base: readonly ScenarioSetting[], variants: readonly Settings[]): string[] {
+  const outcomeOf = (settings: readonly ScenarioSetting[]): string =>
+    JSON.stringify(variants.map((each) => scenarioOf([...settings, ...scenarioPart(each)])));
+  const wanted = outcomeOf(base);
+  let kept = scenarioPart(flattened(scenarioOf(base))).filter(({ key }) =>
+    base.some((setting) => setting.key === key),
+  );
+  for (const setting of kept) {
+    const without = kept.filter((each) => each !== setting);
+    if (outcomeOf(without) === wanted) kept = without;
+  }
+  return kept.map(({ key, text }) => `${key}=${text}`);
+}
+
+/**
+ * A command line that gives the same results. It needs no scenario file and no baseline, and says
+ * nothing of shards, threads or output.
+ */
+export function commandOf(
+  { files = [], options = [], overrides = [], sections = [] }: JobInput,
+  base: readonly ScenarioSetting[],
+  budget: Budget | undefined,
+  settings: CompareSettings,
+): string {
+  const { set = {}, sweep = {}, seed = 1, ios, nsid, map, candidates = [] } = settings;
+  const plain = candidatesOf(settings).filter((each) => !candidates.includes(each));
+  // A default follows one other key at most, so the ends of each sweep stand for all its points.
+  const variants = [
+    {},
+    ...candidates.map((candidate) => candidate.set ?? {}),
+    ...Object.entries(sweep).flatMap(([key, all]) => [{ [key]: all[0]! }, { [key]: all.at(-1)! }]),
+  ];
+  const flags = {
+    override: overrides.map(spelt),
+    section: sections,
+    nsid: nsid === undefined ? [] : [nsid],
+    map: pairsOf(map),
+    transports: plain.length > 0 ? [plain.map(({ label }) => label).join()] : [],
+    candidate: candidates.map((each) => [`${each.label}=${each.transport}`, ...pairsOf(each.set)]),
+    set: [...essentialsOf(base, variants), ...pairsOf(fioPart(set))],
+    sweep: pairsOf(sweep),
+    budget: pairsOf(budget).map((pair) => `${pair}us`),
+    ios: ios === undefined ? [] : [ios],
+    seed: [seed],
+  };
+  const words = [
+    ...["nvmeof", "compare", ...files],
+    ...options.map((option) => `--${spelt(option)}`),
+    ...Object.entries(flags).flatMap(([flag, values]) =>
+      values.flatMap((value) => [`--${flag}`, String(value)]),
+    ),
+  ];
+  return words.map(shellWord).join(" ");
+}

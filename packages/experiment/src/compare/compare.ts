@@ -1,0 +1,72 @@
+import { checkKeys } from "@nvmeof/config";
+import { jobInputOf, WORKLOAD_OPTION_NAMES } from "@nvmeof/host-runtime";
+import { UsageError } from "@nvmeof/wire";
+import type { JobInput } from "@nvmeof/workload";
+import { compareLive } from "./live.js";
+import type { ModelledComparison } from "./modelled-results.js";
+import {
+  type CompareOptions,
+  type CompareSettings,
+  LIVE_OPTION_NAMES,
+  MODEL_OPTION_NAMES,
+} from "./options.js";
+import type { MeasuredComparison } from "./results.js";
+
+export type Comparison = MeasuredComparison | ModelledComparison;
+
+export interface MergeOptions {
+  /** What each `shard` of one comparison gave, or the paths of their JSON. */
+  readonly merge: readonly (ModelledComparison | string)[];
+}
+
+/** Runs the same jobs over each transport. With no job, a short built-in set. */
+export function compare(options: CompareOptions & { live: true }): Promise<MeasuredComparison>;
+export function compare(
+  options?: (CompareOptions & { live?: false }) | MergeOptions,
+): Promise<ModelledComparison>;
+export function compare(options?: CompareOptions): Promise<Comparison>;
+export async function compare(options: CompareOptions | MergeOptions = {}): Promise<Comparison> {
+  if ("merge" in options) {
+    checkKeys("option", options, ["merge"]);
+    return (await import("./merge.js")).merge(options.merge);
+  }
+  checkKeys("option", options, [
+    ...WORKLOAD_OPTION_NAMES,
+    ...MODEL_OPTION_NAMES,
+    "live",
+    "transports",
+    "targets",
+    "set",
+    "sweep",
+  ]);
+  return compareJobInput(jobInputOf(options), options);
+}
+
+/** The same, for options in the order of a command line. */
+export async function compareJobInput(
+  input: JobInput,
+  given: CompareSettings,
+): Promise<Comparison> {
+  const misplaced = (given.live ? MODEL_OPTION_NAMES : LIVE_OPTION_NAMES).find(
+    (name) => given[name] !== undefined,
+  );
+  if (misplaced) {
+    const flag = misplaced
+      .replace(/(?<=target|candidate)s$/, "")
+      .replace(/[A-Z]/g, "-$&")
+      .toLowerCase();
+    throw new UsageError(
+      `--${flag} ${given.live ? "is for the model; leave out --live" : "needs --live"}`,
+    );
+  }
+  // Each candidate reads the same jobs, and would say the same of them.
+  const notes = new Set<string>();
+  const onNote = (note: string): void => {
+    if (!notes.has(note)) given.onNote?.(note);
+    notes.add(note);
+  };
+  const settings = { ...given, onNote };
+  if (given.live) return compareLive(input, settings);
+  // Loaded only now, so that the other commands start without the simulator.
+  return (await import("./modelled.js")).compareModelled(input, settings);
+}

@@ -1,0 +1,180 @@
+import { type TransportName, TRANSPORTS } from "@nvmeof/config";
+import {
+  type Bottleneck,
+  Counters,
+  evidenceOf,
+  type Findings,
+  type GroupOutcome,
+  type Resource,
+  RESOURCES,
+  type Scenario,
+} from "@nvmeof/simulator";
+import { NS_PER_S, NS_PER_US, NvmeofError } from "@nvmeof/wire";
+import type { Budget } from "./budget.js";
+import { type Case, isFabric } from "./cases.js";
+import type { Settings } from "./options.js";
+import { type ComparisonRow, type Latency, type Point, rounded, rowOf } from "./results.js";
+
+/** A percentile needs this many samples beyond it to mean much. */
+const MIN_TAIL_SAMPLES = 10;
+const TAIL_SHARES = { p50: 0.5, p99: 0.01, p999: 0.001 } as const;
+
+/** A load at which the search for `maxIops` simulated a row's jobs. */
+export interface Load {
+  /** Of the group's deepest job. */
+  readonly iodepth: number;
+  /** Whether a rate limit held it to about these IOPS. */
+  readonly paced: boolean;
+  readonly iops: number;
+  readonly latencyUs: Latency;
+  readonly met: boolean;
+}
+
+export interface ModelledRow extends ComparisonRow {
+  /** What the candidate changed in the scenario or the job. */
+  readonly set: Settings;
+  /** Whether hardware measurements have been checked against this transport's profile. */
+  readonly evidence: "calibrated" | "uncalibrated";
+  /** The model's median error against hardware that it was not fitted to, as a share. */
+  readonly typicalError: number;
+  /** What the transport asks of the network. */
+  readonly needs: string;
+  readonly steady: boolean;
+  /** A steady estimate, `ios`, the job's own end, or the budget of events. */
+  readonly endedBy: GroupOutcome["endedBy"];
+  /** The virtual time that the figures cover, without the warm-up. */
+  readonly simulatedSeconds: number;
+  /** The percentiles that too few I/Os stand behind. */
+  readonly tooFewSamples: readonly (keyof Latency)[];
+  /** Adds up to the mean latency. */
+  readonly breakdownUs: Readonly<Record<"host" | "network" | "target" | "ssd", number>>;
+  readonly cpuUsPerIo: { readonly host: number; readonly target: number };
+  readonly bottleneck: Bottleneck;
+  /** For each resource, the share of the time for which its busiest part was busy. */
+  readonly utilisation: Readonly<Record<Resource, number>>;
+  readonly counters: Readonly<Counters>;
+  readonly findings: Findings;
+  /** Why no I/O completed, if none did. Every figure is then 0. */
+  readonly collapse?: string;
+  /** Whether the job as given meets the budget, and the most IOPS at which any load of it does. */
+  readonly budget?: { readonly met: boolean; readonly maxIops: number };
+  readonly loads?: readonly Load[];
+}
+
+/** A candidate that cannot exist at a point, and so has no result there. */
+export interface RuledOut {
+  readonly label: string;
+  readonly transport: string;
+  readonly point: Point;
+  readonly reason: string;
+}
+
+/** One figure of a baseline's run. `error` is the model's, as a share of what was measured. */
+export interface Reproduced {
+  readonly measured: number;
+  readonly modelled: number;
+  readonly error: number;
+}
+
+export interface BaselineReport {
+  /** The scenario keys that the fit set. */
+  readonly fitted: Settings;
+  readonly runs: readonly {
+    readonly job: string;
+    readonly direction: "read" | "write";
+    readonly iops: Reproduced;
+    readonly meanUs?: Reproduced;
+    readonly p99Us?: Reproduced;
+    readonly cpuUsPerIo?: Reproduced;
+  }[];
+  /** The largest error in IOPS or mean latency, without its sign. */
+  readonly worstError: number;
+  /** What the compared jobs ask of the drive that the runs do not cover. */
+  readonly outside: readonly string[];
+}
+
+export interface Shard {
+  /** From 1 to `count`. */
+  readonly index: number;
+  readonly count: number;
+  /** The same for all shards of one comparison. */
+  readonly comparison: string;
+  readonly totalResults: number;
+  /** Where each of this shard's results goes among them. */
+  readonly places: readonly number[];
+  /** False if it was interrupted. */
+  readonly complete: boolean;
+}
+
+export interface ModelledComparison {
+  readonly schema: 1;
+  readonly mode: "modelled";
+  /** Only if it was cut short, so that results are missing. */
+  readonly interrupted?: true;
+  readonly seed: number;
+  /** A command line that gives these results again. */
+  readonly command: string;
+  /** Every value, defaults included, before any candidate's own. */
+  readonly scenario: Scenario;
+  readonly budgetUs?: Budget;
+  readonly baseline?: BaselineReport;
+  readonly ruledOut?: readonly RuledOut[];
+  readonly shard?: Shard;
+  readonly results: readonly ModelledRow[];
+}
+
+export function modelledRowOf({ candidate, point }: Case, outcome: GroupOutcome): ModelledRow {
+  const { label, transport, set = {} } = candidate;
+  const { isCalibrated, typicalError } = evidenceOf(transport);
+  const { name, directions, errors, ios, cpuNs, phaseIos } = outcome;
+  const [host = 0, network = 0, target = 0, ssd = 0] = outcome.stagesNs.map((ns) =>
+    rounded(ns / NS_PER_US),
+  );
+  const perIo = (ns: number): number => rounded(ns / (phaseIos || 1) / NS_PER_US);
+  const percentiles = Object.keys(TAIL_SHARES) as (keyof typeof TAIL_SHARES)[];
+  const shares = Object.entries(outcome.utilisation).map(([resource, share]) => [
+    resource,
+    rounded(share),
+  ]);
+  return {
+    ...rowOf({ label, transport, job: name, point }, directions, errors),
+    ...(outcome.latencyDepth && { latencyDepth: outcome.latencyDepth }),
+    set,
+    evidence: isCalibrated ? "calibrated" : "uncalibrated",
+    typicalError,
+    needs: TRANSPORTS[transport as TransportName].needs,
+    steady: outcome.isSteady,
+    endedBy: outcome.endedBy,
+    simulatedSeconds: Math.round(outcome.measuredNs) / NS_PER_S,
+    tooFewSamples: percentiles.filter((each) => ios * TAIL_SHARES[each] < MIN_TAIL_SAMPLES),
+    breakdownUs: { host, network, target, ssd },
+    cpuUsPerIo: { host: perIo(cpuNs.host), target: perIo(cpuNs.target) },
+    bottleneck: outcome.bottleneck,
+    utilisation: Object.fromEntries(shares) as Record<Resource, number>,
+    counters: outcome.counters,
+    findings: outcome.findings,
+  };
+}
+
+export function collapsedRowOf(given: Case, name: string, collapse: string): ModelledRow {
+  const idle = Object.fromEntries(RESOURCES.map((resource) => [resource, 0]));
+  const nothing: GroupOutcome = {
+    ...{ name, ios: 0, phaseIos: 0, errors: 0, failures: [], directions: [], stagesNs: [] },
+    ...{ meanInFlight: 0, measuredNs: 0, cpuNs: { host: 0, target: 0 } },
+    isSteady: false,
+    endedBy: "budget",
+    bottleneck: "loss",
+    utilisation: idle as GroupOutcome["utilisation"],
+    counters: structuredClone(new Counters()),
+    findings: {},
+  };
+  return { ...modelledRowOf(given, nothing), collapse };
+}
+
+/** If no fabric gets anywhere at any point, there is nothing to compare. */
+export function checkProgress(results: readonly ModelledRow[]): void {
+  const fabrics = results.filter(({ transport }) => isFabric(transport));
+  const [first] = fabrics;
+  if (first && fabrics.every(({ collapse }) => collapse !== undefined))
+    throw new NvmeofError("no-progress", `${first.label}: ${first.collapse!}`);
+}

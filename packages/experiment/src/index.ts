@@ -1,0 +1,10 @@
+export { compare, compareJobInput, type Comparison } from "./compare/compare.js";
+export type {
+  BaselineReport,
+  ModelledComparison,
+  ModelledRow,
+} from "./compare/modelled-results.js";
+export type { CompareOptions } from "./compare/options.js";
+export { PRESET_NAMES, presetOf } from "./compare/presets.js";
+export type { ComparisonRow, MeasuredRow } from "./compare/results.js";
+export type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "./validate/validation.js";

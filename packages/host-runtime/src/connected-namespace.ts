@@ -1,0 +1,112 @@
+import { type AnaStateName, checkWhole } from "@nvmeof/config";
+import {
+  type CommandCallback,
+  NamespaceChannel,
+  type NamespaceInfo,
+  type NamespaceRoute,
+  type Session,
+} from "@nvmeof/initiator";
+import { AnaState } from "@nvmeof/nvme";
+import { type Task, until, UsageError, wordsFor } from "@nvmeof/wire";
+import { checkUsable, describeNamespace, writeRefusal } from "./write-guard.js";
+
+const MAX_READ_BYTES = 1024 ** 3;
+
+export interface Path {
+  readonly url: string;
+  readonly state: "connecting" | "live" | "reconnecting" | "failed" | "closed";
+}
+
+export interface NamespacePath extends Path {
+  /** As last reported. `optimized` where the controller has no ANA. */
+  readonly anaState: AnaStateName;
+}
+
+/** What a namespace needs of its host. */
+export interface NamespaceAccess {
+  subnqn(): string;
+  pathOf(session: Session): Path;
+  mayWrite(): boolean;
+  /** Commands take the I/O queues in turn. */
+  nextQid(): number;
+}
+
+/** A state that the standard does not have serves no I/O. */
+function anaStateName(state: number): AnaStateName {
+  return (wordsFor(AnaState, state)?.replace(" ", "-") ?? "inaccessible") as AnaStateName;
+}
+
+/** A namespace for a caller who counts in blocks, and whose every argument must be checked. */
+export class ConnectedNamespace {
+  readonly #route: NamespaceRoute;
+  readonly #access: NamespaceAccess;
+
+  constructor(route: NamespaceRoute, access: NamespaceAccess) {
+    this.#route = route;
+    this.#access = access;
+  }
+
+  get info(): NamespaceInfo {
+    return this.#route.info;
+  }
+
+  get paths(): NamespacePath[] {
+    return this.#route.paths.map((session) => ({
+      ...this.#access.pathOf(session),
+      anaState: anaStateName(session.anaStateOf(this.info.nsid)),
+    }));
+  }
+
+  *read(lba: number, blocks: number): Task<Uint8Array> {
+    const { blockBytes } = this.info;
+    const channel = this.#channel();
+    checkWhole("blocks", blocks, 1, MAX_READ_BYTES / blockBytes);
+    const [offset, data] = [this.#bytesIn("lba", lba, 0), Buffer.alloc(blocks * blockBytes)];
+    yield* ended((done) => channel.read(offset, data, done));
+    return data;
+  }
+
+  *write(lba: number, data: Uint8Array): Task<void> {
+    const { blockBytes } = this.info;
+    this.#checkMayWrite();
+    if (!(data instanceof Uint8Array) || data.length === 0 || data.length % blockBytes !== 0) {
+      throw new UsageError(`the data must be a Uint8Array of whole ${blockBytes}-byte blocks`);
+    }
+    const [channel, offset] = [this.#channel(), this.#bytesIn("lba", lba, 0)];
+    yield* ended((done) => channel.write(offset, data, done));
+  }
+
+  *trim(lba: number, blocks: number): Task<void> {
+    this.#checkMayWrite();
+    const length = this.#bytesIn("blocks", blocks, 1);
+    const [channel, offset] = [this.#channel(), this.#bytesIn("lba", lba, 0)];
+    yield* ended((done) => channel.trim(offset, length, done));
+  }
+
+  *flush(): Task<void> {
+    const channel = this.#channel();
+    yield* ended((done) => channel.flush(done));
+  }
+
+  /** Whether the blocks exist is for the controller to say. Here they need only be countable. */
+  #bytesIn(name: string, blocks: number, least: number): number {
+    const { blockBytes } = this.info;
+    const most = Math.floor(Number.MAX_SAFE_INTEGER / blockBytes);
+    return checkWhole(name, blocks, least, most) * blockBytes;
+  }
+
+  #channel(): NamespaceChannel {
+    checkUsable(this.#access.subnqn(), this.info);
+    return new NamespaceChannel(this.#route, this.#access.nextQid(), this.info);
+  }
+
+  #checkMayWrite(): void {
+    if (this.#access.mayWrite()) return;
+    const what = `this would change ${describeNamespace(this.#access.subnqn(), this.info)}`;
+    throw writeRefusal(what, "pass allowWrites");
+  }
+}
+
+function ended(start: (done: CommandCallback) => void): Task<void> {
+  return until((settle) => start((error) => settle(error ? { error } : { value: undefined })));
+}

@@ -1,0 +1,36 @@
+export { ConnectedHost } from "./connected-host.js";
+export { ConnectedNamespace, type NamespacePath, type Path } from "./connected-namespace.js";
+export { type DiscoveryResult, recordOf } from "./discovery-record.js";
+export { checkTls, findPaths, pathsIn } from "./find-paths.js";
+export { readDiscoveryLog } from "./find-subsystem.js";
+export { type ControllerData, type NamespaceData, namespaceDataOf } from "./identify-json.js";
+export {
+  type Assignment,
+  cloneCountOf,
+  commandDepthOf,
+  queueDepthsOf,
+} from "./jobs/assignments.js";
+export { namespacesFor, planForModel } from "./jobs/drive-layout.js";
+export { describeRun, type DryRun } from "./jobs/dry-run.js";
+export { executeRun, type PreparedRun, prepareRun, type RunPlatform } from "./jobs/execute-run.js";
+export { JobHost, type JobRunner } from "./jobs/job-host.js";
+export { checkChoices } from "./jobs/nsid-choices.js";
+export {
+  type FileSettings,
+  type FioOptions,
+  jobInputOf,
+  type JobOptions,
+  MAX_THREADS,
+  optionTextsOf,
+  PROGRESS_MS,
+  type RunProgress,
+  type RunSettings,
+  WORKLOAD_OPTION_NAMES,
+  type WorkloadOptions,
+} from "./jobs/options.js";
+export { type RunOptions, type RunResult, runResultOf } from "./jobs/run-result.js";
+export { withJobTarget } from "./jobs/spdk-filename.js";
+export type { HostLink } from "./open-paths.js";
+export type { DialRequest, JobPlatform } from "./platform.js";
+export type { RawCommand, RawResult } from "./raw-command.js";
+export { controllerDataOf } from "./identify-json.js";

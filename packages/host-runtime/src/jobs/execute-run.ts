@@ -1,0 +1,151 @@
+import type { NamespaceInfo } from "@nvmeof/initiator";
+import {
+  afterBatch,
+  type Clock,
+  every,
+  gather,
+  NS_PER_MS,
+  NS_PER_S,
+  runTask,
+  type Task,
+  type Timer,
+  until,
+  type UsageError,
+} from "@nvmeof/wire";
+import {
+  type Clone,
+  type CpuUsage,
+  type FinishedPhase,
+  type Job,
+  type JobSet,
+  type Plan,
+  planRun,
+} from "@nvmeof/workload";
+import { describeLink, type HostLink } from "../open-paths.js";
+import { dealOut } from "./assignments.js";
+import type { JobRunner } from "./job-host.js";
+import type { Choices } from "./nsid-choices.js";
+import { PROGRESS_MS, type RunProgress, type WorkloadOptions } from "./options.js";
+import { place, refusalOf, type TargetFacts } from "./placement.js";
+import { runPhases } from "./run-phases.js";
+
+/** After an interruption, how long the I/Os in flight get to end. */
+const GRACE_NS = NS_PER_S;
+
+/** A run that is connected and planned, and has done no I/O. */
+export interface PreparedRun {
+  readonly transport: string;
+  readonly url: string;
+  readonly hosts: readonly JobRunner[];
+  readonly facts: TargetFacts;
+  readonly placed: ReadonlyMap<Job, readonly NamespaceInfo[]>;
+  readonly plan: Plan;
+  readonly refusal: UsageError | undefined;
+}
+
+/** What the leader of a run needs of its world. */
+export interface RunPlatform {
+  readonly clock: Clock;
+  /** Tells the data of this run from that of any earlier one. */
+  readonly runId: number;
+  /** Makes the logs that the clones ask for, and gives the clones their paths. */
+  openLogs(phases: readonly Clone[][]): Clone[][];
+  /** Returns a function that gives the CPU time which has been used since. */
+  startCpuReading(): () => CpuUsage;
+}
+
+export interface ExecutedRun {
+  /** Fewer than were planned, if the run was interrupted or a job called it off. */
+  readonly phases: FinishedPhase[];
+  readonly ioQueues: number;
+  /** Whether the caller's signal ended it before its time. */
+  readonly isInterrupted: boolean;
+}
+
+/** Connects hosts that share one `link`, and fits the jobs to the namespaces that they find. */
+export function* prepareRun(
+  jobSet: JobSet,
+  link: HostLink,
+  hosts: readonly JobRunner[],
+  choices: Choices,
+): Task<PreparedRun> {
+  const facts = (yield* gather(hosts.map((host) => host.identify())))[0]!;
+  const placed = place(jobSet.jobs, facts, choices);
+  const plan = planRun(jobSet, (job, device) => placed.get(job)![device]!);
+  const refusal = refusalOf(placed, facts, choices);
+  return { ...describeLink(link), hosts, facts, placed, plan, refusal };
+}
+
+/** Runs every job to its end, unless the guard on writes refuses the run. */
+export function* executeRun(
+  platform: RunPlatform,
+  { hosts, plan, placed, refusal }: PreparedRun,
+  options: WorkloadOptions,
+): Task<ExecutedRun> {
+  if (refusal) throw refusal;
+  const hands = dealOut(platform.openLogs(plan.phases), hosts.length, (job) =>
+    placed.get(job)!.map(({ nsid }) => nsid),
+  );
+  const queues = yield* gather(
+    hosts.map((host, index) => host.prepare(hands[index]!, platform.runId, hosts.length === 1)),
+  );
+  const phases = yield* runPhases(
+    hosts,
+    plan.phases.length,
+    (phase) => watchToEnd(platform, hosts, phase, plan.phases[phase]!, options),
+    options.signal,
+  );
+  const ioQueues = queues.reduce((sum, count) => sum + count);
+  return { phases, ioQueues, isInterrupted: options.signal?.aborted ?? false };
+}
+
+function* watchToEnd(
+  platform: RunPlatform,
+  hosts: readonly JobRunner[],
+  phase: number,
+  clones: readonly Clone[],
+  { signal, onProgress }: WorkloadOptions,
+): Task<{ cpu: CpuUsage }> {
+  const { clock } = platform;
+  const jobs = [...new Set(clones.map(({ job }) => job.name))];
+  const startNs = clock.nowNs();
+  function* report(): Task<void> {
+    const counts = yield* countsOf(hosts);
+    onProgress?.({ jobs, seconds: (clock.nowNs() - startNs) / NS_PER_S, ...counts });
+  }
+  // The queues were opened inside a transport's callback, which must return before I/O starts.
+  yield* afterBatch(clock);
+  onProgress?.({ jobs, seconds: 0, ios: 0, bytes: 0 });
+  const readCpu = platform.startCpuReading();
+  const timers: Timer[] = [];
+  let interrupt = (): void => undefined;
+  try {
+    yield* until<unknown>((settle) => {
+      const meanwhile = (task: Task<unknown>): void =>
+        runTask(task, (outcome) => void ("error" in outcome && settle(outcome)));
+      interrupt = () => {
+        timers.push(clock.after(GRACE_NS, () => settle({ value: undefined })));
+        meanwhile(gather(hosts.map((host) => host.stop())));
+      };
+      if (onProgress) timers.push(every(clock, PROGRESS_MS * NS_PER_MS, () => meanwhile(report())));
+      runTask(gather(hosts.map((host) => host.run(phase))), settle);
+      // The first call of `onProgress` may itself have given the signal.
+      if (signal?.aborted) interrupt();
+      else signal?.addEventListener("abort", interrupt);
+    });
+  } finally {
+    signal?.removeEventListener("abort", interrupt);
+    for (const timer of timers) timer.cancel();
+  }
+  return { cpu: readCpu() };
+}
+
+function* countsOf(hosts: readonly JobRunner[]): Task<Pick<RunProgress, "ios" | "bytes">> {
+  const counts = { ios: 0, bytes: 0 };
+  for (const each of yield* gather(hosts.map((host) => host.progress()))) {
+    if (!each) continue;
+    counts.ios += each.readIos + each.writeIos + each.trimIos;
+    counts.bytes += each.readBytes + each.writeBytes + each.trimBytes;
+  }
+  return counts;
+}

@@ -1,0 +1,144 @@
+import type { HostProfile } from "@nvmeof/config";
+import { type Multipath, NamespaceChannel, type NamespaceRoute } from "@nvmeof/initiator";
+import { MAX_IO_QUEUES } from "@nvmeof/nvme";
+import { CleanUp, finished, NvmeofError, type Settle, type Task, until } from "@nvmeof/wire";
+import {
+  type BlockDevice,
+  type PhaseResults,
+  type Progress,
+  RunHistory,
+  type RunningClones,
+  startClones,
+} from "@nvmeof/workload";
+import { type HostLink, openPaths } from "../open-paths.js";
+import type { JobPlatform } from "../platform.js";
+import { type Assignment, cloneCountOf, queueDepthsOf, queueOf } from "./assignments.js";
+import { BufferRecycler } from "./buffer-recycler.js";
+import type { TargetFacts } from "./placement.js";
+
+/** A host as the leader of a run sees it. Every call is a task, so it may be on another thread. */
+export interface JobRunner {
+  /** The first step: brings a controller up on each path, and finds the namespaces. */
+  identify(): Task<TargetFacts>;
+  /**
+   * The second step: opens a queue for each clone while there are queues to give, on each path, and
+   * says how many it opened. `isOnlyWriter` is whether no other host touches these namespaces.
+   */
+  prepare(phases: readonly Assignment[], runId: number, isOnlyWriter: boolean): Task<number>;
+  /** Ends when the phase's clones have. */
+  run(phase: number): Task<void>;
+  progress(): Task<Progress | undefined>;
+  /** Issues no more I/O. */
+  stop(): Task<void>;
+  /** Of the latest phase, so far. */
+  results(): Task<PhaseResults>;
+  close(): Task<void>;
+}
+
+class Disk extends NamespaceChannel implements BlockDevice {
+  readonly #buffers: BufferRecycler;
+
+  constructor(route: NamespaceRoute, qid: number, buffers: BufferRecycler) {
+    super(route, qid, route.info);
+    this.#buffers = buffers;
+  }
+
+  allocate(bytes: number): Uint8Array {
+    return this.#buffers.take(bytes);
+  }
+}
+
+/** A host that runs jobs: a controller on each path, and the clones that drive them. */
+export class JobHost implements JobRunner {
+  readonly #platform: JobPlatform;
+  readonly #cleanUp: CleanUp;
+  readonly #profile: HostProfile;
+  readonly #subsystem: Multipath;
+  readonly #buffers: BufferRecycler;
+  /** By NSID, as they were when the run was planned: a job never moves to another disk. */
+  #routes = new Map<number, NamespaceRoute>();
+  #phases: readonly Assignment[] = [];
+  #history!: RunHistory;
+  #running: RunningClones | undefined;
+
+  constructor(platform: JobPlatform, link: HostLink) {
+    this.#platform = platform;
+    this.#cleanUp = new CleanUp(platform.clock);
+    this.#profile = link.profile;
+    this.#subsystem = openPaths(platform, link, this.#cleanUp);
+    const { transport } = this.#subsystem.paths[0]!;
+    this.#buffers = new BufferRecycler((bytes) => transport.allocate(bytes));
+  }
+
+  *identify(): Task<TargetFacts> {
+    yield* this.#subsystem.identify();
+    const { controller, isEmulator, routes, unidentified } = this.#subsystem;
+    this.#routes = new Map(routes.map((route) => [route.info.nsid, route]));
+    const namespaces = routes.map(({ info }) => info);
+    return { subnqn: controller.subnqn, isEmulator, namespaces, unidentified };
+  }
+
+  *prepare(phases: readonly Assignment[], runId: number, isOnlyWriter: boolean): Task<number> {
+    const { maxIoQueues = MAX_IO_QUEUES } = this.#platform;
+    const { nrIoQueues = MAX_IO_QUEUES } = this.#profile;
+    this.#history = new RunHistory(runId, isOnlyWriter);
+    this.#phases = phases;
+    const wanted = Math.min(cloneCountOf(phases), nrIoQueues, maxIoQueues);
+    yield* this.#subsystem.openIoQueues(wanted, (granted) => this.#queueSizes(granted));
+    return this.#subsystem.paths.reduce((sum, { ioQueueCount }) => sum + ioQueueCount, 0);
+  }
+
+  /** Starts the phase's clones, or `clones` in their places. `done` follows when all have ended. */
+  start(phase: number, done: () => void, clones = this.#phases[phase]!.clones): RunningClones {
+    const platform = this.#platform;
+    const { ioQueueCount } = this.#subsystem;
+    const { nsids } = this.#phases[phase]!;
+    const first = cloneCountOf(this.#phases.slice(0, phase));
+    const deviceOf = (index: number, device: number): BlockDevice => {
+      const route = this.#routes.get(nsids[device]!);
+      if (!route) throw new NvmeofError("no-namespace", `namespace ${nsids[device]!} has gone`);
+      const { maxTransferBytes } = route;
+      const place = first + index;
+      const disk = new Disk(route, queueOf(place, ioQueueCount) + 1, this.#buffers);
+      return platform.wrapDisk?.(disk, { clone: clones[index]!, place, maxTransferBytes }) ?? disk;
+    };
+    const hosting = { deviceOf, historyOf: () => this.#history };
+    const clock = platform.clockFor?.(clones) ?? platform.clock;
+    this.#buffers.reclaim();
+    return (this.#running = startClones(clones, hosting, clock, done, platform.logSink));
+  }
+
+  *run(phase: number): Task<void> {
+    let settleRun: Settle<void>;
+    // Clones never end before the call that starts them has returned.
+    this.start(phase, () => settleRun({ value: undefined }));
+    yield* until((settle) => (settleRun = settle));
+  }
+
+  progress(): Task<Progress | undefined> {
+    return finished(this.#running?.progress());
+  }
+
+  stop(): Task<void> {
+    this.#running?.stop();
+    return finished(undefined);
+  }
+
+  results(): Task<PhaseResults> {
+    return finished(this.#running!.results());
+  }
+
+  close(): Task<void> {
+    return this.#cleanUp.run();
+  }
+
+  /** A queue holds one command fewer than it has entries. */
+  #queueSizes(queues: number): number[] {
+    const { maxQueueEntries = Infinity } = this.#platform;
+    const { queueSize } = this.#profile;
+    const maxTransferBytes = Math.min(...this.#subsystem.paths.map((p) => p.maxTransferBytes));
+    return queueDepthsOf(this.#phases, queues, maxTransferBytes).map(
+      (depth) => queueSize ?? Math.min(depth + 1, maxQueueEntries),
+    );
+  }
+}

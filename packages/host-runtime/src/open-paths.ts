@@ -1,0 +1,56 @@
+import type { DhchapSecrets, HostDhchap } from "@nvmeof/authentication";
+import { type Endpoint, formatEndpoint, type HostProfile, LOCAL_DRIVE } from "@nvmeof/config";
+import { type HostSettings, Multipath } from "@nvmeof/initiator";
+import { assert, type CleanUp } from "@nvmeof/wire";
+import type { HostPlatform } from "./platform.js";
+
+/** All that a host needs to reach one subsystem, as plain data that can go to another thread. */
+export interface HostLink {
+  readonly profile: HostProfile;
+  /** On fabrics, an endpoint for each path. All name the subsystem. */
+  readonly paths: readonly Endpoint[] | typeof LOCAL_DRIVE;
+}
+
+/** One for each path. */
+export function urlsOf({ paths }: HostLink): string[] {
+  return paths === LOCAL_DRIVE ? [LOCAL_DRIVE] : paths.map(formatEndpoint);
+}
+
+/** For reports: the link's transports, such as `tcp+roce`, and where it leads. */
+export function describeLink(link: HostLink): { transport: string; url: string } {
+  const urls = urlsOf(link);
+  const schemes = new Set(urls.map((url) => url.slice(0, url.indexOf(":"))));
+  return { transport: [...schemes].join("+"), url: urls.join(" and ") };
+}
+
+export function dhchapOn({ cryptography }: HostPlatform, secrets: DhchapSecrets): HostDhchap {
+  assert(cryptography, "a platform that reads secrets has cryptography");
+  return { ...secrets, cryptography };
+}
+
+export function hostSettingsOf(
+  platform: HostPlatform,
+  profile: HostProfile,
+  subnqn = "",
+): HostSettings {
+  const { clock, log } = platform;
+  const { hostnqn, hostid, timers } = profile;
+  const dhchap = profile.dhchap && dhchapOn(platform, profile.dhchap);
+  return { clock, log, timers, subnqn, hostnqn, hostid, dhchap };
+}
+
+/** Paths that have yet to connect. `cleanUp` closes them. */
+export function openPaths(
+  platform: HostPlatform,
+  { profile, paths }: HostLink,
+  cleanUp: CleanUp,
+): Multipath {
+  const transports =
+    paths === LOCAL_DRIVE
+      ? [platform.attachDrive(profile, cleanUp)]
+      : paths.map((endpoint) => platform.dial({ endpoint, profile, cleanUp }));
+  const subnqn = paths === LOCAL_DRIVE ? undefined : paths[0]!.subnqn;
+  const subsystem = new Multipath(transports, hostSettingsOf(platform, profile, subnqn));
+  cleanUp.add(() => subsystem.close());
+  return subsystem;
+}

@@ -1,0 +1,75 @@
+import { checkKeys, checkWhole } from "@nvmeof/config";
+import { type Multipath, Submission } from "@nvmeof/initiator";
+import { AdminOpcode, Command, DataDirection } from "@nvmeof/nvme";
+import { type Task, until, UsageError } from "@nvmeof/wire";
+import { HARMLESS_ADMIN_OPCODES, HARMLESS_IO_OPCODES, writeRefusal } from "./write-guard.js";
+
+const DWORDS = [
+  "nsid",
+  "cdw2",
+  "cdw3",
+  "cdw10",
+  "cdw11",
+  "cdw12",
+  "cdw13",
+  "cdw14",
+  "cdw15",
+] as const;
+const MAX_DATA_BYTES = 64 * 1024 * 1024;
+
+/** A command, sent once as it is. Dwords left out are zero; the CID and data pointer are filled in. */
+export type RawCommand = {
+  readonly opcode: number;
+  /** For the controller, or to be filled by it: the opcode's low two bits say which. */
+  readonly data?: Uint8Array;
+} & { readonly [Dword in (typeof DWORDS)[number]]?: number };
+
+export interface RawResult {
+  readonly dw0: number;
+  readonly dw1: number;
+}
+
+function commandOf(raw: RawCommand): Command {
+  checkKeys("command field", raw, ["opcode", "data", ...DWORDS]);
+  const command = Command.of({ opcode: checkWhole("opcode", raw.opcode, 0, 0xff) });
+  for (const name of DWORDS) command[name] = checkWhole(name, raw[name] ?? 0, 0, 0xffffffff);
+  const { data } = raw;
+  if (data === undefined) return command;
+  if (
+    command.direction !== DataDirection.toHost &&
+    command.direction !== DataDirection.toController
+  ) {
+    throw new UsageError(`opcode ${raw.opcode} moves no data, or moves it both ways`);
+  }
+  if (!(data instanceof Uint8Array)) throw new UsageError("data must be a Uint8Array");
+  if (data.length === 0 || data.length % 4 !== 0 || data.length > MAX_DATA_BYTES) {
+    throw new UsageError(`data must be whole dwords, up to ${MAX_DATA_BYTES} bytes`);
+  }
+  return command;
+}
+
+export function* sendRaw(
+  subsystem: Multipath,
+  qid: number,
+  raw: RawCommand,
+  mayWrite: boolean,
+): Task<RawResult> {
+  const command = commandOf(raw);
+  const { opcode } = command;
+  if (!mayWrite && !(qid === 0 ? HARMLESS_ADMIN_OPCODES : HARMLESS_IO_OPCODES).includes(opcode)) {
+    throw writeRefusal(
+      `opcode ${opcode} may change ${subsystem.controller.subnqn}`,
+      "pass allowWrites",
+    );
+  }
+  return yield* until<RawResult>((settle) => {
+    const submission = new Submission(command, raw.data, (error, completion) => {
+      settle(
+        completion ? { value: { dw0: completion.dw0, dw1: completion.dw1 } } : { error: error! },
+      );
+    });
+    // It is meant to wait.
+    if (qid === 0 && opcode === AdminOpcode.asyncEventRequest) submission.timeoutNs = Infinity;
+    subsystem.submitOnce(qid, submission);
+  });
+}

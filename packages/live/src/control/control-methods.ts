@@ -1,0 +1,66 @@
+import { checkKeys, checkSingle } from "@nvmeof/config";
+import type { Verbs } from "@nvmeof/target-runtime";
+import { type Task, UsageError } from "@nvmeof/wire";
+import { promised } from "../promises.js";
+import type { ControlMethod } from "./control-server.js";
+
+type Verb = keyof Verbs;
+
+/** The control socket's methods, and the verbs of the library that they call. */
+const CONTROL_METHODS = {
+  status: "status",
+  "namespace.add": "addNamespace",
+  "namespace.resize": "resizeNamespace",
+  "namespace.remove": "removeNamespace",
+  "subsystem.add": "addSubsystem",
+  "subsystem.remove": "removeSubsystem",
+  "listener.add": "addListener",
+  "listener.remove": "removeListener",
+  "host.allow": "allowHost",
+  "host.deny": "denyHost",
+  "host.forget": "forgetHost",
+  "ana.set": "setAna",
+  "fault.add": "addFault",
+  "fault.list": "listFaults",
+  "fault.clear": "clearFaults",
+} as const satisfies Record<string, Verb>;
+
+export type MethodName = keyof typeof CONTROL_METHODS;
+export type ResultOf<Name extends MethodName> =
+  ReturnType<Verbs[(typeof CONTROL_METHODS)[Name]]> extends Task<infer Result> ? Result : never;
+
+/** For the verbs that take one plain value, its name among named parameters. */
+const SOLE_KEYS: Partial<Record<Verb, string>> = {
+  removeSubsystem: "nqn",
+  removeListener: "listener",
+  clearFaults: "id",
+};
+const NEEDING_NOTHING: readonly Verb[] = ["status", "listFaults", "clearFaults", "addNamespace"];
+
+export function controlMethodsOf(verbs: Verbs): Map<string, ControlMethod> {
+  return new Map(
+    Object.entries(CONTROL_METHODS).map(([name, verb]) => [
+      name,
+      async (params) => promised<unknown>(verbs[verb](argumentOf(name, verb, params) as never)),
+    ]),
+  );
+}
+
+/** Parameters are the verb's options, or a list that holds the one argument that it takes. */
+function argumentOf(name: string, verb: Verb, params: unknown = []): unknown {
+  if (!(params instanceof Object) || (Array.isArray(params) && params.length > 1)) {
+    throw new UsageError(`the params of ${name} are an object, or a list of one value`);
+  }
+  const soleKey = SOLE_KEYS[verb];
+  let argument: unknown = params;
+  if (Array.isArray(params)) {
+    argument = params[0];
+  } else if (soleKey !== undefined) {
+    checkKeys("parameter", params, [soleKey]);
+    argument = (params as Record<string, unknown>)[soleKey];
+  }
+  if (soleKey !== undefined) checkSingle(`the ${soleKey} of ${name}`, argument);
+  argument ??= undefined;
+  if (argument !== undefined || NEEDING_NOTHING.includes(verb)) return argument;
+  throw new UsageError(`${name} needs params`);
+}

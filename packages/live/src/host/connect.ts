@@ -1,0 +1,45 @@
+import { availableParallelism } from "node:os";
+import { type HostOptions, parseEndpoint } from "@nvmeof/config";
+import {
+  checkTls,
+  ConnectedHost,
+  type DiscoveryResult,
+  readDiscoveryLog,
+  recordOf,
+} from "@nvmeof/host-runtime";
+import { type CleanUp, silentLog, type Task } from "@nvmeof/wire";
+import { createCaptureFile } from "../capture-file.js";
+import { liveHostPlatform, liveProfileOf } from "./host-platform.js";
+import { locate } from "./locate.js";
+
+/** One thread drives all the queues, so more would add only sockets. */
+const MAX_USUAL_QUEUES = 4;
+
+/** Connects this thread to a subsystem. `cleanUp` ends the connection, and has if this fails. */
+export function* connectLive(
+  urls: string | readonly string[],
+  options: HostOptions,
+  allowWrites: boolean,
+  cleanUp: CleanUp,
+): Task<ConnectedHost> {
+  try {
+    const wanted = { hosts: 1, namespaces: () => [{}] };
+    const { link, buses } = yield* locate(urls, options, wanted, cleanUp);
+    const platform = liveHostPlatform(options.log ?? silentLog, buses[0]);
+    const host = new ConnectedHost(platform, link, allowWrites, cleanUp);
+    yield* host.connect(Math.min(availableParallelism(), MAX_USUAL_QUEUES));
+    return host;
+  } catch (error) {
+    return yield* cleanUp.after(error);
+  }
+}
+
+export function* discoverLive(url: string, options: HostOptions): Task<DiscoveryResult> {
+  const endpoint = parseEndpoint(url);
+  const profile = liveProfileOf(options);
+  checkTls(endpoint, profile);
+  if (profile.pcap !== undefined) createCaptureFile(profile.pcap);
+  const platform = liveHostPlatform(options.log ?? silentLog);
+  const { genctr, entries } = yield* readDiscoveryLog(platform, endpoint, profile);
+  return { genctr: Number(genctr), records: entries.map(recordOf) };
+}

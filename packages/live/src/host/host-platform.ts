@@ -1,0 +1,61 @@
+import { randomUUID } from "node:crypto";
+import { performance } from "node:perf_hooks";
+import {
+  DEFAULT_PORT,
+  formatEndpoint,
+  type HostOptions,
+  type HostProfile,
+  hostProfileOf,
+} from "@nvmeof/config";
+import type { DialRequest, JobPlatform } from "@nvmeof/host-runtime";
+import { DISCOVERY_NQN, type HostTransport } from "@nvmeof/nvme";
+import { pcieHostTransport } from "@nvmeof/transport-pcie";
+import { assert, type Log } from "@nvmeof/wire";
+import { CaptureFile } from "../capture-file.js";
+import { SOCKET_TRANSPORTS } from "../fabrics/index.js";
+import { nodeCryptography } from "../security/cryptography.js";
+import { readSecretText } from "../security/secret-text.js";
+import { hostEndOf, type SharedBus } from "../shared-bus.js";
+import { startBusyPolling, wallClock } from "../wall-clock.js";
+import { logSinkFrom } from "./log-files.js";
+import { clockFor } from "./punctual-clock.js";
+
+/** Checks a host's options, and reads its secrets from this machine. */
+export function liveProfileOf(options: HostOptions): HostProfile {
+  return hostProfileOf(options, { readSecret: readSecretText, newUuid: randomUUID });
+}
+
+/** This thread as a host. `bus` leads to its local drive, if it has one. */
+export function liveHostPlatform(log: Log, bus?: SharedBus): JobPlatform {
+  return {
+    clock: wallClock,
+    log,
+    cryptography: nodeCryptography,
+    logSink: logSinkFrom(performance.timeOrigin),
+    clockFor,
+    dial: (request) => dialSockets(request, log),
+    attachDrive({ poll }, cleanUp) {
+      assert(bus, "the local drive has been started");
+      const unplug = new AbortController();
+      cleanUp.add(() => unplug.abort());
+      return pcieHostTransport(hostEndOf(bus, poll, unplug.signal), wallClock);
+    },
+  };
+}
+
+function dialSockets(
+  { endpoint, profile, cleanUp, onReached }: DialRequest,
+  log: Log,
+): HostTransport {
+  const { scheme, host, port = DEFAULT_PORT, udp, subnqn = DISCOVERY_NQN } = endpoint;
+  const { hostTraddr, hdrDigest, dataDigest, poll, pcap, hostnqn, tlsKey } = profile;
+  const capture = pcap === undefined ? undefined : new CaptureFile(pcap, log);
+  cleanUp.add(() => capture?.close());
+  if (poll) cleanUp.add(startBusyPolling());
+  return SOCKET_TRANSPORTS[scheme].dial({
+    name: formatEndpoint({ scheme, host, port, udp }),
+    peer: { host, port, udp },
+    tls: tlsKey && { key: tlsKey, hostnqn, subnqn },
+    ...{ hostTraddr, hdrDigest, dataDigest, poll, capture, log, onReached, cleanUp },
+  });
+}

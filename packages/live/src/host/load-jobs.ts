@@ -1,0 +1,25 @@
+import { availableParallelism, totalmem } from "node:os";
+import type { FileSettings } from "@nvmeof/host-runtime";
+import { PAGE_BYTES } from "@nvmeof/nvme";
+import { type JobInput, type JobSet, readJobs } from "@nvmeof/workload";
+import { readFileBounded } from "../machine.js";
+import { checkApart } from "./outputs.js";
+
+/** Reads jobs with this machine's files and variables, and passes on the notes. */
+export function loadJobs(input: JobInput, { onNote, outputs }: FileSettings = {}): JobSet {
+  const read = new Set<string>();
+  const jobSet = readJobs(input, {
+    variables: process.env,
+    cpuCount: availableParallelism(),
+    pageBytes: PAGE_BYTES,
+    memoryMiB: Math.floor(totalmem() / 2 ** 20),
+    readFile(path, maxBytes) {
+      const bytes = readFileBounded(path, maxBytes);
+      read.add(path);
+      return bytes;
+    },
+  });
+  for (const path of read) checkApart("the job file", path, outputs);
+  for (const note of jobSet.notes) onNote?.(note);
+  return jobSet;
+}

@@ -1,0 +1,5 @@
+export type { StoreProvider, TargetPlatform } from "./platform.js";
+export { type RunningTarget, startTargetOn, type Surroundings } from "./running-target.js";
+export type { Verbs } from "./verb-types.js";
+export { volatileStores } from "./volatile-stores.js";
+export { Storage } from "./storage.js";

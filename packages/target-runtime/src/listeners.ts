@@ -1,0 +1,97 @@
+import {
+  type AnaStateName,
+  type Endpoint,
+  formatEndpoint,
+  type ListenerSpec,
+  refersTo,
+} from "@nvmeof/config";
+import type { NvmeTarget, Port } from "@nvmeof/controller";
+import { AnaState, type FabricsPort, type PortDescription } from "@nvmeof/nvme";
+import { assert, type Task, UsageError, wordsFor } from "@nvmeof/wire";
+import type { Keyring } from "./keyring.js";
+import type { TargetPlatform } from "./platform.js";
+import type { ListenerStatus } from "./status.js";
+
+export interface OpenListener {
+  readonly spec: ListenerSpec;
+  readonly bound: Endpoint;
+  readonly url: string;
+  readonly port: Port;
+  close(): Task<void>;
+}
+
+/** A running target's listeners, oldest first. */
+export class Listeners {
+  readonly #target: NvmeTarget;
+  readonly #keyring: Keyring;
+  readonly #platform: TargetPlatform;
+  readonly #open = new Set<OpenListener>();
+
+  constructor(target: NvmeTarget, keyring: Keyring, platform: TargetPlatform) {
+    this.#target = target;
+    this.#keyring = keyring;
+    this.#platform = platform;
+  }
+
+  get all(): OpenListener[] {
+    return [...this.#open];
+  }
+
+  matching(reference: string): OpenListener[] {
+    return this.all.filter(({ spec, bound }) => refersTo(reference, spec, bound));
+  }
+
+  find(reference: string): OpenListener {
+    const [listener, another] = this.matching(reference);
+    if (listener && !another) return listener;
+    const known = this.all.map(({ spec, url }) => (spec.name ? `${spec.name} (${url})` : url));
+    const problem = listener ? "more than one listener is" : "there is no listener";
+    const message = `${problem} ${reference}; the target has ${known.join(", ") || "none"}`;
+    throw new UsageError(message, listener ? "usage" : "not-found");
+  }
+
+  *add(spec: ListenerSpec): Task<OpenListener> {
+    if (spec.name !== undefined && this.matching(spec.name).length > 0) {
+      throw new UsageError(`two listeners are named ${spec.name}`, "already-exists");
+    }
+    let port: Port | undefined;
+    const addPort = (description: PortDescription): FabricsPort => {
+      const entrance = this.#target.addPort(description);
+      port = this.#target.ports.get(description)!;
+      for (const { group, state } of spec.ana) this.#target.setAnaState(port, group, state);
+      return entrance;
+    };
+    try {
+      const tls = spec.tls
+        ? { isOptional: spec.tls === "optional", keyOf: this.#keyring.tlsKeyOf }
+        : undefined;
+      const listener = yield* this.#platform.listen({ endpoint: spec.endpoint, addPort, tls });
+      assert(port, "a listener is a port");
+      const bound = listener.endpoint;
+      const open = { spec, bound, url: formatEndpoint(bound), port, close: () => listener.close() };
+      this.#open.add(open);
+      return open;
+    } catch (error) {
+      if (port) this.#target.removePort(port.description);
+      throw error;
+    }
+  }
+
+  *remove(listener: OpenListener): Task<void> {
+    this.#open.delete(listener);
+    this.#target.removePort(listener.port.description);
+    yield* listener.close();
+  }
+
+  describe({ spec: { name, tls }, url, port }: OpenListener): ListenerStatus {
+    const ana: ListenerStatus["ana"] = {};
+    for (const { anaGroups } of this.#target.subsystems) {
+      for (const group of anaGroups.keys()) ana[group] = "optimized";
+    }
+    port.anaStates.forEach((state, group) => {
+      if (state === AnaState.optimized) return;
+      ana[group] = wordsFor(AnaState, state)!.replace(" ", "-") as AnaStateName;
+    });
+    return { url, ...(name !== undefined && { name }), tls, ana };
+  }
+}

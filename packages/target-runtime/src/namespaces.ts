@@ -1,0 +1,100 @@
+import {
+  checkNamespace,
+  freeNsids,
+  type NamespaceOptions,
+  type NamespaceSpec,
+} from "@nvmeof/config";
+import type { AttachedNamespace, Subsystem } from "@nvmeof/controller";
+import { afterBatch, type Clock, type Task, until, UsageError } from "@nvmeof/wire";
+import type { NamespaceStatus } from "./status.js";
+import type { Storage } from "./storage.js";
+
+/** Joins a running target's namespaces to their stores, and parts them again. */
+export class Namespaces {
+  readonly #storage: Storage;
+  readonly #clock: Clock;
+  readonly #nguids = new Set<string>();
+  readonly #specs = new WeakMap<AttachedNamespace, NamespaceSpec>();
+
+  constructor(storage: Storage, clock: Clock) {
+    this.#clock = clock;
+    this.#storage = storage;
+  }
+
+  find(subsystem: Subsystem, nsid: number): AttachedNamespace {
+    const namespace = subsystem.namespaces.get(nsid);
+    if (!namespace) throw new UsageError(`${subsystem.nqn} has no namespace ${nsid}`, "not-found");
+    return namespace;
+  }
+
+  /** For a subsystem that hosts may already know. With no NSID it takes the lowest that is free. */
+  add(subsystem: Subsystem, options: NamespaceOptions): Task<AttachedNamespace> {
+    const { nqn, namespaces, anaGroups, maxNamespaces, maxAnaGroups } = subsystem;
+    const spec = checkNamespace(options, options.nsid ?? freeNsids(new Set(namespaces.keys()))());
+    if (namespaces.has(spec.nsid))
+      throw new UsageError(`${nqn} has a namespace ${spec.nsid}`, "already-exists");
+    if (namespaces.size >= maxNamespaces) {
+      throw new UsageError(`${nqn} has told its hosts of at most ${maxNamespaces} namespaces`);
+    }
+    if (anaGroups.size >= maxAnaGroups && !anaGroups.has(spec.anaGroup!)) {
+      throw new UsageError(`${nqn} has told its hosts of at most ${maxAnaGroups} ANA groups`);
+    }
+    return this.open(subsystem, spec);
+  }
+
+  *open(subsystem: Subsystem, spec: NamespaceSpec): Task<AttachedNamespace> {
+    const opened = yield* this.#storage.open(spec, subsystem.nqn);
+    const { nguid = opened.uuid, anaGroup, readOnly } = spec;
+    if (this.#nguids.has(nguid)) {
+      yield* this.#storage.remove(opened);
+      throw new UsageError(
+        `two namespaces have the NGUID ${nguid}; give each its own`,
+        "already-exists",
+      );
+    }
+    const namespace = subsystem.addNamespace({ ...opened, nguid, anaGroup, readOnly });
+    this.#nguids.add(nguid);
+    this.#specs.set(namespace, spec);
+    return namespace;
+  }
+
+  *resize(subsystem: Subsystem, namespace: AttachedNamespace, bytes: number): Task<void> {
+    yield* this.#waitFor((done) => namespace.gate.enterAlone(done));
+    try {
+      yield* this.#storage.resize(namespace, bytes);
+    } finally {
+      namespace.gate.leave();
+    }
+    subsystem.namespaceResized(namespace);
+  }
+
+  *remove(subsystem: Subsystem, namespace: AttachedNamespace): Task<void> {
+    yield* this.#waitFor((done) => subsystem.removeNamespace(namespace, done));
+    this.#nguids.delete(namespace.nguid);
+    yield* this.#storage.remove(namespace);
+  }
+
+  describe({ nqn }: Subsystem, namespace: AttachedNamespace): NamespaceStatus {
+    const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
+    const { store, file } = this.#specs.get(namespace)!;
+    return {
+      subsystem: nqn,
+      nsid,
+      sizeBytes: blockCount * blockBytes,
+      blockSize: blockBytes,
+      uuid,
+      nguid: nguid.replaceAll("-", ""),
+      anaGroup,
+      readOnly,
+      scratch: isScratch,
+      store,
+      ...(file !== undefined && { file }),
+    };
+  }
+
+  /** The last command to leave the store calls `done`, and must end before the store changes. */
+  *#waitFor(start: (done: () => void) => void): Task<void> {
+    yield* until((settle) => start(() => settle({ value: undefined })));
+    yield* afterBatch(this.#clock);
+  }
+}

@@ -1,0 +1,120 @@
+import type { TargetSpec } from "@nvmeof/config";
+import { NvmeTarget } from "@nvmeof/controller";
+import { type DeviceBus, PcieDevice } from "@nvmeof/transport-pcie";
+import { CleanUp, gather, NvmeofError, type Task } from "@nvmeof/wire";
+import { Access } from "./access.js";
+import { Faults } from "./faults.js";
+import { Keyring } from "./keyring.js";
+import { Listeners } from "./listeners.js";
+import { Namespaces } from "./namespaces.js";
+import type { TargetPlatform } from "./platform.js";
+import { Storage } from "./storage.js";
+import { Subsystems } from "./subsystems.js";
+import { Turns } from "./turns.js";
+import type { Verbs } from "./verb-types.js";
+import { type TargetParts, verbsOf } from "./verbs.js";
+
+export interface RunningTarget {
+  /** Where it listens now, oldest first, with the ports that were bound. */
+  readonly urls: readonly string[];
+  /** The NQNs of its subsystems now. */
+  readonly subsystems: readonly string[];
+  readonly verbs: Verbs;
+  /** Gives a subsystem a controller on a PCIe bus, as a drive in a host has. */
+  plugIn(subnqn: string, bus: DeviceBus): void;
+  /** Waits for the verbs that are under way, drops its hosts, and flushes and closes its stores. */
+  close(): Task<void>;
+}
+
+/** What a target's starter adds to its options. */
+export interface Surroundings {
+  /** What the starter has opened for it. The target adds its own, and runs it when it ends. */
+  readonly cleanUp?: CleanUp;
+  /** A guard that its file relies on and that it lacks, which keeps it on loopback. */
+  readonly missedGuard?: string;
+  /** The last step of the start, which may still fail it. */
+  readonly lastStep?: (target: RunningTarget) => Task<void>;
+}
+
+/** Ends once every listener accepts. A start that fails has served no host, and changed no image. */
+export function* startTargetOn(
+  platform: TargetPlatform,
+  spec: TargetSpec,
+  { cleanUp = new CleanUp(platform.clock), missedGuard, lastStep }: Surroundings = {},
+): Task<RunningTarget> {
+  const parts = partsOf(platform, spec, missedGuard);
+  const { target, storage, listeners, access, subsystems, faults } = parts;
+  target.isStarting = true;
+  cleanUp.add(() => storage.close());
+  cleanUp.add(() => gather(listeners.all.map((each) => each.close())));
+  cleanUp.add(() => target.close());
+  try {
+    for (const subsystem of spec.subsystems) yield* subsystems.add(subsystem);
+    for (const listener of spec.listeners) yield* listeners.add(listener);
+    subsystems.listenerAdded();
+    for (const fault of spec.faults) faults.add(fault);
+    const running = runningTargetOf(parts, cleanUp);
+    if (lastStep) yield* lastStep(running);
+    settleChange(parts);
+    access.warnOfStraySecret();
+    target.isStarting = false;
+    return running;
+  } catch (error) {
+    return yield* cleanUp.after(error);
+  }
+}
+
+function partsOf(platform: TargetPlatform, spec: TargetSpec, missedGuard?: string): TargetParts {
+  const { clock, log, capacity, firmwareRevision } = platform;
+  const keyring = new Keyring(platform, spec.hosts);
+  const target = new NvmeTarget({
+    ...{ clock, log, capacity, firmwareRevision },
+    limits: spec.limits.controller,
+    dhchapOf: keyring.dhchapOf,
+    keyholders: keyring,
+  });
+  const storage = new Storage(platform);
+  const listeners = new Listeners(target, keyring, platform);
+  const namespaces = new Namespaces(storage, clock);
+  const access = new Access(target, keyring, listeners, missedGuard);
+  const subsystems = new Subsystems(target, listeners, namespaces, access);
+  const faults = new Faults(target, listeners, spec.seed);
+  return { target, storage, access, listeners, namespaces, subsystems, faults };
+}
+
+/** Follows the start, and each verb, that succeeds. */
+function settleChange({ storage, access }: TargetParts): void {
+  storage.commit();
+  access.warnOfExposure();
+}
+
+function runningTargetOf(parts: TargetParts, cleanUp: CleanUp): RunningTarget {
+  const { target, listeners, subsystems } = parts;
+  const { clock } = target.settings;
+  const turns = new Turns(clock);
+  let isClosed = false;
+  return {
+    get urls() {
+      return listeners.all.map(({ url }) => url);
+    },
+    get subsystems() {
+      return target.subsystems.map(({ nqn }) => nqn);
+    },
+    verbs: verbsOf(parts, function* (work) {
+      if (isClosed) throw new NvmeofError("closed", "the target has been closed");
+      return yield* turns.take(function* () {
+        const result = yield* work();
+        settleChange(parts);
+        return result;
+      });
+    }),
+    plugIn(subnqn, bus) {
+      const subsystem = subsystems.find(subnqn);
+      new PcieDevice(bus, clock, (rings) => target.addMemoryController(subsystem, rings)).start();
+    },
+    *close() {
+      isClosed = true;
+      yield* turns.take(() => cleanUp.run());
+    },
+  };
+}

@@ -1,0 +1,99 @@
+import type { AnaStateName, FaultOptions, StoreKind } from "@nvmeof/config";
+import type { FaultKind } from "@nvmeof/controller";
+
+export interface ListenerStatus {
+  readonly url: string;
+  readonly name?: string;
+  readonly tls: boolean | "optional";
+  /** The state of each ANA group that has a namespace or was given a state. */
+  readonly ana: Record<number, AnaStateName>;
+}
+
+export interface NamespaceStatus {
+  readonly subsystem: string;
+  readonly nsid: number;
+  readonly sizeBytes: number;
+  readonly blockSize: number;
+  readonly uuid: string;
+  readonly nguid: string;
+  readonly anaGroup: number;
+  readonly readOnly: boolean;
+  readonly scratch: boolean;
+  readonly store: StoreKind;
+  readonly file?: string;
+}
+
+export interface QueueStatus {
+  readonly qid: number;
+  readonly entries: number;
+  /** Commands that have arrived and not yet ended. */
+  readonly outstanding: number;
+  /** All that have arrived. */
+  readonly commands: number;
+}
+
+export interface ControllerStatus {
+  readonly cntlid: number;
+  readonly hostnqn: string;
+  readonly hostid: string;
+  /** The URL of the listener that the host came through. */
+  readonly listener: string;
+  readonly state: "disabled" | "ready" | "shut-down" | "failed";
+  readonly keepAliveMs: number;
+  /** Commands that it has failed. */
+  readonly errors: number;
+  readonly queues: QueueStatus[];
+}
+
+export interface HostAccess {
+  readonly subsystem: string;
+  /** The allow-list, or with none, the hosts with secrets. Null if all but `deniedHosts` may connect. */
+  readonly allowedHosts: string[] | null;
+  readonly deniedHosts: string[];
+}
+
+export interface SubsystemStatus extends Omit<HostAccess, "subsystem"> {
+  readonly nqn: string;
+  readonly serial: string;
+  readonly model: string;
+  readonly cntlidMin: number;
+  readonly cntlidMax: number;
+  /** The URLs of the listeners that serve it. */
+  readonly listeners: string[];
+  readonly namespaces: NamespaceStatus[];
+  readonly controllers: ControllerStatus[];
+  /** What the SMART log counts. */
+  readonly counters: {
+    readonly readCommands: number;
+    readonly writeCommands: number;
+    readonly bytesRead: number;
+    readonly bytesWritten: number;
+    readonly mediaErrors: number;
+  };
+}
+
+/** The options that it was armed with, and what has come of it. */
+export interface FaultStatus extends FaultOptions {
+  readonly id: number;
+  readonly kind: FaultKind;
+  /** How often it has fired. */
+  readonly hits: number;
+  /** False once it can do no more: its count is used up, or its time is over. */
+  readonly active: boolean;
+}
+
+/** Which kinds of secret a host has. */
+export interface HostStatus {
+  readonly nqn: string;
+  readonly dhchap: boolean;
+  readonly tls: boolean;
+}
+
+/** It never holds a secret. */
+export interface TargetStatus {
+  readonly listeners: ListenerStatus[];
+  readonly subsystems: SubsystemStatus[];
+  /** The hosts that have secrets. */
+  readonly hosts: HostStatus[];
+  readonly faults: FaultStatus[];
+}

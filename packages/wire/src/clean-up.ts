@@ -1,0 +1,71 @@
+import type { Clock } from "./clock.js";
+import { gather, type Outcome, runTask, type Settle, type Task, until } from "./task.js";
+
+/** Does its work at once, or returns a task that does. */
+// eslint-disable-next-line @typescript-eslint/no-invalid-void-type
+type Step = () => Task<unknown> | void;
+
+/** Waits until the work in hand is done, so that what follows runs inside nobody else's callback. */
+export function afterBatch(clock: Clock): Task<void> {
+  return until((settle) => clock.defer(() => settle({ value: undefined })));
+}
+
+/** What must be undone, last first, whether the work ends well or not. */
+export class CleanUp {
+  readonly #clock: Clock;
+  readonly #steps: Step[] = [];
+  readonly #waiting: Settle<void>[] = [];
+  #outcome: Outcome<void> | undefined;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  add(step: Step): void {
+    this.#steps.unshift(step);
+  }
+
+  /** Runs every step once, however often it is called, and then throws the first failure. */
+  run(): Task<void> {
+    return until((settle) => {
+      if (this.#outcome) settle(this.#outcome);
+      else if (this.#waiting.push(settle) === 1) runTask(this.#runSteps(), this.#onEnd);
+    });
+  }
+
+  /** Gives up on a start that failed. Its failure, not one of the clean-up's, is the news. */
+  *after(error: unknown): Task<never> {
+    yield* ignoringFailure(this.run());
+    throw error;
+  }
+
+  readonly #onEnd = (outcome: Outcome<void>): void => {
+    this.#outcome = outcome;
+    for (const settle of this.#waiting) settle(outcome);
+  };
+
+  *#runSteps(): Task<void> {
+    const failures: unknown[] = [];
+    for (const step of this.#steps) {
+      // What the step before has written must leave before this one closes what lies under it.
+      yield* afterBatch(this.#clock);
+      try {
+        const rest = step();
+        if (rest) yield* rest;
+      } catch (error) {
+        failures.push(error);
+      }
+    }
+    if (failures.length > 0) throw failures[0];
+  }
+}
+
+export function ignoringFailure(task: Task<unknown>): Task<void> {
+  return until((settle) => runTask(task, () => settle({ value: undefined })));
+}
+
+/** Runs them at the same time. Once all have ended, it throws the first failure. */
+export function* runTogether(cleanUps: readonly CleanUp[]): Task<void> {
+  yield* gather(cleanUps.map((each) => ignoringFailure(each.run())));
+  for (const each of cleanUps) yield* each.run();
+}
