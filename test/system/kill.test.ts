@@ -1,13 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Random } from "@nvmeof/wire";
-import { build } from "rolldown";
 import { expect, it, onTestFinished } from "vitest";
 import { connect } from "nvmeof";
+import { bundle } from "../support/bundle.js";
 import { scratchFolder } from "../support/command-line.js";
 import { noise } from "../support/lab.js";
 
@@ -19,36 +18,19 @@ const BLOCKS_EACH = 32;
 const FUA = 1 << 30;
 const SEED = Number(process.env.TEST_SEED ?? 4420);
 
-const START_TARGET = new URL("../../packages/api/dist/target.js", import.meta.url);
-const VERSION_MODULE = new URL("../../packages/live/dist/version.js", import.meta.url);
+const LIBRARY = new URL("../../entry/index.js", import.meta.url);
 
 /** A target's program as one file, which starts in under half the time of its many modules. */
 async function bundleTarget() {
   const folder = scratchFolder();
-  const [input, file] = ["main.js", "target.mjs"].map((name) => join(folder, name));
+  const input = join(folder, "main.js");
   writeFileSync(
     input,
-    `import { startTarget } from ${JSON.stringify(fileURLToPath(START_TARGET))};
+    `import { startTarget } from ${JSON.stringify(fileURLToPath(LIBRARY))};
     const namespaces = [{ file: process.argv[2], size: ${WRITERS * BLOCKS_EACH * 512} }];
     console.log((await startTarget({ listen: ["tcp://127.0.0.1:0"], namespaces })).url);`,
   );
-  // These look for files beside themselves, and so stay where they are.
-  const kept = new Map([
-    ...["koffi", "@node-rs/crc32"].map((name) => [
-      name,
-      createRequire(import.meta.url).resolve(name),
-    ]),
-    ["../version.js", fileURLToPath(VERSION_MODULE)],
-  ]);
-  const resolveId = (name) =>
-    kept.has(name) ? { id: kept.get(name), external: "absolute" } : null;
-  await build({
-    input,
-    platform: "node",
-    plugins: [{ name: "kept", resolveId }],
-    output: { file },
-  });
-  return file;
+  return bundle(input, folder);
 }
 
 async function startOn(program, file) {
