@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { isLoopback } from "@nvmeof/config";
 import { lazily, loadCLibrary } from "./c-library.js";
-import { descriptorOf } from "./socket-calls.js";
+import { descriptorOf } from "./socket-handle.js";
 
 const IPPROTO_TCP = 6;
 const TCP_MAXSEG = 2;

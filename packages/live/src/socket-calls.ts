@@ -6,6 +6,7 @@
 
 import { readSync, writeSync, writevSync } from "node:fs";
 import type { Socket } from "node:net";
+import { descriptorOf } from "./socket-handle.js";
 import { errorCode } from "./system-error.js";
 
 /** Gives the kernel as much of `parts` as it takes at once, and returns the rest. */
@@ -31,10 +32,6 @@ export function readNow(socket: Socket, into: Uint8Array): number {
     if (errorCode(error) !== "EAGAIN") socket.destroy(error as Error);
     return 0;
   }
-}
-
-export function descriptorOf(socket: Socket): number {
-  return (socket as { _handle?: { fd?: number } | null })._handle?.fd ?? -1;
 }
 
 function after(skipped: number, parts: Uint8Array[]): Uint8Array[] {

@@ -4,7 +4,8 @@ import type { ByteStream, Payload, SocketAddress, StreamReceiver } from "@nvmeof
 import { READ_AHEAD_MS } from "./read-ahead.js";
 import { segmentBytesOf } from "./segment-size.js";
 import type { SocketBuffers } from "./socket-buffers.js";
-import { descriptorOf, readNow, writeNow } from "./socket-calls.js";
+import { readNow, writeNow } from "./socket-calls.js";
+import { descriptorOf } from "./socket-handle.js";
 import { plainCause } from "./system-error.js";
 import { wallClock } from "./wall-clock.js";
 import { WriteBatch } from "./write-batch.js";

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer, type OnReadOpts, Socket } from "node:net";
+import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { Parties } from "@nvmeof/authentication";
 import {
   type ByteStream,
@@ -11,6 +11,7 @@ import {
 import { DESCRIPTOR_HINT, hasSpareDescriptors } from "./descriptors.js";
 import { acceptTls, type TlsKeyOf } from "./security/tls-accept.js";
 import { SocketBuffers } from "./socket-buffers.js";
+import { withOnRead } from "./socket-handle.js";
 import { SocketStream } from "./socket-stream.js";
 import { errorCode, plainCause } from "./system-error.js";
 
@@ -115,18 +116,4 @@ export async function listenTcp(
 function findDescriptors({ handshakes }: SocketLimits): boolean {
   while (!hasSpareDescriptors()) if (!handshakes.dropOldest(OUT_OF_DESCRIPTORS)) return false;
   return true;
-}
-
-/**
- * Node has no public way to give an accepted socket a buffer to read into, which halves the cost
- * of large writes. So its handle moves to a new socket. Where it has none, "data" events serve.
- */
-function withOnRead(accepted: Socket, onread: OnReadOpts): Socket {
-  const inside = accepted as { _handle?: { useUserBuffer?: unknown } | null };
-  const handle = inside._handle;
-  if (typeof handle?.useUserBuffer !== "function") return accepted;
-  inside._handle = null;
-  accepted.destroy();
-  const options = { handle, onread, allowHalfOpen: true, readable: true, writable: true };
-  return new Socket(options);
 }

@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
 import { loadInputWait } from "../src/input-wait.js";
 import { ReadAhead } from "../src/read-ahead.js";
-import { descriptorOf } from "../src/socket-calls.js";
+import { descriptorOf } from "../src/socket-handle.js";
 
 function turnsUntilTry(readAhead, socket) {
   let turns = 0;
