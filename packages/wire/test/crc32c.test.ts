@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { expect, it } from "vitest";
 import { crc32cByBits } from "../../../test/support/pdus.js";
-import { crc32c, crc32cOfHeader, Random, viewOf } from "../src/index.js";
+import { crc32c, crc32cOfHeader, Random, viewOf } from "@nvmeof/wire";
 
 it("agrees at every length around those where its method changes, whatever came before", () => {
   const bytes = new Random(7).fill(new Uint8Array(40_000));

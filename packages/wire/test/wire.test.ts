@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { crc32cByBits } from "../../../test/support/pdus.js";
-import * as wire from "../src/index.js";
+import * as wire from "@nvmeof/wire";
 
 const { crc32c, defineLayout, Fifo, inParallel, runTask, until, VirtualClock } = wire;
 
