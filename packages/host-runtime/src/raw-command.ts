@@ -1,8 +1,14 @@
 import { checkKeys, checkWhole } from "@nvmeof/config";
 import { type Multipath, Submission } from "@nvmeof/initiator";
-import { AdminOpcode, Command, DataDirection } from "@nvmeof/nvme";
+import {
+  AdminOpcode,
+  Command,
+  DataDirection,
+  isHarmlessAdminOpcode,
+  isHarmlessIoOpcode,
+} from "@nvmeof/nvme";
 import { type Task, until, UsageError } from "@nvmeof/wire";
-import { HARMLESS_ADMIN_OPCODES, HARMLESS_IO_OPCODES, writeRefusal } from "./write-guard.js";
+import { writeRefusal } from "./write-guard.js";
 
 const DWORDS = [
   "nsid",
@@ -56,7 +62,8 @@ export function* sendRaw(
 ): Task<RawResult> {
   const command = commandOf(raw);
   const { opcode } = command;
-  if (!mayWrite && !(qid === 0 ? HARMLESS_ADMIN_OPCODES : HARMLESS_IO_OPCODES).includes(opcode)) {
+  const isHarmless = qid === 0 ? isHarmlessAdminOpcode(opcode) : isHarmlessIoOpcode(opcode);
+  if (!mayWrite && !isHarmless) {
     throw writeRefusal(
       `opcode ${opcode} may change ${subsystem.controller.subnqn}`,
       "pass allowWrites",

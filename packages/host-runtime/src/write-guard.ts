@@ -1,21 +1,5 @@
 import type { NamespaceInfo } from "@nvmeof/initiator";
-import { AdminOpcode, IoOpcode } from "@nvmeof/nvme";
 import { formatSize, UsageError } from "@nvmeof/wire";
-
-/** The raw commands that are known to change nothing that lasts. */
-export const HARMLESS_ADMIN_OPCODES: readonly number[] = [
-  AdminOpcode.identify,
-  AdminOpcode.getLogPage,
-  AdminOpcode.getFeatures,
-  AdminOpcode.asyncEventRequest,
-  AdminOpcode.abort,
-  AdminOpcode.keepAlive,
-];
-export const HARMLESS_IO_OPCODES: readonly number[] = [
-  IoOpcode.read,
-  IoOpcode.compare,
-  IoOpcode.flush,
-];
 
 export function describeNamespace(subnqn: string, { nsid, sizeBytes }: NamespaceInfo): string {
   return `namespace ${nsid} (${formatSize(sizeBytes)}) of ${subnqn}`;
