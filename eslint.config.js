@@ -29,6 +29,22 @@ export default defineConfig(
     },
   },
   {
+    files: ["test/**"],
+    rules: {
+      "no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            {
+              regex: "(^|/)packages/|^@nvmeof/[^/]+/(src|dist|test)/",
+              message: "Import the package by its name, or move the test into the package.",
+            },
+          ],
+        },
+      ],
+    },
+  },
+  {
     files: [worldless],
     rules: {
       "no-restricted-globals": [

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { readFioRuns } from "@nvmeof/experiment";
 import { expect, it } from "vitest";
-import { readFioRuns } from "../../packages/experiment/dist/compare/fio-runs.js";
 import { scratchFolder } from "../support/command-line.js";
 import { NVMEOF, outputOf } from "./support/tools.js";
 

@@ -1,7 +1,7 @@
+import { formatFioText } from "@nvmeof/report";
+import { findOption } from "@nvmeof/workload";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatFioText } from "../../packages/report/src/fio-text.js";
-import { findOption } from "@nvmeof/workload";
 import { counts, fio, issuedBy, ON_A_FILE, runBoth } from "./support/fio.js";
 
 test.each([

@@ -1,42 +1,8 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { compare } from "nvmeof";
+import { readFioRuns } from "@nvmeof/experiment";
 import { fitBaseline } from "@nvmeof/simulator";
+import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
-import { readFioRuns } from "../../packages/experiment/dist/compare/fio-runs.js";
-import { scratchFolder } from "../support/command-line.js";
-
-function saved(...parts) {
-  const path = join(scratchFolder(), "drive.json");
-  const texts = parts.map((part) =>
-    typeof part === "string" ? part : JSON.stringify(part, null, 2),
-  );
-  writeFileSync(path, texts.join("\n"));
-  return path;
-}
-
-const side = (iops, kib, us) => ({ iops, bw: iops * kib, lat_ns: { mean: us * 1000 } });
-
-const report = (...jobs) => ({
-  "global options": { ioengine: "libaio", direct: "1" },
-  jobs: jobs.map((job, groupid) => ({ jobname: `job${groupid}`, groupid, ...job })),
-});
-
-/** Where no latency was published, it is the one that Little's law gives. */
-function run(rw, kib, numjobs, iodepth, iops, us = (1e6 * numjobs * iodepth) / iops) {
-  const options = { rw, bs: `${kib}k`, numjobs: `${numjobs}`, iodepth: `${iodepth}` };
-  return { "job options": options, [rw.replace("rand", "")]: side(iops, kib, us) };
-}
-
-// Latencies are AnandTech's (P4800X review, 2017), and the P3700's limits are Intel's ratings.
-const P4800X = [run("randread", 4, 1, 1, 108_300, 8.9), run("randread", 4, 4, 4, 584_800, 25.5)];
-const P3700 = [
-  run("randread", 4, 1, 1, 12_800, 77.9),
-  run("randread", 4, 4, 4, 167_200, 93.9),
-  run("randread", 4, 4, 64, 460_000),
-  run("read", 128, 1, 32, 21_360),
-  run("randwrite", 4, 4, 32, 90_000),
-];
+import { P3700, P4800X, report, run, saved, side } from "../support/fio-reports.js";
 
 describe("a baseline", () => {
   it.each([
@@ -137,50 +103,4 @@ describe("a baseline", () => {
   ])("is refused with %s", (message, options) =>
     expect(compare(options())).rejects.toThrow(message),
   );
-});
-
-describe("fio's JSON", () => {
-  const shapeOf = ({ streams }) => streams.map(({ numjobs, iodepth }) => `${numjobs}x${iodepth}`);
-
-  it("may lie among notes, several reports to a file", () => {
-    const path = saved("note: {both} set", report(P3700[0]), "fio: done", report(P3700[4]), "}");
-    expect(readFioRuns(path).map(({ read, write }) => [read?.iops, write?.iops])).toEqual([
-      [12_800, undefined],
-      [undefined, 90_000],
-    ]);
-  });
-
-  it("gives one run for clones, and for jobs that ran together", () => {
-    const clone = {
-      ...run("randread", 4, 2, 8, 40_000, 200),
-      jobname: "a",
-      groupid: 0,
-      sys_cpu: 20,
-    };
-    const writer = { ...run("write", 128, 1, 2, 5000), jobname: "b", groupid: 0, sys_cpu: 2.5 };
-    const runs = readFioRuns(saved(report(clone, clone, writer)));
-    expect(runs).toMatchObject([
-      { name: "a + b", read: { iops: 80_000, ioBytes: 4096 }, write: { ioBytes: 131_072 } },
-    ]);
-    expect([shapeOf(runs[0]), Math.round(runs[0].cpuNs)]).toEqual([["2x8", "1x2"], 5000]);
-  });
-
-  it("is believed over its options as to the depth, unless a rate held the job back", () => {
-    const capped = run("randread", 4, 1, 32, 10_000, 99);
-    const paced = { ...capped, "job options": { ...capped["job options"], rate_iops: "10000" } };
-    expect(readFioRuns(saved(report(capped, paced))).map(shapeOf)).toEqual([["1x1"], ["1x32"]]);
-  });
-
-  it("may be fio 2's, with aliases, and only completion latency", () => {
-    const clat = { mean: 95, percentile: { "99.000000": 120 } };
-    const job = {
-      "job options": { readwrite: "randread" },
-      read: { iops: 1e4, bw: 4e4, clat, slat: { mean: 4 } },
-    };
-    const notes = [];
-    expect(readFioRuns(saved({ jobs: [job] }), (note) => notes.push(note))).toMatchObject([
-      { read: { meanNs: 99_000, p99Ns: 124_000 }, streams: [{ isRandom: true }] },
-    ]);
-    expect(notes).toEqual([expect.stringContaining("page cache")]);
-  });
 });

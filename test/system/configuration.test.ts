@@ -9,8 +9,7 @@ import {
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connect, discover, startTarget } from "nvmeof";
-import { OPTION_NAMES } from "../../packages/config/dist/target/target-spec.js";
-import { NAMESPACE_OPTION_TYPES } from "../../packages/config/dist/target/namespace-spec.js";
+import { NAMESPACE_OPTION_TYPES, OPTION_NAMES } from "@nvmeof/config";
 import { fileOf, nvmeof, scratchFolder, start, targetProcess } from "../support/command-line.js";
 import { MIB, noise } from "../support/lab.js";
 

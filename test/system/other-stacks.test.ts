@@ -3,9 +3,9 @@
 import { createSocket } from "node:dgram";
 import { once } from "node:events";
 import { connect as connectTcp, createServer } from "node:net";
+import koffi from "koffi";
 import { runJobs } from "nvmeof";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { loadCLibrary } from "../../packages/live/dist/c-library.js";
 import { connect, startTarget } from "../support/closing.js";
 import { CONTROLLER_SECRET, HOST_SECRET, TLS_KEY } from "../fixtures/secrets.js";
 import { fileOf, nvmeof } from "../support/command-line.js";
@@ -164,7 +164,7 @@ it("iWARP sends no FPDU that is longer than a segment", async () => {
   });
   await once(relay.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void relay.close());
-  const setsockopt = loadCLibrary().func("int setsockopt(int, int, int, void *, int)");
+  const setsockopt = koffi.load(null).func("int setsockopt(int, int, int, void *, int)");
   expect(setsockopt(relay._handle.fd, IPPROTO_TCP, TCP_MAXSEG, Int32Array.of(1000), 4)).toBe(0);
 
   const host = await connect(`iwarp://127.0.0.1:${relay.address().port}/${NQN}`, { nrIoQueues: 1 });

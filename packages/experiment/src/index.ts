@@ -1,4 +1,5 @@
 export { compare, compareJobInput, type Comparison } from "./compare/compare.js";
+export { readFioRuns } from "./compare/fio-runs.js";
 export type {
   BaselineReport,
   ModelledComparison,

@@ -1,4 +1,5 @@
 export { formatControlResult } from "./control-text.js";
+export { formatFioText } from "./fio-text.js";
 export { formatConnection, formatDiscovery } from "./identify-text.js";
 export { jsonParts } from "./json.js";
 export { printable } from "./printable.js";
