@@ -62,6 +62,11 @@ describe.each([
     expect(data.readUInt32LE(0)).toBe(2 ** 21);
   });
 
+  it("verifies more blocks than one transfer may hold", async () => {
+    const verify = { opcode: 0x0c, nsid: 1, cdw12: 8191 };
+    await expect((await open()).io(verify)).resolves.toEqual({ dw0: 0, dw1: 0 });
+  });
+
   it("fails what is outstanding when it closes", async () => {
     const connection = await open();
     const event = connection.admin({ opcode: 0x0c }).catch((error) => error.code);

@@ -133,7 +133,7 @@ describe("nvme-cli", () => {
 
   test.each(["write-zeroes", "dsm", "discard"])("%s leaves zeroes", (name) => expectSuccess(name));
   test("blkdiscard erases an image", () => expectSuccess("discard-file"));
-  test.each(["flush", "compare-match"])("%s succeeds", (name) => expectSuccess(name));
+  test.each(["flush", "compare-match", "verify"])("%s succeeds", (name) => expectSuccess(name));
   test("reset comes back to the same data", () => expectSuccess("reset"));
 
   test("compare reports a mismatch", () => {

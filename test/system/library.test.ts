@@ -221,6 +221,16 @@ describe("a target that is not this emulator", () => {
     expect(await namespace.read(0, 1)).toEqual(noise(512));
   });
 
+  it("takes a Verify without allowWrites, and a fault can name it", async () => {
+    const target = await startTarget();
+    const connection = await connect(await foreignProxy(target));
+    await target.addFault("status=unrecovered-read-error,opcode=verify,lba=8");
+    const verify = (cdw10) => connection.io({ opcode: 0x0c, nsid: 1, cdw10 });
+    await verify(7);
+    await expect(verify(8)).rejects.toThrow(/^verify failed: unrecovered-read-error/);
+    expect(await connection.namespaces[0].read(8, 1)).toEqual(Buffer.alloc(512));
+  });
+
   it("is not changed by jobs until they may, and have chosen a namespace", async () => {
     const target = await foreignProxy(await startTarget({ namespaces: ["size=1m", "size=2m"] }));
     const jobs = [{ rw: "read" }, { rw: "randtrim", stonewall: true }];

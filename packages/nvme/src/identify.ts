@@ -33,6 +33,7 @@ export const Oncs = {
   writeZeroes: 1 << 3,
   saveAndSelect: 1 << 4,
   reservations: 1 << 5,
+  verify: 1 << 7,
 } as const;
 
 /** Bits of SGLS. */

@@ -73,6 +73,14 @@ export const NVM_COMMANDS = {
     reservationGroup: "write",
     oncsBit: Oncs.datasetManagement,
   },
+  verify: {
+    opcode: 0x0c,
+    isHarmless: true,
+    changesBlocks: false,
+    range: "single",
+    reservationGroup: "read",
+    oncsBit: Oncs.verify,
+  },
   reservationRegister: {
     opcode: 0x0d,
     isHarmless: false,

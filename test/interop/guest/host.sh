@@ -111,6 +111,7 @@ tcp_steps() {
   step id-ns-2 nvme id-ns $file -o json
   step ns-descs nvme ns-descs $memory -o json
   step list-ns nvme list-ns $controller -o json
+  step verify nvme verify $file --start-block=0 --block-count=8191 --force-unit-access
   step write-zeroes clears nvme write-zeroes $memory --start-block=64 --block-count=7
   step dsm clears nvme dsm $memory --ad --slbs=64,68 --blocks=4,4
   step discard clears blkdiscard -o 32768 -l 4096 $memory

@@ -6,6 +6,7 @@ import { compareBlocks, end, flushBlocks, readBlocks, writeBlocks, zeroBlocks } 
 import { defineCommandSet } from "./command-set.js";
 import { datasetManagement } from "./dataset-management.js";
 import { acquire, register, release, report } from "./reservations.js";
+import { verify } from "./verify.js";
 
 /** The commands of a namespace that is a plain disk. */
 export const NVM_COMMAND_SET = defineCommandSet(NVM_COMMANDS, {
@@ -15,6 +16,7 @@ export const NVM_COMMAND_SET = defineCommandSet(NVM_COMMANDS, {
   compare: { execute: compare },
   writeZeroes: { execute: writeZeroes },
   datasetManagement: { execute: datasetManagement },
+  verify: { execute: verify },
   reservationRegister: { execute: register },
   reservationReport: { execute: report },
   reservationAcquire: { execute: acquire },
