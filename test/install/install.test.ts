@@ -1,13 +1,12 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { attempt, commitWorkTreeTo, ROOT, run } from "./work-tree.js";
+import { installedSuite } from "./installed.js";
+import { attempt, commitWorkTreeTo, run } from "./work-tree.js";
 
 const scratch = mkdtempSync(join(tmpdir(), "nvmeof-install-"));
 const clone = join(scratch, "clone");
-const TSC = join(ROOT, "node_modules/typescript/bin/tsc");
 let tarball: { filename: string; files: { path: string }[] };
 
 beforeAll(() => {
@@ -15,23 +14,6 @@ beforeAll(() => {
   run(clone, "npm", "install");
 });
 afterAll(() => rmSync(scratch, { recursive: true }));
-
-/** The local drive is a worker thread, and needs files that no import leads to. */
-function expectToRunJobs(command: string): void {
-  const job = ["--rw=randwrite", "--size=1m", "--verify=crc32c", "--numjobs=2", "--threads=2"];
-  const flags = ["--target=pcie://", "--offset_increment=1m", "--json"];
-  const { jobs, nvmeof } = JSON.parse(run(scratch, command, "run", ...job, ...flags));
-  const verified = { error: 0, read: { io_bytes: 2 ** 20 }, write: { io_bytes: 2 ** 20 } };
-  expect(nvmeof.transport).toBe("pcie");
-  expect(jobs).toMatchObject([verified, verified]);
-  // The model needs its profiles, its presets and its worker pool.
-  const model = ["--size=64k", "--scenario=rack", "--set=host.count=1", "--transports=pcie,tcp"];
-  const { results } = JSON.parse(run(scratch, command, "compare", ...model, "--json"));
-  expect(results).toMatchObject([
-    { transport: "pcie", ios: 16 },
-    { transport: "tcp", ios: 16 },
-  ]);
-}
 
 describe("in a fresh clone", () => {
   test.each(["compare", "compare --live"])("npm install is all that %s needs", (command) => {
@@ -88,27 +70,7 @@ describe("elsewhere", () => {
     expect(paths.filter((path) => /\.test\.|\/test\//.test(path))).toEqual([]);
   });
 
-  describe.each([
-    ["the tarball", () => join(scratch, tarball.filename)],
-    ["a git URL", () => `git+${pathToFileURL(clone).href}`],
-  ])("from %s", (_, source) => {
-    test("a project gets the command and the typed library", () => {
-      const project = mkdtempSync(join(scratch, "project-"));
-      cpSync(join(ROOT, "test/install/consumer"), project, { recursive: true });
-      writeFileSync(join(project, "package.json"), '{ "type": "module" }');
-      run(project, "npm", "install", source());
-      expectToRunJobs(join(project, "node_modules/.bin/nvmeof"));
-
-      expect(existsSync(join(project, "node_modules/@types/node"))).toBe(false);
-      run(project, process.execPath, TSC);
-      const printed = JSON.parse(run(project, process.execPath, "main.js"));
-      expect(printed).toEqual(["tcp", 7, "function", "function"]);
-    });
-
-    test("npm install -g gives the command", () => {
-      const prefix = mkdtempSync(join(scratch, "prefix-"));
-      run(scratch, "npm", "install", "-g", "--prefix", prefix, source());
-      expectToRunJobs(join(prefix, "bin/nvmeof"));
-    });
+  describe("from the tarball", () => {
+    installedSuite(scratch, () => join(scratch, tarball.filename));
   });
 });
