@@ -2,7 +2,9 @@
 
 import { type Decoded, defineLayout, type Layout, octets, u16, u32, u8 } from "@nvmeof/wire";
 
-/** AUTH_TYPE in the low byte, and AUTH_ID in the high. */
+/**
+ * A message's first two bytes: its Authentication Type in the low, and its Identifier in the high.
+ */
 export const MessageKind = {
   negotiate: 0x0000,
   challenge: 0x0101,
@@ -13,7 +15,7 @@ export const MessageKind = {
   failure1: 0xf100,
 } as const;
 
-/** RCODEEX. */
+/** Reason Code Explanation (RCODEEX): why a failure message ends the exchange. */
 export const FailureReason = {
   wrongSecret: 1,
   protocolUnusable: 2,
@@ -31,8 +33,14 @@ export const MAX_MESSAGE_BYTES = 4096;
 const start = { kind: u16(0), transaction: u16(4) };
 
 export const Header = defineLayout(8, start);
-/** `napd` descriptors follow. */
+/**
+ * The host opens with `napd` protocol descriptors, which follow. `scc` asks for a secure channel to
+ * be concatenated to the authentication.
+ */
 export const Negotiate = defineLayout(8, { ...start, scc: u8(6), napd: u8(7) });
+/**
+ * One protocol that the host offers, with `halen` hash functions and `dhlen` Diffie-Hellman groups.
+ */
 export const ProtocolDescriptor = defineLayout(64, {
   authid: u8(0),
   halen: u8(2),
@@ -40,25 +48,32 @@ export const ProtocolDescriptor = defineLayout(64, {
   hashIds: octets(4, 30),
   groupIds: octets(34, 30),
 });
-/** The challenge and the controller's DH value follow. */
+/** The controller's choice of hash and group. Its challenge and its Diffie-Hellman value follow. */
 export const Challenge = defineLayout(16, {
   ...start,
+  /** Hash Length: the bytes of a digest, and so of each challenge and response. */
   hl: u8(6),
   hashid: u8(8),
   dhgid: u8(9),
+  /** The bytes of the Diffie-Hellman value, which are none in the null group. */
   dhvlen: u16(10),
+  /** The Sequence Number, which the response covers. */
   seqnum: u32(12),
 });
-/** The response, the host's own challenge and its DH value follow. */
+/** The host's answer. Its response, its own challenge and its Diffie-Hellman value follow. */
 export const Reply = defineLayout(16, {
   ...start,
   hl: u8(6),
+  /** Challenge Valid: the host wants the controller to prove itself too. */
   cvalid: u8(8),
   dhvlen: u16(10),
   seqnum: u32(12),
 });
-/** The controller's response follows, if `rvalid` says so. */
+/**
+ * The controller accepts the host. Its own response follows, if Response Valid (`rvalid`) is set.
+ */
 export const Success1 = defineLayout(16, { ...start, hl: u8(6), rvalid: u8(8) });
+/** The host accepts the controller's response. */
 export const Success2 = defineLayout(16, start);
 export const Failure = defineLayout(8, { ...start, rcode: u8(6), rcodeex: u8(7) });
 

@@ -10,7 +10,7 @@ export const USUAL_ANA_GROUPS = 127;
 
 /** One listener on a fabric, as the controllers see it. */
 export class Port {
-  /** PORTID. */
+  /** The Port ID, by which the discovery log names this listener. */
   readonly id: number;
   readonly description: PortDescription;
   /** By group, with gaps: one that was never given a state is optimized. */

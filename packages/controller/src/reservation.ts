@@ -26,6 +26,7 @@ export type Notify = (notice: number, hosts: readonly Registrant[]) => void;
 /** One namespace's registrants and its reservation. Each change returns a status. */
 export class Reservation {
   type: number = ReservationType.none;
+  /** It counts changes of registration, and Reservation Report shows it to hosts. */
   generation = 0;
   /** The Persist Through Power Loss state (PTPLS). */
   persists = false;

@@ -5,49 +5,70 @@ export const CRC_BYTES = 4;
 export const FRAME_OVERHEAD_BYTES = FRAME_HEADER_BYTES + CRC_BYTES;
 export const MAX_PAYLOAD_BYTES = 2112;
 
-/** R_CTL: what a frame carries. An FC-4 may add categories of its own. */
+/**
+ * Routing Control (R_CTL): what a frame carries. An FC-4, which is a protocol above Fibre Channel
+ * such as NVMe, may add categories of its own.
+ */
 export const Routing = {
   data: 0x01,
   serviceRequest: 0x02,
   serviceReply: 0x03,
+  /** An Extended Link Service, such as a login. */
   elsRequest: 0x22,
   elsReply: 0x23,
   fc4Request: 0x32,
   fc4Reply: 0x33,
+  /** Abort Sequence, which ends an exchange. A basic accept or reject answers it. */
   abts: 0x81,
   basicAccept: 0x84,
   basicReject: 0x85,
 } as const;
 
-/** TYPE. An FC-4 adds its own. */
+/** The header's TYPE: which protocol the payload belongs to. An FC-4 adds its own. */
 export const FrameType = { basic: 0x00, els: 0x01, commonTransport: 0x20 } as const;
 
-/** Bits of F_CTL. */
+/** Bits of Frame Control (F_CTL), which place a frame in its sequence and its exchange. */
 export const FrameControl = {
+  /** The sender is the side that did not open the exchange. */
   fromResponder: 1 << 23,
   firstSequence: 1 << 21,
   lastSequence: 1 << 20,
+  /** This is the last frame of its sequence. */
   endSequence: 1 << 19,
+  /** Only one side of an exchange may send at a time, and this hands the turn to the other. */
   passInitiative: 1 << 16,
+  /** The header's parameter says where this payload lies within the data. */
   relativeOffset: 1 << 3,
+  /** How many bytes pad the payload to a whole word. */
   fillMask: 3,
 } as const;
 
+/** The fixed addresses at which a fabric offers its services. */
 export const WellKnown = { fabricLogin: 0xfffffe, nameServer: 0xfffffc } as const;
 
-/** RX_ID until the responder has chosen one. */
+/** The responder's exchange ID until the responder has chosen one. */
 export const UNASSIGNED = 0xffff;
 
 export interface FrameFields {
+  /** A `Routing`. */
   readonly rCtl: number;
+  /** Destination ID: the 24-bit address of the port that the frame is for. */
   readonly dId: number;
+  /** Source ID: the address of the port that sent it. */
   readonly sId: number;
+  /** A `FrameType`, or an FC-4's type. */
   readonly type: number;
+  /** Bits of `FrameControl`. */
   readonly fCtl: number;
+  /** Sequence ID. A sequence is a run of frames in one direction that carries one unit. */
   readonly seqId: number;
+  /** Sequence Count, which numbers the frames so that a lost one is noticed. */
   readonly seqCnt: number;
+  /** Originator Exchange ID. An exchange is all the sequences of one operation, both ways. */
   readonly oxId: number;
+  /** Responder Exchange ID: the other side's name for the same exchange. */
   readonly rxId: number;
+  /** In a data frame, the relative offset of its payload. */
   readonly parameter: number;
 }
 
@@ -55,7 +76,7 @@ export interface FrameFields {
 export class Frame implements FrameFields {
   readonly header: Uint8Array;
   readonly payload: Uint8Array;
-  /** Whether its delimiter is SOFi3 rather than SOFn3. */
+  /** Whether its start-of-frame delimiter is SOFi3, which initiates a sequence, or SOFn3. */
   readonly startsSequence: boolean;
   /** The loan of this frame's payload, and of those before it in its sequence. */
   lease: Payload | undefined;

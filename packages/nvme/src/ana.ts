@@ -2,19 +2,26 @@
 
 import { defineLayout, u16, u32, u64, u8, viewOf } from "@nvmeof/wire";
 
+/** How a group's namespaces can be reached through one controller. */
 export const AnaState = {
+  /** I/O works, and this is a path that the host should prefer. */
   optimized: 0x1,
+  /** I/O works, but may be slower than on another path. */
   nonOptimized: 0x2,
+  /** I/O fails for now. */
   inaccessible: 0x3,
+  /** I/O fails, and the host should not expect that to change. */
   persistentLoss: 0x4,
+  /** The group is moving between states, so the host should retry shortly. */
   change: 0xf,
 } as const;
 
-/** RGO, in Get Log Page's dword 10: the ANA log is to leave the NSIDs out. */
+/** Return Groups Only (RGO), in Get Log Page's dword 10: the ANA log is to leave the NSIDs out. */
 export const ANA_GROUPS_ONLY = 1 << 8;
 
+/** The start of the ANA log: its change count, and the number of group descriptors that follow. */
 const AnaHeader = defineLayout(16, { chgcnt: u64(0), ngrps: u16(8) });
-/** Its NSIDs follow it, a dword each. */
+/** One group in the log. Its `nnsids` namespace IDs follow it, a dword each. */
 const AnaDescriptor = defineLayout(32, {
   grpid: u32(0),
   nnsids: u32(4),
@@ -23,7 +30,9 @@ const AnaDescriptor = defineLayout(32, {
 });
 
 export interface AnaGroup {
+  /** The ANA Group ID, which Identify Namespace reports for each of the group's namespaces. */
   readonly grpid: number;
+  /** The Change Count, which rises whenever this group's descriptor changes. */
   readonly chgcnt: bigint;
   readonly state: number;
   readonly nsids: readonly number[];
@@ -35,7 +44,7 @@ export interface AnaLog {
   readonly groups: readonly AnaGroup[];
 }
 
-/** The size of a log with so many groups and NSIDs. NANAGRPID and MNAN give the largest. */
+/** The size of a log with so many groups and NSIDs. Identify Controller gives the most of each. */
 export function anaLogBytes(groups: number, nsids: number): number {
   return AnaHeader.size + groups * AnaDescriptor.size + nsids * 4;
 }

@@ -1,25 +1,38 @@
 export const COMMAND_BYTES = 64;
 
-/** The one opcode of all Fabrics commands, on any queue. FCTYPE tells them apart. */
+/** The one opcode of all Fabrics commands, on any queue. Their `fctype` tells them apart. */
 export const FABRICS_OPCODE = 0x7f;
 
+/** The broadcast namespace ID, which stands for every namespace. */
 export const ALL_NAMESPACES = 0xffffffff;
 
 /** Bits of a command's second byte. */
 export const CommandFlags = {
+  /**
+   * Fused Operation (FUSE): whether this is the first or second of two commands that run as one.
+   */
   fuseMask: 0x03,
   fuseFirst: 0x01,
   fuseSecond: 0x02,
+  /**
+   * PRP or SGL for Data Transfer (PSDT): whether the data pointer holds Physical Region Page
+   * entries, as on PCIe, or a Scatter Gather List descriptor, as on every fabric.
+   */
   psdtMask: 0xc0,
   psdtSgl: 0x40,
 } as const;
 
-/** The last byte of an SGL descriptor: its type, then its subtype. */
+/** The last byte of a Scatter Gather List (SGL) descriptor: its type, then its subtype. */
 export const SglType = {
+  /** The data follows the command in its capsule, and the address is an offset into that data. */
   inCapsule: 0x01,
+  /**
+   * The data is in the host's memory, and the descriptor has the key with which RDMA reaches it.
+   */
   keyed: 0x40,
-  /** The host would like the response to end the key. */
+  /** The same, and the host would like the response to invalidate the key. */
   keyedInvalidate: 0x4f,
+  /** The transport moves the data in its own way, so the descriptor gives only a length. */
   transport: 0x5a,
 } as const;
 
@@ -55,7 +68,9 @@ export const highDword = (value: number): number => Math.floor(value / TWO_TO_32
 export class Command {
   opcode = 0;
   flags = 0;
+  /** The Command Identifier, which is unique among a queue's outstanding commands. */
   cid = 0;
+  /** The Namespace Identifier: which namespace the command is for, or 0 for none. */
   nsid = 0;
   cdw2 = 0;
   cdw3 = 0;
@@ -124,20 +139,24 @@ export class Command {
     return this.opcode === FABRICS_OPCODE;
   }
 
-  /** A Fabrics command keeps its type where other commands keep the NSID. */
+  /** The Fabrics Command Type, which a Fabrics command keeps where others keep the NSID. */
   get fctype(): number {
     return this.nsid & 0xff;
   }
 
-  /** Which way data moves, if any does: the low two bits of the opcode or of FCTYPE. */
+  /** A `DataDirection`: the two low bits of the opcode, or of a Fabrics command's type. */
   get direction(): number {
     return (this.isFabrics ? this.fctype : this.opcode) & 3;
   }
 
+  /** The first Physical Region Page (PRP) entry: the address at which the data starts. */
   get prp1(): number {
     return joinDwords(this.cdw6, this.cdw7);
   }
 
+  /**
+   * The address of the data's second page, or of a list of its pages if there are more than two.
+   */
   get prp2(): number {
     return joinDwords(this.cdw8, this.cdw9);
   }
@@ -158,11 +177,12 @@ export class Command {
     return this.cdw9 >>> 24;
   }
 
+  /** The Starting LBA: the address of the first logical block that the command names. */
   get slba(): number {
     return joinDwords(this.cdw10, this.cdw11);
   }
 
-  /** NLB, which is zero-based, as a count. */
+  /** The Number of Logical Blocks (NLB). The field counts from zero, and this from one. */
   get blockCount(): number {
     return (this.cdw12 & 0xffff) + 1;
   }

@@ -2,10 +2,14 @@ export const COMPLETION_BYTES = 16;
 
 /** A completion queue entry. */
 export interface Completion {
+  /** Dwords 0 and 1 are the command's result, whose meaning depends on the command. */
   readonly dw0: number;
   readonly dw1: number;
+  /** Submission Queue Head Pointer: how far the controller has consumed the submission queue. */
   readonly sqhd: number;
+  /** Submission Queue Identifier: the queue that the command came from. */
   readonly sqid: number;
+  /** The Command Identifier of the command that has completed. */
   readonly cid: number;
   /** The 15-bit status field, without the phase tag. */
   readonly status: number;
@@ -30,6 +34,9 @@ export function encodeCompletionBody(completion: Completion, view: DataView, at:
   view.setUint16(at + 10, completion.sqid, true);
 }
 
+/**
+ * The phase tag flips on each pass round a ring, which is how a host tells a new entry from old.
+ */
 export function lastCompletionDword(completion: Completion, phase: number): number {
   return completion.cid | (phase << 16) | (completion.status << 17);
 }

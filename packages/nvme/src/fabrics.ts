@@ -1,6 +1,7 @@
 import { defineLayout, octets, text, u16 } from "@nvmeof/wire";
 import { Command, FABRICS_OPCODE } from "./command.js";
 
+/** Fabrics Command Type (FCTYPE). A property is what a controller on a bus has as a register. */
 export const FabricsType = {
   propertySet: 0x00,
   connect: 0x01,
@@ -9,39 +10,55 @@ export const FabricsType = {
   authenticationReceive: 0x06,
 } as const;
 
+/** The NVMe Qualified Name (NQN) under which every discovery service answers. */
 export const DISCOVERY_NQN = "nqn.2014-08.org.nvmexpress.discovery";
 export const MAX_NQN_BYTES = 223;
 
-/** The CNTLID with which a host asks for a new controller. */
+/** The controller ID with which a host asks for a new controller. */
 export const DYNAMIC_CONTROLLER = 0xffff;
 /** Higher controller IDs are reserved. */
 export const MAX_CONTROLLER_ID = 0xffef;
 
-/** Bits of Connect's CATTR. */
+/**
+ * Bits of Connect Attributes (CATTR): the queue's priority class, and whether the host can do
+ * without the submission queue's head pointer in completions.
+ */
 export const ConnectAttribute = { priorityMask: 0x3, disableSqFlowControl: 0x4 } as const;
-/** Bits of Connect's dword 0, ATR and ASCR: what the host must do before it goes on. */
+/**
+ * Bits of Connect's result that say what the host must do before it goes on: Authentication
+ * Transaction Required (ATR), and Authentication and Secure Channel Required (ASCR).
+ */
 export const ConnectDemand = { authenticate: 1 << 17, concatenateSecureChannel: 1 << 18 } as const;
 
-/** Dword 10 of Authentication Send and Receive: SECP, SPSP1 and SPSP0, above a reserved byte. */
+/**
+ * Dword 10 of Authentication Send and Receive. From the top, it holds the Security Protocol (SECP)
+ * of NVMe's in-band authentication, and two protocol-specific bytes that select DH-HMAC-CHAP.
+ */
 export const AUTHENTICATION_PROTOCOL = 0xe9_01_01_00;
 
 /** Where Connect's fields start, for the response that names an invalid parameter. */
 export const ConnectField = { recfmt: 40, qid: 42, sqsize: 44 } as const;
 
+/** The data of a Connect, which says who is connecting to what. */
 export const ConnectData = defineLayout(1024, {
+  /** The Host Identifier, by which reservations know the host on all of its paths. */
   hostid: octets(0, 16),
+  /** The controller that an I/O queue is to join. An admin queue gives `DYNAMIC_CONTROLLER`. */
   cntlid: u16(16),
   subnqn: text(256, 256, "\0"),
   hostnqn: text(512, 256, "\0"),
 });
 
 export interface ConnectFields {
+  /** Record Format, of which only 0 is defined. */
   readonly recfmt: number;
+  /** Queue ID: 0 creates a controller with its admin queue, and any other adds an I/O queue. */
   readonly qid: number;
-  /** Zero-based. */
+  /** Submission Queue Size: the number of entries, counted from zero. */
   readonly sqsize: number;
+  /** Bits of `ConnectAttribute`. */
   readonly cattr: number;
-  /** Milliseconds. */
+  /** Keep Alive Timeout, in milliseconds: how long the controller outlives a silent host. */
   readonly kato: number;
 }
 

@@ -1,5 +1,6 @@
 import { CriticalWarning, LogId } from "./logs.js";
 
+/** Feature Identifier (FID): which setting a Get Features or a Set Features is about. */
 export const FeatureId = {
   arbitration: 0x01,
   powerManagement: 0x02,
@@ -17,15 +18,23 @@ export const FeatureId = {
   reservationPersistence: 0x83,
 } as const;
 
-/** Get Features' SEL. */
+/** Select (SEL): which of a feature's values a Get Features asks for. */
 export const FeatureSelect = { current: 0, default: 1, saved: 2, capabilities: 3 } as const;
+/** Bits of the answer to a Get Features that selects the feature's capabilities. */
 export const FeatureCapability = { namespaceSpecific: 2, changeable: 4 } as const;
 
+/** What completes an Asynchronous Event Request. */
 export interface AsyncEvent {
+  /** The class of event: 1 is about health, 2 is a notice, and 6 belongs to an I/O command set. */
   readonly type: number;
+  /** Which event of that class it is. */
   readonly information: number;
+  /** The log page that says more, and that the host reads to clear the event. */
   readonly logId: number;
-  /** Its bit in the Asynchronous Event Configuration feature, and for a notice in OAES; or 0. */
+  /**
+   * Its bit in the Asynchronous Event Configuration feature, or 0 if it is always on. A notice has
+   * the same bit in Identify Controller's Optional Asynchronous Events Supported.
+   */
   readonly enableBit: number;
 }
 

@@ -14,6 +14,7 @@ import {
 
 export const IDENTIFY_BYTES = 4096;
 
+/** Controller or Namespace Structure (CNS): which structure an Identify command asks for. */
 export const Cns = {
   namespace: 0x00,
   controller: 0x01,
@@ -23,20 +24,21 @@ export const Cns = {
 
 export const ControllerType = { io: 1, discovery: 2 } as const;
 
-/** Bits of CMIC. */
+/** Bits of Controller Multi-Path I/O and Namespace Sharing Capabilities (CMIC). */
 export const Cmic = { manyPorts: 1, manyControllers: 2, reportsAna: 8 } as const;
 
-/** Bits of ONCS. */
+/** Bits of Optional NVM Command Support (ONCS). */
 export const Oncs = {
   compare: 1 << 0,
   datasetManagement: 1 << 2,
   writeZeroes: 1 << 3,
+  /** Set Features takes the Save field, and Get Features the Select field. */
   saveAndSelect: 1 << 4,
   reservations: 1 << 5,
   verify: 1 << 7,
 } as const;
 
-/** Bits of SGLS. */
+/** Bits of SGL Support (SGLS): which Scatter Gather List descriptors a controller takes. */
 export const Sgls = {
   supported: 1,
   keyed: 1 << 2,
@@ -53,6 +55,7 @@ export const EMULATOR_MODEL = "nvmeof emulator";
  */
 export const SCRATCH_MARK: Uint8Array = Buffer.from("nvmeof-scratch");
 
+/** A Power State Descriptor: one state's power, its latencies to enter and leave, and its rank. */
 const PowerState = defineLayout(32, {
   mp: u16(0),
   flags: u8(3),
@@ -73,28 +76,46 @@ const PowerState = defineLayout(32, {
   epfvts: u8(27),
 });
 
+/**
+ * What a controller says of itself. Fields have the standard's abbreviations, which nvme-cli prints
+ * too. Those that this project sets or acts on are described; the rest are only shown to users.
+ */
 export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
+  /** The PCI Vendor ID. */
   vid: u16(0),
   ssvid: u16(2),
+  /** The subsystem's Serial Number. */
   sn: text(4, 20, " "),
+  /** Its Model Number. */
   mn: text(24, 40, " "),
+  /** Its Firmware Revision. */
   fr: text(64, 8, " "),
   rab: u8(72),
   ieee: u24(73),
+  /** Bits of `Cmic`. */
   cmic: u8(76),
+  /** Maximum Data Transfer Size: the most that one command moves is 2 to this power, in pages. */
   mdts: u8(77),
+  /** The Controller ID, which is unique within the subsystem. */
   cntlid: u16(78),
+  /** The Version of the standard, as in the register of that name. */
   ver: u32(80),
   rtd3r: u32(84),
   rtd3e: u32(88),
+  /** Optional Asynchronous Events Supported: the notices that a host may enable. */
   oaes: u32(92),
+  /** Controller Attributes, such as 128-bit host identifiers and traffic-based keep-alive. */
   ctratt: u32(96),
   rrls: u16(100),
   bpcap: u8(102),
   nssl: u32(104),
   plsi: u8(110),
+  /** A `ControllerType`. */
   cntrltype: u8(111),
   fguid: octets(112, 16),
+  /**
+   * Command Retry Delay Times, in units of 100 ms. A failed command's status may pick one of three.
+   */
   crdt1: u16(128),
   crdt2: u16(130),
   crdt3: u16(132),
@@ -103,15 +124,22 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   vwci: u8(254),
   mec: u8(255),
   oacs: u16(256),
+  /** Abort Command Limit: how many Aborts may be outstanding, counted from zero. */
   acl: u8(258),
+  /** Asynchronous Event Request Limit: how many may be outstanding, counted from zero. */
   aerl: u8(259),
+  /** Firmware Updates: the number of firmware slots, and whether the first is read-only. */
   frmw: u8(260),
+  /** Log Page Attributes: which optional logs, and which forms of Get Log Page, are supported. */
   lpa: u8(261),
+  /** Error Log Page Entries: how many the error log keeps, counted from zero. */
   elpe: u8(262),
   npss: u8(263),
   avscc: u8(264),
   apsta: u8(265),
+  /** The Warning Composite Temperature Threshold, in kelvins. */
   wctemp: u16(266),
+  /** The Critical Composite Temperature Threshold, in kelvins. */
   cctemp: u16(268),
   mtfa: u16(270),
   hmpre: u32(272),
@@ -122,6 +150,7 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   edstt: u16(316),
   dsto: u8(318),
   fwug: u8(319),
+  /** Keep Alive Support: the granularity of the keep-alive timer, in units of 100 ms. */
   kas: u16(320),
   hctma: u16(322),
   mntmt: u16(324),
@@ -131,9 +160,13 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   hmmaxd: u16(336),
   nsetidmax: u16(338),
   endgidmax: u16(340),
+  /** ANA Transition Time: the most seconds that a group stays in the change state. */
   anatt: u8(342),
+  /** ANA Capabilities: which states can be reported, and whether a namespace keeps its group. */
   anacap: u8(343),
+  /** The highest ANA Group ID that may be used. */
   anagrpmax: u32(344),
+  /** The most ANA groups that may be in use at once. */
   nanagrpid: u32(348),
   pels: u32(352),
   domainid: u16(356),
@@ -141,22 +174,35 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   mptfawr: u16(360),
   megcap: u128(368),
   tmpthha: u8(384),
+  /**
+   * Command Quiesce Time: the milliseconds that it needs to stop commands once its host is lost.
+   */
   cqt: u16(386),
+  /** Submission Queue Entry Size: the required size and the largest, each as a power of two. */
   sqes: u8(512),
+  /** Completion Queue Entry Size, in the same form. */
   cqes: u8(513),
+  /** Maximum Outstanding Commands, for one queue. */
   maxcmd: u16(514),
+  /** Number of Namespaces, which is really the highest valid namespace ID. */
   nn: u32(516),
+  /** Bits of `Oncs`. */
   oncs: u16(520),
+  /** Fused Operation Support. Bit 0 stands for Compare and Write. */
   fuses: u16(522),
   fna: u8(524),
+  /** Volatile Write Cache: whether there is one, and whether a Flush may name all namespaces. */
   vwc: u8(525),
   awun: u16(526),
   awupf: u16(528),
   icsvscc: u8(530),
   nwpc: u8(531),
+  /** Atomic Compare and Write Unit: the most blocks in a fused pair, counted from zero. */
   acwu: u16(532),
   ocfs: u16(534),
+  /** Bits of `Sgls`. */
   sgls: u32(536),
+  /** Maximum Number of Allowed Namespaces: how many may exist at once. */
   mnan: u32(540),
   maxdna: u128(544),
   maxcna: u32(560),
@@ -173,32 +219,57 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   mcmr: u16(582),
   nmcmr: u16(584),
   mcdqpc: u16(586),
+  /** The subsystem's NVMe Qualified Name. */
   subnqn: text(768, 256, "\0"),
+  /**
+   * I/O Queue Command Capsule Supported Size: a command and its in-capsule data, in 16-byte units.
+   */
   ioccsz: u32(1792),
+  /** I/O Queue Response Capsule Supported Size, in 16-byte units. */
   iorcsz: u32(1796),
+  /** In Capsule Data Offset: the gap between a command and its data, in 16-byte units. */
   icdoff: u16(1800),
   fcatt: u8(1802),
+  /** Maximum SGL Data Block Descriptors: how many one capsule may hold. */
   msdbd: u8(1803),
   ofcs: u16(1804),
   psds: array(2048, 32, PowerState),
 });
 export type IdentifyController = Decoded<typeof IdentifyController>;
 
-const LbaFormat = defineLayout(4, { ms: u16(0), ds: u8(2), rp: u8(3) });
+/** One way to format a namespace. */
+const LbaFormat = defineLayout(4, {
+  /** Metadata Size: the bytes of metadata that go with each logical block. */
+  ms: u16(0),
+  /** LBA Data Size: a logical block has 2 to this power bytes. */
+  ds: u8(2),
+  /** Relative Performance, where 0 is the best. */
+  rp: u8(3),
+});
 
+/** What a controller says of one namespace. Its fields are named and described as those above. */
 export const IdentifyNamespace = defineLayout(IDENTIFY_BYTES, {
+  /** Namespace Size, in logical blocks. */
   nsze: u64(0),
+  /** Namespace Capacity: how many of those blocks may be allocated at once. */
   ncap: u64(8),
+  /** Namespace Utilization: how many are allocated now. */
   nuse: u64(16),
   nsfeat: u8(24),
+  /** Number of LBA Formats, counted from zero. */
   nlbaf: u8(25),
+  /** Formatted LBA Size: which of `lbafs` is in use. */
   flbas: u8(26),
   mc: u8(27),
   dpc: u8(28),
+  /** End-to-end Data Protection Type Settings, which are 0 without protection information. */
   dps: u8(29),
+  /** Namespace Multi-path I/O and Namespace Sharing Capabilities. Bit 0 says that it is shared. */
   nmic: u8(30),
+  /** Reservation Capabilities: which types it takes, and whether they can outlast a power loss. */
   rescap: u8(31),
   fpi: u8(32),
+  /** Deallocate Logical Block Features: what a deallocated block reads as. */
   dlfeat: u8(33),
   nawun: u16(34),
   nawupf: u16(36),
@@ -207,6 +278,7 @@ export const IdentifyNamespace = defineLayout(IDENTIFY_BYTES, {
   nabo: u16(42),
   nabspf: u16(44),
   noiob: u16(46),
+  /** NVM Capacity, in bytes. */
   nvmcap: u128(48),
   npwg: u16(64),
   npwa: u16(66),
@@ -219,29 +291,36 @@ export const IdentifyNamespace = defineLayout(IDENTIFY_BYTES, {
   kpios: u8(81),
   nulbaf: u8(82),
   kpiodaag: u32(84),
+  /** The ANA group that it belongs to. */
   anagrpid: u32(92),
+  /** Namespace Attributes. Bit 0 says that it is write protected. */
   nsattr: u8(99),
   nvmsetid: u16(100),
   endgid: u16(102),
+  /** The Namespace Globally Unique Identifier, by which a host knows it on every path. */
   nguid: octets(104, 16),
+  /** The IEEE Extended Unique Identifier, a shorter name for the same purpose. */
   eui64: octets(120, 8),
   lbafs: array(128, 64, LbaFormat),
+  /** The Vendor Specific bytes. */
   vs: octets(384, 3712),
 });
 export type IdentifyNamespace = Decoded<typeof IdentifyNamespace>;
 
-/** The format in use. FLBAS keeps its index in bits 0 to 3, and the index's top in bits 5 and 6. */
+/**
+ * The format in use. `flbas` keeps its index in bits 0 to 3, and the index's top in bits 5 and 6.
+ */
 export function currentLbaFormat({ flbas, lbafs }: IdentifyNamespace): Decoded<typeof LbaFormat> {
   return lbafs[(flbas & 0x0f) | ((flbas & 0x60) >> 1)]!;
 }
 
-/** NIDT: what an entry of the namespace identification descriptor list holds. */
+/** Namespace Identifier Type (NIDT): what an entry of a namespace's list of identifiers holds. */
 export const DescriptorType = { nguid: 2, uuid: 3, commandSet: 4 } as const;
 
 /** The Command Set Identifier (CSI). Only NVM's namespaces are plain disks. */
 export const CommandSet = { nvm: 0, keyValue: 1, zoned: 2 } as const;
 
-/** An entry of the CNS 3 list whose identifier has 16 bytes. */
+/** An entry of that list: a `DescriptorType`, a length, and an identifier of 16 bytes. */
 export const NamespaceDescriptor = defineLayout(20, {
   nidt: u8(0),
   nidl: u8(1),

@@ -1,17 +1,23 @@
 import { defineLayout, u32, u64 } from "@nvmeof/wire";
 import { Command, highDword, lowDword } from "./command.js";
 
-/** In dword 12: the data must be on the medium before the command completes. */
+/**
+ * Force Unit Access (FUA), in dword 12. A write must be on the medium before it completes, and a
+ * read must come from the medium.
+ */
 export const FORCE_UNIT_ACCESS = 1 << 30;
-/** In Dataset Management's dword 11. */
+/**
+ * The Deallocate attribute, in Dataset Management's dword 11: the host no longer needs the data.
+ */
 export const DSM_DEALLOCATE = 1 << 2;
 
-/** NLB has 16 bits. */
+/** The Number of Logical Blocks field has 16 bits, and counts from zero. */
 export const MAX_BLOCKS_PER_COMMAND = 65_536;
 
+/** One range in the data of Dataset Management. Unlike a command's, its length counts from one. */
 export const DsmRange = defineLayout(16, { attributes: u32(0), blocks: u32(4), slba: u64(8) });
 
-/** A Read, Write, Compare or Write Zeroes of `blocks` blocks from `slba`. */
+/** A command that names one range, such as a Read or a Write, for `blocks` blocks from `slba`. */
 export function blockCommand(opcode: number, nsid: number, slba: number, blocks: number): Command {
   const command = new Command();
   command.opcode = opcode;

@@ -1,5 +1,6 @@
 import { type Decoded, defineLayout, text, u128, u16, u32, u64, u8, viewOf } from "@nvmeof/wire";
 
+/** Log Page Identifier (LID): which log a Get Log Page asks for. */
 export const LogId = {
   error: 0x01,
   health: 0x02,
@@ -11,16 +12,20 @@ export const LogId = {
   reservationNotification: 0x80,
 } as const;
 
-/** Get Log Page's RAE bit: reading does not clear the event that points at the log. */
+/** Retain Asynchronous Event (RAE): reading does not clear the event that points at the log. */
 export const RETAIN_ASYNC_EVENT = 1 << 15;
 
+/** One failed command in the Error Information log. */
 export const ErrorLogEntry = defineLayout(64, {
+  /** The number of this error, which rises with each one. Zero marks an unused entry. */
   errorCount: u64(0),
   sqid: u16(8),
   cid: u16(10),
-  /** As in a completion: the phase tag is bit 0. */
+  /** The command's status as its completion had it, with the phase tag in bit 0. */
   statusField: u16(12),
+  /** The byte of the command at which the field at fault starts, or FFFFh for none. */
   parameterErrorLocation: u16(14),
+  /** The first logical block that met the error. */
   lba: u64(16),
   nsid: u32(24),
 });
@@ -29,12 +34,15 @@ export type ErrorLogEntry = Decoded<typeof ErrorLogEntry>;
 /** Bits of the health log's first byte. */
 export const CriticalWarning = { spare: 1, temperature: 2, reliability: 4, readOnly: 8 } as const;
 
+/** The SMART / Health Information log. */
 export const HealthLog = defineLayout(512, {
   criticalWarning: u8(0),
+  /** The Composite Temperature, in kelvins. */
   temperature: u16(1),
+  /** The percentage of the spare capacity that is left. */
   availableSpare: u8(3),
   availableSpareThreshold: u8(4),
-  /** Thousands of 512-byte units, rounded up. */
+  /** Data is counted in thousands of 512-byte units, rounded up. */
   dataUnitsRead: u128(32),
   dataUnitsWritten: u128(48),
   hostReadCommands: u128(64),
@@ -43,6 +51,7 @@ export const HealthLog = defineLayout(512, {
   errorLogEntries: u128(176),
 });
 
+/** The Firmware Slot Information log: which slot is active (`afi`), and the revision in slot 1. */
 export const FirmwareSlotLog = defineLayout(512, { afi: u8(0), frs1: text(8, 8, " ") });
 
 /** Bits of an entry in the Commands Supported and Effects log. */

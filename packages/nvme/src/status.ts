@@ -58,7 +58,7 @@ export const Status = {
   abortedByHost: 0x371,
 } as const;
 
-/** These codes mean other things for I/O commands. */
+/** The statuses of Fabrics commands. The same codes mean other things for I/O commands. */
 export const FabricsStatus = {
   incompatibleFormat: 0x180,
   controllerBusy: 0x181,
@@ -68,8 +68,9 @@ export const FabricsStatus = {
   authenticationRequired: 0x191,
 } as const;
 
-/** The error log says more about this failure. */
+/** More (M): the error log says more about this failure. */
 export const STATUS_MORE = 0x2000;
+/** Do Not Retry (DNR): the same command is expected to fail again. */
 export const STATUS_DO_NOT_RETRY = 0x4000;
 
 /** The status without its flags, for comparing with `Status`. */

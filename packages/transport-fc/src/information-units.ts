@@ -9,41 +9,58 @@ import {
 } from "@nvmeof/nvme";
 import { defineLayout, octets, u16be, u32be, u64be, u8, viewOf } from "@nvmeof/wire";
 
+/** The FC-4 type of NVMe, by which logins, link services and the name server know it. */
 export const NVME_TYPE = 0x28;
 /** Commands travel as FCP's frames do, so that switches and adapters treat them alike. */
 export const FCP_TYPE = 0x08;
 
-/** R_CTL. */
+/** The kinds of information unit, as the Routing Control (R_CTL) of the frames that carry them. */
 export const Unit = {
+  /** Transfer Ready: the target asks for a command's data. */
   xferRdy: 0x05,
   command: 0x06,
   response: 0x07,
   extendedResponse: 0x08,
 } as const;
 
+/** The command information unit, which opens a command's exchange. */
 export const CommandUnit = defineLayout(96, {
   formatId: u8(0),
   fcId: u8(1),
+  /** The length of the unit, in words of four bytes. */
   words: u16be(2),
+  /** Whether the command is for the admin queue or belongs to an I/O command set. */
   category: u8(6),
   /** The two low bits have the meaning that they have in an opcode. */
   flags: u8(7),
+  /** The Connection Identifier, which the target gave to the command's queue. */
   connectionId: u64be(8),
+  /**
+   * The Command Sequence Number, which counts the connection's commands in the order of sending.
+   */
   csn: u32be(16),
+  /** The bytes of data that the command moves. */
   dataLength: u32be(20),
+  /** The submission queue entry: the NVMe command itself. */
   sqe: octets(24, COMMAND_BYTES),
 });
 
+/** Transfer Ready names the range of a command's data that the host is to send now. */
 export const XferRdy = defineLayout(12, { offset: u32be(0), length: u32be(4) });
 
 /** Twelve zeroes, which stand for a plain success. */
 export const SHORT_RESPONSE_BYTES = 12;
 
+/** The response that carries a whole completion, for when twelve zeroes would not say enough. */
 export const ExtendedResponse = defineLayout(32, {
+  /** Whether the transport did its part. The command's own status is in the completion. */
   result: u8(0),
   words: u16be(2),
+  /** The Response Sequence Number, which counts the connection's extended responses. */
   rsn: u32be(4),
+  /** The bytes of data that were moved, for the host to compare with its own count. */
   transferred: u32be(8),
+  /** The completion queue entry. */
   cqe: octets(16, COMPLETION_BYTES),
 });
 

@@ -20,12 +20,16 @@ export const NVME_LS: Service = {
   reply: Routing.fc4Reply,
 };
 
-/** Bits of the name server's FC-4 features, and of PRLI's service parameters. */
+/** Bits of the FC-4 features that a port registers with the name server. */
 export const Feature = { target: 0x1, initiator: 0x2, discovery: 0x4 } as const;
+/** Bits of the service parameters of a Process Login (PRLI): the roles that a port can play. */
 export const Role = { discovery: 0x08, target: 0x10, initiator: 0x20 } as const;
 /** One word longer than FCP's, for the size of a first burst. Zero says that there is none. */
 export const PRLI_PAGE_BYTES = 20;
 
+/**
+ * The first byte of a link service. An association is a controller, and a connection is a queue.
+ */
 export const LsCode = {
   reject: 1,
   accept: 2,

@@ -3,24 +3,32 @@
 import type { Provider } from "@nvmeof/rdma";
 import { defineLayout, u16, u8, wordsFor } from "@nvmeof/wire";
 
-/** HRQSIZE counts from one, and HSQSIZE from zero. */
+/** What a host sends with its request to connect a queue. */
 export const RequestData = defineLayout(32, {
+  /** Record Format, of which only 0 is defined. */
   recfmt: u16(0),
+  /** The ID of the NVMe queue that this queue pair is to carry. */
   qid: u16(2),
+  /** Host Receive Queue Size: how many responses the host can take, counted from one. */
   hrqsize: u16(4),
+  /** Host Send Queue Size: how many commands it may send, counted from zero. */
   hsqsize: u16(6),
+  /** For an I/O queue, the controller that it is to join. */
   cntlid: u16(8),
 });
 
-/** CRQSIZE counts from one. */
+/**
+ * What a controller accepts with. The Controller Receive Queue Size (`crqsize`) counts from one.
+ */
 export const AcceptData = defineLayout(32, { recfmt: u16(0), crqsize: u16(2) });
 
+/** What a controller rejects with. `sts` is a `RejectStatus`. */
 export const RejectData = defineLayout(4, { recfmt: u16(0), sts: u16(2) });
 
-/** All that HRQSIZE and CRQSIZE can say, and all that the largest queue can hold. */
+/** All that a receive queue size can say, and all that the largest queue can hold. */
 export const MAX_RECEIVES = 0xffff;
 
-/** STS. */
+/** Why a controller has rejected a request to connect. */
 export const RejectStatus = {
   invalidPrivateDataLength: 1,
   invalidRecordFormat: 2,
@@ -37,18 +45,22 @@ export function describeRejection(sts: number): string {
   return `${wordsFor(RejectStatus, sts) ?? "an unknown reason"} (status ${sts})`;
 }
 
-/** TSAS. */
+/** The Transport Specific Address Subtype (TSAS) of a discovery entry for RDMA. */
 export const RdmaAddress = defineLayout(256, {
+  /** The queue pair's service type, which here is always `RELIABLE_CONNECTED`. */
   qptype: u8(0),
+  /** A `ProviderType`. */
   prtype: u8(1),
+  /** The Connection Management Service, which here is always `RDMA_IP_CM`. */
   cms: u8(2),
+  /** InfiniBand's Partition Key. */
   pkey: u16(8),
 });
 
 export const RELIABLE_CONNECTED = 1;
 export const RDMA_IP_CM = 1;
 
-/** PRTYPE. */
+/** RDMA Provider Type (PRTYPE): which kind of RDMA network a port is on. */
 export const ProviderType = {
   unspecified: 1,
   infiniband: 2,

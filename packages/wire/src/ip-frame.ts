@@ -35,7 +35,7 @@ export const Ipv6Header = defineLayout(40, {
 
 /** The fields of an IP header that are the sender's, or a router's, to choose. */
 export interface IpMarks {
-  /** DSCP and ECN. */
+  /** The Differentiated Services Code Point, above two bits of Explicit Congestion Notification. */
   readonly trafficClass?: number;
   readonly hopLimit?: number;
   /** IPv4 only. */

@@ -22,13 +22,21 @@ import {
   PacketOpcode,
 } from "./packet.js";
 
+/** The kinds of message. REQ, REP and RTU open a connection, and DREQ and DREP close it. */
 export const CmAttribute = {
+  /** Request for Communication. */
   req: 0x10,
+  /** Message Receipt Acknowledgement: the answer will take longer than the sender would wait. */
   mra: 0x11,
+  /** Reject, which refuses a request or a reply and gives a `RejectReason`. */
   rej: 0x12,
+  /** Reply, which accepts a request. */
   rep: 0x13,
+  /** Ready To Use: the side that asked has the reply. */
   rtu: 0x14,
+  /** Disconnect Request. */
   dreq: 0x15,
+  /** Disconnect Reply. */
   drep: 0x16,
 } as const;
 
@@ -99,24 +107,33 @@ const Mad = defineLayout(256, {
 
 export type CmMessage = Omit<Decoded<typeof Mad>, "kind">;
 
+/** Each side names a connection by a Communication ID of its own. "Local" is always the sender. */
 const IDS = { localId: u32be(0), remoteId: u32be(4) };
 
 /** All of an RTU and a DREP that matters, and the start of every other message but a REQ. */
 export const CmIds = defineLayout(BODY_BYTES, IDS);
 
+/** A request describes the sender's queue pair, the service that it wants, and the path to use. */
 export const CmReq = defineLayout(BODY_BYTES, {
   localId: u32be(0),
   servicePrefix: u32be(8),
+  /** The low half of the Service ID: a port space, and the port that a listener has. */
   service: bits(12, 4, { space: 16, port: 16 }),
   guid: octets(16, 8),
+  /** The sender's Queue Pair Number, and how many RDMA Reads it answers at once. */
   local: bits(32, 4, { qpn: 24, responderResources: 8 }),
+  /** How many RDMA Reads the sender has outstanding at once. */
   initiatorDepth: u8(39),
   remote: bits(43, 1, { cmTimeout: 5, transportType: 2, flowControl: 1 }),
+  /** `psn` is the first Packet Sequence Number. A timeout of N means 4.096 µs times 2 to the N. */
   start: bits(44, 4, { psn: 24, cmTimeout: 5, retryCount: 3 }),
   partition: u16be(48),
+  /** `rnrRetryCount` is how often a Send may be repeated that finds the Receiver Not Ready. */
   limits: bits(50, 2, { pathMtu: 4, rdcExists: 1, rnrRetryCount: 3, cmRetryCount: 4, srq: 1 }),
+  /** A Local Identifier (LID) is a port's address within an InfiniBand subnet. */
   localLid: u16be(52),
   remoteLid: u16be(54),
+  /** A Global Identifier (GID) is a port's 128-bit address. On RoCE it holds the IP address. */
   localGid: octets(56, 16),
   remoteGid: octets(72, 16),
   flow: bits(88, 4, { label: 20, reserved: 6, packetRate: 6 }),

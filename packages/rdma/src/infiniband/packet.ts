@@ -1,8 +1,14 @@
-/** The transport headers: the BTH and what follows it. They are the same in every framing. */
+/**
+ * InfiniBand's transport headers: the Base Transport Header (BTH), and the extended headers that its
+ * opcode calls for. They are the same in every framing.
+ */
 
 import { get24be, get32be, get64be, put32be, put64be } from "@nvmeof/wire";
 
-/** Reliable connection, but for the last two. */
+/**
+ * All but the last two belong to the reliable connection service. A message that fits one packet is
+ * `only`; a longer one is a `first`, any number of `middle` packets, and a `last`.
+ */
 export const PacketOpcode = {
   sendFirst: 0x00,
   sendMiddle: 0x01,
@@ -24,7 +30,10 @@ export const PacketOpcode = {
   congestionNotification: 0x81,
 } as const;
 
-/** An AETH's syndrome. The low five bits of the first two are a credit count and a time. */
+/**
+ * What an acknowledgement says. The low five bits of an `ack` are a credit count, and those of
+ * `receiverNotReady` are the time to wait before a retry.
+ */
 export const Syndrome = {
   ack: 0x00,
   receiverNotReady: 0x20,
@@ -36,6 +45,7 @@ export const Syndrome = {
 export const BTH_BYTES = 12;
 export const PSN_MASK = 0xff_ffff;
 export const DEFAULT_PARTITION = 0xffff;
+/** Backward Explicit Congestion Notification: the bit that tells a sender to slow down. */
 const BECN = 0x40;
 
 export interface Packet {
@@ -53,20 +63,28 @@ export interface Packet {
 /** A field that the opcode's headers do not have is zero. */
 export interface PacketHeaders {
   opcode: number;
+  /** Solicited Event: the sender asks that the message's arrival raise an event. */
   solicited: boolean;
+  /** The Partition Key. Only ports that share a partition may talk. */
   partition: number;
   destinationQp: number;
+  /** The responder must acknowledge this packet, and not wait to cover it with a later one. */
   ackRequest: boolean;
+  /** The Packet Sequence Number, of 24 bits, by which loss and duplicates are found. */
   psn: number;
-  /** RETH. */
+  /** With `length`, the range of remote memory in an RDMA Extended Transport Header (RETH). */
   address: bigint;
   length: number;
-  /** The R_Key of a RETH or an IETH, or the Q_Key of a DETH. */
+  /**
+   * The remote key that grants access to that range, or the one that an Invalidate Extended
+   * Transport Header (IETH) ends. In a datagram it is the queue key.
+   */
   key: number;
-  /** AETH. */
+  /** A `Syndrome`, from an ACK Extended Transport Header (AETH). */
   syndrome: number;
+  /** The Message Sequence Number in that header: how many messages the responder has completed. */
   msn: number;
-  /** DETH. */
+  /** The sender's queue pair, from a Datagram Extended Transport Header (DETH). */
   sourceQp: number;
 }
 

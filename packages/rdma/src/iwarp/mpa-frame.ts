@@ -24,8 +24,11 @@ export const Opening = { peerToPeer: 8, send: 4, write: 2, read: 1 } as const;
 
 /** What revision 2 puts before the consumer's private data. */
 export interface Enhancement {
+  /** Inbound RDMA Read Queue Depth: how many Reads the sender answers at once. */
   readonly ird: number;
+  /** Outbound RDMA Read Queue Depth: how many Reads it has outstanding at once. */
   readonly ord: number;
+  /** Bits of `Opening`. */
   readonly opening: number;
 }
 

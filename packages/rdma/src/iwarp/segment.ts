@@ -1,4 +1,8 @@
-/** An FPDU: MPA's length, a DDP segment with RDMAP's fields, padding and a CRC. RFC 5040, 5041. */
+/**
+ * A Framed PDU (FPDU) is iWARP's unit on a TCP stream. Marker PDU Aligned framing (MPA, RFC 5044)
+ * gives it a length, padding and a CRC. Inside is one segment of Direct Data Placement (DDP, RFC
+ * 5041), which says where data goes, with the opcode of the RDMA Protocol (RDMAP, RFC 5040).
+ */
 
 import { crc32c, get16be, get32be, get64be, put32be, put64be } from "@nvmeof/wire";
 
@@ -45,20 +49,27 @@ export function hasGoodCrc(bytes: Uint8Array, at: number): boolean {
   return crc32c(bytes.subarray(at, at + fpduBytesAt(bytes, at))) === CRC_RESIDUE;
 }
 
-/** One is reused for each segment in turn. */
+/** A segment's header. One object is reused for each segment in turn. */
 export class SegmentHeader {
+  /** A tagged segment names the memory that it goes to. An untagged one fills a posted buffer. */
   isTagged = false;
+  /** This is the last segment of its message. */
   isLast = true;
   ddpVersion = IWARP_VERSION;
   rdmapVersion = IWARP_VERSION;
   opcode = 0;
-  /** Tagged: where the data goes. Untagged: what a Send with Invalidate ends. */
+  /**
+   * The Steering Tag: the key of the memory that a tagged segment goes to, or the key that a Send
+   * with Invalidate ends.
+   */
   stag = 0;
-  /** Tagged only. */
+  /** The address in that memory at which a tagged segment's data goes. */
   taggedOffset = 0n;
-  // Untagged only.
+  /** The `QueueNumber` of an untagged segment. */
   queue = 0;
+  /** The Message Sequence Number, which counts the messages of one untagged queue. */
   msn = 0;
+  /** Where an untagged segment's data lies within its message. */
   messageOffset = 0;
   dataBytes = 0;
 
