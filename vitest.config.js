@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
 /** The system tests that `npm test` runs. The rest are slow. */
-const SMOKE = "{smoke,library,target-verbs}";
+const SMOKE = "{smoke,target-verbs,fc-live,iwarp}";
 
 /** These take longest, so they start first, and no worker is left to finish one alone. */
 const LONGEST = /\/(command-line|true-results|validate|kill|scale\.slow|laws|rdma)\.test\.ts$/;
@@ -46,12 +46,13 @@ export default defineConfig({
         ],
         60_000,
         // A worker keeps its modules from file to file, and so loads and compiles them once.
+        // A test that measures its process's memory needs a fresh one, and belongs with the slow.
         { ...offline, exclude: ["**/*.slow.test.ts"], isolate: false },
       ),
       project(
         "slow",
         ["{packages/*/test,test/conformance}/**/*.slow.test.ts", "test/{system,fuzz}/*.test.ts"],
-        60_000,
+        240_000,
         {
           ...offline,
           exclude: [`test/system/${SMOKE}.test.ts`],

@@ -1,13 +1,6 @@
 import fc from "fast-check";
-import { expect } from "vitest";
+// This file runs again for each test file, but what it imports runs once in each worker.
+import "./equal-bytes.js";
 
 // Property tests draw the same cases on every run; TEST_SEED explores others.
 fc.configureGlobal({ seed: Number(process.env.TEST_SEED ?? 4420) });
-
-// Vitest compares bytes as it does any other keys, which takes a second for each megabyte. This
-// only says sooner that two arrays of one class are equal, and leaves every other case to vitest.
-expect.addEqualityTesters([
-  (a, b) =>
-    (a instanceof Uint8Array && a.constructor === b?.constructor && Buffer.compare(a, b) === 0) ||
-    undefined,
-]);
