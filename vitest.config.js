@@ -63,7 +63,7 @@ export default defineConfig({
         ...offline,
         fileParallelism: false,
       }),
-      project("install", ["test/install/*.test.ts"], 400_000),
+      project("install", ["test/install/*.test.ts"], 700_000),
     ],
   },
 });

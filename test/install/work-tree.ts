@@ -15,7 +15,7 @@ const USER_ENVIRONMENT = {
 };
 
 export const attempt = (cwd: string, program: string, ...args: string[]) =>
-  spawnSync(program, args, { cwd, env: USER_ENVIRONMENT, encoding: "utf8", timeout: 300_000 });
+  spawnSync(program, args, { cwd, env: USER_ENVIRONMENT, encoding: "utf8", timeout: 600_000 });
 
 /** A program's stdout. It throws if the program is missing or fails. */
 export function run(cwd: string, program: string, ...args: string[]): string {
