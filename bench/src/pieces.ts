@@ -1,3 +1,4 @@
+import { crc32c as libraryCrc32c } from "@node-rs/crc32";
 import { DEFAULT_LIMITS, MemoryStore, PagePool } from "@nvmeof/controller";
 import { blockCommand, Command, decodeCompletion, encodeCompletion, IoOpcode } from "@nvmeof/nvme";
 import { crc32c, crc32cOfHeader, Fifo, Random, viewOf, VirtualClock } from "@nvmeof/wire";
@@ -28,6 +29,7 @@ function checksums(): Record<string, () => unknown> {
   return {
     "CRC-32C of a 72-byte header": () => crc32cOfHeader(view, 0, 72),
     "CRC-32C of 4 KiB": () => crc32c(block),
+    "the same by the native library": () => libraryCrc32c(block),
   };
 }
 

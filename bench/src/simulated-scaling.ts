@@ -1,19 +1,19 @@
 import { GCProfiler, setFlagsFromString } from "node:v8";
+import { TRANSPORT_NAMES, type TransportName } from "@nvmeof/config";
 import { simulate, type Simulation, singleJob } from "@nvmeof/simulator";
 import { median } from "./median.js";
-import { SIMULATED_TRANSPORTS } from "./simulated.js";
 
 const READS = { rw: "randread", bs: "4k", iodepth: 4, size: "1g" };
 const IOS_EACH = 8;
 const MEMORY_IOS = 40_000;
 
 /** Each job runs to its own end, so that the work is exactly in proportion to `count`. */
-function jobOf(transport: string, keys: Record<string, number>): Simulation {
+function jobOf(transport: TransportName, keys: Record<string, number>): Simulation {
   const job = singleJob(transport, { ...READS, number_ios: IOS_EACH, ...keys });
   return { ...job, ios: Number.MAX_SAFE_INTEGER };
 }
 
-function withNamespaces(transport: string, count: number): Simulation {
+function withNamespaces(transport: TransportName, count: number): Simulation {
   const job = jobOf(transport, { numjobs: count, "host.ioQueues": 1 });
   const nsids = Array.from({ length: count }, (_, index) => index + 1);
   return {
@@ -23,14 +23,14 @@ function withNamespaces(transport: string, count: number): Simulation {
   };
 }
 
-const withIos = (transport: string, count: number): Simulation =>
+const withIos = (transport: TransportName, count: number): Simulation =>
   jobOf(transport, { iodepth: 128, number_ios: count });
 
 interface Dimension {
   readonly name: string;
   /** The smaller of the two that are compared. */
   readonly count: number;
-  readonly simulationOf: (transport: string, count: number) => Simulation;
+  readonly simulationOf: (transport: TransportName, count: number) => Simulation;
 }
 
 const DIMENSIONS: readonly Dimension[] = [
@@ -47,7 +47,11 @@ function millisecondsOf(simulation: Simulation): number {
 }
 
 /** In each round, the large run lies between two halves of ten small ones, so that drift cancels. */
-function timeRatio(transport: string, { count, simulationOf }: Dimension, rounds: number): number {
+function timeRatio(
+  transport: TransportName,
+  { count, simulationOf }: Dimension,
+  rounds: number,
+): number {
   const small = simulationOf(transport, count);
   const large = simulationOf(transport, 10 * count);
   const timeFive = (): number => [1, 2, 3, 4, 5].reduce((sum) => sum + millisecondsOf(small), 0);
@@ -61,7 +65,7 @@ function timeRatio(transport: string, { count, simulationOf }: Dimension, rounds
 }
 
 /** What is live at the end of a run ÷ a tenth of the way in. Every collection is a full one. */
-function memoryRatio(transport: string): number {
+function memoryRatio(transport: TransportName): number {
   const profiler = new GCProfiler();
   setFlagsFromString("--gc-global");
   profiler.start();
@@ -83,7 +87,7 @@ export const SIMULATED_SCALING_COLUMNS: readonly string[] = [
 
 /** For each transport: what ten times as much of each dimension costs, as a multiple. */
 export function* measureSimulatedScaling(rounds: number): Generator<string[]> {
-  for (const transport of SIMULATED_TRANSPORTS) {
+  for (const transport of TRANSPORT_NAMES) {
     const times = DIMENSIONS.map((dimension) => timeRatio(transport, dimension, rounds).toFixed(1));
     yield [transport, ...times, memoryRatio(transport).toFixed(2)];
   }

@@ -1,9 +1,10 @@
+import { TRANSPORT_NAMES } from "@nvmeof/config";
 import { type Column, type Contenders, holdContest } from "./contest.js";
 import { echoContender } from "./echo.js";
 import { fioContender } from "./fio.js";
 import { runOurInitiator, runOurLocalDrive, startOurTarget } from "./nvmeof.js";
 import { Server } from "./processes.js";
-import { SIMULATED_TRANSPORTS, simulatedIosPerSecond } from "./simulated.js";
+import { simulatedIosPerSecond } from "./simulated.js";
 import { runSpdkPerf, startSpdkTarget } from "./spdk.js";
 import { LARGE_READS, smallReads, smallWrites, TCP_WORKLOADS, type Workload } from "./workloads.js";
 
@@ -114,7 +115,7 @@ export const SIMULATOR: Table = {
     ["simulated I/Os per wall second", "simulated"],
     ["÷ fio null", "simulated", "fio"],
   ],
-  rows: SIMULATED_TRANSPORTS.map((name) => ({
+  rows: TRANSPORT_NAMES.map((name) => ({
     name,
     prepare: () =>
       Promise.resolve({

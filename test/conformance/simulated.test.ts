@@ -1,4 +1,4 @@
-import { MODELLED_TRANSPORTS } from "@nvmeof/simulator";
+import { TRANSPORTS } from "@nvmeof/config";
 import { describe, expect, it } from "vitest";
 import { model } from "../support/model.js";
 
@@ -12,12 +12,12 @@ function verified(transport, bs, blocks, scenario) {
   return outcome;
 }
 
-describe.each([...MODELLED_TRANSPORTS])("modelled %s", (name, { sendsFrames }) => {
+describe.each(Object.entries(TRANSPORTS))("modelled %s", (name, { isFabric }) => {
   it.each([512, 4096, 131_072])("passes a verified job of %i-byte blocks on two hosts", (bs) => {
     verified(name, bs, 16, { "host.count": 2 });
   });
 
-  it.runIf(sendsFrames)("passes one on a path that loses frames", () => {
+  it.runIf(isFabric)("passes one on a path that loses frames", () => {
     const { counters } = verified(name, 32_768, 128, { "path.loss": 0.002 });
     expect(counters.drops).toBeGreaterThan(0);
   });

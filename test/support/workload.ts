@@ -150,7 +150,7 @@ export class FakeDevice implements BlockDevice {
 export function startOn(clones, devices, done = () => undefined) {
   const history = new RunHistory(1, true);
   const deviceOf = (_, device) => devices[device % devices.length];
-  return startClones(clones, { deviceOf, historyOf: () => history }, devices[0].clock, done);
+  return startClones(clones, { deviceOf, history }, devices[0].clock, done);
 }
 
 export interface Outcome {
@@ -184,7 +184,7 @@ export function run(jobs: string | JobSet, device = new FakeDevice(), wantedThre
       const share = clones.filter((_, index) => index % threads === thread);
       return startClones(
         structuredClone(share),
-        { deviceOf: () => device, historyOf: () => histories[thread]! },
+        { deviceOf: () => device, history: histories[thread]! },
         device.clock,
         () => running--,
         sink,

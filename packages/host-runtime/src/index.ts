@@ -28,6 +28,7 @@ export {
   WORKLOAD_OPTION_NAMES,
   type WorkloadOptions,
 } from "./jobs/options.js";
+export { runPhases } from "./jobs/run-phases.js";
 export { type RunOptions, type RunResult, runResultOf } from "./jobs/run-result.js";
 export { withJobTarget } from "./jobs/spdk-filename.js";
 export type { HostLink } from "./open-paths.js";

@@ -1,6 +1,8 @@
-import { NvmeofError } from "@nvmeof/wire";
-import { type Hosting, type Clone, type Job, startClones } from "@nvmeof/workload";
+import { NvmeofError, type Task } from "@nvmeof/wire";
+import type { Clone, Job } from "@nvmeof/workload";
+import type { Deployment } from "./deployment.js";
 import { Meter } from "./measure/meter.js";
+import { RunningPhase } from "./running-phase.js";
 import type { World } from "./world.js";
 
 const EVENT_BUDGET = 60_000_000;
@@ -18,28 +20,42 @@ function forSearching(job: Job): Job {
   return { ...job, latencyTarget };
 }
 
+/** The jobs that have no depth to find, and hold up one that has. They need not run their course. */
+function awaitedBySeekers(clones: readonly Clone[]): Set<string> {
+  const jobs = new Map(clones.map(({ job }) => [job.name, job]));
+  const names = new Set<string>();
+  for (const seeker of [...jobs.values()].filter((job) => job.latencyTarget)) {
+    for (let job = seeker; jobs.has(job.waitFor ?? "");) {
+      job = jobs.get(job.waitFor!)!;
+      if (job.latencyTarget || names.has(job.name)) break;
+      names.add(job.name);
+    }
+  }
+  return names;
+}
+
 /** Runs the clones until those with a latency target know their depths, and fixes them at those. */
-export function withFoundDepths(
+export function* withFoundDepths(
   world: World,
+  deployment: Deployment,
+  phase: number,
   clones: readonly Clone[],
-  hostingFor: (meter: Meter) => Hosting,
-): readonly Clone[] {
+): Task<readonly Clone[]> {
   const seeker = clones.find(({ job }) => job.latencyTarget);
   if (!seeker) return clones;
-  const unread = new Meter(world, { depth: 1, largestIoBytes: 1, ios: 1 });
+  // Nothing reads this meter.
+  deployment.meter = new Meter(world, { depth: 1, largestIoBytes: 1, ios: 1 });
   const searching = clones.map((clone) => ({ ...clone, job: forSearching(clone.job) }));
-  let hasEnded = false;
-  const running = startClones(searching, hostingFor(unread), world, () => (hasEnded = true));
-  const limit = world.events + EVENT_BUDGET;
-  world.runUntil(() => !running.isSearching() || world.events > limit);
+  const running = new RunningPhase(world, deployment.hosts, phase, searching);
+  for (const name of awaitedBySeekers(clones)) running.expire(name);
+  const hasFound = yield* running.runFor(EVENT_BUDGET, () => !running.isSearching());
   running.stop();
-  world.runUntil(() => hasEnded || world.events > limit);
-  if (world.events > limit) {
+  if (!hasFound || !(yield* running.runFor(EVENT_BUDGET))) {
     const problem =
       "the search for latency_target is too long to simulate; lower iodepth or numjobs";
     throw new NvmeofError("too-long", `job ${seeker.job.name}: ${problem}`);
   }
-  const depths = new Map(running.results().entries.map((each) => [each.index, each.latencyDepth]));
+  const depths = new Map(running.entries().map((each) => [each.index, each.latencyDepth]));
   return clones.map((clone) => {
     const { latencyTarget, ...job } = clone.job;
     const iodepth = Math.min(job.iodepth, depths.get(clone.entry.index) ?? Infinity);

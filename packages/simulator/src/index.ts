@@ -2,10 +2,15 @@ export * from "./baseline/index.js";
 export { type Evidence, evidenceOf, figuresWithout } from "./calibration/evidence.js";
 export type { Bottleneck } from "./measure/bottleneck.js";
 export { type Resource, RESOURCES } from "./measure/gauges.js";
-export { BLOCK_BYTES, verifies } from "./rig.js";
 export { type Scenario, scenarioOf, type ScenarioSetting } from "./scenario.js";
 export { type GroupOutcome, simulate } from "./simulate.js";
-export { checkSimulation, type Simulation } from "./simulation.js";
+export {
+  BLOCK_BYTES,
+  checkSimulation,
+  type Simulation,
+  verifies,
+  type Workload,
+} from "./simulation.js";
 export type { Findings, VirtualCapture } from "./testbeds/testbed.js";
 export { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
 export { Counters } from "./world.js";

@@ -1,7 +1,7 @@
+import type { TransportName } from "@nvmeof/config";
 import { bytesNeeded, planRun, readJobs } from "@nvmeof/workload";
-import { BLOCK_BYTES } from "./rig.js";
 import { scenarioOf } from "./scenario.js";
-import type { Simulation } from "./simulation.js";
+import { BLOCK_BYTES, type Simulation } from "./simulation.js";
 
 /** Those with a dot are a scenario's keys, and the others are fio's options. */
 export type Keys = Readonly<Record<string, string | number | boolean>>;
@@ -16,7 +16,7 @@ const ENVIRONMENT = {
 const LEAST_BYTES = 2 ** 30;
 
 /** One job, whose clones report together. Without a `size` it never ends by itself. */
-export function singleJob(transport: string, keys: Keys): Simulation {
+export function singleJob(transport: TransportName, keys: Keys): Simulation {
   const endless: Keys = "size" in keys ? {} : { time_based: 1, runtime: "1d" };
   const given = Object.entries({ group_reporting: 1, ...endless, ...keys });
   const isScenarios = (key: string): boolean => key.includes(".");

@@ -1,4 +1,3 @@
-import type { NamespaceChannel } from "@nvmeof/initiator";
 import { Fifo } from "@nvmeof/wire";
 import { type BlockDevice, Direction, type IoCallback } from "@nvmeof/workload";
 import type { Core } from "./hardware/cpu.js";
@@ -7,11 +6,11 @@ import { Stage, Trace } from "./measure/trace.js";
 import type { Driver } from "./testbeds/testbed.js";
 
 export interface DiskSettings {
-  readonly channel: NamespaceChannel;
+  readonly disk: BlockDevice;
   readonly maxTransferBytes: number;
   readonly core: Core;
   readonly driver: Driver;
-  readonly meter: Meter;
+  readonly meterOf: () => Meter;
   /** The clone's reporting group. */
   readonly group: number;
   readonly allocate: (bytes: number) => Uint8Array;
@@ -23,7 +22,10 @@ interface Io {
   readonly offset: number;
   readonly bytes: number;
   readonly data: Uint8Array | undefined;
+  /** For a write: whether it has Force Unit Access. */
+  readonly durable: boolean;
   readonly commands: number;
+  readonly meter: Meter;
   readonly trace: Trace;
   readonly done: IoCallback;
   hasEnded: boolean;
@@ -39,8 +41,8 @@ export class TimedDisk implements BlockDevice {
   readonly #turns: Fifo<Io> | undefined;
 
   constructor(settings: DiskSettings) {
-    this.sizeBytes = settings.channel.sizeBytes;
-    this.blockBytes = settings.channel.blockBytes;
+    this.sizeBytes = settings.disk.sizeBytes;
+    this.blockBytes = settings.disk.blockBytes;
     this.#settings = settings;
     this.#turns = settings.core.machine.scenario.stack === "kernel-polled" ? new Fifo() : undefined;
   }
@@ -53,8 +55,8 @@ export class TimedDisk implements BlockDevice {
     this.#submit(Direction.read, offset, into.length, into, done);
   }
 
-  write(offset: number, from: Uint8Array, done: IoCallback): void {
-    this.#submit(Direction.write, offset, from.length, from, done);
+  write(offset: number, from: Uint8Array, done: IoCallback, durable?: boolean): void {
+    this.#submit(Direction.write, offset, from.length, from, done, durable);
   }
 
   trim(offset: number, length: number, done: IoCallback): void {
@@ -71,8 +73,10 @@ export class TimedDisk implements BlockDevice {
     bytes: number,
     data: Uint8Array | undefined,
     done: IoCallback,
+    durable = false,
   ): void {
-    const { core, driver, meter, maxTransferBytes } = this.#settings;
+    const { core, driver, meterOf, maxTransferBytes } = this.#settings;
+    const meter = meterOf();
     const { world, stack } = core.machine;
     const dataBytes = data ? bytes : 0;
     const commands = Math.ceil(dataBytes / maxTransferBytes) || 1;
@@ -82,7 +86,9 @@ export class TimedDisk implements BlockDevice {
       offset,
       bytes,
       data,
+      durable,
       commands,
+      meter,
       trace,
       done,
       hasEnded: false,
@@ -94,13 +100,13 @@ export class TimedDisk implements BlockDevice {
   }
 
   readonly #send = (io: Io): void => {
-    const { channel } = this.#settings;
+    const { disk } = this.#settings;
     const { direction, offset, bytes, data } = io;
     const ended: IoCallback = (error) => this.#onEnded(io, error);
-    if (direction === Direction.read) channel.read(offset, data!, ended);
-    else if (direction === Direction.write) channel.write(offset, data!, ended);
-    else if (direction === Direction.trim) channel.trim(offset, bytes, ended);
-    else channel.flush(ended);
+    if (direction === Direction.read) disk.read(offset, data!, ended);
+    else if (direction === Direction.write) disk.write(offset, data!, ended, io.durable);
+    else if (direction === Direction.trim) disk.trim(offset, bytes, ended);
+    else disk.flush(ended);
   };
 
   #onEnded(io: Io, error: Io["error"]): void {
@@ -117,8 +123,8 @@ export class TimedDisk implements BlockDevice {
     driver.complete(core, core.machine.stack.reapNs, io.commands, this.#finish, io);
   }
 
-  readonly #finish = ({ direction, bytes, trace, done, error }: Io): void => {
-    const { core, meter, group } = this.#settings;
+  readonly #finish = ({ direction, bytes, meter, trace, done, error }: Io): void => {
+    const { core, group } = this.#settings;
     trace.enter(Stage.host, core.machine.world.nowNs());
     meter.end(trace);
     if (!error && direction !== undefined) meter.record(group, direction, bytes, trace);

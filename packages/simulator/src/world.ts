@@ -1,4 +1,15 @@
-import { type Action, Fifo, Random, VirtualClock } from "@nvmeof/wire";
+import {
+  type Action,
+  assert,
+  Fifo,
+  type Outcome,
+  Random,
+  runTask,
+  type Settle,
+  type Task,
+  until,
+  VirtualClock,
+} from "@nvmeof/wire";
 import { Gauges } from "./measure/gauges.js";
 import type { Trace } from "./measure/trace.js";
 import { type FittedFigures, type Profiles, profilesWith } from "./profiles.js";
@@ -31,6 +42,7 @@ export class World extends VirtualClock {
   readonly #deferred = new Fifo<() => void>();
   readonly #seed: number;
   #streams = 0;
+  #wait: { readonly condition: () => boolean; readonly settle: Settle<void> } | undefined;
 
   constructor(seed: number, figures?: FittedFigures) {
     super();
@@ -55,6 +67,26 @@ export class World extends VirtualClock {
   /** Part of the present event, and so of its trace. */
   override defer(callback: () => void): void {
     this.#deferred.push(callback);
+  }
+
+  /** For the task that `complete` runs. It goes on between two events, once `condition` holds. */
+  when(condition: () => boolean): Task<void> {
+    return until((settle) => (this.#wait = { condition, settle }));
+  }
+
+  /** Runs events until the task has ended. */
+  complete<T>(task: Task<T>): T {
+    let outcome: Outcome<T> | undefined;
+    runTask(task, (ended) => (outcome = ended));
+    const hasMovedOn = (): boolean => outcome !== undefined || this.#wait !== undefined;
+    while (!outcome) {
+      const wait = this.#wait;
+      this.#wait = undefined;
+      assert(this.runUntil(wait?.condition ?? hasMovedOn), "the hosts' timers end every wait");
+      wait?.settle({ value: undefined });
+    }
+    if ("error" in outcome) throw outcome.error;
+    return outcome.value;
   }
 
   override runUntil(condition: () => boolean): boolean {

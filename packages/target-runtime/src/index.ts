@@ -1,4 +1,4 @@
-export type { StoreProvider, TargetPlatform } from "./platform.js";
+export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";
 export { type RunningTarget, startTargetOn, type Surroundings } from "./running-target.js";
 export type { Verbs } from "./verb-types.js";
 export { volatileStores } from "./volatile-stores.js";

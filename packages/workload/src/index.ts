@@ -36,4 +36,4 @@ export {
 } from "./results/fio-report.js";
 export { type Bins, bucketOf, Histogram, mergeBins, percentileOf } from "./results/histogram.js";
 export type { DirectionResults, EntryResults } from "./results/recorder.js";
-export type { Progress } from "./results/totals.js";
+export { MAX_FAILURES, type Progress } from "./results/totals.js";

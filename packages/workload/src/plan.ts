@@ -125,15 +125,19 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
   const phases: Clone[][] = [];
   const entries: ReportEntry[] = [];
   let groupId = -1;
-  let groupEntry: ReportEntry | undefined;
+  /** The present group's entries, by the job of this phase that their clones wait for. */
+  const groupEntries = new Map<string | undefined, ReportEntry>();
+  const namesInPhase = new Set<string | undefined>();
   let cloneCount = 0;
   let fileCount = 0;
 
   function entryFor(job: Job): ReportEntry {
-    if (job.groupReporting && groupEntry) return groupEntry;
+    const isApart = jobSet.reportsWaitersApart && namesInPhase.has(job.waitFor);
+    const awaited = isApart ? job.waitFor : undefined;
+    if (job.groupReporting && groupEntries.has(awaited)) return groupEntries.get(awaited)!;
     const entry = { index: entries.length, groupId, job, cloneCount: 0 };
     entries.push(entry);
-    if (job.groupReporting) groupEntry = entry;
+    if (job.groupReporting) groupEntries.set(awaited, entry);
     return entry;
   }
 
@@ -142,10 +146,14 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
     if (cloneCount > MAX_CLONES) refuse(job, `numjobs may add up to at most ${MAX_CLONES}`);
     fileCount += job.numjobs * job.fileCount;
     if (fileCount > MAX_FILES) refuse(job, `all clones together may have ${MAX_FILES} files`);
-    if (job.stonewall || phases.length === 0) phases.push([]);
+    if (job.stonewall || phases.length === 0) {
+      phases.push([]);
+      namesInPhase.clear();
+    }
+    namesInPhase.add(job.name);
     if (job.stonewall || job.newGroup || groupId < 0) {
       groupId++;
-      groupEntry = undefined;
+      groupEntries.clear();
     }
     const clones = phases.at(-1)!;
     const devices = deviceCountOf(job);

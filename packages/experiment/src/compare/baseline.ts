@@ -47,7 +47,7 @@ function simulationOf(run: BaselineRun, settings: readonly ScenarioSetting[]): S
     ...Object.entries(own).map(([key, text]) => ({ key, text })),
   ]);
   const jobSet = loadForComparing(jobInputOf({ jobs: run.streams.map(jobOf) }), []);
-  const simulation = { transport: "pcie", scenario, seed: 1, ...workloadOf(jobSet) };
+  const simulation: Simulation = { transport: "pcie", scenario, seed: 1, ...workloadOf(jobSet) };
   checkSimulation(simulation);
   return simulation;
 }

@@ -1,4 +1,10 @@
-import { checkKeys, isTransport, TRANSPORT_NAMES, TRANSPORTS } from "@nvmeof/config";
+import {
+  checkKeys,
+  isTransport,
+  TRANSPORT_NAMES,
+  type TransportName,
+  TRANSPORTS,
+} from "@nvmeof/config";
 import {
   checkSimulation,
   MODELLED_TRANSPORTS,
@@ -6,16 +12,17 @@ import {
   type ScenarioSetting,
   type Simulation,
   verifies,
+  type Workload,
 } from "@nvmeof/simulator";
 import { didYouMean, UsageError } from "@nvmeof/wire";
-import { findOption, type JobInput, type JobSet } from "@nvmeof/workload";
+import { findOption, type Job, type JobInput, type JobSet } from "@nvmeof/workload";
 import { loadForComparing, MODELLED_JOBS, withOverrides } from "./jobs.js";
 import type { RuledOut } from "./modelled-results.js";
 import { type Candidate, checkOneCapture, type CompareSettings, type Settings } from "./options.js";
 import type { Point } from "./results.js";
 import { fioPart, scenarioPart } from "./settings.js";
 import { pointsOf } from "./sweep.js";
-import { type Workload, workloadOf } from "./workload.js";
+import { workloadOf } from "./workload.js";
 
 /** One simulation of a comparison, which gives a row for each of its reporting groups. */
 export interface Case {
@@ -57,10 +64,14 @@ export function candidatesOf({ transports, candidates = [], sweep }: CompareSett
   return all;
 }
 
+/** Whether a job may call off the phases that follow it, by `exit_what=all`. */
+const mayEndRun = (job: Job): boolean =>
+  job.exitScope === "all" && (job.exitAll || job.exitAllOnError);
+
 /** Why the transport cannot run on the scenario, if it cannot. */
 function objectionTo({ transport, scenario }: Simulation): string | undefined {
   try {
-    MODELLED_TRANSPORTS.get(transport)!.check?.(scenario);
+    MODELLED_TRANSPORTS[transport].check?.(scenario);
     return undefined;
   } catch (error) {
     if (error instanceof UsageError) return error.message;
@@ -103,7 +114,8 @@ export function casesOf(
   const ruledOut: RuledOut[] = [];
   for (const point of points) {
     for (const candidate of candidates) {
-      const { label, transport } = candidate;
+      const { label } = candidate;
+      const transport = candidate.transport as TransportName;
       const own = { ...point, ...candidate.set };
       const { jobSet, workload } = read(fioPart({ ...set, ...own }));
       const scenario = scenarioOf([...base, ...scenarioPart(own)]);
@@ -115,9 +127,9 @@ export function casesOf(
       }
       checkSimulation(whole);
       const pcap = isFabric(transport) ? settings.pcap : undefined;
-      // Phases are simulations of their own, and run side by side, unless data or a capture joins them.
+      // Phases are simulations of their own, and run side by side, unless something joins them.
       const parts =
-        verifies(whole) || pcap !== undefined
+        verifies(whole) || pcap !== undefined || jobSet.jobs.some(mayEndRun)
           ? [whole]
           : whole.phases.map((phase) => ({ ...whole, phases: [phase] }));
       for (const simulation of parts) cases.push({ candidate, point, jobSet, simulation, pcap });

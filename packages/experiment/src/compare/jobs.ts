@@ -51,7 +51,10 @@ export function withOverrides(input: JobInput, options: FioOptions): JobInput {
   return { ...input, overrides: [...(input.overrides ?? []), ...optionTextsOf(options)] };
 }
 
-/** Whatever the jobs say, a comparison needs one entry for each group, with percentiles of `lat`. */
+/**
+ * Whatever the jobs say, a comparison needs one entry for each group, with percentiles of `lat`. A
+ * row's rate would mean nothing if it added up jobs that run one after another, by `wait_for`.
+ */
 export function loadForComparing(
   input: JobInput,
   builtIn: readonly FioOptions[],
@@ -61,5 +64,5 @@ export function loadForComparing(
     ? loadJobs({ ...input, options: builtIn.flatMap(optionTextsOf) })
     : loadJobs(input, settings);
   const jobs = jobSet.jobs.map((job) => ({ ...job, groupReporting: true, latPercentiles: true }));
-  return { ...jobSet, jobs };
+  return { ...jobSet, jobs, reportsWaitersApart: true };
 }

@@ -32,6 +32,7 @@ const COMPARISON = z.object({
       comparison: z.string(),
       totalResults: z.int().min(0),
       places: z.array(z.int().min(0)),
+      calledOff: z.int().min(0).optional(),
       complete: z.boolean(),
     })
     .optional(),
@@ -115,7 +116,11 @@ export function merge(given: readonly (ModelledComparison | string)[]): Modelled
       return results.map((row, index): [number, ModelledRow] => [shard!.places[index]!, row]);
     })
     .sort(([a], [b]) => a - b);
-  if (placed.length !== first.shard!.totalResults || placed.some(([place], i) => place !== i))
+  const { totalResults } = first.shard!;
+  const calledOff = parts.reduce((sum, { shard }) => sum + (shard!.calledOff ?? 0), 0);
+  const isMisplaced = ([place]: [number, ModelledRow], index: number): boolean =>
+    place >= totalResults || place === placed[index + 1]?.[0];
+  if (placed.length + calledOff !== totalResults || placed.some(isMisplaced))
     throw new UsageError(`the shards' results do not add up to one comparison; ${FIX}`, "bad-file");
   const results = placed.map(([, row]) => row);
   checkProgress(results);

@@ -1,4 +1,4 @@
-import { type TransportName, TRANSPORTS } from "@nvmeof/config";
+import { TRANSPORTS } from "@nvmeof/config";
 import {
   type Bottleneck,
   Counters,
@@ -102,6 +102,8 @@ export interface Shard {
   readonly totalResults: number;
   /** Where each of this shard's results goes among them. */
   readonly places: readonly number[];
+  /** How many of its results there are none of, as a job called their phases off. Absent if 0. */
+  readonly calledOff?: number;
   /** False if it was interrupted. */
   readonly complete: boolean;
 }
@@ -123,7 +125,10 @@ export interface ModelledComparison {
   readonly results: readonly ModelledRow[];
 }
 
-export function modelledRowOf({ candidate, point }: Case, outcome: GroupOutcome): ModelledRow {
+export function modelledRowOf(
+  { candidate, point, simulation }: Case,
+  outcome: GroupOutcome,
+): ModelledRow {
   const { label, transport, set = {} } = candidate;
   const { isCalibrated, typicalError } = evidenceOf(transport);
   const { name, directions, errors, ios, cpuNs, phaseIos } = outcome;
@@ -142,7 +147,7 @@ export function modelledRowOf({ candidate, point }: Case, outcome: GroupOutcome)
     set,
     evidence: isCalibrated ? "calibrated" : "uncalibrated",
     typicalError,
-    needs: TRANSPORTS[transport as TransportName].needs,
+    needs: TRANSPORTS[simulation.transport].needs,
     steady: outcome.isSteady,
     endedBy: outcome.endedBy,
     simulatedSeconds: Math.round(outcome.measuredNs) / NS_PER_S,

@@ -62,7 +62,9 @@ async function compareOn(
   for (const note of done.flatMap((each) => each?.notes ?? [])) onNote?.(note);
   const results = done.flatMap((each) => each?.rows ?? []);
   if (!shard && !settings.signal?.aborted) checkProgress(results);
-  const finished = new Set(own.filter((_, index) => done[index]));
+  const finished = new Map(
+    own.flatMap((each, index) => (done[index] ? [[each, done[index].rows.length] as const] : [])),
+  );
   return {
     schema: 1,
     mode: "modelled",

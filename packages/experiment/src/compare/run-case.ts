@@ -82,7 +82,9 @@ export async function runCase(given: Case, bench: Bench): Promise<CaseResult> {
   const rows: ModelledRow[] = [];
   for (const groups of phases.map(groupsIn)) {
     for (const [group, jobs] of groups.entries()) {
-      const row = result.rows[rows.length]!;
+      const row = result.rows[rows.length];
+      // A job has called the later phases off.
+      if (!row) break;
       const own = { jobs, figures: row, hosts: scenario.host.count };
       const loads = await searchLoads(own, budget, trialsOf(given, groups, group, bench));
       const maxIops = loads.findLast(({ met }) => met)?.iops ?? 0;

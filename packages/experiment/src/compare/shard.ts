@@ -34,19 +34,28 @@ function digestOf(cases: readonly Case[], rest: unknown): string {
   return hash.digest("hex").slice(0, 32);
 }
 
-/** What `merge` needs to put the rows of the `finished` cases back among the others. */
+/** What `merge` needs to put rows back among the others. `finished` has each case's count of them. */
 export function describeShard(
   number: ShardNumber,
   cases: readonly Case[],
-  finished: ReadonlySet<Case>,
+  finished: ReadonlyMap<Case, number>,
   rest: unknown,
 ): Shard {
-  const owners = cases.flatMap((each) => each.simulation.phases.flatMap(groupsIn).map(() => each));
+  const places: number[] = [];
+  let [totalResults, calledOff] = [0, 0];
+  for (const each of cases) {
+    const planned = each.simulation.phases.flatMap(groupsIn).length;
+    const rows = finished.get(each);
+    for (let row = 0; row < (rows ?? 0); row++) places.push(totalResults + row);
+    calledOff += planned - (rows ?? planned);
+    totalResults += planned;
+  }
   return {
     ...number,
     comparison: digestOf(cases, rest),
-    totalResults: owners.length,
-    places: owners.flatMap((owner, place) => (finished.has(owner) ? [place] : [])),
+    totalResults,
+    places,
+    ...(calledOff > 0 && { calledOff }),
     complete: finished.size === casesIn(number, cases).length,
   };
 }

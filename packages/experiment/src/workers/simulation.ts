@@ -28,7 +28,7 @@ export default function run({ simulation, pcap }: SimulationRequest): Simulation
     },
   };
   try {
-    return { groups: simulate(simulation, capture, logSinkFrom(0)), notes };
+    return { groups: simulate(simulation, { capture, logSink: logSinkFrom(0) }), notes };
   } catch (error) {
     if (error instanceof NvmeofError) return { code: error.code, message: error.message };
     throw error;

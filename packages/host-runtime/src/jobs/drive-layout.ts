@@ -8,7 +8,7 @@ import {
 } from "@nvmeof/config";
 import { MAX_NSID } from "@nvmeof/controller";
 import { PAGE_BYTES } from "@nvmeof/nvme";
-import { formatSize, UsageError } from "@nvmeof/wire";
+import { formatSize } from "@nvmeof/wire";
 import { bytesNeeded, changesData, type Job, type JobSet, planRun } from "@nvmeof/workload";
 import { type Assignment, dealOut } from "./assignments.js";
 import { assign, checkChoices, type Choices } from "./nsid-choices.js";
@@ -63,12 +63,6 @@ export function planForModel(
   blockBytes: number,
 ): { phases: Assignment[]; namespaces: { nsid: number; sizeBytes: number }[] } {
   checkChoices(jobSet.jobs, choices);
-  const waiting = jobSet.jobs.find(({ waitFor, stonewall }) => waitFor !== undefined && !stonewall);
-  if (waiting) {
-    throw new UsageError(
-      `job ${waiting.name}: the model measures jobs that start together; use stonewall for wait_for`,
-    );
-  }
   const { namespaces, nsids } = layOut(jobSet.jobs, choices);
   const sizes = new Map(namespaces.map(({ nsid, size }) => [nsid, size]));
   const { phases } = planRun(jobSet, (job, device) => {

@@ -102,7 +102,7 @@ export class JobHost implements JobRunner {
       const disk = new Disk(route, queueOf(place, ioQueueCount) + 1, this.#buffers);
       return platform.wrapDisk?.(disk, { clone: clones[index]!, place, maxTransferBytes }) ?? disk;
     };
-    const hosting = { deviceOf, historyOf: () => this.#history };
+    const hosting = { deviceOf, history: this.#history };
     const clock = platform.clockFor?.(clones) ?? platform.clock;
     this.#buffers.reclaim();
     return (this.#running = startClones(clones, hosting, clock, done, platform.logSink));

@@ -1,5 +1,5 @@
 import { DIRECTION_NAMES, directionsOf, type Job, RW_MODES } from "@nvmeof/workload";
-import { type BaselineRun, depthOf, sumOf } from "./run.js";
+import { type BaselineRun, runDepthOf, sumOf } from "./run.js";
 
 /** A size or a depth within this factor of one that was measured is covered. */
 const LEEWAY = 1.5;
@@ -41,7 +41,7 @@ export function gapsIn(
       const { minBytes, maxBytes } = job.sizes[direction];
       const sizes = alike.map((run) => run[name]!.ioBytes);
       const size = beyond(minBytes, maxBytes, sizes);
-      const load = beyond(depth, depth, alike.map(depthOf));
+      const load = beyond(depth, depth, alike.map(runDepthOf));
       return [
         size &&
           `${kind} of ${kib(size.wanted)} (those measured are ${size.side} ${kib(size.limit)})`,

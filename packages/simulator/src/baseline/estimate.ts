@@ -7,7 +7,7 @@ import {
   smallestWriteBytesOf,
 } from "../hardware/drive-figures.js";
 import { PCIE, type Profiles } from "../profiles.js";
-import { type BaselineRun, depthOf, iopsOf, type Observation, sumOf } from "./run.js";
+import { type BaselineRun, runDepthOf, iopsOf, type Observation, sumOf } from "./run.js";
 
 /** The 99th percentile of a normal distribution, in standard deviations. */
 const Z_99 = 2.33;
@@ -27,7 +27,7 @@ export interface Sketch {
  */
 export function estimate(run: BaselineRun, sketch: Sketch): Observation {
   const { drive, cpuFactor, cores, stacks } = sketch;
-  const depth = depthOf(run);
+  const depth = runDepthOf(run);
   const clones = sumOf(run.streams, ({ numjobs }) => numjobs);
   const isRandom = run.streams.some((stream) => stream.isRandom);
   const reads = (run.read?.iops ?? 0) / iopsOf(run);

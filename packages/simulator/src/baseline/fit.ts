@@ -4,7 +4,7 @@ import { profilesWith } from "../profiles.js";
 import { type Scenario, scenarioOf, type ScenarioSetting } from "../scenario.js";
 import { estimate } from "./estimate.js";
 import { minimise, type Vector } from "./minimise.js";
-import { type BaselineRun, depthOf, DIRECTIONS, type Observation, sumOf } from "./run.js";
+import { type BaselineRun, runDepthOf, DIRECTIONS, type Observation, sumOf } from "./run.js";
 import { faceValuesOf, type Unknown, unknownsOf, withRoomToSpare } from "./unknowns.js";
 
 const MAX_ROUNDS = 10;
@@ -51,7 +51,7 @@ function targetsOf(runs: readonly BaselineRun[]): Target[] {
         { run, weight: 1, of: (each) => each[direction]?.iops },
         { run, weight: 1, of: (each) => each[direction]?.meanNs },
         // In a deep queue the tail is the queue's, and says little of the drive's own spread.
-        { run, weight: TAIL_WEIGHT / depthOf(measured), of: (each) => each[direction]?.p99Ns },
+        { run, weight: TAIL_WEIGHT / runDepthOf(measured), of: (each) => each[direction]?.p99Ns },
       ]),
       { run, weight: CPU_WEIGHT, of: (each: Observation) => each.cpuNs },
     ].filter(({ of }) => of(measured)),

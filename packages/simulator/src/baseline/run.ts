@@ -40,7 +40,7 @@ export const DIRECTIONS = ["read", "write"] as const;
 export const sumOf = <T>(items: readonly T[], of: (item: T) => number): number =>
   items.reduce((sum, item) => sum + of(item), 0);
 
-export const depthOf = ({ streams }: BaselineRun): number =>
+export const runDepthOf = ({ streams }: BaselineRun): number =>
   sumOf(streams, ({ numjobs, iodepth }) => numjobs * iodepth);
 
 export const iopsOf = ({ read, write }: Pick<Observation, "read" | "write">): number =>

@@ -1,6 +1,6 @@
 import { NS_PER_US } from "@nvmeof/wire";
 import type { DriveFigures } from "../hardware/drive-figures.js";
-import { type BaselineRun, depthOf, iopsOf, type Observed } from "./run.js";
+import { type BaselineRun, runDepthOf, iopsOf, type Observed } from "./run.js";
 
 /** A drive with room to spare can do this many times what any run asked of it. */
 const ROOM = 2;
@@ -45,7 +45,7 @@ export function unknownsOf(runs: readonly BaselineRun[], drive: DriveFigures): U
       unknown("ssd.firmwareUs", 0, [0, 1e5], { floor: readUs / 20 }),
       unknown("ssd.units", drive.units, [4, 4096]),
     ],
-    varies(reads, depthOf) && unknown("ssd.readCrowding", 0, [0, 1], crowding),
+    varies(reads, runDepthOf) && unknown("ssd.readCrowding", 0, [0, 1], crowding),
     varies(reads, ({ read }) => read!.ioBytes) && unknown("ssd.readUsPerKiB", 0, [0, 1000], perKiB),
     new Set(reads.map(({ read }) => read!.ioBytes)).size > 2 &&
       unknown("ssd.readSizePower", 1, [0.1, 1]),
@@ -56,7 +56,7 @@ export function unknownsOf(runs: readonly BaselineRun[], drive: DriveFigures): U
       unknown("ssd.writeMBps", drive.writeMBps, [1, 1e6]),
       unknown("ssd.writeUs", drive.writeNs / NS_PER_US, [0.01, 1e5]),
     ],
-    varies(writes, depthOf) && unknown("ssd.writeCrowding", 0, [0, 1], crowding),
+    varies(writes, runDepthOf) && unknown("ssd.writeCrowding", 0, [0, 1], crowding),
     varies(writes, ({ write }) => write!.ioBytes) &&
       unknown("ssd.writeUsPerKiB", 0, [0, 1000], perKiB),
     writes.some(({ read }) => read) &&

@@ -1,3 +1,4 @@
+import type { TransportName } from "@nvmeof/config";
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { Direction, percentileOf } from "@nvmeof/workload";
 import type { FittedFigures } from "../profiles.js";
@@ -11,7 +12,7 @@ export type Metric = "iops" | "meanUs" | "addedUs" | "p99Us" | "p999Us" | "targe
 
 /** One job on one rig: 4 KiB random reads at depth 1, but for what its keys and its rig's say. */
 export interface PublishedRun {
-  readonly transport: string;
+  readonly transport: TransportName;
   readonly name: string;
   readonly keys: Keys;
   readonly published: Readonly<Partial<Record<Metric, number>>>;
@@ -53,7 +54,8 @@ export function simulationsOf(
   figures?: FittedFigures,
 ): Simulation[] {
   const keys = keysOf(study, run);
-  const transports = "addedUs" in run.published ? [run.transport, "pcie"] : [run.transport];
+  const transports: TransportName[] =
+    "addedUs" in run.published ? [run.transport, "pcie"] : [run.transport];
   return transports.map((transport) => {
     const simulation = singleJob(transport, keys);
     const depth = simulation.phases[0]!.clones.reduce((sum, { job }) => sum + job.iodepth, 0);

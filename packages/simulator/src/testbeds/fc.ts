@@ -1,5 +1,6 @@
 /** FC-NVMe on Fibre Channel's own links, and on Ethernet as FCoE. */
 
+import { DEFAULT_PORT } from "@nvmeof/config";
 import {
   Fabric,
   FCOE_OVERHEAD_BYTES,
@@ -9,10 +10,11 @@ import {
   type LoginTerms,
   MAX_PAYLOAD_BYTES,
 } from "@nvmeof/fibre-channel";
+import type { HostTransport } from "@nvmeof/nvme";
 import { fcHostTransport, FcTargetPort } from "@nvmeof/transport-fc";
-import { silentLog, UsageError } from "@nvmeof/wire";
-import { Hba, type San } from "../fibre-channel/hba.js";
+import { assert, silentLog, UsageError } from "@nvmeof/wire";
 import { HbaQueue } from "../fibre-channel/hba-queue.js";
+import { Hba, type San } from "../fibre-channel/hba.js";
 import { Outage } from "../fibre-channel/outage.js";
 import { timedHostQueue, timedTargetQueue } from "../fibre-channel/timed-queues.js";
 import { Machine } from "../hardware/cpu.js";
@@ -26,11 +28,13 @@ import { FC_FABRIC, FC_SPEEDS } from "../profiles.js";
 import type { Scenario } from "../scenario.js";
 import { targetTiming } from "./target-timing.js";
 import {
+  type AddPort,
   coreOfQueue,
+  type Crossing,
   type HostEnd,
   type ModelledTransport,
-  type Parts,
   plainDriver,
+  type Site,
   type Testbed,
 } from "./testbed.js";
 
@@ -42,21 +46,34 @@ interface Link {
   readonly maxPayloadBytes: number;
 }
 
-/** FC-NVMe's own code at both ends. An association has one pair of ports, so hosts are dealt out. */
-class FcTestbed {
-  readonly hosts: readonly HostEnd[];
-  readonly #san: San;
-  readonly #parts: Parts;
-  readonly #maxPayloadBytes: number;
+/** An HBA has one login to the target at a time, so a host has an HBA for each of its paths. */
+const hbaOwnersOf = ({ hosts, paths }: Site): Machine[] =>
+  Array.from({ length: paths }, () => hosts).flat();
 
-  constructor(parts: Parts, network: Network, { overheadBytes, maxPayloadBytes }: Link) {
-    const { world, scenario } = parts;
+/**
+ * FC-NVMe's own code at both ends. Each of the target's HBAs is a listener. An association has one
+ * pair of ports, so the hosts' HBAs are dealt out to them.
+ */
+class FcTestbed implements Crossing {
+  readonly scheme = "fc";
+  readonly hosts: readonly HostEnd[];
+  readonly #network: Network;
+  readonly #byLoss: Holdups;
+  readonly #san: San;
+  readonly #site: Site;
+  readonly #maxPayloadBytes: number;
+  #ioQueues = 0;
+
+  constructor(site: Site, network: Network, { overheadBytes, maxPayloadBytes }: Link) {
+    const { world, scenario } = site;
     const { hosts, targets } = network;
-    this.#parts = parts;
+    this.#site = site;
     this.#maxPayloadBytes = maxPayloadBytes;
-    const targetOf = (host: number): number => hosts.length + (host % targets.length);
+    this.#network = network;
+    assert(site.paths <= targets.length, "each of a host's paths has a target port of its own");
+    const targetOf = (hba: number): number => hosts.length + this.#listenerOf(hba);
     const zones = new Map(
-      hosts.map((_, host) => [this.#termsOf(host).wwpn, this.#termsOf(targetOf(host)).wwpn]),
+      hosts.map((_, hba) => [this.#termsOf(hba).wwpn, this.#termsOf(targetOf(hba)).wwpn]),
     );
     const fabric = new Fabric({
       clock: world,
@@ -78,51 +95,64 @@ class FcTestbed {
     }
 
     const target = targets[0]!.machine;
-    this.#serve(target, san.hbas.slice(hosts.length));
     const timing = targetTiming(target, scenario.ssd, target.stack.offloadTargetCommandNs);
-    const byLoss = world.gauges.add("loss", new Holdups(world, hosts.length));
-    this.hosts = parts.hosts.map(({ stack }, host) => ({
-      transport: this.#transportOf(san.hbas[host]!, new Outage(world, byLoss)),
-      subnqn: parts.addSubsystem(host, timing).nqn,
+    this.#byLoss = world.gauges.add("loss", new Holdups(world, hosts.length));
+    this.hosts = site.hosts.map(({ stack }) => ({
       driver: plainDriver(stack.offloadHostSubmitNs, stack.offloadHostCompleteNs),
+      timing,
     }));
   }
 
   /** A first connection is not retried, and no frame is sent twice, so damage waits until now. */
   onConnected(): void {
-    this.#san.damageChance = this.#parts.scenario.path.loss;
+    this.#san.damageChance = this.#site.scenario.path.loss;
     for (const { sent } of this.#san.hbas) sent.frames = sent.wireBytes = 0;
   }
 
   #termsOf(address: number): LoginTerms {
-    const { credits } = this.#parts.scenario.fc;
+    const { credits } = this.#site.scenario.fc;
     return { ...localNames(address + 1), credits, maxPayloadBytes: this.#maxPayloadBytes };
   }
 
-  #serve(machine: Machine, hbas: readonly Hba[]): void {
-    const { world, target } = this.#parts;
-    let ioQueues = 0;
-    for (const hba of hbas) {
-      const engine = new OffloadEngine(world, ENGINE);
-      const terms = this.#termsOf(hba.adapter.address);
-      // The hosts' queue depths bound what the target holds.
-      const settings = { clock: world, log: silentLog, terms, maxSolicitedBytes: Infinity };
-      new FcTargetPort(settings, (description) => {
-        const port = target.addPort(description);
-        return {
-          accept: (link, reached) =>
-            timedTargetQueue(
-              new HbaQueue(machine.core(0), engine),
-              port.accept(link, reached),
-              () => machine.core(ioQueues++),
-            ),
-        };
-      }).attach(hba.openLink(), () => undefined);
-    }
+  /** The target port, counted from 0, that a host's HBA is zoned to. */
+  #listenerOf(hba: number): number {
+    const { length } = this.#site.hosts;
+    return ((hba % length) + Math.floor(hba / length)) % this.#network.targets.length;
   }
 
-  #transportOf(hba: Hba, outage: Outage): HostEnd["transport"] {
-    const { world, capture } = this.#parts;
+  portsOf(host: number): number[] {
+    const { hosts, paths } = this.#site;
+    const portOf = (path: number): number =>
+      DEFAULT_PORT + this.#listenerOf(path * hosts.length + host);
+    return Array.from({ length: paths }, (_, path) => portOf(path));
+  }
+
+  listen(port: number, addPort: AddPort): () => void {
+    const { world } = this.#site;
+    const { machine, address } = this.#network.targets[port - DEFAULT_PORT]!;
+    const engine = new OffloadEngine(world, ENGINE);
+    const terms = this.#termsOf(address);
+    // The hosts' queue depths bound what the target holds.
+    const settings = { clock: world, log: silentLog, terms, maxSolicitedBytes: Infinity };
+    const link = this.#san.hbas[address]!.openLink();
+    new FcTargetPort(settings, (description) => {
+      const entrance = addPort(description);
+      return {
+        accept: (queueLink, reached) =>
+          timedTargetQueue(
+            new HbaQueue(machine.core(0), engine),
+            entrance.accept(queueLink, reached),
+            () => machine.core(this.#ioQueues++),
+          ),
+      };
+    }).attach(link, () => undefined);
+    return () => link.close();
+  }
+
+  dial(host: number, port: number): HostTransport {
+    const { world, hosts, capture } = this.#site;
+    const hba = this.#san.hbas[this.portsOf(host).indexOf(port) * hosts.length + host]!;
+    const outage = new Outage(world, this.#byLoss);
     const { machine, address } = hba.adapter;
     const engine = new OffloadEngine(world, ENGINE);
     hba.capture = capture;
@@ -158,8 +188,8 @@ const withoutLoss = (scenario: Scenario): Scenario => ({
   path: { ...scenario.path, loss: 0 },
 });
 
-function native(parts: Parts): Testbed {
-  const { world, scenario } = parts;
+function native(site: Site): Testbed {
+  const { world, scenario } = site;
   const { gfc, credits } = scenario.fc;
   const { gigabaud, bitsPerSymbol, dataBits, lineBits } = FC_SPEEDS[gfc];
   const medium = creditMedium(world, {
@@ -169,27 +199,29 @@ function native(parts: Parts): Testbed {
     forwardingNs: FC_FABRIC.forwardingNs,
   });
   const target = new Machine(world, "target", scenario.target);
-  const network = new Network(withoutLoss(scenario), medium, parts.hosts, target);
+  const network = new Network(withoutLoss(scenario), medium, hbaOwnersOf(site), target);
   const link = { overheadBytes: FC_FABRIC.framingBytes, maxPayloadBytes: MAX_PAYLOAD_BYTES };
-  const testbed = new FcTestbed(parts, network, link);
+  const testbed = new FcTestbed(site, network, link);
   return {
     hosts: testbed.hosts,
+    crossing: testbed,
     onConnected: () => testbed.onConnected(),
     findings: () => ({ creditsToFillLink: network.framesToFillLink(testbed.wireBytesPerCredit()) }),
   };
 }
 
-function overEthernet(parts: Parts): Testbed {
-  const { world, scenario } = parts;
+function overEthernet(site: Site): Testbed {
+  const { world, scenario } = site;
   const target = new Machine(world, "target", scenario.target);
-  const network = new Ethernet(world, withoutLoss(scenario), parts.hosts, target);
+  const network = new Ethernet(world, withoutLoss(scenario), hbaOwnersOf(site), target);
   const roomBytes = scenario.ethernet.mtu - FCOE_OVERHEAD_BYTES - FRAME_OVERHEAD_BYTES;
-  const testbed = new FcTestbed(parts, network, {
+  const testbed = new FcTestbed(site, network, {
     overheadBytes: ETHERNET_OVERHEAD_BYTES + FCOE_OVERHEAD_BYTES,
     maxPayloadBytes: Math.min(roomBytes & ~3, MAX_PAYLOAD_BYTES),
   });
   return {
     hosts: testbed.hosts,
+    crossing: testbed,
     onConnected() {
       testbed.onConnected();
       network.startBackground();

@@ -10,15 +10,8 @@ import { checkCabling, linkDelayNs, Network } from "../network/network.js";
 import { ETHERNET_OVERHEAD_BYTES } from "../network/switch.js";
 import { INFINIBAND, RDMA_ENGINE } from "../profiles.js";
 import { PacketFrame, type PacketNetwork, PacketPort } from "../rdma/packet-port.js";
-import { NVME_PORT } from "./queue-ends.js";
-import { adapterMemory, rdmaHosts } from "./rdma.js";
-import {
-  type HostEnd,
-  type ModelledTransport,
-  type Parts,
-  tapHosts,
-  type Testbed,
-} from "./testbed.js";
+import { adapterMemory, rdmaTestbed } from "./rdma.js";
+import { type ModelledTransport, type Site, tapHosts, type Testbed } from "./testbed.js";
 
 const ETHERNET_HEADER_BYTES = 14;
 /** A BTH and a RETH. */
@@ -36,8 +29,8 @@ interface Link extends Pick<PacketNetwork, "framing" | "overheadBytes" | "usesEc
   readonly queueNs: number;
 }
 
-function hostsOn(parts: Parts, network: Network, { pathMtu, queueNs, ...link }: Link): HostEnd[] {
-  const { world, scenario } = parts;
+function testbedOn(site: Site, network: Network, { pathMtu, queueNs, ...link }: Link): Testbed {
+  const { world, scenario } = site;
   const { switches } = scenario.path;
   // Whoever runs a long or slow path raises the timeout well above its worst round trip.
   const worstNs = 2 * linkDelayNs(scenario) * (switches + 1) + queueNs * switches;
@@ -53,32 +46,35 @@ function hostsOn(parts: Parts, network: Network, { pathMtu, queueNs, ...link }: 
       maxAckTimeoutNs: Math.max(RDMA_ENGINE.maxAckTimeoutMs * NS_PER_MS, ackTimeoutNs),
       maxConnections: Infinity,
     },
-    byLoss: world.gauges.add("loss", new Holdups(world, parts.hosts.length * parts.queuesPerHost)),
+    byLoss: world.gauges.add("loss", new Holdups(world, site.hosts.length * site.queuesPerHost)),
     ports: new Map(),
   };
   const ports = [...network.hosts, ...network.targets].map((each) => new PacketPort(shared, each));
-  tapHosts(parts, network, (frame) => (frame instanceof PacketFrame ? frame.encode() : undefined));
-  return rdmaHosts(parts, {
+  tapHosts(site, network, (frame) => (frame instanceof PacketFrame ? frame.encode() : undefined));
+  return rdmaTestbed(site, {
+    scheme: link.framing === "infiniband" ? "ib" : "roce",
     provider: link.framing,
     network,
-    listen: ({ address }, acceptor) => ports[address]!.provider.listen(NVME_PORT, acceptor),
-    connector: ({ near, far }) =>
-      ports[near.adapter.address]!.provider.connector(
-        ports[far.adapter.address]!.address,
-        NVME_PORT,
-      ),
+    listen(port, acceptorAt) {
+      const stops = network.targets.map((adapter) =>
+        ports[adapter.address]!.provider.listen(port, acceptorAt(adapter)),
+      );
+      return () => stops.forEach((stop) => stop());
+    },
+    connector: ({ near, far }, port) =>
+      ports[near.adapter.address]!.provider.connector(ports[far.adapter.address]!.address, port),
   });
 }
 
-function onEthernet(parts: Parts, framing: Framing): Testbed {
-  const { world, scenario } = parts;
+function onEthernet(site: Site, framing: Framing): Testbed {
+  const { world, scenario } = site;
   const target = new Machine(world, "target", scenario.target);
-  const network = new Ethernet(world, scenario, parts.hosts, target);
+  const network = new Ethernet(world, scenario, site.hosts, target);
   const wrappingBytes = FRAMING_OVERHEAD_BYTES[framing] - ETHERNET_HEADER_BYTES;
   const { gbps, targetGbps, bufferMiB, ecn, mtu: frameMtu } = scenario.ethernet;
   const roomBytes = frameMtu - wrappingBytes - LONGEST_HEADER_BYTES;
   return {
-    hosts: hostsOn(parts, network, {
+    ...testbedOn(site, network, {
       framing,
       overheadBytes: ETHERNET_OVERHEAD_BYTES + wrappingBytes,
       // The ECN bits are in the IP header.
@@ -87,12 +83,12 @@ function onEthernet(parts: Parts, framing: Framing): Testbed {
       queueNs: (bufferMiB * 2 ** 20 * 8) / Math.min(gbps, targetGbps),
     }),
     onConnected: () => network.startBackground(),
-    findings: () => adapterMemory(parts, RDMA_ENGINE.contextBytes),
+    findings: () => adapterMemory(site, RDMA_ENGINE.contextBytes),
   };
 }
 
-function native(parts: Parts): Testbed {
-  const { world, scenario } = parts;
+function native(site: Site): Testbed {
+  const { world, scenario } = site;
   const { gbps, bufferKiB } = scenario.infiniband;
   const creditsFor = (bytes: number): number => Math.ceil(bytes / CREDIT_BYTES);
   const medium = creditMedium(world, {
@@ -102,19 +98,19 @@ function native(parts: Parts): Testbed {
     forwardingNs: INFINIBAND.forwardingNs,
   });
   const target = new Machine(world, "target", scenario.target);
-  const network = new Network(scenario, medium, parts.hosts, target);
+  const network = new Network(scenario, medium, site.hosts, target);
   const overheadBytes = FRAMING_OVERHEAD_BYTES.infiniband + DELIMITER_BYTES;
   const link = {
     framing: "infiniband",
     overheadBytes,
     usesEcn: false,
     pathMtu: LARGEST_MTU,
-    queueNs: (parts.hosts.length * bufferKiB * 1024 * 8) / gbps,
+    queueNs: (site.hosts.length * bufferKiB * 1024 * 8) / gbps,
   } as const;
   return {
-    hosts: hostsOn(parts, network, link),
+    ...testbedOn(site, network, link),
     findings: () => ({
-      ...adapterMemory(parts, RDMA_ENGINE.contextBytes),
+      ...adapterMemory(site, RDMA_ENGINE.contextBytes),
       creditsToFillLink:
         network.framesToFillLink(LARGEST_MTU + overheadBytes) *
         creditsFor(LARGEST_MTU + overheadBytes + LONGEST_HEADER_BYTES),
@@ -124,7 +120,7 @@ function native(parts: Parts): Testbed {
 
 export const roce: ModelledTransport = {
   check: checkCabling,
-  build: (parts) => onEthernet(parts, "roce-v2"),
+  build: (site) => onEthernet(site, "roce-v2"),
 };
 
 export const roceV1: ModelledTransport = {
@@ -132,7 +128,7 @@ export const roceV1: ModelledTransport = {
     checkCabling(scenario);
     checkUnrouted("RoCEv1", scenario);
   },
-  build: (parts) => onEthernet(parts, "roce-v1"),
+  build: (site) => onEthernet(site, "roce-v1"),
 };
 
 export const ib: ModelledTransport = {

@@ -1,38 +1,38 @@
 import { iwarpConnector, serveIwarp } from "@nvmeof/rdma";
-import { type ByteStream, silentLog } from "@nvmeof/wire";
+import { silentLog } from "@nvmeof/wire";
 import { Machine } from "../hardware/cpu.js";
-import type { Adapter } from "../network/adapter.js";
 import { Ethernet } from "../network/ethernet.js";
 import { checkCabling } from "../network/network.js";
 import { RDMA_ENGINE } from "../profiles.js";
 import { onAdapter } from "../tcp/processor.js";
 import { HEADER_BYTES } from "../tcp/segment.js";
-import { adapterMemory, rdmaHosts } from "./rdma.js";
+import { adapterMemory, rdmaTestbed } from "./rdma.js";
 import { TcpConnections } from "./tcp-connections.js";
-import type { ModelledTransport, Parts, Testbed } from "./testbed.js";
+import type { ModelledTransport, Site, Testbed } from "./testbed.js";
 
 /** The real iWARP provider over the model's TCP, both on the adapter. */
-function build(parts: Parts): Testbed {
-  const { world, scenario } = parts;
+function build(site: Site): Testbed {
+  const { world, scenario } = site;
   const target = new Machine(world, "target", scenario.target);
-  const network = new Ethernet(world, scenario, parts.hosts, target);
-  const connections = new TcpConnections(parts, network, () => onAdapter(world));
+  const network = new Ethernet(world, scenario, site.hosts, target);
+  const connections = new TcpConnections(site, network, () => onAdapter(world));
   // A CRC would cost the adapter no time, and its field is sent either way.
   const settings = { clock: world, crc: false, segmentBytes: scenario.ethernet.mtu - HEADER_BYTES };
-  const servers = new Map<Adapter, (stream: ByteStream) => void>();
   const { contextBytes, tcpContextBytes } = RDMA_ENGINE;
   return {
-    hosts: rdmaHosts(parts, {
+    ...rdmaTestbed(site, {
+      scheme: "iwarp",
       provider: "iwarp",
       network,
-      listen: (adapter, acceptor) =>
-        servers.set(adapter, serveIwarp({ ...settings, log: silentLog }, acceptor)),
-      connector: (ends) =>
-        iwarpConnector(connections.dial(ends, servers.get(ends.far.adapter)!), settings),
+      listen: (port, acceptorAt) =>
+        connections.listen(port, (stream, adapter) =>
+          serveIwarp({ ...settings, log: silentLog }, acceptorAt(adapter))(stream),
+        ),
+      connector: (ends, port) => iwarpConnector(connections.dial(ends, port), settings),
     }),
     onConnected: () => network.startBackground(),
     findings: () =>
-      adapterMemory(parts, contextBytes + tcpContextBytes + connections.mostUnacknowledgedBytes),
+      adapterMemory(site, contextBytes + tcpContextBytes + connections.mostUnacknowledgedBytes),
   };
 }
 

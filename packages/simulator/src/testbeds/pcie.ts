@@ -1,9 +1,4 @@
-import {
-  type BusDevice,
-  type HostBus,
-  PcieDevice,
-  pcieHostTransport,
-} from "@nvmeof/transport-pcie";
+import type { BusDevice, DeviceBus, HostBus } from "@nvmeof/transport-pcie";
 import type { Machine } from "../hardware/cpu.js";
 import { DriveArray } from "../hardware/drive-array.js";
 import { Stage } from "../measure/trace.js";
@@ -11,8 +6,8 @@ import {
   coreOfQueue,
   type HostEnd,
   type ModelledTransport,
-  type Parts,
   plainDriver,
+  type Site,
 } from "./testbed.js";
 import { driveTiming, type StoreTiming } from "./timed-store.js";
 
@@ -22,31 +17,22 @@ const atOnce: StoreTiming = (_kind, _place, _offset, _length, done) => done();
  * A host with drives of its own. The bus itself takes no time: doorbells and DMA are part of the
  * drive's model, so a drive behaves the same here as it does inside a target.
  */
-export function localHost(parts: Parts, host: Machine, index: number): HostEnd {
-  const { world, scenario, target } = parts;
+export function localHost(site: Site, host: Machine): HostEnd {
+  const { world, scenario } = site;
   const { driveSubmitNs, driveCompleteNs } = host.stack;
   const drives = DriveArray.of(world, scenario.ssd);
-  const subsystem = parts.addSubsystem(
-    index,
-    drives ? driveTiming(world, drives, Stage.host) : atOnce,
-  );
-
-  const memory = new Uint8Array(parts.hostMemoryBytes);
+  const memory = new Uint8Array(site.hostMemoryBytes);
   const registers = new Map<number, number>();
   let device: BusDevice;
   let onInterrupt: (vector: number) => void;
-  new PcieDevice(
-    {
-      memory,
-      showRegister: (offset, value) => registers.set(offset, value),
-      interrupt: (vector) =>
-        coreOfQueue(host, vector).driveInterrupt.run(driveCompleteNs, () => onInterrupt(vector)),
-      start: (started) => (device = started),
-    },
-    world,
-    (rings) => target.addMemoryController(subsystem, rings),
-  ).start();
-  const bus: HostBus = {
+  const deviceEnd: DeviceBus = {
+    memory,
+    showRegister: (offset, value) => registers.set(offset, value),
+    interrupt: (vector) =>
+      coreOfQueue(host, vector).driveInterrupt.run(driveCompleteNs, () => onInterrupt(vector)),
+    start: (started) => (device = started),
+  };
+  const hostEnd: HostBus = {
     memory,
     readRegister: (offset) => registers.get(offset) ?? 0,
     writeRegister: (offset, value) =>
@@ -57,12 +43,12 @@ export function localHost(parts: Parts, host: Machine, index: number): HostEnd {
     start: (handler) => (onInterrupt = handler),
   };
   return {
-    transport: pcieHostTransport(bus, world),
-    subnqn: subsystem.nqn,
     driver: plainDriver(driveSubmitNs, 0),
+    timing: drives ? driveTiming(world, drives, Stage.host) : atOnce,
+    bus: { host: hostEnd, device: deviceEnd },
   };
 }
 
 export const pcie: ModelledTransport = {
-  build: (parts) => ({ hosts: parts.hosts.map((host, index) => localHost(parts, host, index)) }),
+  build: (site) => ({ hosts: site.hosts.map((host) => localHost(site, host)) }),
 };

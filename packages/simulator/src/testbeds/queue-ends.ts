@@ -3,9 +3,7 @@ import type { SocketAddress } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
 import type { Adapter } from "../network/adapter.js";
 import type { Network } from "../network/network.js";
-import { coreOfQueue, type Parts } from "./testbed.js";
-
-export const NVME_PORT = 4420;
+import { coreOfQueue, type Site } from "./testbed.js";
 
 /** Where one end of a queue's connection lives. */
 export interface QueueEnd {
@@ -21,7 +19,7 @@ export interface QueueEnds {
 
 /** All hosts' I/O queues, host after host, are dealt out to the target's cores and ports. */
 export function queueEnds(
-  { scenario, queuesPerHost }: Parts,
+  { scenario, queuesPerHost }: Site,
   { hosts, targets }: Network,
   host: number,
   qid: number,

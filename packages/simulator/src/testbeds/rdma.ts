@@ -1,3 +1,4 @@
+import type { Scheme } from "@nvmeof/config";
 import { type Acceptor, type Connector, KeyTable, type Provider } from "@nvmeof/rdma";
 import { DEFAULT_RDMA_TARGET, rdmaHostTransport, serveRdma } from "@nvmeof/transport-rdma";
 import { silentLog } from "@nvmeof/wire";
@@ -6,22 +7,33 @@ import type { Adapter } from "../network/adapter.js";
 import type { Network } from "../network/network.js";
 import { RDMA_ENGINE } from "../profiles.js";
 import { TimedDomain, TimedQueuePair } from "../rdma/timed-verbs.js";
-import { NVME_PORT, type QueueEnds, queueEnds, transportByQueue } from "./queue-ends.js";
+import { queueEnds, type QueueEnds, transportByQueue } from "./queue-ends.js";
 import { targetTiming } from "./target-timing.js";
-import { type Findings, type HostEnd, type Parts, plainDriver } from "./testbed.js";
+import {
+  type Crossing,
+  type Findings,
+  plainDriver,
+  portsForPaths,
+  type Site,
+  type Testbed,
+} from "./testbed.js";
 
 /** A provider of verbs on a modelled network. */
 export interface VerbsFabric {
+  readonly scheme: Scheme;
   readonly provider: Provider;
   readonly network: Network;
-  /** Told, for each of the target's adapters, what answers the requests that reach it. */
-  listen(adapter: Adapter, acceptor: Acceptor): void;
-  connector(ends: QueueEnds): Connector;
+  /**
+   * Told what answers the requests that reach `port` through each of the target's adapters. Returns
+   * a function that stops listening.
+   */
+  listen(port: number, acceptorAt: (adapter: Adapter) => Acceptor): () => void;
+  connector(ends: QueueEnds, port: number): Connector;
 }
 
 /** NVMe/RDMA's own code at both ends, with the time that verbs take. */
-export function rdmaHosts(parts: Parts, fabric: VerbsFabric): HostEnd[] {
-  const { world, scenario } = parts;
+export function rdmaTestbed(site: Site, fabric: VerbsFabric): Testbed {
+  const { world, scenario } = site;
   const { network, provider } = fabric;
   const { inCapsuleBytes, cachedQueuePairs } = scenario.rdma;
   const newEngine = (): OffloadEngine =>
@@ -29,51 +41,51 @@ export function rdmaHosts(parts: Parts, fabric: VerbsFabric): HostEnd[] {
   // The hosts' queue depths bound what the target holds.
   const limits = { ...DEFAULT_RDMA_TARGET, inCapsuleBytes, budgetBytes: Infinity };
   const settings = { ...limits, clock: world, log: silentLog };
-  const serve = serveRdma(
-    { provider, bound: { host: "0.0.0.0", port: NVME_PORT }, settings },
-    (port) => parts.target.addPort(port),
-  );
 
   const target = network.targets[0]!.machine;
+  const targetEngines = new Map(network.targets.map((adapter) => [adapter, newEngine()]));
+  const timing = targetTiming(target, scenario.ssd, target.stack.offloadTargetCommandNs);
+  const hostAdapters = site.hosts.map(() => ({ engine: newEngine(), keys: new KeyTable() }));
   let accepted = 0;
-  for (const adapter of network.targets) {
-    const engine = newEngine();
-    fabric.listen(adapter, (request) => {
-      const place = { core: target.core(accepted++), engine };
+
+  const listen: Crossing["listen"] = (port, addPort) => {
+    const serve = serveRdma({ provider, bound: { host: "0.0.0.0", port }, settings }, addPort);
+    return fabric.listen(port, (adapter) => (request) => {
+      const place = { core: target.core(accepted++), engine: targetEngines.get(adapter)! };
       serve({
         ...request,
         accept: (parameters, setup) =>
           new TimedQueuePair(place, setup, (timed) => request.accept(parameters, timed)),
       });
     });
-  }
-
-  const timing = targetTiming(target, scenario.ssd, target.stack.offloadTargetCommandNs);
-  return parts.hosts.map(({ stack }, host) => {
-    const engine = newEngine();
-    const keys = new KeyTable();
-    return {
-      transport: transportByQueue((qid) => {
-        const ends = queueEnds(parts, network, host, qid);
-        const place = { core: ends.near.core, engine };
-        const connect = fabric.connector(ends);
-        return rdmaHostTransport({
-          name: "the modelled target",
-          connect: (parameters, setup) =>
-            new TimedQueuePair(place, setup, (timed) => connect(parameters, timed)),
-          newDomain: () => new TimedDomain(keys, place),
-        });
-      }),
-      subnqn: parts.addSubsystem(host, timing).nqn,
+  };
+  const dial: Crossing["dial"] = (host, port) =>
+    transportByQueue((qid) => {
+      const { engine, keys } = hostAdapters[host]!;
+      const ends = queueEnds(site, network, host, qid);
+      const place = { core: ends.near.core, engine };
+      const connect = fabric.connector(ends, port);
+      return rdmaHostTransport({
+        name: "the modelled target",
+        connect: (parameters, setup) =>
+          new TimedQueuePair(place, setup, (timed) => connect(parameters, timed)),
+        newDomain: () => new TimedDomain(keys, place),
+      });
+    });
+  return {
+    hosts: site.hosts.map(({ stack }) => ({
       driver: plainDriver(stack.offloadHostSubmitNs, stack.offloadHostCompleteNs),
-    };
-  });
+      timing,
+    })),
+    crossing: { scheme: fabric.scheme, portsOf: portsForPaths(site), listen, dial },
+  };
 }
 
-/** Each host has its I/O queues and an admin queue. */
-export function adapterMemory(parts: Parts, bytesPerConnection: number): Findings {
+/** On each path, each host has its I/O queues and an admin queue. */
+export function adapterMemory(site: Site, bytesPerConnection: number): Findings {
   return {
     adapterBytesPerConnection: bytesPerConnection,
-    targetAdapterBytes: bytesPerConnection * parts.hosts.length * (parts.queuesPerHost + 1),
+    targetAdapterBytes:
+      bytesPerConnection * site.hosts.length * site.paths * (site.queuesPerHost + 1),
   };
 }

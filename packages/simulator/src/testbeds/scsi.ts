@@ -52,9 +52,9 @@ class SingleQueue implements Driver {
 
 /** The queueing of a legacy SCSI stack, not its protocol: the drives and commands are NVMe's. */
 export const scsi: ModelledTransport = {
-  build: (parts) => ({
-    hosts: parts.hosts.map((host, index) => ({
-      ...localHost(parts, host, index),
+  build: (site) => ({
+    hosts: site.hosts.map((host) => ({
+      ...localHost(site, host),
       driver: new SingleQueue(host),
       maxIoQueues: 1,
     })),

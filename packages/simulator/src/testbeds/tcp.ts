@@ -4,34 +4,45 @@ import { Machine } from "../hardware/cpu.js";
 import { Ethernet } from "../network/ethernet.js";
 import { checkCabling } from "../network/network.js";
 import { onCore } from "../tcp/processor.js";
-import { NVME_PORT, queueEnds, transportByQueue } from "./queue-ends.js";
+import { queueEnds, transportByQueue } from "./queue-ends.js";
 import { targetTiming } from "./target-timing.js";
 import { TcpConnections } from "./tcp-connections.js";
-import { type ModelledTransport, type Parts, plainDriver, type Testbed } from "./testbed.js";
+import {
+  type ModelledTransport,
+  plainDriver,
+  portsForPaths,
+  type Site,
+  type Testbed,
+} from "./testbed.js";
 
 /** NVMe/TCP's own code at both ends, on modelled sockets, adapters and switches. */
-function build(parts: Parts): Testbed {
-  const { world, scenario } = parts;
+function build(site: Site): Testbed {
+  const { world, scenario } = site;
   const { inCapsuleBytes, hdrDigest: headerDigest, dataDigest } = scenario.tcp;
   const target = new Machine(world, "target", scenario.target);
-  const ethernet = new Ethernet(world, scenario, parts.hosts, target);
-  const connections = new TcpConnections(parts, ethernet, (core) => onCore(core, dataDigest));
-  const serve = serveTcp(
-    { host: "0.0.0.0", port: NVME_PORT },
-    { ...DEFAULT_TCP_TARGET, inCapsuleBytes, clock: world, log: silentLog },
-    (port) => parts.target.addPort(port),
-  );
+  const ethernet = new Ethernet(world, scenario, site.hosts, target);
+  const connections = new TcpConnections(site, ethernet, (core) => onCore(core, dataDigest));
+  const settings = { ...DEFAULT_TCP_TARGET, inCapsuleBytes, clock: world, log: silentLog };
   const timing = targetTiming(target, scenario.ssd, target.stack.tcpTargetCommandNs);
   return {
-    hosts: parts.hosts.map(({ stack }, host) => ({
-      transport: transportByQueue((qid) => {
-        const dial = connections.dial(queueEnds(parts, ethernet, host, qid), serve);
-        const name = "the modelled target";
-        return tcpHostTransport({ name, dial, headerDigest, dataDigest, hpda: 0 });
-      }),
-      subnqn: parts.addSubsystem(host, timing).nqn,
+    hosts: site.hosts.map(({ stack }) => ({
       driver: plainDriver(stack.tcpHostSubmitNs, stack.tcpHostCompleteNs),
+      timing,
     })),
+    crossing: {
+      scheme: "tcp",
+      portsOf: portsForPaths(site),
+      listen(port, addPort) {
+        const serve = serveTcp({ host: "0.0.0.0", port }, settings, addPort);
+        return connections.listen(port, (stream) => serve(stream));
+      },
+      dial: (host, port) =>
+        transportByQueue((qid) => {
+          const dial = connections.dial(queueEnds(site, ethernet, host, qid), port);
+          const name = "the modelled target";
+          return tcpHostTransport({ name, dial, headerDigest, dataDigest, hpda: 0 });
+        }),
+    },
     onConnected: () => ethernet.startBackground(),
   };
 }

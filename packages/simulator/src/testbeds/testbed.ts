@@ -1,5 +1,7 @@
-import type { NvmeTarget, Subsystem } from "@nvmeof/controller";
+import { DEFAULT_PORT, type Scheme } from "@nvmeof/config";
 import type { HostTransport } from "@nvmeof/nvme";
+import type { ListenRequest } from "@nvmeof/target-runtime";
+import type { DeviceBus, HostBus } from "@nvmeof/transport-pcie";
 import type { Action } from "@nvmeof/wire";
 import type { Core, Machine } from "../hardware/cpu.js";
 import type { Network } from "../network/network.js";
@@ -15,19 +17,17 @@ export interface VirtualCapture {
 }
 
 /** What a transport is given to build its hardware from. */
-export interface Parts {
+export interface Site {
   readonly world: World;
   readonly scenario: Scenario;
   readonly hosts: readonly Machine[];
   /** The I/O queues that each host will ask for. */
   readonly queuesPerHost: number;
-  /** The real controller code, with no subsystem yet. */
-  readonly target: NvmeTarget;
+  /** How many paths each host has to the target. */
+  readonly paths: number;
   /** What a host's queues and buffers can take of its memory. */
   readonly hostMemoryBytes: number;
   readonly capture: VirtualCapture | undefined;
-  /** Gives a host a subsystem of its own, with the namespaces that the jobs need. */
-  addSubsystem(host: number, timing: StoreTiming): Subsystem;
 }
 
 /** A transport's part of a host's CPU work on each I/O. `costNs` is the rest of that work. */
@@ -45,11 +45,31 @@ export function plainDriver(submitNs: number, completeNs: number): Driver {
   };
 }
 
+/** The hardware that one host has, or has the use of. */
 export interface HostEnd {
-  readonly transport: HostTransport;
-  readonly subnqn: string;
   readonly driver: Driver;
   readonly maxIoQueues?: number;
+  /** What an access to one of its namespaces takes. */
+  readonly timing: StoreTiming;
+  /** The two ends of the bus to its own drives, if it has any. */
+  readonly bus?: { readonly host: HostBus; readonly device: DeviceBus };
+}
+
+export type AddPort = ListenRequest["addPort"];
+
+/** The way from the hosts to the target. Each of the target's listeners has a port number. */
+export interface Crossing {
+  readonly scheme: Scheme;
+  /** The listeners that a host has a path to. */
+  portsOf(host: number): readonly number[];
+  /** Returns a function that stops the listener. */
+  listen(port: number, addPort: AddPort): () => void;
+  dial(host: number, port: number): HostTransport;
+}
+
+/** Where every host can reach every listener, there is one for each path. */
+export function portsForPaths({ paths }: Site): () => number[] {
+  return () => Array.from({ length: paths }, (_, path) => DEFAULT_PORT + path);
 }
 
 /** Figures that only some transports have. */
@@ -64,6 +84,8 @@ export interface Findings {
 export interface Testbed {
   /** One for each host. */
   readonly hosts: readonly HostEnd[];
+  /** Left out where each host has drives of its own. */
+  readonly crossing?: Crossing;
   /** The hosts have connected, and the jobs are about to start. */
   onConnected?(): void;
   findings?(): Findings;
@@ -72,7 +94,7 @@ export interface Testbed {
 export interface ModelledTransport {
   /** Throws if it cannot run on this scenario. */
   check?(scenario: Scenario): void;
-  build(parts: Parts): Testbed;
+  build(site: Site): Testbed;
 }
 
 /** I/O queue N is served by the core that its clone runs on; the admin queue by the first. */
@@ -82,7 +104,7 @@ export function coreOfQueue(host: Machine, qid: number): Core {
 
 /** Records the frames at the hosts' ports, if there is a capture. */
 export function tapHosts(
-  { world, capture }: Parts,
+  { world, capture }: Site,
   { hosts }: Network,
   encode: (frame: Frame) => Uint8Array | undefined,
 ): void {

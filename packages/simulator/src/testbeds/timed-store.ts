@@ -27,16 +27,18 @@ export function driveTiming(world: World, drives: DriveArray, home: Stage): Stor
 
 /** A store that answers at once, made to take the time that hardware would. */
 export class TimedStore implements Store {
-  readonly sizeBytes: number;
   readonly #inner: Store;
   readonly #place: number;
   readonly #timing: StoreTiming;
 
   constructor(inner: Store, place: number, timing: StoreTiming) {
-    this.sizeBytes = inner.sizeBytes;
     this.#inner = inner;
     this.#place = place;
     this.#timing = timing;
+  }
+
+  get sizeBytes(): number {
+    return this.#inner.sizeBytes;
   }
 
   read(offset: number, length: number, done: ReadCallback): void {

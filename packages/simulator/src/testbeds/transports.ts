@@ -1,3 +1,4 @@
+import type { TransportName } from "@nvmeof/config";
 import { fc, fcoe } from "./fc.js";
 import { ib, roce, roceV1 } from "./infiniband.js";
 import { iwarp } from "./iwarp.js";
@@ -6,14 +7,7 @@ import { scsi } from "./scsi.js";
 import { tcp } from "./tcp.js";
 import type { ModelledTransport } from "./testbed.js";
 
-export const MODELLED_TRANSPORTS: ReadonlyMap<string, ModelledTransport> = new Map([
-  ["pcie", pcie],
-  ["roce", roce],
-  ["iwarp", iwarp],
-  ["ib", ib],
-  ["tcp", tcp],
-  ["fc", fc],
-  ["roce-v1", roceV1],
-  ["fcoe", fcoe],
-  ["scsi", scsi],
-]);
+export const MODELLED_TRANSPORTS: Readonly<Record<TransportName, ModelledTransport>> = {
+  ...{ pcie, roce, iwarp, ib, tcp, fc },
+  ...{ "roce-v1": roceV1, fcoe, scsi },
+};

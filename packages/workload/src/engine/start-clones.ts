@@ -28,8 +28,10 @@ export interface PhaseResults {
 export interface RunningClones {
   /** Issues no more I/O; `done` follows once the I/Os in flight have ended. */
   stop(): void;
-  /** Like `stop`, but writes that are due to be verified are read back first. */
-  expire(): void;
+  /** Like `stop`, for one job or all, but writes that are due to be verified are read back first. */
+  expire(jobName?: string): void;
+  /** Whether all of a job's clones have ended. */
+  hasFinished(jobName: string): boolean;
   progress(): Progress;
   /** Whether some clone has yet to find the depth for its latency target. */
   isSearching(): boolean;
@@ -37,12 +39,15 @@ export interface RunningClones {
   results(): PhaseResults;
 }
 
-/** Where clones run. An `index` is a clone's place among those that are started together. */
+/** The host that clones run on. */
 export interface Hosting {
-  /** Asked once for each device of each clone, before any I/O. `device` counts over all the clones. */
+  /**
+   * Asked once for each device of each clone, before any I/O. `index` is the clone's place among
+   * those that are started together, and `device` counts over all of them.
+   */
   deviceOf(index: number, device: number): BlockDevice;
   /** The same for all of one host's clones, in every phase. */
-  historyOf(index: number): RunHistory;
+  readonly history: RunHistory;
 }
 
 /** Runs any share of one phase's clones. `done` is called once, and never before this has returned. */
@@ -83,7 +88,7 @@ export function startClones(
     const devices = Array.from({ length: deviceCountOf(clone.job) }, () =>
       hosting.deviceOf(index, devicesGiven++),
     );
-    return new CloneRunner(clone, devices, hosting.historyOf(index), pair, context);
+    return new CloneRunner(clone, devices, hosting.history, pair, context);
   });
 
   const ties = new Ties(runners);
@@ -109,11 +114,13 @@ export function startClones(
       for (const runner of runners) runner.stop(nowNs);
       scheduler.wakeAll(runners);
     },
-    expire() {
+    expire(jobName) {
       const nowNs = clock.nowNs();
-      for (const runner of runners) runner.expire(nowNs);
-      scheduler.wakeAll(runners);
+      const ending = runners.filter(({ clone }) => (jobName ?? clone.job.name) === clone.job.name);
+      for (const runner of ending) runner.expire(nowNs);
+      scheduler.wakeAll(ending);
     },
+    hasFinished: (jobName) => ties.hasFinished(jobName),
     progress: () => totals.progress(),
     isSearching: () => runners.some((runner) => runner.isSearching),
     results() {

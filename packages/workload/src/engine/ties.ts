@@ -42,6 +42,10 @@ export class Ties<T extends Member> {
     }
   }
 
+  hasFinished(jobName: string): boolean {
+    return !this.#runningByName.get(jobName);
+  }
+
   /** Returns the members that must be woken, now that `clone` has ended. */
   ended({ job, entry }: Clone, hasFailed: boolean, nowNs: number): T[] {
     const isLastOfName = this.#count(job.name, -1) === 0;

@@ -37,6 +37,8 @@ export interface JobInput {
 }
 
 export interface JobSet {
+  /** Whether jobs that wait for another get an entry of their own. fio adds them to their group's. */
+  readonly reportsWaitersApart?: boolean;
   jobs: Job[];
   /** What the user should know about how the jobs were read, a line each. */
   notes: string[];

@@ -1,6 +1,6 @@
 import type { Direction } from "../jobs/job.js";
 
-const MAX_FAILURES = 20;
+export const MAX_FAILURES = 20;
 
 /** Running totals of completed I/O, the ramp included. */
 export interface Progress {
