@@ -5,6 +5,7 @@ import tseslint from "typescript-eslint";
 // These packages run in any world, so time, chance and I/O are handed to them.
 const worldless =
   "packages/{wire,nvme,authentication,rdma,fibre-channel,workload,controller,initiator,transport-*,config,*-runtime,simulator}/src/**";
+const flag = '/^([^"]*[ (])?--[a-z]/';
 const handedIn = "Take it from the caller: see docs/architecture.md.";
 
 export default defineConfig(
@@ -40,6 +41,20 @@ export default defineConfig(
               message: "Import the package by its name, or move the test into the package.",
             },
           ],
+        },
+      ],
+    },
+  },
+  {
+    files: ["packages/*/src/**/*.ts"],
+    ignores: ["packages/{cli,report}/**"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        {
+          // A whole command may be quoted, as in: give the output of "fio --output-format=json".
+          selector: `:matches(Literal[value=${flag}], TemplateElement[value.raw=${flag}])`,
+          message: "Name the option in backticks, as the library spells it: cli makes that a flag.",
         },
       ],
     },

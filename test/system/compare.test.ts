@@ -197,9 +197,9 @@ describe("compare refuses", () => {
       { transports: ["tcp"], candidates: [{ label: "tcp", transport: "tcp" }] },
       /two candidates are called tcp/,
     ],
-    [{ targets: ["tcp://127.0.0.1"] }, /--target needs --live/],
-    [{ tlsKey: "env:KEY" }, /--tls-key needs --live/],
-    [{ dhchapSecret: "env:KEY" }, /--dhchap-secret needs --live/],
+    [{ targets: ["tcp://127.0.0.1"] }, /`targets` needs `live`/],
+    [{ tlsKey: "env:KEY" }, /`tlsKey` needs `live`/],
+    [{ dhchapSecret: "env:KEY" }, /`dhchapSecret` needs `live`/],
     [{ live: true, seed: 3 }, /--seed is for the model/],
   ])("%j", (options, message) => expect(compare(options)).rejects.toThrow(message));
 

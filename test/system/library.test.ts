@@ -237,7 +237,7 @@ describe("a target that is not this emulator", () => {
     await expect(runJobs({ target, jobs })).rejects.toThrow(
       /job2 would change namespace 1 \(1 MiB\) of nqn.*--allow-writes/,
     );
-    await expect(runJobs({ target, jobs, allowWrites: true })).rejects.toThrow(/--nsid or --map/);
+    await expect(runJobs({ target, jobs, allowWrites: true })).rejects.toThrow(/`nsid` or `map`/);
     await expect(
       compare({ live: true, targets: [target], transports: [], jobs }),
     ).rejects.toMatchObject({ code: "writes-refused" });

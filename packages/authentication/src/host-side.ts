@@ -94,7 +94,7 @@ function* converse(
   if (!controllerSecret) return;
   const proof = proofOf("controller", controllerSecret, question, terms);
   if (!success.decode(Success1).rvalid || !cryptography.areEqual(success.take(hl), proof)) {
-    const what = "did not prove that it holds the controller's secret; check --dhchap-ctrl-secret";
+    const what = "did not prove that it holds the controller's secret; check `dhchapCtrlSecret`";
     throw new Objection(FailureReason.wrongSecret, what);
   }
   yield* channel.send(Success2.encode({ kind: MessageKind.success2, transaction }));
@@ -120,7 +120,7 @@ function* expect(channel: MessageChannel, kind: number, transaction: number): Ta
   if (header.kind === MessageKind.failure1) {
     const why =
       header.rcodeex === FailureReason.wrongSecret
-        ? "check --dhchap-secret and --hostnqn, and that it has any --dhchap-ctrl-secret too"
+        ? "check `dhchapSecret` and `hostnqn`, and that it has any `dhchapCtrlSecret` too"
         : (wordsFor(FailureReason, header.rcodeex) ?? `reason ${header.rcodeex}`);
     const text = `${channel.peerName} refused to authenticate this host: ${why}`;
     throw new NvmeofError(AUTHENTICATION_FAILED, text);

@@ -313,9 +313,9 @@ describe("our host", () => {
   );
 
   it.each([
-    [undefined, /requires .* to authenticate; give its --dhchap-secret/],
-    [dhchapOf(WRONG_SECRET), /refused to authenticate this host: check --dhchap-secret/],
-    [dhchapOf(HOST_SECRET, WRONG_SECRET), /did not prove .* check --dhchap-ctrl-secret/],
+    [undefined, /requires .* to authenticate; give its `dhchapSecret`/],
+    [dhchapOf(WRONG_SECRET), /refused to authenticate this host: check `dhchapSecret`/],
+    [dhchapOf(HOST_SECRET, WRONG_SECRET), /did not prove .* check `dhchapCtrlSecret`/],
   ])("says what is wrong with its secrets: %#", (dhchap, complaint) => {
     expect(() => connect(guardedLab(), dhchap)).toThrow(complaint);
   });

@@ -12,14 +12,15 @@ import { addTarget } from "./commands/target.js";
 import { addValidate } from "./commands/validate.js";
 import { ExitStatus } from "./exit-status.js";
 import { splitFioFlags } from "./fio-flags.js";
+import { inFlags } from "./flag-names.js";
 import { Interruption } from "./interruption.js";
 import { Terminal, wantsJson } from "./terminal.js";
 
 /** Runs the `nvmeof` command, and leaves its exit status in `process.exitCode`. */
 export async function main(args: readonly string[]): Promise<void> {
-  const terminal = new Terminal(wantsJson(args));
+  const terminal = new Terminal(wantsJson(args), (message) => inFlags(program, message));
   const context = { terminal, interruption: new Interruption(terminal) };
-  const program = new Command("nvmeof")
+  const program: Command = new Command("nvmeof")
     .description("An NVMe over Fabrics target and initiator that need no hardware and no root.")
     .version(VERSION)
     .enablePositionalOptions()

@@ -14,13 +14,16 @@ const CLEAR_LINE = "\r\x1b[K";
 /** The process's two streams: results go to stdout, and all else to stderr. */
 export class Terminal {
   readonly json: boolean;
+  /** Puts a message of the library's in the command line's words. */
+  readonly reword: (message: string) => string;
   hasPrinted = false;
   #lastProgress: RunProgress | undefined;
   #progressIsShown = false;
   #lostResults = false;
   #output: OutputFile | undefined;
 
-  constructor(json: boolean) {
+  constructor(json: boolean, reword: (message: string) => string) {
+    this.reword = reword;
     this.json = json;
     // With nowhere to report it, a log that cannot be written is no reason to stop serving.
     process.stderr.on("error", () => undefined);
@@ -60,18 +63,18 @@ export class Terminal {
 
   /** A failure that still has a result. */
   complain(message: string): void {
-    this.#say(`nvmeof: ${printable(message)}\n`);
+    this.#say(`nvmeof: ${printable(this.reword(message))}\n`);
   }
 
   /** A failure with no result. */
   fail(code: string, cause: string): void {
-    const message = cause.replace(SECRET, "$1…");
+    const message = this.reword(cause).replace(SECRET, "$1…");
     this.complain(message);
     if (this.json) this.print(`${JSON.stringify({ error: { code, message } })}\n`);
   }
 
   readonly note = (note: string): void => {
-    this.#say(`note: ${printable(note)}\n`);
+    this.#say(`note: ${printable(this.reword(note))}\n`);
   };
 
   showProgress(progress: RunProgress): void {
@@ -91,7 +94,8 @@ export class Terminal {
           translateTime: "SYS:HH:MM:ss",
         })
       : (line: string): string => line;
-    const log: Log = pino({ level, base: null }, { write: (line) => this.#say(format(line)) });
+    const write = (line: string): void => this.#say(format(this.reword(line)));
+    const log: Log = pino({ level, base: null }, { write });
     return log;
   }
 

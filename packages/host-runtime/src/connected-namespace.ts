@@ -103,7 +103,7 @@ export class ConnectedNamespace {
   #checkMayWrite(): void {
     if (this.#access.mayWrite()) return;
     const what = `this would change ${describeNamespace(this.#access.subnqn(), this.info)}`;
-    throw writeRefusal(what, "pass allowWrites");
+    throw writeRefusal(what, "pass `allowWrites`");
   }
 }
 

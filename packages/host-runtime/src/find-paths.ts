@@ -17,7 +17,7 @@ import type { HostPlatform } from "./platform.js";
 /** A key is never just left unused, which would send data in the clear. */
 export function checkTls({ scheme }: Endpoint, { tlsKey }: HostProfile): void {
   if (!tlsKey || addressingOf(scheme).hasTls) return;
-  throw new UsageError(`${scheme}:// has no TLS; use tcp://, or leave out --tls-key`);
+  throw new UsageError(`${scheme}:// has no TLS; use tcp://, or leave out \`tlsKey\``);
 }
 
 /** Checks what can be checked before any packet is sent. */
@@ -39,7 +39,7 @@ export function pathsIn(
 function checkLocal(urls: readonly string[], { pcap, dhchap, tlsKey }: HostProfile): void {
   if (urls.length > 1) throw new UsageError(`${LOCAL_DRIVE} is a local drive, with no other path`);
   if (pcap !== undefined) {
-    throw new UsageError(`${LOCAL_DRIVE} sends no packets to capture; leave out --pcap`);
+    throw new UsageError(`${LOCAL_DRIVE} sends no packets to capture; leave out \`pcap\``);
   }
   if (dhchap ?? tlsKey) {
     throw new UsageError(`${LOCAL_DRIVE} has no authentication and no TLS; leave the secrets out`);

@@ -96,7 +96,7 @@ export function* findSubsystem(
   if (names.length === 0) {
     throw new NvmeofError(
       "no-such-subsystem",
-      `${asked} offers this host no subsystem over ${scheme}; if it admits only some hosts, ${profile.hostnqn} is not one, so check --hostnqn`,
+      `${asked} offers this host no subsystem over ${scheme}; if it admits only some hosts, ${profile.hostnqn} is not one, so check \`hostnqn\``,
     );
   }
   if (names.length > 1) {

@@ -66,7 +66,7 @@ export function* sendRaw(
   if (!mayWrite && !isHarmless) {
     throw writeRefusal(
       `opcode ${opcode} may change ${subsystem.controller.subnqn}`,
-      "pass allowWrites",
+      "pass `allowWrites`",
     );
   }
   return yield* until<RawResult>((settle) => {

@@ -124,14 +124,14 @@ export class FabricsBinding implements Binding {
       throw refusal("requires secure channel concatenation, which this host does not have");
     }
     if (demands & ConnectDemand.authenticate) {
-      if (!dhchap) throw refusal(`requires ${hostnqn} to authenticate; give its --dhchap-secret`);
+      if (!dhchap) throw refusal(`requires ${hostnqn} to authenticate; give its \`dhchapSecret\``);
       yield* this.authenticate(pair, dhchap);
     } else if (dhchap?.controllerSecret && pair.qid === 0 && subnqn !== DISCOVERY_NQN) {
       // Newer Linux targets ask for nothing inside TLS. Elsewhere, an impostor would need only not to ask.
       if (this.#transport.provesPeer) return;
       throw refusal(
         `asks ${hostnqn} for no authentication, so it has not proved its own identity; ` +
-          "check --hostnqn, or leave out --dhchap-ctrl-secret",
+          "check `hostnqn`, or leave out `dhchapCtrlSecret`",
       );
     }
   }
@@ -146,11 +146,11 @@ export class FabricsBinding implements Binding {
       return new Refusal("no-such-subsystem", message, error.doNotRetry);
     }
     if (error.status === FabricsStatus.connectInvalidHost) {
-      const message = `${subnqn} at ${name} does not admit the host ${hostnqn}; see --hostnqn, and any --dhchap-secret or --tls-key that it needs`;
+      const message = `${subnqn} at ${name} does not admit the host ${hostnqn}; see \`hostnqn\`, and any \`dhchapSecret\` or \`tlsKey\` that it needs`;
       return new Refusal("host-refused", message, error.doNotRetry);
     }
     if (error.status === FabricsStatus.controllerBusy) {
-      error.message += `; ${name} has no room, so try later, or with a lower --nr-io-queues`;
+      error.message += `; ${name} has no room, so try later, or with a lower \`nrIoQueues\``;
     }
     return error;
   }

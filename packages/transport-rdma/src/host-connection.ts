@@ -132,7 +132,7 @@ export class HostConnection implements HostQueue {
     if (!accept || accept.recfmt !== 0) {
       this.#fail(new NvmeofError("protocol", `${name} does not speak NVMe/RDMA`));
     } else if (accept.crqsize < this.#queue.entries - 1) {
-      const message = `${name} takes ${accept.crqsize} commands on a queue; lower --queue-size`;
+      const message = `${name} takes ${accept.crqsize} commands on a queue; lower \`queueSize\``;
       this.#fail(new NvmeofError("protocol", message));
     } else {
       this.#state = "open";

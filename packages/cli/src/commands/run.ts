@@ -32,7 +32,8 @@ export function addRun(program: Command, context: Context, fio: readonly OptionT
     const { target, targetFromJob } = flags;
     const settings = { ...(await workloadOptionsOf(flags, context)), target, targetFromJob };
     if (flags.dryRun) {
-      terminal.result(await dryRun(input, settings), formatDryRun);
+      const { refusal, ...plan } = await dryRun(input, settings);
+      terminal.result({ ...plan, refusal: refusal && terminal.reword(refusal) }, formatDryRun);
       return;
     }
     const result = await runJobInput(input, {

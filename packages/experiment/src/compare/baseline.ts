@@ -102,10 +102,10 @@ function outsideOf(runs: readonly BaselineRun[], cases: readonly Case[]): string
 function checkOneDrive(base: readonly ScenarioSetting[], settings: CompareSettings): void {
   const varied = [settings.sweep, ...(settings.candidates ?? []).map(({ set }) => set)];
   if (varied.some((keys) => keys && "ssd.profile" in keys))
-    throw new UsageError("--baseline decides the drive, so ssd.profile cannot vary; leave one out");
+    throw new UsageError("`baseline` decides the drive, so ssd.profile cannot vary; leave one out");
   if (scenarioOf(base).ssd.profile === "none")
     throw new UsageError(
-      "--baseline needs a drive to fit, but ssd.profile is none; set it to flash",
+      "`baseline` needs a drive to fit, but ssd.profile is none; set it to flash",
     );
 }
 

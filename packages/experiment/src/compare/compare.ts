@@ -51,13 +51,8 @@ export async function compareJobInput(
     (name) => given[name] !== undefined,
   );
   if (misplaced) {
-    const flag = misplaced
-      .replace(/(?<=target|candidate)s$/, "")
-      .replace(/[A-Z]/g, "-$&")
-      .toLowerCase();
-    throw new UsageError(
-      `--${flag} ${given.live ? "is for the model; leave out --live" : "needs --live"}`,
-    );
+    const rule = given.live ? "is for the model; leave out `live`" : "needs `live`";
+    throw new UsageError(`\`${misplaced}\` ${rule}`);
   }
   // Each candidate reads the same jobs, and would say the same of them.
   const notes = new Set<string>();

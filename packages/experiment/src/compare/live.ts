@@ -34,7 +34,9 @@ export async function compareLive(
     const options = { ...settings.set, ...point };
     const scenarioKey = Object.keys(options).find((key) => key.includes("."));
     if (scenarioKey !== undefined)
-      throw new UsageError(`${scenarioKey} is for the model; with --live, use only fio's options`);
+      throw new UsageError(
+        `${scenarioKey} is for the model; with \`live\`, use only fio's options`,
+      );
     const jobSet = loadForComparing(withOverrides(input, options), LIVE_JOBS, settings);
     return candidates.map((candidate) => ({ candidate, point, jobSet }));
   });

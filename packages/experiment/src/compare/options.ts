@@ -63,5 +63,5 @@ export function checkOneCapture(
   sendingFrames: readonly unknown[],
 ): void {
   if (pcap === undefined || sendingFrames.length === 1) return;
-  throw new UsageError("--pcap needs exactly one transport that sends packets, and no --sweep");
+  throw new UsageError("`pcap` needs exactly one transport that sends packets, and no `sweep`");
 }

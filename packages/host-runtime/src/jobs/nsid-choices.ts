@@ -1,4 +1,4 @@
-/** Which NSID a job's filename stands for, by `--nsid`, by `--map` or by default. */
+/** Which NSID a job's filename stands for, by `nsid`, by `map` or by default. */
 
 import { checkWhole } from "@nvmeof/config";
 import { ALL_NAMESPACES } from "@nvmeof/nvme";
@@ -14,7 +14,7 @@ export function checkChoices(jobs: readonly Job[], { nsid, map = {} }: Choices):
   const names = jobs.flatMap(({ filenames }) => filenames);
   const unused = Object.keys(map).find((key) => !names.some((name) => fits(key, name)));
   if (unused !== undefined)
-    throw new UsageError(`--map names "${unused}", but no job has that filename`);
+    throw new UsageError(`\`map\` names "${unused}", but no job has that filename`);
 }
 
 /** A job with no filename has one device too. */
@@ -47,7 +47,7 @@ export function assign(
     const nsids = namesOf(job).map((name) => chosenNsid(name, choices) ?? byDefault(name));
     if (job.verify !== "on" || new Set(nsids).size === nsids.length) return nsids;
     throw new UsageError(
-      `job ${job.name} verifies, so each of its filenames needs a namespace of its own; see --map`,
+      `job ${job.name} verifies, so each of its filenames needs a namespace of its own; see \`map\``,
     );
   };
   return new Map(jobs.map((job) => [job, nsidsOf(job)]));

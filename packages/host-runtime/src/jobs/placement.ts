@@ -34,7 +34,7 @@ export function place(
   const find = (nsid: number, name: Name): NamespaceInfo => {
     const namespace = byNsid.get(nsid);
     if (unidentified.includes(nsid)) {
-      const hint = namespaces.length > 0 ? "; --nsid picks another" : "";
+      const hint = namespaces.length > 0 ? "; `nsid` picks another" : "";
       const problem = `namespace ${nsid} of ${subnqn} failed Identify`;
       throw new NvmeofError("no-namespace", problem + hint);
     }
@@ -50,7 +50,7 @@ export function place(
     checkUsable(subnqn, namespace);
     if (chosenNsid(name, choices) !== undefined) return namespace;
     if (name !== undefined) notes.add(`${name} is never opened: it stands for namespace ${nsid}`);
-    else if (namespaces.length > 1) notes.add(`using namespace ${nsid}; --nsid picks another`);
+    else if (namespaces.length > 1) notes.add(`using namespace ${nsid}; \`nsid\` picks another`);
     return namespace;
   };
   const placed = new Map<Job, NamespaceInfo[]>();
@@ -79,8 +79,8 @@ export function refusalOf(
       needsChoice && namesOf(job).some((name) => chosenNsid(name, choices) === undefined);
     const changed = guarded.map((namespace) => describeNamespace(subnqn, namespace));
     const remedies = [
-      ...(choices.allowWrites ? [] : ["add --allow-writes"]),
-      ...(isAmbiguous ? [`choose among its ${count} namespaces with --nsid or --map`] : []),
+      ...(choices.allowWrites ? [] : ["add `allowWrites`"]),
+      ...(isAmbiguous ? [`choose among its ${count} namespaces with \`nsid\` or \`map\``] : []),
     ];
     if (remedies.length === 0) continue;
     return writeRefusal(

@@ -31,23 +31,23 @@ export function withJobTarget(jobs: readonly Job[], settings: RunSettings): RunS
   if (!settings.targetFromJob) {
     if (settings.target === undefined && url !== undefined && url !== LOCAL_DRIVE) {
       settings.onNote?.(
-        `the job names ${url}, which is left alone; --target-from-job connects to it`,
+        `the job names ${url}, which is left alone; \`targetFromJob\` connects to it`,
       );
     }
     return settings;
   }
   if (settings.target !== undefined)
-    throw new UsageError("give --target or --target-from-job, not both");
+    throw new UsageError("give `target` or `targetFromJob`, not both");
   const isNamed = ({ filenames }: Job): boolean =>
     filenames.length > 0 && filenames.every((name) => keysOf(name).trtype);
   if (url === undefined || !jobs.every(isNamed)) {
     throw new UsageError(
-      "--target-from-job needs a filename like trtype=TCP traddr=HOST trsvcid=PORT in every job",
+      "`targetFromJob` needs a filename like trtype=TCP traddr=HOST trsvcid=PORT in every job",
     );
   }
   if (urls.length > 1) {
     throw new UsageError(
-      "the jobs name several targets, and a run has one; pick jobs with --section",
+      "the jobs name several targets, and a run has one; pick jobs with `sections`",
     );
   }
   const nsids = names.flatMap((name) => {

@@ -38,7 +38,7 @@ export async function callControl({
     response = await responseFrom(socket);
   } catch (error) {
     const isAbsent = errorCode(error) === "ENOENT" || errorCode(error) === "ECONNREFUSED";
-    const hint = isAbsent ? "; start one with --control" : "";
+    const hint = isAbsent ? "; start one with `control`" : "";
     const message = `cannot reach a target at ${path}: ${plainCause(error)}${hint}`;
     throw new NvmeofError("unreachable", message);
   } finally {

@@ -33,7 +33,7 @@ function allowedPrefix({ prefix, origin }: LogName, notes: Set<string>): string 
   if (isAllowed) return stem.slice(0, -1);
   notes.add(
     `${origin}: the logs go to the working folder, as ${folder} is no folder under it; ` +
-      "--override can put them anywhere",
+      "`overrides` can put them anywhere",
   );
   return resolve(win32.basename(stem)).slice(0, -1);
 }

@@ -46,7 +46,7 @@ export function startHosts(
 ): JobRunner[] {
   if (count > roomForThreads()) {
     const problem = `ulimit -v leaves no room for ${count} threads`;
-    throw new NvmeofError("out-of-memory", `${problem}; raise it, or lower --threads`);
+    throw new NvmeofError("out-of-memory", `${problem}; raise it, or lower \`threads\``);
   }
   // They leave side by side, as each may wait seconds for a target that does not answer.
   const partings = Array.from({ length: count }, () => new CleanUp(wallClock));

@@ -28,7 +28,7 @@ export function* withRun<T>(
   const settings = withJobTarget(jobs, given);
   const { target = LOCAL_DRIVE, log = silentLog } = settings;
   if (settings.target === undefined) {
-    settings.onNote?.(`no --target, so this runs on ${LOCAL_DRIVE}, the emulated local drive`);
+    settings.onNote?.(`no \`target\`, so this runs on ${LOCAL_DRIVE}, the emulated local drive`);
   }
   checkChoices(jobs, settings);
   const wanted = {

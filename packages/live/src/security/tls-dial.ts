@@ -80,7 +80,7 @@ export function tlsDial(
 }
 
 function handshakeFailure(peer: SocketAddress, error: Error): Error {
-  const advice = "check that it takes TLS, and has this --tls-key for this --hostnqn";
+  const advice = "check that it takes TLS, and has this `tlsKey` for this `hostnqn`";
   const message = `TLS with ${formatAddress(peer)} failed (${tlsCause(error)}); ${advice}`;
   return new NvmeofError("tls-failed", message);
 }

@@ -139,8 +139,8 @@ class JobSetBuilder {
   #noteLoser(setting: Setting, earlier: ReadonlyMap<string, Setting>): void {
     const flag = earlier.get(setting.name);
     if (flag && !flag.origin && setting.origin && flag.value !== setting.value) {
-      const remark = `${spelled(setting)} wins over --${spelled(flag)}, as in fio`;
-      this.notes.add(located(setting.origin, `${remark}; --override beats the file`));
+      const remark = `${spelled(setting)} wins over \`${spelled(flag)}\`, as in fio`;
+      this.notes.add(located(setting.origin, `${remark}; \`overrides\` beats the file`));
     }
     const mixed = earlier.get("bssplit") ?? earlier.get("bsrange");
     const single = earlier.get("bs");
@@ -215,10 +215,10 @@ export function readJobs(input: JobInput, environment: JobEnvironment): JobSet {
           fileSections.flat().at(-1)?.origin ?? files.join(", "),
           "no job is defined; add a section such as [job1]",
         )
-      : new UsageError("no job is defined; give a job file, or options such as --rw=randread");
+      : new UsageError("no job is defined; give a job file, or options such as `rw=randread`");
   }
   const writer = input.readOnly ? jobs.find(changesData) : undefined;
-  if (writer) refuse(writer, `rw=${writer.rw} changes data, and --readonly forbids that`);
+  if (writer) refuse(writer, `rw=${writer.rw} changes data, and \`readonly\` forbids that`);
   relateJobs(jobs);
   if (ignored.size > 0) notes.add(`ignored, having no effect here: ${[...ignored].join(", ")}`);
   return { jobs, notes: [...notes], globalOptions };
