@@ -35,6 +35,7 @@ export interface Outlets {
 
 /** Each host has a subsystem of its own, so that what one verifies no other changes. */
 const subnqnOf = (host: number): string => `nqn.2026-12.local.nvmeof:disks-${host}`;
+const hostnqnOf = (host: number): string => `nqn.2026-12.local.nvmeof:host-${host}`;
 
 /** Generous, as blocks round up to powers of two. */
 function hostMemoryFor({ phases }: Workload): number {
@@ -49,7 +50,7 @@ function hostMemoryFor({ phases }: Workload): number {
 
 /** The target and the hosts of one simulation: the code that runs live, on modelled hardware. */
 export class Deployment {
-  /** Counts the I/Os that start from now on. */
+  /** Counts the I/Os that end from now on. */
   meter!: Meter;
   target!: RunningTarget;
   readonly hosts: JobHost[] = [];
@@ -119,7 +120,11 @@ export class Deployment {
       url: `${crossing!.scheme}://target:${port}`,
       name: `port-${index + 1}`,
     }));
-    const subsystems = hosts.map((_, host) => ({ nqn: subnqnOf(host), namespaces }));
+    const subsystems = hosts.map((_, host) => ({
+      nqn: subnqnOf(host),
+      allowedHosts: [hostnqnOf(host)],
+      namespaces,
+    }));
     const { seed } = this.#simulation;
     const spec = checkTarget({ listen: crossing && listen, subsystems, seed }, readNoSecret);
     return {
@@ -136,7 +141,7 @@ export class Deployment {
   #newHost(machine: Machine, index: number): JobHost {
     const { ioQueues, queueSize } = this.#simulation.scenario.host;
     const profile = hostProfileOf(
-      { hostnqn: `nqn.2026-12.local.nvmeof:host-${index}`, nrIoQueues: ioQueues },
+      { hostnqn: hostnqnOf(index), nrIoQueues: ioQueues },
       { readSecret: readNoSecret, newUuid: this.#ground.newUuid },
     );
     const platform = modelledHostPlatform(this.#ground, {

@@ -62,11 +62,8 @@ export function* measurePhase(
   for (;;) {
     const active = jobs.filter(isActive);
     const depth = depthOf(clones.filter(({ job }) => isActive(job)));
-    const meter = new Meter(world, {
-      depth,
-      largestIoBytes: Math.max(...active.map(largestIoBytes)),
-      ios,
-    });
+    const load = { depth, largestIoBytes: Math.max(...active.map(largestIoBytes)), ios };
+    const meter: Meter = new Meter(world, load, running && deployment.meter);
     deployment.meter = meter;
     const now = (running ??= new RunningPhase(world, deployment.hosts, phase, clones));
     const awaited = active.filter(({ name }) => awaitedNames.has(name));

@@ -67,7 +67,7 @@ export interface HostPlace {
   readonly keepsData: boolean;
   readonly maxQueueEntries: number;
   readonly logSink: LogSink | undefined;
-  /** The meter that an I/O which starts now is counted by. */
+  /** The meter that counts an I/O which ends now. */
   readonly meterOf: () => Meter;
 }
 

@@ -25,7 +25,6 @@ interface Io {
   /** For a write: whether it has Force Unit Access. */
   readonly durable: boolean;
   readonly commands: number;
-  readonly meter: Meter;
   readonly trace: Trace;
   readonly done: IoCallback;
   hasEnded: boolean;
@@ -76,7 +75,6 @@ export class TimedDisk implements BlockDevice {
     durable = false,
   ): void {
     const { core, driver, meterOf, maxTransferBytes } = this.#settings;
-    const meter = meterOf();
     const { world, stack } = core.machine;
     const dataBytes = data ? bytes : 0;
     const commands = Math.ceil(dataBytes / maxTransferBytes) || 1;
@@ -88,14 +86,13 @@ export class TimedDisk implements BlockDevice {
       data,
       durable,
       commands,
-      meter,
       trace,
       done,
       hasEnded: false,
       error: undefined,
     };
     this.#turns?.push(io);
-    meter.begin(trace);
+    meterOf().begin(trace);
     driver.submit(core, stack.submitNs + dataBytes * stack.mapNsPerByte, commands, this.#send, io);
   }
 
@@ -123,8 +120,9 @@ export class TimedDisk implements BlockDevice {
     driver.complete(core, core.machine.stack.reapNs, io.commands, this.#finish, io);
   }
 
-  readonly #finish = ({ direction, bytes, meter, trace, done, error }: Io): void => {
-    const { core, group } = this.#settings;
+  readonly #finish = ({ direction, bytes, trace, done, error }: Io): void => {
+    const { core, meterOf, group } = this.#settings;
+    const meter = meterOf();
     trace.enter(Stage.host, core.machine.world.nowNs());
     meter.end(trace);
     if (!error && direction !== undefined) meter.record(group, direction, bytes, trace);

@@ -26,19 +26,16 @@ function run(transport, paths, changes, keys = {}) {
 const WHOLE = { errors: 0, failures: [], ios: 2 * BLOCKS, endedBy: "job" };
 
 describe.each(["tcp", "roce", "iwarp", "ib", "fc"])("a modelled host on %s", (transport) => {
-  it("fails over when a path's controller is reset, where one path must wait to reconnect", () => {
-    const reset = ["addFault", "kind=reset,listener=port-1,count=1"];
-    const [two, one] = [2, 1].map((paths) => run(transport, paths, [reset]));
-    expect([two, one]).toMatchObject([WHOLE, WHOLE]);
-    expect(two.warnings).toMatch(/reconnecting/);
-    expect(two.warnings).not.toMatch(/reconnected/);
-    expect(one.warnings).toMatch(/reconnected/);
+  it("fails over when a path's controller is reset, long before it would reconnect", () => {
+    const outcome = run(transport, 2, [["addFault", "kind=reset,listener=port-1,count=1"]]);
+    expect(outcome).toMatchObject({ ...WHOLE, warnings: expect.stringMatching(/reconnecting/) });
+    expect(outcome.seconds).toBeLessThan(1);
   });
 
-  it("fails over when a listener goes for good", () => {
-    const outcome = run(transport, 2, [["removeListener", "port-1"]]);
-    expect(outcome).toMatchObject(WHOLE);
-    expect(outcome.warnings).toMatch(/reconnecting/);
+  it("fails over when a listener goes for good, where a host with one path gives up", () => {
+    const [two, one] = [2, 1].map((paths) => run(transport, paths, [["removeListener", "port-1"]]));
+    expect(two).toMatchObject({ ...WHOLE, warnings: expect.stringMatching(/reconnecting/) });
+    expect(one.failures[0]).toMatch(/gave up/);
   });
 
   it("holds back the writes of a silent path until that path can no longer land them", () => {
@@ -67,7 +64,10 @@ describe("the modelled target", () => {
 
   it.each(["pcie", "tcp"])("corrupts data on %s, which the job then finds", (transport) => {
     const outcome = run(transport, 1, [["addFault", "kind=corrupt-data,opcode=read,count=1"]]);
-    expect(outcome).toMatchObject({ errors: 1, failures: [expect.stringMatching(/verify failed/)] });
+    expect(outcome).toMatchObject({
+      errors: 1,
+      failures: [expect.stringMatching(/verify failed/)],
+    });
   });
 
   it("shrinks a namespace under a job", () => {

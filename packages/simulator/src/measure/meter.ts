@@ -49,14 +49,17 @@ export class Meter {
   #batches: { durationNs: number; latencyNs: number }[] = [];
   #batchStartNs = 0;
   #batchLatencyNs = 0;
-  #inFlight = 0;
-  #startsNs = 0;
+  #inFlight: number;
+  #startsNs: number;
   #ageAtRoundStartNs = 0;
 
-  constructor(world: World, { depth, largestIoBytes, ios }: Load) {
+  /** It takes over the I/Os that are in flight from the meter `before` it. */
+  constructor(world: World, { depth, largestIoBytes, ios }: Load, before?: Meter) {
     const bySize = Math.min(Math.ceil(BATCH_BYTES / largestIoBytes), BATCH_IOS);
     const batchIos = Math.max(bySize, depth, MIN_BATCH_IOS);
     this.#world = world;
+    this.#inFlight = before ? before.#inFlight : 0;
+    this.#startsNs = before ? before.#startsNs : 0;
     this.whole = new Window(world);
     this.#wantedIos = ios;
     this.#warmUpLeft = WARM_UP_BATCHES * batchIos;
