@@ -8,7 +8,7 @@ import type { Clone, LogSink } from "@nvmeof/workload";
 import { Machine } from "./hardware/cpu.js";
 import type { Meter } from "./measure/meter.js";
 import {
-  type Ground,
+  type SharedModel,
   modelledHostPlatform,
   modelledTargetPlatform,
   readNoSecret,
@@ -55,7 +55,7 @@ export class Deployment {
   target!: RunningTarget;
   readonly hosts: JobHost[] = [];
   readonly #simulation: Simulation;
-  readonly #ground: Ground;
+  readonly #model: SharedModel;
   readonly #machines: Machine[];
   readonly #logSink: LogSink | undefined;
 
@@ -75,13 +75,13 @@ export class Deployment {
       hostMemoryBytes: hostMemoryFor(simulation),
     });
     const newUuid = (): string => bytesToUuid(random.fill(new Uint8Array(16)));
-    this.#ground = { world, testbed, log: outlets.log ?? silentLog, newUuid };
+    this.#model = { world, testbed, log: outlets.log ?? silentLog, newUuid };
   }
 
   *startTarget(): Task<void> {
-    const { testbed } = this.#ground;
+    const { testbed } = this.#model;
     const hostsBySubnqn = new Map(testbed.hosts.map((_, host) => [subnqnOf(host), host]));
-    const platform = modelledTargetPlatform(this.#ground, (nqn) => hostsBySubnqn.get(nqn) ?? 0);
+    const platform = modelledTargetPlatform(this.#model, (nqn) => hostsBySubnqn.get(nqn) ?? 0);
     this.target = yield* startTargetOn(platform, this.#targetSpec());
     testbed.hosts.forEach(({ bus }, host) => bus && this.target.plugIn(subnqnOf(host), bus.device));
   }
@@ -94,15 +94,15 @@ export class Deployment {
     }
     this.hosts.push(...this.#machines.map((machine, index) => this.#newHost(machine, index)));
     yield* gather(this.hosts.map(connect));
-    this.#ground.testbed.onConnected?.();
+    this.#model.testbed.onConnected?.();
   }
 
   findings(): Findings {
-    return this.#ground.testbed.findings?.() ?? {};
+    return this.#model.testbed.findings?.() ?? {};
   }
 
   #pathsOf(host: number): HostLink["paths"] {
-    const { crossing } = this.#ground.testbed;
+    const { crossing } = this.#model.testbed;
     if (!crossing) return LOCAL_DRIVE;
     const { scheme } = crossing;
     const subnqn = subnqnOf(host);
@@ -111,7 +111,7 @@ export class Deployment {
 
   /** Data is kept only if some job will look at it. */
   #targetSpec(): TargetSpec {
-    const { crossing, hosts } = this.#ground.testbed;
+    const { crossing, hosts } = this.#model.testbed;
     const { namespaces: wanted } = this.#simulation;
     const kind = { blockSize: BLOCK_BYTES, null: !verifies(this.#simulation) };
     const namespaces = wanted.map(({ nsid, sizeBytes }) => ({ nsid, size: sizeBytes, ...kind }));
@@ -142,9 +142,9 @@ export class Deployment {
     const { ioQueues, queueSize } = this.#simulation.scenario.host;
     const profile = hostProfileOf(
       { hostnqn: hostnqnOf(index), nrIoQueues: ioQueues },
-      { readSecret: readNoSecret, newUuid: this.#ground.newUuid },
+      { readSecret: readNoSecret, newUuid: this.#model.newUuid },
     );
-    const platform = modelledHostPlatform(this.#ground, {
+    const platform = modelledHostPlatform(this.#model, {
       ...{ index, machine, maxQueueEntries: queueSize, logSink: this.#logSink },
       keepsData: verifies(this.#simulation),
       meterOf: () => this.meter,

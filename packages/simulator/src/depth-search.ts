@@ -47,7 +47,8 @@ export function* withFoundDepths(
   deployment.meter = new Meter(world, { depth: 1, largestIoBytes: 1, ios: 1 });
   const searching = clones.map((clone) => ({ ...clone, job: forSearching(clone.job) }));
   const running = new RunningPhase(world, deployment.hosts, phase, searching);
-  for (const name of awaitedBySeekers(clones)) running.expire(name);
+  const inTheWay = awaitedBySeekers(clones);
+  if (inTheWay.size > 0) running.expire(({ name }) => inTheWay.has(name));
   const hasFound = yield* running.runFor(EVENT_BUDGET, () => !running.isSearching());
   running.stop();
   if (!hasFound || !(yield* running.runFor(EVENT_BUDGET))) {

@@ -86,12 +86,10 @@ export function* measurePhase(
     if (unfinished.size === 0) break;
   }
 
-  if (phase < phases.length - 1) {
-    yield* windUp(running, simulation, jobs);
-  } else if (verifies(simulation)) {
-    running.expire();
-    yield* runOut(running, jobs);
-  }
+  const isLast = phase === phases.length - 1;
+  // Even the last jobs read back what they have written, which may show a mismatch.
+  if (isLast && verifies(simulation)) running.expire();
+  if (!isLast || verifies(simulation)) yield* windUp(running, simulation, jobs);
   return { groups, findings: deployment.findings() };
 }
 
@@ -100,19 +98,20 @@ function endingOf({ isDone }: Meter, ios: number | undefined): MeasuredGroup["en
   return ios === undefined ? "steady" : "ios";
 }
 
+const isSettled = ({ ios, isSteady }: MeasuredGroup): boolean => ios > 0 && isSteady;
+
 /** A group is reported from its first steady stretch, or else from the one where it did most. */
 function keepBetter(kept: Map<number, MeasuredGroup>, latest: Map<number, MeasuredGroup>): void {
   for (const [index, group] of latest) {
     const before = kept.get(index);
-    const isSettled = before && before.ios > 0 && before.endedBy !== "job" && before.isSteady;
-    const isBetter = !before || group.ios > before.ios || (group.ios > 0 && group.isSteady);
-    if (!isSettled && isBetter) kept.set(index, group);
+    if (before && isSettled(before)) continue;
+    if (!before || isSettled(group) || group.ios > before.ios) kept.set(index, group);
   }
 }
 
 /**
- * Ends jobs that others come after. What is left of them is not measured, but a later job may
- * verify all that they were to write, and then they must run their course.
+ * Ends jobs that have been measured, and waits until they have ended, or `isEnough`. If a later job
+ * may verify all that one of a fixed size was to write, that one runs its course.
  */
 function* windUp(
   running: RunningPhase,
@@ -120,18 +119,10 @@ function* windUp(
   jobs: readonly Job[],
   isEnough?: () => boolean,
 ): Task<void> {
-  const mustFinish = verifies(simulation) && !jobs.some(({ timeBased }) => timeBased);
-  if (!mustFinish && isEnough) for (const { name } of jobs) running.expire(name);
-  else if (!mustFinish) running.expire();
-  yield* runOut(running, jobs, isEnough);
-}
-
-function* runOut(
-  running: RunningPhase,
-  [first]: readonly Job[],
-  isEnough?: () => boolean,
-): Task<void> {
+  const keepsData = verifies(simulation);
+  const chosen = new Set(jobs.filter(({ timeBased }) => timeBased || !keepsData));
+  if (chosen.size > 0) running.expire((job) => chosen.has(job));
   if (yield* running.runFor(LONG_EVENT_BUDGET, isEnough)) return;
   const problem = "is too long to simulate to its end; lower its size";
-  throw new NvmeofError("too-long", `job ${first!.name} ${problem}`);
+  throw new NvmeofError("too-long", `job ${jobs[0]!.name} ${problem}`);
 }

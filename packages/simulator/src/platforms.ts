@@ -18,7 +18,7 @@ import type { World } from "./world.js";
 const MEMORY_CAP_BYTES = 4 * 2 ** 30;
 
 /** What the platforms of one simulation share. */
-export interface Ground {
+export interface SharedModel {
   readonly world: World;
   readonly testbed: Testbed;
   readonly log: Log;
@@ -31,7 +31,7 @@ export const readNoSecret: SecretReader = (name) => {
 
 /** `hostOf` says whose drives a subsystem's namespaces are on. */
 export function modelledTargetPlatform(
-  { world, testbed, log, newUuid }: Ground,
+  { world, testbed, log, newUuid }: SharedModel,
   hostOf: (subnqn: string) => number,
 ): TargetPlatform {
   const untimed = volatileStores(new PagePool(MEMORY_CAP_BYTES), newUuid);
@@ -72,7 +72,7 @@ export interface HostPlace {
 }
 
 export function modelledHostPlatform(
-  { world, testbed, log }: Ground,
+  { world, testbed, log }: SharedModel,
   { index, machine, keepsData, maxQueueEntries, logSink, meterOf }: HostPlace,
 ): JobPlatform {
   const { driver, maxIoQueues, bus } = testbed.hosts[index]!;

@@ -1,6 +1,12 @@
 import type { JobHost } from "@nvmeof/host-runtime";
 import type { Task } from "@nvmeof/wire";
-import { type Clone, type EntryResults, mergeResults, type RunningClones } from "@nvmeof/workload";
+import {
+  type Clone,
+  type EntryResults,
+  type Job,
+  mergeResults,
+  type RunningClones,
+} from "@nvmeof/workload";
 import type { World } from "./world.js";
 
 /** The clones of one phase, running on every host. */
@@ -44,9 +50,9 @@ export class RunningPhase {
     for (const running of this.#onHosts) running.stop();
   }
 
-  /** Ends one job, or all, as if its runtime had run out. */
-  expire(jobName?: string): void {
-    for (const running of this.#onHosts) running.expire(jobName);
+  /** Ends some jobs, or all, as if their runtimes had run out. */
+  expire(isChosen?: (job: Job) => boolean): void {
+    for (const running of this.#onHosts) running.expire(isChosen);
   }
 
   /** For each reporting group, over all hosts. */

@@ -45,7 +45,7 @@ export class SimulationPool {
     const results: (Result | undefined)[] = items.map(() => undefined);
     const running = new Set<Item>();
     let [started, done] = [0, 0];
-    const lane = async (): Promise<void> => {
+    const worker = async (): Promise<void> => {
       while (started < items.length && !signal?.aborted) {
         const index = started++;
         running.add(items[index]!);
@@ -69,7 +69,7 @@ export class SimulationPool {
     try {
       await new Promise((resolve, reject) => {
         signal?.addEventListener("abort", resolve, { signal: ended.signal });
-        Promise.all(Array.from({ length: this.#threads }, lane)).then(resolve, reject);
+        Promise.all(Array.from({ length: this.#threads }, worker)).then(resolve, reject);
       });
     } finally {
       ended.abort();

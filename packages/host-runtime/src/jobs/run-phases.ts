@@ -3,7 +3,7 @@ import type { PhaseResults } from "@nvmeof/workload";
 import type { JobRunner } from "./job-host.js";
 
 /** A phase as its watcher saw it, with what the clones of each host recorded. */
-export type Watched<Observation> = Observation & { readonly results: PhaseResults[] };
+export type WatchedPhase<Observation> = Observation & { readonly results: PhaseResults[] };
 
 /**
  * Runs phases one after another, until a job calls the rest off or `signal` is given. `watch`
@@ -15,8 +15,8 @@ export function* runPhases<Observation extends object>(
   phaseCount: number,
   watch: (phase: number) => Task<Observation>,
   signal?: AbortSignal,
-): Task<Watched<Observation>[]> {
-  const phases: Watched<Observation>[] = [];
+): Task<WatchedPhase<Observation>[]> {
+  const phases: WatchedPhase<Observation>[] = [];
   while (phases.length < phaseCount && !signal?.aborted) {
     const observation = yield* watch(phases.length);
     const results = yield* gather(hosts.map((host) => host.results()));

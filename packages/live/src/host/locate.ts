@@ -13,7 +13,7 @@ export interface Wanted {
   readonly namespaces: () => readonly NamespaceOptions[];
 }
 
-export interface Located {
+export interface FoundTarget {
   readonly link: HostLink;
   /** To the local drive, one for each host. Empty on a fabric. */
   readonly buses: readonly SharedBus[];
@@ -25,7 +25,7 @@ export function* locate(
   options: HostOptions,
   { hosts, namespaces }: Wanted,
   cleanUp: CleanUp,
-): Task<Located> {
+): Task<FoundTarget> {
   const { log = silentLog, onNote } = options;
   const profile = liveProfileOf(options);
   const given = pathsIn(urls, profile);

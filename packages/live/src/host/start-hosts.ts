@@ -12,7 +12,7 @@ import type { SharedBus } from "../shared-bus.js";
 import { roomForThreads, startThread } from "../thread.js";
 import { wallClock } from "../wall-clock.js";
 import { liveHostPlatform } from "./host-platform.js";
-import type { Located } from "./locate.js";
+import type { FoundTarget } from "./locate.js";
 
 /** What a thread needs to be one of a run's hosts. */
 export interface HostThreadSettings {
@@ -40,7 +40,7 @@ export function hostCountFor(
 /** One host runs on this thread, and several each run on their own. None has yet connected. */
 export function startHosts(
   count: number,
-  { link, buses }: Located,
+  { link, buses }: FoundTarget,
   log: Log,
   cleanUp: CleanUp,
 ): JobRunner[] {

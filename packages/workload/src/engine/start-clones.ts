@@ -1,6 +1,6 @@
 import { type Clock, NS_PER_MS, Random, type Timer } from "@nvmeof/wire";
 import type { BlockDevice } from "../block-device.js";
-import { deviceCountOf } from "../jobs/job.js";
+import { deviceCountOf, type Job } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 import { addCloneTimes, type EntryResults, Recorder } from "../results/recorder.js";
 import { type Progress, Totals } from "../results/totals.js";
@@ -28,8 +28,8 @@ export interface PhaseResults {
 export interface RunningClones {
   /** Issues no more I/O; `done` follows once the I/Os in flight have ended. */
   stop(): void;
-  /** Like `stop`, for one job or all, but writes that are due to be verified are read back first. */
-  expire(jobName?: string): void;
+  /** Like `stop`, for some jobs or all, but writes that are due to be verified are read back first. */
+  expire(isChosen?: (job: Job) => boolean): void;
   /** Whether all of a job's clones have ended. */
   hasFinished(jobName: string): boolean;
   progress(): Progress;
@@ -114,9 +114,9 @@ export function startClones(
       for (const runner of runners) runner.stop(nowNs);
       scheduler.wakeAll(runners);
     },
-    expire(jobName) {
+    expire(isChosen = () => true) {
       const nowNs = clock.nowNs();
-      const ending = runners.filter(({ clone }) => (jobName ?? clone.job.name) === clone.job.name);
+      const ending = runners.filter(({ clone }) => isChosen(clone.job));
       for (const runner of ending) runner.expire(nowNs);
       scheduler.wakeAll(ending);
     },
