@@ -1,3 +1,8 @@
+/**
+ * CRC-32C, the checksum of NVMe/TCP's digests and of iWARP. It is WebAssembly that is assembled as
+ * this loads, as that is faster than a call into the native library: see docs/performance.md.
+ */
+
 import { crc32c as nativeCrc32c } from "@node-rs/crc32";
 import { instantiate, type Program } from "./assembler.js";
 import {
