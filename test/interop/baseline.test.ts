@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readFioRuns } from "@nvmeof/experiment";
+import { readFioRuns } from "@nvmeof/experiment/fio-runs";
 import { expect, it } from "vitest";
 import { scratchFolder } from "../support/command-line.js";
 import { NVMEOF, outputOf } from "./support/tools.js";

@@ -1,4 +1,4 @@
-import { readFioRuns } from "@nvmeof/experiment";
+import { readFioRuns } from "@nvmeof/experiment/fio-runs";
 import { fitBaseline } from "@nvmeof/simulator";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";

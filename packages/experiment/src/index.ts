@@ -1,5 +1,4 @@
 export { compare, compareJobInput, type Comparison } from "./compare/compare.js";
-export { readFioRuns } from "./compare/fio-runs.js";
 export type {
   BaselineReport,
   ModelledComparison,

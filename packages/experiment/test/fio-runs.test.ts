@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { P3700, report, run, saved } from "../../../test/support/fio-reports.js";
-import { readFioRuns } from "../dist/index.js";
+import { readFioRuns } from "@nvmeof/experiment/fio-runs";
 
 describe("fio's JSON", () => {
   const shapeOf = ({ streams }) => streams.map(({ numjobs, iodepth }) => `${numjobs}x${iodepth}`);

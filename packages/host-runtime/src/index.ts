@@ -3,13 +3,13 @@ export { ConnectedNamespace, type NamespacePath, type Path } from "./connected-n
 export { type DiscoveryResult, recordOf } from "./discovery-record.js";
 export { checkTls, findPaths, pathsIn } from "./find-paths.js";
 export { readDiscoveryLog } from "./find-subsystem.js";
-export { type ControllerData, type NamespaceData, namespaceDataOf } from "./identify-json.js";
 export {
-  type Assignment,
-  cloneCountOf,
-  commandDepthOf,
-  queueDepthsOf,
-} from "./jobs/assignments.js";
+  type ControllerData,
+  controllerDataOf,
+  type NamespaceData,
+  namespaceDataOf,
+} from "./identify-json.js";
+export { type Assignment, cloneCountOf, commandDepthOf } from "./jobs/assignments.js";
 export { namespacesFor, planForModel } from "./jobs/drive-layout.js";
 export { describeRun, type DryRun } from "./jobs/dry-run.js";
 export { executeRun, type PreparedRun, prepareRun, type RunPlatform } from "./jobs/execute-run.js";
@@ -34,4 +34,3 @@ export { withJobTarget } from "./jobs/spdk-filename.js";
 export type { HostLink } from "./open-paths.js";
 export type { DialRequest, JobPlatform } from "./platform.js";
 export type { RawCommand, RawResult } from "./raw-command.js";
-export { controllerDataOf } from "./identify-json.js";

@@ -1,2 +1,0 @@
-export { callControl } from "./control-client.js";
-export { type ControlMethod, type ControlServer, serveControl } from "./control-server.js";

@@ -1,2 +1,0 @@
-export { DatagramDial } from "./datagram-dial.js";
-export { DatagramListeners } from "./datagram-listener.js";

@@ -1,1 +1,0 @@
-export { type Image, openImage } from "./image.js";
