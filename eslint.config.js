@@ -26,6 +26,11 @@ export default defineConfig(
       "@typescript-eslint/no-confusing-void-expression": ["error", { ignoreArrowShorthand: true }],
       // Indexing a typed array inside its bounds is the data path's daily work.
       "@typescript-eslint/no-non-null-assertion": "off",
+      // Such an interface gives a name to a type that was inferred from a schema.
+      "@typescript-eslint/no-empty-object-type": [
+        "error",
+        { allowInterfaces: "with-single-extends" },
+      ],
       "max-lines": ["error", 500],
     },
   },

@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 import { build, type Plugin } from "rolldown";
 
 /** These look for files beside themselves, and so stay where they are. */
-const UNBUNDLED = /^(@node-rs\/crc32|piscina)$/;
+const UNBUNDLED = /^(@node-rs\/crc32|jsonc-parser|piscina)$/;
 const THREAD_ENTRY = /new URL\("([^"]+\.js)", import\.meta\.url\)/g;
 
 const inPlace: Plugin = {

@@ -9,7 +9,6 @@ import {
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connect, discover, startTarget } from "nvmeof";
-import { NAMESPACE_OPTION_TYPES, OPTION_NAMES } from "@nvmeof/config";
 import { fileOf, nvmeof, scratchFolder, start, targetProcess } from "../support/command-line.js";
 import { MIB, noise } from "../support/lab.js";
 
@@ -58,19 +57,6 @@ it("serves the sample as its comments say", async () => {
   ]);
 });
 
-it("has a key for each option of the library", () => {
-  const { properties } = JSON.parse(
-    readFileSync(new URL("../../docs/target.schema.json", import.meta.url)),
-  );
-  const keysOf = (object) => Object.keys(object).sort();
-  expect([...keysOf(properties), "log"].sort()).toEqual(
-    [...OPTION_NAMES, "$schema", "control", "version"].sort(),
-  );
-  expect(keysOf(properties.namespaces.items.anyOf[1].properties)).toEqual(
-    keysOf(NAMESPACE_OPTION_TYPES),
-  );
-});
-
 it("takes every path as relative to the file", async () => {
   const key = "DHHC-1:00:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAACtVQoZ:";
   const config = fileOf(`
@@ -109,12 +95,29 @@ describe("an option beside a file", () => {
 
   it("is refused where it could mean either subsystem", async () => {
     const config = fileOf(`${YAML}\n      - nqn: nqn.other`);
-    await expect(startTarget({ config, nqn: "x" })).rejects.toThrow(/has 2 subsystems, so nqn/);
+    await expect(startTarget({ config, nqn: "x" })).rejects.toThrow(/has 2 subsystems, so `nqn`/);
+  });
+
+  it.each([
+    [YAML, { limits: { maxTransferSize: "100k" } }, /^maxTransferSize must be a power of two/],
+    [YAML, { namespaces: ["size=1000"] }, /^a size of 1000 bytes/],
+    ["cntlidMax: 5", { cntlidMin: 10 }, /^cntlidMax must be a whole number from 10/],
+  ])("is the one at fault where the file is sound: %#", async (yaml, beside, message) => {
+    await expect(startTarget({ config: fileOf(yaml), ...beside })).rejects.toMatchObject({
+      code: "usage",
+      message: expect.stringMatching(message),
+    });
+  });
+
+  it("may replace a value that the target would refuse", async () => {
+    const config = fileOf("namespaces: [{ size: 1000 }]\nlimits: { maxIoQueues: 0 }");
+    const beside = { listen: [ANY_PORT], namespaces: ["size=1m"], limits: { maxIoQueues: 1 } };
+    expect((await serve({ config, ...beside })).subsystems).toHaveLength(1);
   });
 
   it("is not blamed on the file", async () => {
     const starting = startTarget({ config: fileOf("seed: 1"), memoryCap: "lots" });
-    await expect(starting).rejects.toThrow(/^the memory cap must be/);
+    await expect(starting).rejects.toThrow(/^`memoryCap` must be/);
   });
 });
 
@@ -126,6 +129,8 @@ it.each([
   ["subsystems:\n- nqn: a\n  listeners:\n  - lost", /:4: there is no listener lost/],
   ["faults:\n- kind: stall\n- status: medium-error", /:3: unknown status/],
   ["limits:\n  maxIoQueues: 1\n  maxTransferSize: 100k", /:3: .*power of two/],
+  ["seed: 1\nmemoryCap: lots", /:2: memoryCap must be/],
+  ["subsystems:\n- nqn: a\n- serial: b\n  nqn: a", /:4: the NQN a is taken/],
   ["seed: 1\nhosts:\n- { nqn: a, tlsKey: 'env:NVMEOF_UNSET' }", /:3: .*NVMEOF_UNSET/],
 ])("gives the line of what the target refuses in %j, and makes nothing", async (yaml, message) => {
   const config = fileOf(yaml);

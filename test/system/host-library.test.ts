@@ -206,7 +206,7 @@ describe("secrets", () => {
       { dhchapSecret: Buffer.from(HOST_SECRET) },
     ]) {
       const opening = open(target.url, { ...secrets, ...mistake, log });
-      await expect(opening).rejects.toThrow(/secret|key/);
+      await expect(opening).rejects.toThrow(/`(dhchapSecret|dhchapCtrlSecret|tlsKey)`/);
       record(await opening.catch((error) => error));
     }
     expect(said).toContain("authentication failed: the host has the wrong secret");
@@ -219,11 +219,11 @@ describe("secrets", () => {
   it.each([
     [
       { dhchapSecret: "file:/no/such/file" },
-      "cannot read dhchap-secret from /no/such/file: no such",
+      "cannot read `dhchapSecret` from /no/such/file: no such",
     ],
-    [{ tlsKey: "env:NVMEOF_UNSET" }, "tls-key names the environment variable NVMEOF_UNSET"],
-    [{ dhchapCtrlSecret: HOST_SECRET }, "dhchap-ctrl-secret needs dhchap-secret too"],
-    [{ dhchapSecret: HOST_SECRET, hostnqn: undefined }, "so give --hostnqn too"],
+    [{ tlsKey: "env:NVMEOF_UNSET" }, "`tlsKey` names the environment variable NVMEOF_UNSET"],
+    [{ dhchapCtrlSecret: HOST_SECRET }, "`dhchapCtrlSecret` needs `dhchapSecret` too"],
+    [{ dhchapSecret: HOST_SECRET, hostnqn: undefined }, "so give `hostnqn` too"],
   ])("that cannot serve are refused before any connection: %#", async (options, complaint) => {
     await expect(open("tcp://127.0.0.1:1", options)).rejects.toThrow(complaint);
   });

@@ -189,7 +189,7 @@ describe("a running target", () => {
       ["addNamespace", "nsid=1", /has a namespace 1/],
       ["addNamespace", { nguid }, /two namespaces have the NGUID/],
       ["addNamespace", "ana-group=65536", /from 1 to 65535/],
-      ["resizeNamespace", "nsid=1", /needs size=/],
+      ["resizeNamespace", "nsid=1", /size is missing/],
       ["resizeNamespace", "nsid=1,size=1000", /512-byte blocks/],
       ["removeNamespace", "nsid=2", /has no namespace 2/],
       ["addSubsystem", target.subsystems[0], /is taken/],

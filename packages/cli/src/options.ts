@@ -1,4 +1,5 @@
 import type { HostOptions } from "@nvmeof/api";
+import { dashed, HOST_FLAGS } from "@nvmeof/config";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Interruption } from "./interruption.js";
 import type { Terminal } from "./terminal.js";
@@ -33,10 +34,39 @@ export function outputFormat(flags: string, formats: string[]): Option {
   return new Option(flags, "how to print the result").choices(formats);
 }
 
+/** What the schema of a host's options does not say of a flag: its letter, and its value's name. */
+const SPELLINGS: Partial<Record<keyof HostOptions, { short?: string; value?: string }>> = {
+  hostnqn: { short: "q", value: "nqn" },
+  hostid: { short: "I", value: "uuid" },
+  hostTraddr: { short: "w", value: "address" },
+  nrIoQueues: { short: "i", value: "count" },
+  queueSize: { short: "Q", value: "entries" },
+  keepAliveTmo: { short: "k", value: "seconds" },
+  reconnectDelay: { short: "c", value: "seconds" },
+  ctrlLossTmo: { short: "l", value: "seconds" },
+  fastIoFailTmo: { short: "F", value: "seconds" },
+  ioTimeout: { value: "seconds" },
+  dhchapSecret: { short: "S", value: "secret" },
+  dhchapCtrlSecret: { short: "C", value: "secret" },
+  tlsKey: { value: "key" },
+  hdrDigest: { short: "g" },
+  dataDigest: { short: "G" },
+  pcap: { value: "file" },
+};
+
+function optionOf({ name, help, type }: (typeof HOST_FLAGS)[number], withShort: boolean): Option {
+  const { short, value = "value" } = SPELLINGS[name] ?? {};
+  const long = `--${dashed(name)}${type === "boolean" ? "" : ` <${value}>`}`;
+  const option = new Option(withShort && short ? `-${short}, ${long}` : long, help);
+  return type === "number" ? option.argParser(toNumber) : option;
+}
+
+/** A target takes these too. */
+const isCommon = ({ name }: { name: string }): boolean => name === "pcap" || name === "poll";
+
 export function addCommonOptions(command: Command, logLevel: string): Command {
+  for (const flag of HOST_FLAGS.filter(isCommon)) command.addOption(optionOf(flag, false));
   return command
-    .option("--pcap <file>", "write the traffic to a capture that Wireshark opens")
-    .option("--poll", "spend a core to cut latency")
     .option("--json", "print JSON, even on failure")
     .addOption(
       new Option("--log-level <level>", "how much to log to stderr")
@@ -45,51 +75,18 @@ export function addCommonOptions(command: Command, logLevel: string): Command {
     );
 }
 
-type HostFlag = readonly [short: string, flags: string, help: string, parse?: typeof toNumber];
-
-const HOST_FLAGS: readonly HostFlag[] = [
-  ["-q", "--hostnqn <nqn>", "this host's NQN"],
-  ["-I", "--hostid <uuid>", "this host's identifier"],
-  ["-w", "--host-traddr <address>", "the local address to connect from"],
-  ["-i", "--nr-io-queues <count>", "the most I/O queues to open", toNumber],
-  ["-Q", "--queue-size <entries>", "entries in each I/O queue", toNumber],
-  ["-k", "--keep-alive-tmo <seconds>", "the keep-alive timeout; 0 for none (default: 5)", toNumber],
-  ["-c", "--reconnect-delay <seconds>", "the pause before each reconnect (default: 10)", toNumber],
-  [
-    "-l",
-    "--ctrl-loss-tmo <seconds>",
-    "how long to reconnect; -1 for ever (default: 600)",
-    toNumber,
-  ],
-  ["-F", "--fast-io-fail-tmo <seconds>", "fail I/O once a reconnect has taken this long", toNumber],
-  [
-    "",
-    "--io-timeout <seconds>",
-    "abort a command, or reset, after this long (default: 30)",
-    toNumber,
-  ],
-  ["-S", "--dhchap-secret <secret>", "this host's DHHC-1 secret, or file:PATH, or env:NAME"],
-  ["-C", "--dhchap-ctrl-secret <secret>", "the controller's, to authenticate it in turn"],
-  ["", "--tls-key <key>", "use TLS with this NVMeTLSkey-1 key, or file:PATH, or env:NAME"],
-  ["-g", "--hdr-digest", "protect each header with a CRC"],
-  ["-G", "--data-digest", "protect the data with a CRC"],
-];
-
 /** Short flags are left off where fio's options are taken, as those may have a single dash. */
 export function addHostOptions(command: Command, withShortFlags: boolean): Command {
-  for (const [short, flags, help, parse] of HOST_FLAGS) {
-    const option = new Option(withShortFlags && short ? `${short}, ${flags}` : flags, help);
-    command.addOption(parse ? option.argParser(parse) : option);
+  for (const flag of HOST_FLAGS) {
+    if (!isCommon(flag)) command.addOption(optionOf(flag, withShortFlags));
   }
   return addCommonOptions(command, "warn");
 }
 
 export async function hostOptionsOf(flags: HostFlags, terminal: Terminal): Promise<HostOptions> {
-  const names = HOST_FLAGS.map(([, long]) => new Option(long).attributeName()).concat(
-    "pcap",
-    "poll",
+  const given = HOST_FLAGS.flatMap(({ name }) =>
+    name in flags ? [[name, flags[name as keyof HostFlags]] as const] : [],
   );
-  const given = Object.entries(flags).filter(([name]) => names.includes(name));
   const log = await terminal.createLog(flags.logLevel);
   return { ...Object.fromEntries(given), log, onNote: terminal.note };
 }

@@ -1,9 +1,6 @@
 import { isUsableNqn, MAX_NQN_BYTES } from "@nvmeof/nvme";
 import { didYouMean, isUuid, UsageError } from "@nvmeof/wire";
 
-/** A number of bytes, or text such as `512`, `4k` or `1.5g`, in powers of 1024. */
-export type Size = number | string;
-
 export function checkWhole(name: string, value: number, min: number, max: number): number {
   if (Number.isInteger(value) && value >= min && value <= max) return value;
   throw new UsageError(`${name} must be a whole number from ${min} to ${max}, not ${value}`);
@@ -20,19 +17,19 @@ export function checkNqn(name: string, nqn: unknown): string {
   throw new UsageError(`${name} must be 1 to ${MAX_NQN_BYTES} bytes of printable text`);
 }
 
-export function checkUuid(name: string, uuid: string): string {
-  if (isUuid(uuid) && /[1-9a-f]/i.test(uuid)) return uuid.toLowerCase();
-  throw new UsageError(`${name} must be a UUID that is not all zeroes, not "${uuid}"`);
-}
+export const isUsableUuid = (uuid: string): boolean => isUuid(uuid) && /[1-9a-f]/i.test(uuid);
 
-export function parseSize(name: string, size: Size): number {
+/** The bytes that a size such as `1.5g` stands for, or NaN if it is no size. */
+export function bytesIn(size: number | string): number {
   const [, digits, unit = ""] =
     /^(\d+(?:\.\d+)?) ?(?:([kmgtp])i?)?b?$/i.exec(String(size).trim()) ?? [];
-  const bytes = Number(digits) * 1024 ** (unit ? "kmgtp".indexOf(unit.toLowerCase()) + 1 : 0);
-  if (Number.isSafeInteger(bytes)) return bytes;
-  throw new UsageError(
-    `${name} must be whole bytes below 8 PiB, such as 512m or 1g, not "${size}"`,
-  );
+  return Number(digits) * 1024 ** (unit ? "kmgtp".indexOf(unit.toLowerCase()) + 1 : 0);
+}
+
+/** JSON may put a list or an object anywhere, and the checks of a value do not expect one. */
+export function checkSingle(name: string, value: unknown): void {
+  if (!(value instanceof Object)) return;
+  throw new UsageError(`${name} must be a single value, not a list or an object`);
 }
 
 /** A mistyped option in plain JavaScript would otherwise be ignored without a word. */

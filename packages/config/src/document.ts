@@ -1,4 +1,5 @@
 import { decodeText, UsageError } from "@nvmeof/wire";
+import { createScanner } from "jsonc-parser";
 import {
   Composer,
   type CST,
@@ -15,6 +16,7 @@ import {
   type YAMLError,
   type YAMLMap,
 } from "yaml";
+import { withoutSecrets } from "./schema/mistake.js";
 
 export interface DocumentLimits {
   readonly maxBytes: number;
@@ -43,18 +45,17 @@ const MAX_TEXT_LENGTH = 4096;
 /** A value of indented JSON comes with a key, punctuation and spaces. */
 const MAX_LEXEMES_PER_VALUE = 10;
 const NO_VALUE = ["", "~", "null"];
-const SECRET = /(DHHC-1|NVMeTLSkey-1):\S*/g;
 const SPACE_WITH_MEANING = /(^|[:,-])[ \u00a0]+/gm;
 const STARTS_AS_JSON = /^\s*(\{|\/[/*])/;
-/** A comment must stand apart from the word before it, which a URL's slashes do not. */
-const STRING_OR_COMMENT = /"(?:\\.|[^"\\\n])*"?|(?<![^\s,"{}[\]\d])\/(?:\/.*|\*[^]*?(?:\*\/|$))/g;
+/** A comment must stand apart from the word before it, which the slashes of a URL or a path do not. */
+const SLASHES_IN_WORD = /(?<=[^\s,"{}[\]\d*/])\/+/g;
 const ADVICE: Partial<Record<YAMLError["code"], string>> = {
   BLOCK_AS_IMPLICIT_KEY: "check the indentation, and quote a value that has a colon at its end",
   TAB_AS_INDENT: "YAML is indented with spaces, not tabs",
 };
 
 export function refusal(origin: string, problem: string): UsageError {
-  return new UsageError(`${origin}: ${problem.replace(SECRET, "$1:...")}`, "bad-file");
+  return new UsageError(`${origin}: ${withoutSecrets(problem)}`, "bad-file");
 }
 
 export const isList = (value: Value): value is readonly Located[] => Array.isArray(value);
@@ -106,13 +107,27 @@ function textIn(path: string, bytes: Uint8Array): string {
     .replace(SPACE_WITH_MEANING, (space) => space.replaceAll("\u00a0", " "));
   if (text.includes("\0")) throw refusal(path, "it is not text; save it as UTF-8");
   if (text.trimStart().startsWith("```")) throw refusal(path, "take out Markdown's ``` lines");
-  if (!STARTS_AS_JSON.test(text)) return text;
-  return text.replace(STRING_OR_COMMENT, (match) =>
-    match.startsWith('"') ? match : match.replace(/./g, " "),
-  );
+  return STARTS_AS_JSON.test(text) ? withoutComments(text) : text;
 }
 
-/** Turns the parser's nodes into values. An anchor's value is made once, and its aliases share it. */
+/** Puts spaces in place of JSON's comments. The library's `stripComments` would shift the lines. */
+function withoutComments(text: string): string {
+  const masked = text.replace(SLASHES_IN_WORD, (slashes) => "_".repeat(slashes.length));
+  const scanner = createScanner(masked);
+  let kept = "";
+  while (scanner.getPosition() < text.length) {
+    scanner.scan();
+    const [start, end] = [scanner.getTokenOffset(), scanner.getPosition()];
+    if (!masked.startsWith("//", start) && !masked.startsWith("/*", start)) continue;
+    kept += text.slice(kept.length, start) + text.slice(start, end).replace(/./g, " ");
+  }
+  return kept + text.slice(kept.length);
+}
+
+/**
+ * Turns the parser's nodes into values. An anchor's value is made once, and its aliases share it.
+ * The library's `toJS` keeps no lines, and takes time in the square of the number of aliases.
+ */
 class Converter {
   readonly #limits: DocumentLimits;
   readonly #originOf: (node: unknown) => string;

@@ -1,4 +1,4 @@
-export { checkKeys, checkNqn, checkWhole, parseSize, type Size } from "./checks.js";
+export { checkKeys, checkSingle, checkWhole } from "./checks.js";
 export {
   type Endpoint,
   type FabricAddress,
@@ -9,48 +9,44 @@ export {
   parseEndpoint,
 } from "./endpoint.js";
 export {
+  HOST_FLAGS,
   HOST_OPTION_NAMES,
   type HostOptions,
   type HostProfile,
   hostProfileOf,
   hostSecretsOf,
 } from "./host/options.js";
+export { scenarioSchemaOf } from "./scenario/schema.js";
+export { type ScenarioSetting, settingsReader } from "./scenario/settings.js";
+export { dashed } from "./schema/text-form.js";
 export { secretFilesOf, type SecretOptions, type SecretReader, type Secrets } from "./secrets.js";
-export { type CheckedFault, checkFault } from "./target/fault-rule.js";
+export type { CheckedFault, FaultOptions } from "./target/fault-rule.js";
 export { checkSpelling, otherSpelling } from "./target/idle-secrets.js";
-export { checkKnownHost, type KnownHost } from "./target/known-host.js";
-export { checkAna, checkListener, type ListenerSpec, refersTo } from "./target/listener-spec.js";
+export { type HostSettings, type KnownHost, knownHostOf } from "./target/known-host.js";
+export type { DigestPolicy } from "./target/limits.js";
+export { type AnaStateName, type ListenerSpec, refersTo } from "./target/listener-spec.js";
 export {
-  checkNamespace,
   DEFAULT_BLOCK_BYTES,
   DEFAULT_NAMESPACE_BYTES,
   freeNsids,
-  NAMESPACE_OPTION_TYPES,
+  type NamespaceOptions,
   type NamespaceSpec,
+  type NewNamespace,
   type StoreKind,
 } from "./target/namespace-spec.js";
-export type {
-  AnaStateName,
-  DigestPolicy,
-  FaultOptions,
-  KnownHostOptions,
-  ListenerOptions,
-  NamespaceOptions,
-  SubsystemOptions,
-} from "./target/options.js";
 export { namespaceFrom, secretFrom } from "./target/paths.js";
-export type { FileOptions, StartOptions } from "./target/start-options.js";
-export { checkSubsystem, type SubsystemSpec } from "./target/subsystem-spec.js";
-export { checkTarget, OPTION_NAMES, type TargetSpec } from "./target/target-spec.js";
-export { checkSingle, optionsOf } from "./target/verb-text.js";
+export { type FileOptions, sourceOf, type StartOptions } from "./target/start-options.js";
+export type { SubsystemSpec } from "./target/subsystem-spec.js";
+export { checkTarget, type TargetOptions, type TargetSpec } from "./target/target-spec.js";
+export { type ArgumentOf, checkArgument } from "./target/verb-arguments.js";
 export {
   addressingOf,
   DEFAULT_PORT,
   isTransport,
   type Scheme,
   schemeOfForeign,
+  SCHEMES,
   TRANSPORT_NAMES,
   type TransportName,
   TRANSPORTS,
 } from "./transports.js";
-export { SCHEMES } from "./transports.js";

@@ -5,16 +5,19 @@ import {
   type Secret,
 } from "@nvmeof/authentication";
 import { UsageError } from "@nvmeof/wire";
+import { type Given, keyed, text } from "./schema/kinds.js";
+import { at } from "./schema/mistake.js";
 
-/** Each is the text that nvme-cli makes, or `file:PATH` or `env:NAME` to read that text from. */
-export interface SecretOptions {
-  /** The host's secret for DH-HMAC-CHAP: `DHHC-1:…`. */
-  readonly dhchapSecret?: string;
-  /** The controller's secret, which makes the authentication mutual. */
-  readonly dhchapCtrlSecret?: string;
-  /** The pre-shared key for TLS: `NVMeTLSkey-1:…`. */
-  readonly tlsKey?: string;
-}
+export const secretsSchema = keyed("secret", {
+  /** The host's secret for DH-HMAC-CHAP, as nvme-cli makes it, or `file:PATH` or `env:NAME`. */
+  dhchapSecret: text.optional().describe("this host's DHHC-1 secret, or file:PATH, or env:NAME"),
+  /** The controller's secret, in the same forms. It makes the authentication mutual. */
+  dhchapCtrlSecret: text.optional().describe("the controller's, to authenticate it in turn"),
+  /** The pre-shared key for TLS, in the same forms. A host that has one must use TLS. */
+  tlsKey: text.optional().describe("use TLS with this NVMeTLSkey-1 key, or file:PATH, or env:NAME"),
+});
+
+export interface SecretOptions extends Given<typeof secretsSchema> {}
 
 /** Gives the text of the secret that `given` is, or points to. `name` is for messages. */
 export type SecretReader = (name: string, given: unknown) => string;
@@ -37,7 +40,7 @@ export function secretsOf(
   const read = (option: keyof SecretOptions, parse: typeof parseTlsKey): Secret | undefined =>
     options[option] === undefined
       ? undefined
-      : parse(nameOf(option), readSecret(nameOf(option), options[option]));
+      : at([option], () => parse(nameOf(option), readSecret(nameOf(option), options[option])));
   const hostSecret = read("dhchapSecret", parseDhchapSecret) ?? before?.dhchap?.hostSecret;
   const controllerSecret =
     read("dhchapCtrlSecret", parseDhchapSecret) ?? before?.dhchap?.controllerSecret;

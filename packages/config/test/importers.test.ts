@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { readTargetFile } from "../src/target/index.js";
+import { readTargetFile } from "../src/target/read-target-file.js";
 
 const UUID = "11111111-2222-4333-8444-555555555555";
 const BOUND = { bindAddresses: true, listensBeyondLoopback: true };
@@ -59,8 +59,8 @@ describe("an nvmetcli file", () => {
     });
     expect(textsOf(notes)).toEqual([
       expect.stringMatching(/^c.json:\d+: this namespace lacks "enable": 1/),
-      "c.json:6: tcp://127.0.0.1:4420 stands in for tcp 198.51.100.1:4420; --bind-addresses binds it",
-      "1 GiB of memory stands in for /dev/example, /srv/plain.img; see --open-devices",
+      "c.json:6: tcp://127.0.0.1:4420 stands in for tcp 198.51.100.1:4420; `bindAddresses` binds it",
+      "1 GiB of memory stands in for /dev/example, /srv/plain.img; see `openDevices`",
     ]);
   });
 
@@ -118,7 +118,7 @@ describe("an nvmetcli file", () => {
   it("does without TLS only on loopback", () => {
     const secure = file([port({ tsas: "tls1.3", treq: "required" })]);
     expect(textsOf(read(secure).notes).join()).toMatch(/this port is plain TCP/);
-    expect(() => read(secure, ALL)).toThrow(/only on loopback, without --bind-addresses/);
+    expect(() => read(secure, ALL)).toThrow(/only on loopback, without `bindAddresses`/);
   });
 
   it.each([
@@ -233,6 +233,6 @@ describe("an SPDK file", () => {
       hosts: [{ nqn: "alpha", dhchapSecret: "file:/srv/k", tlsKey: "file:/srv/psk" }],
     });
     expect(JSON.stringify(read(keyed).options)).not.toMatch(/srv|tls/);
-    expect(() => read(keyed, BOUND)).toThrow(/only with --open-devices/);
+    expect(() => read(keyed, BOUND)).toThrow(/only with `openDevices`/);
   });
 });

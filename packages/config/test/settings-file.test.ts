@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { readSettings } from "../src/index.js";
+import { readSettings } from "../src/settings-file.js";
 
 const read = (content) => readSettings("s.yaml", Buffer.from(content));
 const YAML =
@@ -34,6 +34,12 @@ it("reads JSON with comments, and leaves a URL alone", () => {
   expect(read(text)).toEqual([
     { key: "a", text: "x // y", origin: "s.yaml:3" },
     { key: "b", text: "tcp://host", origin: "s.yaml:4" },
+  ]);
+});
+
+it("keeps each line in its place after a comment that begins one", () => {
+  expect(read('{\n// one\n/* two */\n"a": 1}')).toEqual([
+    { key: "a", text: "1", origin: "s.yaml:4" },
   ]);
 });
 

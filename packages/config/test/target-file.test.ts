@@ -1,8 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { z } from "zod";
-import { readTargetFile } from "../src/target/index.js";
-import { targetSchema } from "../src/target/schema.js";
-import { format, resolveConfig } from "prettier";
+import { readTargetFile } from "../src/target/read-target-file.js";
 
 const read = (content) => readTargetFile("t.yaml", Buffer.from(content), {});
 
@@ -60,7 +57,7 @@ describe("refuses", () => {
     ["poll: perhaps", 't.yaml:1: poll must be true or false, not "perhaps"'],
     ["namespaces:\n- file:", "t.yaml:2: file needs a value"],
     ["nqn: [a]", "t.yaml:1: nqn must be text"],
-    ["subsystems:\n- nqn.a", /t.yaml:2: each of subsystems must be lines of "key: value"/],
+    ["subsystems:\n- nqn.a", /t.yaml:2: each of subsystems must be keys with their values/],
     ["version: 2\nnovelty: 1", /t.yaml:1: .*newer nvmeof/],
     ["# nothing\n", "t.yaml: it is empty"],
     ["nqn: {{ name }}", /t.yaml:1: .*unfilled template/],
@@ -79,11 +76,4 @@ describe("refuses", () => {
   ])("%j without showing the secret", (content) => {
     expect(() => read(content)).toThrow(/^t.yaml:\d: (?![^]*c2VjcmV0)/);
   });
-});
-
-it("has the JSON Schema that the manual ships; vitest -u writes it again", async () => {
-  const filepath = new URL("../../../docs/target.schema.json", import.meta.url).pathname;
-  const schema = JSON.stringify(z.toJSONSchema(targetSchema, { target: "draft-7" }));
-  const formatted = await format(schema, { ...(await resolveConfig(filepath)), filepath });
-  await expect(formatted).toMatchFileSnapshot(filepath);
 });

@@ -1,7 +1,7 @@
 import {
   checkSpelling,
+  type HostSettings,
   isLoopback,
-  type KnownHostOptions,
   type ListenerSpec,
   otherSpelling,
 } from "@nvmeof/config";
@@ -27,7 +27,7 @@ export class Access {
     this.#listeners = listeners;
   }
 
-  allow(subsystem: Subsystem, host: KnownHostOptions): void {
+  allow(subsystem: Subsystem, host: HostSettings): void {
     const { nqn, ...settings } = host;
     const hasSettings = Object.values<unknown>(settings).some((each) => each !== undefined);
     const isChangeOfSettings = hasSettings && this.#keyring.has(nqn) && subsystem.hosts.allows(nqn);

@@ -1,5 +1,5 @@
 import type { ControllerDhchap, Secret } from "@nvmeof/authentication";
-import { checkKnownHost, type KnownHost, type KnownHostOptions } from "@nvmeof/config";
+import { type HostSettings, type KnownHost, knownHostOf } from "@nvmeof/config";
 import type { Keyholders } from "@nvmeof/controller";
 import { assert, UsageError } from "@nvmeof/wire";
 import type { TargetPlatform } from "./platform.js";
@@ -31,8 +31,8 @@ export class Keyring implements Keyholders {
   }
 
   /** Reads and checks the settings that are given, and only then changes those. The others stay. */
-  set(options: KnownHostOptions): void {
-    const host = checkKnownHost(options, this.#platform.readSecret, this.#hosts.get(options.nqn));
+  set(options: HostSettings): void {
+    const host = knownHostOf(options, this.#platform.readSecret, this.#hosts.get(options.nqn));
     this.#hosts.set(host.nqn, host);
   }
 

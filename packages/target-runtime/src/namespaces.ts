@@ -1,9 +1,4 @@
-import {
-  checkNamespace,
-  freeNsids,
-  type NamespaceOptions,
-  type NamespaceSpec,
-} from "@nvmeof/config";
+import { freeNsids, type NamespaceSpec, type NewNamespace } from "@nvmeof/config";
 import type { AttachedNamespace, Subsystem } from "@nvmeof/controller";
 import { afterBatch, type Clock, type Task, until, UsageError } from "@nvmeof/wire";
 import type { NamespaceStatus } from "./status.js";
@@ -28,9 +23,9 @@ export class Namespaces {
   }
 
   /** For a subsystem that hosts may already know. With no NSID it takes the lowest that is free. */
-  add(subsystem: Subsystem, options: NamespaceOptions): Task<AttachedNamespace> {
+  add(subsystem: Subsystem, added: NewNamespace): Task<AttachedNamespace> {
     const { nqn, namespaces, anaGroups, maxNamespaces, maxAnaGroups } = subsystem;
-    const spec = checkNamespace(options, options.nsid ?? freeNsids(new Set(namespaces.keys()))());
+    const spec = { ...added, nsid: added.nsid ?? freeNsids(new Set(namespaces.keys()))() };
     if (namespaces.has(spec.nsid))
       throw new UsageError(`${nqn} has a namespace ${spec.nsid}`, "already-exists");
     if (namespaces.size >= maxNamespaces) {

@@ -1,12 +1,4 @@
-import type {
-  AnaStateName,
-  FaultOptions,
-  KnownHostOptions,
-  ListenerOptions,
-  NamespaceOptions,
-  Size,
-  SubsystemOptions,
-} from "@nvmeof/config";
+import type { ArgumentOf } from "@nvmeof/config";
 import type { Task } from "@nvmeof/wire";
 import type {
   FaultStatus,
@@ -18,23 +10,6 @@ import type {
   TargetStatus,
 } from "./status.js";
 
-export interface InSubsystem {
-  /** The subsystem's NQN, which is needed only where there are several. */
-  readonly subsystem?: string;
-}
-
-export interface NamespaceChoice extends InSubsystem {
-  readonly nsid: number;
-}
-
-export interface AnaChange {
-  /** A listener's name or URL. */
-  readonly listener: string;
-  /** 1 unless given. */
-  readonly group?: number;
-  readonly state: AnaStateName;
-}
-
 /**
  * What can be asked of a running target. Each verb takes options, or the text that `nvmeof ctl`
  * takes for it, and gives plain data. Verbs take effect in the order in which they are started.
@@ -42,20 +17,18 @@ export interface AnaChange {
 export interface Verbs {
   status(): Task<TargetStatus>;
 
-  addNamespace(namespace?: (NamespaceOptions & InSubsystem) | string): Task<NamespaceStatus>;
-  resizeNamespace(
-    change: (NamespaceChoice & { readonly size: Size }) | string,
-  ): Task<NamespaceStatus>;
+  addNamespace(namespace?: ArgumentOf<"addNamespace">): Task<NamespaceStatus>;
+  resizeNamespace(change: ArgumentOf<"resizeNamespace">): Task<NamespaceStatus>;
   /** Waits for the commands that are at its store, and closes its image. */
-  removeNamespace(namespace: NamespaceChoice | string): Task<NamespaceStatus>;
+  removeNamespace(namespace: ArgumentOf<"removeNamespace">): Task<NamespaceStatus>;
 
   /** As text, an NQN. It has no namespaces unless they are given. */
-  addSubsystem(subsystem: SubsystemOptions | string): Task<SubsystemStatus>;
+  addSubsystem(subsystem: ArgumentOf<"addSubsystem">): Task<SubsystemStatus>;
   /** Drops its hosts, and closes its images. */
   removeSubsystem(nqn: string): Task<SubsystemStatus>;
 
   /** As text, a URL. */
-  addListener(listener: ListenerOptions | string): Task<ListenerStatus>;
+  addListener(listener: ArgumentOf<"addListener">): Task<ListenerStatus>;
   /** Takes its name or its URL, and drops the hosts that came through it. */
   removeListener(listener: string): Task<ListenerStatus>;
 
@@ -64,15 +37,15 @@ export interface Verbs {
    * there is none, dropping the hosts that no secret lets in. `*` lets any host in. Of the host's
    * secrets, only those that are named change. As text, `HOSTNQN` or `HOSTNQN,subsystem=NQN`.
    */
-  allowHost(host: (KnownHostOptions & InSubsystem) | string): Task<HostAccess>;
+  allowHost(host: ArgumentOf<"allowHost">): Task<HostAccess>;
   /** Shuts a host out of a subsystem, and drops its controllers. `*` shuts out every host. */
-  denyHost(host: ({ readonly nqn: string } & InSubsystem) | string): Task<HostAccess>;
+  denyHost(host: ArgumentOf<"denyHost">): Task<HostAccess>;
   /** Removes a host's secrets, and gives what it had. It lets no stranger in. */
-  forgetHost(host: { readonly nqn: string } | string): Task<HostStatus>;
+  forgetHost(host: ArgumentOf<"forgetHost">): Task<HostStatus>;
 
-  setAna(change: AnaChange | string): Task<ListenerStatus>;
+  setAna(change: ArgumentOf<"setAna">): Task<ListenerStatus>;
 
-  addFault(fault: FaultOptions | string): Task<FaultStatus>;
+  addFault(fault: ArgumentOf<"addFault">): Task<FaultStatus>;
   listFaults(): Task<FaultStatus[]>;
   /** Clears one fault, or all. Gives those cleared, with their last counts. */
   clearFaults(id?: number | string): Task<FaultStatus[]>;

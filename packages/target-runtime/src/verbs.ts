@@ -1,13 +1,4 @@
-import {
-  checkAna,
-  checkFault,
-  checkListener,
-  checkNqn,
-  checkSubsystem,
-  NAMESPACE_OPTION_TYPES,
-  optionsOf,
-  parseSize,
-} from "@nvmeof/config";
+import { checkArgument } from "@nvmeof/config";
 import type { NvmeTarget } from "@nvmeof/controller";
 import { finished, type Task, UsageError } from "@nvmeof/wire";
 import type { Access } from "./access.js";
@@ -31,22 +22,10 @@ export interface TargetParts {
 /** Runs `work` once all that was asked for earlier has ended. */
 type InTurn = <Result>(work: () => Task<Result>) => Task<Result>;
 
-const IN_SUBSYSTEM = { subsystem: "text" } as const;
-const SECRETS = {
-  dhchapSecret: "text",
-  dhchapCtrlSecret: "text",
-  dhchapHash: "text",
-  dhchapGroup: "text",
-  tlsKey: "text",
-} as const;
-
 function required<T>(value: T | undefined, wanted: string): T {
   if (value === undefined) throw new UsageError(`this needs ${wanted}`);
   return value;
 }
-
-const hostnqnOf = (nqn: string | undefined): string =>
-  checkNqn("a host NQN", required(nqn, "the host's NQN"));
 
 export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
   const { target, access, listeners, namespaces, subsystems, faults } = parts;
@@ -62,31 +41,25 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     addNamespace: (given = {}) =>
       inTurn(function* () {
-        const types = { ...NAMESPACE_OPTION_TYPES, ...IN_SUBSYSTEM };
-        const { subsystem: nqn, ...options } = optionsOf("namespace", given, types);
+        const { subsystem: nqn, ...namespace } = checkArgument("addNamespace", given);
         const subsystem = subsystems.find(nqn);
-        return namespaces.describe(subsystem, yield* namespaces.add(subsystem, options));
+        return namespaces.describe(subsystem, yield* namespaces.add(subsystem, namespace));
       }),
 
     resizeNamespace: (given) =>
       inTurn(function* () {
-        const change = optionsOf("resize", given, {
-          nsid: "number",
-          size: "text",
-          ...IN_SUBSYSTEM,
-        });
+        const change = checkArgument("resizeNamespace", given);
         const subsystem = subsystems.find(change.subsystem);
-        const namespace = namespaces.find(subsystem, required(change.nsid, "nsid=N"));
-        const bytes = parseSize("a namespace's size", required(change.size, "size=SIZE"));
-        yield* namespaces.resize(subsystem, namespace, bytes);
+        const namespace = namespaces.find(subsystem, change.nsid);
+        yield* namespaces.resize(subsystem, namespace, change.size);
         return namespaces.describe(subsystem, namespace);
       }),
 
     removeNamespace: (given) =>
       inTurn(function* () {
-        const choice = optionsOf("removal", given, { nsid: "number", ...IN_SUBSYSTEM });
+        const choice = checkArgument("removeNamespace", given);
         const subsystem = subsystems.find(choice.subsystem);
-        const namespace = namespaces.find(subsystem, required(choice.nsid, "nsid=N"));
+        const namespace = namespaces.find(subsystem, choice.nsid);
         const last = namespaces.describe(subsystem, namespace);
         yield* namespaces.remove(subsystem, namespace);
         return last;
@@ -94,7 +67,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     addSubsystem: (given) =>
       inTurn(function* () {
-        const spec = checkSubsystem(given, []);
+        const spec = checkArgument("addSubsystem", given);
         for (const reference of spec.listeners ?? []) listeners.find(reference);
         access.checkAllowList(spec.allowedHosts);
         return subsystems.describe(yield* subsystems.add(spec));
@@ -110,7 +83,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     addListener: (given) =>
       inTurn(function* () {
-        const spec = checkListener(given);
+        const spec = checkArgument("addListener", given);
         access.checkListener(spec);
         const listener = yield* listeners.add(spec);
         subsystems.listenerAdded();
@@ -126,36 +99,31 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     allowHost: (given) =>
       atOnce(() => {
-        const types = { nqn: "text", ...SECRETS, ...IN_SUBSYSTEM } as const;
-        const { subsystem: subnqn, nqn, ...secrets } = optionsOf("host", given, types, "nqn");
+        const { subsystem: subnqn, ...host } = checkArgument("allowHost", given);
         const subsystem = subsystems.find(subnqn);
-        access.allow(subsystem, { nqn: hostnqnOf(nqn), ...secrets });
+        access.allow(subsystem, host);
         return access.describe(subsystem);
       }),
 
     denyHost: (given) =>
       atOnce(() => {
-        const host = optionsOf("host", given, { nqn: "text", ...IN_SUBSYSTEM }, "nqn");
+        const host = checkArgument("denyHost", given);
         const subsystem = subsystems.find(host.subsystem);
-        access.deny(subsystem, hostnqnOf(host.nqn));
+        access.deny(subsystem, host.nqn);
         return access.describe(subsystem);
       }),
 
-    forgetHost: (given) =>
-      atOnce(() => access.forget(hostnqnOf(optionsOf("host", given, { nqn: "text" }, "nqn").nqn))),
+    forgetHost: (given) => atOnce(() => access.forget(checkArgument("forgetHost", given).nqn)),
 
     setAna: (given) =>
       atOnce(() => {
-        const types = { listener: "text", group: "number", state: "text" } as const;
-        const change = optionsOf("change of ANA", given, types);
-        const listener = listeners.find(required(change.listener, "listener=URL"));
-        const wanted = required(change.state, "state=STATE");
-        const { group, state } = checkAna(change.group ?? 1, wanted);
+        const { listener: name, group = 1, state } = checkArgument("setAna", given);
+        const listener = listeners.find(name);
         target.setAnaState(listener.port, group, state);
         return listeners.describe(listener);
       }),
 
-    addFault: (given) => atOnce(() => faults.add(checkFault(given))),
+    addFault: (given) => atOnce(() => faults.add(checkArgument("addFault", given))),
     listFaults: () => atOnce(() => faults.list()),
     clearFaults: (id) => atOnce(() => faults.clear(id)),
   };

@@ -1,18 +1,11 @@
 import { once } from "node:events";
-import { startTarget } from "@nvmeof/api";
+import { startTarget, type TargetOptions } from "@nvmeof/api";
 import { formatTarget } from "@nvmeof/report";
 import type { Command } from "commander";
 import { addCommonOptions, collect, type CommonFlags, type Context } from "../options.js";
 
-interface TargetFlags extends CommonFlags {
-  readonly listen?: string[];
-  readonly namespace?: string[];
-  readonly nqn?: string;
-  readonly control?: string;
-  readonly memoryCap?: string;
-  readonly openDevices?: boolean;
-  readonly bindAddresses?: boolean;
-}
+/** Each flag is the library's option of its name, but `--namespace` gives one of `namespaces`. */
+type TargetFlags = CommonFlags & TargetOptions & { readonly namespace?: string[] };
 
 export function addTarget(program: Command, { terminal, interruption }: Context): void {
   const command = program

@@ -1,64 +1,102 @@
 import { isIP } from "node:net";
 import { DEFAULT_TIMERS, type Timers } from "@nvmeof/initiator";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES } from "@nvmeof/nvme";
-import { isUuid, type Log, NS_PER_S, UsageError } from "@nvmeof/wire";
-import { checkNqn, checkUuid, checkWhole } from "../checks.js";
-import { type SecretOptions, type SecretReader, type Secrets, secretsOf } from "../secrets.js";
+import { isUuid, NS_PER_S, UsageError } from "@nvmeof/wire";
+import { z } from "zod";
+import { numberIn } from "../scalars.js";
+import {
+  type Given,
+  keyed,
+  type Kind,
+  lenient,
+  looseFlag,
+  nqn,
+  orNull,
+  text,
+  typesOf,
+  uuid,
+  whole,
+} from "../schema/kinds.js";
+import { parse } from "../schema/mistake.js";
+import {
+  type SecretOptions,
+  type SecretReader,
+  type Secrets,
+  secretsOf,
+  secretsSchema,
+} from "../secrets.js";
+import { type SharedOptions, sharedSchema } from "../shared-options.js";
 
-/** Named as nvme-cli's flags are. Times are in seconds, and may have fractions. */
-export interface HostOptions extends SecretOptions {
-  /** Made from `hostid` unless given. */
-  readonly hostnqn?: string;
-  /** A UUID. Taken from `hostnqn` if that holds one, and otherwise random, unless given. */
-  readonly hostid?: string;
-  /** The local address to connect from. */
-  readonly hostTraddr?: string;
-  readonly nrIoQueues?: number;
-  /** Entries in each I/O queue, which holds one command fewer. */
-  readonly queueSize?: number;
-  /** 5 unless given; 0 turns keep-alive off. */
-  readonly keepAliveTmo?: number;
-  /** 10 unless given. */
-  readonly reconnectDelay?: number;
-  /** How long to go on reconnecting: 600 unless given, 0 for not at all, -1 for ever. */
-  readonly ctrlLossTmo?: number;
-  /** How long I/O waits for a reconnect; with -1, the default, as long as reconnecting lasts. */
-  readonly fastIoFailTmo?: number;
-  /** 30 unless given. */
-  readonly ioTimeout?: number;
-  readonly hdrDigest?: boolean;
-  readonly dataDigest?: boolean;
-  /** Writes the traffic to this capture file. */
-  readonly pcap?: string;
-  /** Spends a core to cut latency. */
-  readonly poll?: boolean;
-  /** A pino logger, or anything with its `debug`, `info` and `warn`. */
-  readonly log?: Log;
-  /** Told of each choice that was made for the caller, such as which address to use. */
-  readonly onNote?: (note: string) => void;
+const UUID_NQN_PREFIX = "nqn.2014-08.org.nvmexpress:uuid:";
+/** The Keep Alive Timeout (KATO) of a Connect command is a dword of milliseconds. */
+const MAX_SECONDS = 4_000_000;
+const MIN_SECONDS = 0.01;
+const FOR_EVER = -1;
+
+/** A time in seconds, which becomes nanoseconds. It may also be one of the `special` values. */
+function timer(help: string, usualNs: number, ...special: number[]): z.ZodDefault<Kind<number>> {
+  const choices = [...special, `from ${MIN_SECONDS} to ${MAX_SECONDS} seconds`].join(", or ");
+  const seconds = z
+    .number(`must be ${choices}`)
+    .refine((given) => (given >= MIN_SECONDS && given <= MAX_SECONDS) || special.includes(given))
+    .transform((given) => (given === FOR_EVER ? Infinity : given * NS_PER_S));
+  return lenient(
+    (given) => (typeof given === "string" ? (numberIn(given) ?? given) : given),
+    seconds,
+  )
+    .default(usualNs)
+    .describe(usualNs === Infinity ? help : `${help} (default: ${usualNs / NS_PER_S})`);
 }
 
-export const HOST_OPTION_NAMES: readonly (keyof HostOptions)[] = [
-  "hostnqn",
-  "hostid",
-  "hostTraddr",
-  "nrIoQueues",
-  "queueSize",
-  "keepAliveTmo",
-  "reconnectDelay",
-  "ctrlLossTmo",
-  "fastIoFailTmo",
-  "ioTimeout",
-  "hdrDigest",
-  "dataDigest",
-  "dhchapSecret",
-  "dhchapCtrlSecret",
-  "tlsKey",
-  "pcap",
-  "poll",
-  "log",
-  "onNote",
-];
+const usual = DEFAULT_TIMERS;
+
+/** An option with a description is also a flag, and that is its help. A comment is for editors. */
+const hostSchema = keyed("option", {
+  /** Made from `hostid` unless given. */
+  hostnqn: orNull(nqn("`hostnqn`")).describe("this host's NQN"),
+  /** A UUID. Taken from `hostnqn` if that holds one, and otherwise random, unless given. */
+  hostid: orNull(uuid).describe("this host's identifier"),
+  /** One of this machine's IP addresses. The system chooses unless it is given. */
+  hostTraddr: text
+    .refine(isIP, "must be an IP address of this machine")
+    .optional()
+    .describe("the local address to connect from"),
+  nrIoQueues: whole(1, MAX_IO_QUEUES).optional().describe("the most I/O queues to open"),
+  /** A queue holds one command fewer than it has entries. */
+  queueSize: whole(2, MAX_QUEUE_ENTRIES).optional().describe("entries in each I/O queue"),
+  /** 5 seconds unless given; 0 turns keep-alive off. */
+  keepAliveTmo: timer("the keep-alive timeout; 0 for none", usual.keepAliveNs, 0),
+  /** 10 seconds unless given. */
+  reconnectDelay: timer("the pause before each reconnect", usual.reconnectDelayNs),
+  /** 600 seconds unless given; 0 never reconnects, and -1 never gives up. */
+  ctrlLossTmo: timer("how long to reconnect; -1 for ever", usual.controllerLossNs, 0, FOR_EVER),
+  /** With -1, the default, I/O waits for as long as reconnecting lasts. */
+  fastIoFailTmo: timer(
+    "fail I/O once a reconnect has taken this long",
+    usual.fastIoFailNs,
+    0,
+    FOR_EVER,
+  ),
+  /** 30 seconds unless given. */
+  ioTimeout: timer("abort a command, or reset, after this long", usual.ioTimeoutNs),
+  ...secretsSchema.shape,
+  hdrDigest: looseFlag.default(false).describe("protect each header with a CRC"),
+  dataDigest: looseFlag.default(false).describe("protect the data with a CRC"),
+  ...sharedSchema.shape,
+  /** Told of each choice that was made for the caller, such as which address to use. */
+  onNote: z.custom<(note: string) => void>().optional(),
+}).strip();
+
+/** Named as nvme-cli's flags are. Times are in seconds, and may have fractions. */
+export interface HostOptions extends SecretOptions, SharedOptions, Given<typeof hostSchema> {}
+
+export const HOST_OPTION_NAMES = hostSchema.keyof().options;
+
+/** The options that a command line can give. `type` is `string`, `number` or `boolean`. */
+export const HOST_FLAGS = HOST_OPTION_NAMES.flatMap((name) => {
+  const kind = hostSchema.shape[name];
+  return kind.description ? { name, help: kind.description, type: typesOf(kind)[0]! } : [];
+});
 
 /** Checked options, as plain data that can go to another thread. */
 export interface HostProfile extends Secrets {
@@ -74,44 +112,8 @@ export interface HostProfile extends Secrets {
   readonly poll: boolean;
 }
 
-const UUID_NQN_PREFIX = "nqn.2014-08.org.nvmexpress:uuid:";
-/** KATO is a dword of milliseconds. */
-const MAX_SECONDS = 4_000_000;
-const MIN_SECONDS = 0.01;
-
-/** `special` holds the values that are no plain duration, with what each stands for. */
-function timeNs(
-  name: string,
-  seconds: number | undefined,
-  special: ReadonlyMap<number, number> = new Map(),
-): number | undefined {
-  if (seconds === undefined) return undefined;
-  if (seconds >= MIN_SECONDS && seconds <= MAX_SECONDS) return seconds * NS_PER_S;
-  if (special.has(seconds)) return special.get(seconds);
-  const choices = [...special.keys(), `from ${MIN_SECONDS} to ${MAX_SECONDS} seconds`].join(
-    ", or ",
-  );
-  throw new UsageError(`${name} must be ${choices}; not ${seconds}`);
-}
-
-function timersOf(options: HostOptions): Timers {
-  const zero = new Map([[0, 0]]);
-  const zeroOrEndless = new Map([...zero, [-1, Infinity]]);
-  const usual = DEFAULT_TIMERS;
-  return {
-    keepAliveNs: timeNs("keep-alive-tmo", options.keepAliveTmo, zero) ?? usual.keepAliveNs,
-    ioTimeoutNs: timeNs("io-timeout", options.ioTimeout) ?? usual.ioTimeoutNs,
-    reconnectDelayNs: timeNs("reconnect-delay", options.reconnectDelay) ?? usual.reconnectDelayNs,
-    controllerLossNs:
-      timeNs("ctrl-loss-tmo", options.ctrlLossTmo, zeroOrEndless) ?? usual.controllerLossNs,
-    fastIoFailNs:
-      timeNs("fast-io-fail-tmo", options.fastIoFailTmo, zeroOrEndless) ?? usual.fastIoFailNs,
-  };
-}
-
 export function hostSecretsOf(options: SecretOptions, readSecret: SecretReader): Secrets {
-  const nameOf = (name: string): string => name.replace(/[A-Z]/g, (c) => `-${c.toLowerCase()}`);
-  return secretsOf(options, nameOf, readSecret);
+  return secretsOf(options, (name) => `\`${name}\``, readSecret);
 }
 
 /** What a host's options may leave to the machine that it runs on. */
@@ -120,33 +122,31 @@ export interface HostSources {
   readonly newUuid: () => string;
 }
 
+/** Checks the host's options among `given`, and passes over any others. */
 export function hostProfileOf(
-  options: HostOptions,
+  given: HostOptions,
   { readSecret, newUuid }: HostSources,
 ): HostProfile {
-  const { hostnqn, hostTraddr, nrIoQueues, queueSize } = options;
+  const options = parse(hostSchema, given);
+  const { hostnqn, hostTraddr, nrIoQueues, queueSize, hdrDigest, dataDigest, pcap, poll } = options;
   const inNqn = hostnqn?.startsWith(UUID_NQN_PREFIX) ? hostnqn.slice(UUID_NQN_PREFIX.length) : "";
-  const hostid = checkUuid("hostid", options.hostid ?? (isUuid(inNqn) ? inNqn : newUuid()));
-  if (hostTraddr !== undefined && !isIP(hostTraddr)) {
-    throw new UsageError(`host-traddr must be an IP address of this machine, not "${hostTraddr}"`);
-  }
-  if (nrIoQueues !== undefined) checkWhole("nr-io-queues", nrIoQueues, 1, MAX_IO_QUEUES);
-  if (queueSize !== undefined) checkWhole("queue-size", queueSize, 2, MAX_QUEUE_ENTRIES);
+  const hostid =
+    options.hostid ?? parse(hostSchema, { hostid: isUuid(inNqn) ? inNqn : newUuid() }).hostid!;
   const secrets = hostSecretsOf(options, readSecret);
   if ((secrets.dhchap ?? secrets.tlsKey) && (hostnqn ?? options.hostid) === undefined) {
-    throw new UsageError("a target knows a secret by its host's NQN, so give --hostnqn too");
+    throw new UsageError("a target knows a secret by its host's NQN, so give `hostnqn` too");
   }
   return {
     ...secrets,
-    hostnqn: checkNqn("hostnqn", hostnqn ?? UUID_NQN_PREFIX + hostid),
+    ...{ hostTraddr, nrIoQueues, queueSize, hdrDigest, dataDigest, pcap, poll },
+    hostnqn: hostnqn ?? UUID_NQN_PREFIX + hostid,
     hostid,
-    hostTraddr,
-    nrIoQueues,
-    queueSize,
-    timers: timersOf(options),
-    hdrDigest: options.hdrDigest ?? false,
-    dataDigest: options.dataDigest ?? false,
-    pcap: options.pcap,
-    poll: options.poll ?? false,
+    timers: {
+      keepAliveNs: options.keepAliveTmo,
+      ioTimeoutNs: options.ioTimeout,
+      reconnectDelayNs: options.reconnectDelay,
+      controllerLossNs: options.ctrlLossTmo,
+      fastIoFailNs: options.fastIoFailTmo,
+    },
   };
 }

@@ -1,4 +1,4 @@
-import { type FaultRule, MAX_NSID } from "@nvmeof/controller";
+import { type FaultKind, type FaultRule, MAX_NSID } from "@nvmeof/controller";
 import {
   AdminOpcode,
   CriticalWarning,
@@ -8,29 +8,25 @@ import {
   STATUS_DO_NOT_RETRY,
 } from "@nvmeof/nvme";
 import { NS_PER_MS, NS_PER_S, NS_PER_US, UsageError } from "@nvmeof/wire";
-import { checkNqn, checkWhole } from "../checks.js";
-import type { FaultKind, FaultOptions } from "./options.js";
-import { named, optionsOf, type OptionTypes } from "./verb-text.js";
+import { z } from "zod";
+import { checkKeys, checkWhole } from "../checks.js";
+import {
+  flag,
+  type Given,
+  keyed,
+  type Kind,
+  nqn,
+  oneOf,
+  orNull,
+  quantity,
+  text,
+  whole,
+} from "../schema/kinds.js";
+import { at, checking, Mistake } from "../schema/mistake.js";
+import { dashed, textOr } from "../schema/text-form.js";
 
-const OPTION_TYPES: OptionTypes<FaultOptions> = {
-  kind: "text",
-  status: "text",
-  dnr: "flag",
-  warning: "text",
-  duration: "text",
-  opcode: "text",
-  subsystem: "text",
-  nsid: "number",
-  host: "text",
-  listener: "text",
-  lba: "text",
-  chance: "number",
-  skip: "number",
-  count: "number",
-};
-
-type Option = keyof FaultOptions;
-const OF_SOME_KINDS: readonly Option[] = ["status", "dnr", "warning", "opcode", "nsid", "lba"];
+const OF_SOME_KINDS = ["status", "dnr", "warning", "opcode", "nsid", "lba"] as const;
+type Option = (typeof OF_SOME_KINDS)[number];
 const COMMAND: readonly Option[] = ["opcode", "nsid", "lba"];
 
 /** Which of `OF_SOME_KINDS` each kind takes. */
@@ -49,7 +45,6 @@ const KINDS: Record<FaultKind, readonly Option[]> = {
   health: [...COMMAND, "warning"],
 };
 
-const { spare, temperature, reliability } = CriticalWarning;
 const TRANSIENT: readonly number[] = [
   Status.transientTransportError,
   Status.commandInterrupted,
@@ -57,51 +52,90 @@ const TRANSIENT: readonly number[] = [
 ];
 const NS_PER_UNIT = { us: NS_PER_US, ms: NS_PER_MS, s: NS_PER_S, m: 60 * NS_PER_S };
 
+export const faultSchema = keyed("fault option", {
+  /** What goes wrong. `status` unless given. */
+  kind: oneOf("fault kind", Object.keys(KINDS) as FaultKind[]).optional(),
+  /** A name such as `unrecovered-read-error`, or a status code type and code such as 0x281. */
+  status: quantity.optional(),
+  /** Whether the status says Do Not Retry. Unless given, all do but path and transient errors. */
+  dnr: orNull(flag),
+  /** What a `health` fault warns of. `reliability` unless given. */
+  warning: orNull(oneOf("warning", ["spare", "temperature", "reliability"])),
+  /**
+   * How long the fault lasts, or for `delay`, how long each command waits: text such as `10s` or
+   * `50ms`, or a number of milliseconds. Until it is cleared unless given.
+   */
+  duration: quantity.optional(),
+  /** A name such as `read` or `identify`, or an I/O opcode. Every I/O command unless given. */
+  opcode: quantity.optional(),
+  /** The NQN of the only subsystem that it affects. */
+  subsystem: nqn("a subsystem NQN").optional(),
+  /** The only namespace that it affects. */
+  nsid: whole(1, MAX_NSID).optional(),
+  /** The NQN of the only host that it affects. */
+  host: nqn("a host NQN").optional(),
+  /** The name or URL of the only listener that it affects. */
+  listener: text.optional(),
+  /** One block, or a range such as `2048-4095`, ends included. Any overlap matches. */
+  lba: quantity.optional(),
+  /** From 0 to 1: how likely a match is to count. */
+  chance: z.number("must be from 0 to 1").min(0).max(1).optional(),
+  /** How many matches pass before it fires. */
+  skip: whole(0).optional(),
+  /** How often it fires. */
+  count: whole(1).optional(),
+});
+
+export interface FaultOptions extends Given<typeof faultSchema> {}
+
 export interface CheckedFault {
   readonly options: FaultOptions;
   /** It has no port yet, since `options.listener` may not be listening yet. */
   readonly rule: FaultRule;
 }
 
-export function checkFault(given: FaultOptions | string): CheckedFault {
-  const options = optionsOf("fault", given, OPTION_TYPES);
-  const { kind = "status", status, duration, opcode, nsid, lba, chance, skip, count } = options;
-  const takes = named("fault kind", KINDS, kind);
+export const fault: Kind<CheckedFault, FaultOptions | string> = textOr(
+  "fault",
+  faultSchema.transform(checking(faultOf)),
+);
+
+function faultOf(options: FaultOptions): CheckedFault {
+  const { kind = "status", warning = "reliability", nsid, chance, skip, count } = options;
+  const takes = KINDS[kind];
   const stray = OF_SOME_KINDS.find((each) => options[each] !== undefined && !takes.includes(each));
-  if (stray) throw new UsageError(`a ${kind} fault has no ${stray}`);
-  if (kind === "status" && status === undefined) {
-    throw new UsageError("a fault needs a kind, or a status such as unrecovered-read-error");
+  if (stray) throw new Mistake(`a ${kind} fault has no ${stray}`, [stray]);
+  if (kind === "status" && options.status === undefined) {
+    throw new Mistake("a fault needs a kind, or a status such as unrecovered-read-error");
   }
-  if (kind === "delay" && duration === undefined) {
-    throw new UsageError("a delay fault needs a duration, such as 50ms");
+  if (kind === "delay" && options.duration === undefined) {
+    throw new Mistake("a delay fault needs a duration, such as 50ms", ["kind"]);
   }
-  if (chance !== undefined && !(typeof chance === "number" && chance >= 0 && chance <= 1)) {
-    throw new UsageError(`chance must be from 0 to 1, not ${chance}`);
-  }
-  const warning = options.warning ?? "reliability";
-  const rule: FaultRule = {
-    kind,
-    status: ifGiven(status, (each) => statusOf(each, options.dnr)),
-    warning:
-      kind === "health"
-        ? named("warning", { spare, temperature, reliability }, warning)
-        : undefined,
-    durationNs: ifGiven(duration, durationOf),
-    opcode: ifGiven(opcode, opcodeOf),
-    subnqn: ifGiven(options.subsystem, (nqn) => checkNqn("a subsystem NQN", nqn)),
-    hostnqn: ifGiven(options.host, (nqn) => checkNqn("a host NQN", nqn)),
-    nsid: ifGiven(nsid, (each) => checkWhole("nsid", each, 1, MAX_NSID)),
-    lba: ifGiven(lba, blocksOf),
-    chance,
-    skip: ifGiven(skip, (each) => checkWhole("skip", each, 0, Number.MAX_SAFE_INTEGER)),
-    count: ifGiven(count, (each) => checkWhole("count", each, 1, Number.MAX_SAFE_INTEGER)),
+  const read = <Value>(
+    key: "status" | "duration" | "opcode" | "lba",
+    convert: (given: string | number) => Value,
+  ): Value | undefined => {
+    const given = options[key];
+    return given === undefined ? undefined : at([key], () => convert(given));
   };
-  if (rule.opcode?.isAdmin && rule.lba) throw new UsageError("an admin command has no lba");
+  const rule: FaultRule = {
+    ...{ kind, nsid, chance, skip, count },
+    status: read("status", (each) => statusOf(each, options.dnr)),
+    warning: kind === "health" ? CriticalWarning[warning] : undefined,
+    durationNs: read("duration", durationOf),
+    opcode: read("opcode", opcodeOf),
+    subnqn: options.subsystem,
+    hostnqn: options.host,
+    lba: read("lba", blocksOf),
+  };
+  if (rule.opcode?.isAdmin && rule.lba) throw new Mistake("an admin command has no lba", ["lba"]);
   return { options, rule };
 }
 
-function ifGiven<T, R>(value: T | undefined, convert: (value: T) => R): R | undefined {
-  return value === undefined ? undefined : convert(value);
+/** The value that `table` has under a name, which users write with dashes. */
+function named<Value>(what: string, table: Readonly<Record<string, Value>>, word: string): Value {
+  const byWord = new Map(Object.entries(table).map(([name, value]) => [dashed(name), value]));
+  checkKeys(what, { [word]: true }, [...byWord.keys()]);
+  return byWord.get(word)!;
 }
 
 const isNumeric = (value: string | number): boolean => /^[-\d]/.test(String(value));

@@ -1,5 +1,5 @@
 import { EVERY_HOST } from "@nvmeof/controller";
-import { UsageError } from "@nvmeof/wire";
+import { Mistake } from "../schema/mistake.js";
 
 const folded = (nqn: string): string => nqn.trim().toLowerCase();
 
@@ -16,8 +16,9 @@ export function checkSpelling(keyholders: readonly string[], allowed: readonly s
   for (const nqn of allowed) {
     const twin = twinOf(nqn);
     if (twin === undefined) continue;
-    throw new UsageError(
+    throw new Mistake(
       `the secret of ${twin} does not protect the allowed host ${nqn}; spell the two alike`,
+      [keyholders.indexOf(twin)],
     );
   }
 }
@@ -32,8 +33,9 @@ export function checkSecretsInUse(
   if (allowLists.length === 0 || allowed.has(EVERY_HOST)) return;
   const idle = keyholders.find((nqn) => !allowed.has(nqn));
   if (idle === undefined) return;
-  throw new UsageError(
+  throw new Mistake(
     `the secret of ${idle} protects nothing, as no allowedHosts has that NQN; ` +
       "check its spelling, or take it out of hosts",
+    [keyholders.indexOf(idle)],
   );
 }

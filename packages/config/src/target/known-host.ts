@@ -1,21 +1,31 @@
 import { type ControllerDhchap, GROUPS, HASHES, type Secret } from "@nvmeof/authentication";
 import { EVERY_HOST } from "@nvmeof/controller";
-import { UsageError } from "@nvmeof/wire";
-import { checkKeys, checkNqn } from "../checks.js";
-import { type SecretReader, secretsOf } from "../secrets.js";
-import type { KnownHostOptions } from "./options.js";
-
-const HOST_KEYS: readonly (keyof KnownHostOptions)[] = [
-  "nqn",
-  "dhchapSecret",
-  "dhchapCtrlSecret",
-  "dhchapHash",
-  "dhchapGroup",
-  "tlsKey",
-];
+import { z } from "zod";
+import { type Given, keyed, type Kind, nqn } from "../schema/kinds.js";
+import { Mistake } from "../schema/mistake.js";
+import { type SecretOptions, type SecretReader, secretsOf, secretsSchema } from "../secrets.js";
 
 /** The null group comes last, as it lets an eavesdropper try guesses at the secret. */
 const GROUPS_BEST_FIRST = [...GROUPS.slice(1), GROUPS[0]];
+
+const exactly = <Word extends string>(words: readonly Word[]): Kind<Word, string> =>
+  z.literal(words, `must be one of ${words.map((each) => `"${each}"`).join(", ")}`);
+
+export const knownHostSchema = keyed("host option", {
+  /** The host's name. */
+  nqn: nqn("a host NQN"),
+  ...secretsSchema.shape,
+  /** The only hash to authenticate with: `sha256`, `sha384` or `sha512`. */
+  dhchapHash: exactly(HASHES).optional(),
+  /** The only Diffie-Hellman group to authenticate with: `null`, or `ffdhe2048` to `ffdhe8192`. */
+  dhchapGroup: exactly(GROUPS).optional(),
+});
+
+/** One host's secrets. With a `dhchapSecret` it must authenticate, and with a `tlsKey` use TLS. */
+export interface KnownHostOptions extends SecretOptions, Given<typeof knownHostSchema> {}
+
+/** Checked options, whose secrets have not been read yet. */
+export type HostSettings = z.output<typeof knownHostSchema>;
 
 /** A host that has a secret on the target. */
 export interface KnownHost {
@@ -24,44 +34,29 @@ export interface KnownHost {
   readonly tlsKey: Secret | undefined;
 }
 
-/** The one that was chosen, if one was. */
-function chosenOf<T extends string>(
-  name: string,
-  all: readonly T[],
-  chosen: unknown,
-): T[] | undefined {
-  if (chosen === undefined) return undefined;
-  const some = all.filter((each) => each === chosen);
-  if (some.length > 0) return some;
-  throw new UsageError(`${name} must be one of ${all.map((each) => `"${each}"`).join(", ")}`);
-}
-
-/** Reads and checks the settings that are given. The others stay as they were `before`. */
-export function checkKnownHost(
-  host: KnownHostOptions,
+/** Reads the secrets that are given. The settings that are not stay as they were `before`. */
+export function knownHostOf(
+  host: HostSettings,
   readSecret: SecretReader,
   before?: KnownHost,
 ): KnownHost {
-  checkKeys("host option", host, HOST_KEYS);
-  const nqn = checkNqn("a host NQN", host.nqn);
+  const { nqn, dhchapHash, dhchapGroup } = host;
   const nameOf = (option: string): string => `the ${option} of ${nqn}`;
   const { dhchap, tlsKey } = secretsOf(host, nameOf, readSecret, before);
-  const hashes = chosenOf(nameOf("dhchapHash"), HASHES, host.dhchapHash);
-  const groups = chosenOf(nameOf("dhchapGroup"), GROUPS_BEST_FIRST, host.dhchapGroup);
-  if (nqn === EVERY_HOST) throw new UsageError("secrets belong to one host; give its NQN");
-  if (!dhchap && (hashes ?? groups)) {
-    const setting = nameOf(hashes ? "dhchapHash" : "dhchapGroup");
-    throw new UsageError(`${setting} protects nothing without a dhchapSecret; give one`);
+  if (nqn === EVERY_HOST) throw new Mistake("secrets belong to one host; give its NQN", ["nqn"]);
+  if (!dhchap && (dhchapHash ?? dhchapGroup)) {
+    const key = dhchapHash ? "dhchapHash" : "dhchapGroup";
+    throw new Mistake(`${nameOf(key)} protects nothing without a dhchapSecret; give one`, [key]);
   }
   if (!dhchap && !tlsKey) {
-    throw new UsageError(`the host ${nqn} has no secret; give it one, or move it to allowedHosts`);
+    throw new Mistake(`the host ${nqn} has no secret; give it one, or move it to allowedHosts`);
   }
   return {
     nqn,
     dhchap: dhchap && {
       ...dhchap,
-      hashes: hashes ?? before?.dhchap?.hashes ?? HASHES,
-      groups: groups ?? before?.dhchap?.groups ?? GROUPS_BEST_FIRST,
+      hashes: dhchapHash ? [dhchapHash] : (before?.dhchap?.hashes ?? HASHES),
+      groups: dhchapGroup ? [dhchapGroup] : (before?.dhchap?.groups ?? GROUPS_BEST_FIRST),
     },
     tlsKey,
   };

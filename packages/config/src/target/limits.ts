@@ -1,9 +1,8 @@
 import { type ControllerLimits, DEFAULT_LIMITS } from "@nvmeof/controller";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES, PAGE_BYTES } from "@nvmeof/nvme";
 import { MIN_H2C_DATA_BYTES } from "@nvmeof/transport-tcp";
-import { UsageError } from "@nvmeof/wire";
-import { checkKeys, checkWhole, parseSize, type Size } from "../checks.js";
-import type { DigestPolicy, TargetLimits } from "./options.js";
+import { z } from "zod";
+import { type Given, keyed, type Kind, size, whole } from "../schema/kinds.js";
 
 const LARGEST_TRANSFER_BYTES = 16 * 1024 * 1024;
 const LARGEST_CAPSULE_BYTES = 1024 * 1024;
@@ -11,6 +10,46 @@ const LARGEST_CAPSULE_BYTES = 1024 * 1024;
 const DEFAULT_CONNECTIONS = 100_000;
 /** What one busy connection may hold. */
 const SMALLEST_BUFFERED_BYTES = 64 * 1024 * 1024;
+
+function sizeIn(min: number, max?: number, step = 1): Kind<number, number | string> {
+  return size.pipe(whole(min, max).multipleOf(step, `must be a multiple of ${step} bytes`));
+}
+
+const digestPolicy = z.enum(
+  ["allowed", "required", "refused"],
+  'must be "allowed", "required" or "refused"',
+);
+
+/** Whether a TCP host may, must or cannot have a digest. */
+export type DigestPolicy = z.output<typeof digestPolicy>;
+
+export const limitsSchema = keyed("limit", {
+  /** Queues of all hosts together, of which one host needs two. 100,000 unless given. */
+  maxConnections: whole(2, 2 ** 32).default(DEFAULT_CONNECTIONS),
+  /**
+   * What all connections together may keep in memory, from 64 MiB up. Beyond it, those that hold
+   * the most are ended. A quarter of the machine's memory, up to 8 GiB, unless given.
+   */
+  maxBufferedSize: sizeIn(SMALLEST_BUFFERED_BYTES).optional(),
+  /** I/O queues for each controller. 65,535 unless given. */
+  maxIoQueues: whole(1, MAX_IO_QUEUES).default(MAX_IO_QUEUES),
+  /** Entries in an I/O queue, or Maximum Queue Entries Supported (MQES) + 1. 65,536 unless given. */
+  maxQueueSize: whole(2, MAX_QUEUE_ENTRIES).default(MAX_QUEUE_ENTRIES),
+  /** The Maximum Data Transfer Size (MDTS) of one command, in bytes. 1 MiB unless given. */
+  maxTransferSize: sizeIn(2 * PAGE_BYTES, LARGEST_TRANSFER_BYTES)
+    .refine((bytes) => Number.isInteger(Math.log2(bytes)), "must be a power of two")
+    .default(DEFAULT_LIMITS.maxTransferBytes),
+  /** Write data that a command may carry with it. 16 KiB on TCP unless given. */
+  inCapsuleSize: sizeIn(0, LARGEST_CAPSULE_BYTES, 16).optional(),
+  /** The most data in one PDU from a TCP host (MAXH2CDATA). 1 MiB unless given. */
+  maxH2cDataSize: sizeIn(MIN_H2C_DATA_BYTES, LARGEST_TRANSFER_BYTES, 4).optional(),
+  /** Whether a TCP host may, must or cannot protect each header with a CRC. */
+  headerDigest: digestPolicy.default("allowed"),
+  /** Whether a TCP host may, must or cannot protect the data with a CRC. */
+  dataDigest: digestPolicy.default("allowed"),
+});
+
+export interface TargetLimits extends Given<typeof limitsSchema> {}
 
 export interface CheckedLimits {
   readonly maxConnections: number;
@@ -24,79 +63,19 @@ export interface CheckedLimits {
   readonly dataDigest: DigestPolicy;
 }
 
-function checkDigest(name: string, policy: DigestPolicy = "allowed"): DigestPolicy {
-  if (["allowed", "required", "refused"].includes(policy)) return policy;
-  throw new UsageError(`${name} must be "allowed", "required" or "refused"`);
-}
-
-function checkSize(
-  name: string,
-  size: Size | undefined,
-  [min, max, step]: [number, number, number],
-): number | undefined {
-  if (size === undefined) return undefined;
-  const bytes = checkWhole(name, parseSize(name, size), min, max);
-  if (bytes % step !== 0) throw new UsageError(`${name} must be a multiple of ${step} bytes`);
-  return bytes;
-}
-
-function checkCapacity(
-  limits: TargetLimits,
-): Pick<CheckedLimits, "maxConnections" | "maxBufferedBytes"> {
-  const { maxConnections = DEFAULT_CONNECTIONS, maxBufferedSize } = limits;
-  const most = Number.MAX_SAFE_INTEGER;
-  return {
-    // A host needs an admin queue and an I/O queue.
-    maxConnections: checkWhole("maxConnections", maxConnections, 2, 2 ** 32),
-    maxBufferedBytes: checkSize("maxBufferedSize", maxBufferedSize, [
-      SMALLEST_BUFFERED_BYTES,
-      most,
-      1,
-    ]),
-  };
-}
-
-export function checkLimits(limits: TargetLimits): CheckedLimits {
-  checkKeys("limit", limits, [
-    "maxConnections",
-    "maxBufferedSize",
-    "maxIoQueues",
-    "maxQueueSize",
-    "maxTransferSize",
-    "inCapsuleSize",
-    "maxH2cDataSize",
-    "headerDigest",
-    "dataDigest",
-  ]);
-  const { maxIoQueues = MAX_IO_QUEUES, maxQueueSize = MAX_QUEUE_ENTRIES } = limits;
-  const maxTransferBytes =
-    checkSize("maxTransferSize", limits.maxTransferSize, [
-      2 * PAGE_BYTES,
-      LARGEST_TRANSFER_BYTES,
-      1,
-    ]) ?? DEFAULT_LIMITS.maxTransferBytes;
-  if (!Number.isInteger(Math.log2(maxTransferBytes))) {
-    throw new UsageError("maxTransferSize must be a power of two");
-  }
-  return {
-    ...checkCapacity(limits),
+export const limits: Kind<CheckedLimits, TargetLimits> = limitsSchema.transform(
+  (given): CheckedLimits => ({
+    maxConnections: given.maxConnections,
+    maxBufferedBytes: given.maxBufferedSize,
     controller: {
       ...DEFAULT_LIMITS,
-      maxIoQueues: checkWhole("maxIoQueues", maxIoQueues, 1, MAX_IO_QUEUES),
-      maxQueueEntries: checkWhole("maxQueueSize", maxQueueSize, 2, MAX_QUEUE_ENTRIES),
-      maxTransferBytes,
+      maxIoQueues: given.maxIoQueues,
+      maxQueueEntries: given.maxQueueSize,
+      maxTransferBytes: given.maxTransferSize,
     },
-    inCapsuleBytes: checkSize("inCapsuleSize", limits.inCapsuleSize, [
-      0,
-      LARGEST_CAPSULE_BYTES,
-      16,
-    ]),
-    maxH2cDataBytes: checkSize("maxH2cDataSize", limits.maxH2cDataSize, [
-      MIN_H2C_DATA_BYTES,
-      LARGEST_TRANSFER_BYTES,
-      4,
-    ]),
-    headerDigest: checkDigest("headerDigest", limits.headerDigest),
-    dataDigest: checkDigest("dataDigest", limits.dataDigest),
-  };
-}
+    inCapsuleBytes: given.inCapsuleSize,
+    maxH2cDataBytes: given.maxH2cDataSize,
+    headerDigest: given.headerDigest,
+    dataDigest: given.dataDigest,
+  }),
+);

@@ -1,18 +1,57 @@
 import { MAX_ANA_GROUP } from "@nvmeof/controller";
 import { AnaState } from "@nvmeof/nvme";
-import { UsageError } from "@nvmeof/wire";
+import { z } from "zod";
 import { checkWhole } from "../checks.js";
 import { type Endpoint, parseEndpoint } from "../endpoint.js";
+import { type Given, keyed, type Kind, oneOf, text } from "../schema/kinds.js";
+import { at, checking, Mistake } from "../schema/mistake.js";
+import { textOr } from "../schema/text-form.js";
 import { addressingOf, DEFAULT_PORT } from "../transports.js";
-import type { ListenerOptions } from "./options.js";
-import { named, optionsOf, type OptionTypes } from "./verb-text.js";
 
-const OPTION_TYPES: OptionTypes<ListenerOptions> = {
-  url: "text",
-  name: "text",
-  tls: "flag-or-text",
-  ana: "options-only",
+/** The states of Asymmetric Namespace Access (ANA), which say how well a path reaches a group. */
+const ANA_STATES = {
+  optimized: AnaState.optimized,
+  "non-optimized": AnaState.nonOptimized,
+  inaccessible: AnaState.inaccessible,
+  "persistent-loss": AnaState.persistentLoss,
+  change: AnaState.change,
 };
+
+export type AnaStateName = keyof typeof ANA_STATES;
+
+export const ANA_STATE_NAMES = Object.keys(ANA_STATES) as readonly AnaStateName[];
+
+export const anaState: Kind<number, AnaStateName> = oneOf("ANA state", ANA_STATE_NAMES).transform(
+  (name) => ANA_STATES[name],
+);
+
+const anaSettings: Kind<AnaSetting[], Readonly<Record<number, AnaStateName>>> = z
+  .record(z.string().regex(/^\d+$/), anaState, "must give a state for each group's number")
+  .transform(
+    checking((states) =>
+      Object.entries(states).map(([group, state]) => ({
+        group: at([group], () => checkWhole("an ANA group", Number(group), 1, MAX_ANA_GROUP)),
+        state,
+      })),
+    ),
+  );
+
+const TLS = "must be true, false or optional";
+
+export const listenerSchema = keyed("listener option", {
+  /** Such as `tcp://127.0.0.1:4420`. Port 0 takes a free port. */
+  url: text.transform(checking(parseEndpoint)),
+  /** Stands for the URL wherever a listener is named, which helps when its port is not known yet. */
+  name: text
+    .refine((name) => /^[\w.-]+$/.test(name), "must be letters, digits, dots and dashes")
+    .optional(),
+  /** The state of each ANA group through this listener. Those left out are optimized. */
+  ana: anaSettings.optional(),
+  /** Hosts must use TLS with the `tlsKey` that `hosts` gives them, or if `optional`, may. For tcp://. */
+  tls: z.union([z.boolean(), z.enum(["optional"], TLS)], TLS).default(false),
+});
+
+export interface ListenerOptions extends Given<typeof listenerSchema> {}
 
 export interface ListenerSpec {
   /** As it was asked for, so perhaps with port 0. */
@@ -27,31 +66,22 @@ export interface AnaSetting {
   readonly state: number;
 }
 
-export function checkListener(given: ListenerOptions | string): ListenerSpec {
-  const { url, name, tls = false, ana = {} } = optionsOf("listener", given, OPTION_TYPES, "url");
-  if (typeof url !== "string") throw new UsageError("a listener needs a url");
-  const endpoint = parseEndpoint(url);
+export const listener: Kind<ListenerSpec, ListenerOptions | string> = textOr(
+  "listener",
+  listenerSchema.transform(checking(specOf)),
+  "url",
+);
+
+function specOf(options: z.output<typeof listenerSchema>): ListenerSpec {
+  const { url: endpoint, name, tls, ana = [] } = options;
   if (endpoint.subnqn !== undefined) {
-    throw new UsageError(`a listener serves every subsystem; give "${endpoint.subnqn}" with --nqn`);
-  }
-  if (name !== undefined && !/^[\w.-]+$/.test(name)) {
-    throw new UsageError(`a listener's name is letters, digits, dots and dashes, not "${name}"`);
-  }
-  if (![true, false, "optional"].includes(tls)) {
-    throw new UsageError("a listener's tls must be true, false or optional");
+    const advice = `give "${endpoint.subnqn}" with \`nqn\``;
+    throw new Mistake(`a listener serves every subsystem; ${advice}`, ["url"]);
   }
   if (tls && !addressingOf(endpoint.scheme).hasTls) {
-    throw new UsageError(`${endpoint.scheme}:// has no TLS; use tcp://`);
+    throw new Mistake(`${endpoint.scheme}:// has no TLS; use tcp://`, ["tls"]);
   }
-  const settings = Object.entries(ana).map(([group, state]) => checkAna(Number(group), state));
-  return { endpoint, name, tls, ana: settings };
-}
-
-export function checkAna(group: number, state: string): AnaSetting {
-  return {
-    group: checkWhole("an ANA group", group, 1, MAX_ANA_GROUP),
-    state: named("ANA state", AnaState, state),
-  };
+  return { endpoint, name, tls, ana };
 }
 
 /** Whether `reference`, a name or a URL, means this listener. It need not repeat `?udp=`. */

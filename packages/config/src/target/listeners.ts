@@ -70,7 +70,7 @@ export class ListenerPlaces {
     const url = `${scheme}://${formatAddress({ host, port })}`;
     if (isKept && port === wanted) return [url];
     const place = port === 0 ? `a free port of ${scheme}://${host}` : url;
-    const remedy = isKept || written === undefined ? "" : "; --bind-addresses binds it";
+    const remedy = isKept || written === undefined ? "" : "; `bindAddresses` binds it";
     return [url, `${place} stands in for ${name}${remedy}`];
   }
 }

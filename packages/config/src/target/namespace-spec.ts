@@ -1,11 +1,58 @@
 import { MAX_ANA_GROUP, MAX_NSID } from "@nvmeof/controller";
-import { bytesToUuid, UsageError, uuidToBytes } from "@nvmeof/wire";
-import { checkUuid, checkWhole, parseSize } from "../checks.js";
-import type { NamespaceOptions } from "./options.js";
-import { optionsOf, type OptionTypes } from "./verb-text.js";
+import { bytesToUuid, uuidToBytes } from "@nvmeof/wire";
+import type { z } from "zod";
+import {
+  flag,
+  type Given,
+  keyed,
+  type Kind,
+  listOf,
+  orNull,
+  size,
+  text,
+  uuid,
+  whole,
+} from "../schema/kinds.js";
+import { checking, Mistake } from "../schema/mistake.js";
+import { textOr } from "../schema/text-form.js";
 
 export const DEFAULT_NAMESPACE_BYTES = 1024 ** 3;
 export const DEFAULT_BLOCK_BYTES = 512;
+
+const digitsOf = (nguid: string): string => nguid.replaceAll("-", "");
+
+export const namespaceSchema = keyed("namespace option", {
+  /** Such as `512m`; 1 GiB unless given. An image is created or extended to this, and never cut. */
+  size: size.optional(),
+  /** A raw image to keep the data in, in place of memory. */
+  file: text.optional(),
+  /** Keep no data at all. */
+  null: orNull(flag),
+  /** 512, the default, or 4096. */
+  blockSize: size
+    .refine((bytes) => bytes === 512 || bytes === 4096, "must be 512 or 4096")
+    .optional(),
+  /** The number that hosts know it by. The lowest that is free unless given. */
+  nsid: orNull(whole(1, MAX_NSID)),
+  /** Random, or an image's own, unless given. */
+  uuid: uuid.optional(),
+  /** Its globally unique identifier: 32 hex digits, with or without dashes. The UUID's unless given. */
+  nguid: text
+    .refine(
+      (given) => /^(?!0+$)[0-9a-f]{32}$/i.test(digitsOf(given)),
+      "must be 32 hex digits that are not all zero",
+    )
+    .transform((given) => bytesToUuid(uuidToBytes(digitsOf(given))))
+    .optional(),
+  /** The ANA group whose state it shares on each path. */
+  anaGroup: whole(1, MAX_ANA_GROUP).default(1),
+  /** Hosts see it as write protected. */
+  readOnly: orNull(flag),
+  /** Jobs may overwrite it without `allowWrites`. Memory and null are scratch unless told. */
+  scratch: orNull(flag),
+});
+
+export interface NamespaceOptions extends Given<typeof namespaceSchema> {}
 
 /** What holds a namespace's bytes. */
 export type StoreKind = "memory" | "null" | "file";
@@ -25,51 +72,22 @@ export interface NamespaceSpec {
   readonly isScratch?: boolean;
 }
 
-export const NAMESPACE_OPTION_TYPES: OptionTypes<NamespaceOptions> = {
-  size: "text",
-  file: "text",
-  null: "flag",
-  blockSize: "text",
-  nsid: "number",
-  uuid: "text",
-  nguid: "text",
-  anaGroup: "number",
-  readOnly: "flag",
-  scratch: "flag",
-};
+/** A namespace that may still have to be given a free NSID. */
+export type NewNamespace = Omit<NamespaceSpec, "nsid"> & { readonly nsid: number | undefined };
 
-export function checkNamespace(options: NamespaceOptions, nsid: number): NamespaceSpec {
-  const { size, file, blockSize, uuid, nguid, anaGroup = 1 } = options;
+export function newNamespaceOf(options: z.output<typeof namespaceSchema>): NewNamespace {
+  const { nsid, size: sizeBytes, file, blockSize: blockBytes, uuid, nguid, anaGroup } = options;
   if (file !== undefined && options.null) {
-    throw new UsageError("a namespace is either a file or null, not both");
+    throw new Mistake("a namespace is either a file or null, not both");
   }
-  const blockBytes = blockSize === undefined ? undefined : parseSize("block-size", blockSize);
-  if (blockBytes !== undefined && blockBytes !== 512 && blockBytes !== 4096) {
-    throw new UsageError(`block-size must be 512 or 4096, not ${blockBytes}`);
-  }
-  const sizeBytes = size === undefined ? undefined : parseSize("a namespace's size", size);
   const unit = blockBytes ?? DEFAULT_BLOCK_BYTES;
   if (sizeBytes !== undefined && (sizeBytes === 0 || sizeBytes % unit !== 0)) {
-    throw new UsageError(`a size of ${sizeBytes} bytes is not one or more ${unit}-byte blocks`);
+    const problem = `a size of ${sizeBytes} bytes is not one or more ${unit}-byte blocks`;
+    throw new Mistake(problem, ["size"]);
   }
-  return {
-    nsid: checkWhole("nsid", nsid, 1, MAX_NSID),
-    store: file !== undefined ? "file" : options.null ? "null" : "memory",
-    file,
-    sizeBytes,
-    blockBytes,
-    uuid: uuid === undefined ? undefined : checkUuid("uuid", uuid),
-    nguid: nguid === undefined ? undefined : checkNguid(nguid),
-    anaGroup: checkWhole("ana-group", anaGroup, 1, MAX_ANA_GROUP),
-    readOnly: options.readOnly ?? false,
-    isScratch: options.scratch ?? file === undefined,
-  };
-}
-
-function checkNguid(nguid: string): string {
-  const digits = typeof nguid === "string" ? nguid.replaceAll("-", "") : "";
-  if (/^(?!0+$)[0-9a-f]{32}$/i.test(digits)) return bytesToUuid(uuidToBytes(digits));
-  throw new UsageError(`nguid must be 32 hex digits that are not all zero, not "${nguid}"`);
+  const store = file !== undefined ? "file" : options.null ? "null" : "memory";
+  const { readOnly = false, scratch: isScratch = file === undefined } = options;
+  return { nsid, store, file, sizeBytes, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch };
 }
 
 /** Returns a function that gives the NSIDs outside `taken`, from the lowest up. */
@@ -82,15 +100,18 @@ export function freeNsids(taken: ReadonlySet<number>): () => number {
   };
 }
 
-/** Checks one subsystem's namespaces. Those with no NSID take the lowest that are free. */
-export function namespaceSpecsOf(given: readonly (NamespaceOptions | string)[]): NamespaceSpec[] {
-  const all = given.map((each) => optionsOf("namespace", each, NAMESPACE_OPTION_TYPES));
+/** One subsystem's namespaces. Those with no NSID take the lowest that are free. */
+export const namespaces: Kind<NamespaceSpec[], readonly (NamespaceOptions | string)[]> = listOf(
+  textOr("namespace", namespaceSchema.transform(checking(newNamespaceOf))),
+).transform(checking(numbered));
+
+function numbered(all: readonly NewNamespace[]): NamespaceSpec[] {
   const taken = new Set<number>();
-  for (const { nsid } of all) {
+  for (const [index, { nsid }] of all.entries()) {
     if (nsid === undefined) continue;
-    if (taken.has(nsid)) throw new UsageError(`two namespaces have nsid ${nsid}`);
+    if (taken.has(nsid)) throw new Mistake(`two namespaces have nsid ${nsid}`, [index, "nsid"]);
     taken.add(nsid);
   }
   const nextFree = freeNsids(taken);
-  return all.map((options) => checkNamespace(options, options.nsid ?? nextFree()));
+  return all.map((each) => ({ ...each, nsid: each.nsid ?? nextFree() }));
 }

@@ -2,12 +2,14 @@
 
 import { UsageError } from "@nvmeof/wire";
 import { isLoopback } from "../endpoint.js";
-import { checkListener, type ListenerSpec, refersTo } from "../target/listener-spec.js";
-import type { SubsystemOptions } from "../target/options.js";
+import { at, parse } from "../schema/mistake.js";
+import { type ListenerSpec, refersTo } from "./listener-spec.js";
 import type { FileOptions } from "./start-options.js";
+import type { SubsystemOptions } from "./subsystem-spec.js";
+import { targetSchema } from "./target-spec.js";
 
 export const listenerSpecsOf = ({ listen = [] }: FileOptions): ListenerSpec[] =>
-  [listen].flat().map(checkListener);
+  parse(targetSchema, { listen }).listen;
 
 export const reachBeyondLoopback = (specs: readonly ListenerSpec[]): boolean =>
   specs.some(({ endpoint }) => !isLoopback(endpoint.host));
@@ -37,10 +39,12 @@ export function onNewListeners(
   { path, isImported }: { readonly path: string; readonly isImported: boolean },
 ): FileOptions {
   const before = listenerSpecsOf(file);
-  const moved = (subsystem: SubsystemOptions): SubsystemOptions => {
+  const moved = (subsystem: SubsystemOptions, index = 0): SubsystemOptions => {
     const { nqn = "its subsystem", listeners } = subsystem;
+    const kept = listeners?.filter((each, place) =>
+      at(["subsystems", index, "listeners", place], () => now.some((spec) => refersTo(each, spec))),
+    );
     const had = serving(subsystem, before);
-    const kept = listeners?.filter((each) => now.some((spec) => refersTo(each, spec)));
     const losesAll = kept?.length === 0 && listeners!.length > 0;
     // Another program's file must name a subsystem's ports. That confines it only if some are left
     // out, and by default all of them are on loopback.

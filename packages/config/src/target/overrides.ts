@@ -1,10 +1,9 @@
 import { UsageError } from "@nvmeof/wire";
+import type { Mistake } from "../schema/mistake.js";
 import type { FileOptions } from "./start-options.js";
+import { OF_ONE_SUBSYSTEM } from "./target-spec.js";
 
-const OF_ONE_SUBSYSTEM = [
-  ...["nqn", "namespaces", "serial", "model"],
-  ...["allowedHosts", "cntlidMin", "cntlidMax"],
-];
+const ofOne = (key: unknown): boolean => OF_ONE_SUBSYSTEM.some((name) => name === key);
 
 function picked(options: object = {}, isWanted: (key: string) => boolean = () => true): object {
   return Object.fromEntries(
@@ -14,7 +13,6 @@ function picked(options: object = {}, isWanted: (key: string) => boolean = () =>
 
 /** Each option beside a file takes the place of the file's, and each limit that of the same limit. */
 export function overridden(file: FileOptions, beside: FileOptions, path: string): FileOptions {
-  const ofOne = (key: string): boolean => OF_ONE_SUBSYSTEM.includes(key);
   const ofTarget = (key: string): boolean => !ofOne(key);
   const options: FileOptions = {
     ...picked(file, beside.subsystems ? ofTarget : undefined),
@@ -27,8 +25,19 @@ export function overridden(file: FileOptions, beside: FileOptions, path: string)
   const [name] = Object.keys(forOne);
   if (name !== undefined && file.subsystems.length !== 1) {
     const count = file.subsystems.length;
-    throw new UsageError(`${path} has ${count} subsystems, so ${name} cannot be given beside it`);
+    throw new UsageError(
+      `${path} has ${count} subsystems, so \`${name}\` cannot be given beside it`,
+    );
   }
   const subsystems = file.subsystems.map((each) => ({ ...each, ...forOne }));
   return { ...picked(options, ofTarget), ...picked(file, ofOne), subsystems };
+}
+
+/** Whether an option `beside` the file has a part in a mistake that was found in the two together. */
+export function isGivenBeside({ path, rivals }: Mistake, beside: FileOptions): boolean {
+  const [option, limit, inSubsystem] = path;
+  if (option === "limits") return String(limit) in picked(beside.limits);
+  const names = [option, ...rivals];
+  if (option === "subsystems" && ofOne(inSubsystem)) names.push(inSubsystem);
+  return names.some((name) => String(name) in picked(beside));
 }

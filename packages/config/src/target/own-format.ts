@@ -1,70 +1,91 @@
-import { didYouMean } from "@nvmeof/wire";
-import type { z } from "zod";
+/** Our own configuration file, which has the shape of the library's options. */
+
+import { z } from "zod";
 import { isKeyed, isList, type Located, refusal } from "../document.js";
-import { FORMAT_VERSION, targetSchema } from "./schema.js";
-import type { KeyPath, TargetFile } from "./target-file.js";
+import { booleanIn, numberIn } from "../scalars.js";
+import { bare, keyed, listOf, text, typesOf } from "../schema/kinds.js";
+import { issuesOf, type KeyPath, mistakeOf, NO_VALUE } from "../schema/mistake.js";
+import { controlSchema, type FileOptions } from "./start-options.js";
+import { subsystemSchema } from "./subsystem-spec.js";
+import type { TargetFile } from "./target-file.js";
+import { targetSchema } from "./target-spec.js";
 
-type Issue = z.core.$ZodIssue;
+const FORMAT_VERSION = 1;
 
+export const fileSchema = keyed("key", {
+  /** For editors. */
+  $schema: text.optional(),
+  /** The version of this format. */
+  version: z.literal(FORMAT_VERSION, `must be ${FORMAT_VERSION}`).optional(),
+  ...targetSchema.omit({ log: true }).shape,
+  ...controlSchema.shape,
+  /** For several subsystems, in place of the keys of one. */
+  subsystems: listOf(subsystemSchema).optional(),
+});
+
+/** The issues of a value that has the right form. An option beside the file may yet replace it. */
+const OF_VALUE = ["custom", "too_small", "too_big", "not_multiple_of"];
+
+/** Checks the file's form. Its values are checked later, with the options that are given beside it. */
 export function readOwnFormat(root: Located): TargetFile {
-  const version = find(root, ["version"]);
-  if (Number(version.found?.value) > FORMAT_VERSION) {
+  const version = isKeyed(root.value) ? root.value.get("version") : undefined;
+  if (version && Number(version.value) > FORMAT_VERSION) {
     throw refusal(version.origin, "this version is for a newer nvmeof; upgrade to read it");
   }
-  const parsed = targetSchema.safeParse(plainOf(root));
-  if (!parsed.success) throw refusalOf(plainest(parsed.error.issues), root);
-  const options = parsed.data;
+  const options = typed(fileSchema, root) as FileOptions & { $schema?: string; version?: number };
+  const { error } = fileSchema.safeParse(options, { reportInput: true });
+  const issues = issuesOf(error?.issues ?? []).filter(({ code }) => !OF_VALUE.includes(code));
+  if (issues.length > 0) {
+    const { message, path } = mistakeOf(issues, "the file", (key) => key);
+    throw refusal(originOf(root, path), message);
+  }
   delete options.version;
   delete options.$schema;
-  return { options, isImported: false, notes: [], originOf: (keys) => find(root, keys).origin };
+  return { options, isImported: false, notes: [], originOf: (path) => originOf(root, path) };
 }
 
-function plainOf({ value }: Located): unknown {
-  if (isList(value)) return value.map(plainOf);
-  if (!isKeyed(value)) return value;
-  return Object.fromEntries([...value].map(([key, entry]) => [key, plainOf(entry)]));
+/**
+ * A file's scalars are all text, so that a serial such as 0012 keeps its zeroes. This gives each the
+ * type that its schema wants. What does not fit is left for the schema to refuse.
+ */
+function typed(schema: z.core.$ZodType | undefined, located: Located): unknown {
+  const { value } = located;
+  if (!schema) return value;
+  const { def } = bare(schema)._zod;
+  if (def.type === "array") {
+    // A list may be left with nothing in it, and a list of one may go without its dash.
+    const items = value === null ? [] : isList(value) ? value : [located];
+    return items.map((item) => (item.value === null ? NO_VALUE : typed(def.element, item)));
+  }
+  if (value === null) {
+    if (def.type === "object") return {};
+    return def.type === "literal" && def.values.includes("null") ? "null" : NO_VALUE;
+  }
+  if (typeof value === "string") return scalarOf(value.trim(), typesOf(schema));
+  if (isList(value)) return value;
+  // Of text or keys, the keys come last.
+  if (def.type === "union") return typed(def.options.at(-1), located);
+  const schemaOf = (key: string): z.core.$ZodType | undefined => {
+    if (def.type === "record") return def.valueType;
+    return def.type === "object" && Object.hasOwn(def.shape, key) ? def.shape[key] : undefined;
+  };
+  return Object.fromEntries([...value].map(([key, entry]) => [key, typed(schemaOf(key), entry)]));
 }
 
-/** Where the keys lead. If they lead nowhere, the origin is that of the last that was there. */
-function find(from: Located, [key, ...rest]: KeyPath): { found?: Located; origin: string } {
+function scalarOf(text: string, types: readonly string[]): unknown {
+  if (text === "") return NO_VALUE;
+  return (
+    (types.includes("number") ? numberIn(text) : undefined) ??
+    (types.includes("boolean") ? booleanIn(text) : undefined) ??
+    (types.includes("enum") ? text.toLowerCase() : text)
+  );
+}
+
+/** Where the path leads. If it leads nowhere, the origin is that of the last value on the way. */
+function originOf(from: Located, [key, ...rest]: KeyPath): string {
   const { value, origin } = from;
-  if (key === undefined) return { found: from, origin };
   let next: Located | undefined;
   if (typeof key === "number") next = isList(value) ? value[key] : from;
-  else if (isKeyed(value)) next = value.get(String(key));
-  return next ? find(next, rest) : { origin };
-}
-
-/** A mistyped key explains a missing one. Of a union, the form that was meant explains most. */
-function plainest(issues: readonly Issue[]): Issue {
-  const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0]!;
-  if (issue.code !== "invalid_union") return issue;
-  const [meant, ...others] = issue.errors.filter(
-    ([first]) => first!.code !== "invalid_type" || first.path.length > 0,
-  );
-  if (!meant || others.length > 0) return issue;
-  const inner = plainest(meant);
-  return { ...inner, path: [...issue.path, ...inner.path] };
-}
-
-function refusalOf(issue: Issue, root: Located): Error {
-  if (issue.code === "unrecognized_keys") {
-    const key = issue.keys[0]!;
-    const { origin } = find(root, [...issue.path, key]);
-    return refusal(origin, `unknown key "${key}"; ${didYouMean(key, issue.message.split(" "))}`);
-  }
-  const { found, origin } = find(root, issue.path);
-  const key = issue.path.findLast((each) => typeof each === "string");
-  const isItem = typeof issue.path.at(-1) === "number";
-  const name = key === undefined ? "the file" : isItem ? `each of ${key}` : key;
-  if (!found) return refusal(origin, `${name} is missing`);
-  if (found.value === null) return refusal(origin, `${name} needs a value`);
-  if (issue.code === "invalid_key") return refusal(origin, `"${name}" must be a number`);
-  if (typeof found.value !== "string") return refusal(origin, `${name} ${issue.message}`);
-  if (issue.code === "invalid_value" && issue.values.length > 1) {
-    const problem = `${name} cannot be "${found.value}"`;
-    return refusal(origin, `${problem}; ${didYouMean(found.value, issue.values.map(String))}`);
-  }
-  const quoted = key === undefined || found.value === "" ? "" : `, not "${found.value}"`;
-  return refusal(origin, `${name} ${issue.message}${quoted}`);
+  else if (typeof key === "string" && isKeyed(value)) next = value.get(key);
+  return next ? originOf(next, rest) : origin;
 }

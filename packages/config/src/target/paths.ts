@@ -1,9 +1,12 @@
 import { resolve } from "node:path";
 import { UsageError } from "@nvmeof/wire";
-import { NAMESPACE_OPTION_TYPES } from "../target/namespace-spec.js";
-import type { NamespaceOptions, SubsystemOptions } from "../target/options.js";
-import { optionsOf } from "../target/verb-text.js";
+import { textReader } from "../schema/text-form.js";
+import type { NamespaceOptions } from "./namespace-spec.js";
 import type { FileOptions } from "./start-options.js";
+import type { SubsystemOptions } from "./subsystem-spec.js";
+import { addedNamespaceSchema } from "./verb-arguments.js";
+
+const readNamespace = textReader("namespace", addedNamespaceSchema);
 
 /** The same options, with each path in them taken as relative to `folder`. */
 export function withPathsFrom(folder: string, options: FileOptions): FileOptions {
@@ -37,8 +40,7 @@ export function namespaceFrom(
   given: NamespaceOptions | string,
 ): NamespaceOptions | string {
   try {
-    const types = { ...NAMESPACE_OPTION_TYPES, subsystem: "text" };
-    const options = optionsOf<NamespaceOptions>("namespace", given, types);
+    const options: NamespaceOptions = typeof given === "string" ? readNamespace(given) : given;
     return options.file === undefined ? given : { ...options, file: resolve(folder, options.file) };
   } catch (error) {
     if (error instanceof UsageError) return given;

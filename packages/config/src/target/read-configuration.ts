@@ -1,13 +1,14 @@
 import { dirname } from "node:path";
 import { UsageError } from "@nvmeof/wire";
+import { Mistake } from "../schema/mistake.js";
 import type { SecretReader } from "../secrets.js";
-import { checkTarget, type TargetSpec } from "../target/target-spec.js";
 import { listenerSpecsOf, onNewListeners, reachBeyondLoopback } from "./new-listeners.js";
-import { overridden } from "./overrides.js";
+import { isGivenBeside, overridden } from "./overrides.js";
 import { withPathsFrom } from "./paths.js";
 import { MAX_TARGET_FILE_BYTES, readTargetFile } from "./read-target-file.js";
 import type { FileOptions } from "./start-options.js";
-import type { KeyPath, Permissions } from "./target-file.js";
+import type { Permissions } from "./target-file.js";
+import { checkTarget, type TargetSpec } from "./target-spec.js";
 
 export interface Configuration {
   readonly options: FileOptions;
@@ -37,16 +38,14 @@ export function readConfiguration(
     listensBeyondLoopback,
   });
   const written = withPathsFrom(dirname(path), file.options);
-  const located = <Result>(step: () => Result): Result => {
+  const located = <Result>(step: () => Result, given: FileOptions = {}): Result => {
     try {
       return step();
     } catch (problem) {
-      if (!(problem instanceof UsageError)) throw problem;
-      const isCause = (part: unknown): boolean =>
-        problemWith(part as FileOptions, files)?.message === problem.message;
-      const keys = narrowest(written, isCause);
-      if (keys.length === 0 && !isCause(written)) throw problem;
-      throw new UsageError(`${file.originOf(keys)}: ${problem.message}`, "bad-file");
+      if (!(problem instanceof Mistake) || isGivenBeside(problem, given)) throw problem;
+      // The subject is a key of the file, and no option that a flag could stand for.
+      const message = problem.message.replace(/^`(\w+)`/, "$1");
+      throw new UsageError(`${file.originOf(problem.path)}: ${message}`, "bad-file");
     }
   };
   const { isImported } = file;
@@ -55,7 +54,7 @@ export function readConfiguration(
       ? located(() => onNewListeners(written, newListeners, { path, isImported }))
       : written;
   const options = overridden(moved, beside, path);
-  const { subsystems } = located(() => specOf(options, files));
+  const { subsystems } = located(() => specOf(options, files), beside);
   const images = subsystems.flatMap(({ namespaces }) =>
     namespaces.flatMap(({ file }) => file ?? []),
   );
@@ -78,28 +77,4 @@ function specOf(given: FileOptions, { readSecret }: FileAccess): TargetSpec {
   const options = { ...given };
   delete options.control;
   return checkTarget(options, readSecret);
-}
-
-function problemWith(options: FileOptions, files: FileAccess): Error | undefined {
-  try {
-    specOf(options, files);
-    return undefined;
-  } catch (error) {
-    return error as Error;
-  }
-}
-
-/**
- * The keys of the smallest part of `value` that is the cause all by itself. This way the library's
- * own checks serve for files too, and need know nothing of lines.
- */
-function narrowest(value: unknown, isCause: (part: unknown) => boolean): KeyPath {
-  if (!(value instanceof Object)) return [];
-  const isList = Array.isArray(value);
-  for (const [key, inner] of Object.entries(value)) {
-    const isCauseHere = (part: unknown): boolean => isCause(isList ? [part] : { [key]: part });
-    if (inner === undefined || !isCauseHere(inner)) continue;
-    return [isList ? Number(key) : key, ...narrowest(inner, isCauseHere)];
-  }
-  return [];
 }

@@ -1,5 +1,5 @@
 import type { Field } from "./field.js";
-import type { FileNamespace } from "./schema.js";
+import type { FileNamespace } from "./target-file.js";
 import { identityIn, type Translation } from "./translation.js";
 
 const MIB = 1024 * 1024;

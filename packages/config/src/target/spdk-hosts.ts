@@ -59,7 +59,7 @@ export class Hosts {
 
   mayReadKeys(field: Field, outcome: string): boolean {
     if (this.#to.permissions.openDevices) return true;
-    this.#to.missGuard(field, "key files are read only with --open-devices", outcome);
+    this.#to.missGuard(field, "key files are read only with `openDevices`", outcome);
     return false;
   }
 

@@ -1,5 +1,5 @@
 import type { Field } from "./field.js";
-import type { FileNamespace } from "./schema.js";
+import type { FileNamespace } from "./target-file.js";
 import { Bdevs } from "./spdk-bdevs.js";
 import { Hosts } from "./spdk-hosts.js";
 import {

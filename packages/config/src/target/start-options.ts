@@ -1,17 +1,45 @@
-import type { TargetOptions } from "../target/options.js";
+import { z } from "zod";
+import { checkKeys } from "../checks.js";
+import { type Given, keyed, looseFlag, text } from "../schema/kinds.js";
+import { Mistake, parse } from "../schema/mistake.js";
+import { type TargetOptions, targetSchema } from "./target-spec.js";
 
-export interface StartOptions extends TargetOptions {
+/** The options that say where the others come from. */
+const sourceSchema = keyed("target option", {
   /** A YAML or JSON file: ours, nvmetcli's or SPDK's. An option given beside it wins. */
-  readonly config?: string;
+  config: text.optional(),
   /** Opens the devices, files and keys that an nvmetcli or SPDK file names, in place of memory. */
-  readonly openDevices?: boolean;
+  openDevices: looseFlag.default(false),
   /** Listens at the addresses in an nvmetcli or SPDK file, in place of loopback. */
-  readonly bindAddresses?: boolean;
-  /** A Unix socket to make for `nvmeof ctl`. */
-  readonly control?: string;
+  bindAddresses: looseFlag.default(false),
   /** Told where the target differs from what its file says. */
-  readonly onNote?: (note: string) => void;
-}
+  onNote: z.custom<(note: string) => void>().optional(),
+}).strip();
 
-/** What a file can say. */
-export type FileOptions = TargetOptions & Pick<StartOptions, "control">;
+export const controlSchema = keyed("target option", {
+  /** A Unix socket to make for `nvmeof ctl`. */
+  control: text.optional(),
+});
+
+/** What a file can say, and what can be given beside it. */
+export interface FileOptions extends TargetOptions, Given<typeof controlSchema> {}
+
+export interface StartOptions extends FileOptions, Given<typeof sourceSchema> {}
+
+const NAMES = [targetSchema, controlSchema, sourceSchema].flatMap(({ shape }) =>
+  Object.keys(shape),
+);
+
+/** Checks where the options come from. Those `beside` are checked once any file has been read. */
+export function sourceOf(
+  given: StartOptions,
+): z.output<typeof sourceSchema> & { beside: FileOptions } {
+  checkKeys("target option", given, NAMES);
+  parse(controlSchema.strip(), given);
+  const source = parse(sourceSchema, given);
+  if (source.config === undefined && (source.openDevices || source.bindAddresses)) {
+    throw new Mistake("opening devices and binding addresses are for an nvmetcli or SPDK file");
+  }
+  const others = Object.entries(given).filter(([name]) => !(name in sourceSchema.shape));
+  return { ...source, beside: Object.fromEntries(others) };
+}

@@ -1,54 +1,57 @@
 import { MAX_CONTROLLER_ID } from "@nvmeof/nvme";
-import { UsageError } from "@nvmeof/wire";
-import { checkNqn, checkWhole } from "../checks.js";
-import { type NamespaceSpec, namespaceSpecsOf } from "./namespace-spec.js";
-import type { SubsystemOptions } from "./options.js";
-import { checkSingle, optionsOf, type OptionTypes } from "./verb-text.js";
+import type { z } from "zod";
+import { type Given, keyed, listOf, nqn, orNull, text, whole } from "../schema/kinds.js";
+import { Mistake } from "../schema/mistake.js";
+import { namespaces, type NamespaceSpec } from "./namespace-spec.js";
 
 const DEFAULT_NQN = "nqn.2026-12.local.nvmeof:default";
 
-const OPTION_TYPES: OptionTypes<SubsystemOptions> = {
-  nqn: "text",
-  serial: "text",
-  model: "text",
-  cntlidMin: "number",
-  cntlidMax: "number",
-  namespaces: "options-only",
-  allowedHosts: "options-only",
-  listeners: "options-only",
-};
+const ascii = (most: number): z.ZodString =>
+  text.refine(
+    (given) => /^[ -~]+$/.test(given) && given.length <= most,
+    `must be 1 to ${most} ASCII characters`,
+  );
+
+/** No option has its default here, since a target must see which of them were given. */
+export const subsystemSchema = keyed("subsystem option", {
+  /** The subsystem's name. */
+  nqn: nqn("a subsystem NQN").optional(),
+  /** Each as options, or as text such as `size=1g,block-size=4096`. One of 1 GiB unless given. */
+  namespaces: namespaces.optional(),
+  /** Up to 20 ASCII characters. Follows from the NQN unless given. */
+  serial: ascii(20).optional(),
+  /** Up to 40 ASCII characters. With another model, our initiator guards it as a real disk. */
+  model: ascii(40).optional(),
+  /**
+   * The NQNs of the only hosts that may connect and discover it, or `*` for all. Unless given, the
+   * hosts that have secrets, or all if none has.
+   */
+  allowedHosts: orNull(listOf(nqn("a host NQN"))),
+  /** The lowest controller ID that it gives out. 1 unless given. */
+  cntlidMin: whole(1, MAX_CONTROLLER_ID).optional(),
+  /** The highest controller ID that it gives out. 65,519 unless given. */
+  cntlidMax: whole(1, MAX_CONTROLLER_ID).optional(),
+  /** The only listeners that serve it, each by its name or its URL. All unless given. */
+  listeners: orNull(listOf(text)),
+});
+
+export interface SubsystemOptions extends Given<typeof subsystemSchema> {}
 
 export interface SubsystemSpec extends Omit<SubsystemOptions, "nqn" | "namespaces"> {
   readonly nqn: string;
   readonly namespaces: readonly NamespaceSpec[];
 }
 
-export function checkSubsystem(
-  given: SubsystemOptions | string,
-  defaultNamespaces: NonNullable<SubsystemOptions["namespaces"]>,
+/** `usual` holds its namespaces if the options name none. */
+export function subsystemOf(
+  options: z.output<typeof subsystemSchema>,
+  usual: readonly NamespaceSpec[],
 ): SubsystemSpec {
-  const options = optionsOf("subsystem", given, OPTION_TYPES, "nqn");
-  const { nqn = DEFAULT_NQN, namespaces = defaultNamespaces, allowedHosts, listeners } = options;
+  const { nqn = DEFAULT_NQN, namespaces = usual, serial, model, allowedHosts, listeners } = options;
   const { cntlidMin = 1, cntlidMax = MAX_CONTROLLER_ID } = options;
-  return {
-    cntlidMin: checkWhole("cntlidMin", cntlidMin, 1, MAX_CONTROLLER_ID),
-    cntlidMax: checkWhole("cntlidMax", cntlidMax, cntlidMin, MAX_CONTROLLER_ID),
-    nqn: checkNqn("a subsystem NQN", nqn),
-    serial: checkAscii("a serial", options.serial, 20),
-    model: checkAscii("a model", options.model, 40),
-    namespaces: namespaceSpecsOf([namespaces].flat()),
-    allowedHosts: listOf(allowedHosts)?.map((each) => checkNqn("a host NQN", each)),
-    listeners: listOf(listeners)?.map((each) => checkSingle("a listener", each)),
-  };
-}
-
-/** One name may stand for a list of one. */
-function listOf(names: readonly string[] | undefined): string[] | undefined {
-  return (names ?? undefined) === undefined ? undefined : [names!].flat();
-}
-
-function checkAscii(name: string, text: string | undefined, most: number): string | undefined {
-  if (text === undefined) return undefined;
-  if (typeof text === "string" && /^[ -~]+$/.test(text) && text.length <= most) return text;
-  throw new UsageError(`${name} must be 1 to ${most} ASCII characters, not "${text}"`);
+  if (cntlidMax < cntlidMin) {
+    const range = `a whole number from ${cntlidMin} to ${MAX_CONTROLLER_ID}`;
+    throw new Mistake(`cntlidMax must be ${range}, not ${cntlidMax}`, ["cntlidMax"], ["cntlidMin"]);
+  }
+  return { cntlidMin, cntlidMax, nqn, serial, model, namespaces, allowedHosts, listeners };
 }

@@ -1,7 +1,10 @@
-import type { WrittenOptions } from "./schema.js";
+import type { z } from "zod";
+import type { KeyPath } from "../schema/mistake.js";
+import type { namespaceSchema } from "./namespace-spec.js";
+import type { FileOptions } from "./start-options.js";
 
-/** The keys and indexes that lead to a value. */
-export type KeyPath = readonly PropertyKey[];
+/** A namespace's options, which an importer may still change. */
+export type FileNamespace = z.input<typeof namespaceSchema>;
 
 export interface Note {
   readonly text: string;
@@ -11,7 +14,7 @@ export interface Note {
 
 /** What a configuration file asks for, in the shape of the library's options. */
 export interface TargetFile {
-  readonly options: WrittenOptions;
+  readonly options: FileOptions;
   /** Whether it was written for another program. */
   readonly isImported: boolean;
   /** If the target lacks a guard that the file relies on, what that is. It must then stay on loopback. */

@@ -1,38 +1,73 @@
 import { DISCOVERY_NQN } from "@nvmeof/nvme";
-import { UsageError } from "@nvmeof/wire";
-import { checkKeys, checkWhole, parseSize } from "../checks.js";
+import type { z } from "zod";
+import {
+  type Given,
+  keyed,
+  type Kind,
+  lenient,
+  listOf,
+  orNull,
+  size,
+  whole,
+} from "../schema/kinds.js";
+import { at, type KeyPath, Mistake, parse } from "../schema/mistake.js";
+import { textOr } from "../schema/text-form.js";
 import type { SecretReader } from "../secrets.js";
+import { type SharedOptions, sharedSchema } from "../shared-options.js";
 import { DEFAULT_PORT } from "../transports.js";
-import { type CheckedFault, checkFault } from "./fault-rule.js";
+import { type CheckedFault, fault } from "./fault-rule.js";
 import { checkSecretsInUse } from "./idle-secrets.js";
-import { checkKnownHost, type KnownHost } from "./known-host.js";
-import { type CheckedLimits, checkLimits } from "./limits.js";
-import { checkListener, type ListenerSpec, refersTo } from "./listener-spec.js";
-import type { TargetOptions } from "./options.js";
-import { checkSubsystem, type SubsystemSpec } from "./subsystem-spec.js";
+import {
+  type HostSettings,
+  type KnownHost,
+  type KnownHostOptions,
+  knownHostOf,
+  knownHostSchema,
+} from "./known-host.js";
+import { type CheckedLimits, limits } from "./limits.js";
+import { listener, type ListenerSpec, refersTo } from "./listener-spec.js";
+import { namespaces } from "./namespace-spec.js";
+import {
+  subsystemOf,
+  type SubsystemOptions,
+  subsystemSchema,
+  type SubsystemSpec,
+} from "./subsystem-spec.js";
 
-const DEFAULT_LISTENER = `tcp://127.0.0.1:${DEFAULT_PORT}`;
+/** A target with one subsystem may have that subsystem's options among its own. */
+const soleSubsystem = subsystemSchema.omit({ listeners: true });
+export const OF_ONE_SUBSYSTEM = soleSubsystem.keyof().options;
 
-export const OPTION_NAMES: readonly (keyof TargetOptions)[] = [
-  "listen",
-  "nqn",
-  "namespaces",
-  "serial",
-  "model",
-  "allowedHosts",
-  "cntlidMin",
-  "cntlidMax",
-  "subsystems",
-  "hosts",
-  "faults",
-  "seed",
-  "limits",
-  "memoryCap",
-  "pcap",
-  "poll",
-  "log",
-];
+/** The types offer no text for a subsystem, but a script may give what `ctl subsystem add` takes. */
+const subsystem = textOr("subsystem", subsystemSchema, "nqn") as Kind<
+  z.output<typeof subsystemSchema>,
+  SubsystemOptions
+>;
 
+export const targetSchema = keyed("target option", {
+  /** Each as options, or as a URL. `tcp://127.0.0.1:4420` unless given. Port 0 takes a free port. */
+  listen: listOf(listener).prefault([`tcp://127.0.0.1:${DEFAULT_PORT}`]),
+  ...soleSubsystem.shape,
+  /** For several subsystems, in place of `nqn`, `namespaces` and the other options of one. */
+  subsystems: orNull(listOf(subsystem)),
+  /** The hosts that have secrets. A subsystem with no `allowedHosts` admits only these. */
+  hosts: listOf<HostSettings, KnownHostOptions>(knownHostSchema).optional(),
+  /** Armed from the start. Each as options, or as the text that `ctl fault add` takes. */
+  faults: orNull(listOf(fault)),
+  /** Seeds each fault's `chance`. */
+  seed: whole(0).default(1),
+  /** What the target allows its hosts. */
+  limits: lenient((given) => given ?? {}, limits).prefault({}),
+  /** What all memory namespaces together may hold. Half of the machine's memory unless given. */
+  memoryCap: size.optional(),
+  ...sharedSchema.shape,
+});
+
+export interface TargetOptions
+  extends Omit<SubsystemOptions, "listeners">, SharedOptions, Given<typeof targetSchema> {}
+type Parsed = z.output<typeof targetSchema>;
+
+/** Checked options, as plain data that can go to another thread. */
 export interface TargetSpec {
   readonly listeners: readonly ListenerSpec[];
   readonly subsystems: readonly SubsystemSpec[];
@@ -44,58 +79,56 @@ export interface TargetSpec {
 }
 
 /** Finds what is wrong with the options before any image is made or any port is bound. */
-export function checkTarget(options: TargetOptions, readSecret: SecretReader): TargetSpec {
-  checkKeys("target option", options, OPTION_NAMES);
-  const { listen = [DEFAULT_LISTENER], memoryCap, seed = 1 } = options;
-  const listeners = [listen].flat().map(checkListener);
-  if (listeners.length === 0) throw new UsageError("a target needs somewhere to listen");
+export function checkTarget(given: TargetOptions, readSecret: SecretReader): TargetSpec {
+  const options = parse(targetSchema, given);
+  const { listen: listeners, faults = [], seed, limits, memoryCap: memoryCapBytes } = options;
+  if (listeners.length === 0) throw new Mistake("a target needs somewhere to listen", ["listen"]);
   const subsystems = subsystemsOf(options);
-  const faults = [options.faults ?? []].flat().map(checkFault);
-  const references = [
-    ...subsystems.flatMap((subsystem) => subsystem.listeners ?? []),
-    ...faults.flatMap((fault) => fault.options.listener ?? []),
-  ];
-  const unknown = references.find((each) => !listeners.some((spec) => refersTo(each, spec)));
-  if (unknown !== undefined) {
-    throw new UsageError(`there is no listener ${unknown}; give a name or a URL from listen`);
-  }
+  checkListenerNames(options);
   const hosts = knownHostsOf(options, readSecret);
-  checkSecretsInUse(
-    hosts.map(({ nqn }) => nqn),
-    subsystems.map(({ allowedHosts }) => allowedHosts),
+  const keyholders = hosts.map(({ nqn }) => nqn);
+  const allowLists = subsystems.map(({ allowedHosts }) => allowedHosts);
+  at(["hosts"], () => checkSecretsInUse(keyholders, allowLists), ["allowedHosts", "subsystems"]);
+  return { listeners, subsystems, hosts, faults, seed, limits, memoryCapBytes };
+}
+
+function subsystemsOf(options: Parsed): SubsystemSpec[] {
+  const { subsystems } = options;
+  const stray = subsystems && OF_ONE_SUBSYSTEM.find((name) => options[name] !== undefined);
+  if (stray) throw new Mistake("give either subsystems, or the nqn and namespaces of one", [stray]);
+  const usual = namespaces.parse([{}]);
+  const taken = new Set([DISCOVERY_NQN]);
+  return (subsystems ?? [options]).map((each, index) =>
+    at(subsystems ? ["subsystems", index] : [], () => {
+      const spec = subsystemOf(each, usual);
+      if (taken.has(spec.nqn)) {
+        throw new Mistake(`the NQN ${spec.nqn} is taken; give each subsystem its own`, ["nqn"]);
+      }
+      taken.add(spec.nqn);
+      return spec;
+    }),
   );
-  return {
-    listeners,
-    subsystems,
-    hosts,
-    faults,
-    seed: checkWhole("seed", seed, 0, Number.MAX_SAFE_INTEGER),
-    limits: checkLimits(options.limits ?? {}),
-    memoryCapBytes: memoryCap === undefined ? undefined : parseSize("the memory cap", memoryCap),
+}
+
+/** Each listener that a subsystem or a fault names must be one of the target's. */
+function checkListenerNames({ listen, subsystems = [], faults = [] }: Parsed): void {
+  const check = (name: string | undefined, path: KeyPath): void => {
+    if (name === undefined || at(path, () => listen.some((spec) => refersTo(name, spec)))) return;
+    throw new Mistake(`there is no listener ${name}; give a name or a URL from listen`, path);
   };
+  subsystems.forEach(({ listeners = [] }, index) =>
+    listeners.forEach((name, place) => check(name, ["subsystems", index, "listeners", place])),
+  );
+  faults.forEach(({ options }, index) => check(options.listener, ["faults", index, "listener"]));
 }
 
-function subsystemsOf(options: TargetOptions): SubsystemSpec[] {
-  const { subsystems, nqn, namespaces, serial, model, allowedHosts, cntlidMin, cntlidMax } =
-    options;
-  const sole = { nqn, namespaces, serial, model, allowedHosts, cntlidMin, cntlidMax };
-  if (subsystems && Object.values(sole).some((each) => each !== undefined)) {
-    throw new UsageError("give either subsystems, or the nqn and namespaces of one");
-  }
-  const specs = (subsystems ?? [sole]).map((each) => checkSubsystem(each, [{}]));
-  const taken = repeated([DISCOVERY_NQN, ...specs.map((spec) => spec.nqn)]);
-  if (taken === undefined) return specs;
-  throw new UsageError(`the NQN ${taken} is taken; give each subsystem its own`);
-}
-
-function knownHostsOf({ hosts = [] }: TargetOptions, readSecret: SecretReader): KnownHost[] {
-  const known = hosts.map((host) => checkKnownHost(host, readSecret));
-  const twice = repeated(hosts.map(({ nqn }) => nqn));
-  if (twice !== undefined) throw new UsageError(`the host ${twice} is in hosts twice`);
-  return known;
-}
-
-function repeated(names: readonly string[]): string | undefined {
+function knownHostsOf({ hosts = [] }: Parsed, readSecret: SecretReader): KnownHost[] {
   const seen = new Set<string>();
-  return names.find((name) => seen.has(name) || !seen.add(name));
+  return hosts.map((host, index) =>
+    at(["hosts", index], () => {
+      if (seen.has(host.nqn)) throw new Mistake(`the host ${host.nqn} is in hosts twice`);
+      seen.add(host.nqn);
+      return knownHostOf(host, readSecret);
+    }),
+  );
 }

@@ -1,22 +1,23 @@
 import { EVERY_HOST } from "@nvmeof/controller";
 import { isUuid } from "@nvmeof/wire";
+import type { z } from "zod";
+import type { KeyPath } from "../schema/mistake.js";
 import type { Field } from "./field.js";
+import type { KnownHostOptions } from "./known-host.js";
+import type { limitsSchema } from "./limits.js";
+import { ANA_STATE_NAMES, type listenerSchema } from "./listener-spec.js";
 import { foreignAddressOf, ListenerPlaces } from "./listeners.js";
-import {
-  ANA_STATES,
-  type FileHost,
-  type FileLimits,
-  type FileListener,
-  type FileNamespace,
-  type FileSubsystem,
-} from "./schema.js";
-import type { KeyPath, Note, Permissions, TargetFile } from "./target-file.js";
+import type { subsystemSchema } from "./subsystem-spec.js";
+import type { FileNamespace, Note, Permissions, TargetFile } from "./target-file.js";
+
+type FileListener = z.input<typeof listenerSchema>;
+type FileSubsystem = z.input<typeof subsystemSchema>;
 
 /** A note names this many things, and counts the rest. */
 const MAX_NAMED = 8;
 
 type CountedLimit = Extract<
-  keyof FileLimits,
+  keyof typeof limitsSchema.shape,
   "maxIoQueues" | "maxQueueSize" | "maxTransferSize" | "inCapsuleSize"
 >;
 
@@ -52,8 +53,8 @@ export function identityIn(holder: Field): Pick<FileNamespace, "uuid" | "nguid">
 }
 
 export function setAnaState(listener: FileListener, group: number, state: Field): void {
-  const name = state.parsed(`one of ${ANA_STATES.join(", ")}`, (text) =>
-    ANA_STATES.find((each) => each === text.toLowerCase().replace(/[_ ]/, "-")),
+  const name = state.parsed(`one of ${ANA_STATE_NAMES.join(", ")}`, (text) =>
+    ANA_STATE_NAMES.find((each) => each === text.toLowerCase().replace(/[_ ]/, "-")),
   );
   if (name) listener.ana = { ...listener.ana, [group]: name };
 }
@@ -65,7 +66,7 @@ export class Translation {
   readonly #places: ListenerPlaces;
   readonly #listeners = new Map<string, NamedListener>();
   readonly #subsystems = new Map<string, FullSubsystem>();
-  readonly #hosts = new Map<string, FileHost>();
+  readonly #hosts = new Map<string, KnownHostOptions>();
   readonly #limits: Partial<Record<CountedLimit, number>> = {};
   /** By the object that was made, or by a limit's name. */
   readonly #origins = new Map<unknown, string>();
@@ -126,20 +127,20 @@ export class Translation {
   /** For a disk that could not be opened even if that were asked for. */
   missDisk(field: Field, disk: string): void {
     if (!this.permissions.openDevices) this.note(field, `memory stands in for ${disk}`);
-    else throw field.refusal(`${disk} cannot be opened; without --open-devices, memory stands in`);
+    else throw field.refusal(`${disk} cannot be opened; without \`openDevices\`, memory stands in`);
   }
 
   /** For a guard that cannot be kept. Doing without is harmless only on loopback. */
   missGuard(field: Field, problem: string, outcome: string): void {
     if (this.permissions.listensBeyondLoopback) {
-      const without = "without --bind-addresses or a --listen beyond it";
+      const without = "without `bindAddresses` or a `listen` beyond it";
       throw field.refusal(`${problem}, so the file can run only on loopback, ${without}`);
     }
     this.#missedGuard ??= `${field.origin}: ${problem}`;
     this.note(field, `${problem}, so ${outcome}`);
   }
 
-  addSecrets(field: Field, host: FileHost): void {
+  addSecrets(field: Field, host: KnownHostOptions): void {
     const known = this.#hosts.get(host.nqn);
     if (known && JSON.stringify(known) !== JSON.stringify(host)) {
       throw field.refusal(`${host.nqn} has other keys elsewhere; here a host has one set`);
@@ -187,7 +188,7 @@ export class Translation {
    * A machine keeps the keys of hosts that it no longer allows. One whose NQN differs from an
    * allowed one only in case stays, to be refused as the mistake that it is.
    */
-  #hostsInUse(subsystems: readonly FullSubsystem[]): FileHost[] {
+  #hostsInUse(subsystems: readonly FullSubsystem[]): KnownHostOptions[] {
     const allowed = new Set(
       subsystems.flatMap(({ allowedHosts = [] }) => allowedHosts.map((nqn) => nqn.toLowerCase())),
     );
@@ -212,7 +213,7 @@ export class Translation {
 
     say(
       this.#inMemory,
-      (list) => `1 GiB of memory stands in for ${list}; see --open-devices`,
+      (list) => `1 GiB of memory stands in for ${list}; see \`openDevices\``,
       "namespaces",
     );
     if (this.#listeners.size > 0) say(unserved, (list) => `no listener serves ${list}`);
@@ -220,7 +221,7 @@ export class Translation {
     say(closed, (list) => `no host is allowed to connect to ${list}`);
     say(
       disguised,
-      (list) => `nvmeof run needs --allow-writes on ${list}, whose model name is kept`,
+      (list) => `nvmeof run needs \`allowWrites\` on ${list}, whose model name is kept`,
     );
     say([...this.#ignored, ...this.#root.unreadKeys()], (list) => `ignored here: ${list}`);
     return notes;

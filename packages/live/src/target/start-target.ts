@@ -1,12 +1,6 @@
-import {
-  checkKeys,
-  checkTarget,
-  type FileOptions,
-  OPTION_NAMES,
-  type StartOptions,
-} from "@nvmeof/config";
+import { checkTarget, type FileOptions, sourceOf, type StartOptions } from "@nvmeof/config";
 import { type RunningTarget, startTargetOn, type Surroundings } from "@nvmeof/target-runtime";
-import { CleanUp, silentLog, type Task, UsageError } from "@nvmeof/wire";
+import { CleanUp, silentLog, type Task } from "@nvmeof/wire";
 import { controlMethodsOf } from "../control/control-methods.js";
 import { serveControl } from "../control/control-server.js";
 import { readFileBounded } from "../machine.js";
@@ -17,11 +11,8 @@ import { startBusyPolling, wallClock } from "../wall-clock.js";
 import { liveTargetPlatform } from "./target-platform.js";
 import { ThrottledLog } from "./throttled-log.js";
 
-const OWN_NAMES = ["config", "openDevices", "bindAddresses", "control", "onNote"];
-
 /** Starts a target on this thread, from its options and any file that they name. */
 export function* startLiveTarget(given: StartOptions): Task<RunningTarget> {
-  checkKeys("target option", given, [...OPTION_NAMES, ...OWN_NAMES]);
   const { control, missedGuard, ...options } = yield* withFile(given);
   const spec = checkTarget(options, readSecretText);
   const log = new ThrottledLog(options.log ?? silentLog);
@@ -41,11 +32,8 @@ export function* startLiveTarget(given: StartOptions): Task<RunningTarget> {
 }
 
 function* withFile(given: StartOptions): Task<FileOptions & Pick<Surroundings, "missedGuard">> {
-  const { config, openDevices = false, bindAddresses = false, onNote, ...beside } = given;
-  if (config === undefined) {
-    if (!openDevices && !bindAddresses) return beside;
-    throw new UsageError("opening devices and binding addresses are for an nvmetcli or SPDK file");
-  }
+  const { config, openDevices, bindAddresses, onNote, beside } = sourceOf(given);
+  if (config === undefined) return beside;
   // Loaded only now, so that a target with no file starts without the readers of files.
   const { readConfiguration } = yield* awaited(import("@nvmeof/config/target"));
   const { options, missedGuard, notes } = readConfiguration(

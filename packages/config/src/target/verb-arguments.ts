@@ -1,0 +1,77 @@
+/** What each verb of a running target takes: some of the options that a target starts with. */
+
+import { MAX_ANA_GROUP, MAX_NSID } from "@nvmeof/controller";
+import type { z } from "zod";
+import { type Given, keyed, type Kind, orNull, size, text, whole } from "../schema/kinds.js";
+import { checking, parse } from "../schema/mistake.js";
+import { textOr } from "../schema/text-form.js";
+import { fault } from "./fault-rule.js";
+import { type HostSettings, type KnownHostOptions, knownHostSchema } from "./known-host.js";
+import { anaState, listener } from "./listener-spec.js";
+import {
+  type NamespaceOptions,
+  namespaceSchema,
+  type NewNamespace,
+  newNamespaceOf,
+} from "./namespace-spec.js";
+import {
+  subsystemOf,
+  type SubsystemOptions,
+  subsystemSchema,
+  type SubsystemSpec,
+} from "./subsystem-spec.js";
+
+const inSubsystem = keyed("option", {
+  /** The subsystem's NQN, which is needed only where there are several. */
+  subsystem: text.optional(),
+});
+
+interface InSubsystem extends Given<typeof inSubsystem> {}
+
+export const addedNamespaceSchema = namespaceSchema.extend(inSubsystem.shape);
+const addedNamespace: Kind<NewNamespace & InSubsystem, NamespaceOptions & InSubsystem> =
+  addedNamespaceSchema.transform(
+    checking((options) => ({ ...newNamespaceOf(options), subsystem: options.subsystem })),
+  );
+const addedSubsystem: Kind<SubsystemSpec, SubsystemOptions> = subsystemSchema.transform(
+  checking((options) => subsystemOf(options, [])),
+);
+const allowedHost: Kind<HostSettings & InSubsystem, KnownHostOptions & InSubsystem> =
+  knownHostSchema.extend(inSubsystem.shape);
+const namespaceChoice = keyed("removal option", { nsid: whole(1, MAX_NSID), ...inSubsystem.shape });
+const resize = keyed("resize option", { ...namespaceChoice.shape, size });
+const host = knownHostSchema.pick({ nqn: true });
+const anaChange = keyed("change of ANA option", {
+  /** A listener's name or URL. */
+  listener: text,
+  /** 1 unless given. */
+  group: orNull(whole(1, MAX_ANA_GROUP)),
+  state: anaState,
+});
+
+interface AnaChange extends Given<typeof anaChange> {}
+
+const ARGUMENTS = {
+  addNamespace: textOr("namespace", addedNamespace),
+  resizeNamespace: textOr("resize", resize),
+  removeNamespace: textOr("removal", namespaceChoice),
+  addSubsystem: textOr("subsystem", addedSubsystem, "nqn"),
+  addListener: listener,
+  allowHost: textOr("host", allowedHost, "nqn"),
+  denyHost: textOr("host", host.extend(inSubsystem.shape), "nqn"),
+  forgetHost: textOr("host", host, "nqn"),
+  setAna: textOr<z.output<typeof anaChange>, AnaChange>("change of ANA", anaChange),
+  addFault: fault,
+};
+
+type Verb = keyof typeof ARGUMENTS;
+
+/** A verb's options, or the text that `nvmeof ctl` takes for it. */
+export type ArgumentOf<Name extends Verb> = Given<(typeof ARGUMENTS)[Name]>;
+
+export function checkArgument<Name extends Verb>(
+  verb: Name,
+  given: unknown,
+): z.output<(typeof ARGUMENTS)[Name]> {
+  return parse<unknown>(ARGUMENTS[verb], given, (key) => key) as z.output<(typeof ARGUMENTS)[Name]>;
+}
