@@ -192,6 +192,7 @@ describe("a running target", () => {
       ["resizeNamespace", "nsid=1", /size is missing/],
       ["resizeNamespace", "nsid=1,size=1000", /512-byte blocks/],
       ["removeNamespace", "nsid=2", /has no namespace 2/],
+      ["removeNamespace", "nsid=0", /has no namespace 0/],
       ["addSubsystem", target.subsystems[0], /is taken/],
       ["addSubsystem", { nqn: "nqn.a", namespaces: [{}, { nguid }] }, /NGUID/],
       ["addSubsystem", { nqn: "nqn.a", serial: "é" }, /ASCII/],

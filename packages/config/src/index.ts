@@ -35,7 +35,7 @@ export {
   type StoreKind,
 } from "./target/namespace-spec.js";
 export { namespaceFrom, secretFrom } from "./target/paths.js";
-export { type FileOptions, sourceOf, type StartOptions } from "./target/start-options.js";
+export { sourceOf, type StartOptions } from "./target/start-options.js";
 export type { SubsystemSpec } from "./target/subsystem-spec.js";
 export { checkTarget, type TargetOptions, type TargetSpec } from "./target/target-spec.js";
 export { type ArgumentOf, checkArgument } from "./target/verb-arguments.js";

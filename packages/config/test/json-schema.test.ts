@@ -10,7 +10,6 @@ import { limitsSchema } from "../src/target/limits.js";
 import { listenerSchema } from "../src/target/listener-spec.js";
 import { namespaceSchema } from "../src/target/namespace-spec.js";
 import { fileSchema } from "../src/target/own-format.js";
-import { controlSchema } from "../src/target/start-options.js";
 import { subsystemSchema } from "../src/target/subsystem-spec.js";
 import { targetSchema } from "../src/target/target-spec.js";
 
@@ -24,7 +23,6 @@ const SOURCES = {
   "target/listener-spec": listenerSchema,
   "target/namespace-spec": namespaceSchema,
   "target/own-format": fileSchema,
-  "target/start-options": controlSchema,
   "target/subsystem-spec": subsystemSchema,
   "target/target-spec": targetSchema,
 };

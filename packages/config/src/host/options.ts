@@ -61,6 +61,7 @@ const hostSchema = keyed("option", {
     .refine(isIP, "must be an IP address of this machine")
     .optional()
     .describe("the local address to connect from"),
+  /** The target may grant fewer. */
   nrIoQueues: whole(1, MAX_IO_QUEUES).optional().describe("the most I/O queues to open"),
   /** A queue holds one command fewer than it has entries. */
   queueSize: whole(2, MAX_QUEUE_ENTRIES).optional().describe("entries in each I/O queue"),

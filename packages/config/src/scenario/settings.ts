@@ -27,7 +27,7 @@ export function settingsReader<Schema extends z.ZodObject<Record<string, z.ZodOb
     }
   }
   return (settings) => {
-    const given = Object.fromEntries(sections.map((each) => [each, {} as Record<string, unknown>]));
+    const given = Object.fromEntries<Record<string, unknown>>(sections.map((each) => [each, {}]));
     for (const { key, text, origin } of settings) {
       const found = keys.get(key);
       if (!found) {

@@ -3,7 +3,7 @@ import { AnaState } from "@nvmeof/nvme";
 import { z } from "zod";
 import { checkWhole } from "../checks.js";
 import { type Endpoint, parseEndpoint } from "../endpoint.js";
-import { type Given, keyed, type Kind, oneOf, text } from "../schema/kinds.js";
+import { type Given, keyed, type Kind, oneOf, orNull, text } from "../schema/kinds.js";
 import { at, checking, Mistake } from "../schema/mistake.js";
 import { textOr } from "../schema/text-form.js";
 import { addressingOf, DEFAULT_PORT } from "../transports.js";
@@ -42,9 +42,9 @@ export const listenerSchema = keyed("listener option", {
   /** Such as `tcp://127.0.0.1:4420`. Port 0 takes a free port. */
   url: text.transform(checking(parseEndpoint)),
   /** Stands for the URL wherever a listener is named, which helps when its port is not known yet. */
-  name: text
-    .refine((name) => /^[\w.-]+$/.test(name), "must be letters, digits, dots and dashes")
-    .optional(),
+  name: orNull(
+    text.refine((name) => /^[\w.-]+$/.test(name), "must be letters, digits, dots and dashes"),
+  ),
   /** The state of each ANA group through this listener. Those left out are optimized. */
   ana: anaSettings.optional(),
   /** Hosts must use TLS with the `tlsKey` that `hosts` gives them, or if `optional`, may. For tcp://. */

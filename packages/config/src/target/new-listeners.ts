@@ -4,11 +4,10 @@ import { UsageError } from "@nvmeof/wire";
 import { isLoopback } from "../endpoint.js";
 import { at, parse } from "../schema/mistake.js";
 import { type ListenerSpec, refersTo } from "./listener-spec.js";
-import type { FileOptions } from "./start-options.js";
 import type { SubsystemOptions } from "./subsystem-spec.js";
-import { targetSchema } from "./target-spec.js";
+import { type TargetOptions, targetSchema } from "./target-spec.js";
 
-export const listenerSpecsOf = ({ listen = [] }: FileOptions): ListenerSpec[] =>
+export const listenerSpecsOf = ({ listen = [] }: TargetOptions): ListenerSpec[] =>
   parse(targetSchema, { listen }).listen;
 
 export const reachBeyondLoopback = (specs: readonly ListenerSpec[]): boolean =>
@@ -34,10 +33,10 @@ function losesTls(before: readonly ListenerSpec[], now: readonly ListenerSpec[])
  * within reach of hosts that the file kept from it.
  */
 export function onNewListeners(
-  file: FileOptions,
+  file: TargetOptions,
   now: readonly ListenerSpec[],
   { path, isImported }: { readonly path: string; readonly isImported: boolean },
-): FileOptions {
+): TargetOptions {
   const before = listenerSpecsOf(file);
   const moved = (subsystem: SubsystemOptions, index = 0): SubsystemOptions => {
     const { nqn = "its subsystem", listeners } = subsystem;

@@ -1,7 +1,6 @@
 import { UsageError } from "@nvmeof/wire";
 import type { Mistake } from "../schema/mistake.js";
-import type { FileOptions } from "./start-options.js";
-import { OF_ONE_SUBSYSTEM } from "./target-spec.js";
+import { OF_ONE_SUBSYSTEM, type TargetOptions } from "./target-spec.js";
 
 const ofOne = (key: unknown): boolean => OF_ONE_SUBSYSTEM.some((name) => name === key);
 
@@ -12,9 +11,13 @@ function picked(options: object = {}, isWanted: (key: string) => boolean = () =>
 }
 
 /** Each option beside a file takes the place of the file's, and each limit that of the same limit. */
-export function overridden(file: FileOptions, beside: FileOptions, path: string): FileOptions {
+export function overridden(
+  file: TargetOptions,
+  beside: TargetOptions,
+  path: string,
+): TargetOptions {
   const ofTarget = (key: string): boolean => !ofOne(key);
-  const options: FileOptions = {
+  const options: TargetOptions = {
     ...picked(file, beside.subsystems ? ofTarget : undefined),
     ...picked(beside),
     limits: { ...file.limits, ...picked(beside.limits) },
@@ -34,7 +37,7 @@ export function overridden(file: FileOptions, beside: FileOptions, path: string)
 }
 
 /** Whether an option `beside` the file has a part in a mistake that was found in the two together. */
-export function isGivenBeside({ path, rivals }: Mistake, beside: FileOptions): boolean {
+export function isGivenBeside({ path, rivals }: Mistake, beside: TargetOptions): boolean {
   const [option, limit, inSubsystem] = path;
   if (option === "limits") return String(limit) in picked(beside.limits);
   const names = [option, ...rivals];

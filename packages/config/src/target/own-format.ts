@@ -5,10 +5,9 @@ import { isKeyed, isList, type Located, refusal } from "../document.js";
 import { booleanIn, numberIn } from "../scalars.js";
 import { bare, keyed, listOf, text, typesOf } from "../schema/kinds.js";
 import { issuesOf, type KeyPath, mistakeOf, NO_VALUE } from "../schema/mistake.js";
-import { controlSchema, type FileOptions } from "./start-options.js";
 import { subsystemSchema } from "./subsystem-spec.js";
 import type { TargetFile } from "./target-file.js";
-import { targetSchema } from "./target-spec.js";
+import { type TargetOptions, targetSchema } from "./target-spec.js";
 
 const FORMAT_VERSION = 1;
 
@@ -18,7 +17,6 @@ export const fileSchema = keyed("key", {
   /** The version of this format. */
   version: z.literal(FORMAT_VERSION, `must be ${FORMAT_VERSION}`).optional(),
   ...targetSchema.omit({ log: true }).shape,
-  ...controlSchema.shape,
   /** For several subsystems, in place of the keys of one. */
   subsystems: listOf(subsystemSchema).optional(),
 });
@@ -32,7 +30,7 @@ export function readOwnFormat(root: Located): TargetFile {
   if (version && Number(version.value) > FORMAT_VERSION) {
     throw refusal(version.origin, "this version is for a newer nvmeof; upgrade to read it");
   }
-  const options = typed(fileSchema, root) as FileOptions & { $schema?: string; version?: number };
+  const options = typed(fileSchema, root) as TargetOptions & { $schema?: string; version?: number };
   const { error } = fileSchema.safeParse(options, { reportInput: true });
   const issues = issuesOf(error?.issues ?? []).filter(({ code }) => !OF_VALUE.includes(code));
   if (issues.length > 0) {

@@ -1,15 +1,16 @@
 import { resolve } from "node:path";
 import { UsageError } from "@nvmeof/wire";
+import { parse } from "../schema/mistake.js";
 import { textReader } from "../schema/text-form.js";
 import type { NamespaceOptions } from "./namespace-spec.js";
-import type { FileOptions } from "./start-options.js";
 import type { SubsystemOptions } from "./subsystem-spec.js";
+import type { TargetOptions } from "./target-spec.js";
 import { addedNamespaceSchema } from "./verb-arguments.js";
 
 const readNamespace = textReader("namespace", addedNamespaceSchema);
 
 /** The same options, with each path in them taken as relative to `folder`. */
-export function withPathsFrom(folder: string, options: FileOptions): FileOptions {
+export function withPathsFrom(folder: string, options: TargetOptions): TargetOptions {
   const path = (given: string | undefined): string | undefined => given && resolve(folder, given);
   const secret = (given: string | undefined): string | undefined =>
     given && secretFrom(folder, given);
@@ -34,14 +35,16 @@ export function secretFrom(folder: string, secret: string): string {
   return secret.replace(/(?<=^file:).+/s, (file) => resolve(folder, file));
 }
 
-/** Text that cannot be read is left for the target to refuse. */
+/** What has a mistake is left as it was written, for the target to refuse in those words. */
 export function namespaceFrom(
   folder: string,
   given: NamespaceOptions | string,
 ): NamespaceOptions | string {
   try {
     const options: NamespaceOptions = typeof given === "string" ? readNamespace(given) : given;
-    return options.file === undefined ? given : { ...options, file: resolve(folder, options.file) };
+    if (options.file === undefined) return given;
+    parse(addedNamespaceSchema, options);
+    return { ...options, file: resolve(folder, options.file) };
   } catch (error) {
     if (error instanceof UsageError) return given;
     throw error;

@@ -6,12 +6,11 @@ import { listenerSpecsOf, onNewListeners, reachBeyondLoopback } from "./new-list
 import { isGivenBeside, overridden } from "./overrides.js";
 import { withPathsFrom } from "./paths.js";
 import { MAX_TARGET_FILE_BYTES, readTargetFile } from "./read-target-file.js";
-import type { FileOptions } from "./start-options.js";
 import type { Permissions } from "./target-file.js";
-import { checkTarget, type TargetSpec } from "./target-spec.js";
+import { checkTarget, type TargetOptions } from "./target-spec.js";
 
 export interface Configuration {
-  readonly options: FileOptions;
+  readonly options: TargetOptions;
   readonly missedGuard: string | undefined;
   readonly notes: readonly string[];
 }
@@ -28,7 +27,7 @@ export interface FileAccess {
 export function readConfiguration(
   path: string,
   permissions: Omit<Permissions, "listensBeyondLoopback">,
-  beside: FileOptions,
+  beside: TargetOptions,
   files: FileAccess,
 ): Configuration {
   const newListeners = listenerSpecsOf(beside);
@@ -38,7 +37,7 @@ export function readConfiguration(
     listensBeyondLoopback,
   });
   const written = withPathsFrom(dirname(path), file.options);
-  const located = <Result>(step: () => Result, given: FileOptions = {}): Result => {
+  const located = <Result>(step: () => Result, given: TargetOptions = {}): Result => {
     try {
       return step();
     } catch (problem) {
@@ -54,7 +53,7 @@ export function readConfiguration(
       ? located(() => onNewListeners(written, newListeners, { path, isImported }))
       : written;
   const options = overridden(moved, beside, path);
-  const { subsystems } = located(() => specOf(options, files), beside);
+  const { subsystems } = located(() => checkTarget(options, files.readSecret), beside);
   const images = subsystems.flatMap(({ namespaces }) =>
     namespaces.flatMap(({ file }) => file ?? []),
   );
@@ -71,10 +70,4 @@ function bytesOf(path: string, { readFile }: FileAccess): Uint8Array {
   } catch (error) {
     throw new UsageError(`cannot read ${path}: ${(error as Error).message}`, "bad-file");
   }
-}
-
-function specOf(given: FileOptions, { readSecret }: FileAccess): TargetSpec {
-  const options = { ...given };
-  delete options.control;
-  return checkTarget(options, readSecret);
 }

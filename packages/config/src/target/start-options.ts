@@ -16,26 +16,15 @@ const sourceSchema = keyed("target option", {
   onNote: z.custom<(note: string) => void>().optional(),
 }).strip();
 
-export const controlSchema = keyed("target option", {
-  /** A Unix socket to make for `nvmeof ctl`. */
-  control: text.optional(),
-});
+export interface StartOptions extends TargetOptions, Given<typeof sourceSchema> {}
 
-/** What a file can say, and what can be given beside it. */
-export interface FileOptions extends TargetOptions, Given<typeof controlSchema> {}
-
-export interface StartOptions extends FileOptions, Given<typeof sourceSchema> {}
-
-const NAMES = [targetSchema, controlSchema, sourceSchema].flatMap(({ shape }) =>
-  Object.keys(shape),
-);
+const NAMES = [targetSchema, sourceSchema].flatMap(({ shape }) => Object.keys(shape));
 
 /** Checks where the options come from. Those `beside` are checked once any file has been read. */
 export function sourceOf(
   given: StartOptions,
-): z.output<typeof sourceSchema> & { beside: FileOptions } {
+): z.output<typeof sourceSchema> & { beside: TargetOptions } {
   checkKeys("target option", given, NAMES);
-  parse(controlSchema.strip(), given);
   const source = parse(sourceSchema, given);
   if (source.config === undefined && (source.openDevices || source.bindAddresses)) {
     throw new Mistake("opening devices and binding addresses are for an nvmetcli or SPDK file");

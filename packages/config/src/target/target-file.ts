@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { KeyPath } from "../schema/mistake.js";
 import type { namespaceSchema } from "./namespace-spec.js";
-import type { FileOptions } from "./start-options.js";
+import type { TargetOptions } from "./target-spec.js";
 
 /** A namespace's options, which an importer may still change. */
 export type FileNamespace = z.input<typeof namespaceSchema>;
@@ -14,7 +14,7 @@ export interface Note {
 
 /** What a configuration file asks for, in the shape of the library's options. */
 export interface TargetFile {
-  readonly options: FileOptions;
+  readonly options: TargetOptions;
   /** Whether it was written for another program. */
   readonly isImported: boolean;
   /** If the target lacks a guard that the file relies on, what that is. It must then stay on loopback. */

@@ -8,6 +8,7 @@ import {
   listOf,
   orNull,
   size,
+  text,
   whole,
 } from "../schema/kinds.js";
 import { at, type KeyPath, Mistake, parse } from "../schema/mistake.js";
@@ -60,6 +61,8 @@ export const targetSchema = keyed("target option", {
   limits: lenient((given) => given ?? {}, limits).prefault({}),
   /** What all memory namespaces together may hold. Half of the machine's memory unless given. */
   memoryCap: size.optional(),
+  /** A Unix socket to make for `nvmeof ctl`. */
+  control: text.optional(),
   ...sharedSchema.shape,
 });
 

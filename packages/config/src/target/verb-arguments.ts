@@ -1,7 +1,7 @@
 /** What each verb of a running target takes: some of the options that a target starts with. */
 
-import { MAX_ANA_GROUP, MAX_NSID } from "@nvmeof/controller";
-import type { z } from "zod";
+import { MAX_ANA_GROUP } from "@nvmeof/controller";
+import { z } from "zod";
 import { type Given, keyed, type Kind, orNull, size, text, whole } from "../schema/kinds.js";
 import { checking, parse } from "../schema/mistake.js";
 import { textOr } from "../schema/text-form.js";
@@ -38,7 +38,10 @@ const addedSubsystem: Kind<SubsystemSpec, SubsystemOptions> = subsystemSchema.tr
 );
 const allowedHost: Kind<HostSettings & InSubsystem, KnownHostOptions & InSubsystem> =
   knownHostSchema.extend(inSubsystem.shape);
-const namespaceChoice = keyed("removal option", { nsid: whole(1, MAX_NSID), ...inSubsystem.shape });
+const namespaceChoice = keyed("removal option", {
+  nsid: z.number("must be a number"),
+  ...inSubsystem.shape,
+});
 const resize = keyed("resize option", { ...namespaceChoice.shape, size });
 const host = knownHostSchema.pick({ nqn: true });
 const anaChange = keyed("change of ANA option", {
