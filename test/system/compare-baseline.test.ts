@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { readFioRuns } from "@nvmeof/experiment/fio-runs";
 import { fitBaseline } from "@nvmeof/simulator";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
+import { scratchFolder } from "../support/command-line.js";
 import { P3700, P4800X, report, run, saved, side } from "../support/fio-reports.js";
 
 describe("a baseline", () => {
