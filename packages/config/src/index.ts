@@ -24,7 +24,12 @@ export type { CheckedFault, FaultOptions } from "./target/fault-rule.js";
 export { checkSpelling, otherSpelling } from "./target/idle-secrets.js";
 export { type HostSettings, type KnownHost, knownHostOf } from "./target/known-host.js";
 export type { DigestPolicy } from "./target/limits.js";
-export { type AnaStateName, type ListenerSpec, refersTo } from "./target/listener-spec.js";
+export {
+  anaStateName,
+  type AnaStateName,
+  type ListenerSpec,
+  refersTo,
+} from "./target/listener-spec.js";
 export {
   DEFAULT_BLOCK_BYTES,
   DEFAULT_NAMESPACE_BYTES,

@@ -43,6 +43,44 @@ describe("in the model", () => {
     expect(await iopsOf(writes, { ...reads, wait_for: "writes" })).toBeGreaterThan(alone * 0.9);
   });
 
+  it.each([
+    [{ runtime: "1h" }, false],
+    [{ runtime: "2h" }, true],
+    [{ time_based: false, runtime: 0, loops: 1e4 }, false],
+    [{ time_based: false, runtime: 0, loops: 1e8 }, true],
+  ])("a job that waits an hour meets a load with %j only if that lasts", async (end, meets) => {
+    const reads = { rw: "randread", ...ENDLESS };
+    const jobs = [
+      { name: "first", ...reads },
+      { name: "load", ...reads, bs: "128k", iodepth: 64, new_group: true, ...end },
+      { name: "waiter", ...reads, wait_for: "first" },
+    ];
+    const [first, , waiter] = (await compare({ ...ON_PCIE, ios: 2000, jobs })).results;
+    expect(waiter.iops > 3 * first.iops).toBe(!meets);
+  });
+
+  it("a job that waits finds its depth for a latency target", async () => {
+    const target = { latency_target: "200us", latency_window: "100ms", latency_percentile: 90 };
+    const jobs = [
+      { name: "first", rw: "randread", ...ENDLESS },
+      { name: "seeker", rw: "randread", ...ENDLESS, ...target, iodepth: 256, wait_for: "first" },
+    ];
+    const { results } = await compare({ ...ON_PCIE, ios: 500, jobs });
+    expect(results[1].latencyDepth).toBeGreaterThan(16);
+  });
+
+  it("a long job that only reads is not run to its end for the sake of a later verify", async () => {
+    const jobs = [
+      { name: "reads", rw: "randread", size: "100g" },
+      { name: "verified", rw: "write", verify: "crc32c", stonewall: true },
+    ];
+    const comparison = await compare({ ...ON_PCIE, ios: 600, jobs });
+    expect(countsOf(comparison)).toEqual([
+      ["reads", 600],
+      ["verified", 512],
+    ]);
+  });
+
   it("shards of a run that is called off merge into the whole", async () => {
     const jobs = [
       { name: "first", exitall: true, exit_what: "all" },

@@ -1,4 +1,4 @@
-import { type AnaStateName, checkWhole } from "@nvmeof/config";
+import { anaStateName, type AnaStateName, checkWhole } from "@nvmeof/config";
 import {
   type CommandCallback,
   NamespaceChannel,
@@ -6,8 +6,7 @@ import {
   type NamespaceRoute,
   type Session,
 } from "@nvmeof/initiator";
-import { AnaState } from "@nvmeof/nvme";
-import { type Task, until, UsageError, wordsFor } from "@nvmeof/wire";
+import { type Task, until, UsageError } from "@nvmeof/wire";
 import { checkUsable, describeNamespace, writeRefusal } from "./write-guard.js";
 
 const MAX_READ_BYTES = 1024 ** 3;
@@ -29,11 +28,6 @@ export interface NamespaceAccess {
   mayWrite(): boolean;
   /** Commands take the I/O queues in turn. */
   nextQid(): number;
-}
-
-/** A state that the standard does not have serves no I/O. */
-function anaStateName(state: number): AnaStateName {
-  return (wordsFor(AnaState, state)?.replace(" ", "-") ?? "inaccessible") as AnaStateName;
 }
 
 /** A namespace for a caller who counts in blocks, and whose every argument must be checked. */

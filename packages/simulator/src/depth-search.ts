@@ -48,7 +48,7 @@ export function* withFoundDepths(
   const searching = clones.map((clone) => ({ ...clone, job: forSearching(clone.job) }));
   const running = new RunningPhase(world, deployment.hosts, phase, searching);
   const inTheWay = awaitedBySeekers(clones);
-  if (inTheWay.size > 0) running.expire(({ name }) => inTheWay.has(name));
+  if (inTheWay.size > 0) running.expire(({ name }) => (inTheWay.has(name) ? 0 : Infinity));
   const hasFound = yield* running.runFor(EVENT_BUDGET, () => !running.isSearching());
   running.stop();
   if (!hasFound || !(yield* running.runFor(EVENT_BUDGET))) {

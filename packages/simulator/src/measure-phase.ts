@@ -2,10 +2,11 @@ import { NvmeofError, type Task } from "@nvmeof/wire";
 import { type Clone, type Job, largestIoBytes } from "@nvmeof/workload";
 import type { Deployment } from "./deployment.js";
 import { withFoundDepths } from "./depth-search.js";
+import { skipToEnd, skipToNextEnd } from "./fast-forward.js";
 import { groupsOf, type MeasuredGroup } from "./measure/groups.js";
 import { Meter } from "./measure/meter.js";
 import { RunningPhase } from "./running-phase.js";
-import { depthOf, type Simulation, verifies } from "./simulation.js";
+import { depthOf, type Simulation } from "./simulation.js";
 import type { Findings } from "./testbeds/testbed.js";
 import type { World } from "./world.js";
 
@@ -81,15 +82,12 @@ export function* measurePhase(
     keepBetter(groups, groupsOf(clones, meter, endedItself ? "job" : endingOf(meter, ios)));
     if (awaited.length === 0) break;
 
-    if (!endedItself) yield* windUp(now, simulation, awaited, hasTurned);
+    if (!endedItself) yield* skipToNextEnd(now, simulation, active, awaited);
     for (const name of unfinished) if (now.hasFinished(name)) unfinished.delete(name);
     if (unfinished.size === 0) break;
   }
 
-  const isLast = phase === phases.length - 1;
-  // Even the last jobs read back what they have written, which may show a mismatch.
-  if (isLast && verifies(simulation)) running.expire();
-  if (!isLast || verifies(simulation)) yield* windUp(running, simulation, jobs);
+  yield* skipToEnd(running, simulation, jobs, phase === phases.length - 1);
   return { groups, findings: deployment.findings() };
 }
 
@@ -98,31 +96,11 @@ function endingOf({ isDone }: Meter, ios: number | undefined): MeasuredGroup["en
   return ios === undefined ? "steady" : "ios";
 }
 
-const isSettled = ({ ios, isSteady }: MeasuredGroup): boolean => ios > 0 && isSteady;
-
 /** A group is reported from its first steady stretch, or else from the one where it did most. */
 function keepBetter(kept: Map<number, MeasuredGroup>, latest: Map<number, MeasuredGroup>): void {
   for (const [index, group] of latest) {
     const before = kept.get(index);
-    if (before && isSettled(before)) continue;
-    if (!before || isSettled(group) || group.ios > before.ios) kept.set(index, group);
+    if (before?.isSteady) continue;
+    if (!before || group.isSteady || group.ios > before.ios) kept.set(index, group);
   }
-}
-
-/**
- * Ends jobs that have been measured, and waits until they have ended, or `isEnough`. If a later job
- * may verify all that one of a fixed size was to write, that one runs its course.
- */
-function* windUp(
-  running: RunningPhase,
-  simulation: Simulation,
-  jobs: readonly Job[],
-  isEnough?: () => boolean,
-): Task<void> {
-  const keepsData = verifies(simulation);
-  const chosen = new Set(jobs.filter(({ timeBased }) => timeBased || !keepsData));
-  if (chosen.size > 0) running.expire((job) => chosen.has(job));
-  if (yield* running.runFor(LONG_EVENT_BUDGET, isEnough)) return;
-  const problem = "is too long to simulate to its end; lower its size";
-  throw new NvmeofError("too-long", `job ${jobs[0]!.name} ${problem}`);
 }

@@ -50,9 +50,14 @@ export class RunningPhase {
     for (const running of this.#onHosts) running.stop();
   }
 
-  /** Ends some jobs, or all, as if their runtimes had run out. */
-  expire(isChosen?: (job: Job) => boolean): void {
-    for (const running of this.#onHosts) running.expire(isChosen);
+  /** Ends the jobs as if their runtimes ran out: now, or after the time that is given for each. */
+  expire(afterNsOf?: (job: Job) => number): void {
+    for (const running of this.#onHosts) running.expire(afterNsOf);
+  }
+
+  /** How much longer the job will work on the slowest host, at its pace so far. */
+  timeLeftNs(job: Job): number {
+    return Math.max(...this.#onHosts.map((running) => running.timeLeftNs(job)));
   }
 
   /** For each reporting group, over all hosts. */

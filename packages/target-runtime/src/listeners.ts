@@ -1,5 +1,5 @@
 import {
-  type AnaStateName,
+  anaStateName,
   type Endpoint,
   formatEndpoint,
   type ListenerSpec,
@@ -7,7 +7,7 @@ import {
 } from "@nvmeof/config";
 import type { NvmeTarget, Port } from "@nvmeof/controller";
 import { AnaState, type FabricsPort, type PortDescription } from "@nvmeof/nvme";
-import { assert, type Task, UsageError, wordsFor } from "@nvmeof/wire";
+import { assert, type Task, UsageError } from "@nvmeof/wire";
 import type { Keyring } from "./keyring.js";
 import type { TargetPlatform } from "./platform.js";
 import type { ListenerStatus } from "./status.js";
@@ -90,7 +90,7 @@ export class Listeners {
     }
     port.anaStates.forEach((state, group) => {
       if (state === AnaState.optimized) return;
-      ana[group] = wordsFor(AnaState, state)!.replace(" ", "-") as AnaStateName;
+      ana[group] = anaStateName(state);
     });
     return { url, ...(name !== undefined && { name }), tls, ana };
   }

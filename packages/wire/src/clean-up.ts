@@ -25,7 +25,7 @@ export class CleanUp {
     this.#steps.unshift(step);
   }
 
-  /** Runs every step once, however often it is called, and then throws the first failure. */
+  /** Runs every step once, however often it is called, and then throws the earliest failure. */
   run(): Task<void> {
     return until((settle) => {
       if (this.#outcome) settle(this.#outcome);

@@ -46,11 +46,16 @@ function startStep(
 ): Outcome<unknown> | undefined {
   let settled: Outcome<unknown> | undefined;
   let returned = false;
-  start((outcome) => {
-    if (settled) return;
-    settled = outcome;
-    if (returned) later(outcome);
-  });
+  try {
+    start((outcome) => {
+      if (settled) return;
+      settled = outcome;
+      if (returned) later(outcome);
+    });
+  } catch (error) {
+    // A step that cannot even start fails its task, whose own clean-up then runs.
+    settled = { error: error as Error };
+  }
   returned = true;
   return settled;
 }

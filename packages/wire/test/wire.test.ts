@@ -164,3 +164,16 @@ describe("tasks", () => {
     expect([starts, outcomes]).toEqual([[0, 0, 10, 10, 20], [{ error }]]);
   });
 });
+
+it("a step that throws as it starts fails its task, whose clean-up runs", () => {
+  const seen = [];
+  function* task() {
+    try {
+      yield* until(() => JSON.parse("{"));
+    } finally {
+      seen.push("cleaned");
+    }
+  }
+  runTask(task(), ({ error }) => seen.push(error.name));
+  expect(seen).toEqual(["cleaned", "SyntaxError"]);
+});

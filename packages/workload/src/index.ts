@@ -11,6 +11,7 @@ export { tieAmong } from "./engine/ties.js";
 export {
   changesData,
   Direction,
+  issues,
   DIRECTION_NAMES,
   directionsOf,
   isPaced,

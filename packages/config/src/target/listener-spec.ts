@@ -1,5 +1,6 @@
 import { MAX_ANA_GROUP } from "@nvmeof/controller";
 import { AnaState } from "@nvmeof/nvme";
+import { wordsFor } from "@nvmeof/wire";
 import { z } from "zod";
 import { checkWhole } from "../checks.js";
 import { type Endpoint, parseEndpoint } from "../endpoint.js";
@@ -95,4 +96,9 @@ export function refersTo(reference: string, spec: ListenerSpec, bound = spec.end
       (each.port ?? DEFAULT_PORT) === port &&
       (udp === undefined || each.udp === udp),
   );
+}
+
+/** The name of a state's code. One that the standard does not have serves no I/O. */
+export function anaStateName(state: number): AnaStateName {
+  return (wordsFor(AnaState, state)?.replace(" ", "-") ?? "inaccessible") as AnaStateName;
 }

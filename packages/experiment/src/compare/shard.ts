@@ -34,7 +34,7 @@ function digestOf(cases: readonly Case[], rest: unknown): string {
   return hash.digest("hex").slice(0, 32);
 }
 
-/** What `merge` needs to put rows back among the others. `finished` has each case's count of them. */
+/** What `merge` needs to put rows back among the others. `finished` has how many rows each case gave. */
 export function describeShard(
   number: ShardNumber,
   cases: readonly Case[],

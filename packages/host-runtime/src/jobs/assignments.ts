@@ -1,6 +1,6 @@
 /** Which host runs each clone, and on which of its queues. */
 
-import { type Clone, type Job, largestIoBytes } from "@nvmeof/workload";
+import { type Clone, Direction, issues, type Job, largestIoBytes } from "@nvmeof/workload";
 
 /** The clones of one phase that one host runs. */
 export interface Assignment {
@@ -36,9 +36,10 @@ export function cloneCountOf(phases: readonly Assignment[]): number {
  */
 export const queueOf = (place: number, queues: number): number => place % queues;
 
-/** The most commands that a clone can have in flight. An I/O past MDTS takes several. */
+/** The most commands that a clone can have in flight. A read or write past MDTS takes several. */
 export function commandDepthOf(job: Job, maxTransferBytes: number): number {
-  return job.iodepth * Math.ceil(largestIoBytes(job) / maxTransferBytes);
+  const movesData = issues(job, Direction.read) || issues(job, Direction.write);
+  return job.iodepth * (movesData ? Math.ceil(largestIoBytes(job) / maxTransferBytes) : 1);
 }
 
 /** For each queue, the most commands that it can have in flight. */

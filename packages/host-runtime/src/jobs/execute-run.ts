@@ -119,6 +119,8 @@ function* watchToEnd(
   const readCpu = platform.startCpuReading();
   const timers: Timer[] = [];
   let interrupt = (): void => undefined;
+  const onAbort = (): void => interrupt();
+  signal?.addEventListener("abort", onAbort);
   try {
     yield* until<unknown>((settle) => {
       const meanwhile = (task: Task<unknown>): void =>
@@ -131,10 +133,9 @@ function* watchToEnd(
       runTask(gather(hosts.map((host) => host.run(phase))), settle);
       // The first call of `onProgress` may itself have given the signal.
       if (signal?.aborted) interrupt();
-      else signal?.addEventListener("abort", interrupt);
     });
   } finally {
-    signal?.removeEventListener("abort", interrupt);
+    signal?.removeEventListener("abort", onAbort);
     for (const timer of timers) timer.cancel();
   }
   return { cpu: readCpu() };

@@ -1,7 +1,7 @@
 import type { HostProfile } from "@nvmeof/config";
 import { type Multipath, NamespaceChannel, type NamespaceRoute } from "@nvmeof/initiator";
 import { MAX_IO_QUEUES } from "@nvmeof/nvme";
-import { CleanUp, finished, NvmeofError, type Settle, type Task, until } from "@nvmeof/wire";
+import { CleanUp, finished, NvmeofError, type Task, until } from "@nvmeof/wire";
 import {
   type BlockDevice,
   type PhaseResults,
@@ -108,11 +108,8 @@ export class JobHost implements JobRunner {
     return (this.#running = startClones(clones, hosting, clock, done, platform.logSink));
   }
 
-  *run(phase: number): Task<void> {
-    let settleRun: Settle<void>;
-    // Clones never end before the call that starts them has returned.
-    this.start(phase, () => settleRun({ value: undefined }));
-    yield* until((settle) => (settleRun = settle));
+  run(phase: number): Task<void> {
+    return until((settle) => this.start(phase, () => settle({ value: undefined })));
   }
 
   progress(): Task<Progress | undefined> {

@@ -15,7 +15,7 @@ import { locate } from "./locate.js";
 /** One thread drives all the queues, so more would add only sockets. */
 const MAX_USUAL_QUEUES = 4;
 
-/** Connects this thread to a subsystem. `cleanUp` ends the connection, and has if this fails. */
+/** Connects this thread to a subsystem. Running `cleanUp` disconnects; a failure here runs it. */
 export function* connectLive(
   urls: string | readonly string[],
   options: HostOptions,

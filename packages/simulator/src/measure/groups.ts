@@ -48,7 +48,7 @@ export function groupsOf(
     groups.set(index, {
       ...figures,
       ...usage,
-      ...{ name: job.name, isSteady, endedBy, counters },
+      ...{ name: job.name, isSteady: isSteady && figures.ios > 0, endedBy, counters },
       ...(job.latencyTarget && { latencyDepth: members[0]!.job.iodepth }),
       measuredNs: window.elapsedNs,
       phaseIos: window.ios,

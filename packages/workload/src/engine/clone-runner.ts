@@ -120,7 +120,10 @@ export class CloneRunner implements Runnable, Runner {
 
   /** Whether it has yet to find the depth at which it will be measured. */
   get isSearching(): boolean {
-    return this.measureFromNs === Infinity && this.#startNs < Infinity && this.#stage !== "ended";
+    const { latencyTarget } = this.clone.job;
+    return (
+      latencyTarget !== undefined && this.measureFromNs === Infinity && this.#stage !== "ended"
+    );
   }
 
   /** Sets the clone's times; it begins when it is next woken. */
@@ -165,9 +168,17 @@ export class CloneRunner implements Runnable, Runner {
     this.#enter("stopping", nowNs);
   }
 
-  /** Ends the work as if its runtime had run out: what it has written is still read back. */
-  expire(nowNs: number): void {
-    this.#deadlineNs = Math.min(this.#deadlineNs, nowNs);
+  /** Ends the work as if its runtime ran out at `atNs`: what it has written is still read back. */
+  expire(atNs: number): void {
+    this.#deadlineNs = Math.min(this.#deadlineNs, atNs);
+  }
+
+  /** How much longer it will work, if it keeps the pace that it has had. */
+  timeLeftNs(nowNs: number): number {
+    if (this.#stage === "ended") return 0;
+    const { shareDone } = this.#sequence;
+    const bySize = shareDone > 0 ? (nowNs - this.#startNs) * (1 / shareDone - 1) : Infinity;
+    return Math.max(Math.min(bySize, this.#deadlineNs - nowNs), 0);
   }
 
   timesUntil(nowNs: number): CloneTimes {

@@ -66,6 +66,11 @@ export class IoSequence {
     return this.#bytes >= this.#passEndBytes || this.#ios >= this.#ioLimit;
   }
 
+  /** From 0 to 1. It stays 0 for a job that only time ends. */
+  get shareDone(): number {
+    return Math.min(Math.max(this.#bytes / this.#clone.limitBytes, this.#ios / this.#ioLimit), 1);
+  }
+
   /** Returns false if there is no further pass. */
   beginNextPass(): boolean {
     this.#passEndBytes = Math.min(this.#bytes + this.#clone.passBytes, this.#clone.limitBytes);

@@ -28,8 +28,13 @@ export interface PhaseResults {
 export interface RunningClones {
   /** Issues no more I/O; `done` follows once the I/Os in flight have ended. */
   stop(): void;
-  /** Like `stop`, for some jobs or all, but writes that are due to be verified are read back first. */
-  expire(isChosen?: (job: Job) => boolean): void;
+  /**
+   * Like `stop`, but writes that are due to be verified are read back first. `afterNsOf` says how
+   * much longer each job may work, which may be for ever.
+   */
+  expire(afterNsOf?: (job: Job) => number): void;
+  /** How much longer the last of a job's clones will work, if it keeps the pace that it has had. */
+  timeLeftNs(job: Job): number;
   /** Whether all of a job's clones have ended. */
   hasFinished(jobName: string): boolean;
   progress(): Progress;
@@ -114,12 +119,15 @@ export function startClones(
       for (const runner of runners) runner.stop(nowNs);
       scheduler.wakeAll(runners);
     },
-    expire(isChosen = () => true) {
+    expire(afterNsOf = () => 0) {
       const nowNs = clock.nowNs();
-      const ending = runners.filter(({ clone }) => isChosen(clone.job));
-      for (const runner of ending) runner.expire(nowNs);
-      scheduler.wakeAll(ending);
+      for (const runner of runners) runner.expire(nowNs + afterNsOf(runner.clone.job));
+      scheduler.wakeAll(runners);
     },
+    timeLeftNs: (job) =>
+      runners
+        .filter(({ clone }) => clone.job === job)
+        .reduce((most, runner) => Math.max(most, runner.timeLeftNs(clock.nowNs())), 0),
     hasFinished: (jobName) => ties.hasFinished(jobName),
     progress: () => totals.progress(),
     isSearching: () => runners.some((runner) => runner.isSearching),
