@@ -5,7 +5,7 @@ import { BaseSequencer } from "vitest/node";
 const SMOKE = "{smoke,target-verbs,fc-live,iwarp}";
 
 /** These take longest, so they start first, and no worker is left to finish one alone. */
-const LONGEST = /\/(command-line|true-results|validate|kill|scale\.slow|laws|rdma)\.test\.ts$/;
+const LONGEST = /\/(command-line|true-results|validate|kill|(scale|laws|rdma)\.slow)\.test\.ts$/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {

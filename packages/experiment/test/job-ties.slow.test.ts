@@ -46,13 +46,13 @@ describe("in the model", () => {
   it.each([
     [{ runtime: "1h" }, false],
     [{ runtime: "2h" }, true],
-    [{ time_based: false, runtime: 0, loops: 1e4 }, false],
-    [{ time_based: false, runtime: 0, loops: 1e8 }, true],
+    [{ time_based: false, runtime: 0, loops: 1e3 }, false],
+    [{ time_based: false, runtime: 0, loops: 1e7 }, true],
   ])("a job that waits an hour meets a load with %j only if that lasts", async (end, meets) => {
     const reads = { rw: "randread", ...ENDLESS };
     const jobs = [
       { name: "first", ...reads },
-      { name: "load", ...reads, bs: "128k", iodepth: 64, new_group: true, ...end },
+      { name: "load", ...reads, size: "64m", bs: "128k", iodepth: 64, new_group: true, ...end },
       { name: "waiter", ...reads, wait_for: "first" },
     ];
     const [first, , waiter] = (await compare({ ...ON_PCIE, ios: 2000, jobs })).results;

@@ -1,4 +1,4 @@
-export { CaptureFile, createCaptureFile } from "./capture-file.js";
+export { createCaptureFile } from "./capture-file.js";
 export type { MethodName, ResultOf } from "./control/control-methods.js";
 export { callControl } from "./control/control-client.js";
 export { control } from "./control/control-request.js";
@@ -6,7 +6,7 @@ export { SOCKET_TRANSPORTS } from "./fabrics/index.js";
 export { connectLive, discoverLive } from "./host/connect.js";
 export { liveHostPlatform, liveProfileOf } from "./host/host-platform.js";
 export { loadJobs } from "./host/load-jobs.js";
-export { logSinkFrom, openLogs } from "./host/log-files.js";
+export { openLogs } from "./host/log-files.js";
 export { checkApart } from "./host/outputs.js";
 export { dryRun, runJobInput } from "./host/run-jobs.js";
 export { liveRunPlatform, withRun } from "./host/with-run.js";

@@ -1,5 +1,5 @@
 export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";
-export { type RunningTarget, startTargetOn, type Surroundings } from "./running-target.js";
+export { type RunningTarget, startTargetOn, type StartExtras } from "./running-target.js";
 export { Storage } from "./storage.js";
 export type { Verbs } from "./verb-types.js";
 export { volatileStores } from "./volatile-stores.js";

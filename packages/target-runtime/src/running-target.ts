@@ -27,7 +27,7 @@ export interface RunningTarget {
 }
 
 /** What a target's starter adds to its options. */
-export interface Surroundings {
+export interface StartExtras {
   /** What the starter has opened for it. The target adds its own, and runs it when it ends. */
   readonly cleanUp?: CleanUp;
   /** A guard that its file relies on and that it lacks, which keeps it on loopback. */
@@ -40,7 +40,7 @@ export interface Surroundings {
 export function* startTargetOn(
   platform: TargetPlatform,
   spec: TargetSpec,
-  { cleanUp = new CleanUp(platform.clock), missedGuard, lastStep }: Surroundings = {},
+  { cleanUp = new CleanUp(platform.clock), missedGuard, lastStep }: StartExtras = {},
 ): Task<RunningTarget> {
   const parts = partsOf(platform, spec, missedGuard);
   const { target, storage, listeners, access, subsystems, faults } = parts;

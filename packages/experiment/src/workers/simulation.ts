@@ -1,4 +1,6 @@
-import { CaptureFile, logSinkFrom } from "@nvmeof/live";
+// Not through the index of `live`, whose sockets would add to the start of every thread.
+import { CaptureFile } from "@nvmeof/live/capture-file";
+import { logSinkFrom } from "@nvmeof/live/log-files";
 import { type GroupOutcome, simulate, type Simulation } from "@nvmeof/simulator";
 import { NS_PER_MS, NvmeofError, silentLog } from "@nvmeof/wire";
 

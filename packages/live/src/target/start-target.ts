@@ -1,5 +1,5 @@
 import { checkTarget, sourceOf, type StartOptions, type TargetOptions } from "@nvmeof/config";
-import { type RunningTarget, startTargetOn, type Surroundings } from "@nvmeof/target-runtime";
+import { type RunningTarget, startTargetOn, type StartExtras } from "@nvmeof/target-runtime";
 import { CleanUp, silentLog, type Task } from "@nvmeof/wire";
 import { controlMethodsOf } from "../control/control-methods.js";
 import { serveControl } from "../control/control-server.js";
@@ -31,7 +31,7 @@ export function* startLiveTarget(given: StartOptions): Task<RunningTarget> {
   });
 }
 
-function* withFile(given: StartOptions): Task<TargetOptions & Pick<Surroundings, "missedGuard">> {
+function* withFile(given: StartOptions): Task<TargetOptions & Pick<StartExtras, "missedGuard">> {
   const { config, openDevices, bindAddresses, onNote, beside } = sourceOf(given);
   if (config === undefined) return beside;
   // Loaded only now, so that a target with no file starts without the readers of files.
