@@ -65,7 +65,7 @@ describe.each(PROVIDERS)("the RDMA host on %s", (_, { join }) => {
 
   it.each([
     [{ reject: packed(4, [2, 2, 6]) }, "there rejected queue 3: no resources (status 6)"],
-    [{ accept: packed(32, [2, 2, 6]) }, "there takes 6 commands on a queue; lower --queue-size"],
+    [{ accept: packed(32, [2, 2, 6]) }, "there takes 6 commands on a queue; lower `queueSize`"],
     [{ accept: packed(32, [0, 2, 1], [2, 2, 8]) }, "there does not speak NVMe/RDMA"],
   ])("explains a refusal: %#", (answer, message) => {
     expect(start().open(answer).error.message).toBe(message);

@@ -275,7 +275,7 @@ describe("flags", () => {
   test("beside a file they are defaults, with a note where the file wins", () => {
     const { jobs, notes } = readText("[a]\nloops=3", { options: flags("loops=2 rw=trim") });
     expect(jobs).toMatchObject([{ loops: 3, rw: "trim" }]);
-    expect(notes).toEqual([expect.stringContaining("job.fio:2: loops=3 wins over --loops=2")]);
+    expect(notes).toEqual([expect.stringContaining("job.fio:2: loops=3 wins over `loops=2`")]);
   });
 
   test("an override replaces what the file says, even what could not be read", () => {
