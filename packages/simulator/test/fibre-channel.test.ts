@@ -41,9 +41,11 @@ describe.each(["fc", "fcoe"])("on %s", (transport) => {
     );
   });
 
-  it("a damaged frame costs an association, but no data", () => {
+  it.each([1, 2, 3])("a damaged frame costs an association, but no data: seed %i", (seed) => {
     const job = { rw: "randwrite", bs: "16k", size: "4m", iodepth: 8, verify: "crc32c" };
-    const { errors, counters, bottleneck, ios } = model(transport, { ...job, "path.loss": 0.003 });
+    // At half this rate a lucky run loses no frame of a login, and recovers in microseconds.
+    const lossy = { ...job, seed, "path.loss": 0.006 };
+    const { errors, counters, bottleneck, ios } = model(transport, lossy);
     expect([errors, ios, bottleneck]).toEqual([0, 512, "loss"]);
     expect(counters.drops).toBeGreaterThan(5);
   });
