@@ -200,7 +200,7 @@ describe("compare refuses", () => {
     [{ targets: ["tcp://127.0.0.1"] }, /`targets` needs `live`/],
     [{ tlsKey: "env:KEY" }, /`tlsKey` needs `live`/],
     [{ dhchapSecret: "env:KEY" }, /`dhchapSecret` needs `live`/],
-    [{ live: true, seed: 3 }, /--seed is for the model/],
+    [{ live: true, seed: 3 }, /`seed` is for the model/],
   ])("%j", (options, message) => expect(compare(options)).rejects.toThrow(message));
 
   it("to wait for a fabric that loses everything", async () => {

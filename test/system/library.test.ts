@@ -235,7 +235,7 @@ describe("a target that is not this emulator", () => {
     const target = await foreignProxy(await startTarget({ namespaces: ["size=1m", "size=2m"] }));
     const jobs = [{ rw: "read" }, { rw: "randtrim", stonewall: true }];
     await expect(runJobs({ target, jobs })).rejects.toThrow(
-      /job2 would change namespace 1 \(1 MiB\) of nqn.*--allow-writes/,
+      /job2 would change namespace 1 \(1 MiB\) of nqn.*`allowWrites`/,
     );
     await expect(runJobs({ target, jobs, allowWrites: true })).rejects.toThrow(/`nsid` or `map`/);
     await expect(

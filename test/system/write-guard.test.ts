@@ -27,7 +27,7 @@ describe("a job that changes data", () => {
     expect([status, isIntact()]).toEqual([2, true]);
     expect(JSON.parse(stdout).error).toEqual({
       code: "writes-refused",
-      message: expect.stringMatching(/namespace 1 .* not scratch; .* add `allowWrites`/),
+      message: expect.stringMatching(/namespace 1 .* not scratch; .* add --allow-writes/),
     });
   });
 
