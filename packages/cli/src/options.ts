@@ -46,6 +46,7 @@ const SPELLINGS: Partial<Record<keyof HostOptions, { short?: string; value?: str
   ctrlLossTmo: { short: "l", value: "seconds" },
   fastIoFailTmo: { short: "F", value: "seconds" },
   ioTimeout: { value: "seconds" },
+  iopolicy: { value: "policy" },
   dhchapSecret: { short: "S", value: "secret" },
   dhchapCtrlSecret: { short: "C", value: "secret" },
   tlsKey: { value: "key" },

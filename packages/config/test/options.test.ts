@@ -35,6 +35,10 @@ it("reads a host's times and flags from the text of environment variables", () =
   });
 });
 
+it("gives a host the I/O policy that it names, or else round-robin", () => {
+  expect([host({ iopolicy: "numa" }).iopolicy, host({}).iopolicy]).toEqual(["numa", "round-robin"]);
+});
+
 it.each([
   [target, { seed: "1" }, '`seed` must be a whole number, not "1"'],
   [target, { namespaces: [{ blockSize: 1024 }] }, "blockSize must be 512 or 4096, not 1024"],
@@ -43,6 +47,7 @@ it.each([
   [target, { hosts: [{ nqn: "a", tlsKey: 1234 }] }, "tlsKey must be text"],
   [target, { limits: { maxIoQueue: 1 } }, 'unknown limit "maxIoQueue"; did you mean maxIoQueues?'],
   [host, { nrIoQueues: 0 }, "`nrIoQueues` must be a whole number from 1 to 65535, not 0"],
+  [host, { iopolicy: "queue-dept" }, 'unknown I/O policy "queue-dept"; did you mean queue-depth?'],
   [host, { ioTimeout: 0 }, "`ioTimeout` must be from 0.01 to 4000000 seconds, not 0"],
 ])("refuses a wrong value, and names it as it was written: %#", (check, options, message) => {
   expect(() => check(options)).toThrow(expect.objectContaining({ code: "usage", message }));

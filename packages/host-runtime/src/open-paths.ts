@@ -34,9 +34,9 @@ export function hostSettingsOf(
   subnqn = "",
 ): HostSettings {
   const { clock, log } = platform;
-  const { hostnqn, hostid, timers } = profile;
+  const { hostnqn, hostid, timers, iopolicy } = profile;
   const dhchap = profile.dhchap && dhchapOn(platform, profile.dhchap);
-  return { clock, log, timers, subnqn, hostnqn, hostid, dhchap };
+  return { clock, log, timers, iopolicy, subnqn, hostnqn, hostid, dhchap };
 }
 
 /** Paths that have yet to connect. `cleanUp` closes them. */

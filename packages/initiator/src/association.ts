@@ -64,6 +64,8 @@ export class Association implements QueueOpener, QueueOwner {
   controller!: IdentifyController;
   /** By QID. */
   readonly queues: QueuePair[] = [];
+  /** This means nothing once the association is lost. */
+  outstandingIos = 0;
   /** Unless this is set, a command that fails or is left unfinished just fails. */
   events: AssociationEvents | undefined;
   readonly #transport: HostTransport;

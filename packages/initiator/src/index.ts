@@ -4,6 +4,7 @@ export type { NamespaceInfo } from "./identify.js";
 export { Multipath } from "./multipath.js";
 export { NamespaceChannel } from "./namespace-channel.js";
 export type { NamespaceRoute } from "./namespace-route.js";
+export { DEFAULT_IO_POLICY, IO_POLICIES, type IoPolicy } from "./path-selector.js";
 export { type CommandCallback, Submission } from "./queue-pair.js";
 export { Session, type SessionState } from "./session.js";
 export { DEFAULT_TIMERS, type HostSettings, type Timers } from "./settings.js";

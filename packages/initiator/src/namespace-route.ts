@@ -2,6 +2,7 @@ import { AnaState, Status, STATUS_DO_NOT_RETRY } from "@nvmeof/nvme";
 import { NS_PER_S, type Timer } from "@nvmeof/wire";
 import { CommandError } from "./command-error.js";
 import type { NamespaceInfo } from "./identify.js";
+import { DEFAULT_IO_POLICY, type PathSelector, selectorFor } from "./path-selector.js";
 import type { CommandSink, Router, Submission } from "./queue-pair.js";
 import type { Session } from "./session.js";
 import type { HostSettings } from "./settings.js";
@@ -17,9 +18,9 @@ export class NamespaceRoute implements CommandSink, Router {
   /** The paths that have this namespace, whatever their states. */
   paths: readonly Session[] = [];
   readonly #settings: HostSettings;
-  /** The live paths in the best ANA state that serves I/O. They take turns. */
+  /** The live paths in the best ANA state that serves I/O. The selector chooses among them. */
   #usable: readonly Session[] = [];
-  #turn = 0;
+  readonly #selector: PathSelector<Session>;
   readonly #waiting: Waiting[] = [];
   /** With no usable path, commands fail for this reason if there is one, and otherwise wait. */
   #obstacle: Obstacle | undefined;
@@ -29,6 +30,7 @@ export class NamespaceRoute implements CommandSink, Router {
     this.info = info;
     this.maxTransferBytes = maxTransferBytes;
     this.#settings = settings;
+    this.#selector = selectorFor(settings.iopolicy ?? DEFAULT_IO_POLICY);
   }
 
   get bestPath(): Session | undefined {
@@ -36,19 +38,11 @@ export class NamespaceRoute implements CommandSink, Router {
   }
 
   submit(qid: number, submission: Submission): void {
-    const usable = this.#usable;
-    submission.router = this;
-    if (++this.#turn >= usable.length) this.#turn = 0;
-    const path = usable[this.#turn];
-    if (path) path.submit(queueOn(path, qid), submission);
-    else if (this.#obstacle === undefined) this.#waiting.push({ qid, submission });
-    else submission.done(errorOf(this.#obstacle, qid, submission));
+    this.#send(this.#selector.select(this.#usable), qid, submission);
   }
 
   reroute(qid: number, submission: Submission, failed: CommandSink): void {
-    if (this.#usable[(this.#turn + 1) % this.#usable.length] === failed) this.#turn++;
-    this.#turn %= this.#usable.length || 1;
-    this.submit(qid, submission);
+    this.#send(this.#selector.selectAgain(this.#usable, failed), qid, submission);
   }
 
   /** Takes in the present state of the paths. With none, the namespace has been removed. */
@@ -70,6 +64,13 @@ export class NamespaceRoute implements CommandSink, Router {
     } else {
       this.#settle(paths[0]?.refusal ?? Status.invalidNamespace | STATUS_DO_NOT_RETRY);
     }
+  }
+
+  #send(path: Session | undefined, qid: number, submission: Submission): void {
+    submission.router = this;
+    if (path) path.submit(queueOn(path, qid), submission);
+    else if (this.#obstacle === undefined) this.#waiting.push({ qid, submission });
+    else submission.done(errorOf(this.#obstacle, qid, submission));
   }
 
   /** Commands wait for access as they would for a reconnect, and at least for ANATT. */

@@ -47,6 +47,8 @@ export class Submission {
 }
 
 export interface QueueOwner {
+  /** Its I/O queues count here the commands that they hold, whether sent or waiting for a place. */
+  outstandingIos: number;
   onQueueFailure(qid: number, error: Error): void;
   onCommandFailure(qid: number, submission: Submission, completion: Completion): void;
 }
@@ -97,6 +99,7 @@ export class QueuePair<Queue extends HostQueue = HostQueue> implements HostQueue
       submission.done(this.#closedBy);
       return;
     }
+    if (this.qid !== 0) this.#owner.outstandingIos++;
     const cid = this.#freeCids.pop() ?? this.#outstanding.length;
     // One entry of a queue always stays empty.
     if (cid === this.entries - 1) (this.#excess ??= new Fifo()).push(submission);
@@ -161,6 +164,7 @@ export class QueuePair<Queue extends HostQueue = HostQueue> implements HostQueue
   }
 
   #release(cid: number): void {
+    if (this.qid !== 0) this.#owner.outstandingIos--;
     this.#outstanding[cid] = undefined;
     const next = this.#excess?.shift();
     if (next) this.#send(next, cid);

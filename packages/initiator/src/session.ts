@@ -89,6 +89,11 @@ export class Session implements CommandSink {
     return this.#queueSizes.length;
   }
 
+  /** The I/O commands that a live path has been given and has not finished. */
+  get outstandingIos(): number {
+    return this.#association.outstandingIos + this.#parked.length;
+  }
+
   get isEmulator(): boolean {
     return isEmulator(this.controller);
   }

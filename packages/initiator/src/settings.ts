@@ -1,5 +1,6 @@
 import type { HostDhchap } from "@nvmeof/authentication";
 import { type Clock, type Log, NS_PER_S } from "@nvmeof/wire";
+import type { IoPolicy } from "./path-selector.js";
 
 export interface Timers {
   /** KATO. Zero turns keep-alive off. */
@@ -26,6 +27,8 @@ export interface HostSettings {
   readonly clock: Clock;
   readonly log: Log;
   readonly timers: Timers;
+  /** Round-robin unless given. */
+  readonly iopolicy?: IoPolicy;
   // These mean nothing on a bus.
   readonly subnqn: string;
   readonly hostnqn: string;

@@ -1,5 +1,5 @@
 import { NullStore } from "@nvmeof/controller";
-import { Multipath, NamespaceChannel, Submission } from "@nvmeof/initiator";
+import { IO_POLICIES, Multipath, NamespaceChannel, Submission } from "@nvmeof/initiator";
 import { Command } from "@nvmeof/nvme";
 import { DEFAULT_TCP_TARGET, serveTcp, tcpHostTransport } from "@nvmeof/transport-tcp";
 import { Random } from "@nvmeof/wire";
@@ -15,7 +15,7 @@ const DO_NOT_RETRY = 0x4000;
 
 /** A target with several ports, each on a network of its own, and a host with a path to each. */
 class Fabric extends Lab {
-  constructor({ paths = 2, timers, beforeConnect, ...options } = {}) {
+  constructor({ paths = 2, timers, iopolicy, beforeConnect, ...options } = {}) {
     super(options);
     const { clock, log, target } = this;
     // Keep-alives never run out, so a wait for what will never happen needs another end.
@@ -38,7 +38,7 @@ class Fabric extends Lab {
         hpda: 0,
       }),
     );
-    this.host = new Multipath(transports, this.hostSettings(timers));
+    this.host = new Multipath(transports, { ...this.hostSettings(timers), iopolicy });
     this.run(this.host.identify());
     this.run(this.host.openIoQueues(1, () => [32]));
     this.disk = this.diskOf(1);
@@ -148,6 +148,68 @@ describe("the choice of a path", () => {
       ["failed", "live"],
     ]);
   });
+});
+
+describe("the numa policy", () => {
+  it("keeps to one path until that is unusable, or another is better", () => {
+    const fabric = new Fabric({ paths: 3, iopolicy: "numa" });
+    expect(fabric.spread()).toEqual([12, 0, 0]);
+    fabric.setAna(NON_OPTIMIZED, OPTIMIZED, OPTIMIZED);
+    expect(fabric.spread()).toEqual([0, 12, 0]);
+    fabric.setAna(OPTIMIZED);
+    expect(fabric.spread()).toEqual([0, 12, 0]);
+    fabric.setAna(NON_OPTIMIZED, INACCESSIBLE, CHANGE);
+    expect(fabric.spread()).toEqual([12, 0, 0]);
+    fabric.setAna(NON_OPTIMIZED, INACCESSIBLE, OPTIMIZED);
+    expect(fabric.spread()).toEqual([0, 0, 12]);
+  });
+
+  it("stays where it is when a lost path comes back", () => {
+    const fabric = new Fabric({ iopolicy: "numa" });
+    fabric.networks[0].cut();
+    expect(fabric.spread()).toEqual([0, 12]);
+    fabric.clock.advance(11 * SECOND);
+    expect([fabric.spread(), fabric.states]).toEqual([
+      [0, 12],
+      ["live", "live"],
+    ]);
+  });
+});
+
+describe("the queue-depth policy", () => {
+  const loads = ({ host }) => host.paths.map(({ outstandingIos }) => outstandingIos);
+
+  it("takes the first of the least busy paths in the best state", () => {
+    const fabric = new Fabric({ paths: 3, iopolicy: "queue-depth" });
+    expect(fabric.spread()).toEqual([12, 0, 0]);
+    fabric.setAna(NON_OPTIMIZED);
+    fabric.settle();
+    // This is more than the queues hold, so those that wait for a place must count too.
+    for (let i = 0; i < 101; i++) fabric.start();
+    expect(loads(fabric)).toEqual([0, 51, 50]);
+    fabric.settle();
+    expect(loads(fabric)).toEqual([0, 0, 0]);
+  });
+
+  it("counts the commands of other namespaces, and forgets those of a lost controller", () => {
+    const fabric = new Fabric({ iopolicy: "queue-depth" });
+    const uuid = "00000000-0000-4000-8000-000000000002";
+    fabric.subsystem.addNamespace({ nsid: 2, blockBytes: 512, uuid, store: new NullStore(MIB) });
+    fabric.settle();
+    fabric.networks[0].isSilent = true;
+    const stuck = fabric.start("read", Buffer.alloc(512), fabric.diskOf(2));
+    expect([fabric.spread(), stuck.outcome]).toEqual([[0, 12], "waiting"]);
+    fabric.networks[0].isSilent = false;
+    fabric.networks[0].cut();
+    expect(fabric.outcomeAfter(11, stuck)).toBe("done");
+    expect(fabric.spread()).toEqual([12, 0]);
+  });
+});
+
+it.each(IO_POLICIES)("%s finds the one path of three that does not fail a command", (iopolicy) => {
+  const fabric = new Fabric({ paths: 3, iopolicy });
+  for (const path of [0, 1]) fabric.fault({ kind: "status", status: 0x300 }, path);
+  expect(fabric.spread()[2]).toBe(12);
 });
 
 describe("with no path that serves, an I/O", () => {

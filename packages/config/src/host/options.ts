@@ -1,5 +1,11 @@
 import { isIP } from "node:net";
-import { DEFAULT_TIMERS, type Timers } from "@nvmeof/initiator";
+import {
+  DEFAULT_IO_POLICY,
+  DEFAULT_TIMERS,
+  IO_POLICIES,
+  type IoPolicy,
+  type Timers,
+} from "@nvmeof/initiator";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES } from "@nvmeof/nvme";
 import { isUuid, NS_PER_S, UsageError } from "@nvmeof/wire";
 import { z } from "zod";
@@ -11,6 +17,7 @@ import {
   lenient,
   looseFlag,
   nqn,
+  oneOf,
   orNull,
   text,
   typesOf,
@@ -80,6 +87,10 @@ const hostSchema = keyed("option", {
   ),
   /** 30 seconds unless given. */
   ioTimeout: timer("abort a command, or reset, after this long", usual.ioTimeoutNs),
+  /** How I/O is shared among the paths in the best ANA state; `round-robin` unless given. */
+  iopolicy: oneOf("I/O policy", IO_POLICIES)
+    .default(DEFAULT_IO_POLICY)
+    .describe(`how to choose a path: ${IO_POLICIES.join(", ")} (default: ${DEFAULT_IO_POLICY})`),
   ...secretsSchema.shape,
   hdrDigest: looseFlag.default(false).describe("protect each header with a CRC"),
   dataDigest: looseFlag.default(false).describe("protect the data with a CRC"),
@@ -107,6 +118,7 @@ export interface HostProfile extends Secrets {
   readonly nrIoQueues: number | undefined;
   readonly queueSize: number | undefined;
   readonly timers: Timers;
+  readonly iopolicy: IoPolicy;
   readonly hdrDigest: boolean;
   readonly dataDigest: boolean;
   readonly pcap: string | undefined;
@@ -142,6 +154,7 @@ export function hostProfileOf(
     ...{ hostTraddr, nrIoQueues, queueSize, hdrDigest, dataDigest, pcap, poll },
     hostnqn: hostnqn ?? UUID_NQN_PREFIX + hostid,
     hostid,
+    iopolicy: options.iopolicy,
     timers: {
       keepAliveNs: options.keepAliveTmo,
       ioTimeoutNs: options.ioTimeout,
