@@ -1,6 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { encodeFcoe, Fabric, NodePort } from "@nvmeof/fibre-channel";
+import { fcipTerms } from "@nvmeof/transport-fc";
+import { runTask, VirtualClock } from "@nvmeof/wire";
 import { runJobs, startTarget } from "nvmeof";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { NVMEOF, outputOf } from "./support/tools.js";
@@ -24,17 +27,26 @@ const column = (frames: Frames, field: string) => frames.map((each) => each[fiel
 const distinct = (frames: Frames, field: string) => [...new Set(column(frames, field))].sort();
 const services = (frames: Frames) =>
   column(frames, "_ws.col.Info").filter((info) => /LOG|PRLI|_ID|_FT/.test(info));
+const changes = (frames: Frames) =>
+  column(frames, "_ws.col.Info").filter((info) => /SCR|RSCN/.test(info));
 const answered = (...names: string[]) => names.flatMap((name) => [name, `ACC (${name})`]);
 
 const LOGINS = answered("FLOGI", "PLOGI", "RFT_ID", "RFF_ID", "GID_FT", "GFF_ID", "PLOGI", "PRLI");
 
 /** Moves each frame, CRC and all, from FCIP into FCoE, where tshark checks CRCs. */
 function asFcoe(segments: readonly string[], file: string) {
-  const header = Buffer.from("d4c3b2a10200040000000000000000000000040001000000", "hex");
-  const records = segments.map((segment) => {
+  const packets = segments.map((segment) => {
     const [sof, frame, eof] = [segment.slice(56, 58), segment.slice(64, -8), segment.slice(-8, -6)];
     const ethernet = `${"0efc00000001".repeat(2)}8906${"00".repeat(13)}${sof}${frame}${eof}000000`;
-    const record = Buffer.from("00".repeat(16) + ethernet, "hex");
+    return Buffer.from(ethernet, "hex");
+  });
+  return writeCapture(packets, file);
+}
+
+function writeCapture(packets: readonly Uint8Array[], file: string) {
+  const header = Buffer.from("d4c3b2a10200040000000000000000000000040001000000", "hex");
+  const records = packets.map((packet) => {
+    const record = Buffer.concat([Buffer.alloc(16), packet]);
     for (const at of [8, 12]) record.writeUInt32LE(record.length - 16, at);
     return record;
   });
@@ -67,6 +79,7 @@ describe("a live capture", () => {
     expect(services(frames).sort()).toEqual([...visit, ...visit].sort());
     expect(services(frames).slice(0, LOGINS.length)).toEqual(LOGINS);
     expect(column(frames, "_ws.expert")).toEqual([]);
+    expect(changes(frames)).toEqual(answered("SCR", "SCR"));
     expect([distinct(frames, "fcip.sof"), distinct(frames, "fcip.eof")]).toEqual([
       ["0x2e", "0x36"],
       ["0x41", "0x42"],
@@ -110,4 +123,53 @@ describe.each([
     expect(distinct(frames, "fcels.logi.b2b")).toEqual(["40"]);
     expect(column(frames, "_ws.col.Info")).toContain("ABTS");
   });
+});
+
+test("SCR and RSCN decode, with no malformed frame", () => {
+  const clock = new VirtualClock();
+  const fabric = new Fabric({ clock, terms: fcipTerms(0), sharesZone: () => true });
+  const packets: Uint8Array[] = [];
+  for (const serial of [1, 2]) {
+    let receiver;
+    const record = (frame) =>
+      serial === 1 && packets.push(Buffer.concat([encodeFcoe(frame)].flat()));
+    const port = fabric.addPort((frame) => {
+      record(frame);
+      receiver.onFrame(frame);
+    });
+    const send = (frame) => {
+      record(frame);
+      port.route(frame);
+    };
+    const link = { start: (given) => (receiver = given), send };
+    const settings = { clock, terms: fcipTerms(serial), protocol: { type: 0x28, features: 1 } };
+    runTask(new NodePort(link, settings, () => {}).join(), () => {});
+  }
+  fabric.ports[1].goOffline();
+
+  const fields = [
+    "fcels.scr.regn",
+    "fcels.rscn.addrfmt",
+    "fcels.rscn.evqual",
+    "fcels.rscn.page_len",
+    "fcels.rscn.payload_len",
+    "fcels.rscn.domain",
+    "fcels.rscn.area",
+    "fcels.rscn.port",
+  ];
+  const file = writeCapture(packets, join(folder, "rscn.pcap"));
+  const frames = decode(file, [...fields, "_ws.malformed", "fcoe.crc.status"]);
+  expect(changes(frames)).toEqual(answered("SCR", "RSCN"));
+  expect(fields.map((field) => column(frames, field).map(Number))).toEqual([
+    [3],
+    [0],
+    [0],
+    [4],
+    [8],
+    [1],
+    [1],
+    [1],
+  ]);
+  expect([...column(frames, "_ws.expert"), ...column(frames, "_ws.malformed")]).toEqual([]);
+  expect(column(frames, "fcoe.crc.status")).toEqual(packets.map(() => "1"));
 });

@@ -4,15 +4,17 @@ import { type Frame, WellKnown } from "./frame.js";
 import {
   accept,
   decodeLogin,
+  decodeWhole,
   ELS,
   ElsCode,
   encodeLogin,
   type LoginTerms,
   reject,
 } from "./link-services.js";
-import { answerNameRequest, NameEntry, rejectName } from "./name-server.js";
+import { answerNameRequest, NameEntry, rejectName, type VisibleEntries } from "./name-server.js";
 import { COMMON_TRANSPORT } from "./name-service.js";
 import { type PortContext, RemotePort, type Request } from "./remote-port.js";
+import { encodeNotifications, Registration, RegistrationFunction } from "./state-change.js";
 
 /** Domain 1, from area 1. */
 const FIRST_PORT_ID = 0x010100;
@@ -23,6 +25,12 @@ export interface FabricSettings {
   readonly terms: LoginTerms;
   /** Whether two ports, by their WWPNs, may learn of each other and exchange frames. */
   sharesZone(one: bigint, other: bigint): boolean;
+  /**
+   * Whether the switches of two ports can reach each other, as they all can if this is absent. The
+   * order of the two must not matter. It decides what the name server shows, and not how frames are
+   * routed: whatever carries those loses the ones that have no way through.
+   */
+  isConnected?(one: FabricPort, other: FabricPort): boolean;
 }
 
 /** What a fabric's switches decide, without their links: logins, names, zoning and routing. */
@@ -42,13 +50,26 @@ export class Fabric {
     this.ports.push(port);
     return port;
   }
+
+  /** `isConnected` may now give other answers. Each port hears of those that it has lost or gained. */
+  onTopologyChange(): void {
+    // All is reviewed before any port hears, because a port may act on an RSCN at once.
+    const changes = this.ports.map((port) => ({ port, changed: port.reviewPeers() }));
+    for (const { port, changed } of changes) port.notifyOf(changed);
+  }
 }
 
 interface Session {
   readonly wwpn: bigint;
   readonly maxPayloadBytes: number;
   readonly entry: NameEntry;
+  /** The Fabric Controller's end of its exchanges with the port. */
+  readonly controller: RemotePort;
+  /** The other ports that it could see, as of the latest login or change of topology. */
+  peers: Set<FabricPort>;
   knowsNameServer: boolean;
+  /** Whether it has asked, by SCR, to hear of the changes that the fabric detects. */
+  isRegistered: boolean;
 }
 
 export class FabricPort {
@@ -83,11 +104,60 @@ export class FabricPort {
       asker.receive(frame);
       return undefined;
     }
+    if (dId === WellKnown.fabricController && isGenuine) {
+      this.#session!.controller.receive(frame);
+      return undefined;
+    }
     const exit = this.#fabric.ports[dId - FIRST_PORT_ID];
-    return isGenuine && exit && exit !== this && this.#sees(exit) ? exit : undefined;
+    return isGenuine && exit && exit !== this && this.#sharesZone(exit) ? exit : undefined;
+  }
+
+  /** The link has failed, which is an implicit logout. The port may log in again later. */
+  goOffline(): void {
+    for (const peer of this.#endSession()) peer.notifyOf([this]);
+  }
+
+  /** For the fabric: returns the ports that have come into this one's sight, or gone out of it. */
+  reviewPeers(): FabricPort[] {
+    const session = this.#session;
+    if (!session) return [];
+    const [before, now] = [session.peers, new Set(this.#peersNow())];
+    session.peers = now;
+    return [...before, ...now].filter((port) => before.has(port) !== now.has(port));
+  }
+
+  /** For the fabric: sends RSCNs that name `affected`, if this port has registered for them. */
+  notifyOf(affected: readonly FabricPort[]): void {
+    if (!this.#session?.isRegistered) return;
+    const { controller } = this.#session;
+    const portIds = affected.map(({ portId }) => portId);
+    for (const rscn of encodeNotifications(portIds, controller.maxPayloadBytes)) {
+      controller.notify(ELS, rscn);
+    }
+  }
+
+  /**
+   * Returns the ports that should hear of it. Those that saw this one earlier are among them, since
+   * the failure that ends a login may also have parted the switches, and zones may have changed.
+   */
+  #endSession(): Set<FabricPort> {
+    if (!this.#session) return new Set();
+    const peers = new Set([...this.#session.peers, ...this.#peersNow()]);
+    this.#session = undefined;
+    for (const peer of peers) peer.#session?.peers.delete(this);
+    return peers;
+  }
+
+  #peersNow(): FabricPort[] {
+    return this.#fabric.ports.filter((port) => port !== this && this.#sees(port));
   }
 
   #sees(other: FabricPort): boolean {
+    if (!this.#sharesZone(other)) return false;
+    return other === this || (this.#fabric.settings.isConnected?.(this, other) ?? true);
+  }
+
+  #sharesZone(other: FabricPort): boolean {
     const own = this.#session;
     const theirs = other.#session;
     if (!own || !theirs) return false;
@@ -98,20 +168,22 @@ export class FabricPort {
     const session = this.#session;
     const atNameServer = address === WellKnown.nameServer && session;
     if (type === ELS.type && rCtl === ELS.request) {
-      const reply = atNameServer ? this.#onNameServerEls(session, bytes) : this.#onEls(bytes);
-      exchange.send(ELS.reply, reply, Ending.last);
+      exchange.send(ELS.reply, this.#answerEls(address, bytes), Ending.last);
     } else if (type === COMMON_TRANSPORT.type && atNameServer) {
       const reply = session.knowsNameServer
-        ? answerNameRequest(bytes, session.entry, () => this.#visibleEntries())
+        ? answerNameRequest(bytes, session.entry, this.#visibleEntries())
         : rejectName("unable", "accessDenied");
       exchange.send(COMMON_TRANSPORT.reply, reply, Ending.last);
     }
   }
 
-  #onEls(request: Uint8Array): Uint8Array {
+  #answerEls(address: number, request: Uint8Array): Uint8Array {
+    const session = this.#session;
+    if (session && address === WellKnown.nameServer) return this.#onNameServerEls(session, request);
+    if (session && address === WellKnown.fabricController) return onControllerEls(session, request);
     if (request[0] === ElsCode.flogi) return this.#logIn(request);
     if (request[0] !== ElsCode.logo) return reject("unsupported", "unsupportedRequest");
-    this.#session = undefined;
+    this.goOffline();
     return accept();
   }
 
@@ -123,8 +195,21 @@ export class FabricPort {
     if (ports.some((port) => port !== this && port.#session?.wwpn === wwpn)) {
       return reject("unable", "portNameInUse");
     }
-    const entry = new NameEntry(this.portId);
-    this.#session = { wwpn, maxPayloadBytes, entry, knowsNameServer: false };
+    // A new login is a logout of the one before.
+    const formerPeers = this.#endSession();
+    const controller = new RemotePort(this.#context, WellKnown.fabricController, this.portId);
+    controller.maxPayloadBytes = maxPayloadBytes;
+    this.#session = {
+      wwpn,
+      maxPayloadBytes,
+      entry: new NameEntry(this.portId),
+      controller,
+      peers: new Set(),
+      knowsNameServer: false,
+      isRegistered: false,
+    };
+    for (const peer of this.reviewPeers()) peer.#session!.peers.add(this);
+    for (const peer of formerPeers) peer.notifyOf([this]);
     return encodeLogin(ElsCode.accept, "fabric", settings.terms);
   }
 
@@ -135,8 +220,33 @@ export class FabricPort {
     return encodeLogin(ElsCode.accept, "port", this.#fabric.settings.terms);
   }
 
-  #visibleEntries(): NameEntry[] {
-    const visible = this.#fabric.ports.filter((port) => this.#sees(port));
-    return visible.map((port) => port.#session!.entry);
+  #visibleEntries(): VisibleEntries {
+    const { ports } = this.#fabric;
+    return {
+      all: () => ports.filter((port) => this.#sees(port)).map((port) => port.#session!.entry),
+      of: (portId) => {
+        const port = ports[portId - FIRST_PORT_ID];
+        return port && this.#sees(port) ? port.#session!.entry : undefined;
+      },
+    };
+  }
+}
+
+/** The Fabric Controller takes an SCR from any port of the fabric, with no PLOGI before it. */
+function onControllerEls(session: Session, request: Uint8Array): Uint8Array {
+  if (request[0] !== ElsCode.scr) return reject("unsupported", "unsupportedRequest");
+  switch (decodeWhole(Registration, request)?.function) {
+    case RegistrationFunction.fabric:
+    case RegistrationFunction.full:
+      session.isRegistered = true;
+      return accept();
+    case RegistrationFunction.ports:
+      // No port here reports changes of its own, so this adds nothing to what it will hear.
+      return accept();
+    case RegistrationFunction.clear:
+      session.isRegistered = false;
+      return accept();
+    default:
+      return reject("logicalError", "none");
   }
 }

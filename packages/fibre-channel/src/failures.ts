@@ -3,7 +3,7 @@
 import { NvmeofError } from "@nvmeof/wire";
 
 export const FailureCode = {
-  /** The other port ended the login, or the link went. */
+  /** The other port ended the login, the link went, or the fabric no longer has that port. */
   lost: "connection-lost",
   /** One exchange failed, and the ports are still logged in. */
   aborted: "exchange-aborted",
@@ -14,4 +14,14 @@ export const FailureCode = {
 
 export function failure(kind: keyof typeof FailureCode, reason: string): NvmeofError {
   return new NvmeofError(FailureCode[kind], reason);
+}
+
+/**
+ * The `lost` failure of a login whose port has left the name server. That port has said nothing,
+ * and may still be at work on what it was sent.
+ */
+export class PortGone extends NvmeofError {
+  constructor() {
+    super(FailureCode.lost, "the fabric no longer has its port");
+  }
 }

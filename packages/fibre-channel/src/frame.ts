@@ -44,7 +44,14 @@ export const FrameControl = {
 } as const;
 
 /** The fixed addresses at which a fabric offers its services. */
-export const WellKnown = { fabricLogin: 0xfffffe, nameServer: 0xfffffc } as const;
+export const WellKnown = {
+  fabricLogin: 0xfffffe,
+  fabricController: 0xfffffd,
+  nameServer: 0xfffffc,
+} as const;
+
+/** No port has this address or any above it, as those are kept for the fabric's services. */
+export const FIRST_WELL_KNOWN = 0xfffff0;
 
 /** The responder's exchange ID until the responder has chosen one. */
 export const UNASSIGNED = 0xffff;

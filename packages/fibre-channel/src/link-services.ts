@@ -29,6 +29,8 @@ export const ElsCode = {
   logo: 0x05,
   prli: 0x20,
   prlo: 0x21,
+  rscn: 0x61,
+  scr: 0x62,
 } as const;
 
 export const RejectReason = { logicalError: 0x03, unable: 0x09, unsupported: 0x0b } as const;

@@ -6,19 +6,13 @@ import {
   LAST_ENTRY,
   NAME_SERVICE,
   NameCode,
+  NameExplanation,
   PortEntry,
   RegisterFeatures,
   RegisterTypes,
   TypeQuery,
   TYPES,
 } from "./name-service.js";
-
-const Explanation = {
-  none: 0x00,
-  unknownPort: 0x01,
-  noSuchType: 0x07,
-  accessDenied: 0x10,
-} as const;
 
 /** What the name server knows of one port. */
 export class NameEntry {
@@ -33,24 +27,31 @@ export class NameEntry {
 
 export function rejectName(
   reason: keyof typeof RejectReason,
-  explanation: keyof typeof Explanation = "none",
+  explanation: keyof typeof NameExplanation = "none",
 ): Uint8Array {
   return CtHeader.encode({
     ...NAME_SERVICE,
     code: NameCode.reject,
     reason: RejectReason[reason],
-    explanation: Explanation[explanation],
+    explanation: NameExplanation[explanation],
   });
 }
 
 const acceptName = (body: Uint8Array = new Uint8Array()): Uint8Array =>
   encodeCt(NameCode.accept, body);
 
+/** The entries that one port may learn of, its own among them. */
+export interface VisibleEntries {
+  all(): readonly NameEntry[];
+  /** This does not search, because one RSCN may make a port ask after thousands of others. */
+  of(portId: number): NameEntry | undefined;
+}
+
 /** Answers the port whose entry is `own`. It learns only of those that are `visible` to it. */
 export function answerNameRequest(
   request: Uint8Array,
   own: NameEntry,
-  visible: () => readonly NameEntry[],
+  visible: VisibleEntries,
 ): Uint8Array {
   const header = decodeWhole(CtHeader, request);
   const isOurs =
@@ -66,11 +67,11 @@ export function answerNameRequest(
     case NameCode.gidFt: {
       const query = decodeWhole(TypeQuery, body);
       if (!query) return rejectName("logicalError");
-      return listOf(visible().filter(({ types }) => TYPES.get(types, query.type)));
+      return listOf(visible.all().filter(({ types }) => TYPES.get(types, query.type)));
     }
     case NameCode.gffId: {
       const wanted = decodeWhole(PortEntry, body)?.portId;
-      const entry = visible().find(({ portId }) => portId === wanted);
+      const entry = wanted === undefined ? undefined : visible.of(wanted);
       return entry ? acceptName(entry.features) : rejectName("unable", "unknownPort");
     }
     default:

@@ -3,7 +3,7 @@
 import { defineLayout, octets, type Task, u16be, u24be, u8, viewOf } from "@nvmeof/wire";
 import { failure } from "./failures.js";
 import { FrameType, Routing } from "./frame.js";
-import { decodeWhole, type Service } from "./link-services.js";
+import { decodeWhole, RejectReason, type Service } from "./link-services.js";
 import type { RemotePort } from "./remote-port.js";
 
 export const COMMON_TRANSPORT: Service = {
@@ -31,6 +31,14 @@ export const NameCode = {
   rffId: 0x021f,
   reject: 0x8001,
   accept: 0x8002,
+} as const;
+
+/** Why the name server was unable to do what a request asked. */
+export const NameExplanation = {
+  none: 0x00,
+  unknownPort: 0x01,
+  noSuchType: 0x07,
+  accessDenied: 0x10,
 } as const;
 
 export const RegisterTypes = defineLayout(36, { portId: u24be(1), types: octets(4, 32) });
@@ -103,4 +111,15 @@ export function* lookUp(
     if ((found & features) === features) return portId;
   }
   return undefined;
+}
+
+/** Whether the name server says that it has no such port. Any other refusal proves nothing. */
+export function* isGone(server: RemotePort, portId: number): Task<boolean> {
+  const request = encodeCt(NameCode.gffId, PortEntry.encode({ portId }));
+  const header = decodeWhole(CtHeader, yield* server.request(COMMON_TRANSPORT, request));
+  return (
+    header?.code === NameCode.reject &&
+    header.reason === RejectReason.unable &&
+    header.explanation === NameExplanation.unknownPort
+  );
 }

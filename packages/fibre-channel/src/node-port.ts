@@ -8,8 +8,8 @@ import {
   until,
 } from "@nvmeof/wire";
 import { Ending } from "./exchange.js";
-import { failure } from "./failures.js";
-import { type Frame, WellKnown } from "./frame.js";
+import { failure, PortGone } from "./failures.js";
+import { FIRST_WELL_KNOWN, type Frame, WellKnown } from "./frame.js";
 import type { FrameLink, FrameReceiver } from "./link.js";
 import {
   accept,
@@ -28,8 +28,15 @@ import {
   reject,
   REQUEST_EXECUTED,
 } from "./link-services.js";
-import { lookUp, register } from "./name-service.js";
+import { isGone, lookUp, register } from "./name-service.js";
 import { type PortContext, RemotePort, type Request } from "./remote-port.js";
+import {
+  type AffectedRange,
+  decodeNotification,
+  ONE_PORT,
+  Registration,
+  RegistrationFunction,
+} from "./state-change.js";
 
 /** An FC-4: the protocol that a port carries. */
 export interface Protocol {
@@ -104,6 +111,9 @@ export class NodePort {
     if (peer.isFabric) {
       fabric.localId = this.#id;
       const server = yield* this.#logInToPort(WellKnown.nameServer);
+      // A port can do without RSCNs, as its timeouts remain, so it does not wait for the answer.
+      const scr = Registration.encode({ code: ElsCode.scr, function: RegistrationFunction.full });
+      this.#addRemote(WellKnown.fabricController).notify(ELS, scr);
       yield* register(server, protocol.type, protocol.features);
     } else if (!this.#isPointToPoint) {
       this.#pairWith(peer);
@@ -185,11 +195,37 @@ export class NodePort {
     } else if (code === ElsCode.logo) {
       answer(accept());
       this.#drop(remote.id, failure("lost", "it logged out"));
+    } else if (code === ElsCode.rscn && remote === this.#remotes.get(WellKnown.fabricController)) {
+      const ranges = decodeNotification(bytes);
+      answer(ranges ? accept() : reject("logicalError", "none"));
+      for (const affected of this.#remotesIn(ranges ?? [])) this.#dropIfGone(affected);
     } else if (this.#loggedIn.has(remote)) {
       answer(this.#onProcessRequest(remote, bytes));
     } else {
       answer(reject("unable", "loginRequired"));
     }
+  }
+
+  #remotesIn(ranges: readonly AffectedRange[]): Set<RemotePort> {
+    const found = new Set<RemotePort>();
+    for (const { portId, mask } of ranges) {
+      for (const id of mask === ONE_PORT ? [portId] : this.#remotes.keys()) {
+        const remote = this.#remotes.get(id);
+        if (remote && id < FIRST_WELL_KNOWN && (id & mask) === (portId & mask)) found.add(remote);
+      }
+    }
+    return found;
+  }
+
+  /** An RSCN says only that something about a port has changed, so the name server must say what. */
+  #dropIfGone(remote: RemotePort): void {
+    const server = this.#remotes.get(WellKnown.nameServer);
+    if (!server) return;
+    runTask(isGone(server, remote.id), (outcome) => {
+      // A login that was made while the answer was on its way is newer than the answer.
+      if (this.#remotes.get(remote.id) !== remote) return;
+      if ("value" in outcome && outcome.value) this.#drop(remote.id, new PortGone());
+    });
   }
 
   #onLogin(remote: RemotePort, request: Uint8Array, answer: Answer): void {

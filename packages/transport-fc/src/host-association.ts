@@ -3,6 +3,7 @@ import {
   Ending,
   failure,
   FailureCode,
+  PortGone,
   type Process,
   type Request,
 } from "@nvmeof/fibre-channel";
@@ -207,14 +208,16 @@ export class HostAssociation implements ConnectionOwner, Process {
     this.#failWith(this.#describe(cause));
   }
 
-  #describe({ code, message }: NvmeofError): NvmeofError {
+  #describe(cause: NvmeofError): NvmeofError {
+    // A target that is cut off may still land a write, which `connection-lost` would deny.
+    const code = cause instanceof PortGone ? "unreachable" : cause.code;
     const { name } = this.#settings;
     const subjects: Partial<Record<string, string>> = {
       [FailureCode.violation]: `${name} broke the protocol`,
       [FailureCode.refused]: `cannot connect to ${name}`,
     };
     const subject = subjects[code] ?? `lost the connection to ${name}`;
-    return new NvmeofError(code, `${subject}: ${message}`);
+    return new NvmeofError(code, `${subject}: ${cause.message}`);
   }
 
   #failWith(error: Error): void {

@@ -22,8 +22,11 @@ class San extends Lab {
   frames = [];
   /** May change a frame's bytes, or return false to lose it. */
   tamper = () => true;
+  /** Whether the target's switch has lost the hosts'. */
+  isParted = false;
   #links = [];
-  #fabric = new Fabric({
+  fabric = new Fabric({
+    isConnected: () => !this.isParted,
     clock: this.clock,
     terms: fcipTerms(0),
     sharesZone: (one, other) => [one, other].includes(TARGET.wwpn) && (one + other) % 2n === 1n,
@@ -41,7 +44,7 @@ class San extends Lab {
 
   /** Adds a port to the switch. Returns what puts a new cable in it. */
   plugIn(watch = (bytes) => this.#watch(bytes)) {
-    const port = this.#fabric.addPort((frame) => this.#links[port.index].send(frame));
+    const port = this.fabric.addPort((frame) => this.#links[port.index].send(frame));
     return () => {
       const [near, far] = cable((bytes, deliver) => {
         if (watch(bytes) !== false) this.clock.after(1000, () => deliver(bytes));
@@ -91,6 +94,7 @@ describe("the host", () => {
     expect(requests.map((each) => [each.dId, each.type, codeOf(each)])).toEqual([
       [0xfffffe, 0x01, 0x04],
       [0xfffffc, 0x01, 0x03],
+      [0xfffffd, 0x01, 0x62],
       ...[0x217, 0x21f, 0x171, 0x11f].map((code) => [0xfffffc, 0x20, code]),
       [0x010100, 0x01, 0x03],
       [0x010100, 0x01, 0x20],
@@ -99,7 +103,7 @@ describe("the host", () => {
       [0xfffffe, 0x01, 0x05],
     ]);
     const [prli, association, connection, farewell] = requests
-      .slice(7)
+      .slice(8)
       .map(({ payload }) => payload);
     const id = hex("00000000 00010000");
     expect(prli).toEqual(PRLI);
@@ -265,5 +269,41 @@ describe("a target that breaks the protocol", () => {
       (bytes) => bytes.set(hex(answer), 24),
     );
     expect(() => san.host()).toThrow(message);
+  });
+});
+
+describe("an RSCN", () => {
+  it("ends the association at both ends when the switches are parted", () => {
+    const san = new San();
+    const { session, disk } = san.host();
+    expect(san.subsystem.controllers.size).toBe(1);
+    san.isParted = true;
+    san.fabric.onTopologyChange();
+    san.settle();
+    expect([session.state, san.subsystem.controllers.size]).toEqual(["reconnecting", 0]);
+    expect(san.warnings).toContainEqual(
+      expect.stringContaining("the fabric no longer has its port"),
+    );
+    san.isParted = false;
+    san.fabric.onTopologyChange();
+    san.wait((done) => disk.read(0, Buffer.alloc(512), done));
+    expect(session.state).toBe("live");
+  });
+
+  it("is no proof that the target has stopped, so a write in doubt still waits", () => {
+    const store = new GatedStore();
+    const san = new San({ store });
+    const { session, disk } = san.host(1, { timers: { controllerLossNs: 0 } });
+    const ended = [];
+    disk.write(0, noise(512), () => ended.push("write"));
+    disk.read(4096, Buffer.alloc(512), () => ended.push("read"));
+    san.settle();
+    san.fabric.ports[0].goOffline();
+    san.settle();
+    expect([session.state, ended]).toEqual(["failed", ["read"]]);
+    san.clock.advance(9 * SECOND);
+    expect(ended).toEqual(["read"]);
+    san.clock.advance(7 * SECOND);
+    expect(ended).toEqual(["read", "write"]);
   });
 });
