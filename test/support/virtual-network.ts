@@ -64,6 +64,12 @@ export class VirtualStream {
     this.close();
   }
 
+  /** Gives up on the peer without telling it, as TCP does when its retransmissions run out. */
+  timeOut() {
+    this.ended = true;
+    this.#receiver.onClose("connection timed out", true);
+  }
+
   #accept(bytes) {
     if (this.network.isSilent) return;
     this.unread += bytes?.length ?? 0;

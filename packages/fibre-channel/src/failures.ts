@@ -16,6 +16,12 @@ export function failure(kind: keyof typeof FailureCode, reason: string): NvmeofE
   return new NvmeofError(FailureCode[kind], reason);
 }
 
+/** The failure for what `FrameReceiver.onDown` was told. */
+export function linkFailure(reason: string, isViolation = false, isSilent = false): NvmeofError {
+  if (isViolation) return failure("violation", reason);
+  return failure(isSilent ? "timeout" : "lost", reason);
+}
+
 /**
  * The `lost` failure of a login whose port has left the name server. That port has said nothing,
  * and may still be at work on what it was sent.

@@ -1,7 +1,7 @@
 export { encodeFcoe, FCOE_OVERHEAD_BYTES } from "./encapsulation.js";
 export { Ending, type Exchange, type ExchangeHandler } from "./exchange.js";
 export { Fabric, type FabricPort, type FabricSettings } from "./fabric.js";
-export { failure, FailureCode, PortGone } from "./failures.js";
+export { failure, FailureCode, linkFailure, PortGone } from "./failures.js";
 export { FcipLink } from "./fcip/fcip-link.js";
 export { Frame, FRAME_OVERHEAD_BYTES, MAX_PAYLOAD_BYTES, Routing } from "./frame.js";
 export type { FrameLink, FrameReceiver, LinkDial } from "./link.js";

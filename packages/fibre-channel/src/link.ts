@@ -6,8 +6,11 @@ export interface FrameReceiver {
   onFrame(frame: Frame): void;
   /** The link was congested, and no longer is. */
   onDrain(): void;
-  /** A violation is the far end's fault. Not called after our own `close` or `abort`. */
-  onDown(reason: string, isViolation: boolean): void;
+  /**
+   * A violation is the far end's fault. With `isSilent`, the far end just stopped answering. Not
+   * called after our own `close` or `abort`.
+   */
+  onDown(reason: string, isViolation: boolean, isSilent?: boolean): void;
 }
 
 /** Carries frames in order, and may lose some. Sending on one that has ended does nothing. */

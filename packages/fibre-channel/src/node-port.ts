@@ -8,7 +8,7 @@ import {
   until,
 } from "@nvmeof/wire";
 import { Ending } from "./exchange.js";
-import { failure, PortGone } from "./failures.js";
+import { failure, linkFailure, PortGone } from "./failures.js";
 import { FIRST_WELL_KNOWN, type Frame, WellKnown } from "./frame.js";
 import type { FrameLink, FrameReceiver } from "./link.js";
 import {
@@ -95,9 +95,9 @@ export class NodePort {
     link.start({
       onFrame: (frame) => this.#onFrame(frame),
       onDrain: () => this.#processes.forEach((process) => process.onDrain?.()),
-      onDown: (reason, isViolation) => {
-        this.end(reason, isViolation);
-        onDown(reason, isViolation);
+      onDown: (...why) => {
+        this.end(...why);
+        onDown(...why);
       },
     });
   }
@@ -153,8 +153,8 @@ export class NodePort {
   }
 
   /** Forgets every login, without a word. */
-  end(reason: string, isViolation = false): void {
-    const cause = failure(isViolation ? "violation" : "lost", reason);
+  end(reason: string, isViolation = false, isSilent = false): void {
+    const cause = linkFailure(reason, isViolation, isSilent);
     for (const id of [...this.#remotes.keys()]) this.#drop(id, cause);
     this.#onPaired?.({ error: cause });
   }

@@ -22,7 +22,7 @@ export function switchInFrontOf(fabric: Fabric, outer: FrameLink): FrameLink {
       outer.start({
         onFrame,
         onDrain: () => started.onDrain(),
-        onDown: (reason, isViolation) => started.onDown(reason, isViolation),
+        onDown: (...why) => started.onDown(...why),
       });
     },
     send(frame) {

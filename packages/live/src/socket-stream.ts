@@ -6,7 +6,7 @@ import { segmentBytesOf } from "./segment-size.js";
 import type { SocketBuffers } from "./socket-buffers.js";
 import { readNow, writeNow } from "./socket-calls.js";
 import { descriptorOf } from "./socket-handle.js";
-import { plainCause } from "./system-error.js";
+import { isSilentLoss, plainCause } from "./system-error.js";
 import { wallClock } from "./wall-clock.js";
 import { WriteBatch } from "./write-batch.js";
 
@@ -60,7 +60,7 @@ export class SocketStream implements ByteStream {
     });
     this.#wire = wire ?? this.socket;
     this.socket.on("end", () => this.#lose("the peer closed it"));
-    this.socket.on("error", (error) => this.#lose(plainCause(error)));
+    this.socket.on("error", (error) => this.#lose(plainCause(error), isSilentLoss(error)));
     // A socket that its owner destroys, as a listener does when it closes, emits only this.
     this.socket.on("close", () => {
       const receiver = this.#receiver;
@@ -246,9 +246,9 @@ export class SocketStream implements ByteStream {
     this.#receiver?.onDrain();
   }
 
-  #lose(reason: string): void {
+  #lose(reason: string, isSilent = false): void {
     const receiver = this.#receiver;
     this.close();
-    receiver?.onClose(reason);
+    receiver?.onClose(reason, isSilent);
   }
 }

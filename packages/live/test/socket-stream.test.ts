@@ -40,3 +40,15 @@ it.each([
   stream.limitBatches(limitKib * KIB);
   expect(firstBatchBytes(stream)).toBe(expectedKib * KIB);
 });
+
+it.each([
+  ["ETIMEDOUT", true],
+  ["EHOSTUNREACH", true],
+  ["ECONNRESET", false],
+  ["EPIPE", false],
+])("says whether a stream that ends with %s was lost in silence", async (code, isSilent) => {
+  const stream = await streamToSink();
+  const closed = new Promise((resolve) => stream.start({ onClose: (...why) => resolve(why) }));
+  stream.socket.destroy(Object.assign(new Error("it failed"), { code, syscall: "read" }));
+  expect(await closed).toEqual(["it failed", isSilent]);
+});

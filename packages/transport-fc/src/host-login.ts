@@ -2,6 +2,7 @@ import {
   failure,
   type FrameLink,
   type LinkDial,
+  linkFailure,
   type LoginTerms,
   NodePort,
   type Process,
@@ -59,8 +60,8 @@ export class HostLogin {
       return this.#process;
     };
     const settings = { clock, terms, protocol: { ...HOST_PROTOCOL, onLogin } };
-    const port = new NodePort(link, settings, (reason, isViolation) =>
-      this.#process.onLogout(failure(isViolation ? "violation" : "lost", reason)),
+    const port = new NodePort(link, settings, (...why) =>
+      this.#process.onLogout(linkFailure(...why)),
     );
     this.#attachment = { link, port };
     return port;

@@ -166,7 +166,7 @@ export class HostConnection implements HostQueue, PduHandler {
       onData: (bytes) => this.#reader.push(bytes),
       // The queue's depth already bounds what a host can have unsent.
       onDrain: () => undefined,
-      onClose: (reason) => this.#lose(reason),
+      onClose: (reason, isSilent) => this.#lose(reason, isSilent),
     });
     // MAXR2T is zero-based: one R2T at a time for each command.
     const request = { pda: this.#host.hpda, dgst: this.#wantedDigests, limit: 0 };
@@ -261,9 +261,9 @@ export class HostConnection implements HostQueue, PduHandler {
     );
   }
 
-  #lose(reason: string): void {
+  #lose(reason: string, isSilent = false): void {
     const message = `lost the connection to ${this.#host.name}: ${reason}`;
-    this.#fail(new NvmeofError("connection-lost", message));
+    this.#fail(new NvmeofError(isSilent ? "timeout" : "connection-lost", message));
   }
 
   #fail(error: Error): void {

@@ -27,8 +27,11 @@ export interface StreamReceiver {
   onData(bytes: Uint8Array): void;
   /** The stream was congested, and no longer is. */
   onDrain(): void;
-  /** The peer or the network ended the stream. Not called after our own `close` or `abort`. */
-  onClose(reason: string): void;
+  /**
+   * The peer or the network ended the stream. Not called after our own `close` or `abort`. With
+   * `isSilent`, our own TCP gave up on the peer, which may still take the stream to be open.
+   */
+  onClose(reason: string, isSilent?: boolean): void;
 }
 
 /** A reliable, ordered stream, as TCP gives. Writing to one that has ended does nothing. */

@@ -51,9 +51,9 @@ export class CapturedStream implements ByteStream {
         receiver.onData(bytes);
       },
       onDrain: () => receiver.onDrain(),
-      onClose: (reason) => {
+      onClose: (reason, isSilent) => {
         this.#end(this.#peer, TcpFlag.fin);
-        receiver.onClose(reason);
+        receiver.onClose(reason, isSilent);
       },
     });
   }

@@ -45,7 +45,7 @@ export class FcipLink implements FrameLink {
         this.#unheardRequests = 0;
         receiver.onDrain();
       },
-      onClose: (reason) => receiver.onDown(reason, false),
+      onClose: (reason, isSilent) => receiver.onDown(reason, false, isSilent),
     });
   }
 

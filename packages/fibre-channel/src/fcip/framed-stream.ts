@@ -39,7 +39,7 @@ export class FramedStream implements ByteStream {
         receiver.onDrain();
         this.#readOn();
       },
-      onClose: (reason) => receiver.onClose(reason),
+      onClose: (reason, isSilent) => receiver.onClose(reason, isSilent),
     });
   }
 

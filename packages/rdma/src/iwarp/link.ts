@@ -29,7 +29,7 @@ export class Link {
         this.#matchReader();
       },
       onDrain: () => this.#events!.onDrain(),
-      onClose: (reason) => this.#events!.onClose(reason),
+      onClose: (reason, isSilent) => this.#events!.onClose(reason, isSilent),
     });
   }
 

@@ -88,7 +88,13 @@ export class IwarpQueuePair implements QueuePair, FrameHandler {
         this.#answerReads(engine);
         sends.transmit();
       },
-      onClose: (reason) => this.end({ kind: "disconnected", reason }),
+      // iWARP leaves retransmission to TCP, so TCP's limit is the queue pair's retry limit.
+      onClose: (reason, isSilent) =>
+        this.end(
+          isSilent
+            ? { kind: "failed", status: "retry-exceeded", reason }
+            : { kind: "disconnected", reason },
+        ),
     });
   }
 
