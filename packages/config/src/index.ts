@@ -16,8 +16,8 @@ export {
   hostProfileOf,
   hostSecretsOf,
 } from "./host/options.js";
-export { scenarioSchemaOf } from "./scenario/schema.js";
-export { type ScenarioSetting, settingsReader } from "./scenario/settings.js";
+export { MAX_HOSTS, scenarioSchemaOf } from "./scenario/schema.js";
+export { refusalAt, type ScenarioSetting, settingsReader } from "./scenario/settings.js";
 export { dashed } from "./schema/text-form.js";
 export { secretFilesOf, type SecretOptions, type SecretReader, type Secrets } from "./secrets.js";
 export type { CheckedFault, FaultOptions } from "./target/fault-rule.js";

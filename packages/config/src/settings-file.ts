@@ -11,19 +11,34 @@ export interface FileSetting {
   readonly origin: string;
 }
 
-/** The values of a YAML or JSON file of nested maps, as they were written, in their order. */
+/**
+ * The values of a YAML or JSON file of nested maps, as they were written, in their order. The maps
+ * in a list are numbered from 1.
+ */
 export function readSettings(path: string, bytes: Uint8Array): FileSetting[] {
   return settingsIn(readDocument(path, bytes, LIMITS), []);
 }
 
 function settingsIn({ value, origin }: Located, keys: readonly string[]): FileSetting[] {
-  if (isKeyed(value)) {
+  const key = keys.join(".");
+  if (isKeyed(value) && value.size > 0) {
     return [...value].flatMap(([name, entry]) => settingsIn(entry, [...keys, name]));
   }
-  const key = keys.join(".");
+  const isEmpty = value === null || isKeyed(value) || (Array.isArray(value) && value.length === 0);
   // A section, or a file, with nothing in it.
-  if (value === null && !key.includes(".")) return [];
+  if (isEmpty && !key.includes(".")) return [];
   if (key === "") throw refusal(origin, 'expected lines of "key: value"');
+  if (isEmpty) throw refusal(origin, `${key} needs a value`);
   if (typeof value === "string") return [{ key, text: value, origin }];
-  throw refusal(origin, `${key} ${value === null ? "needs a value" : "must be a single value"}`);
+  if (key === "events") {
+    return value.flatMap((event, index) => settingsIn(event, [key, String(index + 1)]));
+  }
+  const names = value.flatMap((each) => (typeof each.value === "string" ? each.value : []));
+  if (keys.at(-1) === "jobs" && names.length === value.length) {
+    return [{ key, text: names.join(), origin }];
+  }
+  throw refusal(
+    origin,
+    `${key} must be ${keys.length > 1 ? "a single value" : "keys with values"}`,
+  );
 }

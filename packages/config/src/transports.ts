@@ -45,7 +45,7 @@ const DESCRIPTORS = {
     needs: "RoCE adapters at both ends, and PFC and ECN set up on every switch between them",
     addressing: {
       ...RDMA,
-      prtype: ProviderType["roce-v2"] as number,
+      prtype: ProviderType["roce-v2"],
       foreignName: { trtype: "rdma" },
       hasUdpPort: true,
     },
@@ -53,14 +53,14 @@ const DESCRIPTORS = {
   iwarp: {
     ...USUAL_FABRIC,
     needs: "any IP network, and iWARP adapters at both ends",
-    addressing: { ...RDMA, prtype: ProviderType.iwarp as number },
+    addressing: { ...RDMA, prtype: ProviderType.iwarp },
   },
   ib: {
     ...USUAL_FABRIC,
     needs: "an InfiniBand fabric of its own",
     addressing: {
       ...RDMA,
-      prtype: ProviderType.infiniband as number,
+      prtype: ProviderType.infiniband,
       foreignName: { trtype: "rdma", adrfam: "ib" },
     },
   },

@@ -1,4 +1,6 @@
-export { compare, compareJobInput, type Comparison } from "./compare/compare.js";
+export { compare, compareJobInput, type Comparison, layOutJobInput } from "./compare/compare.js";
+export type { Layout } from "./compare/layout.js";
+export type { Stage } from "./compare/stages.js";
 export type {
   BaselineReport,
   ModelledComparison,

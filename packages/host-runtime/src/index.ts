@@ -9,7 +9,7 @@ export {
   type NamespaceData,
   namespaceDataOf,
 } from "./identify-json.js";
-export { type Assignment, cloneCountOf, commandDepthOf } from "./jobs/assignments.js";
+export { type Assignment, cloneCountOf, commandDepthOf, onlyJobs } from "./jobs/assignments.js";
 export { namespacesFor, planForModel } from "./jobs/drive-layout.js";
 export { describeRun, type DryRun } from "./jobs/dry-run.js";
 export { executeRun, type PreparedRun, prepareRun, type RunPlatform } from "./jobs/execute-run.js";
@@ -32,5 +32,5 @@ export { runPhases } from "./jobs/run-phases.js";
 export { type RunOptions, type RunResult, runResultOf } from "./jobs/run-result.js";
 export { withJobTarget } from "./jobs/spdk-filename.js";
 export type { HostLink } from "./open-paths.js";
-export type { DialRequest, JobPlatform } from "./platform.js";
+export type { DialRequest, DiskUse, JobPlatform } from "./platform.js";
 export type { RawCommand, RawResult } from "./raw-command.js";

@@ -32,6 +32,7 @@ export interface DiskUse {
   readonly clone: Clone;
   /** The clone's place among all of its host's, over all phases. */
   readonly place: number;
+  readonly nsid: number;
   /** An I/O that is longer than this takes several commands. */
   readonly maxTransferBytes: number;
 }

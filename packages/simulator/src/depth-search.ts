@@ -1,9 +1,7 @@
 import { NvmeofError, type Task } from "@nvmeof/wire";
 import type { Clone, Job } from "@nvmeof/workload";
 import type { Deployment } from "./deployment.js";
-import { Meter } from "./measure/meter.js";
-import { RunningPhase } from "./running-phase.js";
-import type { World } from "./world.js";
+import { type Cast, RunningPhase } from "./running-phase.js";
 
 const EVENT_BUDGET = 60_000_000;
 /** A trial is long enough for this many I/Os to fall beyond the job's percentile, within bounds. */
@@ -35,20 +33,16 @@ function awaitedBySeekers(clones: readonly Clone[]): Set<string> {
 }
 
 /** Runs the clones until those with a latency target know their depths, and fixes them at those. */
-export function* withFoundDepths(
-  world: World,
-  deployment: Deployment,
-  phase: number,
-  clones: readonly Clone[],
-): Task<readonly Clone[]> {
+export function* withFoundDepths(deployment: Deployment, phase: number, cast: Cast): Task<Cast> {
+  const clones = cast.flat();
   const seeker = clones.find(({ job }) => job.latencyTarget);
-  if (!seeker) return clones;
-  // Nothing reads this meter.
-  deployment.meter = new Meter(world, { depth: 1, largestIoBytes: 1, ios: 1 });
-  const searching = clones.map((clone) => ({ ...clone, job: forSearching(clone.job) }));
-  const running = new RunningPhase(world, deployment.hosts, phase, searching);
+  if (!seeker) return cast;
+  const searching = cast.map((own) =>
+    own.map((clone) => ({ ...clone, job: forSearching(clone.job) })),
+  );
+  const running = new RunningPhase(deployment, phase, searching);
   const inTheWay = awaitedBySeekers(clones);
-  if (inTheWay.size > 0) running.expire(({ name }) => (inTheWay.has(name) ? 0 : Infinity));
+  if (inTheWay.size > 0) running.expire(({ job }) => (inTheWay.has(job.name) ? 0 : Infinity));
   const hasFound = yield* running.runFor(EVENT_BUDGET, () => !running.isSearching());
   running.stop();
   if (!hasFound || !(yield* running.runFor(EVENT_BUDGET))) {
@@ -57,9 +51,10 @@ export function* withFoundDepths(
     throw new NvmeofError("too-long", `job ${seeker.job.name}: ${problem}`);
   }
   const depths = new Map(running.entries().map((each) => [each.index, each.latencyDepth]));
-  return clones.map((clone) => {
+  const fixed = (clone: Clone): Clone => {
     const { latencyTarget, ...job } = clone.job;
     const iodepth = Math.min(job.iodepth, depths.get(clone.entry.index) ?? Infinity);
     return latencyTarget ? { ...clone, job: { ...job, iodepth } } : clone;
-  });
+  };
+  return cast.map((own) => own.map(fixed));
 }

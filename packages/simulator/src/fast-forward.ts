@@ -18,12 +18,14 @@ function mustRunItsCourse(job: Job, simulation: Simulation): boolean {
 /**
  * Goes on to the moment when the first of the `awaited` jobs ends. The other `active` jobs lose as
  * much of their time, so a job that waits then starts beside those that it would meet in a live run.
+ * `onSkip` is told how much time that passes over.
  */
 export function* skipToNextEnd(
   running: RunningPhase,
   simulation: Simulation,
   active: readonly Job[],
   awaited: readonly Job[],
+  onSkip: (skippedNs: number) => void,
 ): Task<void> {
   const timesLeft = new Map(active.map((job) => [job, running.timeLeftNs(job)]));
   const next = awaited.reduce((a, b) => (timesLeft.get(b)! < timesLeft.get(a)! ? b : a));
@@ -34,7 +36,8 @@ export function* skipToNextEnd(
       if (job === next || leftNs === Infinity || mustRunItsCourse(job, simulation)) continue;
       afterNs.set(job, leftNs <= skippedNs * (1 + SAME_END) ? 0 : leftNs - skippedNs);
     }
-    running.expire((job) => afterNs.get(job) ?? Infinity);
+    onSkip(skippedNs);
+    running.expire(({ job }) => afterNs.get(job) ?? Infinity);
   }
   yield* runOut(running, [next], () => awaited.some(({ name }) => running.hasFinished(name)));
 }
@@ -48,7 +51,7 @@ export function* skipToEnd(
 ): Task<void> {
   if (isLast && !verifies(simulation)) return;
   const lasting = new Set(jobs.filter((job) => !isLast && mustRunItsCourse(job, simulation)));
-  running.expire((job) => (lasting.has(job) ? Infinity : 0));
+  running.expire(({ job }) => (lasting.has(job) ? Infinity : 0));
   yield* runOut(running, [...lasting, ...jobs]);
 }
 

@@ -7,12 +7,16 @@ export { type GroupOutcome, simulate } from "./simulate.js";
 export {
   BLOCK_BYTES,
   checkSimulation,
+  depthOf,
+  objectionTo,
   type Simulation,
+  topologyFor,
   verifies,
   type Workload,
 } from "./simulation.js";
 export type { Findings, VirtualCapture } from "./testbeds/testbed.js";
-export { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
+export type { StageOutcome } from "./failures/drill.js";
+export { isOptimized, ScenarioMistake, type Topology } from "./topology/parts.js";
 export { Counters } from "./world.js";
 export {
   keysOf,

@@ -1,22 +1,29 @@
 import { NvmeofError, type Task } from "@nvmeof/wire";
-import { type Clone, type Job, largestIoBytes } from "@nvmeof/workload";
+import { type Job, largestIoBytes } from "@nvmeof/workload";
+import { castOf, groupsIn } from "./cast.js";
+import { Completions } from "./completions.js";
 import type { Deployment } from "./deployment.js";
 import { withFoundDepths } from "./depth-search.js";
+import { Drill, type Drilled } from "./failures/drill.js";
+import { Waits } from "./failures/waits.js";
 import { skipToEnd, skipToNextEnd } from "./fast-forward.js";
-import { groupsOf, type MeasuredGroup } from "./measure/groups.js";
-import { Meter } from "./measure/meter.js";
+import { type MeasuredGroup, measuredGroups } from "./measure/groups.js";
+import { endingOf, type Load, Meter } from "./measure/meter.js";
 import { RunningPhase } from "./running-phase.js";
-import { depthOf, type Simulation } from "./simulation.js";
+import { depthOf, verifies } from "./simulation.js";
 import type { Findings } from "./testbeds/testbed.js";
-import type { World } from "./world.js";
+import { eventsOf } from "./topology/events.js";
 
-/** Events for a measurement that is left to find its own end, and for one whose length is given. */
-const EVENT_BUDGET = 6_000_000;
-const LONG_EVENT_BUDGET = 60_000_000;
+/** Steps of the simulation for each target, in a measurement that is left to find its own end. */
+const BUDGET_PER_TARGET = 6_000_000;
+/** The same for one whose length is given, which is also the most for any. */
+const LONG_BUDGET = 60_000_000;
 
 export interface MeasuredPhase {
-  /** By the index of each group's entry. */
+  /** All are by the index of each group's entry. */
   readonly groups: ReadonlyMap<number, MeasuredGroup>;
+  readonly completionsNs: ReadonlyMap<number, number>;
+  readonly drilled: ReadonlyMap<number, Drilled> | undefined;
   readonly findings: Findings;
 }
 
@@ -27,73 +34,77 @@ export function noProgress(cause: string): Error {
   );
 }
 
-/** Each host runs every clone, on offsets of its own. Our warm-up replaces the job's own waits. */
-function onEveryHost(own: readonly Clone[], hostCount: number): Clone[] {
-  const jobs = new Map(
-    own.map(({ job }) => [job, { ...job, rampNs: 0, startDelayNs: [0, 0] as const }]),
-  );
-  return Array.from({ length: hostCount * own.length }, (_, index): Clone => {
-    const clone = own[index % own.length]!;
-    const logFiles = index < own.length ? clone.logFiles : undefined;
-    return { ...clone, job: jobs.get(clone.job)!, index, logFiles };
-  });
-}
-
 /**
  * Runs one phase for only as long as it takes to measure it. Where jobs wait for others, by
- * `wait_for`, the phase has several stretches, and each is measured by itself.
+ * `wait_for`, the phase has several stretches, and each is measured by itself. The scenario's events
+ * come in the last stretch of the first phase.
  */
-export function* measurePhase(
-  world: World,
-  deployment: Deployment,
-  simulation: Simulation,
-  phase: number,
-): Task<MeasuredPhase> {
+export function* measurePhase(deployment: Deployment, phase: number): Task<MeasuredPhase> {
+  const { world, simulation, topology, testbed, traffic } = deployment.model;
   const { phases, scenario, ios } = simulation;
-  const planned = onEveryHost(phases[phase]!.clones, scenario.host.count);
-  const clones = yield* withFoundDepths(world, deployment, phase, planned);
+  const events = phase === 0 && testbed.crossing ? eventsOf(scenario, topology) : [];
+  const cast = yield* withFoundDepths(deployment, phase, castOf(deployment, phase, events));
+  const clones = cast.flat();
+  const groups = groupsIn(deployment, cast);
   const jobs = [...new Set(clones.map(({ job }) => job))];
-  const groups = new Map<number, MeasuredGroup>();
+  const measured = new Map<number, MeasuredGroup>();
   const awaitedNames = new Set(jobs.map(({ waitFor }) => waitFor));
   const unfinished = new Set(jobs.map(({ name }) => name));
   const isWaiting = ({ waitFor }: Job): boolean => waitFor !== undefined && unfinished.has(waitFor);
   const isActive = (job: Job): boolean => unfinished.has(job.name) && !isWaiting(job);
-  let running: RunningPhase | undefined;
+  const ownBudget = Math.min(BUDGET_PER_TARGET * topology.targets.length, LONG_BUDGET);
+  const budget = ios === undefined ? ownBudget : LONG_BUDGET;
+  const waits = (traffic.follower = events.length > 0 ? new Waits(world) : undefined);
+  const running = new RunningPhase(deployment, phase, cast);
+  const completions = new Completions(deployment.model, running, groups);
+  let drill: Drill | undefined;
 
-  for (;;) {
+  /** Measures until the meter has had enough, or one of the `awaited` jobs has ended. */
+  function* measureStretch(load: Load, awaited: readonly Job[]): Task<Map<number, MeasuredGroup>> {
+    const meter = new Meter(world, traffic, load);
+    const hasTurned = (): boolean => awaited.some(({ name }) => running.hasFinished(name));
+    const limit = world.events + budget;
+    traffic.recorders.add(meter);
+    for (const goal of ["isWarm", "isDone"] as const) {
+      if (goal === "isWarm" || meter.isWarm) completions.startTiming();
+      const isEnough = awaited.length > 0 ? () => meter[goal] || hasTurned() : () => meter[goal];
+      yield* running.runFor(limit - world.events, isEnough);
+    }
+    traffic.recorders.delete(meter);
+    return measuredGroups(
+      groups,
+      meter,
+      running.hasEnded || hasTurned() ? "job" : endingOf(meter, load),
+    );
+  }
+
+  while (unfinished.size > 0) {
     const active = jobs.filter(isActive);
     const depth = depthOf(clones.filter(({ job }) => isActive(job)));
     const load = { depth, largestIoBytes: Math.max(...active.map(largestIoBytes)), ios };
-    const meter: Meter = new Meter(world, load, running && deployment.meter);
-    deployment.meter = meter;
-    const now = (running ??= new RunningPhase(world, deployment.hosts, phase, clones));
     const awaited = active.filter(({ name }) => awaitedNames.has(name));
-    const hasTurned = (): boolean => awaited.some(({ name }) => now.hasFinished(name));
-
-    const events = ios === undefined ? EVENT_BUDGET : LONG_EVENT_BUDGET;
-    yield* now.runFor(
-      events,
-      awaited.length > 0 ? () => meter.isDone || hasTurned() : () => meter.isDone,
-    );
-    const endedItself = now.hasEnded || hasTurned();
-    if (!endedItself && meter.whole.ios === 0) {
+    if (awaited.length === 0 && waits) {
+      drill = new Drill({ deployment, running, groups, completions, waits, load, budget });
+    }
+    const latest = yield* drill?.run(events) ?? measureStretch(load, awaited);
+    const figures = [...latest.values()];
+    if (figures.every(({ endedBy, phaseIos }) => endedBy === "budget" && phaseIos === 0)) {
       throw noProgress("no I/O completed within the budget of events");
     }
-    keepBetter(groups, groupsOf(clones, meter, endedItself ? "job" : endingOf(meter, ios)));
+    keepBetter(measured, latest);
     if (awaited.length === 0) break;
 
-    if (!endedItself) yield* skipToNextEnd(now, simulation, active, awaited);
-    for (const name of unfinished) if (now.hasFinished(name)) unfinished.delete(name);
-    if (unfinished.size === 0) break;
+    if (figures[0]!.endedBy !== "job") {
+      yield* skipToNextEnd(running, simulation, active, awaited, (ns) => completions.skip(ns));
+    }
+    for (const name of unfinished) if (running.hasFinished(name)) unfinished.delete(name);
   }
 
+  const findings = deployment.findings();
+  // Where data is kept, a job's end is not for an estimate to bring forward.
+  const completionsNs = yield* completions.find(verifies(simulation) ? 0 : budget);
   yield* skipToEnd(running, simulation, jobs, phase === phases.length - 1);
-  return { groups, findings: deployment.findings() };
-}
-
-function endingOf({ isDone }: Meter, ios: number | undefined): MeasuredGroup["endedBy"] {
-  if (!isDone) return "budget";
-  return ios === undefined ? "steady" : "ios";
+  return { groups: measured, completionsNs, drilled: drill?.results(), findings };
 }
 
 /** A group is reported from its first steady stretch, or else from the one where it did most. */

@@ -66,6 +66,7 @@ export type DriveProfile = (typeof DRIVES)["flash"];
 export const PCIE = valuesOf(network.pcie);
 export const FIBRE = valuesOf(network.fibre);
 export const ETHERNET = valuesOf(network.ethernet);
+export const MIRROR = valuesOf(network.mirror);
 export const TCP = valuesOf(network.tcp);
 export const RDMA_ENGINE = valuesOf(rdma.engine);
 export const DCQCN = valuesOf(rdma.dcqcn);

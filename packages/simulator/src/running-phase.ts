@@ -1,4 +1,3 @@
-import type { JobHost } from "@nvmeof/host-runtime";
 import type { Task } from "@nvmeof/wire";
 import {
   type Clone,
@@ -7,22 +6,30 @@ import {
   mergeResults,
   type RunningClones,
 } from "@nvmeof/workload";
+import type { Deployment } from "./deployment.js";
 import type { World } from "./world.js";
+
+/** The clones that each of a deployment's hosts runs in one phase. */
+export type Cast = readonly (readonly Clone[])[];
 
 /** The clones of one phase, running on every host. */
 export class RunningPhase {
   readonly #world: World;
   readonly #onHosts: RunningClones[];
+  /** For each job's name, the hosts that run it. */
+  readonly #byJob = new Map<string, Set<RunningClones>>();
   #hostsRunning: number;
 
-  /** `clones` has those of the first host, then those of the next. */
-  constructor(world: World, hosts: readonly JobHost[], phase: number, clones: readonly Clone[]) {
-    const each = clones.length / hosts.length;
-    this.#world = world;
+  constructor({ model, hosts }: Deployment, phase: number, cast: Cast) {
+    this.#world = model.world;
     this.#hostsRunning = hosts.length;
-    this.#onHosts = hosts.map((host, index) =>
-      host.start(phase, () => this.#hostsRunning--, clones.slice(index * each, (index + 1) * each)),
-    );
+    this.#onHosts = hosts.map(({ runner }, index) => {
+      const running = runner.start(phase, () => this.#hostsRunning--, [...cast[index]!]);
+      for (const { job } of cast[index]!) {
+        this.#byJob.set(job.name, (this.#byJob.get(job.name) ?? new Set()).add(running));
+      }
+      return running;
+    });
   }
 
   get hasEnded(): boolean {
@@ -37,9 +44,11 @@ export class RunningPhase {
     return this.hasEnded || isEnough();
   }
 
-  /** Whether the job has ended on every host. */
+  /** Whether the job has ended on every host that runs it. */
   hasFinished(jobName: string): boolean {
-    return this.#onHosts.every((running) => running.hasFinished(jobName));
+    for (const running of this.#byJob.get(jobName)!)
+      if (!running.hasFinished(jobName)) return false;
+    return true;
   }
 
   isSearching(): boolean {
@@ -50,14 +59,18 @@ export class RunningPhase {
     for (const running of this.#onHosts) running.stop();
   }
 
-  /** Ends the jobs as if their runtimes ran out: now, or after the time that is given for each. */
-  expire(afterNsOf?: (job: Job) => number): void {
+  /** Ends the clones as if their runtimes ran out: now, or after the time that is given for each. */
+  expire(afterNsOf?: (clone: Clone) => number): void {
     for (const running of this.#onHosts) running.expire(afterNsOf);
   }
 
   /** How much longer the job will work on the slowest host, at its pace so far. */
   timeLeftNs(job: Job): number {
     return Math.max(...this.#onHosts.map((running) => running.timeLeftNs(job)));
+  }
+
+  headway(): ReturnType<RunningClones["headway"]> {
+    return this.#onHosts.flatMap((running) => running.headway());
   }
 
   /** For each reporting group, over all hosts. */

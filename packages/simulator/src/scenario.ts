@@ -1,4 +1,4 @@
-import { scenarioSchemaOf, type ScenarioSetting, settingsReader } from "@nvmeof/config";
+import { refusalAt, scenarioSchemaOf, type ScenarioSetting, settingsReader } from "@nvmeof/config";
 import { DRIVES, ETHERNET, INFINIBAND, RDMA_ENGINE, STACK_NAMES, TCP } from "./profiles.js";
 
 export type { ScenarioSetting };
@@ -24,14 +24,23 @@ interface Derived {
   readonly ethernet: { readonly targetGbps: number };
 }
 
-/** The hardware that a simulation runs on. */
-export type Scenario = { readonly [Name in keyof Written]: Readonly<Written[Name]> } & Derived;
+type Entry<Name extends "groups" | "links" | "events"> = Readonly<
+  NonNullable<Written[Name]>[string]
+>;
 
-export type MachineScenario = Omit<Scenario["target"], "ports">;
+export type LinkScenario = Entry<"links">;
+export type ScenarioEvent = Entry<"events">;
+
+/** The hardware that a simulation runs on, and what happens to it. */
+export type Scenario = {
+  readonly [Name in keyof Written as Exclude<Name, "events">]: Readonly<Written[Name]>;
+} & Derived & { readonly events?: readonly ScenarioEvent[] };
+
+export type MachineScenario = Omit<Scenario["target"], "ports" | "count" | "controllers">;
 
 /** The defaults, changed by each setting in turn. */
 export function scenarioOf(settings: readonly ScenarioSetting[]): Scenario {
-  const written = readSettings(settings);
+  const { events, ...written } = readSettings(settings);
   const { profile, count } = written.ssd;
   const { gbps } = written.ethernet;
   // The `none` drive has no link, but a scenario that is printed must be one that can be read.
@@ -41,5 +50,18 @@ export function scenarioOf(settings: readonly ScenarioSetting[]): Scenario {
     ...written,
     ssd: Object.assign({ profile, count, pcieGen, pcieLanes }, written.ssd),
     ethernet: Object.assign({ gbps, targetGbps: gbps }, written.ethernet),
+    ...(events && { events: listOf(events, settings) }),
   };
+}
+
+/** Their numbers are their places in the list, so that a key such as `events.2.at` finds its event. */
+function listOf(
+  events: Readonly<Record<string, ScenarioEvent>>,
+  settings: readonly ScenarioSetting[],
+): ScenarioEvent[] {
+  return Object.entries(events).map(([number, event], index) => {
+    if (Number(number) === index + 1) return event;
+    const problem = `there is an event ${number}, but no event ${index + 1}`;
+    throw refusalAt(settings, [`events.${number}`], problem);
+  });
 }

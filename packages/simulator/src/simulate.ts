@@ -1,8 +1,9 @@
 import { runPhases } from "@nvmeof/host-runtime";
 import type { Verbs } from "@nvmeof/target-runtime";
-import { NvmeofError, type Outcome, runTask } from "@nvmeof/wire";
+import { NvmeofError } from "@nvmeof/wire";
 import { MAX_FAILURES, mergeResults } from "@nvmeof/workload";
 import { Deployment, type Outlets } from "./deployment.js";
+import type { Drilled } from "./failures/drill.js";
 import { measurePhase, noProgress } from "./measure-phase.js";
 import type { MeasuredGroup } from "./measure/groups.js";
 import type { Change, Simulation } from "./simulation.js";
@@ -10,7 +11,9 @@ import type { Findings } from "./testbeds/testbed.js";
 import { World } from "./world.js";
 
 /** One reporting group. */
-export interface GroupOutcome extends MeasuredGroup {
+export interface GroupOutcome extends MeasuredGroup, Partial<Drilled> {
+  /** For a job of a fixed size: from the start of its phase until its last host has finished. */
+  readonly completionNs?: number;
   readonly errors: number;
   readonly failures: readonly string[];
   readonly findings: Findings;
@@ -20,32 +23,31 @@ export interface GroupOutcome extends MeasuredGroup {
 export function simulate(simulation: Simulation, outlets: Outlets = {}): GroupOutcome[] {
   const world = new World(simulation.seed, simulation.figures);
   const deployment = new Deployment(world, simulation, outlets);
-  world.complete(deployment.startTarget());
+  world.complete(deployment.targets.start());
   try {
     world.complete(deployment.connectHosts());
   } catch (error) {
     throw error instanceof NvmeofError ? noProgress(error.message) : error;
   }
-  for (const change of simulation.changes ?? []) schedule(world, deployment.target.verbs, change);
+  const { verbs } = deployment.targets.running[0]!;
+  for (const change of simulation.changes ?? []) schedule(world, verbs, change);
+  const runners = deployment.hosts.map(({ runner }) => runner);
   const phases = world.complete(
-    runPhases(deployment.hosts, simulation.phases.length, (phase) =>
-      measurePhase(world, deployment, simulation, phase),
-    ),
+    runPhases(runners, simulation.phases.length, (phase) => measurePhase(deployment, phase)),
   );
-  return phases.flatMap(({ groups, findings, results }) => {
+  return phases.flatMap(({ groups, completionsNs, drilled, findings, results }) => {
     const errorsOf = new Map(mergeResults(results).map((each) => [each.index, each.failedIos]));
     const failures = [...new Set(results.flatMap((each) => each.failures))].slice(0, MAX_FAILURES);
     return [...groups].map(([index, group]) => {
       const errors = errorsOf.get(index)!;
-      return { ...group, errors, failures: errors > 0 ? failures : [], findings };
+      // A job that has failed has not done its size.
+      const ending =
+        errors > 0 ? { failures } : { failures: [], completionNs: completionsNs.get(index) };
+      return { ...group, ...drilled?.get(index), ...ending, errors, findings };
     });
   });
 }
 
-/** A verb that the target refuses ends the simulation, whose figures would be of something else. */
 function schedule(world: World, verbs: Verbs, { atNs, verb, argument }: Change): void {
-  const rethrow = (outcome: Outcome<unknown>): void => {
-    if ("error" in outcome) throw outcome.error;
-  };
-  world.after(atNs, () => runTask<unknown>(verbs[verb](argument as never), rethrow));
+  world.after(atNs, () => world.start(verbs[verb](argument as never)));
 }

@@ -1,26 +1,30 @@
-import type { TransportName } from "@nvmeof/config";
-import { type Assignment, cloneCountOf } from "@nvmeof/host-runtime";
+import { type TransportName, TRANSPORTS } from "@nvmeof/config";
+import { type Assignment, cloneCountOf, onlyJobs } from "@nvmeof/host-runtime";
 import type { Verbs } from "@nvmeof/target-runtime";
 import { UsageError } from "@nvmeof/wire";
 import type { Clone } from "@nvmeof/workload";
 import type { FittedFigures } from "./profiles.js";
 import type { Scenario } from "./scenario.js";
 import { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
+import { eventsOf } from "./topology/events.js";
+import { type HostPart, ScenarioMistake, type Topology } from "./topology/parts.js";
+import { cablingProblemOf, topologyOf } from "./topology/topology.js";
 
 // Over all hosts.
 const MAX_CLONES = 2 ** 17;
+const MAX_QUEUES = 2 ** 17;
 const MAX_IN_FLIGHT = 2 ** 19;
 const MAX_BYTES_IN_FLIGHT = 2 ** 34;
 
 export const BLOCK_BYTES = 512;
 
-/** What every host runs, and on what. */
+/** What the hosts run between them, and on what. */
 export interface Workload {
   readonly phases: readonly Assignment[];
   readonly namespaces: readonly { readonly nsid: number; readonly sizeBytes: number }[];
 }
 
-/** One of the target's verbs, such as `addFault`, at a time after the first job has started. */
+/** One of the first target's verbs, such as `addFault`, at a time after the first job has started. */
 export interface Change {
   readonly atNs: number;
   readonly verb: keyof Verbs;
@@ -37,8 +41,8 @@ export interface Simulation extends Workload {
   readonly ios?: number;
   /** For calibration, in place of the figures that were fitted to all studies. */
   readonly figures?: FittedFigures;
-  /** On a fabric, how many of the target's listeners each host has a path to. 1 unless given. */
-  readonly paths?: number;
+  /** All the jobs that the scenario's hosts have, where `phases` holds only some of them. */
+  readonly jobNames?: readonly string[];
   readonly changes?: readonly Change[];
 }
 
@@ -49,24 +53,79 @@ export function verifies({ phases }: Workload): boolean {
 export const depthOf = (clones: readonly Clone[]): number =>
   clones.reduce((sum, { job }) => sum + job.iodepth, 0);
 
+export function topologyFor({ scenario, phases, jobNames }: Simulation): Topology {
+  const own = phases.flatMap(({ clones }) => clones.map(({ job }) => job.name));
+  return topologyOf(scenario, [...new Set(jobNames ?? own)]);
+}
+
+/** What each host runs. The hosts of one group have the same. */
+export function phasesByHost({ phases }: Workload, { hosts }: Topology): Assignment[][] {
+  const byJobs = new Map<HostPart["jobs"], Assignment[]>();
+  return hosts.map(({ jobs }) => {
+    if (!byJobs.has(jobs))
+      byJobs.set(
+        jobs,
+        phases.map((phase) => onlyJobs(phase, jobs)),
+      );
+    return byJobs.get(jobs)!;
+  });
+}
+
+/** Why the transport cannot run on the scenario, if it cannot. A mistake in the scenario is thrown. */
+export function objectionTo(
+  simulation: Simulation,
+  topology = topologyFor(simulation),
+): string | undefined {
+  const { transport, scenario } = simulation;
+  try {
+    MODELLED_TRANSPORTS[transport].check?.(scenario);
+  } catch (error) {
+    if (error instanceof UsageError) return error.message;
+    throw error;
+  }
+  return TRANSPORTS[transport].isFabric ? cablingProblemOf(scenario, topology) : undefined;
+}
+
 /** Refuses at once what could not run, or could not fit. */
-export function checkSimulation({ transport, scenario, phases }: Simulation): void {
-  MODELLED_TRANSPORTS[transport].check?.(scenario);
-  const limit = (perHost: number, max: number, what: string): void => {
-    const total = perHost * scenario.host.count;
+export function checkSimulation(simulation: Simulation, topology = topologyFor(simulation)): void {
+  const objection = objectionTo(simulation, topology);
+  if (objection !== undefined) throw new UsageError(objection);
+  eventsOf(simulation.scenario, topology);
+  const byHost = phasesByHost(simulation, topology);
+  const limit = (counts: readonly number[], max: number, what: string): void => {
+    const total = counts.reduce((sum, count) => sum + count, 0);
     if (total <= max) return;
     const fix = "lower host.count, numjobs, iodepth or bs";
     throw new UsageError(
       `${total} ${what} over all hosts is more than a simulation's ${max}; ${fix}`,
     );
   };
-  limit(cloneCountOf(phases), MAX_CLONES, "job clones");
-  for (const { clones } of phases) {
-    limit(depthOf(clones), MAX_IN_FLIGHT, "I/Os in flight");
-    limit(
-      clones.reduce((sum, { bufferBytes }) => sum + bufferBytes, 0),
-      MAX_BYTES_IN_FLIGHT,
-      "bytes of buffers",
-    );
+  const cloneCounts = byHost.map(cloneCountOf);
+  limit(cloneCounts, MAX_CLONES, "job clones");
+  const queuesOf = ({ index, hardware }: HostPart): number =>
+    Math.min(cloneCounts[index]!, hardware.ioQueues);
+  limit(
+    topology.paths.map(({ host }) => queuesOf(host)),
+    MAX_QUEUES,
+    "I/O queues",
+  );
+  simulation.phases.forEach((_, phase) => {
+    const clones = byHost.map((own) => own[phase]!.clones);
+    const bytesOf = (own: Clone[]): number => own.reduce((sum, each) => sum + each.bufferBytes, 0);
+    limit(clones.map(depthOf), MAX_IN_FLIGHT, "I/Os in flight");
+    limit(clones.map(bytesOf), MAX_BYTES_IN_FLIGHT, "bytes of buffers");
+  });
+  checkWaits(simulation, topology);
+}
+
+/** A job hears of another's end only on its own host. */
+function checkWaits({ phases }: Simulation, { hosts }: Topology): void {
+  for (const { name, waitFor } of new Set(
+    phases.flatMap(({ clones }) => clones.map(({ job }) => job)),
+  )) {
+    const host = waitFor && hosts.find(({ jobs }) => jobs.has(name) && !jobs.has(waitFor));
+    if (!host) continue;
+    const problem = `job ${name} waits for ${waitFor}, which ${host.name} does not run`;
+    throw new ScenarioMistake(`${problem}; give both to the same hosts`, host.section, "groups");
   }
 }

@@ -1,8 +1,8 @@
 import { Fifo } from "@nvmeof/wire";
 import { type BlockDevice, Direction, type IoCallback } from "@nvmeof/workload";
 import type { Core } from "./hardware/cpu.js";
-import type { Meter } from "./measure/meter.js";
-import { Stage, Trace } from "./measure/trace.js";
+import { type Source, Stage, Trace } from "./measure/trace.js";
+import type { Traffic } from "./measure/traffic.js";
 import type { Driver } from "./testbeds/testbed.js";
 
 export interface DiskSettings {
@@ -10,9 +10,8 @@ export interface DiskSettings {
   readonly maxTransferBytes: number;
   readonly core: Core;
   readonly driver: Driver;
-  readonly meterOf: () => Meter;
-  /** The clone's reporting group. */
-  readonly group: number;
+  readonly traffic: Traffic;
+  readonly source: Source;
   readonly allocate: (bytes: number) => Uint8Array;
 }
 
@@ -74,11 +73,11 @@ export class TimedDisk implements BlockDevice {
     done: IoCallback,
     durable = false,
   ): void {
-    const { core, driver, meterOf, maxTransferBytes } = this.#settings;
+    const { core, driver, traffic, source, maxTransferBytes } = this.#settings;
     const { world, stack } = core.machine;
     const dataBytes = data ? bytes : 0;
     const commands = Math.ceil(dataBytes / maxTransferBytes) || 1;
-    const trace = (world.trace = new Trace(world.nowNs()));
+    const trace = (world.trace = new Trace(source, direction === Direction.read, world.nowNs()));
     const io: Io = {
       direction,
       offset,
@@ -92,7 +91,7 @@ export class TimedDisk implements BlockDevice {
       error: undefined,
     };
     this.#turns?.push(io);
-    meterOf().begin(trace);
+    traffic.begin(trace);
     driver.submit(core, stack.submitNs + dataBytes * stack.mapNsPerByte, commands, this.#send, io);
   }
 
@@ -121,11 +120,12 @@ export class TimedDisk implements BlockDevice {
   }
 
   readonly #finish = ({ direction, bytes, trace, done, error }: Io): void => {
-    const { core, meterOf, group } = this.#settings;
-    const meter = meterOf();
-    trace.enter(Stage.host, core.machine.world.nowNs());
-    meter.end(trace);
-    if (!error && direction !== undefined) meter.record(group, direction, bytes, trace);
-    done(error);
+    const { core, traffic } = this.#settings;
+    const { world } = core.machine;
+    trace.enter(Stage.host, world.nowNs());
+    traffic.end(trace, direction, bytes, Boolean(error));
+    // A job that heard of it would issue the next.
+    if (world.jobClock.isStopped) world.jobClock.whenRunning(() => done(error));
+    else done(error);
   };
 }

@@ -10,6 +10,7 @@ import {
   until,
   VirtualClock,
 } from "@nvmeof/wire";
+import { JobClock } from "./job-clock.js";
 import { Gauges } from "./measure/gauges.js";
 import type { Trace } from "./measure/trace.js";
 import { type FittedFigures, type Profiles, profilesWith } from "./profiles.js";
@@ -39,6 +40,7 @@ export class World extends VirtualClock {
   /** The I/O on whose behalf the present event runs. Whatever defers work for it, passes it on. */
   trace: Trace | undefined;
   events = 0;
+  readonly jobClock = new JobClock(this);
   readonly #deferred = new Fifo<() => void>();
   readonly #seed: number;
   #streams = 0;
@@ -72,6 +74,20 @@ export class World extends VirtualClock {
   /** For the task that `complete` runs. It goes on between two events, once `condition` holds. */
   when(condition: () => boolean): Task<void> {
     return until((settle) => (this.#wait = { condition, settle }));
+  }
+
+  /** For the same task. */
+  *sleep(durationNs: number): Task<void> {
+    let isOver = false;
+    this.schedule(durationNs, () => (isOver = true));
+    yield* this.when(() => isOver);
+  }
+
+  /** Runs a task beside the rest. If it fails, so does the simulation, whose figures would mislead. */
+  start(task: Task<unknown>): void {
+    runTask(task, (outcome) => {
+      if ("error" in outcome) throw outcome.error;
+    });
   }
 
   /** Runs events until the task has ended. */

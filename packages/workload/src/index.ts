@@ -10,6 +10,7 @@ export { type LogSink, logFilesOf } from "./rules/logs.js";
 export { tieAmong } from "./engine/ties.js";
 export {
   changesData,
+  deviceCountOf,
   Direction,
   issues,
   DIRECTION_NAMES,

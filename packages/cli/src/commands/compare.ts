@@ -1,5 +1,6 @@
 import type { CompareOptions } from "@nvmeof/api";
-import { compareJobInput, PRESET_NAMES } from "@nvmeof/experiment";
+import { compareJobInput, layOutJobInput, PRESET_NAMES } from "@nvmeof/experiment";
+import { UsageError } from "@nvmeof/wire";
 import type { OptionText } from "@nvmeof/workload";
 import { type Command, InvalidArgumentError } from "commander";
 import { addOutputOptions, type OutputFlags, outputFor } from "../comparison-output.js";
@@ -17,13 +18,14 @@ type Texts = Record<string, string>;
 
 /** The flags that are options of the library under the same name. */
 const SAME_NAMES = [
-  ...(["live", "transports", "scenario", "set", "sweep"] as const),
+  ...(["live", "transports", "scenario", "set", "sweep", "fail"] as const),
   ...(["baseline", "budget", "shard", "seed", "ios"] as const),
 ];
 
 interface CompareFlags
   extends WorkloadFlags, OutputFlags, Pick<CompareOptions, (typeof SAME_NAMES)[number]> {
   readonly candidate?: Candidates;
+  readonly dryRun?: boolean;
 }
 
 const toList = (text: string): string[] => text.split(",").map((item) => item.trim());
@@ -89,6 +91,12 @@ export function addCompare(
       collectSetting,
     )
     .option("--sweep <key=a,b,c>", "try each value; several give every combination", collectSweep)
+    .option(
+      "--fail <name>",
+      "fail a fabric, switch, link, port or controller once the run has settled",
+      collect,
+    )
+    .option("--dry-run", "print the modelled network with its names, and simulate nothing")
     .option("--baseline <file>", "fit the drive to fio's JSON from a real local one", collect)
     .option(
       "--budget <figure=time>",
@@ -108,6 +116,16 @@ export function addCompare(
   addWorkloadOptions(command, "simulations at once (default: one a core); with --live, as in run");
 
   return command.action(async (files: string[], flags: CompareFlags) => {
+    if (
+      flags.dryRun &&
+      (flags.html !== undefined ||
+        flags.outputFormat === "csv" ||
+        flags.outputFormat === "markdown")
+    ) {
+      throw new UsageError(
+        "--dry-run prints only text or JSON; leave out --html and other formats",
+      );
+    }
     const show = await outputFor(flags, context.terminal);
     const { scenario, baseline = [] } = flags;
     const isFile = typeof scenario === "string" && !PRESET_NAMES.includes(scenario);
@@ -117,7 +135,13 @@ export function addCompare(
       targets: flags.target,
       candidates: flags.candidate,
     };
-    const comparison = await compareJobInput(jobInputOf(files, flags, fio), settings);
+    const input = jobInputOf(files, flags, fio);
+    if (flags.dryRun) {
+      const { formatLayout } = await import("@nvmeof/report/comparison");
+      context.terminal.result(await layOutJobInput(input, settings), formatLayout);
+      return;
+    }
+    const comparison = await compareJobInput(input, settings);
     show(comparison);
     if (comparison.interrupted) process.exitCode = ExitStatus.interrupted;
   });

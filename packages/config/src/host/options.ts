@@ -38,15 +38,21 @@ const UUID_NQN_PREFIX = "nqn.2014-08.org.nvmexpress:uuid:";
 /** The Keep Alive Timeout (KATO) of a Connect command is a dword of milliseconds. */
 const MAX_SECONDS = 4_000_000;
 const MIN_SECONDS = 0.01;
-const FOR_EVER = -1;
+export const FOR_EVER = -1;
 
-/** A time in seconds, which becomes nanoseconds. It may also be one of the `special` values. */
-function timer(help: string, usualNs: number, ...special: number[]): z.ZodDefault<Kind<number>> {
+/** The seconds of one of a host's timers, or else one of the `special` values. */
+export function timerSeconds(...special: number[]): z.ZodNumber {
   const choices = [...special, `from ${MIN_SECONDS} to ${MAX_SECONDS} seconds`].join(", or ");
-  const seconds = z
+  return z
     .number(`must be ${choices}`)
-    .refine((given) => (given >= MIN_SECONDS && given <= MAX_SECONDS) || special.includes(given))
-    .transform((given) => (given === FOR_EVER ? Infinity : given * NS_PER_S));
+    .refine((given) => (given >= MIN_SECONDS && given <= MAX_SECONDS) || special.includes(given));
+}
+
+/** A timer as an option, which becomes nanoseconds. */
+function timer(help: string, usualNs: number, ...special: number[]): z.ZodDefault<Kind<number>> {
+  const seconds = timerSeconds(...special).transform((given) =>
+    given === FOR_EVER ? Infinity : given * NS_PER_S,
+  );
   return lenient(
     (given) => (typeof given === "string" ? (numberIn(given) ?? given) : given),
     seconds,

@@ -1,9 +1,16 @@
 /** The keys of a scenario, which describes the hardware that a simulation runs on. */
 
+import { DEFAULT_TIMERS, IO_POLICIES } from "@nvmeof/initiator";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES } from "@nvmeof/nvme";
 import { DEFAULT_TCP_TARGET } from "@nvmeof/transport-tcp";
+import { NS_PER_S } from "@nvmeof/wire";
 import { z } from "zod";
+import { FOR_EVER, timerSeconds } from "../host/options.js";
 import { flag, type Kind, lenient } from "../schema/kinds.js";
+
+export const MAX_HOSTS = 1024;
+const MAX_METRES = 40_000_000;
+const MAX_EVENT_SECONDS = 3600;
 
 /** The names and the defaults that come from the model's profiles of hardware. */
 export interface ScenarioProfiles<Stack, Drive> {
@@ -41,6 +48,45 @@ const infinibandGbps = lenient(
   number(1, 3200, 0, `, or one of ${[...INFINIBAND_RATES.keys()].join(", ")}`),
 );
 
+const gfc = lenient(Number, choice([8, 16, 32, 64]));
+const credits = whole(1, 65_535);
+const gbps = number(0.01, 3200);
+const bufferMiB = number(0.05, 16_384);
+
+const SECONDS_PER_UNIT: Readonly<Record<string, number>> = { us: 1e-6, ms: 1e-3, s: 1 };
+
+const seconds = lenient(
+  (given) => {
+    const [, digits, unit] = /^(\d+\.?\d*|\.\d+) ?(us|ms|s)$/.exec(String(given)) ?? [];
+    return unit ? Number(digits) * SECONDS_PER_UNIT[unit]! : given;
+  },
+  number(0, MAX_EVENT_SECONDS, 0, " seconds, or a time such as 250ms"),
+);
+
+const nameList = z
+  .string()
+  .transform((text) => text.split(",").map((name) => name.trim()))
+  .refine((names) => !names.includes(""), "must be the names of one job or more");
+
+const partName = z.string().min(1, "must be a name");
+
+/** A name goes into dotted keys, so it has no dot of its own. */
+const entryName = z
+  .string()
+  .regex(/^[a-z][\w-]{0,63}$/i, "a letter, and then up to 63 letters, digits and dashes");
+
+const eventNumber = z.string().regex(/^([1-9]|[12]\d|3[0-2])$/, "a number from 1 to 32");
+
+type Defaulted = Record<string, z.ZodDefault>;
+type Optional<Shape extends Defaulted> = {
+  [Key in keyof Shape]: z.ZodOptional<ReturnType<Shape[Key]["unwrap"]>>;
+};
+
+function withoutDefaults<Shape extends Defaulted>(shape: Shape): Optional<Shape> {
+  const entries = Object.entries(shape).map(([key, kind]) => [key, z.optional(kind.unwrap())]);
+  return Object.fromEntries(entries) as Optional<Shape>;
+}
+
 /** A scenario is printed with its keys in this order. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- It is inferred.
 export function scenarioSchemaOf<Stack extends string, Drive extends string>(
@@ -56,14 +102,29 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
     pcieLanes: whole(1, 16).default(16),
   };
 
+  const host = {
+    count: whole(1, MAX_HOSTS).default(1),
+    ...machine,
+    ioQueues: whole(1, MAX_IO_QUEUES).default(MAX_IO_QUEUES),
+    queueSize: whole(2, MAX_QUEUE_ENTRIES).default(MAX_QUEUE_ENTRIES),
+    ports: whole(1, 8).default(1),
+    targets: choice(["one", "all"]).default("one"),
+    iopolicy: choice(IO_POLICIES).default("round-robin"),
+    keepAliveTmo: timerSeconds(0).default(DEFAULT_TIMERS.keepAliveNs / NS_PER_S),
+    reconnectDelay: timerSeconds().default(DEFAULT_TIMERS.reconnectDelayNs / NS_PER_S),
+    ctrlLossTmo: timerSeconds(0, FOR_EVER).default(DEFAULT_TIMERS.controllerLossNs / NS_PER_S),
+    fastIoFailTmo: timerSeconds(0, FOR_EVER).default(FOR_EVER),
+    ioTimeout: timerSeconds().default(DEFAULT_TIMERS.ioTimeoutNs / NS_PER_S),
+  };
+
   return z.object({
-    host: z.object({
-      count: whole(1, 1024).default(1),
+    host: z.object(host),
+    target: z.object({
       ...machine,
-      ioQueues: whole(1, MAX_IO_QUEUES).default(MAX_IO_QUEUES),
-      queueSize: whole(2, MAX_QUEUE_ENTRIES).default(MAX_QUEUE_ENTRIES),
+      ports: whole(1, 64).default(1),
+      count: whole(1, 64).default(1),
+      controllers: whole(1, 2).default(1),
     }),
-    target: z.object({ ...machine, ports: whole(1, 64).default(1) }),
     ssd: z.object({
       profile: choice<Drive | "flash" | "none">([...profiles.drives, "none"]).default("flash"),
       count: whole(1, 1024).default(1),
@@ -90,20 +151,26 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
     }),
     path: z.object({
       switches: whole(0, 16).default(1),
-      metres: number(0, 40_000_000).default(10),
+      metres: number(0, MAX_METRES).default(10),
       loss: number(0, 1).default(0),
       routed: flag.default(false),
+      fabrics: whole(1, 2).default(1),
+      spines: whole(0, 64).default(0),
+      hostsPerLeaf: whole(1, MAX_HOSTS).default(32),
+      oversubscription: number(0.1, 100).default(1),
+      // Each kind of network has its own unless given.
+      rerouteMs: number(0, 60_000).optional(),
     }),
     ethernet: z.object({
-      gbps: number(0.01, 3200).default(100),
+      gbps: gbps.default(100),
       // The same as `gbps` unless given.
-      targetGbps: number(0.01, 3200).optional(),
+      targetGbps: gbps.optional(),
       mtu: whole(576, 9216).default(9000),
       pfc: flag.default(true),
       ecn: flag.default(true),
       backgroundGbps: number(0, 3200).default(0),
       storageShare: number(0.01, 0.99).default(0.5),
-      bufferMiB: number(0.05, 16_384).default(profiles.switchBufferMiB),
+      bufferMiB: bufferMiB.default(profiles.switchBufferMiB),
       headroom: number(0, 10).default(1),
     }),
     infiniband: z.object({
@@ -115,10 +182,7 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
       cachedQueuePairs: whole(1, 1_048_576).default(profiles.cachedQueuePairs),
       ackTimeoutMs: number(0.01, 10_000).default(profiles.ackTimeoutMs),
     }),
-    fc: z.object({
-      gfc: lenient(Number, choice([8, 16, 32, 64])).default(64),
-      credits: whole(1, 65_535).default(40),
-    }),
+    fc: z.object({ gfc: gfc.default(64), credits: credits.default(40) }),
     tcp: z.object({
       congestion: choice(["cubic", "dctcp"]).default("cubic"),
       windowMiB: number(0.05, 1024).default(profiles.windowMiB),
@@ -129,5 +193,24 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
       dataDigest: flag.default(false),
       inCapsuleBytes: number(0, 1_048_576, 16).default(DEFAULT_TCP_TARGET.inCapsuleBytes),
     }),
+    // These are there only if one of their keys is given.
+    mirror: z
+      .object({ metres: number(0, MAX_METRES).default(1), gbps: gbps.default(100) })
+      .optional(),
+    groups: z
+      .record(entryName, z.object({ ...withoutDefaults(host), jobs: nameList.optional() }))
+      .optional(),
+    links: z
+      .record(
+        entryName,
+        z
+          .object({ gbps, gfc, metres: number(0, MAX_METRES), credits, bufferMiB })
+          .extend({ loss: number(0, 1) })
+          .partial(),
+      )
+      .optional(),
+    events: z
+      .record(eventNumber, z.object({ fail: partName, restore: partName, at: seconds }).partial())
+      .optional(),
   });
 }

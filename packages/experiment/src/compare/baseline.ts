@@ -8,7 +8,9 @@ import {
   iopsOf,
   type Observation,
   type Observed,
+  depthOf,
   scenarioOf,
+  topologyFor,
   type ScenarioSetting,
   type Simulation,
   type Stream,
@@ -43,7 +45,7 @@ function jobOf(stream: Stream): FioOptions {
 function simulationOf(run: BaselineRun, settings: readonly ScenarioSetting[]): Simulation {
   const own = { "host.count": "1", "ssd.count": "1", "host.stack": run.stack };
   const scenario = scenarioOf([
-    ...settings,
+    ...settings.filter(({ key }) => /^(host|ssd)\./.test(key)),
     ...Object.entries(own).map(([key, text]) => ({ key, text })),
   ]);
   const jobSet = loadForComparing(jobInputOf({ jobs: run.streams.map(jobOf) }), []);
@@ -83,14 +85,23 @@ function rowsOf(run: BaselineRun, model: Observation): BaselineReport["runs"] {
   });
 }
 
+/** How many copies of a phase's load there are for each drive, by the I/Os that can be in flight. */
+function copiesPerDrive(simulation: Simulation, { clones }: Simulation["phases"][number]): number {
+  const { ssd, target } = simulation.scenario;
+  if (!isFabric(simulation.transport)) return 1 / ssd.count;
+  const running = topologyFor(simulation).hosts.flatMap(({ jobs }) =>
+    clones.filter(({ job }) => jobs.has(job.name)),
+  );
+  return depthOf(running) / depthOf(clones) / (ssd.count * target.count);
+}
+
 /** By job, what the cases ask of a drive that the runs do not cover. */
 function outsideOf(runs: readonly BaselineRun[], cases: readonly Case[]): string[] {
-  const gaps = cases.flatMap(({ simulation: { transport, scenario, phases } }) =>
-    phases.flatMap((phase) => {
+  const gaps = cases.flatMap(({ simulation }) =>
+    simulation.phases.flatMap((phase) => {
       const groups = groupsIn(phase);
       const name = groups.map(([first]) => first!.name).join(" + ");
-      const hosts = isFabric(transport) ? scenario.host.count : 1;
-      return gapsIn(runs, groups.flat(), hosts / scenario.ssd.count).map(
+      return gapsIn(runs, groups.flat(), copiesPerDrive(simulation, phase)).map(
         (gap) => `${name}: ${gap}`,
       );
     }),

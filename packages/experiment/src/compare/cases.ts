@@ -1,16 +1,19 @@
 import {
   checkKeys,
   isTransport,
+  refusalAt,
   TRANSPORT_NAMES,
   type TransportName,
   TRANSPORTS,
 } from "@nvmeof/config";
 import {
   checkSimulation,
-  MODELLED_TRANSPORTS,
+  objectionTo,
+  ScenarioMistake,
   scenarioOf,
   type ScenarioSetting,
   type Simulation,
+  topologyFor,
   verifies,
   type Workload,
 } from "@nvmeof/simulator";
@@ -19,6 +22,7 @@ import { findOption, type Job, type JobInput, type JobSet } from "@nvmeof/worklo
 import { loadForComparing, MODELLED_JOBS, withOverrides } from "./jobs.js";
 import type { RuledOut } from "./modelled-results.js";
 import { type Candidate, checkOneCapture, type CompareSettings, type Settings } from "./options.js";
+import { withPresetJobs } from "./presets.js";
 import type { Point } from "./results.js";
 import { fioPart, scenarioPart } from "./settings.js";
 import { pointsOf } from "./sweep.js";
@@ -68,15 +72,31 @@ export function candidatesOf({ transports, candidates = [], sweep }: CompareSett
 const mayEndRun = (job: Job): boolean =>
   job.exitScope === "all" && (job.exitAll || job.exitAllOnError);
 
-/** Why the transport cannot run on the scenario, if it cannot. */
-function objectionTo({ transport, scenario }: Simulation): string | undefined {
+/**
+ * Why the transport cannot run on the scenario, if it cannot. What no transport could run is refused,
+ * at the one of `settings` that is to blame.
+ */
+function checked(simulation: Simulation, settings: readonly ScenarioSetting[]): string | undefined {
   try {
-    MODELLED_TRANSPORTS[transport].check?.(scenario);
-    return undefined;
+    const topology = topologyFor(simulation);
+    const objection = objectionTo(simulation, topology);
+    if (objection === undefined) checkSimulation(simulation, topology);
+    return objection;
   } catch (error) {
-    if (error instanceof UsageError) return error.message;
-    throw error;
+    throw error instanceof ScenarioMistake ? refusalAt(settings, error.keys, error.message) : error;
   }
+}
+
+/** Where `sections` picks some jobs, a group may name the others, and its hosts are then idle. */
+function jobNamesOf(
+  { jobs }: JobSet,
+  { sections }: JobInput,
+  { groups = {} }: Simulation["scenario"],
+): string[] {
+  const unpicked = sections?.length
+    ? Object.values(groups).flatMap((group) => group.jobs ?? [])
+    : [];
+  return [...new Set([...jobs.map(({ name }) => name), ...unpicked])];
 }
 
 /** Reads and plans the jobs once for each distinct set of fio options. */
@@ -109,7 +129,7 @@ export function casesOf(
     settings,
     points.flatMap(() => fabrics),
   );
-  const read = workloadReader(input, settings);
+  const read = workloadReader(withPresetJobs(input, settings), settings);
   const cases: Case[] = [];
   const ruledOut: RuledOut[] = [];
   for (const point of points) {
@@ -118,14 +138,15 @@ export function casesOf(
       const transport = candidate.transport as TransportName;
       const own = { ...point, ...candidate.set };
       const { jobSet, workload } = read(fioPart({ ...set, ...own }));
-      const scenario = scenarioOf([...base, ...scenarioPart(own)]);
-      const whole: Simulation = { transport, scenario, seed, ios, ...workload };
-      const reason = objectionTo(whole);
+      const said = [...base, ...scenarioPart(own)];
+      const scenario = scenarioOf(said);
+      const jobNames = jobNamesOf(jobSet, input, scenario);
+      const whole: Simulation = { transport, scenario, seed, ios, jobNames, ...workload };
+      const reason = checked(whole, said);
       if (reason !== undefined) {
         ruledOut.push({ label, transport, point, reason });
         continue;
       }
-      checkSimulation(whole);
       const pcap = isFabric(transport) ? settings.pcap : undefined;
       // Phases are simulations of their own, and run side by side, unless something joins them.
       const parts =

@@ -4,7 +4,8 @@ import type { JobInput, OptionText } from "@nvmeof/workload";
 import type { Budget } from "./budget.js";
 import { candidatesOf } from "./cases.js";
 import type { CompareSettings, Settings } from "./options.js";
-import { fioPart, flattened, scenarioPart } from "./settings.js";
+import { presetWithJobs } from "./presets.js";
+import { fioPart, flattened, scenarioPart, writtenScenario } from "./settings.js";
 
 const spelt = ({ name, value }: OptionText): string =>
   value === undefined ? name : `${name}=${value}`;
@@ -12,15 +13,22 @@ const spelt = ({ name, value }: OptionText): string =>
 const pairsOf = (settings: object = {}): string[] =>
   Object.entries(settings).map(([key, value]) => `${key}=${String(value)}`);
 
-/** The fewest settings that give the same scenarios as `base`, under each of `variants`. */
-function essentialsOf(base: readonly ScenarioSetting[], variants: readonly Settings[]): string[] {
+/** The fewest settings that, after those `given`, make the same scenarios as `base` under each of `variants`. */
+function essentialsOf(
+  base: readonly ScenarioSetting[],
+  variants: readonly Settings[],
+  given: readonly ScenarioSetting[],
+): string[] {
   const outcomeOf = (settings: readonly ScenarioSetting[]): string =>
-    JSON.stringify(variants.map((each) => scenarioOf([...settings, ...scenarioPart(each)])));
+    JSON.stringify(
+      variants.map((each) => scenarioOf([...given, ...settings, ...scenarioPart(each)])),
+    );
   const wanted = outcomeOf(base);
   let kept = scenarioPart(flattened(scenarioOf(base))).filter(({ key }) =>
-    base.some((setting) => setting.key === key),
+    base.slice(given.length).some((setting) => setting.key === key),
   );
-  for (const setting of kept) {
+  // Each key of a group, a link or an event says something, and an event without one is none.
+  for (const setting of kept.filter(({ key }) => key.split(".").length === 2)) {
     const without = kept.filter((each) => each !== setting);
     if (outcomeOf(without) === wanted) kept = without;
   }
@@ -29,14 +37,15 @@ function essentialsOf(base: readonly ScenarioSetting[], variants: readonly Setti
 
 /**
  * A command line that gives the same results. It needs no scenario file and no baseline, and says
- * nothing of shards, threads or output.
+ * nothing of shards, threads or output. It names a preset only for the sake of that preset's jobs.
  */
 export function commandOf(
-  { files = [], options = [], overrides = [], sections = [] }: JobInput,
+  input: JobInput,
   base: readonly ScenarioSetting[],
   budget: Budget | undefined,
   settings: CompareSettings,
 ): string {
+  const { files = [], options = [], overrides = [], sections = [] } = input;
   const { set = {}, sweep = {}, seed = 1, ios, nsid, map, candidates = [] } = settings;
   const plain = candidatesOf(settings).filter((each) => !candidates.includes(each));
   // A default follows one other key at most, so the ends of each sweep stand for all its points.
@@ -45,14 +54,19 @@ export function commandOf(
     ...candidates.map((candidate) => candidate.set ?? {}),
     ...Object.entries(sweep).flatMap(([key, all]) => [{ [key]: all[0]! }, { [key]: all.at(-1)! }]),
   ];
+  const preset = presetWithJobs(input, settings);
   const flags = {
+    scenario: preset ? [preset] : [],
     override: overrides.map(spelt),
     section: sections,
     nsid: nsid === undefined ? [] : [nsid],
     map: pairsOf(map),
     transports: plain.length > 0 ? [plain.map(({ label }) => label).join()] : [],
     candidate: candidates.map((each) => [`${each.label}=${each.transport}`, ...pairsOf(each.set)]),
-    set: [...essentialsOf(base, variants), ...pairsOf(fioPart(set))],
+    set: [
+      ...essentialsOf(base, variants, preset ? writtenScenario(settings) : []),
+      ...pairsOf(fioPart(set)),
+    ],
     sweep: pairsOf(sweep),
     budget: pairsOf(budget).map((pair) => `${pair}us`),
     ios: ios === undefined ? [] : [ios],

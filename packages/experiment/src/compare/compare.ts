@@ -2,6 +2,7 @@ import { checkKeys } from "@nvmeof/config";
 import { jobInputOf, WORKLOAD_OPTION_NAMES } from "@nvmeof/host-runtime";
 import { UsageError } from "@nvmeof/wire";
 import type { JobInput } from "@nvmeof/workload";
+import type { Layout } from "./layout.js";
 import { compareLive } from "./live.js";
 import type { ModelledComparison } from "./modelled-results.js";
 import {
@@ -19,13 +20,19 @@ export interface MergeOptions {
   readonly merge: readonly (ModelledComparison | string)[];
 }
 
-/** Runs the same jobs over each transport. With no job, a short built-in set. */
+/**
+ * Runs the same jobs over each transport. With no job, those of the preset, or a short built-in set.
+ * With `dryRun` it only checks them, and gives the modelled network's parts by name.
+ */
+export function compare(options: CompareOptions & { dryRun: true }): Promise<Layout>;
 export function compare(options: CompareOptions & { live: true }): Promise<MeasuredComparison>;
 export function compare(
   options?: (CompareOptions & { live?: false }) | MergeOptions,
 ): Promise<ModelledComparison>;
 export function compare(options?: CompareOptions): Promise<Comparison>;
-export async function compare(options: CompareOptions | MergeOptions = {}): Promise<Comparison> {
+export async function compare(
+  options: (CompareOptions & { dryRun?: boolean }) | MergeOptions = {},
+): Promise<Comparison | Layout> {
   if ("merge" in options) {
     checkKeys("option", options, ["merge"]);
     return (await import("./merge.js")).merge(options.merge);
@@ -33,27 +40,38 @@ export async function compare(options: CompareOptions | MergeOptions = {}): Prom
   checkKeys("option", options, [
     ...WORKLOAD_OPTION_NAMES,
     ...MODEL_OPTION_NAMES,
+    "dryRun",
     "live",
     "transports",
     "targets",
     "set",
     "sweep",
   ]);
-  return compareJobInput(jobInputOf(options), options);
+  return (options.dryRun ? layOutJobInput : compareJobInput)(jobInputOf(options), options);
 }
 
-/** The same, for options in the order of a command line. */
+function checkWorld(given: CompareSettings): void {
+  const misplaced = (given.live ? MODEL_OPTION_NAMES : LIVE_OPTION_NAMES).find(
+    (name) => given[name] !== undefined,
+  );
+  if (!misplaced) return;
+  const rule = given.live ? "is for the model; leave out `live`" : "needs `live`";
+  throw new UsageError(`\`${misplaced}\` ${rule}`);
+}
+
+/** A dry run, for options in the order of a command line. */
+export async function layOutJobInput(input: JobInput, given: CompareSettings): Promise<Layout> {
+  if (given.live) throw new UsageError("`dryRun` is for the model; leave out `live`");
+  checkWorld(given);
+  return (await import("./layout.js")).layoutOf(input, { ...given, onNote: undefined });
+}
+
+/** A comparison, for options in the order of a command line. */
 export async function compareJobInput(
   input: JobInput,
   given: CompareSettings,
 ): Promise<Comparison> {
-  const misplaced = (given.live ? MODEL_OPTION_NAMES : LIVE_OPTION_NAMES).find(
-    (name) => given[name] !== undefined,
-  );
-  if (misplaced) {
-    const rule = given.live ? "is for the model; leave out `live`" : "needs `live`";
-    throw new UsageError(`\`${misplaced}\` ${rule}`);
-  }
+  checkWorld(given);
   // Each candidate reads the same jobs, and would say the same of them.
   const notes = new Set<string>();
   const onNote = (note: string): void => {

@@ -13,6 +13,18 @@ const latencyUs = numbers("mean", "p50", "p99", "p999");
 const throughput = { iops: z.number(), bytesPerSecond: z.number(), latencyUs };
 const named = { label: z.string(), transport: z.string(), point: values };
 
+const stage = z.object({
+  ...throughput,
+  ...{ event: z.string(), seconds: z.number(), errors: z.number() },
+  ...{
+    stallSeconds: z.number(),
+    readStallSeconds: z.number(),
+    recoverySeconds: z.number().nullable(),
+  },
+  ...{ bottleneck: z.string().optional(), bottleneckAt: z.string().optional() },
+});
+const entries = z.record(z.string(), z.looseObject({ count: z.number().optional() }));
+
 /** As much as the reports rely on. */
 const COMPARISON = z.object({
   schema: z.literal(1),
@@ -23,6 +35,8 @@ const COMPARISON = z.object({
   scenario: z.object({
     ...{ host: values, target: values, ssd: values, path: values },
     ...{ ethernet: values, infiniband: values, fc: values },
+    ...{ mirror: values.optional(), groups: entries.optional(), links: entries.optional() },
+    events: z.array(values).optional(),
   }),
   ruledOut: z.array(z.object({ ...named, reason: z.string() })).optional(),
   shard: z
@@ -54,6 +68,14 @@ const COMPARISON = z.object({
       breakdownUs: numbers("host", "network", "target", "ssd"),
       cpuUsPerIo: numbers("host", "target"),
       bottleneck: z.string(),
+      bottleneckAt: z.string().optional(),
+      hosts: z.number().optional(),
+      worstHost: z
+        .intersection(numbers("iops", "p99Us", "maxUs"), z.object({ name: z.string() }))
+        .optional(),
+      completionSeconds: z.number().optional(),
+      stages: z.array(stage).min(1).optional(),
+      timeline: z.array(numbers("seconds", "iops", "p99Us")).optional(),
       utilisation: z.record(z.string(), z.number()),
       counters: z.record(z.string(), z.number()),
     }),

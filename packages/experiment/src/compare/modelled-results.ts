@@ -14,6 +14,7 @@ import type { Budget } from "./budget.js";
 import { type Case, isFabric } from "./cases.js";
 import type { Settings } from "./options.js";
 import { type ComparisonRow, type Latency, type Point, rounded, rowOf } from "./results.js";
+import { inSeconds, type Moment, momentOf, type Stage, stageOf } from "./stages.js";
 
 /** A percentile needs this many samples beyond it to mean much. */
 const MIN_TAIL_SAMPLES = 10;
@@ -40,7 +41,7 @@ export interface ModelledRow extends ComparisonRow {
   /** What the transport asks of the network. */
   readonly needs: string;
   readonly steady: boolean;
-  /** A steady estimate, `ios`, the job's own end, or the budget of events. */
+  /** A steady estimate, `ios`, the job's own end, the first event, or the simulation's budget. */
   readonly endedBy: GroupOutcome["endedBy"];
   /** The virtual time that the figures cover, without the warm-up. */
   readonly simulatedSeconds: number;
@@ -50,10 +51,25 @@ export interface ModelledRow extends ComparisonRow {
   readonly breakdownUs: Readonly<Record<"host" | "network" | "target" | "ssd", number>>;
   readonly cpuUsPerIo: { readonly host: number; readonly target: number };
   readonly bottleneck: Bottleneck;
+  /** The link, port or machine that `bottleneck` means, if it is in one place. */
+  readonly bottleneckAt?: string;
+  /** How many hosts run the job, and the one of them whose I/Os take longest on average. */
+  readonly hosts: number;
+  readonly worstHost?: {
+    readonly name: string;
+    readonly iops: number;
+    readonly p99Us: number;
+    readonly maxUs: number;
+  };
+  /** For a job of a fixed size, when its last host finishes. */
+  readonly completionSeconds?: number;
   /** For each resource, the share of the time for which its busiest part was busy. */
   readonly utilisation: Readonly<Record<Resource, number>>;
   readonly counters: Readonly<Counters>;
   readonly findings: Findings;
+  /** With events: one for the start, and one for each event that came. */
+  readonly stages?: readonly Stage[];
+  readonly timeline?: readonly Moment[];
   /** Why no I/O completed, if none did. Every figure is then 0. */
   readonly collapse?: string;
   /** Whether the job as given meets the budget, and the most IOPS at which any load of it does. */
@@ -132,6 +148,7 @@ export function modelledRowOf(
   const { label, transport, set = {} } = candidate;
   const { isCalibrated, typicalError } = evidenceOf(transport);
   const { name, directions, errors, ios, cpuNs, phaseIos } = outcome;
+  const { bottleneckAt, worstHost, completionNs, stages, timeline } = outcome;
   const [host = 0, network = 0, target = 0, ssd = 0] = outcome.stagesNs.map((ns) =>
     rounded(ns / NS_PER_US),
   );
@@ -155,9 +172,21 @@ export function modelledRowOf(
     breakdownUs: { host, network, target, ssd },
     cpuUsPerIo: { host: perIo(cpuNs.host), target: perIo(cpuNs.target) },
     bottleneck: outcome.bottleneck,
+    ...(bottleneckAt !== undefined && { bottleneckAt }),
+    hosts: outcome.hosts,
+    ...(worstHost && {
+      worstHost: {
+        name: worstHost.name,
+        iops: rounded(worstHost.iops),
+        p99Us: rounded(worstHost.p99Ns / NS_PER_US),
+        maxUs: rounded(worstHost.maxNs / NS_PER_US),
+      },
+    }),
+    ...(completionNs !== undefined && { completionSeconds: inSeconds(completionNs) }),
     utilisation: Object.fromEntries(shares) as Record<Resource, number>,
     counters: outcome.counters,
     findings: outcome.findings,
+    ...(stages && { stages: stages.map(stageOf), timeline: timeline!.map(momentOf) }),
   };
 }
 
@@ -165,7 +194,7 @@ export function collapsedRowOf(given: Case, name: string, collapse: string): Mod
   const idle = Object.fromEntries(RESOURCES.map((resource) => [resource, 0]));
   const nothing: GroupOutcome = {
     ...{ name, ios: 0, phaseIos: 0, errors: 0, failures: [], directions: [], stagesNs: [] },
-    ...{ meanInFlight: 0, measuredNs: 0, cpuNs: { host: 0, target: 0 } },
+    ...{ hosts: 0, meanInFlight: 0, measuredNs: 0, cpuNs: { host: 0, target: 0 } },
     isSteady: false,
     endedBy: "budget",
     bottleneck: "loss",

@@ -37,7 +37,7 @@ async function compareOn(
   const budget = settings.budget && budgetOf(settings.budget);
   const shard = settings.shard === undefined ? undefined : parseShard(settings.shard);
   const written = writtenScenario(settings);
-  const flagged = flaggedScenario(settings);
+  const flagged = flaggedScenario(settings, written);
   let base = [...written, ...flagged];
   // Before any fit, so that a mistake is told at once.
   let { cases, ruledOut } = casesOf(input, base, settings);

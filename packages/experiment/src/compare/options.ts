@@ -7,6 +7,10 @@ export type Value = string | number | boolean;
 /** Values by scenario key, such as `path.metres`, or by fio option. */
 export type Settings = Readonly<Record<string, Value>>;
 
+/** What a scenario file has under one key: values, entries with names, or a list of events. */
+export type Section =
+  { readonly [key: string]: Section | Value | readonly string[] | undefined } | readonly Section[];
+
 /** A transport with settings of its own. */
 export interface Candidate {
   readonly label: string;
@@ -23,7 +27,9 @@ export interface CompareSettings extends WorkloadOptions {
   readonly targets?: readonly string[];
   readonly candidates?: readonly Candidate[];
   /** The name of a preset, the path of a scenario file, or its sections. */
-  readonly scenario?: string | Readonly<Record<string, Readonly<Partial<Settings>>>>;
+  readonly scenario?: string | Readonly<Record<string, Section | undefined>>;
+  /** Parts of the network that fail, each once the run has settled, after the scenario's own events. */
+  readonly fail?: readonly string[];
   /** Beats the scenario and the job files. */
   readonly set?: Settings;
   /** Values to try, by scenario key or fio option. Every combination is a point. */
@@ -44,6 +50,7 @@ export interface CompareOptions extends JobOptions, CompareSettings {}
 export const MODEL_OPTION_NAMES: readonly (keyof CompareSettings)[] = [
   "candidates",
   "scenario",
+  "fail",
   "baseline",
   "budget",
   "shard",
@@ -54,7 +61,6 @@ export const MODEL_OPTION_NAMES: readonly (keyof CompareSettings)[] = [
 /** What concerns a real host and its real target. */
 export const LIVE_OPTION_NAMES: readonly (keyof CompareSettings)[] = [
   ...(["targets", "hostnqn", "hostid", "hostTraddr", "poll", "allowWrites"] as const),
-  ...(["keepAliveTmo", "reconnectDelay", "ctrlLossTmo", "fastIoFailTmo", "ioTimeout"] as const),
   ...(["dhchapSecret", "dhchapCtrlSecret", "tlsKey"] as const),
 ];
 

@@ -32,9 +32,13 @@ async function simulateCase(given: Case, { pool }: Bench): Promise<CaseResult> {
     return { rows: names.map((name) => collapsedRowOf(given, name, reply.message)), notes: [] };
   }
   const failures = reply.groups.flatMap((group) => group.failures);
+  const missed = simulation.scenario.events?.length ?? 0;
+  const reached = (reply.groups[0]?.stages?.length ?? Infinity) - 1;
+  const early = `the jobs ended before event ${reached + 1}; give them more to do, or it an earlier time`;
+  const own = [...failures, ...(reached < missed ? [early] : [])];
   return {
     rows: reply.groups.map((outcome) => modelledRowOf(given, outcome)),
-    notes: [...reply.notes, ...failures.map((failure) => `${candidate.label}: ${failure}`)],
+    notes: [...reply.notes, ...own.map((note) => `${candidate.label}: ${note}`)],
   };
 }
 
@@ -51,6 +55,8 @@ function trialsOf(given: Case, groups: readonly Job[][], group: number, bench: B
       simulation = {
         ...given.simulation,
         ...workloadOf({ ...given.jobSet, jobs }),
+        // A budget judges the figures from before the first event.
+        scenario: { ...given.simulation.scenario, events: undefined },
       };
       checkSimulation(simulation);
     } catch (error) {
@@ -78,14 +84,14 @@ export async function runCase(given: Case, bench: Bench): Promise<CaseResult> {
   notes.push(...result.notes);
   const { budget } = bench;
   if (!budget) return { ...result, notes };
-  const { phases, scenario } = given.simulation;
+  const { phases } = given.simulation;
   const rows: ModelledRow[] = [];
   for (const groups of phases.map(groupsIn)) {
     for (const [group, jobs] of groups.entries()) {
       const row = result.rows[rows.length];
       // A job has called the later phases off.
       if (!row) break;
-      const own = { jobs, figures: row, hosts: scenario.host.count };
+      const own = { jobs, figures: row, hosts: row.hosts };
       const loads = await searchLoads(own, budget, trialsOf(given, groups, group, bench));
       const maxIops = loads.findLast(({ met }) => met)?.iops ?? 0;
       rows.push({ ...row, budget: { met: shareOfBudget(row, budget) <= 1, maxIops }, loads });

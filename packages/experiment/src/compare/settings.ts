@@ -7,13 +7,18 @@ import type { CompareSettings, Settings } from "./options.js";
 import { PRESET_NAMES, presetOf } from "./presets.js";
 import { badFile, readUserFile } from "./user-file.js";
 
+const SAME_AS_HOST = [
+  ...(["iopolicy", "keepAliveTmo", "reconnectDelay"] as const),
+  ...(["ctrlLossTmo", "fastIoFailTmo", "ioTimeout"] as const),
+];
+
 /** A key with no dot is taken for one of fio's, unless only a scenario has such a name. */
 function isFioKey(key: string): boolean {
   return !key.includes(".") && (findOption(key) !== undefined || !isScenarioName(key));
 }
 
 function isScenarioName(name: string): boolean {
-  return Object.values(scenarioOf([])).some((section) => Object.hasOwn(section, name));
+  return Object.keys(flattened(scenarioOf([]))).some((key) => key.endsWith(`.${name}`));
 }
 
 export function scenarioPart(settings: Readonly<Partial<Settings>>): ScenarioSetting[] {
@@ -26,13 +31,18 @@ export function fioPart(settings: Settings): Settings {
   return Object.fromEntries(Object.entries(settings).filter(([key]) => isFioKey(key)));
 }
 
-/** A scenario's values by their dotted keys. */
+/** A scenario's values by their dotted keys. Events are numbered from 1, and names joined by commas. */
 export function flattened(sections: object): Partial<Settings> {
-  return Object.fromEntries(
-    Object.entries(sections as Record<string, Settings>).flatMap(([section, values]) =>
-      Object.entries(values).map(([name, value]) => [`${section}.${name}`, value]),
-    ),
-  );
+  const entriesOf = (key: string, value: unknown): [string, unknown][] => {
+    if (typeof value !== "object" || value === null) return [[key, value]];
+    const isList = Array.isArray(value);
+    if (isList && key !== "events") return [[key, value.join()]];
+    return Object.entries(value).flatMap(([name, inner], index) =>
+      entriesOf(`${key}.${isList ? index + 1 : name}`, inner),
+    );
+  };
+  const entries = Object.entries(sections).flatMap(([name, section]) => entriesOf(name, section));
+  return Object.fromEntries(entries) as Partial<Settings>;
 }
 
 /** What the preset, the file or the object says. */
@@ -50,13 +60,30 @@ export function writtenScenario({ scenario = {} }: CompareSettings): ScenarioSet
   throw badFile(scenario, "it is empty, or sets nothing; for the defaults, give no scenario");
 }
 
-/** What `set` says of the scenario. Some of the host's flags are scenario keys by another name. */
-export function flaggedScenario(settings: CompareSettings): ScenarioSetting[] {
+/**
+ * What `set` and `fail` say of the scenario, beyond what is `written`. Some of the host's options are
+ * scenario keys by another name.
+ */
+export function flaggedScenario(
+  settings: CompareSettings,
+  written: readonly ScenarioSetting[],
+): ScenarioSetting[] {
+  const { fail = [], set = {} } = settings;
+  if (!Array.isArray(fail)) throw new UsageError("`fail` must be a list of names");
+  const named = [...written.map(({ key }) => key), ...Object.keys(set)];
+  const last = Math.max(
+    0,
+    ...named.map((key) => Number(/^events\.(\d+)\.(fail|restore)$/.exec(key)?.[1] ?? 0)),
+  );
   return scenarioPart({
+    ...Object.fromEntries(SAME_AS_HOST.map((name) => [`host.${name}`, settings[name]])),
+    ...Object.fromEntries(
+      fail.map((name: string, index) => [`events.${last + index + 1}.fail`, name]),
+    ),
     "host.ioQueues": settings.nrIoQueues,
     "host.queueSize": settings.queueSize,
     "tcp.hdrDigest": settings.hdrDigest,
     "tcp.dataDigest": settings.dataDigest,
-    ...settings.set,
+    ...set,
   });
 }

@@ -1,6 +1,13 @@
 /** Which host runs each clone, and on which of its queues. */
 
-import { type Clone, Direction, issues, type Job, largestIoBytes } from "@nvmeof/workload";
+import {
+  type Clone,
+  deviceCountOf,
+  Direction,
+  issues,
+  type Job,
+  largestIoBytes,
+} from "@nvmeof/workload";
 
 /** The clones of one phase that one host runs. */
 export interface Assignment {
@@ -24,6 +31,17 @@ export function dealOut(
     nsids.push(...nsidsOf(clone.job));
   });
   return hands;
+}
+
+/** The part of an assignment that is for some of its jobs. */
+export function onlyJobs({ clones, nsids }: Assignment, names: ReadonlySet<string>): Assignment {
+  const isKept = clones.flatMap(({ job }) =>
+    Array<boolean>(deviceCountOf(job)).fill(names.has(job.name)),
+  );
+  return {
+    clones: clones.filter(({ job }) => names.has(job.name)),
+    nsids: nsids.filter((_, device) => isKept[device]),
+  };
 }
 
 export function cloneCountOf(phases: readonly Assignment[]): number {

@@ -124,7 +124,9 @@ function* watchToEnd(
   try {
     yield* until<unknown>((settle) => {
       const meanwhile = (task: Task<unknown>): void =>
-        runTask(task, (outcome) => void ("error" in outcome && settle(outcome)));
+        runTask(task, (outcome) => {
+          if ("error" in outcome) settle(outcome);
+        });
       interrupt = () => {
         timers.push(clock.after(GRACE_NS, () => settle({ value: undefined })));
         meanwhile(gather(hosts.map((host) => host.stop())));

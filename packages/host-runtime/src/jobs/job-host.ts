@@ -1,5 +1,10 @@
 import type { HostProfile } from "@nvmeof/config";
-import { type Multipath, NamespaceChannel, type NamespaceRoute } from "@nvmeof/initiator";
+import {
+  type Multipath,
+  NamespaceChannel,
+  type NamespaceRoute,
+  type SessionState,
+} from "@nvmeof/initiator";
 import { MAX_IO_QUEUES } from "@nvmeof/nvme";
 import { CleanUp, finished, NvmeofError, type Task, until } from "@nvmeof/wire";
 import {
@@ -70,6 +75,11 @@ export class JobHost implements JobRunner {
     this.#buffers = new BufferRecycler((bytes) => transport.allocate(bytes));
   }
 
+  /** In the order of the link's paths. */
+  get pathStates(): SessionState[] {
+    return this.#subsystem.paths.map(({ state }) => state);
+  }
+
   *identify(): Task<TargetFacts> {
     yield* this.#subsystem.identify();
     const { controller, isEmulator, routes, unidentified } = this.#subsystem;
@@ -91,21 +101,26 @@ export class JobHost implements JobRunner {
   /** Starts the phase's clones, or `clones` in their places. `done` follows when all have ended. */
   start(phase: number, done: () => void, clones = this.#phases[phase]!.clones): RunningClones {
     const platform = this.#platform;
-    const { ioQueueCount } = this.#subsystem;
     const { nsids } = this.#phases[phase]!;
     const first = cloneCountOf(this.#phases.slice(0, phase));
     const deviceOf = (index: number, device: number): BlockDevice => {
-      const route = this.#routes.get(nsids[device]!);
-      if (!route) throw new NvmeofError("no-namespace", `namespace ${nsids[device]!} has gone`);
-      const { maxTransferBytes } = route;
-      const place = first + index;
-      const disk = new Disk(route, queueOf(place, ioQueueCount) + 1, this.#buffers);
-      return platform.wrapDisk?.(disk, { clone: clones[index]!, place, maxTransferBytes }) ?? disk;
+      const [nsid, place] = [nsids[device]!, first + index];
+      const disk = this.diskOf(nsid, place);
+      const { maxTransferBytes } = this.#routes.get(nsid)!;
+      const use = { clone: clones[index]!, place, nsid, maxTransferBytes };
+      return platform.wrapDisk?.(disk, use) ?? disk;
     };
     const hosting = { deviceOf, history: this.#history };
     const clock = platform.clockFor?.(clones) ?? platform.clock;
     this.#buffers.reclaim();
     return (this.#running = startClones(clones, hosting, clock, done, platform.logSink));
+  }
+
+  /** A namespace, through the queue of the clone at `place`. */
+  diskOf(nsid: number, place: number): BlockDevice {
+    const route = this.#routes.get(nsid);
+    if (!route) throw new NvmeofError("no-namespace", `namespace ${nsid} has gone`);
+    return new Disk(route, queueOf(place, this.#subsystem.ioQueueCount) + 1, this.#buffers);
   }
 
   run(phase: number): Task<void> {

@@ -2,7 +2,8 @@ import type { Comparison } from "@nvmeof/api";
 import type { BaselineReport, MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
-import { isLocal, isUncalibrated } from "./contests.js";
+import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
+import { bufferText } from "./tables.js";
 import { labelsOf, listed, percent, pointsText } from "./words.js";
 
 /** The fit is meant to come this close to each run's IOPS and mean latency. */
@@ -41,9 +42,14 @@ function modelledCaveats(comparison: ModelledComparison): string[] {
     pointsText(rows) && ` at ${pointsText(rows)}`;
   const collapsed = results.filter(({ collapse }) => collapse !== undefined);
   const failing = results.filter(({ errors }) => errors > 0);
+  const withoutPfc = results.filter(({ findings }) => findings.switchesWithoutPfc);
+  const neededBytes = Math.max(
+    ...new Set(withoutPfc.map(({ findings }) => findings.bufferBytesForPfc ?? 0)),
+  );
   const local = results.filter(isLocal);
-  const { host, ssd } = scenario;
-  const isUneven = host.count > 1 && ssd.profile !== "none" && local.length % results.length > 0;
+  const { ssd, target } = scenario;
+  const hosts = hostCountOf(comparison);
+  const isUneven = hosts > 1 && ssd.profile !== "none" && local.length % results.length > 0;
   return [
     shard &&
       `This is only shard ${shard.index} of ${shard.count}. "nvmeof merge" joins the --json output of them all.`,
@@ -54,8 +60,10 @@ function modelledCaveats(comparison: ModelledComparison): string[] {
       (some) => `${some[0].label} completes no I/O${where(some)}: ${some[0].collapse!}.`,
     ),
     failing.length > 0 && `I/Os failed on ${labelsOf(failing)}${where(failing)}.`,
+    withoutPfc.length > 0 &&
+      `PFC is off on ${labelsOf(withoutPfc)}${where(withoutPfc)}: a switch cannot hold what is on a link when it pauses the sender, so it drops frames under congestion. The path needs a buffer of ${bufferText(neededBytes)}.`,
     isUneven &&
-      `On ${labelsOf(local)} each of the ${host.count} hosts has ${counted(ssd.count, "drive")} of its own, while over a fabric they all share ${ssd.count}.`,
+      `On ${labelsOf(local)} each of the ${hosts} hosts has ${counted(ssd.count, "drive")} of its own, while over a fabric they all share ${ssd.count * (target.count || 1)}.`,
     ...(baseline ? baselineCaveats(baseline) : []),
   ].filter((line) => typeof line === "string");
 }
@@ -80,7 +88,8 @@ export function footnotesOf({ results }: ModelledComparison): string[] {
       "~ Too few I/Os stand behind this percentile; --ios asks for more.",
     results.some(({ bottleneck }) => bottleneck === "host-cpu") &&
       "host-cpu: the busiest core is full. A job's clone keeps to one, so if there are more cores than clones, raise numjobs.",
-    results.some(({ steady }) => !steady) &&
-      "* Not steady: the job, --ios or the budget of events ended it first.",
+    results.some(
+      ({ steady, stages }) => !steady || stages?.some((stage) => !stage.steady && stage.iops > 0),
+    ) && "* Not steady: the job, --ios, an event or the simulation's budget ended it first.",
   ].filter((line) => line !== false);
 }

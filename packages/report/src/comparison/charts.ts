@@ -137,6 +137,33 @@ export function sweepCharts(contests: readonly AnyContest[], key: string, style:
   ];
 }
 
+/** IOPS through the scenario's events, each of which has a marker. Undefined if there were none. */
+export function timelineChart({ rows, point }: Contest, { keys }: Style): Markup | undefined {
+  const drilled = rows.filter(({ timeline }) => timeline?.length);
+  const lines = drilled.map(({ label, timeline = [], stages = [] }): Line => {
+    const points = timeline.flatMap(({ seconds, iops }, index) => {
+      const endSeconds = timeline[index + 1]?.seconds ?? seconds;
+      const event = stages.find((stage) => stage.seconds === seconds)?.event;
+      return [
+        { x: seconds, y: iops, tip: event && `${label}: ${event}` },
+        { x: endSeconds, y: iops },
+      ];
+    });
+    return { look: keys.get(label)![1], points };
+  });
+  if (lines.length === 0) return undefined;
+  const scale = (name: string, side: "x" | "y"): Scale => ({
+    name,
+    axis: linearAxis(lines.flatMap(({ points }) => points.map((each) => each[side]))),
+  });
+  const plot = linePlot(lines, scale("seconds", "x"), scale("IOPS", "y"));
+  return chart(
+    titled("Through the events", point),
+    plot,
+    drilled.map(({ label }) => keys.get(label)!),
+  );
+}
+
 export function tailChart(contest: AnyContest, { limit }: Style): Markup {
   const figures = Object.keys(TAIL_COLOURS) as (keyof typeof TAIL_COLOURS)[];
   const keys = figures.map((name, shape): Key => [

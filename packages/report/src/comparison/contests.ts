@@ -1,4 +1,4 @@
-import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
+import type { ComparisonRow, ModelledComparison, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 
 /** The candidates' rows for one job at one point. */
@@ -34,6 +34,15 @@ export const isUncalibrated = (row: ComparisonRow): boolean =>
 /** A row's label where there is no room for the word. */
 export const markedLabel = (row: ComparisonRow): string =>
   isUncalibrated(row) ? `${row.label} †` : row.label;
+
+/** The hosts of the `host` section are there only if they have jobs that no group runs. */
+export function hostCountOf({ scenario: { host, groups }, results }: ModelledComparison): number {
+  if (!groups) return host.count;
+  const own = Object.values(groups);
+  const isClaimed = ({ job }: ModelledRow): boolean =>
+    own.some(({ jobs }) => jobs?.includes(job) ?? true);
+  return own.reduce((sum, { count = 1 }) => sum + count, results.every(isClaimed) ? 0 : host.count);
+}
 
 /** A row that has no target, and so no fabric. */
 export const isLocal = ({ ios, cpuUsPerIo, breakdownUs }: ModelledRow): boolean =>

@@ -4,10 +4,11 @@ import { oneLine } from "./words.js";
 
 type Cell = string | number | boolean | undefined;
 
-/** Nested keys are joined by dots, and lists by spaces. */
+/** Nested keys are joined by dots, and lists of words by spaces. Stages are numbered, the start being 0. */
 function cellsOf(value: unknown, key: string): [string, Cell][] {
-  if (Array.isArray(value)) return [[key, value.join(" ")]];
-  if (typeof value !== "object" || value === null) return [[key, value as Cell]];
+  if (Array.isArray(value) && key !== "stages") return [[key, value.join(" ")]];
+  if (value === null) return [[key, ""]];
+  if (typeof value !== "object") return [[key, value as Cell]];
   return Object.entries(value).flatMap(([name, inner]) =>
     cellsOf(inner, key === "" ? name : `${key}.${name}`),
   );
@@ -23,7 +24,8 @@ function fieldOf(cell: Cell = ""): string {
 /** A line for each result, and a column for each of its figures, named as in the JSON. */
 export function formatComparisonCsv({ mode, interrupted, results }: Comparison): string {
   const rows = results.map(
-    (row: ComparisonRow) => new Map(cellsOf({ mode, interrupted, ...row, loads: undefined }, "")),
+    (row: ComparisonRow) =>
+      new Map(cellsOf({ mode, interrupted, ...row, loads: undefined, timeline: undefined }, "")),
   );
   const keys = new Set(["mode", "label", "transport", "job"]);
   if (interrupted) keys.add("interrupted");

@@ -10,6 +10,7 @@ import {
   sweepCharts,
   tailChart,
   timeChart,
+  timelineChart,
 } from "./charts.js";
 import { type Contest, contestsByJob, isModelled } from "./contests.js";
 import { type Content, type Markup, tag } from "./markup.js";
@@ -74,6 +75,7 @@ function chartsOf(contests: readonly Contest<ComparisonRow>[], style: Style): Co
   const ends = endsOf(contests).filter(({ rows }) => rows.some(({ ios }) => ios > 0));
   const modelled = ends.filter((contest): contest is Contest => contest.rows.every(isModelled));
   return [
+    modelled.map((contest) => timelineChart(contest, style)),
     sweeps.map(({ key, slice }) => sweepCharts(slice, key, style)),
     ends.length > 1 && ends.map((contest) => tailChart(contest, style)),
     ends.length === 1 && [
@@ -102,7 +104,13 @@ function candidatesOf({ results }: ModelledComparison): Content {
 }
 
 function scenarioOf({ command, scenario }: ModelledComparison): Content {
-  const sections = Object.entries(scenario) as [string, ComparisonRow["point"]][];
+  const { groups, links, events = [], ...plain } = scenario;
+  const sections = [
+    ...Object.entries(plain),
+    ...Object.entries(groups ?? {}).map(([name, keys]) => [`groups.${name}`, keys]),
+    ...Object.entries(links ?? {}).map(([name, keys]) => [`links.${name}`, keys]),
+    ...events.map((keys, index) => [`events.${index + 1}`, keys]),
+  ] as [string, ComparisonRow["point"]][];
   // Lines break between flags, and not at the dashes within them.
   const flags = command
     .split(/ (?=--)/)

@@ -73,7 +73,8 @@ function footOf(
 
 export interface Line {
   readonly look: Look;
-  readonly points: readonly { readonly x: number; readonly y: number; readonly tip: string }[];
+  /** Only those that have a tip get a marker. */
+  readonly points: readonly { readonly x: number; readonly y: number; readonly tip?: string }[];
 }
 
 export function linePlot(lines: readonly Line[], x: Scale, y: Scale, limit?: Limit): Markup {
@@ -101,7 +102,7 @@ export function linePlot(lines: readonly Line[], x: Scale, y: Scale, limit?: Lim
         ...{ fill: "none", stroke: look.colour, "stroke-width": 1.8 },
         "stroke-dasharray": look.isDashed ? "6 3" : undefined,
       }),
-      points.map((each) => marker(look, xOf(each.x), yOf(each.y), each.tip)),
+      points.map(({ x, y, tip }) => tip && marker(look, xOf(x), yOf(y), tip)),
     ]),
   );
 }

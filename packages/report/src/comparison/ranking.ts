@@ -58,12 +58,12 @@ export function rankBy(measure: Measure, rows: readonly ModelledRow[]): Ranking 
 
 /**
  * A rate limit makes throughput equal, and one I/O at a time on each host makes it a matter of
- * latency. `hosts` is the scenario's count, which a sweep or a candidate may replace.
+ * latency. `hosts` is the scenario's count, for a stored result that does not have its own.
  */
 export function rankingOf(contest: Contest, hosts: number): Ranking {
   const rows = contendersIn(contest);
-  const isSerial = ({ iops, latencyUs, point, set }: ModelledRow): boolean =>
-    iops * latencyUs.mean < 1.5e6 * Number({ ...point, ...set }["host.count"] ?? hosts);
+  const isSerial = ({ iops, latencyUs, point, set, hosts: own }: ModelledRow): boolean =>
+    iops * latencyUs.mean < 1.5e6 * (own || Number({ ...point, ...set }["host.count"] ?? hosts));
   if (rows.every((row) => row.bottleneck === "rate" || isSerial(row))) return rankBy(LATENCY, rows);
   const isBulk = rows.some(({ bytesPerSecond, iops }) => bytesPerSecond > iops * (BULK_BYTES - 1));
   return rankBy(isBulk ? BANDWIDTH : IOPS, rows);

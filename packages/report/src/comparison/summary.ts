@@ -4,12 +4,14 @@ import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { caveatsOf, footnotesOf } from "./caveats.js";
-import { contestsByJob } from "./contests.js";
+import { contestsByJob, hostCountOf } from "./contests.js";
+import { failureVerdictOn, stagesTable } from "./stages.js";
 import {
   baselineTable,
   budgetTable,
   costsTable,
   findingsTable,
+  limitsTable,
   measuredTable,
   modelledTable,
   networkTable,
@@ -30,8 +32,9 @@ export interface Summary {
   readonly footnotes: readonly string[];
 }
 
-function headingOf({ results, scenario, seed, baseline }: ModelledComparison): string {
-  const { host, ssd, ethernet, infiniband, fc, path } = scenario;
+function headingOf(comparison: ModelledComparison): string {
+  const { results, scenario, seed, baseline } = comparison;
+  const { host, groups = {}, target, mirror, ssd, ethernet, infiniband, fc, path } = scenario;
   const varied = new Set(results.flatMap(({ point, set }) => Object.keys({ ...point, ...set })));
   // What a sweep or a candidate changes is not true of all rows.
   const unless = (phrase: string | false, ...keys: string[]): string[] =>
@@ -40,9 +43,28 @@ function headingOf({ results, scenario, seed, baseline }: ModelledComparison): s
   const drives = counted(ssd.count, `${baseline ? "fitted" : ssd.profile} drive`);
   const toTarget =
     ethernet.targetGbps === ethernet.gbps ? "" : ` (${ethernet.targetGbps}G at the target)`;
+  const counts = ["host", ...Object.keys(groups).map((name) => `groups.${name}`)].map(
+    (each) => `${each}.count`,
+  );
+  const isAlike = Object.values(groups).every(({ stack = host.stack }) => stack === host.stack);
+  const hosts = counted(hostCountOf(comparison), isAlike ? `${host.stack} host` : "host");
+  const [shape, ...shapeKeys] =
+    path.spines > 0
+      ? [
+          `a ${path.oversubscription}:1 leaf-spine with ${counted(path.spines, "spine")}`,
+          "path.oversubscription",
+        ]
+      : [counted(path.switches, "switch", "switches"), "path.switches"];
   const hardware = [
-    ...unless(counted(host.count, `${host.stack} host`), "host.count", "host.stack"),
-    ...unless(ssd.profile === "none" ? "no drive" : drives, "ssd.count", "ssd.profile"),
+    ...unless(hosts, ...counts, "host.stack"),
+    ...unless(target.count > 1 && `${target.count} targets`, "target.count"),
+    ...unless(target.controllers > 1 && "two controllers", "target.controllers"),
+    ...unless(
+      ssd.profile === "none" ? "no drive" : drives + (target.count > 1 ? " in each" : ""),
+      "ssd.count",
+      "ssd.profile",
+    ),
+    ...unless(!!mirror && `a mirror ${number(mirror.metres)} m away`, "mirror.metres"),
     ...unless(`${ethernet.gbps}G Ethernet${toTarget}`, "ethernet.gbps", "ethernet.targetGbps"),
     ...unless(!ethernet.pfc && "no PFC", "ethernet.pfc"),
     ...unless(
@@ -51,7 +73,8 @@ function headingOf({ results, scenario, seed, baseline }: ModelledComparison): s
     ),
     ...unless(uses("ib") && `${infiniband.gbps}G InfiniBand`, "infiniband.gbps"),
     ...unless(uses("fc") && `${fc.gfc}GFC`, "fc.gfc"),
-    ...unless(counted(path.switches, "switch", "switches"), "path.switches"),
+    ...unless(path.fabrics > 1 && "two fabrics", "path.fabrics"),
+    ...unless(shape, ...shapeKeys, "path.spines"),
     ...unless(`${number(path.metres)} m`, "path.metres"),
     ...unless(path.loss > 0 && `a loss of ${path.loss}`, "path.loss"),
   ];
@@ -71,6 +94,7 @@ function verdictsOf({
     subject: contests[0]!.job,
     sentences: [
       ...verdictOn(contests, scenario.host.count),
+      ...failureVerdictOn(contests),
       ...(budgetUs ? budgetVerdictOn(contests, budgetUs) : []),
     ],
   }));
@@ -95,7 +119,13 @@ export function summaryOf(comparison: Comparison): Summary {
   const { results, budgetUs, baseline } = comparison;
   const contests = contestsByJob(results).flat();
   const withFindings = results.filter(({ findings }) => Object.values(findings).some(Boolean));
+  const tables = [
+    modelledTable(contests),
+    stagesTable(contests),
+    budgetUs && budgetTable(contests, budgetUs),
+  ];
   const details = [
+    limitsTable(contests),
     costsTable(contests),
     networkTable(contests),
     withFindings.length > 0
@@ -105,7 +135,7 @@ export function summaryOf(comparison: Comparison): Summary {
   ];
   return {
     heading: mark + headingOf(comparison),
-    tables: [modelledTable(contests), ...(budgetUs ? [budgetTable(contests, budgetUs)] : [])],
+    tables: tables.filter((table) => table !== undefined),
     details: details.filter((table) => table !== undefined),
     // The transport that would have won may be one that never ran.
     verdicts: comparison.interrupted ? [] : verdictsOf(comparison),

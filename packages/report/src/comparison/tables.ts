@@ -6,7 +6,15 @@ import type {
 } from "@nvmeof/experiment";
 import { formatSize } from "@nvmeof/wire";
 import { type Contest, markedLabel } from "./contests.js";
-import { type Figure, FIGURE_NAMES, mebibytes, number, percent, signed } from "./words.js";
+import {
+  duration,
+  type Figure,
+  FIGURE_NAMES,
+  mebibytes,
+  number,
+  percent,
+  signed,
+} from "./words.js";
 
 /** Plain text, which each format escapes in its own way. */
 export interface Table {
@@ -124,6 +132,38 @@ export const costsTable = (contests: readonly Contest[]): Table => ({
   ]),
 });
 
+/** Undefined for one host and a job with no size, where the other tables say it all. */
+export function limitsTable(contests: readonly Contest[]): Table | undefined {
+  const hasNews = ({ hosts, completionSeconds, bottleneck }: ModelledRow): boolean =>
+    hosts > 1 ||
+    completionSeconds !== undefined ||
+    bottleneck === "link" ||
+    bottleneck === "credits";
+  if (!contests.some(({ rows }) => rows.some(hasNews))) return undefined;
+  const ofWorst = (heading: string, key: "iops" | "p99Us" | "maxUs"): Column<ModelledRow> => ({
+    heading,
+    cell: ({ hosts, worstHost }) => (worstHost && hosts > 1 ? number(worstHost[key]) : ""),
+  });
+  return {
+    caption: "Where the limit is, and how the worst host fares",
+    ...tableOf<ModelledRow>(contests, [
+      { heading: "bottleneck at", isText: true, cell: ({ bottleneckAt = "" }) => bottleneckAt },
+      {
+        heading: "worst host",
+        isText: true,
+        cell: ({ hosts, worstHost }) => (worstHost && hosts > 1 ? worstHost.name : ""),
+      },
+      ofWorst("its IOPS", "iops"),
+      ofWorst("its p99 us", "p99Us"),
+      ofWorst("its max us", "maxUs"),
+      {
+        heading: "all done in",
+        cell: ({ completionSeconds: seconds }) => (seconds ? duration(seconds) : ""),
+      },
+    ]),
+  };
+}
+
 const TROUBLES = {
   drops: "drops",
   retransmits: "retransmits",
@@ -153,6 +193,10 @@ export function networkTable(contests: readonly Contest[]): Table | undefined {
   };
 }
 
+/** Rounded up, so that it is enough. */
+export const bufferText = (bytes: number): string =>
+  `${number(Math.ceil(mebibytes(bytes) * 10) / 10, 1)} MiB`;
+
 /** Each candidate's largest figures, over all its jobs and points. */
 export function findingsTable(candidates: readonly (readonly ModelledRow[])[]): Table {
   type Rows = readonly ModelledRow[];
@@ -164,6 +208,7 @@ export function findingsTable(candidates: readonly (readonly ModelledRow[])[]): 
   const columns = [
     { heading: "transport", isText: true, cell: (rows: Rows) => markedLabel(rows[0]!) },
     { heading: "credits to fill a link", cell: most("creditsToFillLink", number) },
+    { heading: "switch buffer for PFC", cell: most("bufferBytesForPfc", bufferText) },
     {
       heading: "adapter memory for a connection",
       cell: most("adapterBytesPerConnection", formatSize),

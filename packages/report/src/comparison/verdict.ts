@@ -2,7 +2,16 @@ import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, isLocal, isUncalibrated } from "./contests.js";
 import { contendersIn, type Ranking, rankingOf } from "./ranking.js";
-import { labelsOf, listed, microseconds, number, percent, pointsText, pointText } from "./words.js";
+import {
+  duration,
+  labelsOf,
+  listed,
+  microseconds,
+  number,
+  percent,
+  pointsText,
+  pointText,
+} from "./words.js";
 
 /** A drive this busy would be the limit even if a link that is just as full were faster. */
 const FULL_DRIVE = 0.95;
@@ -32,11 +41,16 @@ const isDriveBound = (rows: readonly ModelledRow[]): boolean =>
     ({ bottleneck, utilisation }) => bottleneck === "ssd" || utilisation.ssd >= FULL_DRIVE,
   );
 
+function limitOf({ bottleneck, bottleneckAt }: ModelledRow): string | undefined {
+  const limit = LIMITS[bottleneck];
+  return bottleneck === "link" && bottleneckAt ? `${limit!} (${bottleneckAt})` : limit;
+}
+
 /** Why `row` does worse than `best`: what it has run out of, or else where its time goes. */
 function causeOf(row: ModelledRow, best: ModelledRow): string {
   const credits = row.bottleneck === "credits" ? row.findings.creditsToFillLink : undefined;
   if (credits) return `senders wait for credits, of which ${number(credits)} would fill the link`;
-  const limit = LIMITS[row.bottleneck];
+  const limit = limitOf(row);
   if (limit) return limit;
   const extra = (["host", "network", "target"] as const)
     .map((stage) => ({ stage, us: row.breakdownUs[stage] - best.breakdownUs[stage] }))
@@ -59,8 +73,7 @@ function leadOf({ rows, measure, leaders, behind }: Ranked): string[] {
     ];
   }
   if (close.length === 0) {
-    const limit =
-      LIMITS[best.bottleneck] ?? (best.bottleneck === "ssd" && "the drive is the limit");
+    const limit = limitOf(best) ?? (best.bottleneck === "ssd" && "the drive is the limit");
     const verb = behind.length > 0 ? "wins, with" : "gives";
     return [`${named(best)} ${verb} ${measure.show(best)}${limit ? `, at which ${limit}` : ""}.`];
   }
@@ -107,8 +120,20 @@ function costsOf(contest: Ranked): string[] {
   return sentences;
 }
 
+function completionsOf(contest: Contest): string[] {
+  const ends = contendersIn(contest).flatMap(({ label, completionSeconds: seconds }) =>
+    seconds ? `${duration(seconds)} on ${label}` : [],
+  );
+  return ends.length > 0 ? [`The job is done in ${listed(ends)}.`] : [];
+}
+
 function verdictAt(contest: Ranked): string[] {
-  return [...leadOf(contest), ...laggardsOf(contest), ...costsOf(contest)];
+  return [
+    ...leadOf(contest),
+    ...laggardsOf(contest),
+    ...completionsOf(contest),
+    ...costsOf(contest),
+  ];
 }
 
 /** How many times better the best is than the worst. */

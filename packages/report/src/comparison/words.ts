@@ -21,6 +21,12 @@ export function signed(value: number, decimals: number): string {
 
 export const microseconds = (us: number): string => `${number(us, us < 100 ? 1 : 0)} us`;
 
+/** Three digits, in the unit that suits. */
+export function duration(seconds: number): string {
+  const [value, unit] = seconds < 1 ? [seconds * 1000, "ms"] : [seconds, "s"];
+  return `${value.toLocaleString("en-US", { maximumSignificantDigits: 3 })} ${unit}`;
+}
+
 export const mebibytes = (bytes: number): number => bytes / 2 ** 20;
 
 export function listed(items: readonly string[]): string {

@@ -3,7 +3,6 @@
 import {
   type Command,
   type Completion,
-  connectFields,
   type DataCallback,
   type HostQueue,
   type HostQueueEvents,
@@ -38,13 +37,14 @@ export function timedHostQueue(
   };
 }
 
-/** `nextCore` deals the I/O queues out. A queue is known for one by its Connect. */
+/** `nextCore` deals the I/O queues out as each gets its first I/O, so that idle paths take no turn. */
 export function timedTargetQueue(
   hba: HbaQueue,
   inner: TargetQueue,
   nextCore: () => Core,
 ): TargetQueue {
   const { completionNs, postNs } = hba.core.machine.stack;
+  let isDealt = false;
   const submit = (request: TargetRequest): void => inner.submit(new TimedRequest(hba, request));
   return {
     get qid() {
@@ -54,7 +54,8 @@ export function timedTargetQueue(
       return inner.reportsHead;
     },
     submit(request) {
-      if (inner.qid === undefined && connectFields(request.command).qid !== 0) {
+      if (!isDealt && inner.qid && !request.command.isFabrics) {
+        isDealt = true;
         hba.core = nextCore();
       }
       // The command's buffer has to be posted again.

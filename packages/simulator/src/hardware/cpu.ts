@@ -1,6 +1,6 @@
 import { type Action, Fifo, type Random } from "@nvmeof/wire";
 import { exponential } from "../distributions.js";
-import type { Gauge } from "../measure/gauges.js";
+import type { Gauge, Place } from "../measure/gauges.js";
 import { Stage } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
 import type { MachineScenario } from "../scenario.js";
@@ -143,6 +143,7 @@ export class Core implements Gauge {
     const { machine } = this;
     const thread = this.#running!;
     machine.currentCore = this;
+    machine.lastRanAt = machine.world.events;
     machine.world.perform(work);
 
     const mustYield = this.#waiting.length > 0 && machine.world.nowNs() >= this.#turnEndsNs;
@@ -158,23 +159,27 @@ export class Core implements Gauge {
   };
 }
 
-/** A host or a target: its cores, and the software stack that runs on them. */
+/** A host, or one controller of a target: its cores, and the software stack that runs on them. */
 export class Machine {
   readonly world: World;
+  readonly place: Place;
   readonly scenario: MachineScenario;
   readonly stack: StackProfile;
   /** The stage of an I/O while it is here. */
   readonly stage: Stage;
   /** The core whose work ended last, and on which any protocol code now running therefore runs. */
   currentCore: Core;
+  /** The number of the event in which that was. */
+  lastRanAt = 0;
   readonly #role: "host" | "target";
   readonly #cores: (Core | undefined)[] = [];
   readonly #slowdown: number;
   readonly #random: Random;
 
-  constructor(world: World, role: "host" | "target", scenario: MachineScenario) {
+  constructor(world: World, role: "host" | "target", scenario: MachineScenario, place: Place) {
     const stack = world.profiles.stacks[scenario.stack];
     this.world = world;
+    this.place = place;
     this.scenario = scenario;
     this.stack = stack;
     this.stage = Stage[role];
@@ -197,7 +202,7 @@ export class Machine {
     let core = this.#cores[index % this.scenario.cores];
     if (!core) {
       core = this.#cores[index % this.scenario.cores] = new Core(this);
-      this.world.gauges.addCore(`${this.#role}-cpu`, core);
+      this.world.gauges.addCore(`${this.#role}-cpu`, core, this.place);
     }
     return core;
   }

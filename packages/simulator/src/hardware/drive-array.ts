@@ -5,17 +5,23 @@ import { Drive } from "./drive.js";
 
 const STRIPE_BYTES = 128 * 1024;
 
-export type Access = "read" | "write" | "note";
+/** An `erase` changes blocks without moving data, as a trim does. */
+export type Access = "read" | "write" | "erase" | "flush";
 
 /** A machine's drives, striped together. */
 export class DriveArray {
   readonly #drives: Drive[];
 
   /** Undefined for the `none` drive. */
-  static of(world: World, ssd: Scenario["ssd"]): DriveArray | undefined {
+  static of(world: World, ssd: Scenario["ssd"], owner: string): DriveArray | undefined {
     if (ssd.profile === "none") return undefined;
     const figures = figuresOf(ssd);
-    return new DriveArray(Array.from({ length: ssd.count }, () => new Drive(world, figures, ssd)));
+    return new DriveArray(
+      Array.from(
+        { length: ssd.count },
+        () => new Drive(world, figures, ssd, { name: owner, owner }),
+      ),
+    );
   }
 
   private constructor(drives: Drive[]) {
@@ -26,7 +32,7 @@ export class DriveArray {
   access(kind: Access, place: number, offset: number, length: number, done: () => void): void {
     const count = this.#drives.length;
     const first = Math.floor(offset / STRIPE_BYTES);
-    if (kind === "note") {
+    if (kind === "erase" || kind === "flush") {
       this.#drives[(place + first) % count]!.note(done);
       return;
     }
@@ -43,7 +49,7 @@ export class DriveArray {
   }
 }
 
-function afterAll(parts: number, done: () => void): () => void {
+export function afterAll(parts: number, done: () => void): () => void {
   return () => {
     if (--parts === 0) done();
   };

@@ -1,6 +1,7 @@
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { Fifo, mix32, NS_PER_S, type Random } from "@nvmeof/wire";
 import { logNormal } from "../distributions.js";
+import type { Place } from "../measure/gauges.js";
 import type { Scenario } from "../scenario.js";
 import type { World } from "../world.js";
 import {
@@ -77,20 +78,21 @@ export class Drive {
   #bufferedBytes = 0;
   #unprogrammedBytes = 0;
 
-  constructor(world: World, figures: DriveFigures, slot: Scenario["ssd"]) {
+  constructor(world: World, figures: DriveFigures, slot: Scenario["ssd"], machine: Place) {
     const { gauges } = world;
     this.#world = world;
     this.#figures = figures;
     this.#random = world.newRandom();
-    this.#link = new PcieLink(slot, gauges, "ssd");
-    this.#controller = gauges.add("ssd", new Pipe());
-    this.#readBus = gauges.add("ssd", new Pipe());
+    this.#link = new PcieLink(slot, gauges, "ssd", machine);
+    this.#controller = gauges.add("ssd", new Pipe(), machine);
+    this.#readBus = gauges.add("ssd", new Pipe(), machine);
     const units = (this.#units = Array.from({ length: figures.units }, () => new Unit()));
-    gauges.add("ssd", {
+    const allUnits = {
       get busyNs() {
         return units.reduce((sum, unit) => sum + unit.busyNs, 0) / units.length;
       },
-    });
+    };
+    gauges.add("ssd", allUnits, machine);
     for (const unit of units) this.#restingUnits.push(unit);
     this.#programBytes = figures.programNs / nsPerByte(figures.writeMBps) / figures.units;
     this.#roomBytes = Math.min(2 * figures.units * this.#programBytes, figures.bufferBytes);
@@ -197,7 +199,8 @@ export class Drive {
         this.#bufferedBytes -= this.#programBytes;
         this.#restingUnits.push(unit);
         this.#fillBuffer();
-        if (this.#restingUnits.length > 0)
+        // While time is skipped the writes have only paused, and the units have not caught up.
+        if (this.#restingUnits.length > 0 && !world.jobClock.isStopped)
           this.#roomBytes = Math.min(this.#roomBytes + this.#programBytes / 2, bufferBytes);
       });
     }

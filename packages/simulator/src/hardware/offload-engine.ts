@@ -1,5 +1,6 @@
 import type { Action } from "@nvmeof/wire";
 import { LRUCache } from "lru-cache";
+import type { Place } from "../measure/gauges.js";
 import type { Errand, World } from "../world.js";
 import { Pipe } from "./pipe.js";
 
@@ -20,10 +21,10 @@ export class OffloadEngine {
   readonly #contexts: LRUCache<object, true>;
   #lastConnection: object | undefined;
 
-  constructor(world: World, profile: EngineProfile) {
+  constructor(world: World, profile: EngineProfile, port: Place) {
     this.#world = world;
     this.#profile = profile;
-    this.#pipe = world.gauges.add("adapter", new Pipe());
+    this.#pipe = world.gauges.add("adapter", new Pipe(), port);
     // With `max`, every adapter would set aside room for them all at once.
     this.#contexts = new LRUCache({ maxSize: profile.cachedContexts, sizeCalculation: () => 1 });
   }

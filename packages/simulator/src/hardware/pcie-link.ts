@@ -1,4 +1,4 @@
-import type { Gauges, Resource } from "../measure/gauges.js";
+import type { Gauges, Place, Resource } from "../measure/gauges.js";
 import { PCIE } from "../profiles.js";
 import { Pipe } from "./pipe.js";
 
@@ -21,10 +21,15 @@ export class PcieLink {
   readonly #down: Pipe;
   readonly #up: Pipe;
 
-  constructor(slot: { pcieGen: number; pcieLanes: number }, gauges: Gauges, resource: Resource) {
+  constructor(
+    slot: { pcieGen: number; pcieLanes: number },
+    gauges: Gauges,
+    resource: Resource,
+    place: Place,
+  ) {
     this.#bytesPerNs = (LANE_GBPS[slot.pcieGen - 1]! * slot.pcieLanes) / 8;
-    this.#down = gauges.add(resource, new Pipe());
-    this.#up = gauges.add(resource, new Pipe());
+    this.#down = gauges.add(resource, new Pipe(), place);
+    this.#up = gauges.add(resource, new Pipe(), place);
   }
 
   /** The device is told to read from memory. */

@@ -17,49 +17,67 @@ export interface Gauge {
   readonly busyNs: number;
 }
 
+/** Where a gauge is. */
+export interface Place {
+  /** Of a link, a port or a machine. */
+  readonly name: string;
+  /** The host, target or leaf whose traffic alone it carries, if there is one. */
+  readonly owner: string | undefined;
+}
+
 export interface Usage {
   /** For each resource, the share of the time for which its busiest part was busy. */
   readonly utilisation: Record<Resource, number>;
+  /** The name of that part, if it has one. */
+  readonly busiest: Partial<Record<Resource, string>>;
   readonly cpuNs: { readonly host: number; readonly target: number };
 }
 
 /** Every gauge of a simulation, to be read twice and compared. */
 export class Gauges {
   readonly #clock: Clock;
-  readonly #gauges: { resource: Resource; gauge: Gauge; isCore: boolean }[] = [];
+  readonly #gauges: { resource: Resource; gauge: Gauge; place?: Place; isCore: boolean }[] = [];
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
-  add<T extends Gauge>(resource: Resource, gauge: T): T {
-    this.#gauges.push({ resource, gauge, isCore: false });
+  add<T extends Gauge>(resource: Resource, gauge: T, place?: Place): T {
+    this.#gauges.push({ resource, gauge, place, isCore: false });
     return gauge;
   }
 
   /** A core's time counts as CPU spent, too. */
-  addCore(resource: "host-cpu" | "target-cpu", gauge: Gauge): void {
-    this.#gauges.push({ resource, gauge, isCore: true });
+  addCore(resource: "host-cpu" | "target-cpu", gauge: Gauge, place: Place): void {
+    this.#gauges.push({ resource, gauge, place, isCore: true });
   }
 
-  /** Returns a function that gives the usage from now until it is called. */
-  startReading(): () => Usage {
+  /**
+   * Returns a function that gives the usage from now until it is called. Its utilisation leaves out
+   * the places that belong to others than `owners`, as those cannot be what limits these.
+   */
+  startReading(): (owners: ReadonlySet<string>) => Usage {
     const startNs = this.#clock.nowNs();
     const before = this.#gauges.map(({ gauge }) => gauge.busyNs);
-    return () => {
+    return (owners) => {
       const elapsedNs = this.#clock.nowNs() - startNs || 1;
       const utilisation = Object.fromEntries(RESOURCES.map((each) => [each, 0])) as Record<
         Resource,
         number
       >;
       const cpuNs = { host: 0, target: 0 };
-      this.#gauges.forEach(({ resource, gauge, isCore }, index) => {
+      const busiest: Usage["busiest"] = {};
+      this.#gauges.forEach(({ resource, gauge, place, isCore }, index) => {
         const busyNs = gauge.busyNs - (before[index] ?? 0);
-        // Work is booked when it is accepted, so a gauge can run a little ahead of the clock.
-        utilisation[resource] = Math.max(utilisation[resource], Math.min(busyNs / elapsedNs, 1));
         if (isCore) cpuNs[resource === "host-cpu" ? "host" : "target"] += busyNs;
+        if (place?.owner !== undefined && !owners.has(place.owner)) return;
+        // Work is booked when it is accepted, so a gauge can run a little ahead of the clock.
+        const share = Math.min(busyNs / elapsedNs, 1);
+        if (share <= utilisation[resource]) return;
+        utilisation[resource] = share;
+        busiest[resource] = place?.name;
       });
-      return { utilisation, cpuNs };
+      return { utilisation, busiest, cpuNs };
     };
   }
 }

@@ -1,59 +1,108 @@
 /** What a meter has seen, by reporting group. */
 
-import { type Clone, isPaced } from "@nvmeof/workload";
+import { NS_PER_S } from "@nvmeof/wire";
+import { type Clone, isPaced, percentileOf } from "@nvmeof/workload";
 import { depthOf } from "../simulation.js";
+import type { HostPart } from "../topology/parts.js";
 import type { Counters } from "../world.js";
 import { type Bottleneck, bottleneckOf } from "./bottleneck.js";
-import type { Usage } from "./gauges.js";
+import type { Resource, Usage } from "./gauges.js";
 import type { Meter } from "./meter.js";
-import type { GroupFigures } from "./window.js";
+import type { GroupFigures, Window } from "./window.js";
 
 /** A paced job whose queue is at least this full is held back by something other than its rate. */
 const FULL_QUEUE = 0.9;
 
-/** What concerns the hardware is shared by the groups that ran together. */
-export interface MeasuredGroup extends GroupFigures, Usage {
+/** The clones of one reporting group, on all the hosts that run them. */
+export interface Group {
+  /** That of its entry. */
+  readonly index: number;
   readonly name: string;
+  readonly clones: readonly Clone[];
+  readonly hosts: readonly HostPart[];
+  /** The names of its hosts, and of the leaves and the targets that they use. */
+  readonly owners: ReadonlySet<string>;
+}
+
+/** The host whose I/Os take longest on average. */
+export interface WorstHost {
+  readonly name: string;
+  readonly iops: number;
+  readonly p99Ns: number;
+  readonly maxNs: number;
+}
+
+/** The counters and the CPU time are shared by the groups that ran together. */
+export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
+  readonly name: string;
+  readonly hosts: number;
   readonly isSteady: boolean;
-  readonly endedBy: "steady" | "ios" | "job" | "budget";
+  readonly endedBy: "steady" | "ios" | "job" | "budget" | "event";
   readonly measuredNs: number;
   /** With `latency_target`: the depth that was found, and measured. */
   readonly latencyDepth?: number;
   /** Of all the groups together, which is what `cpuNs` was spent on. */
   readonly phaseIos: number;
   readonly bottleneck: Bottleneck;
+  /** The link, port or machine that is the bottleneck, if that is in one place. */
+  readonly bottleneckAt?: string;
+  readonly worstHost?: WorstHost;
   readonly counters: Counters;
 }
 
 /** By the index of each group's entry. One that ended in the warm-up is read from the whole run. */
-export function groupsOf(
-  clones: readonly Clone[],
-  { best, whole, isSteady }: Meter,
+export function measuredGroups(
+  groups: readonly Group[],
+  { best, whole, isSteady }: Pick<Meter, "best" | "whole" | "isSteady">,
   endedBy: MeasuredGroup["endedBy"],
 ): Map<number, MeasuredGroup> {
   const measured = endedBy === "job" ? whole : best;
-  const membersOf = new Map(clones.map(({ entry }) => [entry, [] as Clone[]]));
-  for (const clone of clones) membersOf.get(clone.entry)!.push(clone);
-  const readings = new Map(
-    [measured, whole].map((each) => [each, { usage: each.usage(), counters: each.counters() }]),
-  );
-  const groups = new Map<number, MeasuredGroup>();
-  for (const [{ index, job }, members] of membersOf) {
+  const readings = new Map<string, Usage>();
+  const measure = (group: Group): MeasuredGroup => {
+    const { index, name, clones, hosts, owners } = group;
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;
     const figures = window.figuresOf(index);
-    const { usage, counters } = readings.get(window)!;
+    // Thousands of groups may have the same hosts, and a reading takes every gauge.
+    const key = [window === whole, ...owners].join();
+    if (!readings.has(key)) readings.set(key, window.usage(owners));
+    const { busiest, ...usage } = readings.get(key)!;
+    const counters = window.counters();
     const holdsBack =
-      members.every((clone) => isPaced(clone.job)) &&
-      figures.meanInFlight < FULL_QUEUE * depthOf(members);
-    groups.set(index, {
+      clones.every(({ job }) => isPaced(job)) &&
+      figures.meanInFlight < FULL_QUEUE * depthOf(clones);
+    const bottleneck = bottleneckOf(usage.utilisation, counters, holdsBack);
+    const { job } = clones[0]!;
+    return {
       ...figures,
       ...usage,
-      ...{ name: job.name, isSteady: isSteady && figures.ios > 0, endedBy, counters },
-      ...(job.latencyTarget && { latencyDepth: members[0]!.job.iodepth }),
+      ...{ name, hosts: hosts.length, isSteady: isSteady && figures.ios > 0, endedBy, counters },
+      ...(job.latencyTarget && { latencyDepth: job.iodepth }),
       measuredNs: window.elapsedNs,
       phaseIos: window.ios,
-      bottleneck: bottleneckOf(usage.utilisation, counters, holdsBack),
-    });
-  }
-  return groups;
+      bottleneck,
+      bottleneckAt: busiest[bottleneck as Resource],
+      worstHost: figures.ios > 0 ? worstHostOf(group, window, figures) : undefined,
+    };
+  };
+  return new Map(groups.map((group) => [group.index, measure(group)]));
+}
+
+function worstHostOf(
+  { index, hosts }: Group,
+  window: Window,
+  { directions }: GroupFigures,
+): WorstHost {
+  const meanNsOf = (host: HostPart): number => {
+    const tally = window.tallyOf(index, host.index);
+    return tally ? tally.totalNs / tally.ios : Infinity;
+  };
+  const worst = hosts.reduce((a, b) => (meanNsOf(b) > meanNsOf(a) ? b : a));
+  const tally = window.tallyOf(index, worst.index);
+  const { name } = worst;
+  const { runtimeNs } = directions[0]!;
+  // Whatever a host with no I/O to show is waiting for has taken the whole of the time.
+  if (!tally) return { name, iops: 0, p99Ns: runtimeNs, maxNs: runtimeNs };
+  const { ios, maxNs, histogram } = tally;
+  const p99Ns = Math.min(percentileOf(histogram.bins(), 99), maxNs);
+  return { name, iops: (ios * NS_PER_S) / runtimeNs, p99Ns, maxNs };
 }

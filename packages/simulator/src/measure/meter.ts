@@ -1,6 +1,7 @@
 import type { Direction } from "@nvmeof/workload";
 import type { World } from "../world.js";
 import type { Trace } from "./trace.js";
+import type { Recorder, Traffic } from "./traffic.js";
 import { Window } from "./window.js";
 
 const BATCHES_PER_ROUND = 16;
@@ -23,6 +24,12 @@ export interface Load {
   readonly ios: number | undefined;
 }
 
+/** Why a measurement stopped, if the jobs were still running. */
+export function endingOf({ isDone }: Meter, { ios }: Load): "steady" | "ios" | "budget" {
+  if (!isDone) return "budget";
+  return ios === undefined ? "steady" : "ios";
+}
+
 function isNarrow(samples: readonly number[]): boolean {
   const mean = samples.reduce((sum, each) => sum + each) / samples.length;
   const variance =
@@ -35,12 +42,13 @@ function isNarrow(samples: readonly number[]): boolean {
  * warm-up it measures in rounds. A round whose batches disagree is taken as more warm-up, and the
  * next is twice as long.
  */
-export class Meter {
+export class Meter implements Recorder {
   /** Everything, for a job that ends by itself. */
   readonly whole: Window;
   isDone = false;
   isSteady = false;
   readonly #world: World;
+  readonly #traffic: Traffic;
   readonly #wantedIos: number | undefined;
   #warmUpLeft: number;
   #batchIos: number;
@@ -49,17 +57,13 @@ export class Meter {
   #batches: { durationNs: number; latencyNs: number }[] = [];
   #batchStartNs = 0;
   #batchLatencyNs = 0;
-  #inFlight: number;
-  #startsNs: number;
   #ageAtRoundStartNs = 0;
 
-  /** It takes over the I/Os that are in flight from the meter `before` it. */
-  constructor(world: World, { depth, largestIoBytes, ios }: Load, before?: Meter) {
+  constructor(world: World, traffic: Traffic, { depth, largestIoBytes, ios }: Load) {
     const bySize = Math.min(Math.ceil(BATCH_BYTES / largestIoBytes), BATCH_IOS);
     const batchIos = Math.max(bySize, depth, MIN_BATCH_IOS);
     this.#world = world;
-    this.#inFlight = before ? before.#inFlight : 0;
-    this.#startsNs = before ? before.#startsNs : 0;
+    this.#traffic = traffic;
     this.whole = new Window(world);
     this.#wantedIos = ios;
     this.#warmUpLeft = WARM_UP_BATCHES * batchIos;
@@ -73,27 +77,20 @@ export class Meter {
     return this.#sinceLastRound ?? (this.#round && this.#round.ios > 0 ? this.#round : this.whole);
   }
 
-  begin({ startNs }: Trace): void {
-    this.#inFlight++;
-    this.#startsNs += startNs;
+  get isWarm(): boolean {
+    return this.#round !== undefined;
   }
 
-  /** Whether the I/O worked or not. */
-  end({ startNs }: Trace): void {
-    this.#inFlight--;
-    this.#startsNs -= startNs;
-  }
-
-  record(group: number, direction: Direction, bytes: number, trace: Trace): void {
+  record(direction: Direction, bytes: number, trace: Trace): void {
     if (this.isDone) return;
-    this.whole.record(group, direction, bytes, trace);
-    this.#sinceLastRound?.record(group, direction, bytes, trace);
+    this.whole.record(direction, bytes, trace);
+    this.#sinceLastRound?.record(direction, bytes, trace);
     const round = this.#round;
     if (!round) {
       if (--this.#warmUpLeft === 0) this.#startRound();
       return;
     }
-    round.record(group, direction, bytes, trace);
+    round.record(direction, bytes, trace);
     this.#batchLatencyNs += this.#world.nowNs() - trace.startNs;
     if (round.ios % this.#batchIos === 0) this.#endBatch();
     if (round.ios < (this.#wantedIos ?? BATCHES_PER_ROUND * this.#batchIos)) return;
@@ -110,19 +107,14 @@ export class Meter {
     this.#startRound();
   }
 
-  /** The ages of the I/Os in flight, added up. */
-  #ageNs(): number {
-    return this.#inFlight * this.#world.nowNs() - this.#startsNs;
-  }
-
   /** I/Os that are stuck are in no batch, and the others may look steady without them. */
   #hidesNoWait(): boolean {
     const countedNs = this.#batches.reduce((sum, { latencyNs }) => sum + latencyNs, 0);
-    return Math.abs(this.#ageNs() - this.#ageAtRoundStartNs) <= TOLERANCE * countedNs;
+    return Math.abs(this.#traffic.ageNs - this.#ageAtRoundStartNs) <= TOLERANCE * countedNs;
   }
 
   #startRound(): void {
-    this.#ageAtRoundStartNs = this.#ageNs();
+    this.#ageAtRoundStartNs = this.#traffic.ageNs;
     this.#round = new Window(this.#world);
     this.#batches = [];
     this.#batchStartNs = this.#world.nowNs();

@@ -2,6 +2,7 @@ import { type Bins, type Direction, Histogram } from "@nvmeof/workload";
 import type { Counters, World } from "../world.js";
 import type { Usage } from "./gauges.js";
 import type { Trace } from "./trace.js";
+import type { Recorder } from "./traffic.js";
 
 export interface DirectionFigures {
   readonly bytes: number;
@@ -18,7 +19,17 @@ export interface GroupFigures {
   readonly meanInFlight: number;
 }
 
+/** One host's part of a group's I/Os. */
+export class HostTally {
+  ios = 0;
+  totalNs = 0;
+  maxNs = 0;
+  readonly histogram = new Histogram();
+}
+
 class GroupTally {
+  /** By index, with gaps. */
+  readonly hosts: (HostTally | undefined)[] = [];
   readonly directions = [0, 1, 2].map(() => ({
     ios: 0,
     bytes: 0,
@@ -30,13 +41,13 @@ class GroupTally {
 }
 
 /** What happens from one moment of a simulation on. */
-export class Window {
+export class Window implements Recorder {
   ios = 0;
   readonly #world: World;
   readonly #startNs: number;
   readonly #countersBefore: Counters;
   readonly #groups = new Map<number, GroupTally>();
-  readonly usage: () => Usage;
+  readonly usage: (owners: ReadonlySet<string>) => Usage;
 
   constructor(world: World) {
     this.#world = world;
@@ -49,7 +60,8 @@ export class Window {
     return this.#world.nowNs() - this.#startNs;
   }
 
-  record(group: number, direction: Direction, bytes: number, trace: Trace): void {
+  record(direction: Direction, bytes: number, trace: Trace): void {
+    const { group, host } = trace.source;
     let tally = this.#groups.get(group);
     if (!tally) this.#groups.set(group, (tally = new GroupTally()));
     const figures = tally.directions[direction]!;
@@ -59,6 +71,11 @@ export class Window {
     figures.bytes += bytes;
     figures.totalNs += latencyNs;
     figures.histogram.add(latencyNs);
+    const own = (tally.hosts[host] ??= new HostTally());
+    own.ios++;
+    own.totalNs += latencyNs;
+    own.maxNs = Math.max(own.maxNs, latencyNs);
+    own.histogram.add(latencyNs);
     for (let stage = 0; stage < tally.stagesNs.length; stage++)
       tally.stagesNs[stage]! += trace.spentNs[stage]!;
   }
@@ -68,6 +85,11 @@ export class Window {
     for (const name of Object.keys(counters) as (keyof Counters)[])
       counters[name] -= this.#countersBefore[name];
     return counters;
+  }
+
+  /** Undefined if the host has completed none of the group's I/Os. */
+  tallyOf(group: number, host: number): HostTally | undefined {
+    return this.#groups.get(group)?.hosts[host];
   }
 
   figuresOf(group: number): GroupFigures {

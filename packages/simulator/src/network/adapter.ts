@@ -1,13 +1,16 @@
 import type { Random } from "@nvmeof/wire";
 import type { Machine } from "../hardware/cpu.js";
 import { FETCH_NS, PcieLink } from "../hardware/pcie-link.js";
-import { type Frame, type Port, Priority, type Receiver } from "./port.js";
+import type { Place } from "../measure/gauges.js";
+import { ownerOf, type PortPart } from "../topology/parts.js";
+import { drop, type Frame, type Port, Priority, type Receiver } from "./port.js";
 
 /** A network adapter with one port, in a slot of its own. */
 export class Adapter implements Receiver {
   readonly delayNs: number;
   readonly machine: Machine;
   readonly address: number;
+  readonly place: Place;
   port!: Port;
   /** Sees each storage frame as it leaves for the wire or comes off it. */
   tap: ((frame: Frame) => void) | undefined;
@@ -16,13 +19,18 @@ export class Adapter implements Receiver {
   readonly #random: Random;
 
   /** The whole path's random loss strikes here, so a lost frame has still used every link. */
-  constructor(machine: Machine, address: number, lossChance: number) {
+  constructor(machine: Machine, part: PortPart, lossChance: number) {
     this.machine = machine;
     this.delayNs = machine.world.profiles.adapter.latencyNs;
-    this.address = address;
-    this.#slot = new PcieLink(machine.scenario, machine.world.gauges, "adapter");
+    this.address = part.address;
+    this.place = { name: part.name, owner: ownerOf(part) };
+    this.#slot = new PcieLink(machine.scenario, machine.world.gauges, "adapter", this.place);
     this.#lossChance = lossChance;
     this.#random = machine.world.newRandom();
+  }
+
+  get isCabled(): boolean {
+    return (this.port as Port | undefined) !== undefined;
   }
 
   /** From a doorbell until the first byte can go on the wire. */
@@ -46,8 +54,7 @@ export class Adapter implements Receiver {
     const { world } = this.machine;
     if (frame.priority === Priority.background) return;
     if (this.#lossChance > 0 && this.#random.fraction() < this.#lossChance) {
-      world.counters.drops++;
-      frame.holder?.release(frame);
+      drop(world, frame);
       return;
     }
     this.tap?.(frame);

@@ -1,15 +1,14 @@
 import { Fifo } from "@nvmeof/wire";
-import { Holdups } from "../measure/gauges.js";
+import { Holdups, type Place } from "../measure/gauges.js";
+import type { LinkScenario } from "../scenario.js";
 import type { World } from "../world.js";
 import type { Medium } from "./network.js";
-import { type Allowance, type Frame, Port } from "./port.js";
+import { type Allowance, drop, type Frame, Port } from "./port.js";
 
 /** A fabric in which a frame is sent only when the far end of the link has room for it. */
-export interface CreditSettings {
-  /** The data rate, after any encoding. */
-  readonly gbps: number;
-  /** What the receiver of each link has room for. */
-  readonly credits: number;
+export interface CreditSettings extends Pick<Medium, "name" | "rerouteNs" | "spread"> {
+  /** What the receiver of each of a link's cables has room for. */
+  readonly creditsOf: (link: LinkScenario) => number;
   readonly costOf: (frame: Frame) => number;
   /** From a frame's first bit going into a switch until it can come out. */
   readonly forwardingNs: number;
@@ -27,12 +26,18 @@ class Credits implements Allowance {
   #onReturn: (() => void) | undefined;
   #isStalled = false;
 
-  constructor(world: World, credits: number, costOf: (frame: Frame) => number, returnNs: number) {
+  constructor(
+    world: World,
+    credits: number,
+    costOf: (frame: Frame) => number,
+    returnNs: number,
+    place: Place,
+  ) {
     this.#world = world;
     this.#available = credits;
     this.#costOf = costOf;
     this.#returnNs = returnNs;
-    this.#stalls = world.gauges.add("credits", new Holdups(world));
+    this.#stalls = world.gauges.add("credits", new Holdups(world), place);
   }
 
   take(frame: Frame, retry: () => void): boolean {
@@ -80,23 +85,23 @@ class Credits implements Allowance {
 
 /** Links with credits, and switches that cut through. Congestion never drops a frame here. */
 export function creditMedium(world: World, settings: CreditSettings): Medium {
-  const { credits, costOf, forwardingNs } = settings;
+  const { creditsOf, costOf, forwardingNs, ...common } = settings;
   return {
-    gbps: settings.gbps,
-    targetGbps: settings.gbps,
-    newPort: (gbps, propagationNs, cables) =>
-      new Port(world, {
-        gbps,
-        propagationNs,
-        storageShare: 1,
-        allowance: new Credits(world, credits * cables, costOf, propagationNs),
-      }),
+    ...common,
+    newPort({ gbps, cables, propagationNs, place, settings: own }) {
+      const allowance = new Credits(world, creditsOf(own) * cables, costOf, propagationNs, place);
+      return new Port(world, { gbps, propagationNs, place, storageShare: 1, allowance });
+    },
     newSwitch: (routes) => ({
       plugIn(incoming) {
         incoming.receiver = {
           delayNs: forwardingNs,
           cutsThrough: true,
-          receive: (frame) => routes.portFor(frame).send(frame),
+          receive(frame) {
+            const port = routes(frame);
+            if (port) port.send(frame);
+            else drop(world, frame);
+          },
         };
       },
     }),

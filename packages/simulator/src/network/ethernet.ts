@@ -1,10 +1,12 @@
-import { UsageError } from "@nvmeof/wire";
+import { NS_PER_MS, UsageError } from "@nvmeof/wire";
 import { exponential } from "../distributions.js";
-import type { Machine } from "../hardware/cpu.js";
+import { ETHERNET } from "../profiles.js";
 import type { Scenario } from "../scenario.js";
+import { isHost, isPort } from "../topology/parts.js";
 import type { World } from "../world.js";
-import { type Medium, Network } from "./network.js";
+import { type Grounds, type Medium, Network } from "./network.js";
 import { type Frame, Port, Priority } from "./port.js";
+import { byFlow } from "./routing.js";
 import { ETHERNET_OVERHEAD_BYTES, Switch } from "./switch.js";
 
 /** Background frames that may wait at a port. Its senders are taken to back off beyond that. */
@@ -16,51 +18,72 @@ export function checkUnrouted(name: string, { path }: Scenario): void {
   throw new UsageError(`${name} has no IP header, so it cannot cross a router (path.routed=true)`);
 }
 
-function ethernetMedium(world: World, settings: Scenario["ethernet"]): Medium {
-  const { gbps, targetGbps, storageShare } = settings;
+function ethernetMedium(world: World, settings: Scenario["ethernet"], made: Switch[]): Medium {
+  const { storageShare } = settings;
   return {
-    gbps,
-    targetGbps,
-    newPort: (linkGbps, propagationNs) =>
-      new Port(world, { gbps: linkGbps, propagationNs, storageShare }),
-    newSwitch: (routes) => new Switch(world, settings, routes),
+    name: "ethernet",
+    rerouteNs: ETHERNET.rerouteMs * NS_PER_MS,
+    spread: byFlow,
+    newPort({ gbps, propagationNs, place, settings: { bufferMiB } }) {
+      const bufferBytes = bufferMiB && bufferMiB * 2 ** 20;
+      return new Port(world, { gbps, propagationNs, place, storageShare, bufferBytes });
+    },
+    newSwitch(routes) {
+      made.push(new Switch(world, settings, routes));
+      return made.at(-1)!;
+    },
   };
 }
 
 /** A network that storage shares with other traffic. */
 export class Ethernet extends Network {
-  readonly #world: World;
-  readonly #scenario: Scenario;
+  readonly #grounds: Grounds;
+  readonly #switches: readonly Switch[];
 
-  constructor(world: World, scenario: Scenario, hosts: readonly Machine[], target: Machine) {
-    super(scenario, ethernetMedium(world, scenario.ethernet), hosts, target);
-    this.#world = world;
-    this.#scenario = scenario;
+  constructor(grounds: Grounds, lossChance?: number) {
+    const switches: Switch[] = [];
+    super(grounds, ethernetMedium(grounds.world, grounds.scenario.ethernet, switches), lossChance);
+    this.#grounds = grounds;
+    this.#switches = switches;
+    for (const each of switches) each.divideBuffer();
   }
 
-  /** Other traffic, at random times, on the target's links. It goes no further than one link. */
-  startBackground(): void {
-    const { backgroundGbps, mtu } = this.#scenario.ethernet;
+  /** With PFC: the buffer with which the neediest switch could not lose a frame. */
+  findings(): { bufferBytesForPfc?: number; switchesWithoutPfc?: number } {
+    const switches = this.#switches;
+    if (!this.#grounds.scenario.ethernet.pfc || switches.length === 0) return {};
+    const lossy = switches.filter(({ hasPfc }) => !hasPfc).length;
+    return {
+      bufferBytesForPfc: Math.ceil(Math.max(...switches.map((each) => each.neededBytes))),
+      ...(lossy > 0 && { switchesWithoutPfc: lossy }),
+    };
+  }
+
+  /** Other traffic, at random times, on each target's links. It goes no further than one link. */
+  override start(): void {
+    super.start();
+    const { world, scenario } = this.#grounds;
+    const { backgroundGbps, mtu } = scenario.ethernet;
     if (backgroundGbps === 0) return;
     const wireBytes = mtu + ETHERNET_OVERHEAD_BYTES;
-    const meanGapNs = (wireBytes * 8 * this.targets.length) / backgroundGbps;
+    const meanGapNs = (wireBytes * 8 * scenario.target.ports) / backgroundGbps;
     const frame: Frame = {
-      wireBytes,
-      priority: Priority.background,
-      address: -1,
-      isEcnCapable: false,
-      isMarked: false,
-      holder: undefined,
+      ...{ wireBytes, priority: Priority.background, address: -1, flow: 0 },
+      ...{ isEcnCapable: false, isMarked: false, holder: undefined },
       deliver: () => undefined,
     };
-    for (const port of this.targetLinks) {
-      const random = this.#world.newRandom();
-      const arrive = (): void => {
-        if (port.queuedBytes[Priority.background]! < MAX_BACKGROUND_FRAMES * wireBytes)
-          port.send(frame);
-        this.#world.schedule(meanGapNs * exponential(random), arrive);
-      };
-      arrive();
+    for (const [{ ends }, ports] of this.ports) {
+      if (!ends.some((end) => isPort(end) && !isHost(end.machine))) continue;
+      for (const port of ports) {
+        const random = world.newRandom();
+        const arrive = (): void => {
+          if (port.queuedBytes[Priority.background]! < MAX_BACKGROUND_FRAMES * wireBytes)
+            port.send(frame);
+          const next = (): void => world.schedule(meanGapNs * exponential(random), arrive);
+          world.jobClock.whenRunning(next);
+        };
+        arrive();
+      }
     }
   }
 }

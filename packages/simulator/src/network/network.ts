@@ -1,18 +1,43 @@
-import { UsageError } from "@nvmeof/wire";
-import type { Machine } from "../hardware/cpu.js";
+import { NS_PER_MS } from "@nvmeof/wire";
+import { Machine } from "../hardware/cpu.js";
+import type { Place } from "../measure/gauges.js";
 import { FIBRE, PCIE } from "../profiles.js";
-import type { Scenario } from "../scenario.js";
+import type { LinkScenario, Scenario } from "../scenario.js";
+import { isDown } from "../topology/events.js";
+import {
+  type ControllerPart,
+  isHost,
+  isPort,
+  type LinkPart,
+  type MediumName,
+  ownerOf,
+  type Part,
+  type PathPart,
+  type Portal,
+  type PortPart,
+  type Rate,
+  type SwitchPart,
+  type Topology,
+} from "../topology/parts.js";
+import type { World } from "../world.js";
 import { Adapter } from "./adapter.js";
 import type { Port } from "./port.js";
-import { Routes } from "./routes.js";
+import { type Routes, Routing, type Spread } from "./routing.js";
+
+/** One link, as either of its directions needs to know it. */
+export interface Cable extends Rate {
+  readonly propagationNs: number;
+  readonly place: Place;
+  readonly settings: LinkScenario;
+}
 
 /** What a network's links and switches are made of. */
 export interface Medium {
-  /** The data rates of a host's link and of a target's. */
-  readonly gbps: number;
-  readonly targetGbps: number;
-  /** One direction of a link. Between switches, it stands for several `cables`. */
-  newPort(gbps: number, propagationNs: number, cables: number): Port;
+  readonly name: MediumName;
+  /** From a link's failure or return until every switch routes by it. */
+  readonly rerouteNs: number;
+  readonly spread: Spread;
+  newPort(cable: Cable): Port;
   newSwitch(routes: Routes): Junction;
 }
 
@@ -21,93 +46,143 @@ export interface Junction {
   plugIn(incoming: Port, outgoing: Port): void;
 }
 
-export function checkCabling({ host, target, path }: Scenario): void {
-  if (path.switches > 0 || host.count === target.ports) return;
-  throw new UsageError(
-    `with path.switches=0, each host needs a target port of its own; set target.ports=${host.count}`,
-  );
+/** What a network is built for. */
+export interface Grounds {
+  readonly world: World;
+  readonly scenario: Scenario;
+  readonly topology: Topology;
+  /** In the order of the topology's. */
+  readonly hosts: readonly Machine[];
 }
 
-/** One way, over one link. The path's length is shared equally among its links. */
-export function linkDelayNs({ path }: Scenario): number {
-  return (path.metres * FIBRE.nsPerMetre) / (path.switches + 1);
-}
-
-/** The hosts on the first of a row of switches, and the target's ports on the last. */
+/** A topology, built of one medium. It also has the targets' controllers. */
 export class Network {
-  readonly hosts: readonly Adapter[];
-  readonly targets: readonly Adapter[];
-  /** Both directions of each of the target's links. */
-  protected readonly targetLinks: Port[] = [];
+  readonly controllers = new Map<ControllerPart, Machine>();
+  /** By address. */
+  readonly adapters: readonly Adapter[];
+  readonly rerouteNs: number;
+  /** Told of each adapter whose link has just failed or come back. */
+  onCarrierChange: ((adapter: Adapter) => void) | undefined;
+  /** Told when the switches have learnt of a change. */
+  onReroute: (() => void) | undefined;
+  /** Both directions of each link. */
+  protected readonly ports = new Map<LinkPart, readonly Port[]>();
+  readonly #world: World;
   readonly #medium: Medium;
-  readonly #propagationNs: number;
+  /** Undefined where hosts are cabled straight to targets. */
+  readonly #routing: Routing | undefined;
+  #failed: ReadonlySet<Part> = new Set();
 
-  constructor(scenario: Scenario, medium: Medium, hosts: readonly Machine[], target: Machine) {
-    const { path } = scenario;
+  /** `lossChance` is that of the whole path. */
+  constructor(grounds: Grounds, medium: Medium, lossChance = grounds.scenario.path.loss) {
+    const { world, scenario, topology, hosts } = grounds;
+    const { rerouteMs } = scenario.path;
+    this.#world = world;
     this.#medium = medium;
-    this.#propagationNs = linkDelayNs(scenario);
-    this.hosts = hosts.map((host, index) => new Adapter(host, index, path.loss));
-    this.targets = Array.from(
-      { length: scenario.target.ports },
-      (_, index) => new Adapter(target, hosts.length + index, path.loss),
-    );
-    if (path.switches === 0) this.#cableDirectly();
-    else this.#cableThrough(path.switches);
-  }
-
-  /** The frames of this size that a link with credits must allow, to be kept busy. */
-  framesToFillLink(wireBytes: number): number {
-    const { delayNs } = this.hosts[0]!;
-    const loopNs = 2 * this.#propagationNs + delayNs + PCIE.crossingNs;
-    // Besides, one is being sent, and one is being written to memory.
-    return Math.ceil((loopNs * this.#medium.gbps) / 8 / wireBytes) + 2;
-  }
-
-  #newPort(gbps: number, cables = 1): Port {
-    return this.#medium.newPort(gbps * cables, this.#propagationNs, cables);
-  }
-
-  #cableDirectly(): void {
-    const { gbps, targetGbps } = this.#medium;
-    this.hosts.forEach((host, index) => {
-      const target = this.targets[index]!;
-      for (const [from, to] of [
-        [host, target],
-        [target, host],
-      ] as const) {
-        from.port = this.#newPort(Math.min(gbps, targetGbps));
-        from.port.receiver = to;
-        this.targetLinks.push(from.port);
-      }
-    });
-  }
-
-  #cableThrough(count: number): void {
-    const { gbps, targetGbps } = this.#medium;
-    const row = Array.from({ length: count }, () => {
-      const routes = new Routes(this.hosts.length);
-      return { routes, junction: this.#medium.newSwitch(routes) };
-    });
-    /** Returns the switch's port toward the adapter. */
-    const attach = (adapter: Adapter, to: (typeof row)[number], linkGbps: number): Port => {
-      const down = this.#newPort(linkGbps);
-      down.receiver = adapter;
-      adapter.port = this.#newPort(linkGbps);
-      to.junction.plugIn(adapter.port, down);
-      to.routes.local.set(adapter.address, down);
-      return down;
-    };
-    for (const host of this.hosts) attach(host, row[0]!, gbps);
-    for (const target of this.targets) {
-      this.targetLinks.push(attach(target, row.at(-1)!, targetGbps), target.port);
+    this.rerouteNs = rerouteMs === undefined ? medium.rerouteNs : rerouteMs * NS_PER_MS;
+    for (const part of topology.targets.flatMap(({ controllers }) => controllers)) {
+      const hardware = { ...scenario.target, cores: part.cores };
+      const place = { name: part.name, owner: part.target.name };
+      this.controllers.set(part, new Machine(world, "target", hardware, place));
     }
-    // The links between switches can carry all that the target can.
-    row.slice(1).forEach((far, index) => {
-      const near = row[index]!;
-      const out = (near.routes.towardTarget = this.#newPort(targetGbps, this.targets.length));
-      const back = (far.routes.towardHosts = this.#newPort(targetGbps, this.targets.length));
-      far.junction.plugIn(out, back);
-      near.junction.plugIn(back, out);
+    this.adapters = topology.ports.map((port) => {
+      const { machine } = port;
+      const home = isHost(machine) ? hosts[machine.index]! : this.controllers.get(machine)!;
+      return new Adapter(home, port, lossChance);
+    });
+    const routing = new Routing(world, topology, medium.spread);
+    if (topology.switches.length > 0) this.#routing = routing;
+    const junctions = new Map(
+      topology.switches.map((part) => [part, medium.newSwitch(routing.routesOf(part))]),
+    );
+    for (const link of topology.links) this.#lay(link, junctions);
+  }
+
+  adapterOf({ address }: PortPart): Adapter {
+    return this.adapters[address]!;
+  }
+
+  /** The hosts have connected. A first connection is not retried, so links lose nothing until now. */
+  start(): void {
+    for (const [{ settings }, ports] of this.ports) {
+      if (settings.loss) for (const port of ports) port.startLosing(settings.loss);
+    }
+  }
+
+  hasFailed(part: Part): boolean {
+    return this.#failed.has(part);
+  }
+
+  /** From now on, just these parts are out of order. */
+  setFailed(failed: ReadonlySet<Part>): void {
+    const down = new Set([...this.ports.keys()].filter((link) => isDown(link, failed)));
+    const changed = [...this.ports].filter(([link, [port]]) => port!.isDown !== down.has(link));
+    this.#failed = failed;
+    for (const [link, ports] of changed) for (const port of ports) port.setDown(down.has(link));
+    for (const end of changed.flatMap(([{ ends }]) => ends.filter(isPort))) {
+      this.onCarrierChange?.(this.adapterOf(end));
+    }
+    this.#world.schedule(this.rerouteNs, () => {
+      this.#routing?.learn(down);
+      this.onReroute?.();
+    });
+  }
+
+  /** Whether the switches of two adapters know a way to each other. */
+  connects(one: Adapter, other: Adapter): boolean {
+    return this.#routing?.connects(one.address, other.address) ?? true;
+  }
+
+  /** The adapters at the path's far end that its frames can get to. */
+  reachedBy({ port, portal }: PathPart): Adapter[] {
+    const near = this.adapterOf(port);
+    if (near.port.isDown) return [];
+    return this.adaptersOf(portal).filter((far) => !far.port.isDown && this.connects(near, far));
+  }
+
+  /** The adapter for the `turn`th connection to a portal. As in a bond, one that is down is passed over. */
+  farEndOf(path: PathPart, turn: number): Adapter {
+    const reached = this.reachedBy(path);
+    const choices = reached.length > 0 ? reached : this.adaptersOf(path.portal);
+    return choices[turn % choices.length]!;
+  }
+
+  adaptersOf({ ports }: Portal): Adapter[] {
+    return ports.map((port) => this.adapterOf(port));
+  }
+
+  /** The frames of this size that the neediest link must allow on each cable, to be kept busy. */
+  framesToFillLink(wireBytes: number): number {
+    const { delayNs } = this.adapters[0]!;
+    let most = 0;
+    for (const { metres, rates } of this.ports.keys()) {
+      const { gbps, cables } = rates[this.#medium.name];
+      const loopNs = 2 * metres * FIBRE.nsPerMetre + delayNs + PCIE.crossingNs;
+      most = Math.max(most, Math.ceil((loopNs * gbps) / cables / 8 / wireBytes));
+    }
+    // Besides, one is being sent, and one is being written to memory.
+    return most + 2;
+  }
+
+  #lay(link: LinkPart, junctions: ReadonlyMap<SwitchPart, Junction>): void {
+    const { name, ends, metres, rates, settings } = link;
+    const [port] = ends.filter(isPort);
+    const owner = port ? ownerOf(port) : ends.find((end) => !isPort(end) && end.isLeaf)?.name;
+    const cable: Cable = {
+      ...rates[this.#medium.name],
+      ...{ propagationNs: metres * FIBRE.nsPerMetre, place: { name, owner }, settings },
+    };
+    const fromEach = ends.map(() => this.#medium.newPort(cable));
+    this.ports.set(link, fromEach);
+    ends.forEach((end, side) => {
+      const [outgoing, incoming] = [fromEach[side]!, fromEach[1 - side]!];
+      if (isPort(end)) {
+        incoming.receiver = this.adapterOf(end);
+        this.adapterOf(end).port = outgoing;
+      } else {
+        junctions.get(end)!.plugIn(incoming, outgoing);
+        this.#routing!.addExit(end, link, outgoing);
+      }
     });
   }
 }

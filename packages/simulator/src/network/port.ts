@@ -1,5 +1,5 @@
-import { Fifo } from "@nvmeof/wire";
-import type { Gauge } from "../measure/gauges.js";
+import { Fifo, type Random } from "@nvmeof/wire";
+import type { Gauge, Place } from "../measure/gauges.js";
 import type { World } from "../world.js";
 
 export const Priority = { storage: 0, background: 1 } as const;
@@ -11,6 +11,8 @@ export interface Frame {
   readonly priority: Priority;
   /** The adapter that it is for. */
   readonly address: number;
+  /** A digest of the header fields by which a switch chooses among equal routes. */
+  readonly flow: number;
   readonly isEcnCapable: boolean;
   isMarked: boolean;
   /** Told, and then forgotten, when the frame leaves the queue that it is in. */
@@ -36,6 +38,17 @@ export interface LinkSettings {
   /** ETS: what storage is sure of when both priorities have frames waiting. */
   readonly storageShare: number;
   readonly allowance?: Allowance;
+  /** Where the link has a buffer of its own at each end, in place of a share of the switch's. */
+  readonly bufferBytes?: number;
+  readonly place: Place;
+}
+
+/** Ends a frame's way before it has arrived. */
+export function drop(world: World, frame: Frame): void {
+  if (frame.priority === Priority.storage) world.counters.drops++;
+  const { holder } = frame;
+  frame.holder = undefined;
+  holder?.release(frame);
 }
 
 /** Where a link ends. */
@@ -61,14 +74,38 @@ export class Port implements Gauge {
   #freeAtNs = 0;
   #turnIsDue = false;
   #isPaused = false;
+  #isDown = false;
+  #loss: { readonly chance: number; readonly random: Random } | undefined;
 
   constructor(world: World, link: LinkSettings) {
     this.#world = world;
     this.link = link;
-    world.gauges.add("link", this);
+    world.gauges.add("link", this, link.place);
+  }
+
+  get isDown(): boolean {
+    return this.#isDown;
+  }
+
+  /** A link that fails loses what waits for it and what is on it. */
+  setDown(isDown: boolean): void {
+    this.#isDown = isDown;
+    if (!isDown) return;
+    this.queuedBytes.fill(0);
+    this.#background.takeAll();
+    for (const frame of this.#storage.takeAll()) drop(this.#world, frame);
+  }
+
+  /** From now on, each frame has this chance of being lost at the link's far end. */
+  startLosing(chance: number): void {
+    this.#loss = { chance, random: this.#world.newRandom() };
   }
 
   send(frame: Frame): void {
+    if (this.#isDown) {
+      drop(this.#world, frame);
+      return;
+    }
     (frame.priority === Priority.storage ? this.#storage : this.#background).push(frame);
     this.queuedBytes[frame.priority]! += frame.wireBytes;
     this.#proceed();
@@ -122,7 +159,11 @@ export class Port implements Gauge {
     this.#proceed();
   }
 
-  readonly #arrive = (frame: Frame): void => this.receiver.receive(frame);
+  readonly #arrive = (frame: Frame): void => {
+    const loss = this.#loss;
+    if (this.#isDown || (loss && loss.random.fraction() < loss.chance)) drop(this.#world, frame);
+    else this.receiver.receive(frame);
+  };
 
   #pick(): Frame {
     const storage = this.#storage;

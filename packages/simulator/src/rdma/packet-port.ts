@@ -14,7 +14,7 @@ import {
   type PacketSource,
   ROCE_UDP_PORT,
 } from "@nvmeof/rdma";
-import type { SocketAddress } from "@nvmeof/wire";
+import { mix32, type SocketAddress } from "@nvmeof/wire";
 import type { Holdups } from "../measure/gauges.js";
 import type { Trace } from "../measure/trace.js";
 import type { Adapter } from "../network/adapter.js";
@@ -57,6 +57,13 @@ export class PacketFrame implements Frame {
     this.address = to.adapter.address;
     this.wireBytes = packetBytes(packet) + from.network.overheadBytes;
     this.isEcnCapable = from.network.usesEcn && packet.payloadBytes > 0;
+  }
+
+  /** RoCEv2 has a UDP source port for each queue pair. RoCEv1 has only its addresses to tell by. */
+  get flow(): number {
+    const { adapter, network } = this.from;
+    const queuePair = network.framing === "roce-v2" ? destinationQpOf(this.packet) : 0;
+    return mix32(queuePair) + adapter.address * 0x10000 + this.address;
   }
 
   deliver(): void {

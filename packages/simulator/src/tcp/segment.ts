@@ -28,6 +28,8 @@ export interface Acknowledgment {
 /** The end of a connection to which segments go. */
 export interface Destination {
   readonly address: number;
+  /** A digest of the connection's addresses and ports. */
+  readonly flow: number;
   readonly usesEcn: boolean;
   arrive(segment: Segment): void;
 }
@@ -61,6 +63,10 @@ export class Segment implements Frame, Range {
     this.address = to.address;
     this.wireBytes = ETHERNET_OVERHEAD_BYTES + HEADER_BYTES + end - start;
     this.isEcnCapable = to.usesEcn && end > start;
+  }
+
+  get flow(): number {
+    return this.to.flow;
   }
 
   deliver(): void {

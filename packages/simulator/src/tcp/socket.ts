@@ -2,6 +2,7 @@ import {
   Alarm,
   type ByteStream,
   Fifo,
+  mix32,
   type Payload,
   payloadOf,
   type SocketAddress,
@@ -33,6 +34,7 @@ export class Socket implements ByteStream, Destination, Holder {
   readonly usesEcn: boolean;
   readonly outgoing = new SendBuffer();
   peer!: Socket;
+  flow = 0;
   readonly #context: TcpContext;
   readonly #world: World;
   readonly #place: SocketPlace;
@@ -61,6 +63,7 @@ export class Socket implements ByteStream, Destination, Holder {
     const [near, far] = [new Socket(context, client), new Socket(context, server)];
     near.peer = far;
     far.peer = near;
+    near.flow = far.flow = mix32(mix32(client.address.port) + near.address * 0x10000 + far.address);
     near.#state = "opening";
     near.#sendSoon();
     return near;

@@ -2,14 +2,18 @@
 
 import { DEFAULT_INFINIBAND, type Framing, FRAMING_OVERHEAD_BYTES, PATH_MTUS } from "@nvmeof/rdma";
 import { NS_PER_MS } from "@nvmeof/wire";
-import { Machine } from "../hardware/cpu.js";
 import { Holdups } from "../measure/gauges.js";
 import { creditMedium } from "../network/credits.js";
 import { checkUnrouted, Ethernet } from "../network/ethernet.js";
-import { checkCabling, linkDelayNs, Network } from "../network/network.js";
+import { Network } from "../network/network.js";
+import { byDestination } from "../network/routing.js";
 import { ETHERNET_OVERHEAD_BYTES } from "../network/switch.js";
-import { INFINIBAND, RDMA_ENGINE } from "../profiles.js";
+import { FIBRE, INFINIBAND, RDMA_ENGINE } from "../profiles.js";
 import { PacketFrame, type PacketNetwork, PacketPort } from "../rdma/packet-port.js";
+import { switchesOnPath } from "../topology/cabling.js";
+import type { MediumName } from "../topology/parts.js";
+import { longestMetresOf } from "../topology/topology.js";
+import { busyQueuesOf, portNumberOf } from "./queue-ends.js";
 import { adapterMemory, rdmaTestbed } from "./rdma.js";
 import { type ModelledTransport, type Site, tapHosts, type Testbed } from "./testbed.js";
 
@@ -29,11 +33,14 @@ interface Link extends Pick<PacketNetwork, "framing" | "overheadBytes" | "usesEc
   readonly queueNs: number;
 }
 
+const slowestGbpsOf = ({ topology }: Site, medium: MediumName): number =>
+  topology.links.reduce((least, { rates }) => Math.min(least, rates[medium].gbps), Infinity);
+
 function testbedOn(site: Site, network: Network, { pathMtu, queueNs, ...link }: Link): Testbed {
-  const { world, scenario } = site;
-  const { switches } = scenario.path;
+  const { world, scenario, topology } = site;
   // Whoever runs a long or slow path raises the timeout well above its worst round trip.
-  const worstNs = 2 * linkDelayNs(scenario) * (switches + 1) + queueNs * switches;
+  const worstNs =
+    2 * longestMetresOf(topology) * FIBRE.nsPerMetre + queueNs * switchesOnPath(scenario);
   const ackTimeoutNs = Math.max(scenario.rdma.ackTimeoutMs * NS_PER_MS, 3 * worstNs);
   const shared: PacketNetwork = {
     ...link,
@@ -46,19 +53,23 @@ function testbedOn(site: Site, network: Network, { pathMtu, queueNs, ...link }: 
       maxAckTimeoutNs: Math.max(RDMA_ENGINE.maxAckTimeoutMs * NS_PER_MS, ackTimeoutNs),
       maxConnections: Infinity,
     },
-    byLoss: world.gauges.add("loss", new Holdups(world, site.hosts.length * site.queuesPerHost)),
+    byLoss: world.gauges.add("loss", new Holdups(world, busyQueuesOf(site))),
     ports: new Map(),
   };
-  const ports = [...network.hosts, ...network.targets].map((each) => new PacketPort(shared, each));
+  const ports = network.adapters.map((each) =>
+    each.isCabled ? new PacketPort(shared, each) : undefined,
+  );
   tapHosts(site, network, (frame) => (frame instanceof PacketFrame ? frame.encode() : undefined));
   return rdmaTestbed(site, {
     scheme: link.framing === "infiniband" ? "ib" : "roce",
     provider: link.framing,
     network,
-    listen(port, acceptorAt) {
-      const stops = network.targets.map((adapter) =>
-        ports[adapter.address]!.provider.listen(port, acceptorAt(adapter)),
-      );
+    listen(portal, acceptorAt) {
+      const stops = network
+        .adaptersOf(portal)
+        .map((adapter) =>
+          ports[adapter.address]!.provider.listen(portNumberOf(portal), acceptorAt(adapter)),
+        );
       return () => stops.forEach((stop) => stop());
     },
     connector: ({ near, far }, port) =>
@@ -67,11 +78,10 @@ function testbedOn(site: Site, network: Network, { pathMtu, queueNs, ...link }: 
 }
 
 function onEthernet(site: Site, framing: Framing): Testbed {
-  const { world, scenario } = site;
-  const target = new Machine(world, "target", scenario.target);
-  const network = new Ethernet(world, scenario, site.hosts, target);
+  const { scenario } = site;
+  const network = new Ethernet(site);
   const wrappingBytes = FRAMING_OVERHEAD_BYTES[framing] - ETHERNET_HEADER_BYTES;
-  const { gbps, targetGbps, bufferMiB, ecn, mtu: frameMtu } = scenario.ethernet;
+  const { bufferMiB, ecn, mtu: frameMtu } = scenario.ethernet;
   const roomBytes = frameMtu - wrappingBytes - LONGEST_HEADER_BYTES;
   return {
     ...testbedOn(site, network, {
@@ -80,32 +90,34 @@ function onEthernet(site: Site, framing: Framing): Testbed {
       // The ECN bits are in the IP header.
       usesEcn: ecn && framing === "roce-v2",
       pathMtu: PATH_MTUS.findLast((mtu) => mtu <= roomBytes)!,
-      queueNs: (bufferMiB * 2 ** 20 * 8) / Math.min(gbps, targetGbps),
+      queueNs: (bufferMiB * 2 ** 20 * 8) / slowestGbpsOf(site, "ethernet"),
     }),
-    onConnected: () => network.startBackground(),
-    findings: () => adapterMemory(site, RDMA_ENGINE.contextBytes),
+    findings: () => ({ ...network.findings(), ...adapterMemory(site, RDMA_ENGINE.contextBytes) }),
   };
 }
 
 function native(site: Site): Testbed {
   const { world, scenario } = site;
-  const { gbps, bufferKiB } = scenario.infiniband;
+  const { bufferKiB } = scenario.infiniband;
   const creditsFor = (bytes: number): number => Math.ceil(bytes / CREDIT_BYTES);
   const medium = creditMedium(world, {
-    gbps,
-    credits: creditsFor(bufferKiB * 1024),
+    name: "infiniband",
+    rerouteNs: INFINIBAND.rerouteMs * NS_PER_MS,
+    spread: byDestination,
+    creditsOf: ({ credits, bufferMiB = bufferKiB / 1024 }) =>
+      // With fewer, the largest packet could never be sent.
+      Math.max(credits ?? creditsFor(bufferMiB * 2 ** 20), creditsFor(2 * LARGEST_MTU)),
     costOf: ({ wireBytes }) => creditsFor(wireBytes),
     forwardingNs: INFINIBAND.forwardingNs,
   });
-  const target = new Machine(world, "target", scenario.target);
-  const network = new Network(scenario, medium, site.hosts, target);
+  const network = new Network(site, medium);
   const overheadBytes = FRAMING_OVERHEAD_BYTES.infiniband + DELIMITER_BYTES;
   const link = {
     framing: "infiniband",
     overheadBytes,
     usesEcn: false,
     pathMtu: LARGEST_MTU,
-    queueNs: (site.hosts.length * bufferKiB * 1024 * 8) / gbps,
+    queueNs: (site.hosts.length * bufferKiB * 1024 * 8) / slowestGbpsOf(site, "infiniband"),
   } as const;
   return {
     ...testbedOn(site, network, link),
@@ -119,19 +131,12 @@ function native(site: Site): Testbed {
 }
 
 export const roce: ModelledTransport = {
-  check: checkCabling,
   build: (site) => onEthernet(site, "roce-v2"),
 };
 
 export const roceV1: ModelledTransport = {
-  check(scenario) {
-    checkCabling(scenario);
-    checkUnrouted("RoCEv1", scenario);
-  },
+  check: (scenario) => checkUnrouted("RoCEv1", scenario),
   build: (site) => onEthernet(site, "roce-v1"),
 };
 
-export const ib: ModelledTransport = {
-  check: checkCabling,
-  build: native,
-};
+export const ib: ModelledTransport = { build: native };

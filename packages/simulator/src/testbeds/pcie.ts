@@ -20,7 +20,7 @@ const atOnce: StoreTiming = (_kind, _place, _offset, _length, done) => done();
 export function localHost(site: Site, host: Machine): HostEnd {
   const { world, scenario } = site;
   const { driveSubmitNs, driveCompleteNs } = host.stack;
-  const drives = DriveArray.of(world, scenario.ssd);
+  const drives = DriveArray.of(world, scenario.ssd, host.place.name);
   const memory = new Uint8Array(site.hostMemoryBytes);
   const registers = new Map<number, number>();
   let device: BusDevice;
@@ -44,8 +44,11 @@ export function localHost(site: Site, host: Machine): HostEnd {
   };
   return {
     driver: plainDriver(driveSubmitNs, 0),
-    timing: drives ? driveTiming(world, drives, Stage.host) : atOnce,
-    bus: { host: hostEnd, device: deviceEnd },
+    drives: {
+      timing: drives ? driveTiming(world, drives, Stage.host) : atOnce,
+      host: hostEnd,
+      device: deviceEnd,
+    },
   };
 }
 

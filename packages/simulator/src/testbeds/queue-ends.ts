@@ -1,8 +1,10 @@
+import { DEFAULT_PORT } from "@nvmeof/config";
 import type { MessageTransport } from "@nvmeof/nvme";
 import type { SocketAddress } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
 import type { Adapter } from "../network/adapter.js";
 import type { Network } from "../network/network.js";
+import { isOptimized, type PathPart, type Portal } from "../topology/parts.js";
 import { coreOfQueue, type Site } from "./testbed.js";
 
 /** Where one end of a queue's connection lives. */
@@ -17,19 +19,48 @@ export interface QueueEnds {
   readonly far: QueueEnd;
 }
 
-/** All hosts' I/O queues, host after host, are dealt out to the target's cores and ports. */
-export function queueEnds(
-  { scenario, queuesPerHost }: Site,
-  { hosts, targets }: Network,
-  host: number,
-  qid: number,
-): QueueEnds {
-  const place = host * queuesPerHost + Math.max(qid - 1, 0);
-  const near = hosts[host]!;
-  const far = targets[scenario.path.switches === 0 ? host : place % targets.length]!;
-  return {
-    near: { adapter: near, core: coreOfQueue(near.machine, qid) },
-    far: { adapter: far, core: far.machine.core(place) },
+/** Each portal has a port number of its own. */
+export const portNumberOf = ({ index }: Portal): number => DEFAULT_PORT + index;
+
+/** The I/O queues that carry the load while nothing has failed. */
+export function busyQueuesOf({ topology, queueCounts }: Site): number {
+  const { paths } = topology;
+  return paths.reduce(
+    (sum, path) => sum + (isOptimized(path) ? queueCounts[path.host.index]! : 0),
+    0,
+  );
+}
+
+/**
+ * Deals the I/O queues out to each controller's cores and to each portal's ports, path after path.
+ * The optimized paths come first, so that the load is even while the others are idle.
+ */
+export function queueDealer(
+  site: Site,
+  network: Network,
+): (path: PathPart, qid: number) => QueueEnds {
+  const dealt = new Map<object, number>();
+  const take = (from: object, count: number): number => {
+    const first = dealt.get(from) ?? 0;
+    dealt.set(from, first + count);
+    return first;
+  };
+  const inTurn = site.topology.paths.toSorted((a, b) => +isOptimized(b) - +isOptimized(a));
+  const firsts = new Map(
+    inTurn.map((path) => {
+      const count = site.queueCounts[path.host.index]!;
+      return [path, { core: take(path.portal.controller, count), port: take(path.portal, count) }];
+    }),
+  );
+  return (path, qid) => {
+    const first = firsts.get(path)!;
+    const place = Math.max(qid - 1, 0);
+    const near = network.adapterOf(path.port);
+    const far = network.farEndOf(path, first.port + place);
+    return {
+      near: { adapter: near, core: coreOfQueue(near.machine, qid) },
+      far: { adapter: far, core: far.machine.core(first.core + place) },
+    };
   };
 }
 

@@ -14,7 +14,7 @@ class SingleQueue implements Driver {
 
   constructor(host: Machine) {
     this.#host = host;
-    this.#lock = host.world.gauges.add("host-cpu", new Pipe());
+    this.#lock = host.world.gauges.add("host-cpu", new Pipe(), host.place);
     this.#room = host.stack.scsiQueueDepth;
   }
 

@@ -1,28 +1,69 @@
-import type { Machine } from "../hardware/cpu.js";
-import { DriveArray } from "../hardware/drive-array.js";
+import type { Core, Machine } from "../hardware/cpu.js";
+import { type Access, afterAll, DriveArray } from "../hardware/drive-array.js";
+import { Mirror } from "../hardware/mirror.js";
 import { Stage } from "../measure/trace.js";
-import type { Scenario } from "../scenario.js";
+import type { Network } from "../network/network.js";
+import type { StackProfile } from "../profiles.js";
+import type { TargetPart } from "../topology/parts.js";
+import type { Site } from "./testbed.js";
 import { driveTiming, type StoreTiming } from "./timed-store.js";
 
+/** For each target. `commandNsOf` gives the transport's own cost of a command. */
+export function targetTimings(
+  site: Site,
+  network: Network,
+  commandNsOf: (stack: StackProfile) => number,
+): StoreTiming[] {
+  return site.topology.targets.map((target) => timingOf(site, network, target, commandNsOf));
+}
+
 /** A target's work on a command, on the core that received it: its own, and then its drives'. */
-export function targetTiming(
-  target: Machine,
-  ssd: Scenario["ssd"],
-  commandNs: number,
+function timingOf(
+  { world, scenario, topology }: Site,
+  network: Network,
+  { name, controllers }: TargetPart,
+  commandNsOf: (stack: StackProfile) => number,
 ): StoreTiming {
-  const { world, stack } = target;
-  const drives = DriveArray.of(world, ssd);
-  if (!drives)
-    return (_kind, _place, _offset, _length, done) =>
-      target.currentCore.worker.run(commandNs, done);
-  const access = driveTiming(world, drives, Stage.target);
-  return (kind, place, offset, length, done) => {
-    const core = target.currentCore;
-    const mapNs = kind === "note" ? 0 : length * stack.mapNsPerByte;
-    core.worker.run(commandNs + stack.driveSubmitNs + mapNs, () =>
+  const machines = controllers.map((part) => network.controllers.get(part)!);
+  const [first, second = first] = machines as [Machine, Machine?];
+  const { stack } = first;
+  const commandNs = commandNsOf(stack);
+  const drives = DriveArray.of(world, scenario.ssd, name);
+  const access = drives && driveTiming(world, drives, Stage.target);
+  const mirror = scenario.mirror && new Mirror(machines, scenario.mirror, name);
+  const isMirrored = (kind: Access): boolean =>
+    !!mirror && (kind === "write" || kind === "erase") && !network.hasFailed(topology.mirror!);
+
+  const store = (
+    core: Core,
+    ...[kind, place, offset, length, done]: Parameters<StoreTiming>
+  ): void => {
+    if (!access) done();
+    else
       access(kind, place, offset, length, () =>
         core.driveInterrupt.run(stack.driveCompleteNs, done),
-      ),
-    );
+      );
+  };
+  return (kind, place, offset, length, done) => {
+    const core = (second.lastRanAt > first.lastRanAt ? second : first).currentCore;
+    const dataBytes = kind === "read" || kind === "write" ? length : 0;
+    const driveNs = access ? stack.driveSubmitNs + dataBytes * stack.mapNsPerByte : 0;
+    core.worker.run(commandNs + driveNs, () => {
+      if (!isMirrored(kind)) {
+        store(core, kind, place, offset, length, done);
+        return;
+      }
+      // The partner's copy is made beside the drives'. What outlasts them counts as the network's.
+      const { trace } = world;
+      const partDone = afterAll(2, () => {
+        trace?.enter(Stage.target, world.nowNs());
+        done();
+      });
+      mirror!.copy(core, dataBytes, partDone);
+      store(core, kind, place, offset, length, () => {
+        trace?.enter(Stage.network, world.nowNs());
+        partDone();
+      });
+    });
   };
 }

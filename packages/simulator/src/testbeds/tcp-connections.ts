@@ -7,7 +7,7 @@ import { encodeFrame } from "../tcp/capture.js";
 import type { Processor } from "../tcp/processor.js";
 import type { TcpContext } from "../tcp/sender.js";
 import { Socket, type SocketPlace } from "../tcp/socket.js";
-import { ipAddressOf, type QueueEnd, type QueueEnds } from "./queue-ends.js";
+import { busyQueuesOf, ipAddressOf, type QueueEnd, type QueueEnds } from "./queue-ends.js";
 import { type Site, tapHosts } from "./testbed.js";
 
 const FIRST_CLIENT_PORT = 10_000;
@@ -25,7 +25,7 @@ export class TcpConnections {
 
   constructor(site: Site, ethernet: Ethernet, processorOf: (core: Core) => Processor) {
     const { world, scenario, capture } = site;
-    const queues = site.hosts.length * site.queuesPerHost;
+    const queues = busyQueuesOf(site);
     this.#processorOf = processorOf;
     this.#context = {
       world,

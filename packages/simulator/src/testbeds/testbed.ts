@@ -1,13 +1,13 @@
-import { DEFAULT_PORT, type Scheme } from "@nvmeof/config";
+import type { Scheme } from "@nvmeof/config";
 import type { HostTransport } from "@nvmeof/nvme";
 import type { ListenRequest } from "@nvmeof/target-runtime";
 import type { DeviceBus, HostBus } from "@nvmeof/transport-pcie";
 import type { Action } from "@nvmeof/wire";
 import type { Core, Machine } from "../hardware/cpu.js";
-import type { Network } from "../network/network.js";
+import type { Grounds, Network } from "../network/network.js";
 import type { Frame } from "../network/port.js";
 import type { Scenario } from "../scenario.js";
-import type { World } from "../world.js";
+import type { PathPart, Portal } from "../topology/parts.js";
 import type { StoreTiming } from "./timed-store.js";
 
 /** Takes frames in virtual time, until it has had enough. */
@@ -17,14 +17,9 @@ export interface VirtualCapture {
 }
 
 /** What a transport is given to build its hardware from. */
-export interface Site {
-  readonly world: World;
-  readonly scenario: Scenario;
-  readonly hosts: readonly Machine[];
-  /** The I/O queues that each host will ask for. */
-  readonly queuesPerHost: number;
-  /** How many paths each host has to the target. */
-  readonly paths: number;
+export interface Site extends Grounds {
+  /** By host: the I/O queues that it will ask for on each path. An idle host has none. */
+  readonly queueCounts: readonly number[];
   /** What a host's queues and buffers can take of its memory. */
   readonly hostMemoryBytes: number;
   readonly capture: VirtualCapture | undefined;
@@ -45,38 +40,40 @@ export function plainDriver(submitNs: number, completeNs: number): Driver {
   };
 }
 
-/** The hardware that one host has, or has the use of. */
+/** The hardware that one host has. */
 export interface HostEnd {
   readonly driver: Driver;
   readonly maxIoQueues?: number;
-  /** What an access to one of its namespaces takes. */
-  readonly timing: StoreTiming;
-  /** The two ends of the bus to its own drives, if it has any. */
-  readonly bus?: { readonly host: HostBus; readonly device: DeviceBus };
+  /** Its own drives, if it has any: what an access takes, and the two ends of their bus. */
+  readonly drives?: {
+    readonly timing: StoreTiming;
+    readonly host: HostBus;
+    readonly device: DeviceBus;
+  };
 }
 
 export type AddPort = ListenRequest["addPort"];
 
-/** The way from the hosts to the target. Each of the target's listeners has a port number. */
+/** The way from the hosts to the targets. */
 export interface Crossing {
   readonly scheme: Scheme;
-  /** The listeners that a host has a path to. */
-  portsOf(host: number): readonly number[];
+  readonly network: Network;
+  /** By target: what an access to one of its namespaces takes. */
+  readonly timings: readonly StoreTiming[];
   /** Returns a function that stops the listener. */
-  listen(port: number, addPort: AddPort): () => void;
-  dial(host: number, port: number): HostTransport;
-}
-
-/** Where every host can reach every listener, there is one for each path. */
-export function portsForPaths({ paths }: Site): () => number[] {
-  return () => Array.from({ length: paths }, (_, path) => DEFAULT_PORT + path);
+  listen(portal: Portal, addPort: AddPort): () => void;
+  dial(path: PathPart): HostTransport;
 }
 
 /** Figures that only some transports have. */
 export interface Findings {
-  /** The credits that each link would need to run at its full rate. */
+  /** The credits that the longest link would need to run at its full rate. */
   readonly creditsToFillLink?: number;
-  /** What an adapter must keep for each connection, and the target's adapters for all of theirs. */
+  /** With PFC: the buffer with which the neediest switch could not lose a frame. */
+  readonly bufferBytesForPfc?: number;
+  /** How many switches have too little buffer for a link's headroom, and so run without PFC. */
+  readonly switchesWithoutPfc?: number;
+  /** What an adapter must keep for each connection, and the busiest target's for all of theirs. */
   readonly adapterBytesPerConnection?: number;
   readonly targetAdapterBytes?: number;
 }
@@ -104,13 +101,13 @@ export function coreOfQueue(host: Machine, qid: number): Core {
 
 /** Records the frames at the hosts' ports, if there is a capture. */
 export function tapHosts(
-  { world, capture }: Site,
-  { hosts }: Network,
+  { world, topology, capture }: Site,
+  network: Network,
   encode: (frame: Frame) => Uint8Array | undefined,
 ): void {
   if (!capture) return;
-  for (const adapter of hosts) {
-    adapter.tap = (frame) => {
+  for (const port of topology.hosts.flatMap(({ ports }) => ports)) {
+    network.adapterOf(port).tap = (frame) => {
       const bytes = capture.isFull ? undefined : encode(frame);
       if (bytes) capture.record(bytes, world.nowNs());
     };

@@ -50,15 +50,15 @@ export class TimedStore implements Store {
   }
 
   writeZeroes(offset: number, length: number, done: StatusCallback): void {
-    this.#inner.writeZeroes(offset, length, this.#later("note", offset, length, done));
+    this.#inner.writeZeroes(offset, length, this.#later("erase", offset, length, done));
   }
 
   deallocate(offset: number, length: number, done: StatusCallback): void {
-    this.#inner.deallocate(offset, length, this.#later("note", offset, length, done));
+    this.#inner.deallocate(offset, length, this.#later("erase", offset, length, done));
   }
 
   flush(done: StatusCallback): void {
-    this.#inner.flush(this.#later("note", 0, 0, done));
+    this.#inner.flush(this.#later("flush", 0, 0, done));
   }
 
   #later(kind: Access, offset: number, length: number, done: StatusCallback): StatusCallback {

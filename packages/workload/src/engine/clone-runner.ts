@@ -173,6 +173,14 @@ export class CloneRunner implements Runnable, Runner {
     this.#deadlineNs = Math.min(this.#deadlineNs, atNs);
   }
 
+  get hasEnded(): boolean {
+    return this.#stage === "ended";
+  }
+
+  get shareDone(): number {
+    return this.#sequence.shareDone;
+  }
+
   /** How much longer it will work, if it keeps the pace that it has had. */
   timeLeftNs(nowNs: number): number {
     if (this.#stage === "ended") return 0;

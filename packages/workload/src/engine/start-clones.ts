@@ -32,7 +32,9 @@ export interface RunningClones {
    * Like `stop`, but writes that are due to be verified are read back first. `afterNsOf` says how
    * much longer each job may work, which may be for ever.
    */
-  expire(afterNsOf?: (job: Job) => number): void;
+  expire(afterNsOf?: (clone: Clone) => number): void;
+  /** For each clone, how much of its size it has issued, from 0 to 1, and whether it has ended. */
+  headway(): { readonly clone: Clone; readonly shareDone: number; readonly hasEnded: boolean }[];
   /** How much longer the last of a job's clones will work, if it keeps the pace that it has had. */
   timeLeftNs(job: Job): number;
   /** Whether all of a job's clones have ended. */
@@ -121,9 +123,11 @@ export function startClones(
     },
     expire(afterNsOf = () => 0) {
       const nowNs = clock.nowNs();
-      for (const runner of runners) runner.expire(nowNs + afterNsOf(runner.clone.job));
+      for (const runner of runners) runner.expire(nowNs + afterNsOf(runner.clone));
       scheduler.wakeAll(runners);
     },
+    headway: () =>
+      runners.map(({ clone, shareDone, hasEnded }) => ({ clone, shareDone, hasEnded })),
     timeLeftNs: (job) =>
       runners
         .filter(({ clone }) => clone.job === job)

@@ -7,11 +7,11 @@ import {
   type FrameReceiver,
   Routing,
 } from "@nvmeof/fibre-channel";
-import { Fifo, type Random } from "@nvmeof/wire";
+import { Fifo, mix32, type Random } from "@nvmeof/wire";
 import type { Trace } from "../measure/trace.js";
 import type { Adapter } from "../network/adapter.js";
 import { type Frame, type Holder, Priority } from "../network/port.js";
-import { type Flow, Scheduler } from "../network/scheduler.js";
+import type { Flow, Scheduler } from "../network/scheduler.js";
 import type { VirtualCapture } from "../testbeds/testbed.js";
 import type { World } from "../world.js";
 
@@ -24,8 +24,8 @@ export interface San {
   readonly fabric: Fabric | undefined;
   /** From a request to the fabric until the nearest switch's answer. */
   readonly serviceNs: number;
-  /** By adapter address, which is also the index of each one's port on the fabric. */
-  readonly hbas: Hba[];
+  /** In the order of their ports on the fabric. */
+  readonly ports: HbaPort[];
   /** That a frame fails its CRC. It has still used its links and its credits. */
   damageChance: number;
 }
@@ -39,14 +39,20 @@ class FrameInFlight implements Frame {
   holder: Holder | undefined;
   readonly frame: FcFrame;
   readonly trace: Trace | undefined;
-  readonly #to: Hba;
+  readonly #to: HbaPort;
 
-  constructor({ world, overheadBytes }: San, frame: FcFrame, to: Hba) {
+  constructor({ world, overheadBytes }: San, frame: FcFrame, to: HbaPort) {
     this.wireBytes = frame.bytes + overheadBytes;
     this.address = to.adapter.address;
     this.frame = frame;
     this.trace = world.trace;
     this.#to = to;
+  }
+
+  /** Switches keep only an exchange's frames to one route. */
+  get flow(): number {
+    const { sId, dId, oxId } = this.frame;
+    return mix32(mix32(sId) + dId) + oxId;
   }
 
   deliver(): void {
@@ -79,29 +85,60 @@ class Destination implements Flow {
   }
 }
 
-/** The port of an HBA, or of a converged adapter. All that it does for a frame costs no CPU. */
-export class Hba {
+/**
+ * An N_Port of an HBA, or of a converged adapter. All that it does for a frame costs no CPU. A host's
+ * adapter has one for each of its paths, as with NPIV, and they share its link.
+ */
+export class HbaPort {
   readonly adapter: Adapter;
   /** The other end of its cable, if there is no fabric. */
-  neighbour: Hba | undefined;
+  neighbour: HbaPort | undefined;
   capture: VirtualCapture | undefined;
+  /** Told when its link has come back. */
+  onOnline: (() => void) | undefined;
   readonly sent = { frames: 0, wireBytes: 0 };
   readonly #san: San;
   readonly #scheduler: Scheduler;
   readonly #random: Random;
   readonly #fabricPort: FabricPort | undefined;
-  readonly #destinations = new Map<Hba, Destination>();
+  readonly #destinations = new Map<HbaPort, Destination>();
   #session: { receiver?: FrameReceiver } | undefined;
+  /** Losses of its signal that have yet to count as failures of the link. */
+  #lossesPending = 0;
 
-  constructor(san: San, adapter: Adapter) {
+  constructor(san: San, adapter: Adapter, scheduler: Scheduler) {
     const { world, fabric, serviceNs } = san;
     this.adapter = adapter;
     this.#san = san;
-    this.#scheduler = new Scheduler(adapter);
+    this.#scheduler = scheduler;
     this.#random = world.newRandom();
     this.#fabricPort = fabric?.addPort((frame) =>
       world.after(serviceNs, () => this.#receive(frame)),
     );
+  }
+
+  get isOnline(): boolean {
+    return !this.adapter.port.isDown && this.#lossesPending === 0;
+  }
+
+  /** Both ends of a link call it failed once it has had no signal for `detectionNs`. */
+  onCarrierChange(detectionNs: number): void {
+    const announceReturn = (): void => {
+      if (this.isOnline) this.onOnline?.();
+    };
+    if (!this.adapter.port.isDown) {
+      announceReturn();
+      return;
+    }
+    this.#lossesPending++;
+    this.#san.world.schedule(detectionNs, () => {
+      const receiver = this.#session?.receiver;
+      this.#session = undefined;
+      this.#lossesPending--;
+      this.#fabricPort?.goOffline();
+      receiver?.onDown("its link has failed", false, true);
+      announceReturn();
+    });
   }
 
   /** The port has one user at a time, so this takes it from the one before. */
@@ -136,8 +173,9 @@ export class Hba {
   }
 
   #send(frame: FcFrame): void {
-    const exit = this.#fabricPort?.route(frame);
-    const to = exit ? this.#san.hbas[exit.index] : this.neighbour;
+    // The fabric's own services are reached without the modelled links, and so must be told of this.
+    const exit = this.adapter.port.isDown ? undefined : this.#fabricPort?.route(frame);
+    const to = exit ? this.#san.ports[exit.index] : this.neighbour;
     if (!to) {
       this.#record(frame);
       frame.lease?.release();

@@ -1,0 +1,97 @@
+/** What a comparison says of its scenario's events. */
+
+import type { ModelledRow, Stage } from "@nvmeof/experiment";
+import { groupedBy } from "@nvmeof/wire";
+import { type Contest, markedLabel } from "./contests.js";
+import type { Table } from "./tables.js";
+import { duration, listed, mebibytes, number, percent, pointText } from "./words.js";
+
+/** A stage that keeps this share of the start's IOPS has kept them all, as far as two estimates can tell. */
+const KEPT = 0.96;
+
+const shareOfStart = (stage: Stage, { stages }: ModelledRow): number =>
+  stage.iops / stages![0]!.iops;
+
+function cellsOf(stage: Stage, row: ModelledRow): string[] {
+  const {
+    event,
+    stallSeconds,
+    recoverySeconds,
+    errors,
+    iops,
+    bottleneck = "",
+    bottleneckAt,
+  } = stage;
+  const share = shareOfStart(stage, row);
+  return [
+    event,
+    duration(stallSeconds),
+    stage.readStallSeconds > 0 ? duration(stage.readStallSeconds) : "",
+    event === "start" ? "" : recoverySeconds === null ? "none" : duration(recoverySeconds),
+    number(errors),
+    `${number(iops)}${stage.steady || iops === 0 ? "" : " *"}`,
+    Number.isFinite(share) ? percent(share) : "",
+    number(mebibytes(stage.bytesPerSecond)),
+    iops > 0 ? number(stage.latencyUs.p99, 1) : "",
+    bottleneckAt === undefined ? bottleneck : `${bottleneck} at ${bottleneckAt}`,
+  ];
+}
+
+/** Undefined if there were no events. */
+export function stagesTable(contests: readonly Contest[]): Table | undefined {
+  const rows = contests.flatMap((contest) => contest.rows).filter(({ stages }) => stages);
+  if (rows.length === 0) return undefined;
+  const shared = ["job", ...Object.keys(rows[0]!.point), "transport"];
+  const figures = [
+    "stall",
+    "of reads",
+    "recovery",
+    "errors",
+    "IOPS",
+    "of start",
+    "MiB/s",
+    "p99 us",
+  ];
+  return {
+    caption: "Each event: the longest wait of any I/O, and the state that the run comes to",
+    columns: [
+      ...[...shared, "event"].map((heading) => ({ heading, isText: true })),
+      ...figures.map((heading) => ({ heading })),
+      { heading: "bottleneck", isText: true },
+    ],
+    blocks: rows.map((row) => {
+      const start = [row.job, ...Object.values(row.point).map(String), markedLabel(row)];
+      return row.stages!.map((stage) => [...start, ...cellsOf(stage, row)]);
+    }),
+    sharedCells: shared.length,
+  };
+}
+
+function outcomeOf(stage: Stage, row: ModelledRow): string {
+  if (stage.errors > 0) return "I/Os fail";
+  if (stage.iops === 0) return "no I/O gets through";
+  const share = shareOfStart(stage, row);
+  return share >= KEPT || Number.isNaN(share)
+    ? "the IOPS hold"
+    : `the IOPS fall to ${percent(share)}`;
+}
+
+/** A sentence for each failure, of one job. A sweep has them for its last point. */
+export function failureVerdictOn(contests: readonly Contest[]): string[] {
+  const { rows, point } = contests.at(-1)!;
+  const where = pointText(point) && ` at ${pointText(point)}`;
+  const failures = rows.flatMap((row) =>
+    (row.stages ?? []).flatMap((stage, place) =>
+      stage.event.startsWith("fail ") ? { row, stage, place } : [],
+    ),
+  );
+  return groupedBy(failures, ({ stage, place }) => [place, stage.event]).map((alike) => {
+    const stalls = alike.map(({ row, stage }) => `${duration(stage.stallSeconds)} on ${row.label}`);
+    const outcomes = groupedBy(alike, ({ row, stage }) => outcomeOf(stage, row)).map(
+      (some) =>
+        `${outcomeOf(some[0].stage, some[0].row)} on ${listed(some.map(({ row }) => row.label))}`,
+    );
+    const name = alike[0].stage.event.slice("fail ".length);
+    return `When ${name} fails${where}, I/O waits for up to ${listed(stalls)}. Then ${outcomes.join("; ")}.`;
+  });
+}

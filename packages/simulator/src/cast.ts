@@ -1,0 +1,71 @@
+/** Which clones run on which host, and how they report. */
+
+import { groupedBy } from "@nvmeof/wire";
+import type { Clone, Job } from "@nvmeof/workload";
+import { hasFixedSize } from "./completions.js";
+import type { Deployment } from "./deployment.js";
+import type { Group } from "./measure/groups.js";
+import type { Cast } from "./running-phase.js";
+import { verifies } from "./simulation.js";
+import type { PlannedEvent } from "./topology/events.js";
+import { type HostPart, isPort, ownerOf } from "./topology/parts.js";
+
+const ENDLESS_JOB = { timeBased: true, runtimeNs: 0, ioLimit: 0 };
+const ENDLESS_CLONE = { passBytes: Infinity, passes: Infinity, limitBytes: Infinity };
+
+/**
+ * Each host runs its own copy of its jobs' clones, on offsets of its own. Our warm-up replaces the
+ * jobs' own waits. A job goes on through all the `events`, unless they all have times and it has a size.
+ */
+export function castOf(
+  { model, hosts }: Deployment,
+  phase: number,
+  events: readonly PlannedEvent[],
+): Cast {
+  const planned = model.simulation.phases[phase]!.clones;
+  const awaited = new Set(planned.map(({ job }) => job.waitFor));
+  const isTimed = events.every(({ atNs }) => atNs !== undefined);
+  const mayGoOn = events.length > 0 && !verifies(model.simulation);
+  const goesOn = (job: Job): boolean =>
+    mayGoOn && !awaited.has(job.name) && !(isTimed && hasFixedSize(job));
+  const jobs = new Map(
+    planned.map(({ job }): [Job, Job] => [
+      job,
+      { ...job, rampNs: 0, startDelayNs: [0, 0], ...(goesOn(job) && ENDLESS_JOB) },
+    ]),
+  );
+  const logged = new Set<Clone>();
+  let count = 0;
+  return hosts.map(({ phases }) =>
+    phases[phase]!.clones.map((clone): Clone => {
+      const logFiles = logged.has(clone) ? undefined : clone.logFiles;
+      logged.add(clone);
+      const own = { job: jobs.get(clone.job)!, index: count++, logFiles };
+      return { ...clone, ...own, ...(goesOn(clone.job) && ENDLESS_CLONE) };
+    }),
+  );
+}
+
+/** In the order of their entries. */
+export function groupsIn({ model, hosts }: Deployment, cast: Cast): Group[] {
+  const leaves = new Map<string, string[]>();
+  for (const {
+    ends: [near, far],
+  } of model.topology.links) {
+    const [port, leaf] = isPort(near) ? [near, far] : [far, near];
+    if (isPort(port)) leaves.set(ownerOf(port), [...(leaves.get(ownerOf(port)) ?? []), leaf.name]);
+  }
+  const ownersOf = (parts: readonly HostPart[]): Set<string> => {
+    const machines = new Set(parts.flatMap((host) => [host, ...host.targets]));
+    return new Set([...machines].flatMap(({ name }) => [name, ...(leaves.get(name) ?? [])]));
+  };
+  const placed = cast.flatMap((own, at) => own.map((clone) => ({ clone, host: hosts[at]!.part })));
+  return groupedBy(placed, ({ clone }) => clone.entry.index)
+    .map((members): Group => {
+      const { index, job } = members[0].clone.entry;
+      const parts = [...new Set(members.map(({ host }) => host))];
+      const clones = members.map(({ clone }) => clone);
+      return { index, name: job.name, clones, hosts: parts, owners: ownersOf(parts) };
+    })
+    .sort((a, b) => a.index - b.index);
+}

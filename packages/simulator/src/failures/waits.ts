@@ -1,0 +1,75 @@
+import type { Trace } from "../measure/trace.js";
+import type { Follower } from "../measure/traffic.js";
+import type { World } from "../world.js";
+
+/** What one group's I/Os have been through since the last event. */
+class Record {
+  errors = 0;
+  longestReadNs = 0;
+  /** Each I/O that took longer than all that ended after it, so the longest comes first. */
+  readonly peaks: { readonly waitNs: number; readonly endNs: number }[] = [];
+}
+
+/** Follows how long I/Os wait, those that have not ended among them. */
+export class Waits implements Follower {
+  /** How many I/Os have ended, and how many of those had begun before `watchedBeforeNs`. */
+  ends = 0;
+  watchedEnds = 0;
+  watchedBeforeNs = 0;
+  /** The oldest comes first. */
+  readonly inFlight = new Set<Trace>();
+  readonly #world: World;
+  #records = new Map<number, Record>();
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  onBegin(trace: Trace): void {
+    this.inFlight.add(trace);
+  }
+
+  onEnd(trace: Trace, hasFailed: boolean): void {
+    const endNs = this.#world.nowNs();
+    const waitNs = endNs - trace.startNs;
+    const record = this.#recordOf(trace.source.group);
+    this.inFlight.delete(trace);
+    this.ends++;
+    if (trace.startNs < this.watchedBeforeNs) this.watchedEnds++;
+    if (hasFailed) record.errors++;
+    if (trace.isRead) record.longestReadNs = Math.max(record.longestReadNs, waitNs);
+    while ((record.peaks.at(-1)?.waitNs ?? Infinity) <= waitNs) record.peaks.pop();
+    record.peaks.push({ waitNs, endNs });
+  }
+
+  /** Forgets the I/Os that have ended. */
+  clear(): void {
+    this.#records = new Map();
+  }
+
+  errorsOf(group: number): number {
+    return this.#recordOf(group).errors;
+  }
+
+  /** The longest that any of the group's I/Os has waited, or has been waiting; and any of its reads. */
+  longestOf(group: number): { stallNs: number; readStallNs: number } {
+    const { peaks, longestReadNs } = this.#recordOf(group);
+    const own = [...this.inFlight].filter(({ source }) => source.group === group);
+    const ageOf = (trace?: Trace): number => (trace ? this.#world.nowNs() - trace.startNs : 0);
+    return {
+      stallNs: Math.max(peaks[0]?.waitNs ?? 0, ageOf(own[0])),
+      readStallNs: Math.max(longestReadNs, ageOf(own.find(({ isRead }) => isRead))),
+    };
+  }
+
+  /** When the last of the group's I/Os ended that had waited for longer than this. 0 if none has. */
+  lastEndNsBeyond(group: number, waitNs: number): number {
+    return this.#recordOf(group).peaks.findLast((peak) => peak.waitNs > waitNs)?.endNs ?? 0;
+  }
+
+  #recordOf(group: number): Record {
+    let record = this.#records.get(group);
+    if (!record) this.#records.set(group, (record = new Record()));
+    return record;
+  }
+}

@@ -1,0 +1,24 @@
+import type { SecretReader } from "@nvmeof/config";
+import { type Log, UsageError } from "@nvmeof/wire";
+import type { LogSink } from "@nvmeof/workload";
+import type { Traffic } from "./measure/traffic.js";
+import type { Simulation } from "./simulation.js";
+import type { Testbed } from "./testbeds/testbed.js";
+import type { Topology } from "./topology/parts.js";
+import type { World } from "./world.js";
+
+/** What the hosts and the targets of one simulation share. */
+export interface SharedModel {
+  readonly world: World;
+  readonly simulation: Simulation;
+  readonly topology: Topology;
+  readonly testbed: Testbed;
+  readonly traffic: Traffic;
+  readonly log: Log;
+  readonly logSink: LogSink | undefined;
+  readonly newUuid: () => string;
+}
+
+export const readNoSecret: SecretReader = (name) => {
+  throw new UsageError(`the model has no authentication and no TLS, so leave out ${name}`);
+};
