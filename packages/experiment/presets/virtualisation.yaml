@@ -9,7 +9,7 @@ host:
 target:
   controllers: 2
   cores: 64 # half in each controller
-  ports: 8 # two for each controller on each fabric
+  ports: 4 # one for each controller on each fabric
 ssd:
   profile: cm6
   count: 24

@@ -69,6 +69,10 @@ export class RunningPhase {
     return Math.max(...this.#onHosts.map((running) => running.timeLeftNs(job)));
   }
 
+  dropArrears(): void {
+    for (const running of this.#onHosts) running.dropArrears();
+  }
+
   headway(): ReturnType<RunningClones["headway"]> {
     return this.#onHosts.flatMap((running) => running.headway());
   }

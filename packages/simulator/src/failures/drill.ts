@@ -185,6 +185,8 @@ export class Drill {
     for (let skips = 0; !running.hasEnded && world.nowNs() < endNs && world.events < limit;) {
       this.#waits.watchedBeforeNs = world.nowNs();
       yield* timeline.runWindow(endNs, budget);
+      // A job with a rate would make up for a stall, and hide the state that the run comes to.
+      running.dropArrears();
       if (this.#paths.look()) timeline.forget();
       if (isDone()) return true;
       const isWorking = timeline.latest.ios > 0;

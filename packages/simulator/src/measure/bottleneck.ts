@@ -1,5 +1,6 @@
 import type { Counters } from "../world.js";
-import type { Resource } from "./gauges.js";
+import { type Resource, RESOURCES, type Usage } from "./gauges.js";
+import { Stage } from "./trace.js";
 
 export type Bottleneck = Resource | "queue-depth" | "rate";
 
@@ -15,6 +16,37 @@ const SATURATED = 0.85;
 const HELD_UP = 0.3;
 /** Once this share of all frames are repeats, they are what fills a link or empties a queue. */
 const WASTEFUL = 0.1;
+
+/** A group that runs beside others is limited by something only if it spends this share of its time there. */
+const QUEUED = 1 / 3;
+
+const STAGE_OF: Readonly<Record<Resource, readonly Stage[]>> = {
+  "host-cpu": [Stage.host],
+  link: [Stage.network],
+  adapter: [Stage.network],
+  "target-cpu": [Stage.target],
+  ssd: [Stage.ssd],
+  // What a TCP sender holds back waits in its machine.
+  credits: [Stage.host, Stage.network, Stage.target],
+  loss: [Stage.host, Stage.network, Stage.target],
+};
+
+/** What other groups fill is no limit for one whose I/Os hardly wait for it. */
+export function feltBy(
+  stagesNs: readonly number[],
+  utilisation: Record<Resource, number>,
+  busiest: Usage["busiest"],
+): Record<Resource, number> {
+  const totalNs = stagesNs.reduce((sum, each) => sum + each, 0);
+  const felt = { ...utilisation };
+  for (const resource of RESOURCES) {
+    // A mirror is a link that the target waits for.
+    const stages = busiest[resource] === "mirror" ? [Stage.target] : STAGE_OF[resource];
+    const spentNs = stages.reduce<number>((sum, stage) => sum + stagesNs[stage]!, 0);
+    if (spentNs < QUEUED * totalNs) felt[resource] = 0;
+  }
+  return felt;
+}
 
 /** `isPaced`: the job has a rate limit, and it is that which keeps its queue from filling. */
 export function bottleneckOf(

@@ -5,7 +5,7 @@ import { type Clone, isPaced, percentileOf } from "@nvmeof/workload";
 import { depthOf } from "../simulation.js";
 import type { HostPart } from "../topology/parts.js";
 import type { Counters } from "../world.js";
-import { type Bottleneck, bottleneckOf } from "./bottleneck.js";
+import { type Bottleneck, bottleneckOf, feltBy } from "./bottleneck.js";
 import type { Resource, Usage } from "./gauges.js";
 import type { Meter } from "./meter.js";
 import type { GroupFigures, Window } from "./window.js";
@@ -70,7 +70,9 @@ export function measuredGroups(
     const holdsBack =
       clones.every(({ job }) => isPaced(job)) &&
       figures.meanInFlight < FULL_QUEUE * depthOf(clones);
-    const bottleneck = bottleneckOf(usage.utilisation, counters, holdsBack);
+    const { utilisation } = usage;
+    const felt = groups.length > 1 ? feltBy(figures.stagesNs, utilisation, busiest) : utilisation;
+    const bottleneck = bottleneckOf(felt, counters, holdsBack);
     const { job } = clones[0]!;
     return {
       ...figures,

@@ -53,17 +53,10 @@ function timingOf(
         store(core, kind, place, offset, length, done);
         return;
       }
-      // The partner's copy is made beside the drives'. What outlasts them counts as the network's.
-      const { trace } = world;
-      const partDone = afterAll(2, () => {
-        trace?.enter(Stage.target, world.nowNs());
-        done();
-      });
+      // The partner's copy is made beside the drives'. What outlasts them is the target's time.
+      const partDone = afterAll(2, done);
       mirror!.copy(core, dataBytes, partDone);
-      store(core, kind, place, offset, length, () => {
-        trace?.enter(Stage.network, world.nowNs());
-        partDone();
-      });
+      store(core, kind, place, offset, length, partDone);
     });
   };
 }

@@ -149,6 +149,10 @@ export class CloneRunner implements Runnable, Runner {
     this.#sequence.postpone(delayNs);
   }
 
+  dropArrears(nowNs: number): void {
+    this.#sequence.dropArrears(nowNs);
+  }
+
   wakeSoon(): void {
     const { clock, scheduler } = this.#context;
     clock.defer(() => scheduler.wake(this, clock.nowNs()));

@@ -62,6 +62,10 @@ export class IoSequence {
     this.#pacer?.postpone(delayNs);
   }
 
+  dropArrears(nowNs: number): void {
+    this.#pacer?.dropArrears(nowNs);
+  }
+
   get passIsOver(): boolean {
     return this.#bytes >= this.#passEndBytes || this.#ios >= this.#ioLimit;
   }

@@ -38,6 +38,13 @@ export class Pacer {
       : gapNs;
   }
 
+  /** Gives up the I/Os that were due before `nowNs`. */
+  dropArrears(nowNs: number): void {
+    for (const direction of Object.values(Direction)) {
+      this.#dueNs[direction] = Math.max(this.#dueNs[direction], nowNs);
+    }
+  }
+
   /** Lets time pass that is not to be caught up. */
   postpone(delayNs: number): void {
     for (const direction of Object.values(Direction)) this.#dueNs[direction] += delayNs;

@@ -33,6 +33,8 @@ export interface RunningClones {
    * much longer each job may work, which may be for ever.
    */
   expire(afterNsOf?: (clone: Clone) => number): void;
+  /** The clones that only time ends, and that have fallen behind their rates, will not catch up. */
+  dropArrears(): void;
   /** For each clone, how much of its size it has issued, from 0 to 1, and whether it has ended. */
   headway(): { readonly clone: Clone; readonly shareDone: number; readonly hasEnded: boolean }[];
   /** How much longer the last of a job's clones will work, if it keeps the pace that it has had. */
@@ -125,6 +127,9 @@ export function startClones(
       const nowNs = clock.nowNs();
       for (const runner of runners) runner.expire(nowNs + afterNsOf(runner.clone));
       scheduler.wakeAll(runners);
+    },
+    dropArrears() {
+      for (const runner of runners) if (runner.clone.job.timeBased) runner.dropArrears(clock.nowNs());
     },
     headway: () =>
       runners.map(({ clone, shareDone, hasEnded }) => ({ clone, shareDone, hasEnded })),
