@@ -16,10 +16,9 @@ target:
   count: 8
   cores: 64
   pcieGen: 5
-  ports: 2
 ssd:
   profile: cm7
-  count: 24 # in each target
+  count: 12 # in each target
 path:
   spines: 4
   hostsPerLeaf: 16

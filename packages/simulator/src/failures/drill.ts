@@ -21,6 +21,9 @@ const LOOK_NS = 10 * NS_PER_MS;
 /** An I/O has been held up by an event if it took this many times the longest at rest. */
 const DELAYED = 2;
 
+/** A later stage is measured for this share of the budget, or for a little longer than the first took. */
+const STAGE_BUDGET_SHARE = 1 / 4;
+
 export interface StageOutcome {
   /** `start`, or an event such as `fail fabric-b`. */
   readonly event: string;
@@ -68,6 +71,8 @@ export class Drill {
   #reroutedNs = 0;
   /** Until the world has taken this many steps, the work of a job with a size is not skipped. */
   readonly #exactUntil: number;
+  /** The steps of the simulation that the next measurement may take. */
+  #budget: number;
 
   constructor(setting: Setting) {
     const { deployment, running, groups, completions, load, budget } = setting;
@@ -78,6 +83,7 @@ export class Drill {
     this.#waits = setting.waits;
     this.#paths = new PathWatch(world, deployment.hosts, this.#network);
     this.#timeline = new Timeline(deployment.model, running, groups, this.#waits, load);
+    this.#budget = budget;
     this.#exactUntil = completions.isWanted ? world.events + budget : 0;
     for (const { index } of groups) this.#stages.set(index, []);
   }
@@ -128,8 +134,9 @@ export class Drill {
     const isAtRest =
       !event || (yield* this.#awaitRest(endNs, next !== undefined && next.atNs === undefined));
     const isWhole = isAtRest && this.#paths.stranded().size === 0;
+    const stepsBefore = this.#world.events;
     const [settled, resting] = yield* this.#measure(endNs, isWhole ? "steady" : "briefly");
-    if (!event) this.#timeline.setUsual(resting);
+    if (!event) this.#takeAsUsual(resting, this.#world.events - stepsBefore, settled);
     if (endNs < Infinity) yield* this.#passTime(endNs, () => false);
 
     for (const { index, hosts } of groups) {
@@ -154,6 +161,13 @@ export class Drill {
       });
     }
     return settled;
+  }
+
+  #takeAsUsual(window: Window, steps: number, settled: ReadonlyMap<number, MeasuredGroup>): void {
+    const { budget } = this.#setting;
+    const wasCut = [...settled.values()].some(({ endedBy }) => endedBy === "event");
+    this.#timeline.setUsual(window);
+    if (!wasCut) this.#budget = Math.min(Math.max(STAGE_BUDGET_SHARE * budget, 1.2 * steps), budget);
   }
 
   /**
@@ -227,7 +241,8 @@ export class Drill {
     endNs: number,
     manner: "steady" | "briefly",
   ): Task<[Map<number, MeasuredGroup>, Window]> {
-    const { deployment, running, groups, completions, load, budget } = this.#setting;
+    const { deployment, running, groups, completions, load } = this.#setting;
+    const budget = this.#budget;
     const { world, traffic } = deployment.model;
     const timeline = this.#timeline;
     const meter = new Meter(world, traffic, load);

@@ -8,7 +8,7 @@ import type { SharedModel } from "../shared-model.js";
 import type { Waits } from "./waits.js";
 
 /** A window has a few I/Os for each that can be in flight, and enough for a 99th percentile if they are small. */
-const IOS_PER_SLOT = 4;
+const IOS_PER_SLOT = 2;
 const WINDOW_IOS = 2000;
 const WINDOW_BYTES = 64 * 2 ** 20;
 /** A window is cut short after this long, unless I/Os themselves take as long. */
