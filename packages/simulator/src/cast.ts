@@ -2,7 +2,7 @@
 
 import { groupedBy } from "@nvmeof/wire";
 import type { Clone, Job } from "@nvmeof/workload";
-import { hasFixedSize } from "./completions.js";
+import { hasFixedSize } from "./completion/completions.js";
 import type { Deployment } from "./deployment.js";
 import type { Group } from "./measure/groups.js";
 import type { Cast } from "./running-phase.js";

@@ -1,7 +1,7 @@
 import { NvmeofError, type Task } from "@nvmeof/wire";
 import { type Job, largestIoBytes } from "@nvmeof/workload";
 import { castOf, groupsIn } from "./cast.js";
-import { Completions } from "./completions.js";
+import { Completions } from "./completion/completions.js";
 import type { Deployment } from "./deployment.js";
 import { withFoundDepths } from "./depth-search.js";
 import { Drill, type Drilled } from "./failures/drill.js";
@@ -14,10 +14,12 @@ import { depthOf, verifies } from "./simulation.js";
 import type { Findings } from "./testbeds/testbed.js";
 import { eventsOf } from "./topology/events.js";
 
-/** Steps of the simulation for each target, in a measurement that is left to find its own end. */
-const BUDGET_PER_TARGET = 6_000_000;
-/** The same for one whose length is given, which is also the most for any. */
+/** Steps of the simulation for a measurement that is left to find its own end, with one target. */
+const BUDGET = 6_000_000;
+/** The same for one whose length is given. */
 const LONG_BUDGET = 60_000_000;
+/** The share of that for each new timing of the jobs that are still to end. */
+const TIMING_SHARE = 1 / 4;
 
 export interface MeasuredPhase {
   /** All are by the index of each group's entry. */
@@ -52,7 +54,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const unfinished = new Set(jobs.map(({ name }) => name));
   const isWaiting = ({ waitFor }: Job): boolean => waitFor !== undefined && unfinished.has(waitFor);
   const isActive = (job: Job): boolean => unfinished.has(job.name) && !isWaiting(job);
-  const ownBudget = Math.min(BUDGET_PER_TARGET * topology.targets.length, LONG_BUDGET);
+  const ownBudget = BUDGET * Math.sqrt(topology.targets.length);
   const budget = ios === undefined ? ownBudget : LONG_BUDGET;
   const waits = (traffic.follower = events.length > 0 ? new Waits(world) : undefined);
   const running = new RunningPhase(deployment, phase, cast);
@@ -102,7 +104,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
 
   const findings = deployment.findings();
   // Where data is kept, a job's end is not for an estimate to bring forward.
-  const completionsNs = yield* completions.find(verifies(simulation) ? 0 : budget);
+  const completionsNs = yield* completions.find(verifies(simulation) ? 0 : TIMING_SHARE * ownBudget);
   yield* skipToEnd(running, simulation, jobs, phase === phases.length - 1);
   return { groups: measured, completionsNs, drilled: drill?.results(), findings };
 }

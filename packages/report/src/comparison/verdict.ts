@@ -49,6 +49,9 @@ function limitOf({ bottleneck, bottleneckAt }: ModelledRow): string | undefined 
 /** Why `row` does worse than `best`: what it has run out of, or else where its time goes. */
 function causeOf(row: ModelledRow, best: ModelledRow): string {
   const credits = row.bottleneck === "credits" ? row.findings.creditsToFillLink : undefined;
+  if (credits && row.findings.spareCredits !== undefined) {
+    return "senders wait for credits, which congestion further on holds up";
+  }
   if (credits) return `senders wait for credits, of which ${number(credits)} would fill the link`;
   const limit = limitOf(row);
   if (limit) return limit;

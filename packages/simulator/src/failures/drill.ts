@@ -1,7 +1,7 @@
 /** Takes running jobs through a scenario's events, one stage after another. */
 
 import { NS_PER_MS, NS_PER_S, type Task } from "@nvmeof/wire";
-import type { Completions } from "../completions.js";
+import type { Completions } from "../completion/completions.js";
 import type { Deployment } from "../deployment.js";
 import { type Group, type MeasuredGroup, measuredGroups } from "../measure/groups.js";
 import { endingOf, type Load, Meter } from "../measure/meter.js";

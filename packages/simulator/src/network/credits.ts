@@ -2,7 +2,7 @@ import { Fifo } from "@nvmeof/wire";
 import { Holdups, type Place } from "../measure/gauges.js";
 import type { LinkScenario } from "../scenario.js";
 import type { World } from "../world.js";
-import type { Medium } from "./network.js";
+import type { Medium, Network } from "./network.js";
 import { type Allowance, drop, type Frame, Port } from "./port.js";
 
 /** A fabric in which a frame is sent only when the far end of the link has room for it. */
@@ -81,6 +81,21 @@ class Credits implements Allowance {
     this.#stalls.change(isStalled ? 1 : -1);
     if (isStalled) this.#world.counters.creditStalls++;
   }
+}
+
+/** What frames of `wireBytes`, at `cost` credits each, need of a network's links. */
+export function creditFindings(
+  network: Network,
+  { creditsOf }: CreditSettings,
+  wireBytes: number,
+  cost: number,
+): { creditsToFillLink: number; spareCredits?: number } {
+  let [creditsToFillLink, spareCredits] = [0, Infinity];
+  for (const [{ settings }, frames] of network.framesToFillLinks(wireBytes)) {
+    creditsToFillLink = Math.max(creditsToFillLink, frames * cost);
+    spareCredits = Math.min(spareCredits, creditsOf(settings) - frames * cost);
+  }
+  return { creditsToFillLink, ...(spareCredits >= 0 && { spareCredits }) };
 }
 
 /** Links with credits, and switches that cut through. Congestion never drops a frame here. */

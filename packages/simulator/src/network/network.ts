@@ -151,17 +151,16 @@ export class Network {
     return ports.map((port) => this.adapterOf(port));
   }
 
-  /** The frames of this size that the neediest link must allow on each cable, to be kept busy. */
-  framesToFillLink(wireBytes: number): number {
+  /** For each link, the frames of this size that it must allow on each cable, to be kept busy. */
+  framesToFillLinks(wireBytes: number): Map<LinkPart, number> {
     const { delayNs } = this.adapters[0]!;
-    let most = 0;
-    for (const { metres, rates } of this.ports.keys()) {
+    const framesFor = ({ metres, rates }: LinkPart): number => {
       const { gbps, cables } = rates[this.#medium.name];
       const loopNs = 2 * metres * FIBRE.nsPerMetre + delayNs + PCIE.crossingNs;
-      most = Math.max(most, Math.ceil((loopNs * gbps) / cables / 8 / wireBytes));
-    }
-    // Besides, one is being sent, and one is being written to memory.
-    return most + 2;
+      // Besides, one is being sent, and one is being written to memory.
+      return Math.ceil((loopNs * gbps) / cables / 8 / wireBytes) + 2;
+    };
+    return new Map([...this.ports.keys()].map((link) => [link, framesFor(link)]));
   }
 
   #lay(link: LinkPart, junctions: ReadonlyMap<SwitchPart, Junction>): void {

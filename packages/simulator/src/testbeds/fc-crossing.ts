@@ -13,7 +13,7 @@ import type { Adapter } from "../network/adapter.js";
 import type { Network } from "../network/network.js";
 import { Scheduler } from "../network/scheduler.js";
 import { FC_FABRIC } from "../profiles.js";
-import { isOptimized, type PathPart, type Portal } from "../topology/parts.js";
+import { isOptimized, optimizedFirst, type PathPart, type Portal } from "../topology/parts.js";
 import { targetTimings } from "./target-timing.js";
 import { type AddPort, coreOfQueue, type Crossing, type Site } from "./testbed.js";
 import type { StoreTiming } from "./timed-store.js";
@@ -62,7 +62,7 @@ export class FcCrossing implements Crossing {
     this.#san = { world, overheadBytes, fabric, serviceNs, ports: [], damageChance: 0 };
 
     const turns = topology.portals.map(() => 0);
-    for (const path of topology.paths.toSorted((a, b) => +isOptimized(b) - +isOptimized(a))) {
+    for (const path of optimizedFirst(topology.paths)) {
       const port = this.#addPort(network.adapterOf(path.port));
       this.#paths.set(path, { port, turn: turns[path.portal.index]!++ });
     }

@@ -6,7 +6,7 @@ import {
   MAX_PAYLOAD_BYTES,
 } from "@nvmeof/fibre-channel";
 import { NS_PER_MS, UsageError } from "@nvmeof/wire";
-import { creditMedium } from "../network/credits.js";
+import { creditFindings, creditMedium, type CreditSettings } from "../network/credits.js";
 import { checkUnrouted, Ethernet } from "../network/ethernet.js";
 import { Network } from "../network/network.js";
 import { byFlow } from "../network/routing.js";
@@ -29,22 +29,20 @@ function testbedOf(site: Site, crossing: FcCrossing): Testbed {
 }
 
 function native(site: Site): Testbed {
-  const medium = creditMedium(site.world, {
+  const settings: CreditSettings = {
     name: "fc",
     rerouteNs: FC_FABRIC.linkFailureMs * NS_PER_MS,
     spread: byFlow,
     creditsOf: ({ credits = site.scenario.fc.credits }) => credits,
     costOf: () => 1,
     forwardingNs: FC_FABRIC.forwardingNs,
-  });
-  const network = new Network(site, medium, NO_LOSS);
+  };
+  const network = new Network(site, creditMedium(site.world, settings), NO_LOSS);
   const framing = { overheadBytes: FC_FABRIC.framingBytes, maxPayloadBytes: MAX_PAYLOAD_BYTES };
   const crossing = new FcCrossing(site, network, framing);
   return {
     ...testbedOf(site, crossing),
-    findings: () => ({
-      creditsToFillLink: network.framesToFillLink(crossing.wireBytesPerCredit()),
-    }),
+    findings: () => creditFindings(network, settings, crossing.wireBytesPerCredit(), 1),
   };
 }
 

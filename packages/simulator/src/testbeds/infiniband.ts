@@ -3,7 +3,7 @@
 import { DEFAULT_INFINIBAND, type Framing, FRAMING_OVERHEAD_BYTES, PATH_MTUS } from "@nvmeof/rdma";
 import { NS_PER_MS } from "@nvmeof/wire";
 import { Holdups } from "../measure/gauges.js";
-import { creditMedium } from "../network/credits.js";
+import { creditFindings, creditMedium, type CreditSettings } from "../network/credits.js";
 import { checkUnrouted, Ethernet } from "../network/ethernet.js";
 import { Network } from "../network/network.js";
 import { byDestination } from "../network/routing.js";
@@ -100,7 +100,7 @@ function native(site: Site): Testbed {
   const { world, scenario } = site;
   const { bufferKiB } = scenario.infiniband;
   const creditsFor = (bytes: number): number => Math.ceil(bytes / CREDIT_BYTES);
-  const medium = creditMedium(world, {
+  const settings: CreditSettings = {
     name: "infiniband",
     rerouteNs: INFINIBAND.rerouteMs * NS_PER_MS,
     spread: byDestination,
@@ -109,9 +109,10 @@ function native(site: Site): Testbed {
       Math.max(credits ?? creditsFor(bufferMiB * 2 ** 20), creditsFor(2 * LARGEST_MTU)),
     costOf: ({ wireBytes }) => creditsFor(wireBytes),
     forwardingNs: INFINIBAND.forwardingNs,
-  });
-  const network = new Network(site, medium);
+  };
+  const network = new Network(site, creditMedium(world, settings));
   const overheadBytes = FRAMING_OVERHEAD_BYTES.infiniband + DELIMITER_BYTES;
+  const wireBytes = LARGEST_MTU + overheadBytes;
   const link = {
     framing: "infiniband",
     overheadBytes,
@@ -123,9 +124,7 @@ function native(site: Site): Testbed {
     ...testbedOn(site, network, link),
     findings: () => ({
       ...adapterMemory(site, RDMA_ENGINE.contextBytes),
-      creditsToFillLink:
-        network.framesToFillLink(LARGEST_MTU + overheadBytes) *
-        creditsFor(LARGEST_MTU + overheadBytes + LONGEST_HEADER_BYTES),
+      ...creditFindings(network, settings, wireBytes, creditsFor(wireBytes + LONGEST_HEADER_BYTES)),
     }),
   };
 }

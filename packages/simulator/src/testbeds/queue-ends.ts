@@ -4,7 +4,7 @@ import type { SocketAddress } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
 import type { Adapter } from "../network/adapter.js";
 import type { Network } from "../network/network.js";
-import { isOptimized, type PathPart, type Portal } from "../topology/parts.js";
+import { isOptimized, optimizedFirst, type PathPart, type Portal } from "../topology/parts.js";
 import { coreOfQueue, type Site } from "./testbed.js";
 
 /** Where one end of a queue's connection lives. */
@@ -22,32 +22,25 @@ export interface QueueEnds {
 /** Each portal has a port number of its own. */
 export const portNumberOf = ({ index }: Portal): number => DEFAULT_PORT + index;
 
-/** The I/O queues that carry the load while nothing has failed. */
-export function busyQueuesOf({ topology, queueCounts }: Site): number {
-  const { paths } = topology;
-  return paths.reduce(
-    (sum, path) => sum + (isOptimized(path) ? queueCounts[path.host.index]! : 0),
-    0,
-  );
+/** How many I/O queues can be at work at once, while nothing has failed. */
+export function busyQueuesOf({ topology, queueCounts, depth }: Site): number {
+  const used = topology.paths.filter(isOptimized);
+  return Math.min(used.reduce((sum, { host }) => sum + queueCounts[host.index]!, 0), depth);
 }
 
 /**
  * Deals the I/O queues out to each controller's cores and to each portal's ports, path after path.
  * The optimized paths come first, so that the load is even while the others are idle.
  */
-export function queueDealer(
-  site: Site,
-  network: Network,
-): (path: PathPart, qid: number) => QueueEnds {
+export function queueDealer(site: Site, network: Network): (path: PathPart, qid: number) => QueueEnds {
   const dealt = new Map<object, number>();
   const take = (from: object, count: number): number => {
     const first = dealt.get(from) ?? 0;
     dealt.set(from, first + count);
     return first;
   };
-  const inTurn = site.topology.paths.toSorted((a, b) => +isOptimized(b) - +isOptimized(a));
   const firsts = new Map(
-    inTurn.map((path) => {
+    optimizedFirst(site.topology.paths).map((path) => {
       const count = site.queueCounts[path.host.index]!;
       return [path, { core: take(path.portal.controller, count), port: take(path.portal, count) }];
     }),

@@ -20,6 +20,8 @@ export interface VirtualCapture {
 export interface Site extends Grounds {
   /** By host: the I/O queues that it will ask for on each path. An idle host has none. */
   readonly queueCounts: readonly number[];
+  /** The most I/Os that can be in flight, over all hosts. */
+  readonly depth: number;
   /** What a host's queues and buffers can take of its memory. */
   readonly hostMemoryBytes: number;
   readonly capture: VirtualCapture | undefined;
@@ -69,6 +71,8 @@ export interface Crossing {
 export interface Findings {
   /** The credits that the longest link would need to run at its full rate. */
   readonly creditsToFillLink?: number;
+  /** Only if every link has enough: how many more than it needs the tightest has. */
+  readonly spareCredits?: number;
   /** With PFC: the buffer with which the neediest switch could not lose a frame. */
   readonly bufferBytesForPfc?: number;
   /** How many switches have too little buffer for a link's headroom, and so run without PFC. */

@@ -118,6 +118,9 @@ export function owningControllerOf(host: HostPart, target: TargetPart): Controll
 export const isOptimized = ({ host, portal: { controller } }: PathPart): boolean =>
   owningControllerOf(host, controller.target) === controller;
 
+export const optimizedFirst = (paths: readonly PathPart[]): PathPart[] =>
+  paths.toSorted((a, b) => Number(isOptimized(b)) - Number(isOptimized(a)));
+
 /** A scenario whose keys are each right, but which cannot be built. */
 export class ScenarioMistake extends UsageError {
   /** The keys that may be at fault, the likeliest first. */

@@ -1,0 +1,194 @@
+/** When the jobs of a fixed size end, though they may be far too long to simulate. */
+
+import type { Task } from "@nvmeof/wire";
+import type { Clone, Direction, Job } from "@nvmeof/workload";
+import type { Group } from "../measure/groups.js";
+import type { Trace } from "../measure/trace.js";
+import type { Recorder } from "../measure/traffic.js";
+import type { RunningPhase } from "../running-phase.js";
+import type { SharedModel } from "../shared-model.js";
+import { depthOf } from "../simulation.js";
+import { type Look, Paces } from "./paces.js";
+
+/** Each skip passes over the time until this share of the clones have ended. */
+const SHARE_PER_SKIP = 1 / 3;
+const MAX_SKIPS = 8;
+/** Clones whose times left differ by less than this factor end together: a pace is only an estimate. */
+const SAME_END = 1.1;
+/** Between two skips the paces are timed anew, after a warm-up, over so many I/Os for each in flight. */
+const ROUNDS = { warmUp: 2, timed: 12 };
+const LEAST_IOS_IN_ROUND = 32;
+
+export const hasFixedSize = (job: Job): boolean =>
+  !job.timeBased && Boolean(job.size ?? job.ioSize ?? (job.fileBytes || job.ioLimit));
+
+/** One clone's progress. Its times are the phase's own, which count what was skipped. */
+interface Account {
+  readonly clone: Clone;
+  readonly isSized: boolean;
+  /** The shares of its size that it has been simulated doing, and that were skipped. */
+  done: number;
+  skipped: number;
+  startNs: number | undefined;
+  endNs: number | undefined;
+}
+
+interface Forecast {
+  readonly account: Account;
+  readonly pace: number;
+  readonly leftNs: number;
+}
+
+/**
+ * As clones end, those that are left get more of the hardware. So it skips at the present paces until
+ * some have ended, stops those, times the rest again, and so on.
+ */
+export class Completions implements Recorder {
+  readonly #model: SharedModel;
+  readonly #running: RunningPhase;
+  readonly #groups: readonly Group[];
+  readonly #accounts = new Map<Clone, Account>();
+  /** The world's time at which the phase would have started, had nothing been skipped. */
+  #originNs: number;
+  #paces: Paces | undefined;
+
+  constructor(model: SharedModel, running: RunningPhase, groups: readonly Group[]) {
+    this.#model = model;
+    this.#running = running;
+    this.#groups = groups.filter(({ clones }) => clones.some(({ job }) => hasFixedSize(job)));
+    this.#originNs = model.world.nowNs();
+    if (this.#groups.length === 0) return;
+    for (const clone of groups.flatMap(({ clones }) => clones)) {
+      const times = { startNs: clone.job.waitFor === undefined ? 0 : undefined, endNs: undefined };
+      this.#accounts.set(clone, { clone, isSized: hasFixedSize(clone.job), done: 0, skipped: 0, ...times });
+    }
+    model.traffic.recorders.add(this);
+  }
+
+  get isWanted(): boolean {
+    return this.#accounts.size > 0;
+  }
+
+  record(_direction: Direction, _bytes: number, { source }: Trace): void {
+    if (this.#accounts.get(source.clone)?.isSized) this.#paces?.countIo();
+  }
+
+  /** The paces are those from now on. */
+  startTiming(): void {
+    if (this.isWanted) this.#paces = new Paces(() => this.#look(), this.#iosInRound());
+  }
+
+  /** Books time that is not simulated, in which each clone keeps its pace. */
+  skip(durationNs: number, forecasts = this.#forecasts()): void {
+    for (const { account, pace, leftNs } of forecasts) {
+      if (leftNs <= durationNs) account.endNs = this.#nowNs() + leftNs;
+      else account.skipped += pace * durationNs;
+    }
+    this.#originNs -= durationNs;
+  }
+
+  /** Work has been skipped at paces that are not known, so no end that is still to come can be told. */
+  giveUp(): void {
+    for (const { clone } of this.#unfinished()) this.#accounts.delete(clone);
+  }
+
+  /** By group: when its last clone of a fixed size ends. Each timing may take `budget` steps. */
+  *find(budget: number): Task<Map<number, number>> {
+    const isOpen = (): boolean => this.#unfinished().some(({ isSized }) => isSized);
+    for (let skips = 0; isOpen() && budget > 0 && skips < MAX_SKIPS; skips++) {
+      if (skips > 0) yield* this.#timeAgain(budget);
+      this.#skipToNextEnds(skips === MAX_SKIPS - 1);
+    }
+    this.#model.traffic.recorders.delete(this);
+    const ends = this.#groups.map(({ index, clones }): [number, number] => {
+      const sized = clones.filter(({ job }) => hasFixedSize(job));
+      return [index, sized.reduce((last, clone) => Math.max(last, this.#completionOf(clone)), 0)];
+    });
+    return new Map(ends.filter(([, endNs]) => endNs < Infinity));
+  }
+
+  /** A clone that its runtime cuts short never completes. */
+  #completionOf(clone: Clone): number {
+    const account = this.#accounts.get(clone);
+    if (account?.endNs === undefined) return Infinity;
+    return isInTime(account, account.endNs) ? account.endNs : Infinity;
+  }
+
+  #skipToNextEnds(isLast: boolean): void {
+    const forecasts = this.#forecasts().sort((a, b) => a.leftNs - b.leftNs || 0);
+    const sized = forecasts.filter(({ account, leftNs }) => account.isSized && leftNs < Infinity);
+    const cut = sized.at(isLast ? -1 : Math.ceil(sized.length * SHARE_PER_SKIP) - 1);
+    if (!cut) return;
+    // The load changes where another job ends, too.
+    const other = forecasts.find(({ account }) => !account.isSized);
+    if (!isLast && other && other.leftNs * SAME_END < cut.leftNs) {
+      this.skip(other.leftNs * SAME_END, forecasts);
+      return;
+    }
+    const isNear = ({ account, leftNs }: Forecast): boolean =>
+      leftNs >= cut.leftNs / SAME_END && leftNs <= cut.leftNs * SAME_END && isInTime(account, this.#nowNs() + leftNs);
+    const together = sized.filter(isNear);
+    // What one of them leaves of the hardware the others take, so they end when their sum would.
+    const sharedNs = together.length / together.reduce((sum, { leftNs }) => sum + 1 / leftNs, 0);
+    this.skip(together.length > 0 ? sharedNs : cut.leftNs, forecasts);
+    for (const { account } of together) account.endNs ??= this.#nowNs();
+  }
+
+  *#timeAgain(budget: number): Task<void> {
+    const running = this.#running;
+    const iosInRound = this.#iosInRound();
+    running.expire((clone) => (this.#accounts.get(clone)?.endNs === undefined ? Infinity : 0));
+    for (const rounds of [ROUNDS.warmUp, ROUNDS.timed]) {
+      this.startTiming();
+      const paces = this.#paces!;
+      yield* running.runFor((budget * rounds) / ROUNDS.timed, () => paces.ios >= rounds * iosInRound);
+    }
+  }
+
+  #iosInRound(): number {
+    const sized = this.#unfinished().flatMap(({ clone, isSized }) => (isSized ? clone : []));
+    return Math.max(depthOf(sized), LEAST_IOS_IN_ROUND);
+  }
+
+  #nowNs(): number {
+    return this.#model.world.nowNs() - this.#originNs;
+  }
+
+  #look(): Look {
+    const shares = this.#running.headway().map(({ clone, shareDone }) => [clone, shareDone] as const);
+    return { atNs: this.#model.world.nowNs(), shares: new Map(shares) };
+  }
+
+  /** Brings the accounts up to date, and gives those of the clones that are still at work. */
+  #unfinished(): Account[] {
+    if (!this.isWanted) return [];
+    const { lastEndsNs } = this.#model.traffic;
+    return this.#running.headway().flatMap(({ clone, shareDone, hasEnded }) => {
+      const account = this.#accounts.get(clone);
+      if (!account || account.endNs !== undefined) return [];
+      const { waitFor } = clone.job;
+      account.done = shareDone;
+      if (waitFor === undefined || this.#running.hasFinished(waitFor)) account.startNs ??= this.#nowNs();
+      if (hasEnded) account.endNs = Math.max((lastEndsNs.get(clone) ?? 0) - this.#originNs, 0);
+      return hasEnded ? [] : account;
+    });
+  }
+
+  #forecasts(): Forecast[] {
+    const accounts = this.#unfinished();
+    const paces = this.#paces?.of(accounts.map(({ clone }) => clone));
+    return accounts.map((account) => {
+      const pace = paces?.get(account.clone) ?? 0;
+      const share = 1 - account.done - account.skipped;
+      const leftNs = Math.min(share > 0 ? share / pace : 0, deadlineNsOf(account) - this.#nowNs());
+      return { account, pace, leftNs: Math.max(leftNs, 0) };
+    });
+  }
+}
+
+/** Whether an end comes before the clone's runtime is up, by more than rounding. */
+const isInTime = (account: Account, endNs: number): boolean => endNs + 1 < deadlineNsOf(account);
+
+function deadlineNsOf({ clone, startNs = Infinity }: Account): number {
+  return startNs + (clone.job.runtimeNs || Infinity);
+}
