@@ -18,8 +18,8 @@ import { eventsOf } from "./topology/events.js";
 const BUDGET = 6_000_000;
 /** The same for one whose length is given. */
 const LONG_BUDGET = 60_000_000;
-/** The share of that for each new timing of the jobs that are still to end. */
-const TIMING_SHARE = 1 / 4;
+/** The share of the first that may go on finding when the jobs of a fixed size end. */
+const TIMING_SHARE = 1 / 2;
 
 export interface MeasuredPhase {
   /** All are by the index of each group's entry. */

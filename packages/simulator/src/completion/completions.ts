@@ -13,6 +13,7 @@ import { type Look, Paces } from "./paces.js";
 /** Each skip passes over the time until this share of the clones have ended. */
 const SHARE_PER_SKIP = 1 / 3;
 const MAX_SKIPS = 8;
+const LEAST_TIMINGS = 3;
 /** Clones whose times left differ by less than this factor end together: a pace is only an estimate. */
 const SAME_END = 1.1;
 /** Between two skips the paces are timed anew, after a warm-up, over so many I/Os for each in flight. */
@@ -92,12 +93,15 @@ export class Completions implements Recorder {
     for (const { clone } of this.#unfinished()) this.#accounts.delete(clone);
   }
 
-  /** By group: when its last clone of a fixed size ends. Each timing may take `budget` steps. */
+  /** By group: when its last clone of a fixed size ends. The new timings share `budget` steps. */
   *find(budget: number): Task<Map<number, number>> {
     const isOpen = (): boolean => this.#unfinished().some(({ isSized }) => isSized);
-    for (let skips = 0; isOpen() && budget > 0 && skips < MAX_SKIPS; skips++) {
-      if (skips > 0) yield* this.#timeAgain(budget);
-      this.#skipToNextEnds(skips === MAX_SKIPS - 1);
+    const { world } = this.#model;
+    const limit = world.events + budget;
+    for (let skips = 0, isLast = budget === 0; isOpen() && !isLast; skips++) {
+      if (skips > 0) yield* this.#timeAgain(budget / LEAST_TIMINGS);
+      isLast = skips === MAX_SKIPS || world.events >= limit;
+      this.#skipToNextEnds(isLast);
     }
     this.#model.traffic.recorders.delete(this);
     const ends = this.#groups.map(({ index, clones }): [number, number] => {
@@ -141,7 +145,7 @@ export class Completions implements Recorder {
     for (const rounds of [ROUNDS.warmUp, ROUNDS.timed]) {
       this.startTiming();
       const paces = this.#paces!;
-      yield* running.runFor((budget * rounds) / ROUNDS.timed, () => paces.ios >= rounds * iosInRound);
+      yield* running.runFor((budget * rounds) / (ROUNDS.warmUp + ROUNDS.timed), () => paces.ios >= rounds * iosInRound);
     }
   }
 

@@ -42,7 +42,7 @@ export function feltBy(
   for (const resource of RESOURCES) {
     // A mirror is a link that the target waits for.
     const stages = busiest[resource] === "mirror" ? [Stage.target] : STAGE_OF[resource];
-    const spentNs = stages.reduce<number>((sum, stage) => sum + stagesNs[stage]!, 0);
+    const spentNs = Math.max(...stages.map((stage) => stagesNs[stage]!));
     if (spentNs < QUEUED * totalNs) felt[resource] = 0;
   }
   return felt;
