@@ -71,6 +71,7 @@ describe("Fibre Channel", () => {
     ["read", 0, 40],
     ["write", 0, 200],
     ["read", 1, 40],
+    ["read", 4, 40],
   ])(
     "over 50 km moves a frame for each credit and round trip: %s, %i switches, %i credits",
     (rw, switches, credits) => {
@@ -81,8 +82,8 @@ describe("Fibre Channel", () => {
         iodepth: 16,
         ios: 400,
       });
-      // One frame in 65 is a command or a response, and credits are for each link.
-      const roundTripNs = (2 * 50_000 * 4.9) / (switches + 1);
+      // One frame in 65 is a command or a response. The length lies on one link, whatever the switches.
+      const roundTripNs = 2 * 50_000 * 4.9;
       expectWithin(0.01, gbps, (credits * 2048 * (64 / 65) * 8) / roundTripNs);
       expect([bottleneck, counters.drops, counters.creditStalls > 0]).toEqual(["credits", 0, true]);
     },

@@ -11,11 +11,11 @@ const ALL_IOS = 1e6;
 /** Runs a verified job, and makes each change to the target half a millisecond after it starts. */
 function run(transport, paths, changes, keys = {}) {
   const warnings = [];
+  const shape = { "host.ports": paths, "target.ports": paths, "path.fabrics": paths };
   const [outcome] = simulate(
     {
-      ...singleJob(transport, { ...VERIFIED, "target.ports": 2, ...keys }),
+      ...singleJob(transport, { ...VERIFIED, ...shape, ...keys }),
       ios: ALL_IOS,
-      paths,
       changes: changes.map(([verb, argument]) => ({ atNs: 0.5 * MS, verb, argument })),
     },
     { log: { ...silentLog, warn: (_, message) => warnings.push(message) } },
