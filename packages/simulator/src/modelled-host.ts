@@ -93,7 +93,7 @@ export class ModelledHost {
     const { testbed, traffic } = this.#model;
     const { index } = this.part;
     const others = this.#jobHosts.slice(1).map((host) => host.diskOf(nsid, place));
-    const disk = others.length > 0 ? new StripedDisk([first, ...others], index + place) : first;
+    const disk = others.length > 0 ? new StripedDisk([first, ...others], index + nsid) : first;
     const allocate = (bytes: number): Uint8Array => {
       const buffer = this.#buffersBySize?.get(bytes) ?? disk.allocate(bytes);
       this.#buffersBySize?.set(bytes, buffer);

@@ -76,11 +76,11 @@ export class World extends VirtualClock {
     return until((settle) => (this.#wait = { condition, settle }));
   }
 
-  /** For the same task. */
-  *sleep(durationNs: number): Task<void> {
+  /** For the same task. It goes on after this long, or as soon as `isWoken`. */
+  *sleep(durationNs: number, isWoken: () => boolean): Task<void> {
     let isOver = false;
     this.schedule(durationNs, () => (isOver = true));
-    yield* this.when(() => isOver);
+    yield* this.when(() => isOver || isWoken());
   }
 
   /** Runs a task beside the rest. If it fails, so does the simulation, whose figures would mislead. */

@@ -19,8 +19,8 @@ export interface Gauge {
 
 /** Where a gauge is. */
 export interface Place {
-  /** Of a link, a port or a machine. */
-  readonly name: string;
+  /** Of a link, a port or a machine. A place that is only ever held up by another has none. */
+  readonly name?: string;
   /** The host, target or leaf whose traffic alone it carries, if there is one. */
   readonly owner: string | undefined;
 }
@@ -28,7 +28,7 @@ export interface Place {
 export interface Usage {
   /** For each resource, the share of the time for which its busiest part was busy. */
   readonly utilisation: Record<Resource, number>;
-  /** The name of that part, if it has one. */
+  /** The name of the busiest part that has one. */
   readonly busiest: Partial<Record<Resource, string>>;
   readonly cpuNs: { readonly host: number; readonly target: number };
 }
@@ -67,15 +67,17 @@ export class Gauges {
       >;
       const cpuNs = { host: 0, target: 0 };
       const busiest: Usage["busiest"] = {};
+      const named = { ...utilisation };
       this.#gauges.forEach(({ resource, gauge, place, isCore }, index) => {
         const busyNs = gauge.busyNs - (before[index] ?? 0);
         if (isCore) cpuNs[resource === "host-cpu" ? "host" : "target"] += busyNs;
         if (place?.owner !== undefined && !owners.has(place.owner)) return;
         // Work is booked when it is accepted, so a gauge can run a little ahead of the clock.
         const share = Math.min(busyNs / elapsedNs, 1);
-        if (share <= utilisation[resource]) return;
-        utilisation[resource] = share;
-        busiest[resource] = place?.name;
+        utilisation[resource] = Math.max(utilisation[resource], share);
+        if (place?.name === undefined || share <= named[resource]) return;
+        named[resource] = share;
+        busiest[resource] = place.name;
       });
       return { utilisation, busiest, cpuNs };
     };

@@ -73,6 +73,7 @@ export function measuredGroups(
     const { utilisation } = usage;
     const felt = groups.length > 1 ? feltBy(figures.stagesNs, utilisation, busiest) : utilisation;
     const bottleneck = bottleneckOf(felt, counters, holdsBack);
+    const isHeldUp = bottleneck === "credits" && counters.creditStalls > 0;
     const { job } = clones[0]!;
     return {
       ...figures,
@@ -82,7 +83,8 @@ export function measuredGroups(
       measuredNs: window.elapsedNs,
       phaseIos: window.ios,
       bottleneck,
-      bottleneckAt: busiest[bottleneck as Resource],
+      // Where no link is too long for its credits, they are held up by the link that is fullest.
+      bottleneckAt: busiest[bottleneck as Resource] ?? (isHeldUp ? busiest.link : undefined),
       worstHost: figures.ios > 0 ? worstHostOf(group, window, figures) : undefined,
     };
   };

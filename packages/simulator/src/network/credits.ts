@@ -10,9 +10,14 @@ export interface CreditSettings extends Pick<Medium, "name" | "rerouteNs" | "spr
   /** What the receiver of each of a link's cables has room for. */
   readonly creditsOf: (link: LinkScenario) => number;
   readonly costOf: (frame: Frame) => number;
+  /** The most bytes that one credit stands for. */
+  readonly creditBytes: number;
   /** From a frame's first bit going into a switch until it can come out. */
   readonly forwardingNs: number;
 }
+
+/** A link is to blame for its waits if its cable can hold this share of its credits. */
+const LONG_LINK = 1 / 4;
 
 /** The room at the far end of one link. A credit takes the cable's time to come back. */
 class Credits implements Allowance {
@@ -100,11 +105,13 @@ export function creditFindings(
 
 /** Links with credits, and switches that cut through. Congestion never drops a frame here. */
 export function creditMedium(world: World, settings: CreditSettings): Medium {
-  const { creditsOf, costOf, forwardingNs, ...common } = settings;
+  const { creditsOf, costOf, creditBytes, forwardingNs, ...common } = settings;
   return {
     ...common,
     newPort({ gbps, cables, propagationNs, place, settings: own }) {
-      const allowance = new Credits(world, creditsOf(own) * cables, costOf, propagationNs, place);
+      const credits = creditsOf(own) * cables;
+      const isLong = (2 * propagationNs * gbps) / 8 >= LONG_LINK * credits * creditBytes;
+      const allowance = new Credits(world, credits, costOf, propagationNs, isLong ? place : { owner: place.owner });
       return new Port(world, { gbps, propagationNs, place, storageShare: 1, allowance });
     },
     newSwitch: (routes) => ({

@@ -113,8 +113,8 @@ export class Network {
     return this.#failed.has(part);
   }
 
-  /** From now on, just these parts are out of order. */
-  setFailed(failed: ReadonlySet<Part>): void {
+  /** From now on, just these parts are out of order. Gives whether that changes any route. */
+  setFailed(failed: ReadonlySet<Part>): boolean {
     const down = new Set([...this.ports.keys()].filter((link) => isDown(link, failed)));
     const changed = [...this.ports].filter(([link, [port]]) => port!.isDown !== down.has(link));
     this.#failed = failed;
@@ -126,6 +126,7 @@ export class Network {
       this.#routing?.learn(down);
       this.onReroute?.();
     });
+    return changed.some(([{ ends }]) => !ends.some(isPort));
   }
 
   /** Whether the switches of two adapters know a way to each other. */

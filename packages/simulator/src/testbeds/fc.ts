@@ -35,6 +35,7 @@ function native(site: Site): Testbed {
     spread: byFlow,
     creditsOf: ({ credits = site.scenario.fc.credits }) => credits,
     costOf: () => 1,
+    creditBytes: MAX_PAYLOAD_BYTES,
     forwardingNs: FC_FABRIC.forwardingNs,
   };
   const network = new Network(site, creditMedium(site.world, settings), NO_LOSS);

@@ -108,6 +108,7 @@ function native(site: Site): Testbed {
       // With fewer, the largest packet could never be sent.
       Math.max(credits ?? creditsFor(bufferMiB * 2 ** 20), creditsFor(2 * LARGEST_MTU)),
     costOf: ({ wireBytes }) => creditsFor(wireBytes),
+    creditBytes: CREDIT_BYTES,
     forwardingNs: INFINIBAND.forwardingNs,
   };
   const network = new Network(site, creditMedium(world, settings));

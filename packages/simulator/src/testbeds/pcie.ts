@@ -20,7 +20,7 @@ const atOnce: StoreTiming = (_kind, _place, _offset, _length, done) => done();
 export function localHost(site: Site, host: Machine): HostEnd {
   const { world, scenario } = site;
   const { driveSubmitNs, driveCompleteNs } = host.stack;
-  const drives = DriveArray.of(world, scenario.ssd, host.place.name);
+  const drives = DriveArray.of(world, scenario.ssd, host.place.owner!);
   const memory = new Uint8Array(site.hostMemoryBytes);
   const registers = new Map<number, number>();
   let device: BusDevice;
