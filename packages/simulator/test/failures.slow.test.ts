@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { expectWithin, model, NO_DRIVE } from "../../../test/support/model.js";
 
 const LOAD = {
-  ...{ rw: "randread", bs: "32k", iodepth: 8, ios: 500, ...NO_DRIVE },
+  ...{ rw: "randread", bs: "32k", iodepth: 16, ios: 500, ...NO_DRIVE },
   ...{ "ethernet.gbps": 10, "infiniband.gbps": 10, "fc.gfc": 8 },
 };
 const DUAL = { "host.count": 2, "host.ports": 2, "target.ports": 2, "path.fabrics": 2 };
@@ -98,7 +98,7 @@ describe("a host's timers", () => {
     [{ "host.fastIoFailTmo": 3 }, 8, 12],
   ])("fail the I/O of a host that has no path left: %j", (timers, least, most) => {
     const { stages, errors, iops } = drill("tcp", timers, "fail switch-1");
-    expect([errors, stages[1].errors, stages[1].recovery]).toEqual([8, 8, undefined]);
+    expect([errors, stages[1].errors, stages[1].recovery]).toEqual([16, 16, undefined]);
     expectBetween(stages[1].stall, least, most);
     expect(iops).toBeGreaterThan(30_000);
   });
@@ -121,7 +121,7 @@ describe("events", () => {
   });
 
   it.each(["tcp", "roce", "ib"])("cost a leaf-spine a spine's share, and no path, on %s", (transport) => {
-    const shape = { numjobs: 8, iodepth: 2, "host.count": 4, "target.count": 4, "path.spines": 2, "path.oversubscription": 2 };
+    const shape = { numjobs: 8, iodepth: 2, "host.count": 4, "target.count": 4, "path.spines": 2, "path.oversubscription": 2, "ethernet.ecn": false };
     const [, failed] = drill(transport, shape, "fail spine-2").stages;
     expectWithin(0.05, failed.share, 0.5);
     expectBetween(failed.stall, 0.05, 1);

@@ -3,9 +3,15 @@ import { expectWithin, model, modelTogether, NO_DRIVE } from "../../../test/supp
 
 const FABRICS = ["tcp", "roce", "roce-v1", "iwarp", "ib", "fc", "fcoe"];
 const SLOW_LINKS = { "ethernet.gbps": 10, "infiniband.gbps": 10, "fc.gfc": 8 };
-const BULK = { rw: "write", bs: "64k", iodepth: 4, ios: 600, ...NO_DRIVE, ...SLOW_LINKS };
+/** PFC alone keeps a link full, where DCQCN swings for longer than these runs last. */
+const BULK = { rw: "write", bs: "64k", iodepth: 8, ios: 600, "ethernet.ecn": false, ...NO_DRIVE, ...SLOW_LINKS };
 
-const oneLinkGbps = (transport) => model(transport, { ...BULK, ios: 200 }).gbps;
+const linkGbps = new Map();
+
+function oneLinkGbps(transport) {
+  if (!linkGbps.has(transport)) linkGbps.set(transport, model(transport, { ...BULK, "host.count": 4 }).gbps);
+  return linkGbps.get(transport);
+}
 
 describe.each(FABRICS)("on %s", (transport) => {
   it("throughput grows with targets", () => {
@@ -26,7 +32,7 @@ describe.each(FABRICS)("on %s", (transport) => {
   });
 
   it("a host has the rate of both its ports, and of one under the numa policy", () => {
-    const dual = { ...BULK, iodepth: 8, "host.ports": 2, "target.ports": 2, "path.fabrics": 2 };
+    const dual = { ...BULK, numjobs: 2, "host.ports": 2, "target.ports": 2, "path.fabrics": 2 };
     const link = oneLinkGbps(transport);
     expectWithin(0.05, model(transport, dual).gbps, 2 * link);
     expectWithin(0.05, model(transport, { ...dual, "host.iopolicy": "numa" }).gbps, link);
@@ -54,8 +60,8 @@ describe("a leaf-spine", () => {
   });
 
   it.each(["tcp", "roce"])("loses to ECMP's collisions what the arithmetic says, on %s", (transport) => {
-    const link = oneLinkGbps(transport);
-    const permutation = { ...BULK, ...leaves, "path.spines": 8, "ethernet.ecn": false, ios: 400 };
+    const permutation = { ...BULK, ...leaves, "path.spines": 8, iodepth: 32, bs: "16k", ios: 1500 };
+    const link = model(transport, { ...permutation, "host.count": 1, "path.spines": 0 }).gbps;
     const used = Array.from({ length: 20 }, (_, seed) => model(transport, { ...permutation, seed }).gbps / link);
     // Each uplink that some flow has chosen is full, and the others are idle.
     for (const uplinks of used) expect(Math.abs(uplinks - Math.round(uplinks))).toBeLessThan(0.2);
@@ -71,7 +77,7 @@ describe("a leaf-spine", () => {
 
   it("spreads one Fibre Channel host over all the uplinks, exchange by exchange", () => {
     const thin = { ...BULK, iodepth: 64, "path.spines": 4 };
-    expect(model("fc", thin).gbps / oneLinkGbps("fc")).toBeGreaterThan(0.8);
+    expect(model("fc", { ...thin, bs: "4k", ios: 2000 }).gbps / oneLinkGbps("fc")).toBeGreaterThan(0.8);
     // A TCP connection keeps to one of the four.
     expectWithin(0.05, model("tcp", thin).gbps, oneLinkGbps("tcp") / 4);
   });
@@ -141,7 +147,7 @@ describe("one link", () => {
   });
 
   it("is passed over by the queue-depth policy when it is slow, where round-robin waits for it", () => {
-    const uneven = { ...BULK, iodepth: 8, "host.ports": 2, "target.ports": 2, "path.fabrics": 2, "links.host-1-port-2.gbps": 1 };
+    const uneven = { ...BULK, iodepth: 32, "host.ports": 2, "target.ports": 2, "path.fabrics": 2, "links.host-1-port-2.gbps": 1 };
     const [byDepth, inTurn] = ["queue-depth", "round-robin"].map(
       (policy) => model("tcp", { ...uneven, "host.iopolicy": policy }).gbps / oneLinkGbps("tcp"),
     );
@@ -152,7 +158,7 @@ describe("one link", () => {
 
 describe("an array", () => {
   it("has both controllers at work, each for half of the hosts", () => {
-    const reads = { rw: "randread", iodepth: 32, ios: 4000, ...NO_DRIVE, "host.count": 4, "target.ports": 2 };
+    const reads = { rw: "randread", iodepth: 32, ios: 4000, ...NO_DRIVE, "host.count": 8, "target.ports": 2 };
     const [one, two] = [1, 2].map((count) => model("tcp", { ...reads, "target.controllers": count, "target.cores": count }));
     expectWithin(0.1, two.iops / one.iops, 2);
     expect(two.bottleneckAt).toMatch(/^target-1-controller-[ab]$/);
@@ -174,9 +180,9 @@ describe("an array", () => {
 describe("groups of hosts", () => {
   const jobs = [
     { name: "log", rw: "write", bs: "4k" },
-    { name: "backup", rw: "read", bs: "128k", iodepth: 8 },
+    { name: "backup", rw: "read", bs: "128k", iodepth: 2 },
   ];
-  const shared = { ios: 1500, "ethernet.gbps": 10, "groups.db.jobs": "log", "mirror.metres": 80_000 };
+  const shared = { ios: 1500, "ethernet.gbps": 25, "groups.db.jobs": "log", "mirror.metres": 80_000 };
 
   it("run their own jobs on their own hardware, and each has its own limit", () => {
     const [log, backup] = modelTogether("tcp", { ...shared, "host.count": 3, "groups.db.cpuFactor": 4 }, jobs);

@@ -1,26 +1,20 @@
 /** Takes running jobs through a scenario's events, one stage after another. */
 
-import { NS_PER_MS, NS_PER_S, type Task } from "@nvmeof/wire";
-import type { Completions } from "../completion/completions.js";
+import { NS_PER_S, type Task } from "@nvmeof/wire";
 import type { Deployment } from "../deployment.js";
 import { type Group, type MeasuredGroup, measuredGroups } from "../measure/groups.js";
 import { endingOf, type Load, Meter } from "../measure/meter.js";
 import { Window } from "../measure/window.js";
 import type { Network } from "../network/network.js";
-import type { RunningPhase } from "../running-phase.js";
 import type { PlannedEvent } from "../topology/events.js";
-import type { World } from "../world.js";
 import { PathWatch } from "./path-watch.js";
+import { TimeLapse, type Watchers } from "./time-lapse.js";
 import { type Moment, Timeline } from "./timeline.js";
-import type { Waits } from "./waits.js";
 
 /** A stage that has not come to rest after this long never will. */
 const LONGEST_STAGE_NS = 3600 * NS_PER_S;
-/** While time is skipped, changes are looked for this often, or every hundredth of the stage so far. */
-const LOOK_NS = 10 * NS_PER_MS;
 /** An I/O has been held up by an event if it took this many times the longest at rest. */
 const DELAYED = 2;
-
 /** A later stage is measured for this share of the budget, or for a little longer than the first took. */
 const STAGE_BUDGET_SHARE = 1 / 4;
 
@@ -45,227 +39,157 @@ export interface Drilled {
   readonly timeline: readonly Moment[];
 }
 
-interface Setting {
+/** `waits` must have followed the jobs from their first I/O. */
+interface Setting extends Omit<Watchers, "world" | "timeline" | "paths"> {
   readonly deployment: Deployment;
-  readonly running: RunningPhase;
   readonly groups: readonly Group[];
-  readonly completions: Completions;
-  /** It must have followed the jobs from their first I/O. */
-  readonly waits: Waits;
   readonly load: Load;
-  /** The steps of the simulation that one measurement may take. */
-  readonly budget: number;
+}
+
+/** By group, and the window that they were read from. */
+interface Settled {
+  readonly figures: Map<number, MeasuredGroup>;
+  readonly window: Window;
 }
 
 export class Drill {
-  readonly #setting: Setting;
-  readonly #world: World;
+  readonly #setting: Setting & Watchers;
   readonly #network: Network;
-  readonly #waits: Waits;
-  readonly #paths: PathWatch;
-  readonly #timeline: Timeline;
+  readonly #lapse: TimeLapse;
   readonly #stages = new Map<number, StageOutcome[]>();
-  /** By group: the longest wait while the run was last at rest. */
+  /** By group: the longest wait while it was last at rest. */
   readonly #restingNs = new Map<number, number>();
-  /** When the switches know, or will know, of the last event. */
-  #reroutedNs = 0;
-  /** Until the world has taken this many steps, the work of a job with a size is not skipped. */
-  readonly #exactUntil: number;
-  /** The steps of the simulation that the next measurement may take. */
-  #budget: number;
 
   constructor(setting: Setting) {
-    const { deployment, running, groups, completions, load, budget } = setting;
+    const { deployment, running, groups, waits, load } = setting;
     const { world, testbed } = deployment.model;
-    this.#setting = setting;
-    this.#world = world;
     this.#network = testbed.crossing!.network;
-    this.#waits = setting.waits;
-    this.#paths = new PathWatch(world, deployment.hosts, this.#network);
-    this.#timeline = new Timeline(deployment.model, running, groups, this.#waits, load);
-    this.#budget = budget;
-    this.#exactUntil = completions.isWanted ? world.events + budget : 0;
+    const paths = new PathWatch(world, deployment.hosts, this.#network);
+    const timeline = new Timeline(deployment.model, running, groups, waits, load);
+    this.#setting = { ...setting, world, paths, timeline };
+    this.#lapse = new TimeLapse(this.#setting);
     for (const { index } of groups) this.#stages.set(index, []);
   }
 
-  /** Gives the figures from before the first event; or of the whole run, if the jobs end in it. */
+  /** Gives the figures from before the first event; or of the whole run, if jobs of a size end in it. */
   *run(events: readonly PlannedEvent[]): Task<Map<number, MeasuredGroup>> {
-    const { deployment, running, groups } = this.#setting;
-    const { traffic } = deployment.model;
-    const whole = new Window(this.#world);
-    traffic.recorders.add(whole);
-    const first = yield* this.#runStage(undefined, events[0]);
+    const { deployment, world, running, groups, timeline, completions, budget } = this.#setting;
+    const { recorders } = deployment.model.traffic;
+    const endNsOf = (next?: PlannedEvent): number => timeline.startNs + (next?.atNs ?? Infinity);
+    const whole = new Window(world);
+    const stepsBefore = world.events;
+    recorders.add(whole);
+    const first = yield* this.#measure(endNsOf(events[0]), budget);
+    const wasCut = world.nowNs() >= endNsOf(events[0]);
+    const ownBudget = Math.max(STAGE_BUDGET_SHARE * budget, 1.2 * (world.events - stepsBefore));
+    const laterBudget = wasCut ? budget : Math.min(ownBudget, budget);
+    timeline.setUsual(first.window);
+    yield* this.#waitUntil(endNsOf(events[0]));
+    this.#book({ event: "start", startNs: timeline.startNs, returnedNs: 0, isAtRest: true }, first);
+
     for (const [index, event] of events.entries()) {
       if (running.hasEnded) break;
-      this.#network.setFailed(event.failed);
-      this.#world.start(deployment.targets.setFailed(event.failed));
-      this.#reroutedNs = this.#world.nowNs() + this.#network.rerouteNs;
-      yield* this.#runStage(event, events[index + 1]);
+      const next = events[index + 1];
+      yield* this.#runStage(event, endNsOf(next), next !== undefined && next.atNs === undefined, laterBudget);
     }
-    traffic.recorders.delete(whole);
-    const hasRunItsCourse =
-      running.hasEnded && groups.every(({ index }) => whole.figuresOf(index).ios > 0);
-    const isSized = this.#setting.completions.isWanted;
-    return hasRunItsCourse && isSized
-      ? measuredGroups(groups, { best: whole, whole, isSteady: false }, "job")
-      : first;
+    recorders.delete(whole);
+    const isWhole = (running.hasEnded && completions.isWanted) || first.window.ios === 0;
+    if (!isWhole) return first.figures;
+    return measuredGroups(groups, { best: whole, whole, isSteady: false }, running.hasEnded ? "job" : "event");
   }
 
   results(): Map<number, Drilled> {
-    const { moments } = this.#timeline;
-    return new Map(
-      [...this.#stages].map(([index, stages]) => [
-        index,
-        { stages, timeline: moments.get(index)! },
-      ]),
-    );
+    const { moments } = this.#setting.timeline;
+    const entries = [...this.#stages].map(([index, stages]): [number, Drilled] => [
+      index,
+      { stages, timeline: moments.get(index)! },
+    ]);
+    return new Map(entries);
   }
 
-  *#runStage(
-    event: PlannedEvent | undefined,
-    next: PlannedEvent | undefined,
-  ): Task<Map<number, MeasuredGroup>> {
-    const { groups, running } = this.#setting;
-    const waits = this.#waits;
-    const startNs = this.#world.nowNs();
-    const endNs = this.#timeline.startNs + (next?.atNs ?? Infinity);
+  /** The stage lasts until `endNs`. With `isAwaited`, the next event comes as soon as it has settled. */
+  *#runStage(event: PlannedEvent, endNs: number, isAwaited: boolean, budget: number): Task<void> {
+    const { deployment, world, timeline, waits, paths } = this.#setting;
+    const startNs = world.nowNs();
     waits.clear();
-    this.#timeline.forget();
-    const isAtRest =
-      !event || (yield* this.#awaitRest(endNs, next !== undefined && next.atNs === undefined));
-    const isWhole = isAtRest && this.#paths.stranded().size === 0;
-    const stepsBefore = this.#world.events;
-    const [settled, resting] = yield* this.#measure(endNs, isWhole ? "steady" : "briefly");
-    if (!event) this.#takeAsUsual(resting, this.#world.events - stepsBefore, settled);
-    if (endNs < Infinity) yield* this.#passTime(endNs, () => false);
+    timeline.forget();
+    const changesRoutes = this.#network.setFailed(event.failed);
+    world.start(deployment.targets.setFailed(event.failed));
+    const reroutedNs = (this.#lapse.reroutedNs = startNs + this.#network.rerouteNs);
 
-    for (const { index, hosts } of groups) {
-      const longestNs = Math.max(
-        ...hosts.map((host) => resting.tallyOf(index, host.index)?.maxNs ?? 0),
-      );
-      const delayedNs =
-        DELAYED * Math.max(isWhole ? longestNs : 0, this.#restingNs.get(index) ?? 0);
-      const returnedNs =
-        event?.isFailure === false ? Math.max(this.#reroutedNs, this.#paths.returnedNs) : 0;
-      const recoveredNs = Math.max(waits.lastEndNsBeyond(index, delayedNs), returnedNs, startNs);
-      const errors = waits.errorsOf(index);
-      const hasRecovered = (isWhole || running.hasEnded) && errors === 0;
-      if (isWhole) this.#restingNs.set(index, longestNs);
-      this.#stages.get(index)!.push({
-        event: event?.text ?? "start",
-        atNs: startNs - this.#timeline.startNs,
-        ...waits.longestOf(index),
-        recoveryNs: event ? (hasRecovered ? recoveredNs - startNs : undefined) : 0,
-        errors,
-        settled: settled.get(index)!,
-      });
-    }
-    return settled;
-  }
-
-  #takeAsUsual(window: Window, steps: number, settled: ReadonlyMap<number, MeasuredGroup>): void {
-    const { budget } = this.#setting;
-    const wasCut = [...settled.values()].some(({ endedBy }) => endedBy === "event");
-    this.#timeline.setUsual(window);
-    if (!wasCut) this.#budget = Math.min(Math.max(STAGE_BUDGET_SHARE * budget, 1.2 * steps), budget);
+    const patienceNs = Math.min(endNs, startNs + LONGEST_STAGE_NS);
+    const isAtRest = yield* this.#lapse.pass(patienceNs, () => this.#isAtRest(isAwaited));
+    const isStopped = !isAtRest || paths.stranded().size === deployment.hosts.length;
+    const settled = isStopped ? this.#glance() : yield* this.#measure(endNs, budget);
+    yield* this.#waitUntil(endNs);
+    const returnedNs = event.isFailure ? 0 : Math.max(changesRoutes ? reroutedNs : 0, paths.returnedNs);
+    this.#book({ event: event.text, startNs, returnedNs, isAtRest }, settled);
   }
 
   /**
-   * Goes on until the hosts know what has happened, and no I/O from before that is left. If `isDue`,
-   * the next event waits for this, so a host that has no path left is not waited for.
+   * Whether the hosts know what has happened, and no I/O from before that is left. A host with no path
+   * is `excused` where the next event, which may bring one back, waits for this.
    */
-  *#awaitRest(endNs: number, isDue: boolean): Task<boolean> {
-    const paths = this.#paths;
-    const isAtRest = (): boolean => {
-      if (this.#world.nowNs() < this.#reroutedNs || !paths.hostsHaveCaughtUp) return false;
-      const excused = isDue ? paths.stranded() : undefined;
-      const changedNs = Math.max(this.#reroutedNs, paths.changedNs);
-      for (const { startNs, source } of this.#waits.inFlight) {
-        if (!excused?.has(source.host)) return startNs >= changedNs;
-      }
-      return true;
-    };
-    return yield* this.#passTime(Math.min(endNs, this.#world.nowNs() + LONGEST_STAGE_NS), isAtRest);
-  }
-
-  /** Simulates windows while the rate changes, and skips while it is level. Gives whether `isDone` came. */
-  *#passTime(endNs: number, isDone: () => boolean): Task<boolean> {
-    const { running, completions, budget } = this.#setting;
-    const [world, timeline] = [this.#world, this.#timeline];
-    const startNs = world.nowNs();
-    const limit = world.events + 10 * budget;
-    // The next event must find I/Os in flight.
-    const lastSkipNs = endNs - 3 * timeline.usualNs;
-    for (let skips = 0; !running.hasEnded && world.nowNs() < endNs && world.events < limit;) {
-      this.#waits.watchedBeforeNs = world.nowNs();
-      yield* timeline.runWindow(endNs, budget);
-      // A job with a rate would make up for a stall, and hide the state that the run comes to.
-      running.dropArrears();
-      if (this.#paths.look()) timeline.forget();
-      if (isDone()) return true;
-      const isWorking = timeline.latest.ios > 0;
-      const maySkip = !timeline.isCheap && (!isWorking || world.events >= this.#exactUntil);
-      if (!maySkip || !timeline.isLevel || running.hasEnded || world.nowNs() >= lastSkipNs)
-        continue;
-      if (isWorking) completions.giveUp();
-      // Where changes keep coming, the windows grow further apart, so that their number is bounded.
-      yield* timeline.skip(
-        this.#awaitChange(startNs, lastSkipNs, LOOK_NS * 2 ** (skips++ / 4), isDone),
-      );
+  #isAtRest(isExcused: boolean): boolean {
+    const { world, paths, waits } = this.#setting;
+    const { reroutedNs } = this.#lapse;
+    if (world.nowNs() < reroutedNs || !paths.hostsHaveCaughtUp) return false;
+    const excused = isExcused ? paths.stranded() : undefined;
+    for (const { startNs, source } of waits.inFlight) {
+      if (!excused?.has(source.host)) return startNs >= Math.max(reroutedNs, paths.changedNs);
     }
-    return false;
+    return true;
   }
 
-  /** Ends when a path or the routes change, or an I/O ends that was stuck; but not before `leastNs`. */
-  *#awaitChange(
-    stageStartNs: number,
-    endNs: number,
-    leastNs: number,
-    isDone: () => boolean,
-  ): Task<void> {
-    const world = this.#world;
-    const { watchedEnds } = this.#waits;
-    const untilNs = this.#reroutedNs > world.nowNs() ? Math.min(this.#reroutedNs, endNs) : endNs;
-    const earliestNs = world.nowNs() + leastNs;
-    let hasChanged = false;
-    while (world.nowNs() < untilNs && !(hasChanged && world.nowNs() >= earliestNs)) {
-      const stepNs = Math.max(LOOK_NS, (world.nowNs() - stageStartNs) / 100);
-      yield* world.sleep(Math.max(Math.min(stepNs, untilNs - world.nowNs()), 1));
-      if (this.#paths.look() || this.#waits.watchedEnds > watchedEnds || isDone())
-        hasChanged = true;
-    }
+  *#waitUntil(endNs: number): Task<void> {
+    if (endNs < Infinity) yield* this.#lapse.pass(endNs, () => false);
   }
 
-  /** The state that the run has come to, and the window that it was read from. */
-  *#measure(
-    endNs: number,
-    manner: "steady" | "briefly",
-  ): Task<[Map<number, MeasuredGroup>, Window]> {
-    const { deployment, running, groups, completions, load } = this.#setting;
-    const budget = this.#budget;
-    const { world, traffic } = deployment.model;
-    const timeline = this.#timeline;
+  /** The last window stands for a stage that has not come to rest, or in which nothing moves. */
+  #glance(): Settled {
+    const { groups, running, timeline } = this.#setting;
+    const window = timeline.latest;
+    const seen = { best: window, whole: window, isSteady: false };
+    return { figures: measuredGroups(groups, seen, running.hasEnded ? "job" : "event"), window };
+  }
+
+  *#measure(endNs: number, budget: number): Task<Settled> {
+    const { deployment, world, running, groups, timeline, completions, load } = this.#setting;
+    const { traffic } = deployment.model;
     const meter = new Meter(world, traffic, load);
     const limit = world.events + budget;
-    const mayGoOn = (): boolean =>
-      !running.hasEnded && world.nowNs() < endNs && world.events < limit;
-    if (manner === "briefly" || !mayGoOn()) {
-      for (let windows = 0; windows < 2 && mayGoOn(); windows++)
-        yield* timeline.runWindow(endNs, budget);
-      const { latest } = timeline;
-      const endedBy = running.hasEnded ? "job" : "event";
-      return [
-        measuredGroups(groups, { best: latest, whole: latest, isSteady: false }, endedBy),
-        latest,
-      ];
-    }
     traffic.recorders.add(meter);
     completions.startTiming();
-    while (mayGoOn() && !meter.isDone)
+    while (!meter.isDone && !running.hasEnded && world.nowNs() < endNs && world.events < limit) {
       yield* timeline.runWindow(endNs, limit - world.events, () => meter.isDone);
+    }
     traffic.recorders.delete(meter);
     const isCut = !meter.isDone && world.nowNs() >= endNs;
     const endedBy = running.hasEnded ? "job" : isCut ? "event" : endingOf(meter, load);
-    return [measuredGroups(groups, meter, endedBy), meter.best];
+    return { figures: measuredGroups(groups, meter, endedBy), window: meter.best };
+  }
+
+  /** `returnedNs` is when the last thing that the event brought back was in use again. */
+  #book(
+    stage: { event: string; startNs: number; returnedNs: number; isAtRest: boolean },
+    { figures, window }: Settled,
+  ): void {
+    const { groups, running, timeline, waits, paths } = this.#setting;
+    const { event, startNs, returnedNs } = stage;
+    const stranded = paths.stranded();
+    for (const { index, hosts } of groups) {
+      const isAtRest = stage.isAtRest && !hosts.some((host) => stranded.has(host.index));
+      const longestNs = isAtRest ? Math.max(...hosts.map((host) => window.tallyOf(index, host.index)?.maxNs ?? 0)) : 0;
+      const delayedNs = DELAYED * Math.max(longestNs, this.#restingNs.get(index) ?? 0);
+      const recoveredNs = Math.max(waits.lastEndNsBeyond(index, delayedNs), returnedNs, startNs);
+      const errors = waits.errorsOf(index);
+      const hasRecovered = (isAtRest || running.hasEnded) && errors === 0;
+      if (isAtRest) this.#restingNs.set(index, longestNs);
+      this.#stages.get(index)!.push({
+        ...{ event, atNs: startNs - timeline.startNs, errors, settled: figures.get(index)! },
+        ...waits.longestOf(index),
+        recoveryNs: event === "start" ? 0 : hasRecovered ? recoveredNs - startNs : undefined,
+      });
+    }
   }
 }

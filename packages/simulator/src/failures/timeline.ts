@@ -2,6 +2,7 @@ import { NS_PER_MS, NS_PER_S, type Task } from "@nvmeof/wire";
 import { mergeBins, percentileOf } from "@nvmeof/workload";
 import type { Group } from "../measure/groups.js";
 import type { Load } from "../measure/meter.js";
+import type { Recorder } from "../measure/traffic.js";
 import { Window } from "../measure/window.js";
 import type { RunningPhase } from "../running-phase.js";
 import type { SharedModel } from "../shared-model.js";
@@ -11,8 +12,9 @@ import type { Waits } from "./waits.js";
 const IOS_PER_SLOT = 2;
 const WINDOW_IOS = 2000;
 const WINDOW_BYTES = 64 * 2 ** 20;
-/** A window is cut short after this long, unless I/Os themselves take as long. */
+/** A window is cut short after this long, or after this share of the time since anything changed. */
 const LONGEST_WINDOW_NS = 250 * NS_PER_MS;
+const LONGEST_WINDOW_SHARE = 1 / 20;
 /** Two windows agree if their rates lie within this share of the rate before the first event. */
 const AGREEMENT = 0.15;
 /** Skipped time is shown in windows of this length, or in this many longer ones. */
@@ -33,16 +35,17 @@ export class Timeline {
   readonly startNs: number;
   /** By group. */
   readonly moments = new Map<number, Moment[]>();
-  /** The last window that was simulated. */
+  /** The last window that was simulated, but for a sliver that an event has cut off. */
   latest: Window;
-  /** How long a full window took before the first event. */
-  usualNs = Infinity;
+  /** How long a full window took before the first event, within bounds. */
+  usualNs = LONGEST_WINDOW_NS;
   readonly #model: SharedModel;
   readonly #running: RunningPhase;
   readonly #waits: Waits;
   readonly #windowIos: number;
   /** Of the windows since the last `forget`, in I/Os for each nanosecond. */
   #rates: number[] = [];
+  #forgottenNs: number;
   /** By group: the longest wait that ended in skipped time, which the next window shows. */
   readonly #unseenNs = new Map<number, number>();
 
@@ -58,14 +61,9 @@ export class Timeline {
     this.#running = running;
     this.#waits = waits;
     this.#windowIos = Math.max(IOS_PER_SLOT * load.depth, bySize);
-    this.startNs = model.world.nowNs();
+    this.startNs = this.#forgottenNs = model.world.nowNs();
     this.latest = new Window(model.world);
     for (const { index } of groups) this.moments.set(index, []);
-  }
-
-  /** Whether the jobs are too slow for their simulation to cost anything. */
-  get isCheap(): boolean {
-    return this.usualNs >= LONGEST_WINDOW_NS;
   }
 
   /** Whether the last window can stand for the time after it. */
@@ -81,23 +79,28 @@ export class Timeline {
   /** Something has changed, so the windows so far say nothing of the next. */
   forget(): void {
     this.#rates = [];
+    this.#forgottenNs = this.#model.world.nowNs();
   }
 
   /** Simulates one window. It ends early at `untilNs`, when `isEnough`, or after `budget` steps. */
   *runWindow(untilNs: number, budget: number, isEnough = (): boolean => false): Task<void> {
     const { world, traffic } = this.#model;
     const waits = this.#waits;
-    const window = (this.latest = new Window(world));
+    const window = new Window(world);
     const startNs = world.nowNs();
     const lastEnd = waits.ends + this.#windowIos;
     let isOver = false;
-    const lengthNs = Math.min(4 * this.usualNs, LONGEST_WINDOW_NS, untilNs - startNs);
+    const usualNs = Math.min(4 * this.usualNs, LONGEST_WINDOW_NS);
+    const longestNs = Math.max(usualNs, LONGEST_WINDOW_SHARE * (startNs - this.#forgottenNs));
+    const lengthNs = Math.min(longestNs, untilNs - startNs);
     const timer = world.after(lengthNs, () => (isOver = true));
     traffic.recorders.add(window);
     yield* this.#running.runFor(budget, () => isOver || waits.ends >= lastEnd || isEnough());
     traffic.recorders.delete(window);
     timer.cancel();
     if (window.elapsedNs === 0) return;
+    const isSliver = world.nowNs() >= untilNs && window.elapsedNs < this.usualNs / 2;
+    if (!isSliver || this.#rates.length === 0) this.latest = window;
     this.#rates.push(window.ios / window.elapsedNs);
     for (const [group, moments] of this.moments) {
       const { ios, directions } = window.figuresOf(group);
@@ -111,7 +114,7 @@ export class Timeline {
 
   /** Takes the pace of `window` as the usual one. */
   setUsual({ ios, elapsedNs }: Window): void {
-    this.usualNs = ios > 0 ? (this.#windowIos * elapsedNs) / ios : Infinity;
+    if (ios > 0) this.usualNs = Math.min((this.#windowIos * elapsedNs) / ios, LONGEST_WINDOW_NS);
   }
 
   /** Stops the jobs while `wait` lasts. What they have in flight goes on. */
@@ -120,7 +123,7 @@ export class Timeline {
     const startNs = world.nowNs();
     const unseenNs = this.#unseenNs;
     const before = startNs - this.latest.elapsedNs;
-    const recorder: Parameters<typeof traffic.recorders.add>[0] = {
+    const recorder: Recorder = {
       record(_direction, _bytes, { source: { group }, startNs: begunNs }) {
         if (begunNs >= before) return;
         unseenNs.set(group, Math.max(unseenNs.get(group) ?? 0, world.nowNs() - begunNs));
