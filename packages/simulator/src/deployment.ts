@@ -8,7 +8,13 @@ import { Traffic } from "./measure/traffic.js";
 import { ModelledHost } from "./modelled-host.js";
 import { ModelledTargets } from "./modelled-targets.js";
 import type { SharedModel } from "./shared-model.js";
-import { depthOf, phasesByHost, type Simulation, topologyFor, type Workload } from "./simulation.js";
+import {
+  depthOf,
+  phasesByHost,
+  type Simulation,
+  topologyFor,
+  type Workload,
+} from "./simulation.js";
 import type { Findings, VirtualCapture } from "./testbeds/testbed.js";
 import { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
 import type { World } from "./world.js";
@@ -63,7 +69,9 @@ export class Deployment {
       queueCounts: topology.hosts.map(({ index, hardware }) =>
         Math.min(cloneCountOf(phases[index]!), hardware.ioQueues),
       ),
-      depth: Math.max(...simulation.phases.map((_, at) => depthOf(phases.flatMap((own) => own[at]!.clones)))),
+      depth: Math.max(
+        ...simulation.phases.map((_, at) => depthOf(phases.flatMap((own) => own[at]!.clones))),
+      ),
       hostMemoryBytes: hostMemoryFor(simulation),
     });
     const newUuid = (): string => bytesToUuid(random.fill(new Uint8Array(16)));

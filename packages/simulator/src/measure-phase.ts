@@ -104,7 +104,9 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
 
   const findings = deployment.findings();
   // Where data is kept, a job's end is not for an estimate to bring forward.
-  const completionsNs = yield* completions.find(verifies(simulation) ? 0 : TIMING_SHARE * ownBudget);
+  const completionsNs = yield* completions.find(
+    verifies(simulation) ? 0 : TIMING_SHARE * ownBudget,
+  );
   yield* skipToEnd(running, simulation, jobs, phase === phases.length - 1);
   return { groups: measured, completionsNs, drilled: drill?.results(), findings };
 }

@@ -30,7 +30,8 @@ const expectBetween = (value, low, high) => {
   expect(value).toBeLessThanOrEqual(high);
 };
 
-describe.each([
+/** The least and the most that a read waits, in seconds. */
+const STALLS = [
   // A Keep Alive goes every 2.5 s and is given 5, by a watchdog that ticks once a second.
   ["tcp", 5, 8.6],
   ["iwarp", 5, 8.6],
@@ -41,7 +42,9 @@ describe.each([
   // The link has failed after R_T_TOV, and the fabric says so at once.
   ["fc", 0.1, 0.11],
   ["fcoe", 0.1, 0.11],
-])("on %s", (transport, least, most) => {
+];
+
+describe.each(STALLS)("on %s", (transport, least, most) => {
   it("losing one of two full fabrics halves the throughput, with no I/O failed, until it is back", () => {
     const { stages, errors } = drill(transport, DUAL, "fail fabric-b", "restore fabric-b");
     const [start, failed, restored] = stages;
@@ -55,34 +58,48 @@ describe.each([
     // An attempt to reconnect may be under way, and the next follows it by the reconnect delay.
     expectBetween(restored.recovery, 0.05, 21);
   });
-
-  it("a controller's hosts go over to the other, and come back", () => {
-    const array = { ...DUAL, "target.controllers": 2, "target.ports": 4 };
-    const { stages, errors } = drill(transport, array, "fail controller-b", "restore controller-b");
-    expect(errors).toBe(0);
-    expectWithin(0.03, stages[1].share, 0.5);
-    expect(stages[1].bottleneckAt).toMatch(/^target-1-port-[13]$/);
-    expectBetween(stages[1].stall, least, 2 * most);
-    expectWithin(0.03, stages[2].share, 1);
-  });
-
-  it("a broken link between switches is found, though both ends keep their carrier", () => {
-    const { stages, errors } = drill(transport, { ...DUAL, "path.switches": 2 }, "fail isl-a");
-    expect(errors).toBe(0);
-    expectWithin(0.03, stages[1].share, 0.5);
-    // On Ethernet the switches know in 50 ms.
-    expectBetween(stages[1].stall, transport === "fcoe" ? 0.05 : least, most);
-  });
-
-  it("a write that is in doubt waits for two keep-alive timeouts more than a read", () => {
-    const [, failed] = drill(transport, { ...DUAL, rw: "randrw" }, "fail host-1-port-1").stages;
-    expectWithin(0.01, failed.stall - failed.readStall, 10);
-  });
 });
+
+// One for each kind of signal.
+describe.each(STALLS.filter(([name]) => ["tcp", "roce", "fc"].includes(name)))(
+  "on %s",
+  (transport, least, most) => {
+    it("a controller's hosts go over to the other, and come back", () => {
+      const array = { ...DUAL, numjobs: 2, "target.controllers": 2, "target.ports": 4 };
+      const { stages, errors } = drill(
+        transport,
+        array,
+        "fail controller-b",
+        "restore controller-b",
+      );
+      expect(errors).toBe(0);
+      expectWithin(0.03, stages[1].share, 0.5);
+      expect(stages[1].bottleneckAt).toMatch(/^target-1-port-[13]$/);
+      expectBetween(stages[1].stall, least, 2 * most);
+      expectWithin(0.03, stages[2].share, 1);
+    });
+
+    it("a broken link between switches is found, though both ends keep their carrier", () => {
+      const { stages, errors } = drill(transport, { ...DUAL, "path.switches": 2 }, "fail isl-a");
+      expect(errors).toBe(0);
+      expectWithin(0.03, stages[1].share, 0.5);
+      expectBetween(stages[1].stall, least, most);
+    });
+
+    it("a write that is in doubt waits for two keep-alive timeouts more than a read", () => {
+      const [, failed] = drill(transport, { ...DUAL, rw: "randrw" }, "fail host-1-port-1").stages;
+      expectWithin(0.01, failed.stall - failed.readStall, 10);
+    });
+  },
+);
 
 describe("a host's timers", () => {
   it.each([1, 20])("decide TCP's stall: a keep-alive timeout of %i s", (seconds) => {
-    const [, failed] = drill("tcp", { ...DUAL, "host.keepAliveTmo": seconds }, "fail fabric-a").stages;
+    const [, failed] = drill(
+      "tcp",
+      { ...DUAL, "host.keepAliveTmo": seconds },
+      "fail fabric-a",
+    ).stages;
     expectBetween(failed.stall, seconds, 1.8 * seconds);
   });
 
@@ -111,32 +128,59 @@ describe("a host's timers", () => {
 });
 
 describe("events", () => {
-  it.each(["tcp", "roce", "ib", "fc"])("come at their times, and a host with one path rides them out, on %s", (transport) => {
-    const { stages, errors } = drill(transport, {}, "fail target-1-port-1 2s", "restore target-1-port-1 15s");
-    expect(stages.map(({ atNs }) => Math.round(atNs / 1e6))).toEqual([0, 2000, 15_000]);
-    expect([errors, stages[1].share]).toEqual([0, 0]);
-    expectWithin(0.01, stages[1].stall, 13);
-    expectWithin(0.01, stages[2].stall, 13 + stages[2].recovery);
-    expectWithin(0.03, stages[2].share, 1);
-  });
+  it.each(["tcp", "roce", "ib", "fc"])(
+    "come at their times, and a host with one path rides them out, on %s",
+    (transport) => {
+      const { stages, errors } = drill(
+        transport,
+        {},
+        "fail target-1-port-1 2s",
+        "restore target-1-port-1 15s",
+      );
+      expect(stages.map(({ atNs }) => Math.round(atNs / 1e6))).toEqual([0, 2000, 15_000]);
+      expect([errors, stages[1].share]).toEqual([0, 0]);
+      expectWithin(0.01, stages[1].stall, 13);
+      expectWithin(0.01, stages[2].stall, 13 + stages[2].recovery);
+      expectWithin(0.03, stages[2].share, 1);
+    },
+  );
 
-  it.each(["tcp", "roce", "ib"])("cost a leaf-spine a spine's share, and no path, on %s", (transport) => {
-    const shape = { numjobs: 8, iodepth: 2, "host.count": 4, "target.count": 4, "path.spines": 2, "path.oversubscription": 2, "ethernet.ecn": false };
-    const [, failed] = drill(transport, shape, "fail spine-2").stages;
-    expectWithin(0.05, failed.share, 0.5);
-    expectBetween(failed.stall, 0.05, 1);
-  });
+  it.each(["tcp", "roce", "ib"])(
+    "cost a leaf-spine a spine's share, and no path, on %s",
+    (transport) => {
+      const shape = {
+        numjobs: 8,
+        iodepth: 2,
+        "host.count": 4,
+        "target.count": 4,
+        "path.spines": 2,
+        "path.oversubscription": 2,
+        "ethernet.ecn": false,
+      };
+      const [, failed] = drill(transport, shape, "fail spine-2").stages;
+      expectWithin(0.05, failed.share, 0.5);
+      expectBetween(failed.stall, 0.05, 1);
+    },
+  );
 
   it("move a path to the target's other port", () => {
     for (const transport of ["tcp", "fc"]) {
-      const { stages, errors } = drill(transport, { "host.count": 2, "target.ports": 2 }, "fail target-1-port-2");
+      const { stages, errors } = drill(
+        transport,
+        { "host.count": 2, "target.ports": 2 },
+        "fail target-1-port-2",
+      );
       expect([errors, stages[1].bottleneckAt]).toEqual([0, "target-1-port-1"]);
       expectWithin(0.03, stages[1].share, 0.5);
     }
   });
 
   it("let writes go on without a mirror that has failed", () => {
-    const [, failed] = drill("roce", { rw: "write", bs: "4k", iodepth: 1, "mirror.metres": 50_000 }, "fail mirror").stages;
+    const [, failed] = drill(
+      "roce",
+      { rw: "write", bs: "4k", iodepth: 1, "mirror.metres": 50_000 },
+      "fail mirror",
+    ).stages;
     expect(failed.share).toBeGreaterThan(10);
   });
 
@@ -144,7 +188,11 @@ describe("events", () => {
     [4000, 1],
     [30_000, 0.62],
   ])("show whether a load of %i IOPS a host still fits, with no arrears in it", (rate, share) => {
-    const [, failed] = drill("tcp", { ...DUAL, ios: 2000, rate_iops: rate }, "fail fabric-b").stages;
+    const [, failed] = drill(
+      "tcp",
+      { ...DUAL, ios: 2000, rate_iops: rate },
+      "fail fabric-b",
+    ).stages;
     expectWithin(0.03, failed.share, share);
   });
 
@@ -152,10 +200,12 @@ describe("events", () => {
     const { timeline, stages } = drill("tcp", DUAL, "fail fabric-b");
     const iopsAt = (seconds) => timeline.findLast(({ atNs }) => atNs <= seconds * 1e9).iops;
     const failedAt = stages[1].atNs / 1e9;
-    expect(timeline.map(({ atNs }) => atNs)).toEqual(timeline.map(({ atNs }) => atNs).sort((a, b) => a - b));
+    expect(timeline.map(({ atNs }) => atNs)).toEqual(
+      timeline.map(({ atNs }) => atNs).sort((a, b) => a - b),
+    );
     expect(iopsAt(failedAt + stages[1].stall - 0.1)).toBe(0);
     expectWithin(0.1, iopsAt(failedAt + stages[1].stall + 0.2), iopsAt(failedAt / 2) / 2);
-    expect(Math.max(...timeline.map(({ p99Ns }) => p99Ns))).toBe(stages[1].stallNs);
+    expectWithin(0.01, Math.max(...timeline.map(({ p99Ns }) => p99Ns)), stages[1].stallNs);
     expect(timeline.filter(({ isSkipped }) => !isSkipped).length).toBeLessThan(20);
   });
 

@@ -99,15 +99,26 @@ const shape = pick({
 });
 
 /** Which of the network's parts, when it fails in microseconds, and for how many milliseconds. */
-const outage = fc.tuple(fc.nat(), fc.integer({ min: 0, max: 400 }), fc.constantFrom(0.01, 30, 300, 3000, 25_000));
+const outage = fc.tuple(
+  fc.nat(),
+  fc.integer({ min: 0, max: 400 }),
+  fc.constantFrom(0.01, 30, 300, 3000, 25_000),
+);
 
 /** Outages of different parts, which may overlap. Each part comes back. */
 function eventsFor(keys, outages) {
   const { switches, links, targets, mirror } = topologyFor(singleJob("tcp", keys));
-  const parts = [...switches, ...links, ...targets.flatMap(({ controllers }) => controllers), mirror ?? []].flat();
+  const parts = [
+    ...switches,
+    ...links,
+    ...targets.flatMap(({ controllers }) => controllers),
+    mirror ?? [],
+  ].flat();
   // A target's name stands for its links as well, and they may be drawn by themselves.
   const nameOf = ({ name, aliases }) => (/^target-\d$/.test(name) ? aliases[1] : name);
-  const byName = new Map(outages.map(([which, ...times]) => [nameOf(parts[which % parts.length]), times]));
+  const byName = new Map(
+    outages.map(([which, ...times]) => [nameOf(parts[which % parts.length]), times]),
+  );
   const events = [...byName]
     .flatMap(([name, [atUs, forMs]]) => [
       ["fail", name, atUs],
@@ -128,13 +139,28 @@ it("whatever the shape and whatever fails in it, every I/O completes once with t
   let stalled = 0;
   fc.assert(
     fc.property(transport, shape, job, outages, fc.nat(), (name, drawn, work, trouble, seed) => {
-      const keys = Object.fromEntries(Object.entries(drawn).filter(([, value]) => value !== undefined));
+      const keys = Object.fromEntries(
+        Object.entries(drawn).filter(([, value]) => value !== undefined),
+      );
       const blocks = work.bs > 65_536 ? 1 : 24;
       const size = blocks * work.bs;
       const iodepth = Math.min(work.iodepth, blocks);
       // The second pass writes over the first, which a write that landed late would spoil.
-      const verified = { ...work, iodepth, size, offset_increment: size, loops: 2, verify: "crc32c" };
-      const outcome = model(name, { ...keys, ...verified, ...eventsFor(keys, trouble), seed, ios: 1e6 });
+      const verified = {
+        ...work,
+        iodepth,
+        size,
+        offset_increment: size,
+        loops: 2,
+        verify: "crc32c",
+      };
+      const outcome = model(name, {
+        ...keys,
+        ...verified,
+        ...eventsFor(keys, trouble),
+        seed,
+        ios: 1e6,
+      });
       const each = 2 * blocks * work.numjobs * keys["host.count"];
       expect(outcome).toMatchObject({ failures: [], errors: 0, endedBy: "job" });
       expect(outcome.directions.map(({ latNs }) => latNs.count)).toEqual([each, each, 0]);

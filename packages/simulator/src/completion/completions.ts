@@ -61,7 +61,13 @@ export class Completions implements Recorder {
     if (this.#groups.length === 0) return;
     for (const clone of groups.flatMap(({ clones }) => clones)) {
       const times = { startNs: clone.job.waitFor === undefined ? 0 : undefined, endNs: undefined };
-      this.#accounts.set(clone, { clone, isSized: hasFixedSize(clone.job), done: 0, skipped: 0, ...times });
+      this.#accounts.set(clone, {
+        clone,
+        isSized: hasFixedSize(clone.job),
+        done: 0,
+        skipped: 0,
+        ...times,
+      });
     }
     model.traffic.recorders.add(this);
   }
@@ -130,7 +136,9 @@ export class Completions implements Recorder {
       return;
     }
     const isNear = ({ account, leftNs }: Forecast): boolean =>
-      leftNs >= cut.leftNs / SAME_END && leftNs <= cut.leftNs * SAME_END && isInTime(account, this.#nowNs() + leftNs);
+      leftNs >= cut.leftNs / SAME_END &&
+      leftNs <= cut.leftNs * SAME_END &&
+      isInTime(account, this.#nowNs() + leftNs);
     const together = sized.filter(isNear);
     // What one of them leaves of the hardware the others take, so they end when their sum would.
     const sharedNs = together.length / together.reduce((sum, { leftNs }) => sum + 1 / leftNs, 0);
@@ -145,7 +153,10 @@ export class Completions implements Recorder {
     for (const rounds of [ROUNDS.warmUp, ROUNDS.timed]) {
       this.startTiming();
       const paces = this.#paces!;
-      yield* running.runFor((budget * rounds) / (ROUNDS.warmUp + ROUNDS.timed), () => paces.ios >= rounds * iosInRound);
+      yield* running.runFor(
+        (budget * rounds) / (ROUNDS.warmUp + ROUNDS.timed),
+        () => paces.ios >= rounds * iosInRound,
+      );
     }
   }
 
@@ -159,7 +170,9 @@ export class Completions implements Recorder {
   }
 
   #look(): Look {
-    const shares = this.#running.headway().map(({ clone, shareDone }) => [clone, shareDone] as const);
+    const shares = this.#running
+      .headway()
+      .map(({ clone, shareDone }) => [clone, shareDone] as const);
     return { atNs: this.#model.world.nowNs(), shares: new Map(shares) };
   }
 
@@ -172,7 +185,8 @@ export class Completions implements Recorder {
       if (!account || account.endNs !== undefined) return [];
       const { waitFor } = clone.job;
       account.done = shareDone;
-      if (waitFor === undefined || this.#running.hasFinished(waitFor)) account.startNs ??= this.#nowNs();
+      if (waitFor === undefined || this.#running.hasFinished(waitFor))
+        account.startNs ??= this.#nowNs();
       if (hasEnded) account.endNs = Math.max((lastEndsNs.get(clone) ?? 0) - this.#originNs, 0);
       return hasEnded ? [] : account;
     });

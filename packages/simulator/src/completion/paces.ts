@@ -49,11 +49,15 @@ export class Paces {
     const paces = new Map<Clone, number>();
     for (const alike of groupedBy(clones, ({ job }) => job.name)) {
       const between = (from: Look, to: Look): number[] =>
-        alike.map((each) => (to.shares.get(each)! - from.shares.get(each)!) / (to.atNs - from.atNs || 1));
+        alike.map(
+          (each) => (to.shares.get(each)! - from.shares.get(each)!) / (to.atNs - from.atNs || 1),
+        );
       const whole = between(first, last);
       const lasting = covarianceOf(between(first, middle), between(middle, last));
       const hasHalves = first.atNs < middle.atNs && middle.atNs < last.atNs;
-      const belief = hasHalves ? Math.min(Math.max(lasting / covarianceOf(whole, whole) || 0, 0), 1) : 1;
+      const belief = hasHalves
+        ? Math.min(Math.max(lasting / covarianceOf(whole, whole) || 0, 0), 1)
+        : 1;
       const mean = meanOf(whole);
       alike.forEach((each, index) => paces.set(each, mean + belief * (whole[index]! - mean)));
     }

@@ -90,12 +90,21 @@ export class Drill {
     for (const [index, event] of events.entries()) {
       if (running.hasEnded) break;
       const next = events[index + 1];
-      yield* this.#runStage(event, endNsOf(next), next !== undefined && next.atNs === undefined, laterBudget);
+      yield* this.#runStage(
+        event,
+        endNsOf(next),
+        next !== undefined && next.atNs === undefined,
+        laterBudget,
+      );
     }
     recorders.delete(whole);
     const isWhole = (running.hasEnded && completions.isWanted) || first.window.ios === 0;
     if (!isWhole) return first.figures;
-    return measuredGroups(groups, { best: whole, whole, isSteady: false }, running.hasEnded ? "job" : "event");
+    return measuredGroups(
+      groups,
+      { best: whole, whole, isSteady: false },
+      running.hasEnded ? "job" : "event",
+    );
   }
 
   results(): Map<number, Drilled> {
@@ -122,7 +131,9 @@ export class Drill {
     const isStopped = !isAtRest || paths.stranded().size === deployment.hosts.length;
     const settled = isStopped ? this.#glance() : yield* this.#measure(endNs, budget);
     yield* this.#waitUntil(endNs);
-    const returnedNs = event.isFailure ? 0 : Math.max(changesRoutes ? reroutedNs : 0, paths.returnedNs);
+    const returnedNs = event.isFailure
+      ? 0
+      : Math.max(changesRoutes ? reroutedNs : 0, paths.returnedNs);
     this.#book({ event: event.text, startNs, returnedNs, isAtRest }, settled);
   }
 
@@ -179,7 +190,9 @@ export class Drill {
     const stranded = paths.stranded();
     for (const { index, hosts } of groups) {
       const isAtRest = stage.isAtRest && !hosts.some((host) => stranded.has(host.index));
-      const longestNs = isAtRest ? Math.max(...hosts.map((host) => window.tallyOf(index, host.index)?.maxNs ?? 0)) : 0;
+      const longestNs = isAtRest
+        ? Math.max(...hosts.map((host) => window.tallyOf(index, host.index)?.maxNs ?? 0))
+        : 0;
       const delayedNs = DELAYED * Math.max(longestNs, this.#restingNs.get(index) ?? 0);
       const recoveredNs = Math.max(waits.lastEndNsBeyond(index, delayedNs), returnedNs, startNs);
       const errors = waits.errorsOf(index);

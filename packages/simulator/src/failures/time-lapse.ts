@@ -46,7 +46,7 @@ export class TimeLapse {
     const endsBefore = waits.ends;
     // The next event must find I/Os in flight.
     const lastSkipNs = endNs - 3 * timeline.usualNs;
-    for (let skips = 0; !running.hasEnded && world.nowNs() < endNs && world.events < limit; ) {
+    for (let skips = 0; !running.hasEnded && world.nowNs() < endNs && world.events < limit;) {
       waits.watchedBeforeNs = world.nowNs();
       yield* timeline.runWindow(endNs, budget);
       // A job with a rate would make up for a stall, and hide the state that the run comes to.
@@ -55,7 +55,8 @@ export class TimeLapse {
       if (isDone()) return true;
 
       const isStalled = timeline.latest.ios === 0 && waits.inFlight.size > 0;
-      const hasShownEnough = waits.ends - endsBefore >= LEAST_IOS && world.events >= this.#exactUntil;
+      const hasShownEnough =
+        waits.ends - endsBefore >= LEAST_IOS && world.events >= this.#exactUntil;
       const maySkip = (isStalled || hasShownEnough) && timeline.isLevel;
       if (!maySkip || running.hasEnded || world.nowNs() >= lastSkipNs) continue;
       if (!isStalled) completions.giveUp();
@@ -67,7 +68,12 @@ export class TimeLapse {
   }
 
   /** Ends when a path or the routes change, or an I/O ends that was stuck; but not before `leastNs`. */
-  *#awaitChange(sinceNs: number, endNs: number, leastNs: number, isDone: () => boolean): Task<void> {
+  *#awaitChange(
+    sinceNs: number,
+    endNs: number,
+    leastNs: number,
+    isDone: () => boolean,
+  ): Task<void> {
     const { world, waits, paths } = this.#watchers;
     const { watchedEnds } = waits;
     const isFreed = (): boolean => waits.watchedEnds > watchedEnds;
@@ -75,7 +81,10 @@ export class TimeLapse {
     const earliestNs = world.nowNs() + leastNs;
     let hasChanged = false;
     while (world.nowNs() < untilNs && !(hasChanged && world.nowNs() >= earliestNs)) {
-      const stepNs = Math.min(Math.max(LOOK_NS, (world.nowNs() - sinceNs) / 100), untilNs - world.nowNs());
+      const stepNs = Math.min(
+        Math.max(LOOK_NS, (world.nowNs() - sinceNs) / 100),
+        untilNs - world.nowNs(),
+      );
       yield* world.sleep(Math.max(stepNs, 1), () => leastNs === 0 && isFreed());
       if (paths.look() || isFreed() || isDone()) hasChanged = true;
     }

@@ -111,7 +111,13 @@ export function creditMedium(world: World, settings: CreditSettings): Medium {
     newPort({ gbps, cables, propagationNs, place, settings: own }) {
       const credits = creditsOf(own) * cables;
       const isLong = (2 * propagationNs * gbps) / 8 >= LONG_LINK * credits * creditBytes;
-      const allowance = new Credits(world, credits, costOf, propagationNs, isLong ? place : { owner: place.owner });
+      const allowance = new Credits(
+        world,
+        credits,
+        costOf,
+        propagationNs,
+        isLong ? place : { owner: place.owner },
+      );
       return new Port(world, { gbps, propagationNs, place, storageShare: 1, allowance });
     },
     newSwitch: (routes) => ({

@@ -25,14 +25,20 @@ export const portNumberOf = ({ index }: Portal): number => DEFAULT_PORT + index;
 /** How many I/O queues can be at work at once, while nothing has failed. */
 export function busyQueuesOf({ topology, queueCounts, depth }: Site): number {
   const used = topology.paths.filter(isOptimized);
-  return Math.min(used.reduce((sum, { host }) => sum + queueCounts[host.index]!, 0), depth);
+  return Math.min(
+    used.reduce((sum, { host }) => sum + queueCounts[host.index]!, 0),
+    depth,
+  );
 }
 
 /**
  * Deals the I/O queues out to each controller's cores and to each portal's ports, path after path.
  * The optimized paths come first, so that the load is even while the others are idle.
  */
-export function queueDealer(site: Site, network: Network): (path: PathPart, qid: number) => QueueEnds {
+export function queueDealer(
+  site: Site,
+  network: Network,
+): (path: PathPart, qid: number) => QueueEnds {
   const dealt = new Map<object, number>();
   const take = (from: object, count: number): number => {
     const first = dealt.get(from) ?? 0;

@@ -129,7 +129,8 @@ export function startClones(
       scheduler.wakeAll(runners);
     },
     dropArrears() {
-      for (const runner of runners) if (runner.clone.job.timeBased) runner.dropArrears(clock.nowNs());
+      for (const runner of runners)
+        if (runner.clone.job.timeBased) runner.dropArrears(clock.nowNs());
     },
     headway: () =>
       runners.map(({ clone, shareDone, hasEnded }) => ({ clone, shareDone, hasEnded })),
