@@ -29,13 +29,13 @@ export function modelTogether(transport, { ios, ...shared }, jobs) {
 function figuresOf(outcome) {
   const sum = (of) => outcome.directions.reduce((total, each) => total + of(each), 0);
   const seconds = outcome.directions[0].runtimeNs / 1e9;
-  const [host, network, target, ssd] = outcome.stagesNs.map((ns) => ns / 1000);
+  const [host, network, target, ssd] = outcome.legsNs.map((ns) => ns / 1000);
   return {
     ...outcome,
     iops: outcome.ios / seconds,
     gbps: (sum(({ bytes }) => bytes) * 8) / seconds / 1e9,
     meanUs: sum(({ latNs }) => latNs.mean * latNs.count) / outcome.ios / 1000,
-    stagesUs: { host, network, target, ssd },
+    legsUs: { host, network, target, ssd },
     hostCpuUs: outcome.cpuNs.host / outcome.ios / 1000,
     targetCpuUs: outcome.cpuNs.target / outcome.ios / 1000,
   };

@@ -102,7 +102,9 @@ describe("a budget", () => {
 describe("presets", () => {
   it.each(PRESET_NAMES)("%s runs, and so does a copy of it", async (name) => {
     // With a signal that has fired, everything is read and checked, and nothing is simulated.
-    const options = { ...QUICK, signal: AbortSignal.abort() };
+    const { jobs } = presetOf(name);
+    const own = jobs ? { files: [saved("copy.fio", jobs)] } : QUICK;
+    const options = { ...own, signal: AbortSignal.abort() };
     const byName = await compare({ ...options, scenario: name });
     const copy = saved("copy.yaml", presetOf(name).text);
     expect(await compare({ ...options, scenario: copy })).toEqual(byName);

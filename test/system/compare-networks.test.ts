@@ -178,7 +178,9 @@ describe("a comparison with events", () => {
     );
     expect(readFileSync(page, "utf8")).toMatch(/Through the events[^]*tcp: fail fabric-b/);
     const [head, line] = (await nvmeof("merge", stored, "--output-format=csv")).stdout.split("\n");
-    expect(line.split(",")[head.split(",").indexOf("stages.1.event")]).toBe("fail fabric-b");
+    expect(line.replace(/".*?"/g, "").split(",")[head.split(",").indexOf("stages.1.event")]).toBe(
+      "fail fabric-b",
+    );
     expect(line).not.toContain("[object");
   });
 

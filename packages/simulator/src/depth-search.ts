@@ -3,7 +3,7 @@ import type { Clone, Job } from "@nvmeof/workload";
 import type { Deployment } from "./deployment.js";
 import { type Cast, RunningPhase } from "./running-phase.js";
 
-const EVENT_BUDGET = 60_000_000;
+const STEP_BUDGET = 60_000_000;
 /** A trial is long enough for this many I/Os to fall beyond the job's percentile, within bounds. */
 const TAIL_IOS = 10;
 const MIN_TRIAL_IOS = 2000;
@@ -43,9 +43,9 @@ export function* withFoundDepths(deployment: Deployment, phase: number, cast: Ca
   const running = new RunningPhase(deployment, phase, searching);
   const inTheWay = awaitedBySeekers(clones);
   if (inTheWay.size > 0) running.expire(({ job }) => (inTheWay.has(job.name) ? 0 : Infinity));
-  const hasFound = yield* running.runFor(EVENT_BUDGET, () => !running.isSearching());
+  const hasFound = yield* running.runFor(STEP_BUDGET, () => !running.isSearching());
   running.stop();
-  if (!hasFound || !(yield* running.runFor(EVENT_BUDGET))) {
+  if (!hasFound || !(yield* running.runFor(STEP_BUDGET))) {
     const problem =
       "the search for latency_target is too long to simulate; lower iodepth or numjobs";
     throw new NvmeofError("too-long", `job ${seeker.job.name}: ${problem}`);

@@ -5,8 +5,8 @@ import { changesData, type Job } from "@nvmeof/workload";
 import type { RunningPhase } from "./running-phase.js";
 import { type Simulation, verifies } from "./simulation.js";
 
-/** Events for jobs that must be simulated to their ends. */
-const EVENT_BUDGET = 60_000_000;
+/** Steps for jobs that must be simulated to their ends. */
+const STEP_BUDGET = 60_000_000;
 /** Jobs whose ends lie within this share of each other end together, as a pace is only an estimate. */
 const SAME_END = 0.05;
 
@@ -55,13 +55,13 @@ export function* skipToEnd(
   yield* runOut(running, [...lasting, ...jobs]);
 }
 
-/** The first of `suspects` that is still running is blamed if the events run out. */
+/** The first of `suspects` that is still running is blamed if the steps run out. */
 function* runOut(
   running: RunningPhase,
   suspects: readonly Job[],
   isEnough?: () => boolean,
 ): Task<void> {
-  if (yield* running.runFor(EVENT_BUDGET, isEnough)) return;
+  if (yield* running.runFor(STEP_BUDGET, isEnough)) return;
   const { name } = suspects.find((job) => !running.hasFinished(job.name))!;
   const problem = "is too long to simulate to its end; lower its size";
   throw new NvmeofError("too-long", `job ${name} ${problem}`);

@@ -65,12 +65,12 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   function* measureStretch(load: Load, awaited: readonly Job[]): Task<Map<number, MeasuredGroup>> {
     const meter = new Meter(world, traffic, load);
     const hasTurned = (): boolean => awaited.some(({ name }) => running.hasFinished(name));
-    const limit = world.events + budget;
+    const limit = world.steps + budget;
     traffic.recorders.add(meter);
     for (const goal of ["isWarm", "isDone"] as const) {
       if (goal === "isWarm" || meter.isWarm) completions.startTiming();
       const isEnough = awaited.length > 0 ? () => meter[goal] || hasTurned() : () => meter[goal];
-      yield* running.runFor(limit - world.events, isEnough);
+      yield* running.runFor(limit - world.steps, isEnough);
     }
     traffic.recorders.delete(meter);
     return measuredGroups(
@@ -91,7 +91,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
     const latest = yield* drill?.run(events) ?? measureStretch(load, awaited);
     const figures = [...latest.values()];
     if (figures.every(({ endedBy, phaseIos }) => endedBy === "budget" && phaseIos === 0)) {
-      throw noProgress("no I/O completed within the budget of events");
+      throw noProgress("no I/O completed within the simulation's budget");
     }
     keepBetter(measured, latest);
     if (awaited.length === 0) break;

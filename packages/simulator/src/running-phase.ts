@@ -36,11 +36,11 @@ export class RunningPhase {
     return this.#hostsRunning === 0;
   }
 
-  /** Lets it run until it has ended, or `isEnough`. Gives false if `events` were too few for that. */
-  *runFor(events: number, isEnough = (): boolean => false): Task<boolean> {
+  /** Lets it run until it has ended, or `isEnough`. Gives false if `steps` were too few for that. */
+  *runFor(steps: number, isEnough = (): boolean => false): Task<boolean> {
     const world = this.#world;
-    const limit = world.events + events;
-    yield* world.when(() => this.#hostsRunning === 0 || isEnough() || world.events > limit);
+    const limit = world.steps + steps;
+    yield* world.when(() => this.#hostsRunning === 0 || isEnough() || world.steps > limit);
     return this.hasEnded || isEnough();
   }
 

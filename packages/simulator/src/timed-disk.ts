@@ -1,7 +1,7 @@
 import { Fifo } from "@nvmeof/wire";
 import { type BlockDevice, Direction, type IoCallback } from "@nvmeof/workload";
 import type { Core } from "./hardware/cpu.js";
-import { type Source, Stage, Trace } from "./measure/trace.js";
+import { type Source, Leg, Trace } from "./measure/trace.js";
 import type { Traffic } from "./measure/traffic.js";
 import type { Driver } from "./testbeds/testbed.js";
 
@@ -107,7 +107,7 @@ export class TimedDisk implements BlockDevice {
 
   #onEnded(io: Io, error: Io["error"]): void {
     const turns = this.#turns;
-    io.trace.enter(Stage.host, this.#settings.core.machine.world.nowNs());
+    io.trace.enter(Leg.host, this.#settings.core.machine.world.nowNs());
     io.hasEnded = true;
     io.error = error;
     if (!turns) this.#reap(io);
@@ -122,7 +122,7 @@ export class TimedDisk implements BlockDevice {
   readonly #finish = ({ direction, bytes, trace, done, error }: Io): void => {
     const { core, traffic } = this.#settings;
     const { world } = core.machine;
-    trace.enter(Stage.host, world.nowNs());
+    trace.enter(Leg.host, world.nowNs());
     traffic.end(trace, direction, bytes, Boolean(error));
     // A job that heard of it would issue the next.
     if (world.jobClock.isStopped) world.jobClock.whenRunning(() => done(error));

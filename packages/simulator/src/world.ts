@@ -37,9 +37,9 @@ export class World extends VirtualClock {
   readonly profiles: Profiles;
   readonly counters = new Counters();
   readonly gauges = new Gauges(this);
-  /** The I/O on whose behalf the present event runs. Whatever defers work for it, passes it on. */
+  /** The I/O on whose behalf the present step runs. Whatever defers work for it, passes it on. */
   trace: Trace | undefined;
-  events = 0;
+  steps = 0;
   readonly jobClock = new JobClock(this);
   readonly #deferred = new Fifo<() => void>();
   readonly #seed: number;
@@ -66,12 +66,12 @@ export class World extends VirtualClock {
     action(subject as never);
   };
 
-  /** Part of the present event, and so of its trace. */
+  /** Part of the present step, and so of its trace. */
   override defer(callback: () => void): void {
     this.#deferred.push(callback);
   }
 
-  /** For the task that `complete` runs. It goes on between two events, once `condition` holds. */
+  /** For the task that `complete` runs. It goes on between two steps, once `condition` holds. */
   when(condition: () => boolean): Task<void> {
     return until((settle) => (this.#wait = { condition, settle }));
   }
@@ -90,7 +90,7 @@ export class World extends VirtualClock {
     });
   }
 
-  /** Runs events until the task has ended. */
+  /** Runs steps until the task has ended. */
   complete<T>(task: Task<T>): T {
     let outcome: Outcome<T> | undefined;
     runTask(task, (ended) => (outcome = ended));
@@ -109,7 +109,7 @@ export class World extends VirtualClock {
     do {
       for (let callback; (callback = this.#deferred.shift());) callback();
       this.trace = undefined;
-      this.events++;
+      this.steps++;
       if (condition()) return true;
     } while (this.runNext());
     return false;

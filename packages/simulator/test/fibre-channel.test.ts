@@ -12,12 +12,12 @@ const payloadShare = (overhead, frames = 64) => 131_072 / (131_072 + 12 + (frame
 const FC_SHARE = payloadShare(60);
 
 describe.each(["fc", "fcoe"])("on %s", (transport) => {
-  it("Little's law holds, and the stages add up to the mean", () => {
+  it("Little's law holds, and the legs add up to the mean", () => {
     const keys = { rw: "randrw", bs: "8k", iodepth: 16, numjobs: 3, "host.count": 2, ios: 3000 };
-    const { iops, meanUs, stagesUs } = model(transport, keys);
+    const { iops, meanUs, legsUs } = model(transport, keys);
     expectWithin(0.01, (iops * meanUs) / 1e6, 96);
-    expectWithin(1e-9, stagesUs.host + stagesUs.network + stagesUs.target + stagesUs.ssd, meanUs);
-    expect(Math.min(...Object.values(stagesUs))).toBeGreaterThan(1);
+    expectWithin(1e-9, legsUs.host + legsUs.network + legsUs.target + legsUs.ssd, meanUs);
+    expect(Math.min(...Object.values(legsUs))).toBeGreaterThan(1);
   });
 
   it.each([
@@ -29,7 +29,7 @@ describe.each(["fc", "fcoe"])("on %s", (transport) => {
       model(transport, { rw, bs, ...NO_DRIVE, ios: 200, "path.metres": km * 1000 }),
     );
     expectWithin(0.002, far.meanUs - near.meanUs, 980 * roundTrips);
-    expectWithin(0.002, far.stagesUs.network - near.stagesUs.network, 980 * roundTrips);
+    expectWithin(0.002, far.legsUs.network - near.legsUs.network, 980 * roundTrips);
   });
 
   it("twelve hosts that write to one port are held back, and lose nothing", () => {
@@ -116,7 +116,7 @@ describe("Fibre Channel", () => {
     const [none, four] = [0, 4].map((count) =>
       model("fc", { rw: "randread", ...NO_DRIVE, ios: 200, "path.switches": count }),
     );
-    expectWithin(0.001, four.stagesUs.network - none.stagesUs.network, 4 * 2 * 0.46);
+    expectWithin(0.001, four.legsUs.network - none.legsUs.network, 4 * 2 * 0.46);
   });
 
   it("deals hosts out to the target's ports, through a switch or point to point", () => {

@@ -6,12 +6,12 @@ describe.each(["pcie", "scsi", "tcp", "roce", "iwarp", "ib"])("on %s", (transpor
     [{ rw: "randread", iodepth: 1 }, 1],
     [{ rw: "randrw", bs: "32k", iodepth: 16, numjobs: 3, "host.count": 2 }, 96],
     [{ rw: "write", bs: "3m", iodepth: 2, ios: 200, ...NO_DRIVE }, 2],
-  ])("Little's law holds, and the stages add up to the mean: %j", (keys, depth) => {
-    const { iops, meanUs, stagesUs } = model(transport, { ios: 3000, ...keys });
+  ])("Little's law holds, and the legs add up to the mean: %j", (keys, depth) => {
+    const { iops, meanUs, legsUs } = model(transport, { ios: 3000, ...keys });
     expectWithin(0.01, (iops * meanUs) / 1e6, depth);
     expectWithin(
       1e-9,
-      Object.values(stagesUs).reduce((sum, each) => sum + each),
+      Object.values(legsUs).reduce((sum, each) => sum + each),
       meanUs,
     );
   });
@@ -28,7 +28,7 @@ describe("distance", () => {
       model("tcp", { ...job, ...NO_DRIVE, ios: 1000, "path.metres": km * 1000 }),
     );
     expectWithin(0.001, far.meanUs - near.meanUs, 980 * roundTrips);
-    expectWithin(0.001, far.stagesUs.network - near.stagesUs.network, 980 * roundTrips);
+    expectWithin(0.001, far.legsUs.network - near.legsUs.network, 980 * roundTrips);
   });
 
   it("costs a forwarding delay and a frame's time at each switch", () => {
@@ -38,7 +38,7 @@ describe("distance", () => {
     const framesBytes = 72 + (4096 + 48) + 2 * 90;
     expectWithin(
       0.01,
-      five.stagesUs.network - one.stagesUs.network,
+      five.legsUs.network - one.legsUs.network,
       4 * (2 * 0.23 + (framesBytes * 8) / 100e3),
     );
   });

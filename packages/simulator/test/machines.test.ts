@@ -92,7 +92,7 @@ describe("a drive", () => {
 
   it("takes the same time inside a target as inside a host", () => {
     const [local, remote] = ["pcie", "tcp"].map(
-      (transport) => model(transport, { rw: "randread", ios: 4000 }).stagesUs,
+      (transport) => model(transport, { rw: "randread", ios: 4000 }).legsUs,
     );
     expect(remote.ssd / local.ssd).toBeCloseTo(1, 1.5);
     expect([local.network, local.target]).toEqual([0, 0]);
@@ -103,8 +103,8 @@ describe("one locked queue", () => {
   const many = { rw: "randread", iodepth: 32, numjobs: 8, ios: 6000, "ssd.count": 4 };
 
   it("keeps no more than 64 commands at the drives", () => {
-    const { iops, stagesUs } = model("scsi", many);
-    expect((iops * stagesUs.ssd) / 1e6).toSatisfy((atDrives) => atDrives > 32 && atDrives <= 64);
+    const { iops, legsUs } = model("scsi", many);
+    expect((iops * legsUs.ssd) / 1e6).toSatisfy((atDrives) => atDrives > 32 && atDrives <= 64);
     expect(model("pcie", many).iops).toBeGreaterThan(2 * iops);
   });
 

@@ -294,7 +294,7 @@ describe("groups of hosts", () => {
       "target-1-port-1",
     ]);
     const [quicker] = modelTogether("tcp", { ...shared, "host.count": 3 }, jobs);
-    expect(log.stagesUs.host / quicker.stagesUs.host).toBeGreaterThan(2);
+    expect(log.legsUs.host / quicker.legsUs.host).toBeGreaterThan(2);
   });
 });
 

@@ -15,7 +15,7 @@ describe.each(["roce", "roce-v1", "iwarp", "ib"])("on %s, distance", (transport)
       model(transport, { ...job, ...NO_DRIVE, size: "2m", "path.metres": km * 1000 }),
     );
     expectWithin(0.002, far.meanUs - near.meanUs, 980 * roundTrips);
-    expectWithin(0.002, far.stagesUs.network - near.stagesUs.network, 980 * roundTrips);
+    expectWithin(0.002, far.legsUs.network - near.legsUs.network, 980 * roundTrips);
   });
 });
 

@@ -149,7 +149,7 @@ export function modelledRowOf(
   const { isCalibrated, typicalError } = evidenceOf(transport);
   const { name, directions, errors, ios, cpuNs, phaseIos } = outcome;
   const { bottleneckAt, worstHost, completionNs, stages, timeline } = outcome;
-  const [host = 0, network = 0, target = 0, ssd = 0] = outcome.stagesNs.map((ns) =>
+  const [host = 0, network = 0, target = 0, ssd = 0] = outcome.legsNs.map((ns) =>
     rounded(ns / NS_PER_US),
   );
   const perIo = (ns: number): number => rounded(ns / (phaseIos || 1) / NS_PER_US);
@@ -193,7 +193,7 @@ export function modelledRowOf(
 export function collapsedRowOf(given: Case, name: string, collapse: string): ModelledRow {
   const idle = Object.fromEntries(RESOURCES.map((resource) => [resource, 0]));
   const nothing: GroupOutcome = {
-    ...{ name, ios: 0, phaseIos: 0, errors: 0, failures: [], directions: [], stagesNs: [] },
+    ...{ name, ios: 0, phaseIos: 0, errors: 0, failures: [], directions: [], legsNs: [] },
     ...{ hosts: 0, meanInFlight: 0, measuredNs: 0, cpuNs: { host: 0, target: 0 } },
     isSteady: false,
     endedBy: "budget",

@@ -12,13 +12,13 @@ import {
   rowPlot,
   type Scale,
 } from "./plots.js";
-import { type Budget, figuresIn, STAGES } from "./tables.js";
+import { type Budget, figuresIn, LEGS } from "./tables.js";
 import { type Figure, FIGURE_NAMES, microseconds, number, pointText } from "./words.js";
 
 /** Okabe and Ito's, which the colour-blind can tell apart. */
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
 const BASELINE_COLOUR = "#7b8591";
-const STAGE_COLOURS = { host: "#27476e", network: "#e69f00", target: "#5fa8d3", ssd: "#c5ccd4" };
+const LEG_COLOURS = { host: "#27476e", network: "#e69f00", target: "#5fa8d3", ssd: "#c5ccd4" };
 const TAIL_COLOURS = { p50: "#9db4cc", p99: "#27476e", p999: "#d55e00" };
 
 type AnyContest = Contest<ComparisonRow>;
@@ -183,17 +183,17 @@ export function tailChart(contest: AnyContest, { limit }: Style): Markup {
   return chart(titled("The tail", contest.point), rowPlot(rows, x, limit), keys);
 }
 
-function stackChart<Stage extends keyof typeof STAGE_COLOURS>(
+function stackChart<Leg extends keyof typeof LEG_COLOURS>(
   contest: Contest,
   [title, name]: [string, string],
-  stages: readonly Stage[],
-  partsOf: (row: ModelledRow) => Readonly<Record<Stage, number>>,
+  legs: readonly Leg[],
+  partsOf: (row: ModelledRow) => Readonly<Record<Leg, number>>,
 ): Markup {
-  const keys = stages.map((stage): Key => [stage, { colour: STAGE_COLOURS[stage], shape: 1 }]);
+  const keys = legs.map((leg): Key => [leg, { colour: LEG_COLOURS[leg], shape: 1 }]);
   const rows = completed(contest.rows).map((row) => {
-    const parts = stages.map((stage, index) => {
-      const value = partsOf(row)[stage];
-      return { value, look: keys[index]![1], tip: `${stage}: ${microseconds(value)}` };
+    const parts = legs.map((leg, index) => {
+      const value = partsOf(row)[leg];
+      return { value, look: keys[index]![1], tip: `${leg}: ${microseconds(value)}` };
     });
     const sum = parts.reduce((total, { value }) => total + value, 0);
     return { label: markedLabel(row), sum, total: number(sum, sum < 1000 ? 1 : 0), parts };
@@ -203,12 +203,7 @@ function stackChart<Stage extends keyof typeof STAGE_COLOURS>(
 }
 
 export const timeChart = (contest: Contest): Markup =>
-  stackChart(
-    contest,
-    ["Where the time goes", "mean latency, us"],
-    STAGES,
-    (row) => row.breakdownUs,
-  );
+  stackChart(contest, ["Where the time goes", "mean latency, us"], LEGS, (row) => row.breakdownUs);
 
 export const cpuChart = (contest: Contest): Markup =>
   stackChart(

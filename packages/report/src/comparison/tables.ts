@@ -112,14 +112,12 @@ export const modelledTable = (contests: readonly Contest[]): Table =>
     ({ label }) => label,
   );
 
-export const STAGES = ["host", "network", "target", "ssd"] as const;
+export const LEGS = ["host", "network", "target", "ssd"] as const;
 
 export const costsTable = (contests: readonly Contest[]): Table => ({
   caption: "Where an I/O's time goes, queueing included, and the CPU that it costs, in us",
   ...tableOf<ModelledRow>(contests, [
-    ...STAGES.map((stage) =>
-      figure<ModelledRow>(stage, (row) => number(row.breakdownUs[stage], 1)),
-    ),
+    ...LEGS.map((leg) => figure<ModelledRow>(leg, (row) => number(row.breakdownUs[leg], 1))),
     { ...latency("p999"), heading: "p99.9" },
     figure("host CPU", ({ cpuUsPerIo }) => number(cpuUsPerIo.host, 1)),
     figure("target CPU", ({ cpuUsPerIo }) => number(cpuUsPerIo.target, 1)),

@@ -17,8 +17,8 @@ import {
 const FULL_DRIVE = 0.95;
 /** CPU costs that differ by less than this factor are not worth a sentence. */
 const NOTABLE_CPU = 1.25;
-/** A stage is named as a cause if it has this share of the time that a row loses. */
-const NOTABLE_STAGE = 0.2;
+/** A leg is named as a cause if it has this share of the time that a row loses. */
+const NOTABLE_LEG = 0.2;
 
 const LIMITS: Partial<Record<ModelledRow["bottleneck"], string>> = {
   "host-cpu": "a core in the host is saturated",
@@ -56,13 +56,13 @@ function causeOf(row: ModelledRow, best: ModelledRow): string {
   const limit = limitOf(row);
   if (limit) return limit;
   const extra = (["host", "network", "target"] as const)
-    .map((stage) => ({ stage, us: row.breakdownUs[stage] - best.breakdownUs[stage] }))
+    .map((leg) => ({ leg, us: row.breakdownUs[leg] - best.breakdownUs[leg] }))
     .filter(({ us }) => us > 0)
     .sort((a, b) => b.us - a.us);
   const total = extra.reduce((sum, { us }) => sum + us, 0);
   const parts = extra
-    .filter(({ us }) => us >= NOTABLE_STAGE * total)
-    .map(({ stage, us }) => `${microseconds(us)} more in the ${stage}`);
+    .filter(({ us }) => us >= NOTABLE_LEG * total)
+    .map(({ leg, us }) => `${microseconds(us)} more in the ${leg}`);
   return `an I/O spends ${parts.length > 0 ? listed(parts) : "longer in the drive"}`;
 }
 

@@ -103,10 +103,10 @@ export class Completions implements Recorder {
   *find(budget: number): Task<Map<number, number>> {
     const isOpen = (): boolean => this.#unfinished().some(({ isSized }) => isSized);
     const { world } = this.#model;
-    const limit = world.events + budget;
+    const limit = world.steps + budget;
     for (let skips = 0, isLast = budget === 0; isOpen() && !isLast; skips++) {
       if (skips > 0) yield* this.#timeAgain(budget / LEAST_TIMINGS);
-      isLast = skips === MAX_SKIPS || world.events >= limit;
+      isLast = skips === MAX_SKIPS || world.steps >= limit;
       this.#skipToNextEnds(isLast);
     }
     this.#model.traffic.recorders.delete(this);

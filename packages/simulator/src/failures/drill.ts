@@ -77,11 +77,11 @@ export class Drill {
     const { recorders } = deployment.model.traffic;
     const endNsOf = (next?: PlannedEvent): number => timeline.startNs + (next?.atNs ?? Infinity);
     const whole = new Window(world);
-    const stepsBefore = world.events;
+    const stepsBefore = world.steps;
     recorders.add(whole);
     const first = yield* this.#measure(endNsOf(events[0]), budget);
     const wasCut = world.nowNs() >= endNsOf(events[0]);
-    const ownBudget = Math.max(STAGE_BUDGET_SHARE * budget, 1.2 * (world.events - stepsBefore));
+    const ownBudget = Math.max(STAGE_BUDGET_SHARE * budget, 1.2 * (world.steps - stepsBefore));
     const laterBudget = wasCut ? budget : Math.min(ownBudget, budget);
     timeline.setUsual(first.window);
     yield* this.#waitUntil(endNsOf(events[0]));
@@ -168,11 +168,11 @@ export class Drill {
     const { deployment, world, running, groups, timeline, completions, load } = this.#setting;
     const { traffic } = deployment.model;
     const meter = new Meter(world, traffic, load);
-    const limit = world.events + budget;
+    const limit = world.steps + budget;
     traffic.recorders.add(meter);
     completions.startTiming();
-    while (!meter.isDone && !running.hasEnded && world.nowNs() < endNs && world.events < limit) {
-      yield* timeline.runWindow(endNs, limit - world.events, () => meter.isDone);
+    while (!meter.isDone && !running.hasEnded && world.nowNs() < endNs && world.steps < limit) {
+      yield* timeline.runWindow(endNs, limit - world.steps, () => meter.isDone);
     }
     traffic.recorders.delete(meter);
     const isCut = !meter.isDone && world.nowNs() >= endNs;

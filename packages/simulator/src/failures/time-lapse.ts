@@ -35,18 +35,18 @@ export class TimeLapse {
   constructor(watchers: Watchers) {
     const { world, completions, budget } = watchers;
     this.#watchers = watchers;
-    this.#exactUntil = completions.isWanted ? world.events + budget : 0;
+    this.#exactUntil = completions.isWanted ? world.steps + budget : 0;
   }
 
   /** Goes on until `endNs`, or until `isDone`. Gives whether it was the latter. */
   *pass(endNs: number, isDone: () => boolean): Task<boolean> {
     const { world, running, timeline, waits, paths, completions, budget } = this.#watchers;
     const startNs = world.nowNs();
-    const limit = world.events + MOST_BUDGETS * budget;
+    const limit = world.steps + MOST_BUDGETS * budget;
     const endsBefore = waits.ends;
     // The next event must find I/Os in flight.
     const lastSkipNs = endNs - 3 * timeline.usualNs;
-    for (let skips = 0; !running.hasEnded && world.nowNs() < endNs && world.events < limit;) {
+    for (let skips = 0; !running.hasEnded && world.nowNs() < endNs && world.steps < limit;) {
       waits.watchedBeforeNs = world.nowNs();
       yield* timeline.runWindow(endNs, budget);
       // A job with a rate would make up for a stall, and hide the state that the run comes to.
@@ -56,7 +56,7 @@ export class TimeLapse {
 
       const isStalled = timeline.latest.ios === 0 && waits.inFlight.size > 0;
       const hasShownEnough =
-        waits.ends - endsBefore >= LEAST_IOS && world.events >= this.#exactUntil;
+        waits.ends - endsBefore >= LEAST_IOS && world.steps >= this.#exactUntil;
       const maySkip = (isStalled || hasShownEnough) && timeline.isLevel;
       if (!maySkip || running.hasEnded || world.nowNs() >= lastSkipNs) continue;
       if (!isStalled) completions.giveUp();

@@ -1,7 +1,7 @@
 import type { Action } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
 import type { OffloadEngine } from "../hardware/offload-engine.js";
-import { Stage } from "../measure/trace.js";
+import { Leg } from "../measure/trace.js";
 import { FC_FABRIC } from "../profiles.js";
 import type { Errand } from "../world.js";
 
@@ -24,7 +24,7 @@ export class HbaQueue {
   post<T = void>(action: Action<T>, subject?: T): void {
     const { world, stack } = this.core.machine;
     this.core.spend(stack.postNs);
-    world.trace?.enter(Stage.network, world.nowNs());
+    world.trace?.enter(Leg.network, world.nowNs());
     this.#pass(action, subject, undefined);
   }
 
@@ -44,13 +44,13 @@ export class HbaQueue {
   };
 
   readonly #leaveEngine = (passage: Passage): void => {
-    const { world, stage } = this.core.machine;
+    const { world, leg } = this.core.machine;
     const { trace, reportNs } = passage;
     if (reportNs === undefined) {
       world.perform(passage);
       return;
     }
-    trace?.enter(stage, world.nowNs());
+    trace?.enter(leg, world.nowNs());
     this.core.completions.run(reportNs, this.#tell, passage);
   };
 

@@ -1,7 +1,7 @@
 import { type Action, Fifo, type Random } from "@nvmeof/wire";
 import { exponential } from "../distributions.js";
 import type { Gauge, Place } from "../measure/gauges.js";
-import { Stage } from "../measure/trace.js";
+import { Leg } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
 import type { MachineScenario } from "../scenario.js";
 import type { Errand, World } from "../world.js";
@@ -143,7 +143,7 @@ export class Core implements Gauge {
     const { machine } = this;
     const thread = this.#running!;
     machine.currentCore = this;
-    machine.lastRanAt = machine.world.events;
+    machine.lastRanAt = machine.world.steps;
     machine.world.perform(work);
 
     const mustYield = this.#waiting.length > 0 && machine.world.nowNs() >= this.#turnEndsNs;
@@ -165,11 +165,11 @@ export class Machine {
   readonly place: Place;
   readonly scenario: MachineScenario;
   readonly stack: StackProfile;
-  /** The stage of an I/O while it is here. */
-  readonly stage: Stage;
+  /** The leg of an I/O while it is here. */
+  readonly leg: Leg;
   /** The core whose work ended last, and on which any protocol code now running therefore runs. */
   currentCore: Core;
-  /** The number of the event in which that was. */
+  /** The number of the step in which that was. */
   lastRanAt = 0;
   readonly #role: "host" | "target";
   readonly #cores: (Core | undefined)[] = [];
@@ -182,7 +182,7 @@ export class Machine {
     this.place = place;
     this.scenario = scenario;
     this.stack = stack;
-    this.stage = Stage[role];
+    this.leg = Leg[role];
     this.#role = role;
     this.#random = world.newRandom();
     // Only part of a cost follows the clock; the rest is spent waiting for memory.

@@ -1,6 +1,6 @@
 import type { Gauge } from "../measure/gauges.js";
 
-/** Something that serves one user at a time, in order of arrival. It needs no events. */
+/** Something that serves one user at a time, in order of arrival. It needs no steps. */
 export class Pipe implements Gauge {
   busyNs = 0;
   #freeAtNs = 0;

@@ -1,6 +1,6 @@
 import type { Counters } from "../world.js";
 import { type Resource, RESOURCES, type Usage } from "./gauges.js";
-import { Stage } from "./trace.js";
+import { Leg } from "./trace.js";
 
 export type Bottleneck = Resource | "queue-depth" | "rate";
 
@@ -20,29 +20,29 @@ const WASTEFUL = 0.1;
 /** A group that runs beside others is limited by something only if it spends this share of its time there. */
 const QUEUED = 1 / 3;
 
-const STAGE_OF: Readonly<Record<Resource, readonly Stage[]>> = {
-  "host-cpu": [Stage.host],
-  link: [Stage.network],
-  adapter: [Stage.network],
-  "target-cpu": [Stage.target],
-  ssd: [Stage.ssd],
+const LEGS_OF: Readonly<Record<Resource, readonly Leg[]>> = {
+  "host-cpu": [Leg.host],
+  link: [Leg.network],
+  adapter: [Leg.network],
+  "target-cpu": [Leg.target],
+  ssd: [Leg.ssd],
   // What a TCP sender holds back waits in its machine.
-  credits: [Stage.host, Stage.network, Stage.target],
-  loss: [Stage.host, Stage.network, Stage.target],
+  credits: [Leg.host, Leg.network, Leg.target],
+  loss: [Leg.host, Leg.network, Leg.target],
 };
 
 /** What other groups fill is no limit for one whose I/Os hardly wait for it. */
 export function feltBy(
-  stagesNs: readonly number[],
+  legsNs: readonly number[],
   utilisation: Record<Resource, number>,
   busiest: Usage["busiest"],
 ): Record<Resource, number> {
-  const totalNs = stagesNs.reduce((sum, each) => sum + each, 0);
+  const totalNs = legsNs.reduce((sum, each) => sum + each, 0);
   const felt = { ...utilisation };
   for (const resource of RESOURCES) {
     // A mirror is a link that the target waits for.
-    const stages = busiest[resource] === "mirror" ? [Stage.target] : STAGE_OF[resource];
-    const spentNs = Math.max(...stages.map((stage) => stagesNs[stage]!));
+    const legs = busiest[resource] === "mirror" ? [Leg.target] : LEGS_OF[resource];
+    const spentNs = Math.max(...legs.map((leg) => legsNs[leg]!));
     if (spentNs < QUEUED * totalNs) felt[resource] = 0;
   }
   return felt;

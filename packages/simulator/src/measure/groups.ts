@@ -71,7 +71,7 @@ export function measuredGroups(
       clones.every(({ job }) => isPaced(job)) &&
       figures.meanInFlight < FULL_QUEUE * depthOf(clones);
     const { utilisation } = usage;
-    const felt = groups.length > 1 ? feltBy(figures.stagesNs, utilisation, busiest) : utilisation;
+    const felt = groups.length > 1 ? feltBy(figures.legsNs, utilisation, busiest) : utilisation;
     const bottleneck = bottleneckOf(felt, counters, holdsBack);
     const isHeldUp = bottleneck === "credits" && counters.creditStalls > 0;
     const { job } = clones[0]!;

@@ -1,7 +1,8 @@
 import type { Clone } from "@nvmeof/workload";
 
-export const Stage = { host: 0, network: 1, target: 2, ssd: 3 } as const;
-export type Stage = (typeof Stage)[keyof typeof Stage];
+/** The parts of an I/O's journey, among which its latency is shared out. */
+export const Leg = { host: 0, network: 1, target: 2, ssd: 3 } as const;
+export type Leg = (typeof Leg)[keyof typeof Leg];
 
 /** Whose an I/O is. */
 export interface Source {
@@ -11,14 +12,14 @@ export interface Source {
   readonly host: number;
 }
 
-/** Where one I/O's time goes. It is always in one stage, so the stages add up to its latency. */
+/** Where one I/O's time goes. It is always in one leg, so the legs add up to its latency. */
 export class Trace {
   readonly source: Source;
   readonly isRead: boolean;
   readonly startNs: number = 0;
-  /** By stage. */
+  /** By leg. */
   readonly spentNs = [0, 0, 0, 0];
-  #stage: Stage = Stage.host;
+  #leg: Leg = Leg.host;
   #sinceNs = 0;
 
   constructor(source: Source, isRead: boolean, startNs: number) {
@@ -27,12 +28,12 @@ export class Trace {
     this.startNs = this.#sinceNs = startNs;
   }
 
-  /** `atNs` may lie in the past, back to the last change of stage. */
-  enter(stage: Stage, atNs: number): void {
+  /** `atNs` may lie in the past, back to the last change of leg. */
+  enter(leg: Leg, atNs: number): void {
     if (atNs > this.#sinceNs) {
-      this.spentNs[this.#stage]! += atNs - this.#sinceNs;
+      this.spentNs[this.#leg]! += atNs - this.#sinceNs;
       this.#sinceNs = atNs;
     }
-    this.#stage = stage;
+    this.#leg = leg;
   }
 }

@@ -14,8 +14,8 @@ export interface GroupFigures {
   readonly ios: number;
   /** By `Direction`. */
   readonly directions: readonly DirectionFigures[];
-  /** The mean time in each `Stage`. */
-  readonly stagesNs: readonly number[];
+  /** The mean time in each `Leg`. */
+  readonly legsNs: readonly number[];
   readonly meanInFlight: number;
 }
 
@@ -36,7 +36,7 @@ class GroupTally {
     totalNs: 0,
     histogram: new Histogram(),
   }));
-  readonly stagesNs = [0, 0, 0, 0];
+  readonly legsNs = [0, 0, 0, 0];
   lastNs = 0;
 }
 
@@ -76,8 +76,7 @@ export class Window implements Recorder {
     own.totalNs += latencyNs;
     own.maxNs = Math.max(own.maxNs, latencyNs);
     own.histogram.add(latencyNs);
-    for (let stage = 0; stage < tally.stagesNs.length; stage++)
-      tally.stagesNs[stage]! += trace.spentNs[stage]!;
+    for (let leg = 0; leg < tally.legsNs.length; leg++) tally.legsNs[leg]! += trace.spentNs[leg]!;
   }
 
   counters(): Counters {
@@ -93,7 +92,7 @@ export class Window implements Recorder {
   }
 
   figuresOf(group: number): GroupFigures {
-    const { directions, stagesNs, lastNs } = this.#groups.get(group) ?? new GroupTally();
+    const { directions, legsNs, lastNs } = this.#groups.get(group) ?? new GroupTally();
     const runtimeNs = Math.max(lastNs - this.#startNs, 1);
     const ios = directions.reduce((sum, each) => sum + each.ios, 0);
     return {
@@ -103,7 +102,7 @@ export class Window implements Recorder {
         runtimeNs,
         latNs: { count, mean: totalNs / (count || 1), bins: histogram.bins() },
       })),
-      stagesNs: stagesNs.map((totalNs) => totalNs / (ios || 1)),
+      legsNs: legsNs.map((totalNs) => totalNs / (ios || 1)),
       meanInFlight: directions.reduce((sum, { totalNs }) => sum + totalNs, 0) / runtimeNs,
     };
   }

@@ -25,7 +25,7 @@ class Credits implements Allowance {
   readonly #costOf: (frame: Frame) => number;
   readonly #returnNs: number;
   readonly #stalls: Holdups;
-  /** On their way back. They are counted when they are needed, so most need no event. */
+  /** On their way back. They are counted when they are needed, so most need no step. */
   readonly #returning = new Fifo<{ credits: number; atNs: number }>();
   #available: number;
   #onReturn: (() => void) | undefined;

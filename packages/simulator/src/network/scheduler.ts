@@ -27,7 +27,7 @@ export class Scheduler implements Holder {
     this.#roomBytes = (adapter.fetchNs * adapter.port.link.gbps) / 8 + SPARE_BYTES;
   }
 
-  /** The flow may have something to send. It is asked later in this event, never from here. */
+  /** The flow may have something to send. It is asked later in this step, never from here. */
   wake(flow: Flow): void {
     if (flow.isScheduled) return;
     flow.isScheduled = true;

@@ -1,5 +1,5 @@
 import type { Core } from "../hardware/cpu.js";
-import { Stage } from "../measure/trace.js";
+import { Leg } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
 import type { World } from "../world.js";
 
@@ -18,18 +18,18 @@ export interface Processor {
   readonly costs: Pick<StackProfile, Cost>;
   /** Work that the messages themselves do not wait for. */
   afterSending(messages: number): void;
-  /** The stage of an I/O whose bytes have arrived here. */
-  readonly stage: Stage;
+  /** The leg of an I/O whose bytes have arrived here. */
+  readonly leg: Leg;
 }
 
 export function onCore(core: Core, sumsData: boolean): Processor {
-  const { stack, stage } = core.machine;
+  const { stack, leg } = core.machine;
   const costs = sumsData ? stack : { ...stack, digestNsPerByte: 0 };
   return {
     worker: core.worker,
     interrupt: core.adapterInterrupt,
     costs,
-    stage,
+    leg,
     afterSending: (messages) => core.spend(messages * stack.sentMessageNs),
   };
 }
@@ -48,7 +48,7 @@ export function onAdapter(world: World): Processor {
     worker: circuit,
     interrupt: circuit,
     costs,
-    stage: Stage.network,
+    leg: Leg.network,
     afterSending: () => undefined,
   };
 }

@@ -1,5 +1,5 @@
 import { Fifo, type Payload } from "@nvmeof/wire";
-import { Stage, type Trace } from "../measure/trace.js";
+import { Leg, type Trace } from "../measure/trace.js";
 import { FIRST_DATA, type Range } from "./segment.js";
 
 /** Writes that follow one another for the same I/O, such as a read's data and its response. */
@@ -39,16 +39,16 @@ export class SendBuffer {
   handOver(sequence: number, nowNs: number): void {
     while ((this.#withCpu.peek()?.start ?? Infinity) < sequence) {
       const message = this.#withCpu.shift()!;
-      message.trace?.enter(Stage.network, nowNs);
+      message.trace?.enter(Leg.network, nowNs);
       this.#withNetwork.push(message);
     }
   }
 
-  /** All before `sequence` reached the far machine, whose stage that is, at `atNs`. */
-  arrived(sequence: number, stage: Stage, atNs: number): void {
+  /** All before `sequence` reached the far machine, whose leg that is, at `atNs`. */
+  arrived(sequence: number, leg: Leg, atNs: number): void {
     while ((this.#withNetwork.peek()?.end ?? Infinity) <= sequence) {
       const message = this.#withNetwork.shift()!;
-      message.trace?.enter(stage, atNs);
+      message.trace?.enter(leg, atNs);
       this.#withReader.push(message);
     }
   }

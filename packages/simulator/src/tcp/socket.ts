@@ -253,7 +253,7 @@ export class Socket implements ByteStream, Destination, Holder {
       this.#state = "open";
       this.#place.onOpen(this);
     }
-    this.peer.outgoing.arrived(this.#reassembly.next, this.#place.processor.stage, last.arrivedNs);
+    this.peer.outgoing.arrived(this.#reassembly.next, this.#place.processor.leg, last.arrivedNs);
     this.#readSoon();
     this.#sendSoon();
   }

@@ -1,7 +1,7 @@
 import type { BusDevice, DeviceBus, HostBus } from "@nvmeof/transport-pcie";
 import type { Machine } from "../hardware/cpu.js";
 import { DriveArray } from "../hardware/drive-array.js";
-import { Stage } from "../measure/trace.js";
+import { Leg } from "../measure/trace.js";
 import {
   coreOfQueue,
   type HostEnd,
@@ -45,7 +45,7 @@ export function localHost(site: Site, host: Machine): HostEnd {
   return {
     driver: plainDriver(driveSubmitNs, 0),
     drives: {
-      timing: drives ? driveTiming(world, drives, Stage.host) : atOnce,
+      timing: drives ? driveTiming(world, drives, Leg.host) : atOnce,
       host: hostEnd,
       device: deviceEnd,
     },

@@ -1,7 +1,7 @@
 import type { Core, Machine } from "../hardware/cpu.js";
 import { type Access, afterAll, DriveArray } from "../hardware/drive-array.js";
 import { Mirror } from "../hardware/mirror.js";
-import { Stage } from "../measure/trace.js";
+import { Leg } from "../measure/trace.js";
 import type { Network } from "../network/network.js";
 import type { StackProfile } from "../profiles.js";
 import type { TargetPart } from "../topology/parts.js";
@@ -29,7 +29,7 @@ function timingOf(
   const { stack } = first;
   const commandNs = commandNsOf(stack);
   const drives = DriveArray.of(world, scenario.ssd, name);
-  const access = drives && driveTiming(world, drives, Stage.target);
+  const access = drives && driveTiming(world, drives, Leg.target);
   const mirror = scenario.mirror && new Mirror(machines, scenario.mirror, name);
   const isMirrored = (kind: Access): boolean =>
     !!mirror && (kind === "write" || kind === "erase") && !network.hasFailed(topology.mirror!);
