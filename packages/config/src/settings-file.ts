@@ -30,11 +30,12 @@ function settingsIn({ value, origin }: Located, keys: readonly string[]): FileSe
   if (key === "") throw refusal(origin, 'expected lines of "key: value"');
   if (isEmpty) throw refusal(origin, `${key} needs a value`);
   if (typeof value === "string") return [{ key, text: value, origin }];
+  const items = value as readonly Located[];
   if (key === "events") {
-    return value.flatMap((event, index) => settingsIn(event, [key, String(index + 1)]));
+    return items.flatMap((event, index) => settingsIn(event, [key, String(index + 1)]));
   }
-  const names = value.flatMap((each) => (typeof each.value === "string" ? each.value : []));
-  if (keys.at(-1) === "jobs" && names.length === value.length) {
+  const names = items.flatMap((each) => (typeof each.value === "string" ? each.value : []));
+  if (keys.at(-1) === "jobs" && names.length === items.length) {
     return [{ key, text: names.join(), origin }];
   }
   throw refusal(

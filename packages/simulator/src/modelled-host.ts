@@ -100,7 +100,7 @@ export class ModelledHost {
       return buffer;
     };
     const { driver } = testbed.hosts[index]!;
-    const source = { clone, group: clone.entry.index, host: index };
+    const source = traffic.sourceOf(clone, index);
     const core = this.#machine.core(place);
     return new TimedDisk({ disk, maxTransferBytes, core, driver, traffic, source, allocate });
   }

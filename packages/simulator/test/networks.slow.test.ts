@@ -324,6 +324,13 @@ describe("a job of a fixed size", () => {
     );
   });
 
+  it("is not done until its deep queues have drained", () => {
+    const deep = { iodepth: 64, size: "192m" };
+    const estimate = model("roce", { ...sized, ...deep, ios: 2000 });
+    expect(estimate.endedBy).toBe("ios");
+    expectWithin(0.01, estimate.completionNs / 1e9, exactly(deep));
+  });
+
   it("has no end if its runtime cuts it short, or only time ends it", () => {
     for (const keys of [
       { size: "10g", runtime: "1s" },

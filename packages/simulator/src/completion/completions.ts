@@ -172,22 +172,28 @@ export class Completions implements Recorder {
   #look(): Look {
     const shares = this.#running
       .headway()
-      .map(({ clone, shareDone }) => [clone, shareDone] as const);
+      .map(({ clone, shareDone }) => [clone, this.#completedOf(clone, shareDone)] as const);
     return { atNs: this.#model.world.nowNs(), shares: new Map(shares) };
+  }
+
+  /** Of the share that a clone has issued, what is still in flight is not yet done. */
+  #completedOf(clone: Clone, issued: number): number {
+    const { begun, ended } = this.#model.traffic.sources.get(clone)!;
+    return (issued * ended) / (begun || 1);
   }
 
   /** Brings the accounts up to date, and gives those of the clones that are still at work. */
   #unfinished(): Account[] {
     if (!this.isWanted) return [];
-    const { lastEndsNs } = this.#model.traffic;
+    const { sources } = this.#model.traffic;
     return this.#running.headway().flatMap(({ clone, shareDone, hasEnded }) => {
       const account = this.#accounts.get(clone);
       if (!account || account.endNs !== undefined) return [];
       const { waitFor } = clone.job;
-      account.done = shareDone;
+      account.done = this.#completedOf(clone, shareDone);
       if (waitFor === undefined || this.#running.hasFinished(waitFor))
         account.startNs ??= this.#nowNs();
-      if (hasEnded) account.endNs = Math.max((lastEndsNs.get(clone) ?? 0) - this.#originNs, 0);
+      if (hasEnded) account.endNs = Math.max(sources.get(clone)!.lastEndNs - this.#originNs, 0);
       return hasEnded ? [] : account;
     });
   }

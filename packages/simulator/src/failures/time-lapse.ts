@@ -44,21 +44,23 @@ export class TimeLapse {
     const startNs = world.nowNs();
     const limit = world.steps + MOST_BUDGETS * budget;
     const endsBefore = waits.ends;
+    const isOpen = (): boolean => !running.hasEnded && world.nowNs() < endNs && world.steps < limit;
     // The next event must find I/Os in flight.
     const lastSkipNs = endNs - 3 * timeline.usualNs;
-    for (let skips = 0; !running.hasEnded && world.nowNs() < endNs && world.steps < limit;) {
+    for (let skips = 0; isOpen();) {
       waits.watchedBeforeNs = world.nowNs();
       yield* timeline.runWindow(endNs, budget);
       // A job with a rate would make up for a stall, and hide the state that the run comes to.
       running.dropArrears();
       if (paths.look()) timeline.forget();
       if (isDone()) return true;
+      if (!isOpen()) break;
 
       const isStalled = timeline.latest.ios === 0 && waits.inFlight.size > 0;
       const hasShownEnough =
         waits.ends - endsBefore >= LEAST_IOS && world.steps >= this.#exactUntil;
       const maySkip = (isStalled || hasShownEnough) && timeline.isLevel;
-      if (!maySkip || running.hasEnded || world.nowNs() >= lastSkipNs) continue;
+      if (!maySkip || world.nowNs() >= lastSkipNs) continue;
       if (!isStalled) completions.giveUp();
       // Where changes keep coming, the windows grow further apart, so that their number is bounded.
       const leastNs = isStalled ? 0 : LOOK_NS * 2 ** (skips++ / 4);

@@ -4,12 +4,16 @@ import type { Clone } from "@nvmeof/workload";
 export const Leg = { host: 0, network: 1, target: 2, ssd: 3 } as const;
 export type Leg = (typeof Leg)[keyof typeof Leg];
 
-/** Whose an I/O is. */
+/** A clone on its host, as the source of I/Os. */
 export interface Source {
   readonly clone: Clone;
   /** The indexes of its reporting group, and of its host. */
   readonly group: number;
   readonly host: number;
+  /** How many of its I/Os have begun and ended, and when the latest ended. */
+  begun: number;
+  ended: number;
+  lastEndNs: number;
 }
 
 /** Where one I/O's time goes. It is always in one leg, so the legs add up to its latency. */

@@ -1,4 +1,4 @@
-import type { Direction } from "@nvmeof/workload";
+import type { Clone, Direction } from "@nvmeof/workload";
 import type { World } from "../world.js";
 import type { Source, Trace } from "./trace.js";
 
@@ -17,8 +17,7 @@ export interface Follower {
 export class Traffic {
   readonly recorders = new Set<Recorder>();
   follower: Follower | undefined;
-  /** When each clone's latest I/O ended. */
-  readonly lastEndsNs = new Map<Source["clone"], number>();
+  readonly sources = new WeakMap<Clone, Source>();
   readonly #world: World;
   #inFlight = 0;
   #startsNs = 0;
@@ -32,7 +31,16 @@ export class Traffic {
     return this.#inFlight * this.#world.nowNs() - this.#startsNs;
   }
 
+  /** All of a clone's disks have the same. */
+  sourceOf(clone: Clone, host: number): Source {
+    const counts = { begun: 0, ended: 0, lastEndNs: 0 };
+    if (!this.sources.has(clone))
+      this.sources.set(clone, { clone, group: clone.entry.index, host, ...counts });
+    return this.sources.get(clone)!;
+  }
+
   begin(trace: Trace): void {
+    trace.source.begun++;
     this.#inFlight++;
     this.#startsNs += trace.startNs;
     this.follower?.onBegin(trace);
@@ -42,7 +50,8 @@ export class Traffic {
   end(trace: Trace, direction: Direction | undefined, bytes: number, hasFailed: boolean): void {
     this.#inFlight--;
     this.#startsNs -= trace.startNs;
-    this.lastEndsNs.set(trace.source.clone, this.#world.nowNs());
+    trace.source.ended++;
+    trace.source.lastEndNs = this.#world.nowNs();
     this.follower?.onEnd(trace, hasFailed);
     if (hasFailed || direction === undefined) return;
     for (const recorder of this.recorders) recorder.record(direction, bytes, trace);

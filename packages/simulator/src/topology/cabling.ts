@@ -168,7 +168,7 @@ export class Cabling {
     const [name, ...aliases] = isUplink
       ? [byEnds, ...(near.isLeaf ? ["uplinks"] : long)]
       : [...long, byEnds];
-    this.#addLink({ name: name!, aliases, ends, hop, rateOn: carrying(served, share) });
+    this.#addLink({ name: name, aliases, ends, hop, rateOn: carrying(served, share) });
   }
 
   #gbpsOf({ machine }: PortPart, medium: MediumName): number {
