@@ -19,8 +19,11 @@ const MAX_PATHS = 8192;
 export function topologyOf(scenario: Scenario, jobNames: readonly string[]): Topology {
   const { hosts, targets, ports } = machinesOf(scenario, jobNames);
   const { switches, links } = new Cabling(scenario, ports, targets);
-  for (const name of Object.keys(scenario.links ?? {}))
-    partsNamed(name, links, "link", `links.${name}`);
+  for (const name of Object.keys(scenario.links ?? {})) {
+    const key = `links.${name}`;
+    if (name === "mirror") throw new ScenarioMistake("the mirror's link is set by mirror.metres and mirror.gbps", key);
+    partsNamed(name, links, "link", key);
+  }
 
   const controllers = targets.flatMap((target) => target.controllers);
   const sharing = isDirect(scenario) ? "address" : "fabric";
