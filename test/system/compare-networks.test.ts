@@ -144,6 +144,24 @@ describe("a scenario is refused with its line", () => {
   });
 });
 
+it.each([
+  { bogus: 1 },
+  { mirror: true },
+  { mirror: {} },
+  { events: "fabric-a" },
+  { groups: { db: {} } },
+  { groups: [{ count: 2 }] },
+])("the library refuses the scenario %j", (scenario) =>
+  expect(compare({ scenario, dryRun: true })).rejects.toThrow(Object.keys(scenario)[0]),
+);
+
+it("notes a key that has no effect", async () => {
+  const notes = [];
+  const text = "host: { count: 32 }\ngroups: { all: { count: 2 } }\npath: { oversubscription: 3 }";
+  await layoutOf(text, { onNote: (note) => notes.push(note) });
+  expect(notes.map((note) => note.split(" ")[0])).toEqual(["host.count", "path.oversubscription"]);
+});
+
 describe("a comparison with events", () => {
   const DUAL = words(
     "compare --rw=randread --ioengine=libaio --iodepth=4 --ios=300 --threads=1 --transports=tcp " +
@@ -184,6 +202,66 @@ describe("a comparison with events", () => {
     expect(line).not.toContain("[object");
   });
 
+  const quick = (more) => {
+    const notes = [];
+    const dual = { "host.ports": 2, "target.ports": 2, "path.fabrics": 2, "ssd.profile": "none" };
+    const options = {
+      jobs: [{ rw: "randread" }],
+      transports: ["tcp"],
+      ios: 200,
+      threads: 1,
+      ...more,
+    };
+    return compare({
+      ...options,
+      set: { ...dual, ...more.set },
+      onNote: (note) => notes.push(note),
+    }).then((comparison) => ({ ...comparison, notes }));
+  };
+
+  it("adds a failure after one that is swept", async () => {
+    const { results } = await quick({
+      sweep: { "events.1.fail": ["host-1-port-1", "switch-a1"] },
+      fail: ["target-1-port-1"],
+    });
+    expect(results.map(({ stages }) => stages.slice(1).map(({ event }) => event))).toEqual([
+      ["fail host-1-port-1", "fail target-1-port-1"],
+      ["fail switch-a1", "fail target-1-port-1"],
+    ]);
+  });
+
+  it("says so if an event comes later than its time", async () => {
+    const { notes } = await quick({
+      scenario: { events: [{ fail: "fabric-b" }, { restore: "fabric-b", at: "1ms" }] },
+    });
+    expect(notes).toEqual([
+      expect.stringMatching(/"restore fabric-b" came at [\d.]+ s and not at 0.001 s/),
+    ]);
+  });
+
+  it("gives each phase the events on a whole network, though a capture joins them", async () => {
+    const jobs = [
+      { name: "a", rw: "randread" },
+      { name: "b", rw: "randread", stonewall: true },
+    ];
+    const { results } = await quick({
+      jobs,
+      fail: ["fabric-b"],
+      pcap: join(scratchFolder(), "a.pcap"),
+    });
+    expect(results.map(({ stages }) => stages[1].stallSeconds > 5)).toEqual([true, true]);
+  });
+
+  it("gives the whole wait of a failure that the next event cuts short", async () => {
+    const events = words(
+      "events.1.at=1 events.2.restore=fabric-b events.2.at=3 events.1.fail=fabric-b",
+    );
+    const { stdout } = await nvmeof(...DUAL.slice(0, -1), ...events.map((each) => `--set=${each}`));
+    expect(stdout).toMatch(
+      /waits for up to 3\.\d+ s on tcp. Then it has not recovered by the next event/,
+    );
+  });
+
   it("says so if the jobs end before an event", async () => {
     const notes = [];
     const { results } = await compare({
@@ -193,7 +271,7 @@ describe("a comparison with events", () => {
     });
     expect(results[0].stages.map(({ event }) => event)).toEqual(["start"]);
     expect(results[0].completionSeconds).toBeLessThan(0.01);
-    expect(notes).toEqual([expect.stringMatching(/tcp: the jobs ended before event 1/)]);
+    expect(notes).toEqual([expect.stringMatching(/tcp: the jobs ended before "fail switch-1"/)]);
   });
 });
 

@@ -25,8 +25,10 @@ function settingsIn({ value, origin }: Located, keys: readonly string[]): FileSe
     return [...value].flatMap(([name, entry]) => settingsIn(entry, [...keys, name]));
   }
   const isEmpty = value === null || isKeyed(value) || (Array.isArray(value) && value.length === 0);
-  // A section, or a file, with nothing in it.
-  if (isEmpty && !key.includes(".")) return [];
+  // A section, or a file, with nothing in it; or the place of an event that a sweep fills.
+  const isGap = /^events\.\d+$/.test(key) && isKeyed(value);
+  if (isEmpty && key === "mirror") throw refusal(origin, "mirror needs metres or gbps");
+  if (isEmpty && (!key.includes(".") || isGap)) return [];
   if (key === "") throw refusal(origin, 'expected lines of "key: value"');
   if (isEmpty) throw refusal(origin, `${key} needs a value`);
   if (typeof value === "string") return [{ key, text: value, origin }];

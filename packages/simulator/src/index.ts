@@ -16,6 +16,7 @@ export {
 } from "./simulation.js";
 export type { Findings, VirtualCapture } from "./testbeds/testbed.js";
 export type { StageOutcome } from "./failures/drill.js";
+export { eventsOf } from "./topology/events.js";
 export { isOptimized, ScenarioMistake, type Topology } from "./topology/parts.js";
 export { Counters } from "./world.js";
 export {

@@ -2,7 +2,7 @@ import type { Clock, Timer } from "@nvmeof/wire";
 
 /**
  * Time as the jobs see it. It can be stopped while the world's goes on, so that seconds in which
- * only timers matter pass without their I/O. A job with a rate then has nothing to catch up on.
+ * only timers matter pass without their I/O.
  */
 export class JobClock implements Clock {
   readonly #world: Clock;
@@ -58,8 +58,9 @@ export class JobClock implements Clock {
     this.#stoppedAtNs = this.#world.nowNs();
   }
 
-  resume(): void {
-    this.#lagNs += this.#world.nowNs() - this.#stoppedAtNs!;
+  /** If the jobs would have done nothing anyway, the time of the stop `counts` for them after all. */
+  resume(counts: boolean): void {
+    if (!counts) this.#lagNs += this.#world.nowNs() - this.#stoppedAtNs!;
     this.#stoppedAtNs = undefined;
     for (const callback of this.#held.splice(0)) callback();
   }

@@ -4,13 +4,13 @@ import { castOf, groupsIn } from "./cast.js";
 import { Completions } from "./completion/completions.js";
 import type { Deployment } from "./deployment.js";
 import { withFoundDepths } from "./depth-search.js";
-import { Drill, type Drilled } from "./failures/drill.js";
+import { Drill, type Drilled, repair } from "./failures/drill.js";
 import { Waits } from "./failures/waits.js";
 import { skipToEnd, skipToNextEnd } from "./fast-forward.js";
 import { type MeasuredGroup, measuredGroups } from "./measure/groups.js";
 import { endingOf, type Load, Meter } from "./measure/meter.js";
 import { RunningPhase } from "./running-phase.js";
-import { depthOf, verifies } from "./simulation.js";
+import { depthOf } from "./simulation.js";
 import type { Findings } from "./testbeds/testbed.js";
 import { eventsOf } from "./topology/events.js";
 
@@ -39,12 +39,13 @@ export function noProgress(cause: string): Error {
 /**
  * Runs one phase for only as long as it takes to measure it. Where jobs wait for others, by
  * `wait_for`, the phase has several stretches, and each is measured by itself. The scenario's events
- * come in the last stretch of the first phase.
+ * come in the last stretch of each phase.
  */
 export function* measurePhase(deployment: Deployment, phase: number): Task<MeasuredPhase> {
   const { world, simulation, topology, testbed, traffic } = deployment.model;
   const { phases, scenario, ios } = simulation;
-  const events = phase === 0 && testbed.crossing ? eventsOf(scenario, topology) : [];
+  const events = testbed.crossing ? eventsOf(scenario, topology) : [];
+  if (phase > 0 && events.length > 0) yield* repair(deployment);
   const cast = yield* withFoundDepths(deployment, phase, castOf(deployment, phase, events));
   const clones = cast.flat();
   const groups = groupsIn(deployment, cast);
@@ -86,7 +87,8 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
     const load = { depth, largestIoBytes: Math.max(...active.map(largestIoBytes)), ios };
     const awaited = active.filter(({ name }) => awaitedNames.has(name));
     if (awaited.length === 0 && waits) {
-      drill = new Drill({ deployment, running, groups, completions, waits, load, budget });
+      const own = groups.filter((group) => group.clones.some(({ job }) => isActive(job)));
+      drill = new Drill({ deployment, running, groups: own, completions, waits, load, budget });
     }
     const latest = yield* drill?.run(events) ?? measureStretch(load, awaited);
     const figures = [...latest.values()];
@@ -103,10 +105,12 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   }
 
   const findings = deployment.findings();
-  // Where data is kept, a job's end is not for an estimate to bring forward.
-  const completionsNs = yield* completions.find(
-    verifies(simulation) ? 0 : TIMING_SHARE * ownBudget,
-  );
+  // The jobs' own delays were left out, so they ran together where they would not have.
+  const hasDelays = phases[phase]!.clones.some(({ job }) => job.startDelayNs.some(Boolean));
+  const completionsNs = hasDelays
+    ? new Map<number, number>()
+    : yield* completions.find(TIMING_SHARE * ownBudget);
+  traffic.recorders.clear();
   yield* skipToEnd(running, simulation, jobs, phase === phases.length - 1);
   return { groups: measured, completionsNs, drilled: drill?.results(), findings };
 }

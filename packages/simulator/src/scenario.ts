@@ -1,4 +1,4 @@
-import { refusalAt, scenarioSchemaOf, type ScenarioSetting, settingsReader } from "@nvmeof/config";
+import { scenarioSchemaOf, type ScenarioSetting, settingsReader } from "@nvmeof/config";
 import { DRIVES, ETHERNET, INFINIBAND, RDMA_ENGINE, STACK_NAMES, TCP } from "./profiles.js";
 
 export type { ScenarioSetting };
@@ -50,18 +50,12 @@ export function scenarioOf(settings: readonly ScenarioSetting[]): Scenario {
     ...written,
     ssd: Object.assign({ profile, count, pcieGen, pcieLanes }, written.ssd),
     ethernet: Object.assign({ gbps, targetGbps: gbps }, written.ethernet),
-    ...(events && { events: listOf(events, settings) }),
+    ...(events && { events: listOf(events) }),
   };
 }
 
-/** Their numbers are their places in the list, so that a key such as `events.2.at` finds its event. */
-function listOf(
-  events: Readonly<Record<string, ScenarioEvent>>,
-  settings: readonly ScenarioSetting[],
-): ScenarioEvent[] {
-  return Object.entries(events).map(([number, event], index) => {
-    if (Number(number) === index + 1) return event;
-    const problem = `there is an event ${number}, but no event ${index + 1}`;
-    throw refusalAt(settings, [`events.${number}`], problem);
-  });
+/** Their numbers are their places in the list. One that is left out, as for a sweep to fill, is empty. */
+function listOf(events: Readonly<Record<string, ScenarioEvent>>): ScenarioEvent[] {
+  const length = Math.max(...Object.keys(events).map(Number));
+  return Array.from({ length }, (_, index) => events[index + 1] ?? {});
 }

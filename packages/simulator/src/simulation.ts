@@ -90,7 +90,6 @@ export function objectionTo(
 export function checkSimulation(simulation: Simulation, topology = topologyFor(simulation)): void {
   const objection = objectionTo(simulation, topology);
   if (objection !== undefined) throw new UsageError(objection);
-  eventsOf(simulation.scenario, topology);
   const byHost = phasesByHost(simulation, topology);
   const limit = (counts: readonly number[], max: number, what: string): void => {
     const total = counts.reduce((sum, count) => sum + count, 0);
@@ -118,11 +117,17 @@ export function checkSimulation(simulation: Simulation, topology = topologyFor(s
   checkWaits(simulation, topology);
 }
 
-/** A job hears of another's end only on its own host. */
-function checkWaits({ phases }: Simulation, { hosts }: Topology): void {
+/** A job hears of another's end only on its own host. Events begin once the last job has started. */
+function checkWaits({ phases, scenario }: Simulation, topology: Topology): void {
+  const { hosts } = topology;
+  const timed = eventsOf(scenario, topology).find(({ atNs }) => atNs !== undefined);
   for (const { name, waitFor } of new Set(
     phases.flatMap(({ clones }) => clones.map(({ job }) => job)),
   )) {
+    if (waitFor && timed) {
+      const problem = `an event cannot have a time where jobs wait for others, as ${name} does`;
+      throw new ScenarioMistake(`${problem}; leave out "at", or wait_for`, `${timed.key}.at`);
+    }
     const host = waitFor && hosts.find(({ jobs }) => jobs.has(name) && !jobs.has(waitFor));
     if (!host) continue;
     const problem = `job ${name} waits for ${waitFor}, which ${host.name} does not run`;

@@ -217,6 +217,29 @@ describe("events", () => {
     expectBetween(completionNs / 1e9 - stages[1].stall, whole, 2 * whole);
   });
 
+  it("delay the end of a job that is far too long to simulate, and do not come after its end", () => {
+    const sized = { ...DUAL, size: "50g", numjobs: 2, bs: "128k" };
+    const whole = model("roce", { ...LOAD, ...sized }).completionNs / 1e9;
+    const { completionNs, stages } = drill(
+      "roce",
+      sized,
+      "fail fabric-b 20s",
+      "restore fabric-b 3000s",
+    );
+    expect(stages).toHaveLength(2);
+    // What is left after 20 s goes at half the rate.
+    expectWithin(0.03, completionNs / 1e9, 20 + stages[1].stall + 2 * (whole - 20));
+  });
+
+  it("do not delay a job of a fixed size that can make up its rate", () => {
+    const { completionNs } = drill(
+      "tcp",
+      { ...DUAL, size: "120m", rate: "10m" },
+      "fail fabric-b 1s",
+    );
+    expectWithin(0.01, completionNs / 1e9, 12);
+  });
+
   it("leave local drives alone", () => {
     expect(model("pcie", { ...LOAD, ...DUAL, "events.1.fail": "fabric-a" }).stages).toBeUndefined();
   });

@@ -331,6 +331,14 @@ describe("a job of a fixed size", () => {
     expectWithin(0.01, estimate.completionNs / 1e9, exactly(deep));
   });
 
+  it("has no estimate that would leave out its pauses or its delay", () => {
+    for (const keys of [{ thinktime: "2s", thinktime_blocks: 10_000 }, { startdelay: 10 }]) {
+      expect(
+        model("roce", { ...sized, size: "10g", ios: 200, ...keys }).completionNs,
+      ).toBeUndefined();
+    }
+  });
+
   it("has no end if its runtime cuts it short, or only time ends it", () => {
     for (const keys of [
       { size: "10g", runtime: "1s" },

@@ -99,6 +99,31 @@ function jobNamesOf(
   return [...new Set([...jobs.map(({ name }) => name), ...unpicked])];
 }
 
+/** Notes on what a scenario says, and no case has any use for. */
+function idleKeysOf(base: readonly ScenarioSetting[], cases: readonly Case[]): string[] {
+  const simulations = cases.map(({ simulation }) => simulation);
+  const isUsed: Readonly<Record<string, [(simulation: Simulation) => boolean, string]>> = {
+    "host.count": [
+      (each) =>
+        !each.scenario.groups || topologyFor(each).hosts.some(({ section }) => section === "host"),
+      "the groups run every job, so there are no other hosts",
+    ],
+    "path.hostsPerLeaf": [
+      ({ scenario }) => scenario.path.spines > 0,
+      "there are no leaves without path.spines",
+    ],
+    "path.oversubscription": [
+      ({ scenario }) => scenario.path.spines > 0,
+      "there are no leaves without path.spines",
+    ],
+  };
+  return Object.entries(isUsed).flatMap(([key, [test, reason]]) =>
+    base.some((setting) => setting.key === key) && !simulations.some(test)
+      ? `${key} has no effect: ${reason}`
+      : [],
+  );
+}
+
 /** Reads and plans the jobs once for each distinct set of fio options. */
 function workloadReader(
   input: JobInput,
@@ -156,6 +181,8 @@ export function casesOf(
       for (const simulation of parts) cases.push({ candidate, point, jobSet, simulation, pcap });
     }
   }
+
+  for (const note of idleKeysOf(base, cases)) settings.onNote?.(note);
 
   // It is a mistake, and no finding, to ask by name for the impossible, or to leave no fabric.
   const isNamed = settings.transports !== undefined || settings.candidates !== undefined;

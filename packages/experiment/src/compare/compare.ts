@@ -59,11 +59,21 @@ function checkWorld(given: CompareSettings): void {
   throw new UsageError(`\`${misplaced}\` ${rule}`);
 }
 
+/** Each candidate reads the same jobs, and would say the same of them. */
+function withEachNoteOnce(given: CompareSettings): CompareSettings {
+  const notes = new Set<string>();
+  const onNote = (note: string): void => {
+    if (!notes.has(note)) given.onNote?.(note);
+    notes.add(note);
+  };
+  return { ...given, onNote };
+}
+
 /** A dry run, for options in the order of a command line. */
 export async function layOutJobInput(input: JobInput, given: CompareSettings): Promise<Layout> {
   if (given.live) throw new UsageError("`dryRun` is for the model; leave out `live`");
   checkWorld(given);
-  return (await import("./layout.js")).layoutOf(input, { ...given, onNote: undefined });
+  return (await import("./layout.js")).layoutOf(input, withEachNoteOnce(given));
 }
 
 /** A comparison, for options in the order of a command line. */
@@ -72,13 +82,7 @@ export async function compareJobInput(
   given: CompareSettings,
 ): Promise<Comparison> {
   checkWorld(given);
-  // Each candidate reads the same jobs, and would say the same of them.
-  const notes = new Set<string>();
-  const onNote = (note: string): void => {
-    if (!notes.has(note)) given.onNote?.(note);
-    notes.add(note);
-  };
-  const settings = { ...given, onNote };
+  const settings = withEachNoteOnce(given);
   if (given.live) return compareLive(input, settings);
   // Loaded only now, so that the other commands start without the simulator.
   return (await import("./modelled.js")).compareModelled(input, settings);

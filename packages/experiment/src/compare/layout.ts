@@ -1,12 +1,13 @@
 /** What a comparison would simulate, by the names that its scenario can use. */
 
-import { isOptimized, type Topology, topologyFor } from "@nvmeof/simulator";
+import { eventsOf, isOptimized, type Topology, topologyFor } from "@nvmeof/simulator";
 import type { JobInput } from "@nvmeof/workload";
 import { casesOf } from "./cases.js";
 import type { RuledOut } from "./modelled-results.js";
 import type { CompareSettings } from "./options.js";
 import { rounded } from "./results.js";
 import { flaggedScenario, writtenScenario } from "./settings.js";
+import { inSeconds } from "./stages.js";
 
 interface Named {
   readonly name: string;
@@ -49,8 +50,9 @@ export function layoutOf(input: JobInput, settings: CompareSettings): Layout {
     settings,
   );
   const { simulation } = cases[0]!;
-  const { mirror, events = [] } = simulation.scenario;
-  const { hosts, targets, switches, links, paths } = topologyFor(simulation);
+  const { mirror } = simulation.scenario;
+  const topology = topologyFor(simulation);
+  const { hosts, targets, switches, links, paths } = topology;
   const toPartner = mirror
     ? [{ name: "mirror", aliases: [], ends: ["each target", "its partner"], metres: mirror.metres }]
     : [];
@@ -70,10 +72,10 @@ export function layoutOf(input: JobInput, settings: CompareSettings): Layout {
     ),
     switches: switches.map(({ name, aliases }) => ({ name, aliases })),
     links: [...links.map(describeLink), ...toPartner],
-    events: events.map(({ fail, restore, at }) => {
-      const when = at === undefined ? "once the run has settled" : `at ${at} s`;
-      return `${fail === undefined ? `restore ${restore!}` : `fail ${fail}`}, ${when}`;
-    }),
+    events: eventsOf(simulation.scenario, topology).map(
+      ({ text, atNs }) =>
+        `${text}, ${atNs === undefined ? "once the run has settled" : `at ${inSeconds(atNs)} s`}`,
+    ),
     simulations: cases.length,
     ruledOut,
   };

@@ -7,6 +7,7 @@ import type { Case } from "./cases.js";
 import { searchLoads, type TryJobs } from "./load-search.js";
 import { collapsedRowOf, type ModelledRow, modelledRowOf } from "./modelled-results.js";
 import type { SimulationPool } from "./simulation-pool.js";
+import { notesOnEvents } from "./stages.js";
 import { logTagOf } from "./sweep.js";
 import { groupsIn, workloadOf } from "./workload.js";
 
@@ -32,10 +33,7 @@ async function simulateCase(given: Case, { pool }: Bench): Promise<CaseResult> {
     return { rows: names.map((name) => collapsedRowOf(given, name, reply.message)), notes: [] };
   }
   const failures = reply.groups.flatMap((group) => group.failures);
-  const missed = simulation.scenario.events?.length ?? 0;
-  const reached = (reply.groups[0]?.stages?.length ?? Infinity) - 1;
-  const early = `the jobs ended before event ${reached + 1}; give them more to do, or it an earlier time`;
-  const own = [...failures, ...(reached < missed ? [early] : [])];
+  const own = [...failures, ...notesOnEvents(simulation, reply.groups)];
   return {
     rows: reply.groups.map((outcome) => modelledRowOf(given, outcome)),
     notes: [...reply.notes, ...own.map((note) => `${candidate.label}: ${note}`)],

@@ -45,9 +45,15 @@ export function flattened(sections: object): Partial<Settings> {
   return Object.fromEntries(entries) as Partial<Settings>;
 }
 
+/** An object is read as its JSON would be, so that it meets the same checks as a file. It has no lines. */
+function settingsOf(scenario: object): ScenarioSetting[] {
+  const settings = readSettings("`scenario`", new TextEncoder().encode(JSON.stringify(scenario)));
+  return settings.map(({ key, text }) => ({ key, text }));
+}
+
 /** What the preset, the file or the object says. */
 export function writtenScenario({ scenario = {} }: CompareSettings): ScenarioSetting[] {
-  if (typeof scenario !== "string") return scenarioPart(flattened(scenario));
+  if (typeof scenario !== "string") return settingsOf(scenario);
   if (PRESET_NAMES.includes(scenario))
     return readSettings(scenario, new TextEncoder().encode(presetOf(scenario).text));
   if (/^[\w-]+$/.test(scenario) && !existsSync(scenario)) {
@@ -68,9 +74,12 @@ export function flaggedScenario(
   settings: CompareSettings,
   written: readonly ScenarioSetting[],
 ): ScenarioSetting[] {
-  const { fail = [], set = {} } = settings;
+  const { fail = [], set = {}, sweep = {}, candidates = [] } = settings;
   if (!Array.isArray(fail)) throw new UsageError("`fail` must be a list of names");
-  const named = [...written.map(({ key }) => key), ...Object.keys(set)];
+  const named = [
+    ...written.map(({ key }) => key),
+    ...[set, sweep, ...candidates.map((each) => each.set ?? {})].flatMap(Object.keys),
+  ];
   const last = Math.max(
     0,
     ...named.map((key) => Number(/^events\.(\d+)\.(fail|restore)$/.exec(key)?.[1] ?? 0)),

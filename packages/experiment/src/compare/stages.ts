@@ -1,6 +1,13 @@
 /** What a result says of a scenario's events. */
 
-import type { Bottleneck, GroupOutcome, StageOutcome } from "@nvmeof/simulator";
+import {
+  type Bottleneck,
+  eventsOf,
+  type GroupOutcome,
+  type Simulation,
+  type StageOutcome,
+  topologyFor,
+} from "@nvmeof/simulator";
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { rounded, type Throughput, throughputOf } from "./results.js";
 
@@ -51,6 +58,25 @@ export function stageOf(outcome: StageOutcome): Stage {
     ...(ios > 0 && { bottleneck }),
     ...(ios > 0 && bottleneckAt !== undefined && { bottleneckAt }),
   };
+}
+
+/** What became of the events that did not come as the scenario has them. */
+export function notesOnEvents(simulation: Simulation, groups: readonly GroupOutcome[]): string[] {
+  const drilled = groups.flatMap(({ stages }) => (stages ? [stages] : []));
+  const events = drilled.length > 0 ? eventsOf(simulation.scenario, topologyFor(simulation)) : [];
+  return drilled.flatMap((stages) =>
+    events.slice(0, stages.length).flatMap(({ text, atNs }, index) => {
+      const cameNs = stages[index + 1]?.atNs;
+      if (cameNs === undefined)
+        return `the jobs ended before "${text}"; give them more to do, or it an earlier time`;
+      if (atNs === undefined || Math.abs(cameNs - atNs) < NS_PER_US) return [];
+      const cause =
+        cameNs > atNs
+          ? "the event before it waited for the run to settle"
+          : "the jobs are too long to simulate until then";
+      return `"${text}" came at ${inSeconds(cameNs)} s and not at ${inSeconds(atNs)} s, as ${cause}`;
+    }),
+  );
 }
 
 export function momentOf(moment: NonNullable<GroupOutcome["timeline"]>[number]): Moment {

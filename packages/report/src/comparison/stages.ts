@@ -69,11 +69,22 @@ export function stagesTable(contests: readonly Contest[]): Table | undefined {
 
 function outcomeOf(stage: Stage, row: ModelledRow): string {
   if (stage.errors > 0) return "I/Os fail";
-  if (stage.iops === 0) return "no I/O gets through";
+  if (stage.recoverySeconds === null) {
+    return stage === row.stages!.at(-1)
+      ? "it does not recover"
+      : "it has not recovered by the next event";
+  }
   const share = shareOfStart(stage, row);
   return share >= KEPT || Number.isNaN(share)
     ? "the IOPS hold"
     : `the IOPS fall to ${percent(share)}`;
+}
+
+/** An I/O that is still waiting when its stage ends is counted, in full, in the stage where it ends. */
+function wholeStallOf(stages: readonly Stage[], place: number): number {
+  const { stallSeconds, recoverySeconds } = stages[place]!;
+  const goesOn = recoverySeconds === null && place + 1 < stages.length;
+  return Math.max(stallSeconds, goesOn ? wholeStallOf(stages, place + 1) : 0);
 }
 
 /** A sentence for each failure, of one job. A sweep has them for its last point. */
@@ -86,7 +97,9 @@ export function failureVerdictOn(contests: readonly Contest[]): string[] {
     ),
   );
   return groupedBy(failures, ({ stage, place }) => [place, stage.event]).map((alike) => {
-    const stalls = alike.map(({ row, stage }) => `${duration(stage.stallSeconds)} on ${row.label}`);
+    const stalls = alike.map(
+      ({ row, place }) => `${duration(wholeStallOf(row.stages!, place))} on ${row.label}`,
+    );
     const outcomes = groupedBy(alike, ({ row, stage }) => outcomeOf(stage, row)).map(
       (some) =>
         `${outcomeOf(some[0].stage, some[0].row)} on ${listed(some.map(({ row }) => row.label))}`,

@@ -228,7 +228,7 @@ export const budgetText = (budget: Budget): string =>
     .join(" and ");
 
 export const budgetTable = (contests: readonly Contest[], budget: Budget): Table => ({
-  caption: `Against the budget, a ${budgetText(budget)}`,
+  caption: `Against the budget, a ${budgetText(budget)}${contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? ", before the first event" : ""}`,
   ...tableOf<ModelledRow>(contests, [
     ...figuresIn(budget).map(latency),
     { heading: "as given", isText: true, cell: (row) => (row.budget?.met ? "meets" : "misses") },

@@ -7,7 +7,7 @@ import type { Trace } from "../measure/trace.js";
 import type { Recorder } from "../measure/traffic.js";
 import type { RunningPhase } from "../running-phase.js";
 import type { SharedModel } from "../shared-model.js";
-import { depthOf } from "../simulation.js";
+import { depthOf, verifies } from "../simulation.js";
 import { type Look, Paces } from "./paces.js";
 
 /** Each skip passes over the time until this share of the clones have ended. */
@@ -23,6 +23,10 @@ const LEAST_IOS_IN_ROUND = 32;
 export const hasFixedSize = (job: Job): boolean =>
   !job.timeBased && Boolean(job.size ?? job.ioSize ?? (job.fileBytes || job.ioLimit));
 
+/** A job that thinks only now and then may not have done so while it was timed. */
+const hasEvenPace = ({ thinkNs, thinkAfterIos, thinkAfterNs }: Job): boolean =>
+  thinkNs === 0 || (thinkAfterIos <= 1 && thinkAfterNs === 0);
+
 /** One clone's progress. Its times are the phase's own, which count what was skipped. */
 interface Account {
   readonly clone: Clone;
@@ -32,6 +36,14 @@ interface Account {
   skipped: number;
   startNs: number | undefined;
   endNs: number | undefined;
+  /** If it was stopped during a pause: the origin then, as an I/O of its own may still be stuck. */
+  pausedOriginNs?: number;
+}
+
+/** How far time can be skipped before the load changes, and the clones that end together then. */
+interface Turn {
+  readonly afterNs: number;
+  readonly together: readonly Forecast[];
 }
 
 interface Forecast {
@@ -45,6 +57,8 @@ interface Forecast {
  * some have ended, stops those, times the rest again, and so on.
  */
 export class Completions implements Recorder {
+  /** If not, only the ends that are simulated are known. Where data is kept, none may be brought forward. */
+  readonly mayEstimate: boolean;
   readonly #model: SharedModel;
   readonly #running: RunningPhase;
   readonly #groups: readonly Group[];
@@ -58,6 +72,9 @@ export class Completions implements Recorder {
     this.#running = running;
     this.#groups = groups.filter(({ clones }) => clones.some(({ job }) => hasFixedSize(job)));
     this.#originNs = model.world.nowNs();
+    this.mayEstimate =
+      !verifies(model.simulation) &&
+      groups.every(({ clones }) => clones.every(({ job }) => hasEvenPace(job)));
     if (this.#groups.length === 0) return;
     for (const clone of groups.flatMap(({ clones }) => clones)) {
       const times = { startNs: clone.job.waitFor === undefined ? 0 : undefined, endNs: undefined };
@@ -94,9 +111,25 @@ export class Completions implements Recorder {
     this.#originNs -= durationNs;
   }
 
-  /** Work has been skipped at paces that are not known, so no end that is still to come can be told. */
-  giveUp(): void {
-    for (const { clone } of this.#unfinished()) this.#accounts.delete(clone);
+  /**
+   * For time that passes in the world while the jobs stand still. It may last for `mostNs`, and `book`
+   * then credits each clone with its work, and stops those that have ended.
+   */
+  planPause(): { mostNs: number; book(durationNs: number): void } {
+    const forecasts = this.#forecasts();
+    const { afterNs, together } = this.#nextTurn(forecasts, false);
+    const book = (durationNs: number): void => {
+      this.#originNs += durationNs;
+      this.#pass(forecasts, {
+        afterNs: durationNs,
+        together: durationNs + 1 >= afterNs ? together : [],
+      });
+      for (const { account } of forecasts) {
+        if (account.endNs !== undefined) account.pausedOriginNs = this.#originNs;
+      }
+      this.#stopEnded();
+    };
+    return { mostNs: afterNs, book };
   }
 
   /** By group: when its last clone of a fixed size ends. The new timings share `budget` steps. */
@@ -104,12 +137,13 @@ export class Completions implements Recorder {
     const isOpen = (): boolean => this.#unfinished().some(({ isSized }) => isSized);
     const { world } = this.#model;
     const limit = world.steps + budget;
-    for (let skips = 0, isLast = budget === 0; isOpen() && !isLast; skips++) {
+    for (let skips = 0, isLast = !this.mayEstimate; isOpen() && !isLast; skips++) {
       if (skips > 0) yield* this.#timeAgain(budget / LEAST_TIMINGS);
       isLast = skips === MAX_SKIPS || world.steps >= limit;
-      this.#skipToNextEnds(isLast);
+      const forecasts = this.#forecasts();
+      const turn = this.#nextTurn(forecasts, isLast);
+      if (turn.afterNs < Infinity) this.#pass(forecasts, turn);
     }
-    this.#model.traffic.recorders.delete(this);
     const ends = this.#groups.map(({ index, clones }): [number, number] => {
       const sized = clones.filter(({ job }) => hasFixedSize(job));
       return [index, sized.reduce((last, clone) => Math.max(last, this.#completionOf(clone)), 0)];
@@ -121,19 +155,33 @@ export class Completions implements Recorder {
   #completionOf(clone: Clone): number {
     const account = this.#accounts.get(clone);
     if (account?.endNs === undefined) return Infinity;
-    return isInTime(account, account.endNs) ? account.endNs : Infinity;
+    const { begun, ended, lastEndNs } = this.#model.traffic.sources.get(clone)!;
+    const { endNs, pausedOriginNs } = account;
+    if (!isInTime(account, endNs)) return Infinity;
+    if (pausedOriginNs === undefined) return endNs;
+    return begun === ended ? Math.max(endNs, lastEndNs - pausedOriginNs) : Infinity;
   }
 
-  #skipToNextEnds(isLast: boolean): void {
-    const forecasts = this.#forecasts().sort((a, b) => a.leftNs - b.leftNs || 0);
+  #pass(forecasts: Forecast[], { afterNs, together }: Turn): void {
+    this.skip(afterNs, forecasts);
+    for (const { account } of together) account.endNs ??= this.#nowNs();
+  }
+
+  #stopEnded(): void {
+    this.#running.expire((clone) =>
+      this.#accounts.get(clone)?.endNs === undefined ? Infinity : 0,
+    );
+  }
+
+  #nextTurn(given: readonly Forecast[], isLast: boolean): Turn {
+    const forecasts = given.toSorted((a, b) => a.leftNs - b.leftNs || 0);
     const sized = forecasts.filter(({ account, leftNs }) => account.isSized && leftNs < Infinity);
     const cut = sized.at(isLast ? -1 : Math.ceil(sized.length * SHARE_PER_SKIP) - 1);
-    if (!cut) return;
+    if (!cut) return { afterNs: Infinity, together: [] };
     // The load changes where another job ends, too.
     const other = forecasts.find(({ account }) => !account.isSized);
     if (!isLast && other && other.leftNs * SAME_END < cut.leftNs) {
-      this.skip(other.leftNs * SAME_END, forecasts);
-      return;
+      return { afterNs: other.leftNs * SAME_END, together: [] };
     }
     const isNear = ({ account, leftNs }: Forecast): boolean =>
       leftNs >= cut.leftNs / SAME_END &&
@@ -142,14 +190,13 @@ export class Completions implements Recorder {
     const together = sized.filter(isNear);
     // What one of them leaves of the hardware the others take, so they end when their sum would.
     const sharedNs = together.length / together.reduce((sum, { leftNs }) => sum + 1 / leftNs, 0);
-    this.skip(together.length > 0 ? sharedNs : cut.leftNs, forecasts);
-    for (const { account } of together) account.endNs ??= this.#nowNs();
+    return { afterNs: together.length > 0 ? sharedNs : cut.leftNs, together };
   }
 
   *#timeAgain(budget: number): Task<void> {
     const running = this.#running;
     const iosInRound = this.#iosInRound();
-    running.expire((clone) => (this.#accounts.get(clone)?.endNs === undefined ? Infinity : 0));
+    this.#stopEnded();
     for (const rounds of [ROUNDS.warmUp, ROUNDS.timed]) {
       this.startTiming();
       const paces = this.#paces!;

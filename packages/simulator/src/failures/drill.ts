@@ -52,6 +52,18 @@ interface Settled {
   readonly window: Window;
 }
 
+/** Brings back whatever has failed, and lets the hosts reconnect, so that a phase starts as the first did. */
+export function* repair(deployment: Deployment): Task<void> {
+  const { world, testbed } = deployment.model;
+  const { network } = testbed.crossing!;
+  const paths = new PathWatch(world, deployment.hosts, network);
+  const limitNs = world.nowNs() + LONGEST_STAGE_NS;
+  network.setFailed(new Set());
+  world.start(deployment.targets.setFailed(new Set()));
+  do yield* world.sleep(network.rerouteNs + NS_PER_S, () => false);
+  while (!paths.hostsHaveCaughtUp && world.nowNs() < limitNs);
+}
+
 export class Drill {
   readonly #setting: Setting & Watchers;
   readonly #network: Network;
@@ -71,7 +83,10 @@ export class Drill {
     for (const { index } of groups) this.#stages.set(index, []);
   }
 
-  /** Gives the figures from before the first event; or of the whole run, if jobs of a size end in it. */
+  /**
+   * Gives the figures of the first stage that has any I/O. If jobs of a size end well within the
+   * stages, and none of their work was skipped, it gives those of the whole run.
+   */
   *run(events: readonly PlannedEvent[]): Task<Map<number, MeasuredGroup>> {
     const { deployment, world, running, groups, timeline, completions, budget } = this.#setting;
     const { recorders } = deployment.model.traffic;
@@ -98,13 +113,14 @@ export class Drill {
       );
     }
     recorders.delete(whole);
-    const isWhole = (running.hasEnded && completions.isWanted) || first.window.ios === 0;
-    if (!isWhole) return first.figures;
-    return measuredGroups(
-      groups,
-      { best: whole, whole, isSteady: false },
-      running.hasEnded ? "job" : "event",
-    );
+    const stages = [...this.#stages.values()];
+    const hasErrors = stages.flat().some(({ errors }) => errors > 0);
+    if (running.hasEnded && completions.isWanted && !this.#lapse.hasSkippedWork && !hasErrors) {
+      return measuredGroups(groups, { best: whole, whole, isSteady: false }, "job");
+    }
+    const firstOf = (own: StageOutcome[]): StageOutcome =>
+      own.find(({ settled }) => settled.ios > 0) ?? own[0]!;
+    return new Map([...this.#stages].map(([index, own]) => [index, firstOf(own).settled]));
   }
 
   results(): Map<number, Drilled> {
@@ -120,6 +136,9 @@ export class Drill {
   *#runStage(event: PlannedEvent, endNs: number, isAwaited: boolean, budget: number): Task<void> {
     const { deployment, world, timeline, waits, paths } = this.#setting;
     const startNs = world.nowNs();
+    const { recorders } = deployment.model.traffic;
+    const stage = new Window(world);
+    recorders.add(stage);
     waits.clear();
     timeline.forget();
     const changesRoutes = this.#network.setFailed(event.failed);
@@ -129,7 +148,9 @@ export class Drill {
     const patienceNs = Math.min(endNs, startNs + LONGEST_STAGE_NS);
     const isAtRest = yield* this.#lapse.pass(patienceNs, () => this.#isAtRest(isAwaited));
     const isStopped = !isAtRest || paths.stranded().size === deployment.hosts.length;
-    const settled = isStopped ? this.#glance() : yield* this.#measure(endNs, budget);
+    const measured = isStopped ? undefined : yield* this.#measure(endNs, budget);
+    const settled = measured?.isWarm ? measured : this.#glance(stage);
+    recorders.delete(stage);
     yield* this.#waitUntil(endNs);
     const returnedNs = event.isFailure
       ? 0
@@ -156,15 +177,17 @@ export class Drill {
     if (endNs < Infinity) yield* this.#lapse.pass(endNs, () => false);
   }
 
-  /** The last window stands for a stage that has not come to rest, or in which nothing moves. */
-  #glance(): Settled {
-    const { groups, running, timeline } = this.#setting;
-    const window = timeline.latest;
+  /** For a stage with no measurement: its last window, or else the whole of it. */
+  #glance(stage: Window): Settled {
+    const { groups, running, timeline, completions } = this.#setting;
+    const window = timeline.isFresh && !running.hasEnded ? timeline.latest : stage;
+    // The paces that were timed before are no longer those of the jobs.
+    completions.startTiming();
     const seen = { best: window, whole: window, isSteady: false };
     return { figures: measuredGroups(groups, seen, running.hasEnded ? "job" : "event"), window };
   }
 
-  *#measure(endNs: number, budget: number): Task<Settled> {
+  *#measure(endNs: number, budget: number): Task<Settled & { isWarm: boolean }> {
     const { deployment, world, running, groups, timeline, completions, load } = this.#setting;
     const { traffic } = deployment.model;
     const meter = new Meter(world, traffic, load);
@@ -177,7 +200,11 @@ export class Drill {
     traffic.recorders.delete(meter);
     const isCut = !meter.isDone && world.nowNs() >= endNs;
     const endedBy = running.hasEnded ? "job" : isCut ? "event" : endingOf(meter, load);
-    return { figures: measuredGroups(groups, meter, endedBy), window: meter.best };
+    return {
+      figures: measuredGroups(groups, meter, endedBy),
+      window: meter.best,
+      isWarm: meter.isWarm,
+    };
   }
 
   /** `returnedNs` is when the last thing that the event brought back was in use again. */

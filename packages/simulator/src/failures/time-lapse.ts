@@ -10,6 +10,7 @@ import type { Waits } from "./waits.js";
 const LOOK_NS = 10 * NS_PER_MS;
 /** A slow job is simulated for this many I/Os before any skip, so that it has tried every path. */
 const LEAST_IOS = 200;
+const TIMED_WINDOWS = 4;
 /** The most steps that passing time may take, in budgets of one measurement. */
 const MOST_BUDGETS = 10;
 
@@ -28,6 +29,8 @@ export interface Watchers {
 export class TimeLapse {
   /** When the switches know, or will know, of the last event. No skip goes past that. */
   reroutedNs = 0;
+  /** Whether some skipped time stood for I/O, which no window has then counted. */
+  hasSkippedWork = false;
   readonly #watchers: Watchers;
   /** Until the world has taken this many steps, the work of a job with a size is not skipped. */
   readonly #exactUntil: number;
@@ -35,7 +38,8 @@ export class TimeLapse {
   constructor(watchers: Watchers) {
     const { world, completions, budget } = watchers;
     this.#watchers = watchers;
-    this.#exactUntil = completions.isWanted ? world.steps + budget : 0;
+    const exactUntil = completions.mayEstimate ? world.steps + budget : Infinity;
+    this.#exactUntil = completions.isWanted ? exactUntil : 0;
   }
 
   /** Goes on until `endNs`, or until `isDone`. Gives whether it was the latter. */
@@ -61,12 +65,34 @@ export class TimeLapse {
         waits.ends - endsBefore >= LEAST_IOS && world.steps >= this.#exactUntil;
       const maySkip = (isStalled || hasShownEnough) && timeline.isLevel;
       if (!maySkip || world.nowNs() >= lastSkipNs) continue;
-      if (!isStalled) completions.giveUp();
+      if (isStalled) {
+        yield* timeline.skip(this.#awaitChange(startNs, lastSkipNs, 0, isDone), true);
+        running.dropArrears();
+        continue;
+      }
+      if (completions.isWanted && !(yield* this.#timePaces(lastSkipNs))) continue;
+      const pause = completions.planPause();
+      const pausedNs = world.nowNs();
+      const untilNs = Math.min(lastSkipNs, pausedNs + pause.mostNs);
       // Where changes keep coming, the windows grow further apart, so that their number is bounded.
-      const leastNs = isStalled ? 0 : LOOK_NS * 2 ** (skips++ / 4);
-      yield* timeline.skip(this.#awaitChange(startNs, lastSkipNs, leastNs, isDone));
+      const leastNs = LOOK_NS * 2 ** (skips++ / 4);
+      yield* timeline.skip(this.#awaitChange(startNs, untilNs, leastNs, isDone), false);
+      pause.book(world.nowNs() - pausedNs);
+      this.hasSkippedWork = true;
     }
     return false;
+  }
+
+  /** Times the clones, to credit them with skipped work. Gives whether their paces have held. */
+  *#timePaces(endNs: number): Task<boolean> {
+    const { world, running, timeline, paths, completions, budget } = this.#watchers;
+    completions.startTiming();
+    for (let windows = 0; windows < TIMED_WINDOWS; windows++) {
+      if (running.hasEnded || world.nowNs() >= endNs) return false;
+      yield* timeline.runWindow(endNs, budget);
+    }
+    if (paths.look()) timeline.forget();
+    return timeline.isLevel && !running.hasEnded && world.nowNs() < endNs;
   }
 
   /** Ends when a path or the routes change, or an I/O ends that was stuck; but not before `leastNs`. */

@@ -35,7 +35,7 @@ export class Timeline {
   readonly startNs: number;
   /** By group. */
   readonly moments = new Map<number, Moment[]>();
-  /** The last window that was simulated, but for a sliver that an event has cut off. */
+  /** The last window that was simulated, but for a sliver that an event or the jobs' end has cut off. */
   latest: Window;
   /** How long a full window took before the first event, within bounds. */
   usualNs = LONGEST_WINDOW_NS;
@@ -64,6 +64,11 @@ export class Timeline {
     this.startNs = this.#forgottenNs = model.world.nowNs();
     this.latest = new Window(model.world);
     for (const { index } of groups) this.moments.set(index, []);
+  }
+
+  /** Whether `latest` is from after the last change, and is no sliver. */
+  get isFresh(): boolean {
+    return this.#rates.length > 1;
   }
 
   /** Whether the last window can stand for the time after it. */
@@ -99,7 +104,8 @@ export class Timeline {
     traffic.recorders.delete(window);
     timer.cancel();
     if (window.elapsedNs === 0) return;
-    const isSliver = world.nowNs() >= untilNs && window.elapsedNs < this.usualNs / 2;
+    const isSliver =
+      (world.nowNs() >= untilNs || this.#running.hasEnded) && window.elapsedNs < this.usualNs / 2;
     if (!isSliver || this.#rates.length === 0) this.latest = window;
     this.#rates.push(window.ios / window.elapsedNs);
     for (const [group, moments] of this.moments) {
@@ -118,7 +124,7 @@ export class Timeline {
   }
 
   /** Stops the jobs while `wait` lasts. What they have in flight goes on. */
-  *skip(wait: Task<void>): Task<void> {
+  *skip(wait: Task<void>, isStalled: boolean): Task<void> {
     const { world, traffic } = this.#model;
     const startNs = world.nowNs();
     const unseenNs = this.#unseenNs;
@@ -132,7 +138,7 @@ export class Timeline {
     traffic.recorders.add(recorder);
     world.jobClock.stop();
     yield* wait;
-    world.jobClock.resume();
+    world.jobClock.resume(isStalled);
     traffic.recorders.delete(recorder);
     this.forget();
 

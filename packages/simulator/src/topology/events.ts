@@ -6,6 +6,8 @@ import { isPort, type LinkPart, type Part, ScenarioMistake, type Topology } from
 import { partsNamed } from "./topology.js";
 
 export interface PlannedEvent {
+  /** Its key in the scenario, such as `events.2`. */
+  readonly key: string;
   /** Such as `fail fabric-b`. */
   readonly text: string;
   readonly isFailure: boolean;
@@ -21,7 +23,8 @@ export function eventsOf({ events = [] }: Scenario, topology: Topology): Planned
   const parts: Part[] = [...switches, ...links, ...controllers, ...(mirror ? [mirror] : [])];
   let failed = new Set<Part>();
   let latestAt = 0;
-  return events.map(({ fail, restore, at }, index) => {
+  return events.flatMap(({ fail, restore, at }, index) => {
+    if ((fail ?? restore ?? at) === undefined) return [];
     const key = `events.${index + 1}`;
     const name = fail ?? restore;
     if (name === undefined || (fail !== undefined && restore !== undefined)) {
@@ -43,7 +46,7 @@ export function eventsOf({ events = [] }: Scenario, topology: Topology): Planned
     failed = new Set(failed);
     for (const part of named) failed[isFailure ? "add" : "delete"](part);
     const atNs = at === undefined ? undefined : at * NS_PER_S;
-    return { text: `${verb} ${name}`, isFailure, atNs, failed };
+    return { key, text: `${verb} ${name}`, isFailure, atNs, failed };
   });
 }
 

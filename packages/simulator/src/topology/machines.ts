@@ -35,6 +35,15 @@ function groupsOf({ host, groups = {} }: Scenario, jobNames: readonly string[]):
         section,
       );
     }
+    if (
+      /-\d+(-port-\d+)?$/.test(name) &&
+      Object.hasOwn(groups, name.replace(/-\d+(-port-\d+)?$/, ""))
+    ) {
+      throw new ScenarioMistake(
+        `a host of another group is called "${name}"; rename this group`,
+        section,
+      );
+    }
     const missing = jobs.find((job) => !jobNames.includes(job));
     if (missing !== undefined) {
       const problem = `group ${name} runs "${missing}", but there is no such job`;
