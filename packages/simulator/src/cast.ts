@@ -1,7 +1,7 @@
 /** Which clones run on which host, and how they report. */
 
 import { groupedBy } from "@nvmeof/wire";
-import type { Clone, Job } from "@nvmeof/workload";
+import { type Clone, isPaced, type Job } from "@nvmeof/workload";
 import { hasFixedSize } from "./completion/completions.js";
 import type { Deployment } from "./deployment.js";
 import type { Group } from "./measure/groups.js";
@@ -15,7 +15,8 @@ const ENDLESS_CLONE = { passBytes: Infinity, passes: Infinity, limitBytes: Infin
 
 /**
  * Each host runs its own copy of its jobs' clones, on offsets of its own. Our warm-up replaces the
- * jobs' own waits. A job goes on through all the `events`, unless they all have times and it has a size.
+ * jobs' own waits. A job goes on through all the `events`, unless they all have times, and it has a size
+ * and no rate.
  */
 export function castOf(
   { model, hosts }: Deployment,
@@ -27,7 +28,7 @@ export function castOf(
   const isTimed = events.every(({ atNs }) => atNs !== undefined);
   const mayGoOn = events.length > 0 && !verifies(model.simulation);
   const goesOn = (job: Job): boolean =>
-    mayGoOn && !awaited.has(job.name) && !(isTimed && hasFixedSize(job));
+    mayGoOn && !awaited.has(job.name) && !(isTimed && hasFixedSize(job) && !isPaced(job));
   const jobs = new Map(
     planned.map(({ job }): [Job, Job] => [
       job,

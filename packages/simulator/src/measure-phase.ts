@@ -88,7 +88,16 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
     const awaited = active.filter(({ name }) => awaitedNames.has(name));
     if (awaited.length === 0 && waits) {
       const own = groups.filter((group) => group.clones.some(({ job }) => isActive(job)));
-      drill = new Drill({ deployment, running, groups: own, completions, waits, load, budget });
+      drill = new Drill({
+        deployment,
+        running,
+        groups: own,
+        completions,
+        waits,
+        load,
+        budget: ownBudget,
+        measuringBudget: budget,
+      });
     }
     const latest = yield* drill?.run(events) ?? measureStretch(load, awaited);
     const figures = [...latest.values()];

@@ -231,13 +231,14 @@ describe("events", () => {
     expectWithin(0.03, completionNs / 1e9, 20 + stages[1].stall + 2 * (whole - 20));
   });
 
-  it("do not delay a job of a fixed size that can make up its rate", () => {
-    const { completionNs } = drill(
+  it("keep a job with a rate going past its size, at that rate", () => {
+    const { completionNs, stages } = drill(
       "tcp",
-      { ...DUAL, size: "120m", rate: "10m" },
+      { ...DUAL, size: "20m", rate: "10m" },
       "fail fabric-b 1s",
     );
-    expectWithin(0.01, completionNs / 1e9, 12);
+    expect(completionNs).toBeUndefined();
+    expectWithin(0.02, stages[1].share, 1);
   });
 
   it("leave local drives alone", () => {

@@ -44,6 +44,8 @@ interface Setting extends Omit<Watchers, "world" | "timeline" | "paths"> {
   readonly deployment: Deployment;
   readonly groups: readonly Group[];
   readonly load: Load;
+  /** More than `budget` where the number of I/Os to measure is given. */
+  readonly measuringBudget: number;
 }
 
 /** By group, and the window that they were read from. */
@@ -88,7 +90,15 @@ export class Drill {
    * stages, and none of their work was skipped, it gives those of the whole run.
    */
   *run(events: readonly PlannedEvent[]): Task<Map<number, MeasuredGroup>> {
-    const { deployment, world, running, groups, timeline, completions, budget } = this.#setting;
+    const {
+      deployment,
+      world,
+      running,
+      groups,
+      timeline,
+      completions,
+      measuringBudget: budget,
+    } = this.#setting;
     const { recorders } = deployment.model.traffic;
     const endNsOf = (next?: PlannedEvent): number => timeline.startNs + (next?.atNs ?? Infinity);
     const whole = new Window(world);

@@ -13,6 +13,8 @@ const LEAST_IOS = 200;
 const TIMED_WINDOWS = 4;
 /** The most steps that passing time may take, in budgets of one measurement. */
 const MOST_BUDGETS = 10;
+/** The steps for which a job with a size is simulated in full, in case it is short. */
+const EXACT_BUDGETS = 1 / 4;
 
 export interface Watchers {
   readonly world: World;
@@ -38,7 +40,7 @@ export class TimeLapse {
   constructor(watchers: Watchers) {
     const { world, completions, budget } = watchers;
     this.#watchers = watchers;
-    const exactUntil = completions.mayEstimate ? world.steps + budget : Infinity;
+    const exactUntil = completions.mayEstimate ? world.steps + EXACT_BUDGETS * budget : Infinity;
     this.#exactUntil = completions.isWanted ? exactUntil : 0;
   }
 
