@@ -55,7 +55,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const unfinished = new Set(jobs.map(({ name }) => name));
   const isWaiting = ({ waitFor }: Job): boolean => waitFor !== undefined && unfinished.has(waitFor);
   const isActive = (job: Job): boolean => unfinished.has(job.name) && !isWaiting(job);
-  const ownBudget = BUDGET * Math.sqrt(topology.targets.length);
+  const ownBudget = BUDGET * Math.cbrt(topology.targets.length);
   const budget = ios === undefined ? ownBudget : LONG_BUDGET;
   const waits = (traffic.follower = events.length > 0 ? new Waits(world) : undefined);
   const running = new RunningPhase(deployment, phase, cast);
