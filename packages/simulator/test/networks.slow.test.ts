@@ -101,6 +101,34 @@ describe("a leaf-spine", () => {
     },
   );
 
+  it("lets PFC hold up a host whose own target is idle, and says where", () => {
+    const jobs = [
+      { name: "flood", rw: "write", bs: "64k", iodepth: 16 },
+      { name: "victim", rw: "write", bs: "4k" },
+    ];
+    // The flood fills the first target's link. The victim goes to the second, by the same uplinks.
+    const shared = {
+      ios: 600,
+      ...NO_DRIVE,
+      ...SLOW_LINKS,
+      "ethernet.ecn": false,
+      "target.count": 2,
+      "path.spines": 1,
+      "ethernet.bufferMiB": 0.5,
+      "groups.a.jobs": "flood",
+      "groups.b.jobs": "victim",
+    };
+    const victimAt = (gbps) =>
+      modelTogether("roce", { ...shared, "links.target-1.gbps": gbps }, jobs)[1];
+    const [free, held] = [10, 2].map(victimAt);
+    expect(held.meanUs / free.meanUs).toBeGreaterThan(5);
+    expect([held.worstHost.name, held.counters.pauseFrames > 0]).toEqual(["b-1", true]);
+    expect([held.bottleneck, held.bottleneckAt]).toEqual([
+      "pauses",
+      expect.stringMatching(/leaf-1-spine-1$/),
+    ]);
+  });
+
   it("has no collisions on InfiniBand, whose routes go by destination", () => {
     const { gbps } = model("ib", { ...BULK, ...leaves, "path.spines": 8 });
     expectWithin(0.03, gbps, 8 * oneLinkGbps("ib"));

@@ -26,6 +26,7 @@ const LIMITS: Partial<Record<ModelledRow["bottleneck"], string>> = {
   adapter: "an adapter is at its limit",
   link: "a link is full",
   credits: "senders wait for credits or a window",
+  pauses: "PFC pauses a link",
   loss: "senders are recovering from loss or congestion",
 };
 
@@ -43,7 +44,9 @@ const isDriveBound = (rows: readonly ModelledRow[]): boolean =>
 
 function limitOf({ bottleneck, bottleneckAt }: ModelledRow): string | undefined {
   const limit = LIMITS[bottleneck];
-  return bottleneck === "link" && bottleneckAt ? `${limit!} (${bottleneckAt})` : limit;
+  return (bottleneck === "link" || bottleneck === "pauses") && bottleneckAt
+    ? `${limit!} (${bottleneckAt})`
+    : limit;
 }
 
 /** Why `row` does worse than `best`: what it has run out of, or else where its time goes. */

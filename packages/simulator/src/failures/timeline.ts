@@ -16,7 +16,7 @@ const WINDOW_BYTES = 64 * 2 ** 20;
 const LONGEST_WINDOW_NS = 250 * NS_PER_MS;
 const LONGEST_WINDOW_SHARE = 1 / 20;
 /** Two windows agree if their rates lie within this share of the rate before the first event. */
-const AGREEMENT = 0.15;
+const AGREEMENT = 0.05;
 /** Skipped time is shown in windows of this length, or in this many longer ones. */
 const SKIPPED_WINDOW_NS = 250 * NS_PER_MS;
 const MAX_SKIPPED_WINDOWS = 80;

@@ -6,7 +6,7 @@ export type Bottleneck = Resource | "queue-depth" | "rate";
 
 const DEVICES: readonly Resource[] = ["ssd", "link", "adapter"];
 const HARDWARE: readonly Resource[] = [...DEVICES, "target-cpu", "host-cpu"];
-const FLOW_CONTROL: readonly Resource[] = ["loss", "credits"];
+const FLOW_CONTROL: readonly Resource[] = ["loss", "credits", "pauses"];
 
 /** A device this busy is the limit even beside a busier CPU, which could still batch more. */
 const FULL = 0.97;
@@ -24,6 +24,7 @@ const LEGS_OF: Readonly<Record<Resource, readonly Leg[]>> = {
   "host-cpu": [Leg.host],
   link: [Leg.network],
   adapter: [Leg.network],
+  pauses: [Leg.network],
   "target-cpu": [Leg.target],
   ssd: [Leg.ssd],
   // What a TCP sender holds back waits in its machine.
@@ -58,7 +59,8 @@ export function bottleneckOf(
     among
       .toSorted((a, b) => utilisation[b] - utilisation[a])
       .find((each) => utilisation[each] >= from);
-  if (isPaced) return "rate";
+  // Behind a full device, some clones wait with full queues, though the others keep their rate.
+  if (isPaced && !busiest(DEVICES, FULL)) return "rate";
   const limit =
     busiest(DEVICES, FULL) ??
     busiest(HARDWARE, SATURATED) ??

@@ -9,6 +9,7 @@ export const RESOURCES = [
   "ssd",
   "credits",
   "loss",
+  "pauses",
 ] as const;
 export type Resource = (typeof RESOURCES)[number];
 

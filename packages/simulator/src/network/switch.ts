@@ -1,4 +1,5 @@
 import type { Random } from "@nvmeof/wire";
+import { Holdups } from "../measure/gauges.js";
 import { ETHERNET } from "../profiles.js";
 import type { Scenario } from "../scenario.js";
 import type { World } from "../world.js";
@@ -127,6 +128,7 @@ class Input implements Receiver, Holder {
   readonly #pool: Pool;
   readonly #incoming: Port;
   readonly #outgoing: Port;
+  readonly #pauses: Holdups;
   #heldBytes = 0;
   #isPausing = false;
 
@@ -137,6 +139,7 @@ class Input implements Receiver, Holder {
     this.#pool = pool;
     this.#incoming = incoming;
     this.#outgoing = outgoing;
+    this.#pauses = owner.world.gauges.add("pauses", new Holdups(owner.world), incoming.link.place);
     // A round trip of the cable; and the frames that are being received, passed, and sent.
     const onCableBytes = ((2 * propagationNs + this.delayNs) * gbps) / 8;
     this.inFlightBytes = onCableBytes + 3 * (mtu + ETHERNET_OVERHEAD_BYTES);
@@ -176,6 +179,7 @@ class Input implements Receiver, Holder {
     if (isPausing === this.#isPausing) return;
     const { world } = this.#switch;
     this.#isPausing = isPausing;
+    this.#pauses.change(isPausing ? 1 : -1);
     if (isPausing) world.counters.pauseFrames++;
     world.at(this.#outgoing.nextArrivalNs(), () => this.#incoming.setPaused(isPausing));
   }
