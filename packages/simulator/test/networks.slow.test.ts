@@ -367,6 +367,14 @@ describe("a job of a fixed size", () => {
     }
   });
 
+  it("has no end if another job's exitall stops it", () => {
+    const [short, long] = modelTogether("roce", { rw: "read", bs: "64k", ...NO_DRIVE }, [
+      { name: "short", size: "1m", exitall: 1 },
+      { name: "long", size: "1g" },
+    ]);
+    expect([short.completionNs > 0, long.completionNs]).toEqual([true, undefined]);
+  });
+
   it("has no end if its runtime cuts it short, or only time ends it", () => {
     for (const keys of [
       { size: "10g", runtime: "1s" },

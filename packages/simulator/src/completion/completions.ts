@@ -19,6 +19,8 @@ const SAME_END = 1.1;
 /** Between two skips the paces are timed anew, after a warm-up, over so many I/Os for each in flight. */
 const ROUNDS = { warmUp: 2, timed: 12 };
 const LEAST_IOS_IN_ROUND = 32;
+/** A clone leaves out the last of its size if that is too little for an I/O. */
+const NEARLY_ALL = 0.98;
 
 export const hasFixedSize = (job: Job): boolean =>
   !job.timeBased && Boolean(job.size ?? job.ioSize ?? (job.fileBytes || job.ioLimit));
@@ -36,6 +38,8 @@ interface Account {
   skipped: number;
   startNs: number | undefined;
   endNs: number | undefined;
+  /** Another job's end has stopped it short of its size. */
+  isCalledOff?: boolean;
   /** If it was stopped during a pause: the origin then, as an I/O of its own may still be stuck. */
   pausedOriginNs?: number;
 }
@@ -59,6 +63,7 @@ interface Forecast {
 export class Completions implements Recorder {
   /** If not, only the ends that are simulated are known. Where data is kept, none may be brought forward. */
   readonly mayEstimate: boolean;
+  readonly #mayCallOff: boolean;
   readonly #model: SharedModel;
   readonly #running: RunningPhase;
   readonly #groups: readonly Group[];
@@ -75,6 +80,7 @@ export class Completions implements Recorder {
     this.mayEstimate =
       !verifies(model.simulation) &&
       groups.every(({ clones }) => clones.every(({ job }) => hasEvenPace(job)));
+    this.#mayCallOff = groups.some(({ clones }) => clones.some(({ job }) => job.exitAll));
     if (this.#groups.length === 0) return;
     for (const clone of groups.flatMap(({ clones }) => clones)) {
       const times = { startNs: clone.job.waitFor === undefined ? 0 : undefined, endNs: undefined };
@@ -157,7 +163,7 @@ export class Completions implements Recorder {
     if (account?.endNs === undefined) return Infinity;
     const { begun, ended, lastEndNs } = this.#model.traffic.sources.get(clone)!;
     const { endNs, pausedOriginNs } = account;
-    if (!isInTime(account, endNs)) return Infinity;
+    if (!isInTime(account, endNs) || account.isCalledOff) return Infinity;
     if (pausedOriginNs === undefined) return endNs;
     return begun === ended ? Math.max(endNs, lastEndNs - pausedOriginNs) : Infinity;
   }
@@ -240,8 +246,10 @@ export class Completions implements Recorder {
       account.done = this.#completedOf(clone, shareDone);
       if (waitFor === undefined || this.#running.hasFinished(waitFor))
         account.startNs ??= this.#nowNs();
-      if (hasEnded) account.endNs = Math.max(sources.get(clone)!.lastEndNs - this.#originNs, 0);
-      return hasEnded ? [] : account;
+      if (!hasEnded) return account;
+      account.endNs = Math.max(sources.get(clone)!.lastEndNs - this.#originNs, 0);
+      account.isCalledOff = this.#mayCallOff && account.done + account.skipped < NEARLY_ALL;
+      return [];
     });
   }
 
@@ -249,7 +257,7 @@ export class Completions implements Recorder {
     const accounts = this.#unfinished();
     const paces = this.#paces?.of(accounts.map(({ clone }) => clone));
     return accounts.map((account) => {
-      const pace = paces?.get(account.clone) ?? 0;
+      const pace = Math.max(paces?.get(account.clone) ?? 0, 0);
       const share = 1 - account.done - account.skipped;
       const leftNs = Math.min(share > 0 ? share / pace : 0, deadlineNsOf(account) - this.#nowNs());
       return { account, pace, leftNs: Math.max(leftNs, 0) };

@@ -74,12 +74,12 @@ export function measuredGroups(
     const felt = groups.length > 1 ? feltBy(figures.legsNs, utilisation, busiest) : utilisation;
     const bottleneck = bottleneckOf(felt, counters, holdsBack);
     const isHeldUp = bottleneck === "credits" && counters.creditStalls > 0;
-    const { job } = clones[0]!;
+    const { job, entry } = clones[0]!;
     return {
       ...figures,
       ...usage,
       ...{ name, hosts: hosts.length, isSteady: isSteady && figures.ios > 0, endedBy, counters },
-      ...(job.latencyTarget && { latencyDepth: job.iodepth }),
+      ...(entry.job.latencyTarget && { latencyDepth: job.iodepth }),
       measuredNs: window.elapsedNs,
       phaseIos: window.ios,
       bottleneck,

@@ -21,7 +21,8 @@ export function topologyOf(scenario: Scenario, jobNames: readonly string[]): Top
   const { switches, links } = new Cabling(scenario, ports, targets);
   for (const name of Object.keys(scenario.links ?? {})) {
     const key = `links.${name}`;
-    if (name === "mirror") throw new ScenarioMistake("the mirror's link is set by mirror.metres and mirror.gbps", key);
+    if (name === "mirror")
+      throw new ScenarioMistake("the mirror's link is set by mirror.metres and mirror.gbps", key);
     partsNamed(name, links, "link", key);
   }
 
