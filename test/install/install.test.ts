@@ -62,7 +62,7 @@ describe("elsewhere", () => {
       /^(package\.json|LICENSE|README\.md|CHANGELOG\.md)$/,
       /^(entry|docs|examples)\//,
       /^node_modules\/@nvmeof\/[^/]+\/(package\.json|dist\/.*\.(c?js|d\.c?ts))$/,
-      /^node_modules\/@nvmeof\/experiment\/presets\/\w+\.yaml$/,
+      /^node_modules\/@nvmeof\/experiment\/presets\/\w+\.(yaml|fio)$/,
       /^node_modules\/@nvmeof\/simulator\/dist\/(profiles|calibration)\/[\w-]+\.json$/,
     ];
     expect(paths).toContain("node_modules/@nvmeof/live/dist/workers/target.js");
