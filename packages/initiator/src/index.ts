@@ -2,7 +2,7 @@ export { CommandError } from "./command-error.js";
 export { discover, type DiscoveryLog } from "./discovery.js";
 export type { NamespaceInfo } from "./identify.js";
 export { Multipath } from "./multipath.js";
-export { NamespaceChannel } from "./namespace-channel.js";
+export { afterParts, NamespaceChannel } from "./namespace-channel.js";
 export type { NamespaceRoute } from "./namespace-route.js";
 export { DEFAULT_IO_POLICY, IO_POLICIES, type IoPolicy } from "./path-selector.js";
 export { type CommandCallback, Submission } from "./queue-pair.js";

@@ -88,19 +88,23 @@ export class NamespaceChannel {
   }
 }
 
-/** Starts all the parts of an I/O, and reports the first error once the last of them has ended. */
+/** A callback for each of an I/O's `parts`. It reports the first error once the last has ended. */
+export function afterParts(parts: number, done: CommandCallback): CommandCallback {
+  let firstError: Error | undefined;
+  return (error) => {
+    firstError ??= error;
+    if (--parts === 0) done(firstError);
+  };
+}
+
+/** Starts all the parts of an I/O. */
 function inParts(
   length: number,
   partBytes: number,
   done: CommandCallback,
   start: (at: number, bytes: number, partDone: CommandCallback) => void,
 ): void {
-  let pending = Math.ceil(length / partBytes);
-  let firstError: Error | undefined;
-  const partDone: CommandCallback = (error) => {
-    firstError ??= error;
-    if (--pending === 0) done(firstError);
-  };
+  const partDone = afterParts(Math.ceil(length / partBytes), done);
   for (let at = 0; at < length; at += partBytes)
     start(at, Math.min(partBytes, length - at), partDone);
 }

@@ -1,5 +1,5 @@
 import { DEFAULT_LIMITS } from "@nvmeof/controller";
-import { cloneCountOf, commandDepthOf } from "@nvmeof/host-runtime";
+import { type Assignment, cloneCountOf, commandDepthOf } from "@nvmeof/host-runtime";
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { bytesToUuid, gather, type Log, silentLog, type Task } from "@nvmeof/wire";
 import type { Clone, LogSink } from "@nvmeof/workload";
@@ -11,6 +11,7 @@ import type { SharedModel } from "./shared-model.js";
 import {
   depthOf,
   phasesByHost,
+  queueCountsOf,
   type Simulation,
   topologyFor,
   type Workload,
@@ -50,6 +51,7 @@ export class Deployment {
   /** Those that have jobs to run. */
   readonly hosts: ModelledHost[] = [];
   readonly #machines: Machine[];
+  readonly #phasesByHost: readonly Assignment[][];
 
   constructor(
     world: World,
@@ -62,13 +64,11 @@ export class Deployment {
     this.#machines = topology.hosts.map(
       ({ name, hardware }) => new Machine(world, "host", hardware, { name, owner: name }),
     );
-    const phases = phasesByHost(simulation, topology);
+    const phases = (this.#phasesByHost = phasesByHost(simulation, topology));
     const testbed = MODELLED_TRANSPORTS[simulation.transport].build({
       ...{ world, scenario, topology, capture },
       hosts: this.#machines,
-      queueCounts: topology.hosts.map(({ index, hardware }) =>
-        Math.min(cloneCountOf(phases[index]!), hardware.ioQueues),
-      ),
+      queueCounts: queueCountsOf(phases, topology),
       depth: Math.max(
         ...simulation.phases.map((_, at) => depthOf(phases.flatMap((own) => own[at]!.clones))),
       ),
@@ -81,8 +81,8 @@ export class Deployment {
   }
 
   *connectHosts(): Task<void> {
-    const { simulation, topology, testbed } = this.model;
-    phasesByHost(simulation, topology).forEach((phases, index) => {
+    const { topology, testbed } = this.model;
+    this.#phasesByHost.forEach((phases, index) => {
       if (cloneCountOf(phases) === 0) return;
       this.hosts.push(
         new ModelledHost(this.model, topology.hosts[index]!, this.#machines[index]!, phases),

@@ -71,6 +71,13 @@ export function phasesByHost({ phases }: Workload, { hosts }: Topology): Assignm
   });
 }
 
+/** By host: the I/O queues that it asks for on each path. */
+export function queueCountsOf(byHost: readonly Assignment[][], { hosts }: Topology): number[] {
+  return hosts.map(({ index, hardware }) =>
+    Math.min(cloneCountOf(byHost[index]!), hardware.ioQueues),
+  );
+}
+
 /** Why the transport cannot run on the scenario, if it cannot. A mistake in the scenario is thrown. */
 export function objectionTo(
   simulation: Simulation,
@@ -99,12 +106,10 @@ export function checkSimulation(simulation: Simulation, topology = topologyFor(s
       `${total} ${what} over all hosts is more than a simulation's ${max}; ${fix}`,
     );
   };
-  const cloneCounts = byHost.map(cloneCountOf);
-  limit(cloneCounts, MAX_CLONES, "job clones");
-  const queuesOf = ({ index, hardware }: HostPart): number =>
-    Math.min(cloneCounts[index]!, hardware.ioQueues);
+  limit(byHost.map(cloneCountOf), MAX_CLONES, "job clones");
+  const queueCounts = queueCountsOf(byHost, topology);
   limit(
-    topology.paths.map(({ host }) => queuesOf(host)),
+    topology.paths.map(({ host }) => queueCounts[host.index]!),
     MAX_QUEUES,
     "I/O queues",
   );

@@ -1,3 +1,4 @@
+import { afterParts } from "@nvmeof/initiator";
 import type { BlockDevice, IoCallback } from "@nvmeof/workload";
 
 const STRIPE_BYTES = 2 ** 20;
@@ -40,7 +41,7 @@ export class StripedDisk implements BlockDevice {
   }
 
   flush(done: IoCallback): void {
-    const partDone = joined(this.#members.length, done);
+    const partDone = afterParts(this.#members.length, done);
     for (const member of this.#members) member.flush(partDone);
   }
 
@@ -60,7 +61,7 @@ export class StripedDisk implements BlockDevice {
     const members = this.#members;
     const first = Math.floor(offset / STRIPE_BYTES);
     const end = Math.ceil((offset + length) / STRIPE_BYTES);
-    const partDone = joined(end - first, done);
+    const partDone = afterParts(end - first, done);
     for (let stripe = first; stripe < end; stripe++) {
       const from = Math.max(offset, stripe * STRIPE_BYTES);
       const to = Math.min(offset + length, (stripe + 1) * STRIPE_BYTES);
@@ -69,13 +70,4 @@ export class StripedDisk implements BlockDevice {
       start(member, at, from - offset, to - offset, partDone);
     }
   }
-}
-
-/** Reports the first error once the last part has ended. */
-function joined(parts: number, done: IoCallback): IoCallback {
-  let firstError: Parameters<IoCallback>[0];
-  return (error) => {
-    firstError ??= error;
-    if (--parts === 0) done(firstError);
-  };
 }

@@ -1,6 +1,6 @@
 /** The keys of a scenario, which describes the hardware that a simulation runs on. */
 
-import { DEFAULT_TIMERS, IO_POLICIES } from "@nvmeof/initiator";
+import { DEFAULT_IO_POLICY, DEFAULT_TIMERS, IO_POLICIES } from "@nvmeof/initiator";
 import { MAX_IO_QUEUES, MAX_QUEUE_ENTRIES } from "@nvmeof/nvme";
 import { DEFAULT_TCP_TARGET } from "@nvmeof/transport-tcp";
 import { NS_PER_S } from "@nvmeof/wire";
@@ -109,7 +109,7 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
     queueSize: whole(2, MAX_QUEUE_ENTRIES).default(MAX_QUEUE_ENTRIES),
     ports: whole(1, 8).default(1),
     targets: choice(["one", "all"]).default("one"),
-    iopolicy: choice(IO_POLICIES).default("round-robin"),
+    iopolicy: choice(IO_POLICIES).default(DEFAULT_IO_POLICY),
     keepAliveTmo: timerSeconds(0).default(DEFAULT_TIMERS.keepAliveNs / NS_PER_S),
     reconnectDelay: timerSeconds().default(DEFAULT_TIMERS.reconnectDelayNs / NS_PER_S),
     ctrlLossTmo: timerSeconds(0, FOR_EVER).default(DEFAULT_TIMERS.controllerLossNs / NS_PER_S),

@@ -58,6 +58,7 @@ export function measuredGroups(
 ): Map<number, MeasuredGroup> {
   const measured = endedBy === "job" ? whole : best;
   const readings = new Map<string, Usage>();
+  const countersOf = new Map([measured, whole].map((each) => [each, each.counters()]));
   const measure = (group: Group): MeasuredGroup => {
     const { index, name, clones, hosts, owners } = group;
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;
@@ -66,7 +67,7 @@ export function measuredGroups(
     const key = [window === whole, ...owners].join();
     if (!readings.has(key)) readings.set(key, window.usage(owners));
     const { busiest, ...usage } = readings.get(key)!;
-    const counters = window.counters();
+    const counters = countersOf.get(window)!;
     const holdsBack =
       clones.every(({ job }) => isPaced(job)) &&
       figures.meanInFlight < FULL_QUEUE * depthOf(clones);

@@ -76,10 +76,10 @@ export class Ethernet extends Network {
       if (!ends.some((end) => isPort(end) && !isHost(end.machine))) continue;
       for (const port of ports) {
         const random = world.newRandom();
+        const next = (): void => world.schedule(meanGapNs * exponential(random), arrive);
         const arrive = (): void => {
           if (port.queuedBytes[Priority.background]! < MAX_BACKGROUND_FRAMES * wireBytes)
             port.send(frame);
-          const next = (): void => world.schedule(meanGapNs * exponential(random), arrive);
           world.jobClock.whenRunning(next);
         };
         arrive();

@@ -26,7 +26,7 @@ export class Routing {
   readonly #spread: Spread;
   readonly #exits = new Map<SwitchPart, Exit[]>();
   /** By address: the switch that it is plugged into, and the way from there. */
-  readonly #edges: { readonly at: SwitchPart; readonly link: LinkPart; readonly port: Port }[] = [];
+  readonly #edges: { readonly at: SwitchPart; readonly port: Port }[] = [];
   readonly #salts = new Map<SwitchPart, number>();
   /** Each switch's equal ports by address, and each edge's distances, as far as they were needed. */
   readonly #tables: Port[][][] = [];
@@ -44,7 +44,7 @@ export class Routing {
   /** `port` leads from the switch `from` along `link`. */
   addExit(from: SwitchPart, link: LinkPart, port: Port): void {
     const to = link.ends.find((end) => end !== from)!;
-    if (isPort(to)) this.#edges[to.address] = { at: from, link, port };
+    if (isPort(to)) this.#edges[to.address] = { at: from, port };
     else this.#exits.get(from)!.push({ link, port, to });
   }
 
