@@ -20,7 +20,7 @@ import { Direction } from "@nvmeof/workload";
 import { type Case, isFabric } from "./cases.js";
 import { readFioRuns } from "./fio-runs.js";
 import { loadForComparing } from "./jobs.js";
-import type { BaselineReport, Reproduced } from "./modelled-results.js";
+import type { BaselineReport, Reproduced } from "./baseline-report.js";
 import type { CompareSettings } from "./options.js";
 import { rounded, throughputOf } from "./results.js";
 import { flattened } from "./settings.js";

@@ -10,6 +10,7 @@ import {
   type Scenario,
 } from "@nvmeof/simulator";
 import { NS_PER_S, NS_PER_US, NvmeofError } from "@nvmeof/wire";
+import type { BaselineReport } from "./baseline-report.js";
 import type { Budget } from "./budget.js";
 import { type Case, isFabric } from "./cases.js";
 import type { Settings } from "./options.js";
@@ -83,30 +84,6 @@ export interface RuledOut {
   readonly transport: string;
   readonly point: Point;
   readonly reason: string;
-}
-
-/** One figure of a baseline's run. `error` is the model's, as a share of what was measured. */
-export interface Reproduced {
-  readonly measured: number;
-  readonly modelled: number;
-  readonly error: number;
-}
-
-export interface BaselineReport {
-  /** The scenario keys that the fit set. */
-  readonly fitted: Settings;
-  readonly runs: readonly {
-    readonly job: string;
-    readonly direction: "read" | "write";
-    readonly iops: Reproduced;
-    readonly meanUs?: Reproduced;
-    readonly p99Us?: Reproduced;
-    readonly cpuUsPerIo?: Reproduced;
-  }[];
-  /** The largest error in IOPS or mean latency, without its sign. */
-  readonly worstError: number;
-  /** What the compared jobs ask of the drive that the runs do not cover. */
-  readonly outside: readonly string[];
 }
 
 export interface Shard {
