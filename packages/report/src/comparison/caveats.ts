@@ -1,14 +1,11 @@
 import type { Comparison } from "@nvmeof/api";
-import type { BaselineReport, MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
+import type { MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
+import { baselineCaveats } from "./baseline-text.js";
 import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./tables.js";
-import { labelsOf, listed, percent, pointsText } from "./words.js";
-
-/** The fit is meant to come this close to each run's IOPS and mean latency. */
-const GOOD_FIT = 0.1;
-const MAX_NAMED = 6;
+import { labelsOf, pointsText } from "./words.js";
 
 function measuredCaveats(results: readonly MeasuredRow[]): string[] {
   const emulated = results.filter((row) => row.emulated && row.transport !== "pcie");
@@ -17,23 +14,6 @@ function measuredCaveats(results: readonly MeasuredRow[]): string[] {
         `The figures for ${labelsOf(emulated)} time a software emulation of the adapter, not the hardware, and say nothing of how real adapters rank. Leave out --live to model those.`,
       ]
     : [];
-}
-
-function baselineCaveats({ runs, worstError, outside }: BaselineReport): string[] {
-  const fit = `The drive is fitted to the baseline, whose IOPS and mean latencies it reproduces within ${percent(worstError)}.`;
-  const missed = runs.filter(({ iops, meanUs }) =>
-    [iops.error, meanUs?.error ?? 0].some((error) => Math.abs(error) > GOOD_FIT),
-  );
-  const names = listed([...new Set(missed.map(({ job }) => job))].slice(0, MAX_NAMED));
-  const poor = ` That is a poor fit, as for ${names}: check that all runs are of one drive in one state, with no throttle that allows bursts.`;
-  const more = outside.length - MAX_NAMED;
-  return [
-    worstError > GOOD_FIT ? fit + poor : fit,
-    ...outside
-      .slice(0, MAX_NAMED)
-      .map((gap) => `Outside what the baseline covers, and so extrapolated: ${gap}.`),
-    ...(more > 0 ? [`${counted(more, "more case")} outside the baseline: see the JSON.`] : []),
-  ];
 }
 
 function modelledCaveats(comparison: ModelledComparison): string[] {

@@ -2,12 +2,12 @@ import type { Comparison } from "@nvmeof/api";
 import type { ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
+import { baselineTable } from "./baseline-text.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { caveatsOf, footnotesOf } from "./caveats.js";
 import { contestsByJob, hostCountOf } from "./contests.js";
 import { failureVerdictOn, stagesTable } from "./stages.js";
 import {
-  baselineTable,
   budgetTable,
   costsTable,
   findingsTable,

@@ -1,9 +1,4 @@
-import type {
-  BaselineReport,
-  ComparisonRow,
-  ModelledComparison,
-  ModelledRow,
-} from "@nvmeof/experiment";
+import type { ComparisonRow, ModelledComparison, ModelledRow } from "@nvmeof/experiment";
 import { formatSize } from "@nvmeof/wire";
 import { type Contest, markedLabel } from "./contests.js";
 import {
@@ -243,30 +238,3 @@ export const budgetTable = (contests: readonly Contest[], budget: Budget): Table
     },
   ]),
 });
-
-export function baselineTable({ runs }: BaselineReport): Table {
-  const figures = (
-    [
-      ["iops", "IOPS", 0],
-      ["meanUs", "mean us", 1],
-      ["p99Us", "p99 us", 1],
-      ["cpuUsPerIo", "CPU us", 1],
-    ] as const
-  ).filter(([key]) => runs.some((run) => run[key]));
-  const rows = runs.map((run) => [
-    run.job,
-    run.direction,
-    ...figures.flatMap(([key, , decimals]) => {
-      const { measured, error } = run[key] ?? {};
-      if (measured === undefined || error === undefined) return ["", ""];
-      return [number(measured, decimals), `${signed(error * 100, 1)}%`];
-    }),
-  ]);
-  const columns = [
-    ...["run", "direction"].map((heading) => ({ heading, isText: true })),
-    ...figures.flatMap(([, heading]) => [{ heading }, { heading: "model" }]),
-  ];
-  const caption =
-    "The baseline as fio measured it, and how far the fitted model is from each figure";
-  return { caption, columns, blocks: [rows], sharedCells: 0 };
-}
