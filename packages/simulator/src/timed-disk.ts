@@ -91,7 +91,7 @@ export class TimedDisk implements BlockDevice {
       error: undefined,
     };
     this.#turns?.push(io);
-    traffic.begin(trace);
+    traffic.begin(trace, direction);
     driver.submit(core, stack.submitNs + dataBytes * stack.mapNsPerByte, commands, this.#send, io);
   }
 

@@ -35,11 +35,21 @@ export function budgetOf(given: NonNullable<CompareSettings["budget"]>): Budget 
   return Object.fromEntries(limits);
 }
 
-/** The largest share of a limit that a row takes. It meets the budget if that is 1 or less. */
+/** What a budget judges. */
+export interface Judged extends Pick<ComparisonRow, "latencyUs" | "ios" | "errors"> {
+  readonly commitLatencyUs?: Latency;
+}
+
+/**
+ * The largest share of a limit that a row takes. It meets the budget if that is 1 or less. Where a
+ * job flushes, its commits must meet the budget, and so must its I/Os, as reads may be the slower.
+ */
 export function shareOfBudget(
-  { latencyUs, ios, errors }: Pick<ComparisonRow, "latencyUs" | "ios" | "errors">,
+  { latencyUs, commitLatencyUs = latencyUs, ios, errors }: Judged,
   budget: Budget,
 ): number {
   if (ios === 0 || errors > 0) return Infinity;
-  return Math.max(...FIGURES.map((figure) => latencyUs[figure] / (budget[figure] ?? Infinity)));
+  const shareOf = (figure: keyof Latency): number =>
+    Math.max(latencyUs[figure], commitLatencyUs[figure]) / (budget[figure] ?? Infinity);
+  return Math.max(...FIGURES.map(shareOf));
 }

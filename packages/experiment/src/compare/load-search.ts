@@ -1,5 +1,5 @@
 import type { Job } from "@nvmeof/workload";
-import { type Budget, shareOfBudget } from "./budget.js";
+import { type Budget, type Judged, shareOfBudget } from "./budget.js";
 import type { Load } from "./modelled-results.js";
 import type { ComparisonRow } from "./results.js";
 
@@ -13,7 +13,7 @@ const NEARLY_IDLE = 1 / 16;
 
 const LIGHT_LOADS = [1 / 3, 1 / 16];
 
-export type Figures = Pick<ComparisonRow, "iops" | "latencyUs" | "ios" | "errors">;
+export type Figures = Judged & Pick<ComparisonRow, "iops">;
 
 /** Simulates the group with these jobs in place of its own. Undefined if that would be too large. */
 export type TryJobs = (jobs: readonly Job[]) => Promise<Figures | undefined>;
@@ -132,11 +132,12 @@ export async function searchLoads(
   return trials
     .filter(({ ios }) => ios > 0)
     .sort((a, b) => a.iops - b.iops)
-    .map(({ jobs, iops, latencyUs, share }) => ({
+    .map(({ jobs, iops, latencyUs, commitLatencyUs, share }) => ({
       iodepth: Math.max(...jobs.map((job) => job.iodepth)),
       paced: jobs.some(hasRate),
       iops,
       latencyUs,
+      ...(commitLatencyUs && { commitLatencyUs }),
       met: share <= 1,
     }));
 }

@@ -14,7 +14,14 @@ import type { BaselineReport } from "./baseline-report.js";
 import type { Budget } from "./budget.js";
 import { type Case, isFabric } from "./cases.js";
 import type { Settings } from "./options.js";
-import { type ComparisonRow, type Latency, type Point, rounded, rowOf } from "./results.js";
+import {
+  type ComparisonRow,
+  type Latency,
+  type Point,
+  rounded,
+  rowOf,
+  throughputOf,
+} from "./results.js";
 import { inSeconds, type Moment, momentOf, type Stage, stageOf } from "./stages.js";
 
 /** A percentile needs this many samples beyond it to mean much. */
@@ -29,7 +36,18 @@ export interface Load {
   readonly paced: boolean;
   readonly iops: number;
   readonly latencyUs: Latency;
+  readonly commitLatencyUs?: Latency;
   readonly met: boolean;
+}
+
+export type Range = readonly [low: number, high: number];
+
+/** The I/Os that waited out a timeout after a loss. */
+export interface Stalls {
+  /** How many of the result's `ios` did. */
+  readonly ios: number;
+  /** The median of their latencies. */
+  readonly typicalUs: number;
 }
 
 export interface ModelledRow extends ComparisonRow {
@@ -42,6 +60,18 @@ export interface ModelledRow extends ComparisonRow {
   /** What the transport asks of the network. */
   readonly needs: string;
   readonly steady: boolean;
+  /** Where other seeds' figures will lie, 95% of the time. */
+  readonly interval?: { readonly iops: Range; readonly meanUs: Range };
+  /** For a job that flushes: a write together with its flush. A budget judges this too. */
+  readonly commitLatencyUs?: Latency;
+  /** For a job with a rate: what it asks for, over all hosts. */
+  readonly offeredIops?: number;
+  /** Present if the job gets clearly less than `offeredIops`. */
+  readonly fallsBehind?: true;
+  /** The latency of the slowest I/O. */
+  readonly maxLatencyUs?: number;
+  /** Absent if there were none. */
+  readonly stalls?: Stalls;
   /** A steady estimate, `ios`, the job's own end, the first event, or the simulation's budget. */
   readonly endedBy: GroupOutcome["endedBy"];
   /** The virtual time that the figures cover, without the warm-up. */
@@ -135,8 +165,21 @@ export function modelledRowOf(
     resource,
     rounded(share),
   ]);
+  const row = rowOf({ label, transport, job: name, point }, directions, errors);
+  const { commitNs, offeredIops } = outcome;
+  const around = (value: number): Range => {
+    const share = 3 / Math.sqrt(ios || 1);
+    return [rounded(value / (1 + share)), rounded(value * (1 + share))];
+  };
   return {
-    ...rowOf({ label, transport, job: name, point }, directions, errors),
+    ...row,
+    interval: { iops: around(row.iops), meanUs: around(row.latencyUs.mean) },
+    ...(commitNs && {
+      commitLatencyUs: throughputOf([{ bytes: 0, runtimeNs: 0, latNs: commitNs }]).latencyUs,
+    }),
+    ...(offeredIops !== undefined && { offeredIops: rounded(offeredIops) }),
+    ...(offeredIops !== undefined && around(row.iops)[1] < offeredIops && { fallsBehind: true }),
+    maxLatencyUs: rounded(outcome.maxNs / NS_PER_US),
     ...(outcome.latencyDepth && { latencyDepth: outcome.latencyDepth }),
     set,
     evidence: isCalibrated ? "calibrated" : "uncalibrated",
@@ -171,7 +214,7 @@ export function collapsedRowOf(given: Case, name: string, collapse: string): Mod
   const idle = Object.fromEntries(RESOURCES.map((resource) => [resource, 0]));
   const nothing: GroupOutcome = {
     ...{ name, ios: 0, phaseIos: 0, errors: 0, failures: [], directions: [], legsNs: [] },
-    ...{ hosts: 0, meanInFlight: 0, measuredNs: 0, cpuNs: { host: 0, target: 0 } },
+    ...{ hosts: 0, meanInFlight: 0, maxNs: 0, measuredNs: 0, cpuNs: { host: 0, target: 0 } },
     isSteady: false,
     endedBy: "budget",
     bottleneck: "loss",

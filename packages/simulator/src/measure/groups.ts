@@ -8,6 +8,7 @@ import type { Counters } from "../world.js";
 import { type Bottleneck, bottleneckOf, feltBy } from "./bottleneck.js";
 import type { Resource, Usage } from "./gauges.js";
 import type { Meter } from "./meter.js";
+import { offeredIopsOf } from "./offered-load.js";
 import type { GroupFigures, Window } from "./window.js";
 
 /** A paced job whose queue is at least this full is held back by something other than its rate. */
@@ -47,6 +48,8 @@ export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
   /** The link, port or machine that is the bottleneck, if that is in one place. */
   readonly bottleneckAt?: string;
   readonly worstHost?: WorstHost;
+  /** For jobs with a rate: what they ask for. */
+  readonly offeredIops?: number;
   readonly counters: Counters;
 }
 
@@ -83,6 +86,7 @@ export function measuredGroups(
       ...(entry.job.latencyTarget && { latencyDepth: job.iodepth }),
       measuredNs: window.elapsedNs,
       phaseIos: window.ios,
+      offeredIops: offeredIopsOf(clones, figures.directions),
       bottleneck,
       // Where no link is too long for its credits, they are held up by the link that is fullest.
       bottleneckAt: busiest[bottleneck as Resource] ?? (isHeldUp ? busiest.link : undefined),

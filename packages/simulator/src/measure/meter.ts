@@ -1,6 +1,6 @@
 import type { Direction } from "@nvmeof/workload";
 import type { World } from "../world.js";
-import type { Trace } from "./trace.js";
+import type { Source, Trace } from "./trace.js";
 import type { Recorder, Traffic } from "./traffic.js";
 import { Window } from "./window.js";
 
@@ -105,6 +105,12 @@ export class Meter implements Recorder {
     this.#sinceLastRound = round;
     this.#batchIos *= 2;
     this.#startRound();
+  }
+
+  recordCommit(source: Source, latencyNs: number): void {
+    if (this.isDone) return;
+    for (const window of [this.whole, this.#sinceLastRound, this.#round])
+      window?.recordCommit(source, latencyNs);
   }
 
   /** I/Os that are stuck are in no batch, and the others may look steady without them. */

@@ -14,6 +14,8 @@ export interface Source {
   begun: number;
   ended: number;
   lastEndNs: number;
+  /** If its job flushes: the latest write, until a flush follows it. */
+  unflushed?: Trace;
 }
 
 /** Where one I/O's time goes. It is always in one leg, so the legs add up to its latency. */
@@ -23,6 +25,10 @@ export class Trace {
   readonly startNs: number = 0;
   /** By leg. */
   readonly spentNs = [0, 0, 0, 0];
+  /** Once it has succeeded. */
+  latencyNs: number | undefined;
+  /** A write and the flush that follows it are one commit, and each is the other's partner. */
+  partner: Trace | undefined;
   #leg: Leg = Leg.host;
   #sinceNs = 0;
 

@@ -1,16 +1,28 @@
-import type { Clone, Direction } from "@nvmeof/workload";
+import { type Clone, Direction } from "@nvmeof/workload";
 import type { World } from "../world.js";
 import type { Source, Trace } from "./trace.js";
 
 /** Counts the reads, writes and trims that have succeeded. */
 export interface Recorder {
   record(direction: Direction, bytes: number, trace: Trace): void;
+  /** A write and its flush have both succeeded. */
+  recordCommit?(source: Source, latencyNs: number): void;
 }
 
 /** Follows every I/O, flushes and failures too. */
 export interface Follower {
   onBegin(trace: Trace): void;
   onEnd(trace: Trace, hasFailed: boolean): void;
+}
+
+function pairForCommit(trace: Trace, direction: Direction | undefined): void {
+  const { source } = trace;
+  const { fsyncWrites, fdatasyncWrites } = source.clone.job;
+  if (direction === Direction.write && fsyncWrites + fdatasyncWrites > 0) source.unflushed = trace;
+  if (direction !== undefined || !source.unflushed) return;
+  trace.partner = source.unflushed;
+  trace.partner.partner = trace;
+  source.unflushed = undefined;
 }
 
 /** The I/Os of all the jobs, as their disks tell of them. */
@@ -39,21 +51,29 @@ export class Traffic {
     return this.sources.get(clone)!;
   }
 
-  begin(trace: Trace): void {
+  /** A flush has no `direction`. */
+  begin(trace: Trace, direction: Direction | undefined): void {
+    pairForCommit(trace, direction);
     trace.source.begun++;
     this.#inFlight++;
     this.#startsNs += trace.startNs;
     this.follower?.onBegin(trace);
   }
 
-  /** A flush has no `direction`. */
   end(trace: Trace, direction: Direction | undefined, bytes: number, hasFailed: boolean): void {
     this.#inFlight--;
     this.#startsNs -= trace.startNs;
     trace.source.ended++;
     trace.source.lastEndNs = this.#world.nowNs();
     this.follower?.onEnd(trace, hasFailed);
-    if (hasFailed || direction === undefined) return;
+    if (hasFailed) return;
+    trace.latencyNs = this.#world.nowNs() - trace.startNs;
+    if (trace.partner?.latencyNs !== undefined) {
+      // A flush covers only writes that have ended, so the two add up even if the job overlaps them.
+      const commitNs = trace.latencyNs + trace.partner.latencyNs;
+      for (const recorder of this.recorders) recorder.recordCommit?.(trace.source, commitNs);
+    }
+    if (direction === undefined) return;
     for (const recorder of this.recorders) recorder.record(direction, bytes, trace);
   }
 }

@@ -1,13 +1,19 @@
 import { type Bins, type Direction, Histogram } from "@nvmeof/workload";
 import type { Counters, World } from "../world.js";
 import type { Usage } from "./gauges.js";
-import type { Trace } from "./trace.js";
+import type { Source, Trace } from "./trace.js";
 import type { Recorder } from "./traffic.js";
+
+export interface Latencies {
+  readonly count: number;
+  readonly mean: number;
+  readonly bins: Bins;
+}
 
 export interface DirectionFigures {
   readonly bytes: number;
   readonly runtimeNs: number;
-  readonly latNs: { readonly count: number; readonly mean: number; readonly bins: Bins };
+  readonly latNs: Latencies;
 }
 
 export interface GroupFigures {
@@ -17,6 +23,10 @@ export interface GroupFigures {
   /** The mean time in each `Leg`. */
   readonly legsNs: readonly number[];
   readonly meanInFlight: number;
+  /** The latency of the slowest I/O. */
+  readonly maxNs: number;
+  /** Of each flush together with the write before it. Absent if there was none. */
+  readonly commitNs?: Latencies;
 }
 
 /** One host's part of a group's I/Os. */
@@ -38,6 +48,7 @@ class GroupTally {
   }));
   readonly legsNs = [0, 0, 0, 0];
   lastNs = 0;
+  commits: { count: number; totalNs: number; readonly histogram: Histogram } | undefined;
 }
 
 /** What happens from one moment of a simulation on. */
@@ -62,8 +73,7 @@ export class Window implements Recorder {
 
   record(direction: Direction, bytes: number, trace: Trace): void {
     const { group, host } = trace.source;
-    let tally = this.#groups.get(group);
-    if (!tally) this.#groups.set(group, (tally = new GroupTally()));
+    const tally = this.#open(group);
     const figures = tally.directions[direction]!;
     const latencyNs = (tally.lastNs = this.#world.nowNs()) - trace.startNs;
     this.ios++;
@@ -79,6 +89,17 @@ export class Window implements Recorder {
     for (let leg = 0; leg < tally.legsNs.length; leg++) tally.legsNs[leg]! += trace.spentNs[leg]!;
   }
 
+  recordCommit({ group }: Source, latencyNs: number): void {
+    const commits = (this.#open(group).commits ??= {
+      count: 0,
+      totalNs: 0,
+      histogram: new Histogram(),
+    });
+    commits.count++;
+    commits.totalNs += latencyNs;
+    commits.histogram.add(latencyNs);
+  }
+
   counters(): Counters {
     const counters = structuredClone(this.#world.counters);
     for (const name of Object.keys(counters) as (keyof Counters)[])
@@ -92,7 +113,8 @@ export class Window implements Recorder {
   }
 
   figuresOf(group: number): GroupFigures {
-    const { directions, legsNs, lastNs } = this.#groups.get(group) ?? new GroupTally();
+    const { directions, legsNs, lastNs, hosts, commits } =
+      this.#groups.get(group) ?? new GroupTally();
     const runtimeNs = Math.max(lastNs - this.#startNs, 1);
     const ios = directions.reduce((sum, each) => sum + each.ios, 0);
     return {
@@ -104,6 +126,18 @@ export class Window implements Recorder {
       })),
       legsNs: legsNs.map((totalNs) => totalNs / (ios || 1)),
       meanInFlight: directions.reduce((sum, { totalNs }) => sum + totalNs, 0) / runtimeNs,
+      maxNs: hosts.reduce((most, host) => Math.max(most, host?.maxNs ?? 0), 0),
+      commitNs: commits && {
+        count: commits.count,
+        mean: commits.totalNs / commits.count,
+        bins: commits.histogram.bins(),
+      },
     };
+  }
+
+  #open(group: number): GroupTally {
+    let tally = this.#groups.get(group);
+    if (!tally) this.#groups.set(group, (tally = new GroupTally()));
+    return tally;
   }
 }
