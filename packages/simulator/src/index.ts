@@ -1,5 +1,6 @@
 export * from "./baseline/index.js";
 export { type Evidence, evidenceOf, figuresWithout } from "./calibration/evidence.js";
+export { type Extrapolation, extrapolationsOf } from "./calibration/extrapolation.js";
 export { transportShareOf } from "./calibration/transport-share.js";
 export type { Bottleneck } from "./measure/bottleneck.js";
 export { type Resource, RESOURCES } from "./measure/gauges.js";

@@ -1,7 +1,6 @@
 import type { Job } from "@nvmeof/workload";
 import { type Budget, type Judged, shareOfBudget } from "./budget.js";
 import type { Load } from "./modelled-results.js";
-import type { ComparisonRow } from "./results.js";
 
 /** For each of the two stages. */
 const MAX_TRIALS = 10;
@@ -13,7 +12,7 @@ const NEARLY_IDLE = 1 / 16;
 
 const LIGHT_LOADS = [1 / 3, 1 / 16];
 
-export type Figures = Judged & Pick<ComparisonRow, "iops">;
+export type Figures = Judged & Pick<Load, "iops" | "transportShare">;
 
 /** Simulates the group with these jobs in place of its own. Undefined if that would be too large. */
 export type TryJobs = (jobs: readonly Job[]) => Promise<Figures | undefined>;
@@ -132,12 +131,13 @@ export async function searchLoads(
   return trials
     .filter(({ ios }) => ios > 0)
     .sort((a, b) => a.iops - b.iops)
-    .map(({ jobs, iops, latencyUs, commitLatencyUs, share }) => ({
+    .map(({ jobs, iops, latencyUs, commitLatencyUs, transportShare, share }) => ({
       iodepth: Math.max(...jobs.map((job) => job.iodepth)),
       paced: jobs.some(hasRate),
       iops,
       latencyUs,
       ...(commitLatencyUs && { commitLatencyUs }),
+      transportShare,
       met: share <= 1,
     }));
 }

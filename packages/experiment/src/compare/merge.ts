@@ -13,6 +13,12 @@ const latencyUs = numbers("mean", "p50", "p99", "p999");
 const throughput = { iops: z.number(), bytesPerSecond: z.number(), latencyUs };
 const named = { label: z.string(), transport: z.string(), point: values };
 
+const range = z.tuple([z.number(), z.number()]);
+const load = z.object({
+  ...{ iodepth: z.number(), iops: z.number(), met: z.boolean(), latencyUs },
+  ...{ commitLatencyUs: latencyUs.optional(), transportShare: z.number().optional() },
+});
+
 const stage = z.object({
   ...throughput,
   ...{ event: z.string(), seconds: z.number(), errors: z.number() },
@@ -60,8 +66,18 @@ const COMPARISON = z.object({
       errors: z.number(),
       read: z.object(throughput),
       write: z.object(throughput),
-      evidence: z.enum(["calibrated", "uncalibrated"]),
+      evidence: z.enum(["calibrated", "extrapolated", "uncalibrated"]),
+      extrapolatedIn: z.array(z.string()).optional(),
       typicalError: z.number(),
+      transportShare: z.number().optional(),
+      errorOfItsPart: z.number().optional(),
+      interval: z.object({ iops: range, meanUs: range }).optional(),
+      commitLatencyUs: latencyUs.optional(),
+      offeredIops: z.number().optional(),
+      fallsBehind: z.literal(true).optional(),
+      stalls: numbers("ios", "typicalUs").optional(),
+      budget: z.object({ met: z.boolean(), maxIops: z.number() }).optional(),
+      loads: z.array(load).optional(),
       needs: z.string(),
       findings: z.record(z.string(), z.number().optional()),
       tooFewSamples: z.array(z.string()),

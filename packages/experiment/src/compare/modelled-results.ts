@@ -2,7 +2,6 @@ import { TRANSPORTS } from "@nvmeof/config";
 import {
   type Bottleneck,
   Counters,
-  evidenceOf,
   type Findings,
   type GroupOutcome,
   type Resource,
@@ -22,6 +21,7 @@ import {
   rowOf,
   throughputOf,
 } from "./results.js";
+import { type RowEvidence, rowEvidenceOf } from "./row-evidence.js";
 import { inSeconds, type Moment, momentOf, type Stage, stageOf } from "./stages.js";
 
 /** A percentile needs this many samples beyond it to mean much. */
@@ -37,6 +37,7 @@ export interface Load {
   readonly iops: number;
   readonly latencyUs: Latency;
   readonly commitLatencyUs?: Latency;
+  readonly transportShare?: number;
   readonly met: boolean;
 }
 
@@ -50,13 +51,9 @@ export interface Stalls {
   readonly typicalUs: number;
 }
 
-export interface ModelledRow extends ComparisonRow {
+export interface ModelledRow extends ComparisonRow, RowEvidence {
   /** What the candidate changed in the scenario or the job. */
   readonly set: Settings;
-  /** Whether hardware measurements have been checked against this transport's profile. */
-  readonly evidence: "calibrated" | "uncalibrated";
-  /** The model's median error against hardware that it was not fitted to, as a share. */
-  readonly typicalError: number;
   /** What the transport asks of the network. */
   readonly needs: string;
   readonly steady: boolean;
@@ -153,7 +150,6 @@ export function modelledRowOf(
   outcome: GroupOutcome,
 ): ModelledRow {
   const { label, transport, set = {} } = candidate;
-  const { isCalibrated, typicalError } = evidenceOf(transport);
   const { name, directions, errors, ios, cpuNs, phaseIos } = outcome;
   const { bottleneckAt, worstHost, completionNs, stages, timeline } = outcome;
   const [host = 0, network = 0, target = 0, ssd = 0] = outcome.legsNs.map((ns) =>
@@ -182,8 +178,7 @@ export function modelledRowOf(
     maxLatencyUs: rounded(outcome.maxNs / NS_PER_US),
     ...(outcome.latencyDepth && { latencyDepth: outcome.latencyDepth }),
     set,
-    evidence: isCalibrated ? "calibrated" : "uncalibrated",
-    typicalError,
+    ...rowEvidenceOf(simulation, outcome),
     needs: TRANSPORTS[simulation.transport].needs,
     steady: outcome.isSteady,
     endedBy: outcome.endedBy,
