@@ -24,6 +24,8 @@ export interface TransportDescriptor {
   /** Whether its hosts reach one target through a network, and have no drives of their own. */
   readonly isFabric: boolean;
   readonly isComparedByDefault: boolean;
+  /** For a fabric: the NVMe driver that runs it, which is also a section of a scenario. */
+  readonly driver?: "tcp" | "rdma" | "fc";
   /** With this, its name is a URL scheme, and it runs on sockets as well as in the model. */
   readonly addressing?: Addressing;
 }
@@ -42,6 +44,7 @@ const DESCRIPTORS = {
   pcie: { ...LOCAL, isComparedByDefault: true },
   roce: {
     ...USUAL_FABRIC,
+    driver: "rdma",
     needs: "RoCE adapters at both ends, and PFC and ECN set up on every switch between them",
     addressing: {
       ...RDMA,
@@ -52,11 +55,13 @@ const DESCRIPTORS = {
   },
   iwarp: {
     ...USUAL_FABRIC,
+    driver: "rdma",
     needs: "any IP network, and iWARP adapters at both ends",
     addressing: { ...RDMA, prtype: ProviderType.iwarp },
   },
   ib: {
     ...USUAL_FABRIC,
+    driver: "rdma",
     needs: "an InfiniBand fabric of its own",
     addressing: {
       ...RDMA,
@@ -66,6 +71,7 @@ const DESCRIPTORS = {
   },
   tcp: {
     ...USUAL_FABRIC,
+    driver: "tcp",
     needs: "any IP network, and plain adapters",
     addressing: {
       trtype: TransportType.tcp,
@@ -76,6 +82,7 @@ const DESCRIPTORS = {
   },
   fc: {
     ...USUAL_FABRIC,
+    driver: "fc",
     needs: "a Fibre Channel fabric of its own, with HBAs at both ends",
     addressing: {
       trtype: TransportType.fc,
@@ -85,10 +92,12 @@ const DESCRIPTORS = {
   },
   "roce-v1": {
     ...RARE_FABRIC,
+    driver: "rdma",
     needs: "RoCE adapters at both ends, PFC on every switch, and no router between them",
   },
   fcoe: {
     ...RARE_FABRIC,
+    driver: "fc",
     needs: "converged adapters at both ends, PFC on every switch, and no router between them",
   },
   scsi: { ...LOCAL, isComparedByDefault: false },

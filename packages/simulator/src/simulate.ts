@@ -6,6 +6,7 @@ import { Deployment, type Outlets } from "./deployment.js";
 import type { Drilled } from "./failures/drill.js";
 import { measurePhase, noProgress } from "./measure-phase.js";
 import type { MeasuredGroup } from "./measure/groups.js";
+import { scenarioFor } from "./scenario-for.js";
 import type { Change, Simulation } from "./simulation.js";
 import type { Findings } from "./testbeds/testbed.js";
 import { World } from "./world.js";
@@ -22,7 +23,11 @@ export interface GroupOutcome extends MeasuredGroup, Partial<Drilled> {
 /** The same input always gives the same outcome. A phase that a job calls off has no groups. */
 export function simulate(simulation: Simulation, outlets: Outlets = {}): GroupOutcome[] {
   const world = new World(simulation.seed, simulation.figures);
-  const deployment = new Deployment(world, simulation, outlets);
+  const deployment = new Deployment(
+    world,
+    { ...simulation, scenario: scenarioFor(simulation) },
+    outlets,
+  );
   world.complete(deployment.targets.start());
   try {
     world.complete(deployment.connectHosts());

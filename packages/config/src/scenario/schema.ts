@@ -117,6 +117,13 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
     ioTimeout: timerSeconds().default(DEFAULT_TIMERS.ioTimeoutNs / NS_PER_S),
   };
 
+  // What one family of transports costs beyond its profile. See `scenarioFor` in the simulator.
+  const driver = {
+    hostCpuFactor: number(0.01, 100).optional(),
+    targetCpuFactor: number(0.01, 100).optional(),
+    delayUs: number(0, 1e6).optional(),
+  };
+
   return z.object({
     host: z.object(host),
     target: z.object({
@@ -143,16 +150,20 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
       units: whole(1, 4096).optional(),
       readUsPerKiB: number(0, 1000).optional(),
       readSizePower: number(0, 1).optional(),
+      readKneeKiB: number(4, 65_536).optional(),
       writeUsPerKiB: number(0, 1000).optional(),
       readAhead: number(0, 0.99).optional(),
       readCrowding: number(0, 1).optional(),
       writeCrowding: number(0, 1).optional(),
+      turnaroundUs: number(0, 1e5).optional(),
+      turnaroundUsPerKiB: number(0, 1000).optional(),
       spread: number(0, 2).optional(),
     }),
     path: z.object({
       switches: whole(0, 16).default(1),
       metres: number(0, MAX_METRES).default(10),
       loss: number(0, 1).default(0),
+      delayUs: number(0, 1e6).optional(),
       routed: flag.default(false),
       fabrics: whole(1, 2).default(1),
       spines: whole(0, 64).default(0),
@@ -165,6 +176,7 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
       gbps: gbps.default(100),
       // The same as `gbps` unless given.
       targetGbps: gbps.optional(),
+      usableShare: number(0.01, 1).optional(),
       mtu: whole(576, 9216).default(9000),
       pfc: flag.default(true),
       ecn: flag.default(true),
@@ -181,8 +193,9 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
       inCapsuleBytes: number(0, 1_048_576, 16).default(4096),
       cachedQueuePairs: whole(1, 1_048_576).default(profiles.cachedQueuePairs),
       ackTimeoutMs: number(0.01, 10_000).default(profiles.ackTimeoutMs),
+      ...driver,
     }),
-    fc: z.object({ gfc: gfc.default(64), credits: credits.default(40) }),
+    fc: z.object({ gfc: gfc.default(64), credits: credits.default(40), ...driver }),
     tcp: z.object({
       congestion: choice(["cubic", "dctcp"]).default("cubic"),
       windowMiB: number(0.05, 1024).default(profiles.windowMiB),
@@ -192,6 +205,7 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
       hdrDigest: flag.default(false),
       dataDigest: flag.default(false),
       inCapsuleBytes: number(0, 1_048_576, 16).default(DEFAULT_TCP_TARGET.inCapsuleBytes),
+      ...driver,
     }),
     // These are there only if one of their keys is given.
     mirror: z

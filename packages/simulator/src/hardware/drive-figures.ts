@@ -11,11 +11,16 @@ export type DriveFigures = DriveProfile & {
   readonly writeNsPerByte: number;
   /** Beyond 4 KiB, what `readNsPerByte` adds grows as this power of the size. */
   readonly readSizePower: number;
+  /** A read beyond this size is split among units, so `readNsPerByte` adds no more. */
+  readonly readKneeBytes: number;
   /** The share of a sequential read's time that is saved. */
   readonly readAhead: number;
   /** A read's time outside its unit, and `writeNs`, grow as these powers of the commands in the drive. */
   readonly readCrowding: number;
   readonly writeCrowding: number;
+  /** The controller's further time for a read that follows a write, or a write that follows a read. */
+  readonly turnaroundNs: number;
+  readonly turnaroundNsPerByte: number;
 };
 
 /** A rate in MB/s, as the time that each byte takes. */
@@ -28,7 +33,8 @@ export const smallestWriteBytesOf = ({ writeMBps, writeIops }: DriveFigures): nu
 /** The mean part of a read's time for which it holds no unit, with `commands` in the drive. */
 export function firmwareNsOf(drive: DriveFigures, bytes: number, commands: number): number {
   const { firmwareNs, readNsPerByte, readSizePower, readCrowding } = drive;
-  const bySizeNs = readNsPerByte * PAGE_BYTES * (bytes / PAGE_BYTES) ** readSizePower;
+  const pages = Math.min(bytes, drive.readKneeBytes) / PAGE_BYTES;
+  const bySizeNs = readNsPerByte * PAGE_BYTES * pages ** readSizePower;
   return (firmwareNs + bySizeNs) * commands ** readCrowding;
 }
 
@@ -42,23 +48,30 @@ export function figuresOf(ssd: Scenario["ssd"]): DriveFigures {
   const profile = DRIVES[ssd.profile === "none" ? "flash" : ssd.profile];
   const inNs = (us: number | undefined, otherwiseNs = 0): number =>
     us === undefined ? otherwiseNs : us * NS_PER_US;
+  const writeMBps = ssd.writeMBps ?? profile.writeMBps;
+  const programNs = inNs(ssd.programUs, profile.programNs);
   return {
     ...profile,
+    // A buffer that could not feed every unit would hold writes below their rate, or for ever.
+    bufferBytes: Math.max(profile.bufferBytes, (2 * programNs) / nsPerByte(writeMBps)),
     readIops: ssd.readIops ?? profile.readIops,
     writeIops: ssd.writeIops ?? profile.writeIops,
     readMBps: ssd.readMBps ?? profile.readMBps,
-    writeMBps: ssd.writeMBps ?? profile.writeMBps,
+    writeMBps,
     readNs: inNs(ssd.readUs, profile.readNs),
     writeNs: inNs(ssd.writeUs, profile.writeNs),
-    programNs: inNs(ssd.programUs, profile.programNs),
+    programNs,
     units: ssd.units ?? profile.units,
     spread: ssd.spread ?? profile.spread,
     firmwareNs: inNs(ssd.firmwareUs),
     readNsPerByte: inNs(ssd.readUsPerKiB) / 1024,
     writeNsPerByte: inNs(ssd.writeUsPerKiB) / 1024,
     readSizePower: ssd.readSizePower ?? 1,
+    readKneeBytes: (ssd.readKneeKiB ?? Infinity) * 1024,
     readAhead: ssd.readAhead ?? 0,
     readCrowding: ssd.readCrowding ?? 0,
     writeCrowding: ssd.writeCrowding ?? 0,
+    turnaroundNs: inNs(ssd.turnaroundUs),
+    turnaroundNsPerByte: inNs(ssd.turnaroundUsPerKiB) / 1024,
   };
 }

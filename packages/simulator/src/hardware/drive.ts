@@ -70,6 +70,7 @@ export class Drive {
   readonly #waitingForRoom = new Fifo<Write>();
   /** The reads and writes that have not ended. */
   #commands = 0;
+  #wasReading = true;
   /**
    * The part of the buffer that is free to use. It starts as after a long spell of writing, and
    * opens as the units catch up. An empty buffer would flatter a simulation of a few milliseconds.
@@ -103,7 +104,7 @@ export class Drive {
   read(place: number, offset: number, length: number, done: () => void): void {
     const { pageBytes, readAhead } = this.#figures;
     this.#commands++;
-    const startNs = this.#accept(0);
+    const startNs = this.#accept(0, this.#turnaroundNs(true, length));
     const share = this.#readStreams.continuedBy(place, offset, length) ? 1 - readAhead : 1;
     let sensedNs = 0;
     for (let page = Math.floor(offset / pageBytes); page * pageBytes < offset + length; page++) {
@@ -116,7 +117,8 @@ export class Drive {
     this.#commands++;
     const isSequential = this.#writeStreams.continuedBy(place, offset, length);
     const bytes = isSequential ? length : Math.max(length, this.#smallestWriteBytes);
-    this.#world.at(this.#accept(length), this.#awaitRoom, { length, bytes, done });
+    const acceptedNs = this.#accept(length, this.#turnaroundNs(false, length));
+    this.#world.at(acceptedNs, this.#awaitRoom, { length, bytes, done });
   }
 
   /** A command that moves no data. The buffer survives a loss of power, so Flush is one. */
@@ -147,10 +149,16 @@ export class Drive {
     return meanNs && meanNs * logNormal(this.#random, this.#figures.spread);
   }
 
+  #turnaroundNs(isRead: boolean, length: number): number {
+    if (isRead === this.#wasReading) return 0;
+    this.#wasReading = isRead;
+    return this.#figures.turnaroundNs + length * this.#figures.turnaroundNsPerByte;
+  }
+
   /** Fetches a command with its data. Returns when the controller has dealt with it. */
-  #accept(dataBytes: number): number {
+  #accept(dataBytes: number, turnaroundNs = 0): number {
     const nowNs = this.#world.nowNs();
-    const commandNs = NS_PER_S / this.#figures.readIops;
+    const commandNs = NS_PER_S / this.#figures.readIops + turnaroundNs;
     const turnNs = this.#controller.book(nowNs, commandNs) - commandNs;
     return Math.max(turnNs, this.#link.fetch(nowNs, COMMAND_BYTES + dataBytes));
   }

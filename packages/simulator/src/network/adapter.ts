@@ -1,7 +1,8 @@
-import type { Random } from "@nvmeof/wire";
+import { NS_PER_US, type Random } from "@nvmeof/wire";
 import type { Machine } from "../hardware/cpu.js";
 import { FETCH_NS, PcieLink } from "../hardware/pcie-link.js";
 import type { Place } from "../measure/gauges.js";
+import type { Scenario } from "../scenario.js";
 import { ownerOf, type PortPart } from "../topology/parts.js";
 import { drop, type Frame, type Port, Priority, type Receiver } from "./port.js";
 
@@ -16,16 +17,19 @@ export class Adapter implements Receiver {
   tap: ((frame: Frame) => void) | undefined;
   readonly #slot: PcieLink;
   readonly #lossChance: number;
+  /** Half of `path.delayUs`, which each frame waits once it has left the network's buffers. */
+  readonly #lateNs: number;
   readonly #random: Random;
 
   /** The whole path's random loss strikes here, so a lost frame has still used every link. */
-  constructor(machine: Machine, part: PortPart, lossChance: number) {
+  constructor(machine: Machine, part: PortPart, { loss, delayUs = 0 }: Scenario["path"]) {
     this.machine = machine;
     this.delayNs = machine.world.profiles.adapter.latencyNs;
     this.address = part.address;
     this.place = { name: part.name, owner: ownerOf(part) };
     this.#slot = new PcieLink(machine.scenario, machine.world.gauges, "adapter", this.place);
-    this.#lossChance = lossChance;
+    this.#lossChance = loss;
+    this.#lateNs = (delayUs * NS_PER_US) / 2;
     this.#random = machine.world.newRandom();
   }
 
@@ -58,7 +62,7 @@ export class Adapter implements Receiver {
       return;
     }
     this.tap?.(frame);
-    world.at(this.#slot.deliver(world.nowNs(), frame.wireBytes), deliver, frame);
+    world.at(this.#slot.deliver(world.nowNs(), frame.wireBytes), this.#arrive, frame);
   }
 
   /** Returns when the frames are ready for the wire. */
@@ -67,6 +71,13 @@ export class Adapter implements Receiver {
     world.counters.frames += frames;
     return this.#slot.fetch(world.nowNs(), bytes) + this.delayNs;
   }
+
+  readonly #arrive = (frame: Frame): void => {
+    const { world } = this.machine;
+    frame.holder?.release(frame);
+    if (this.#lateNs === 0) frame.deliver();
+    else world.at(world.nowNs() + this.#lateNs, deliver, frame);
+  };
 
   readonly #send = (frame: Frame): void => {
     this.tap?.(frame);
@@ -79,6 +90,5 @@ export class Adapter implements Receiver {
 }
 
 function deliver(frame: Frame): void {
-  frame.holder?.release(frame);
   frame.deliver();
 }

@@ -88,7 +88,7 @@ export class Network {
     this.adapters = topology.ports.map((port) => {
       const { machine } = port;
       const home = isHost(machine) ? hosts[machine.index]! : this.controllers.get(machine)!;
-      return new Adapter(home, port, lossChance);
+      return new Adapter(home, port, { ...scenario.path, loss: lossChance });
     });
     const routing = new Routing(world, topology, medium.spread);
     if (topology.switches.length > 0) this.#routing = routing;

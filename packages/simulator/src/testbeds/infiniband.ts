@@ -1,7 +1,7 @@
 /** InfiniBand's reliable connection on its own links, and on Ethernet as RoCE. */
 
 import { DEFAULT_INFINIBAND, type Framing, FRAMING_OVERHEAD_BYTES, PATH_MTUS } from "@nvmeof/rdma";
-import { NS_PER_MS } from "@nvmeof/wire";
+import { NS_PER_MS, NS_PER_US } from "@nvmeof/wire";
 import { Holdups } from "../measure/gauges.js";
 import { creditFindings, creditMedium, type CreditSettings } from "../network/credits.js";
 import { checkUnrouted, Ethernet } from "../network/ethernet.js";
@@ -40,7 +40,9 @@ function testbedOn(site: Site, network: Network, { pathMtu, queueNs, ...link }: 
   const { world, scenario, topology } = site;
   // Whoever runs a long or slow path raises the timeout well above its worst round trip.
   const worstNs =
-    2 * longestMetresOf(topology) * FIBRE.nsPerMetre + queueNs * switchesOnPath(scenario);
+    2 * longestMetresOf(topology) * FIBRE.nsPerMetre +
+    queueNs * switchesOnPath(scenario) +
+    (scenario.path.delayUs ?? 0) * NS_PER_US;
   const ackTimeoutNs = Math.max(scenario.rdma.ackTimeoutMs * NS_PER_MS, 3 * worstNs);
   const shared: PacketNetwork = {
     ...link,
