@@ -92,7 +92,9 @@ export class TimedDisk implements BlockDevice {
     };
     this.#turns?.push(io);
     traffic.begin(trace, direction);
-    driver.submit(core, stack.submitNs + dataBytes * stack.mapNsPerByte, commands, this.#send, io);
+    const writeNs = direction === Direction.write ? commands * (driver.writeNs ?? 0) : 0;
+    const costNs = stack.submitNs + dataBytes * stack.mapNsPerByte + writeNs;
+    driver.submit(core, costNs, commands, this.#send, io);
   }
 
   readonly #send = (io: Io): void => {

@@ -54,13 +54,13 @@ function simulationOf(run: BaselineRun, settings: readonly ScenarioSetting[]): S
   return simulation;
 }
 
-function observationOf({ directions, cpuNs, phaseIos }: GroupOutcome): Observation {
+function observationOf({ directions, cpuNs, ios }: GroupOutcome): Observation {
   const [read, write] = [Direction.read, Direction.write].map((direction) => {
     const { iops, bytesPerSecond, latencyUs } = throughputOf([directions[direction]]);
     const [meanNs, p99Ns] = [latencyUs.mean * NS_PER_US, latencyUs.p99 * NS_PER_US];
     return { iops, ioBytes: bytesPerSecond / iops, meanNs, p99Ns };
   });
-  return { read, write, cpuNs: cpuNs.host / phaseIos };
+  return { read, write, cpuNs: cpuNs.host / ios };
 }
 
 function reproduced(measured: number, modelled: number): Reproduced {

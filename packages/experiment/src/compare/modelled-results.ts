@@ -150,12 +150,12 @@ export function modelledRowOf(
   outcome: GroupOutcome,
 ): ModelledRow {
   const { label, transport, set = {} } = candidate;
-  const { name, directions, errors, ios, cpuNs, phaseIos } = outcome;
+  const { name, directions, errors, ios, cpuNs } = outcome;
   const { bottleneckAt, worstHost, completionNs, stages, timeline } = outcome;
   const [host = 0, network = 0, target = 0, ssd = 0] = outcome.legsNs.map((ns) =>
     rounded(ns / NS_PER_US),
   );
-  const perIo = (ns: number): number => rounded(ns / (phaseIos || 1) / NS_PER_US);
+  const perIo = (ns: number): number => rounded(ns / (ios || 1) / NS_PER_US);
   const percentiles = Object.keys(TAIL_SHARES) as (keyof typeof TAIL_SHARES)[];
   const shares = Object.entries(outcome.utilisation).map(([resource, share]) => [
     resource,

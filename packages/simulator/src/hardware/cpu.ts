@@ -1,10 +1,13 @@
 import { type Action, Fifo, type Random } from "@nvmeof/wire";
 import { exponential } from "../distributions.js";
+import { type Account, claim } from "../measure/cpu-time.js";
 import type { Gauge, Place } from "../measure/gauges.js";
 import { Leg } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
 import type { MachineScenario } from "../scenario.js";
 import type { Errand, World } from "../world.js";
+import { Moderation } from "./moderation.js";
+import { Pauses } from "./pauses.js";
 
 interface Work extends Errand {
   /** A function is asked when the work starts, so that it can take on all that has piled up. */
@@ -37,27 +40,16 @@ export class Thread {
   }
 }
 
-/** The weight of the latest interval in an interrupt's estimate of its rate. */
-const RATE_GAIN = 1 / 16;
-/** Unless the longest gap would gather more events than this, there is no gap; at twice it, all. */
-const WORTH_WAITING_FOR = 2;
-
-/**
- * An interrupt that keeps a gap from the one before, and lets work pile up meanwhile. It adapts to
- * the rate of events, so light traffic is never held.
- */
+/** An interrupt that keeps a gap from the one before, and lets work pile up meanwhile. */
 class ModeratedInterrupt extends Thread {
+  readonly moderation = new Moderation(this.core.machine.stack);
   readonly #held = new Fifo<Work>();
   #nextNs = 0;
-  #lastEventNs = 0;
-  #meanIntervalNs = this.core.machine.stack.interruptGapNs;
 
   protected override accept(work: Work): void {
-    const { world, stack } = this.core.machine;
+    const { world } = this.core.machine;
     const nowNs = world.nowNs();
-    const intervalNs = Math.min(nowNs - this.#lastEventNs, 2 * stack.interruptGapNs);
-    this.#meanIntervalNs += RATE_GAIN * (intervalNs - this.#meanIntervalNs);
-    this.#lastEventNs = nowNs;
+    this.moderation.countEvent(nowNs);
     this.#held.push(work);
     if (this.#held.length > 1) return;
     if (nowNs >= this.#nextNs) this.#fire();
@@ -65,21 +57,22 @@ class ModeratedInterrupt extends Thread {
   }
 
   readonly #fire = (): void => {
-    const { world, stack } = this.core.machine;
-    const share = stack.interruptGapNs / this.#meanIntervalNs / WORTH_WAITING_FOR - 1;
-    this.#nextNs = world.nowNs() + stack.interruptGapNs * Math.min(share, 1);
+    const nowNs = this.core.machine.world.nowNs();
+    this.#nextNs = nowNs + this.moderation.gapAfter(nowNs);
     for (let work; (work = this.#held.shift());) super.accept(work);
   };
 }
 
-export class Core implements Gauge {
+export class Core implements Gauge, Account {
   readonly machine: Machine;
   readonly application: Thread;
   /** The transport's own thread: a kernel worker, or a poller. */
   readonly worker: Thread;
-  readonly adapterInterrupt: Thread;
+  readonly adapterInterrupt: ModeratedInterrupt;
   readonly driveInterrupt: Thread;
   busyNs = 0;
+  readonly claimsNs: number[] = [];
+  readonly #pauses: Pauses;
   readonly #waiting = new Fifo<Thread>();
   #running: Thread | undefined;
   #turnEndsNs = 0;
@@ -87,9 +80,10 @@ export class Core implements Gauge {
   /** When a core that has no more work queued is done with what it owed. */
   #paidAtNs = 0;
 
-  constructor(machine: Machine) {
+  constructor(machine: Machine, pauses: Pauses) {
     const { stack } = machine;
     this.machine = machine;
+    this.#pauses = pauses;
     this.application = new Thread(this, stack.wakeUpNs + stack.systemCallNs);
     this.worker = new Thread(this, stack.wakeUpNs);
     this.adapterInterrupt = new ModeratedInterrupt(this, stack.interruptNs);
@@ -107,6 +101,7 @@ export class Core implements Gauge {
       this.#waiting.push(thread);
       return;
     }
+    this.machine.runningCores++;
     const stillBusyNs = this.#paidAtNs - this.machine.world.nowNs();
     this.#switchTo(thread, stillBusyNs > 0 ? stillBusyNs : this.machine.stack.idleExitNs);
   }
@@ -127,14 +122,19 @@ export class Core implements Gauge {
   #start(thread: Thread, extraNs: number, delayNs: number): void {
     const work = thread.queue.shift()!;
     const costNs = typeof work.costNs === "number" ? work.costNs : work.costNs();
+    if (typeof work.costNs === "number") claim(this, work.trace, costNs);
     const durationNs = this.machine.durationOf(costNs + extraNs);
     this.busyNs += durationNs;
-    this.machine.world.schedule(this.#owedNs + delayNs + durationNs, this.#finish, work);
+    const { world } = this.machine;
+    const nowNs = world.nowNs();
+    const takesNs = this.#owedNs + delayNs + durationNs;
+    world.schedule(takesNs + this.#pauses.delayOf(nowNs, nowNs + takesNs), this.#finish, work);
     this.#owedNs = 0;
   }
 
   #rest(): void {
     this.#running = undefined;
+    this.machine.runningCores--;
     this.#paidAtNs = this.machine.world.nowNs() + this.#owedNs;
     this.#owedNs = 0;
   }
@@ -171,10 +171,12 @@ export class Machine {
   currentCore: Core;
   /** The number of the step in which that was. */
   lastRanAt = 0;
+  runningCores = 0;
   readonly #role: "host" | "target";
   readonly #cores: (Core | undefined)[] = [];
   readonly #slowdown: number;
   readonly #random: Random;
+  readonly #pauseRandom: Random;
 
   constructor(world: World, role: "host" | "target", scenario: MachineScenario, place: Place) {
     const stack = world.profiles.stacks[scenario.stack];
@@ -185,6 +187,7 @@ export class Machine {
     this.leg = Leg[role];
     this.#role = role;
     this.#random = world.newRandom();
+    this.#pauseRandom = world.newRandom();
     // Only part of a cost follows the clock; the rest is spent waiting for memory.
     const byClock = 1 + stack.clockSensitivity * (stack.referenceGhz / scenario.ghz - 1);
     const byNuma = scenario.numa === "remote" ? stack.remoteNumaFactor : 1;
@@ -201,15 +204,19 @@ export class Machine {
   core(index: number): Core {
     let core = this.#cores[index % this.scenario.cores];
     if (!core) {
-      core = this.#cores[index % this.scenario.cores] = new Core(this);
-      this.world.gauges.addCore(`${this.#role}-cpu`, core, this.place);
+      const pauses = new Pauses(this.stack, this.#pauseRandom);
+      core = this.#cores[index % this.scenario.cores] = new Core(this, pauses);
+      this.world.gauges.add(`${this.#role}-cpu`, core, this.place);
+      this.world.cpuAccounts.add(this.#role, core);
     }
     return core;
   }
 
   /** How long a profile's cost takes here, this time. */
   durationOf(costNs: number): number {
-    const { spread } = this.stack;
-    return costNs * this.#slowdown * (1 - spread + spread * exponential(this.#random));
+    const { spread, contention } = this.stack;
+    // The chance that another core was the last to touch what they share.
+    const byOthers = 1 + contention * (1 - 1 / (this.runningCores || 1));
+    return costNs * this.#slowdown * byOthers * (1 - spread + spread * exponential(this.#random));
   }
 }

@@ -31,26 +31,20 @@ export interface Usage {
   readonly utilisation: Record<Resource, number>;
   /** The name of the busiest part that has one. */
   readonly busiest: Partial<Record<Resource, string>>;
-  readonly cpuNs: { readonly host: number; readonly target: number };
 }
 
 /** Every gauge of a simulation, to be read twice and compared. */
 export class Gauges {
   readonly #clock: Clock;
-  readonly #gauges: { resource: Resource; gauge: Gauge; place?: Place; isCore: boolean }[] = [];
+  readonly #gauges: { resource: Resource; gauge: Gauge; place?: Place }[] = [];
 
   constructor(clock: Clock) {
     this.#clock = clock;
   }
 
   add<T extends Gauge>(resource: Resource, gauge: T, place?: Place): T {
-    this.#gauges.push({ resource, gauge, place, isCore: false });
+    this.#gauges.push({ resource, gauge, place });
     return gauge;
-  }
-
-  /** A core's time counts as CPU spent, too. */
-  addCore(resource: "host-cpu" | "target-cpu", gauge: Gauge, place: Place): void {
-    this.#gauges.push({ resource, gauge, place, isCore: true });
   }
 
   /**
@@ -66,12 +60,10 @@ export class Gauges {
         Resource,
         number
       >;
-      const cpuNs = { host: 0, target: 0 };
       const busiest: Usage["busiest"] = {};
       const named = { ...utilisation };
-      this.#gauges.forEach(({ resource, gauge, place, isCore }, index) => {
+      this.#gauges.forEach(({ resource, gauge, place }, index) => {
         const busyNs = gauge.busyNs - (before[index] ?? 0);
-        if (isCore) cpuNs[resource === "host-cpu" ? "host" : "target"] += busyNs;
         if (place?.owner !== undefined && !owners.has(place.owner)) return;
         // Work is booked when it is accepted, so a gauge can run a little ahead of the clock.
         const share = Math.min(busyNs / elapsedNs, 1);
@@ -80,7 +72,7 @@ export class Gauges {
         named[resource] = share;
         busiest[resource] = place.name;
       });
-      return { utilisation, busiest, cpuNs };
+      return { utilisation, busiest };
     };
   }
 }

@@ -6,6 +6,7 @@ import { depthOf } from "../simulation.js";
 import type { HostPart } from "../topology/parts.js";
 import type { Counters } from "../world.js";
 import { type Bottleneck, bottleneckOf, feltBy } from "./bottleneck.js";
+import type { CpuTime } from "./cpu-time.js";
 import type { Resource, Usage } from "./gauges.js";
 import type { Meter } from "./meter.js";
 import { offeredIopsOf } from "./offered-load.js";
@@ -33,7 +34,7 @@ export interface WorstHost {
   readonly maxNs: number;
 }
 
-/** The counters and the CPU time are shared by the groups that ran together. */
+/** The counters are shared by the groups that ran together. */
 export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
   readonly name: string;
   readonly hosts: number;
@@ -42,7 +43,8 @@ export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
   readonly measuredNs: number;
   /** With `latency_target`: the depth that was found, and measured. */
   readonly latencyDepth?: number;
-  /** Of all the groups together, which is what `cpuNs` was spent on. */
+  readonly cpuNs: Readonly<CpuTime>;
+  /** Of all the groups together. */
   readonly phaseIos: number;
   readonly bottleneck: Bottleneck;
   /** The link, port or machine that is the bottleneck, if that is in one place. */
@@ -62,6 +64,7 @@ export function measuredGroups(
   const measured = endedBy === "job" ? whole : best;
   const readings = new Map<string, Usage>();
   const countersOf = new Map([measured, whole].map((each) => [each, each.counters()]));
+  const cpuTimesOf = new Map([measured, whole].map((each) => [each, each.cpuTimes()]));
   const measure = (group: Group): MeasuredGroup => {
     const { index, name, clones, hosts, owners } = group;
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;
@@ -85,6 +88,7 @@ export function measuredGroups(
       ...{ name, hosts: hosts.length, isSteady: isSteady && figures.ios > 0, endedBy, counters },
       ...(entry.job.latencyTarget && { latencyDepth: job.iodepth }),
       measuredNs: window.elapsedNs,
+      cpuNs: cpuTimesOf.get(window)!.get(index) ?? { host: 0, target: 0 },
       phaseIos: window.ios,
       offeredIops: offeredIopsOf(clones, figures.directions),
       bottleneck,

@@ -1,5 +1,6 @@
 import { type Bins, type Direction, Histogram } from "@nvmeof/workload";
 import type { Counters, World } from "../world.js";
+import type { CpuTime } from "./cpu-time.js";
 import type { Usage } from "./gauges.js";
 import type { Source, Trace } from "./trace.js";
 import type { Recorder } from "./traffic.js";
@@ -59,12 +60,15 @@ export class Window implements Recorder {
   readonly #countersBefore: Counters;
   readonly #groups = new Map<number, GroupTally>();
   readonly usage: (owners: ReadonlySet<string>) => Usage;
+  /** By group. */
+  readonly cpuTimes: () => ReadonlyMap<number, CpuTime>;
 
   constructor(world: World) {
     this.#world = world;
     this.#startNs = world.nowNs();
     this.#countersBefore = structuredClone(world.counters);
     this.usage = world.gauges.startReading();
+    this.cpuTimes = world.cpuAccounts.startReading();
   }
 
   get elapsedNs(): number {

@@ -22,9 +22,14 @@ export class Adapter implements Receiver {
   readonly #random: Random;
 
   /** The whole path's random loss strikes here, so a lost frame has still used every link. */
-  constructor(machine: Machine, part: PortPart, { loss, delayUs = 0 }: Scenario["path"]) {
+  constructor(
+    machine: Machine,
+    part: PortPart,
+    { loss, delayUs = 0 }: Scenario["path"],
+    offloadNs: number,
+  ) {
     this.machine = machine;
-    this.delayNs = machine.world.profiles.adapter.latencyNs;
+    this.delayNs = machine.world.profiles.adapter.latencyNs + offloadNs;
     this.address = part.address;
     this.place = { name: part.name, owner: ownerOf(part) };
     this.#slot = new PcieLink(machine.scenario, machine.world.gauges, "adapter", this.place);

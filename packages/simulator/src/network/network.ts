@@ -53,6 +53,8 @@ export interface Grounds {
   readonly topology: Topology;
   /** In the order of the topology's. */
   readonly hosts: readonly Machine[];
+  /** What a frame takes longer through its adapters than through plain ones. */
+  readonly offloadNs?: number;
 }
 
 /** A topology, built of one medium. It also has the targets' controllers. */
@@ -75,7 +77,7 @@ export class Network {
 
   /** `lossChance` is that of the whole path. */
   constructor(grounds: Grounds, medium: Medium, lossChance = grounds.scenario.path.loss) {
-    const { world, scenario, topology, hosts } = grounds;
+    const { world, scenario, topology, hosts, offloadNs = 0 } = grounds;
     const { rerouteMs } = scenario.path;
     this.#world = world;
     this.#medium = medium;
@@ -88,7 +90,7 @@ export class Network {
     this.adapters = topology.ports.map((port) => {
       const { machine } = port;
       const home = isHost(machine) ? hosts[machine.index]! : this.controllers.get(machine)!;
-      return new Adapter(home, port, { ...scenario.path, loss: lossChance });
+      return new Adapter(home, port, { ...scenario.path, loss: lossChance }, offloadNs);
     });
     const routing = new Routing(world, topology, medium.spread);
     if (topology.switches.length > 0) this.#routing = routing;

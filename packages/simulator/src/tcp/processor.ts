@@ -1,10 +1,17 @@
 import type { Core } from "../hardware/cpu.js";
-import { Leg } from "../measure/trace.js";
+import { claim } from "../measure/cpu-time.js";
+import { Leg, type Trace } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
 import type { World } from "../world.js";
 
 type Cost =
-  "socketCallNs" | "burstNs" | "receivedFrameNs" | "ackNs" | "copyNsPerByte" | "digestNsPerByte";
+  | "socketCallNs"
+  | "burstNs"
+  | "receivedFrameNs"
+  | "ackNs"
+  | "sendNsPerByte"
+  | "copyNsPerByte"
+  | "digestNsPerByte";
 
 /** `work` is asked for its cost when it starts. */
 interface Runner {
@@ -16,6 +23,10 @@ export interface Processor {
   readonly worker: Runner;
   readonly interrupt: Runner;
   readonly costs: Pick<StackProfile, Cost>;
+  /** A frame has come in from a link of this rate. */
+  onFrame(wireBytes: number, gbps: number): void;
+  /** Says whose share of a batch's cost this is. */
+  claim(trace: Trace | undefined, costNs: number): void;
   /** Work that the messages themselves do not wait for. */
   afterSending(messages: number): void;
   /** The leg of an I/O whose bytes have arrived here. */
@@ -30,6 +41,8 @@ export function onCore(core: Core, sumsData: boolean): Processor {
     interrupt: core.adapterInterrupt,
     costs,
     leg,
+    onFrame: (wireBytes, gbps) => core.adapterInterrupt.moderation.countFrame(wireBytes, gbps),
+    claim: (trace, costNs) => claim(core, trace, costNs),
     afterSending: (messages) => core.spend(messages * stack.sentMessageNs),
   };
 }
@@ -43,12 +56,14 @@ export function onAdapter(world: World): Processor {
     },
   };
   const free = { socketCallNs: 0, burstNs: 0, receivedFrameNs: 0, ackNs: 0 };
-  const costs = { ...free, copyNsPerByte: 0, digestNsPerByte: 0 };
+  const costs = { ...free, sendNsPerByte: 0, copyNsPerByte: 0, digestNsPerByte: 0 };
   return {
     worker: circuit,
     interrupt: circuit,
     costs,
     leg: Leg.network,
+    onFrame: () => undefined,
+    claim: () => undefined,
     afterSending: () => undefined,
   };
 }

@@ -8,6 +8,7 @@ import {
   type SocketAddress,
   type StreamReceiver,
 } from "@nvmeof/wire";
+import type { Trace } from "../measure/trace.js";
 import type { Adapter } from "../network/adapter.js";
 import type { Frame, Holder } from "../network/port.js";
 import { TCP } from "../profiles.js";
@@ -102,7 +103,10 @@ export class Socket implements ByteStream, Destination, Holder {
       payload.release();
       return;
     }
-    this.outgoing.append(payload, this.#world.trace, this.#context.isCapturing());
+    const { end } = this.outgoing;
+    const { trace } = this.#world;
+    this.outgoing.append(payload, trace, this.#context.isCapturing());
+    this.#claim(trace, this.outgoing.end - end, "sendNsPerByte");
     // Deferred, so that the rest of the message is written first.
     if (!this.#burst) this.#world.defer(this.#sendSoon);
   }
@@ -128,9 +132,11 @@ export class Socket implements ByteStream, Destination, Holder {
   }
 
   arrive(segment: Segment): void {
+    const { adapter, processor } = this.#place;
     segment.arrivedNs = this.#world.nowNs();
+    processor.onFrame(segment.wireBytes, adapter.port.link.gbps);
     this.#arrivals.push(segment);
-    if (this.#arrivals.length === 1) this.#place.processor.interrupt.run(this.#poll, this.#endPoll);
+    if (this.#arrivals.length === 1) processor.interrupt.run(this.#poll, this.#endPoll);
   }
 
   /** A segment has left the adapter's queue. */
@@ -160,10 +166,12 @@ export class Socket implements ByteStream, Destination, Holder {
       this.#burst!.push(segment);
       roomBytes -= segment.wireBytes;
     }
-    const writtenBytes = this.outgoing.end - this.#chargedEnd;
-    this.#chargedEnd = this.outgoing.end;
-    const callNs = writtenBytes > 0 ? costs.socketCallNs : 0;
-    return costs.burstNs + callNs + writtenBytes * costs.digestNsPerByte;
+    // A byte is handed over and summed as it is first sent, so the wire works meanwhile.
+    const writtenBytes = this.#sender.next - this.#chargedEnd;
+    if (writtenBytes <= 0) return costs.burstNs;
+    this.#chargedEnd = this.#sender.next;
+    const perByteNs = costs.sendNsPerByte + costs.digestNsPerByte;
+    return costs.burstNs + costs.socketCallNs + writtenBytes * perByteNs;
   };
 
   readonly #sendBurst = (): void => {
@@ -275,6 +283,7 @@ export class Socket implements ByteStream, Destination, Holder {
     this.#isReading = false;
     for (let message; (message = this.peer.outgoing.take(this.#readEnd));) {
       this.#world.trace = message.trace;
+      this.#claim(message.trace, message.end - message.start, "copyNsPerByte");
       for (const payload of message.payloads) {
         for (const chunk of payload.chunks) this.#receiver?.onData(chunk);
         payload.release();
@@ -285,6 +294,11 @@ export class Socket implements ByteStream, Destination, Holder {
     if (windowGain >= this.#windowBytes / 4) this.#sendBare();
     this.#readSoon();
   };
+
+  #claim(trace: Trace | undefined, bytes: number, cost: "sendNsPerByte" | "copyNsPerByte"): void {
+    const { processor } = this.#place;
+    processor.claim(trace, bytes * (processor.costs[cost] + processor.costs.digestNsPerByte));
+  }
 
   #onReset(): void {
     const receiver = this.#receiver;

@@ -17,7 +17,10 @@ function build(site: Site): Testbed {
   const endsOf = queueDealer(site, network);
   return {
     hosts: site.hosts.map(({ stack }) => ({
-      driver: plainDriver(stack.tcpHostSubmitNs, stack.tcpHostCompleteNs),
+      driver: {
+        ...plainDriver(stack.tcpHostSubmitNs, stack.tcpHostCompleteNs),
+        writeNs: stack.tcpHostWriteNs,
+      },
     })),
     crossing: {
       scheme: "tcp",

@@ -29,6 +29,8 @@ export interface Site extends Grounds {
 
 /** A transport's part of a host's CPU work on each I/O. `costNs` is the rest of that work. */
 export interface Driver {
+  /** What submitting a command costs more if it is a write. */
+  readonly writeNs?: number;
   submit<T>(core: Core, costNs: number, commands: number, done: Action<T>, io: T): void;
   complete<T>(core: Core, costNs: number, commands: number, done: Action<T>, io: T): void;
 }
