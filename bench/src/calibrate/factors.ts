@@ -10,6 +10,8 @@ interface Factor {
   readonly figures: readonly string[];
   /** The only transport whose runs it can move. */
   readonly transport?: string;
+  /** Whether a run has the work that it is the cost of, if not all have. */
+  readonly only?: (simulation: Simulation) => boolean;
   /** How far the starting values may well be off, as a natural logarithm. */
   readonly doubt?: number;
 }
@@ -20,19 +22,29 @@ const BLOCK_LAYER = ["submitNs", "reapNs", "driveSubmitNs", "driveCompleteNs"];
 const TCP_HOST = ["tcpHostSubmitNs", "tcpHostCompleteNs"];
 const OFFLOAD_HOST = ["offloadHostSubmitNs", "offloadHostCompleteNs"];
 
+const hasDigest = ({ scenario }: Simulation): boolean => scenario.tcp.dataDigest;
+const writes = ({ phases }: Simulation): boolean => phases[0]!.clones[0]!.job.rw.includes("write");
+
 export const FACTORS: readonly Factor[] = [
   { figures: of("common", "clockSensitivity"), doubt: 0.3 },
-  { figures: of("common", "burstNs", "ackNs", "receivedFrameNs"), transport: "tcp" },
-  { figures: of("common", "copyNsPerByte"), transport: "tcp", doubt: 0.2 },
+  { figures: of("common", "burstNs", "ackNs"), transport: "tcp" },
+  { figures: of("common", "receivedFrameNs"), transport: "tcp", doubt: 0.3 },
+  { figures: of("common", "copyNsPerByte"), transport: "tcp", doubt: 0.3 },
+  { figures: of("common", "digestNsPerByte"), transport: "tcp", only: hasDigest },
   { figures: of("adapter", "latencyNs") },
   { figures: of("kernel", ...BLOCK_LAYER), doubt: 0.3 },
-  { figures: of("kernel", "wakeUpNs", "idleExitNs") },
+  { figures: of("kernel", "contention") },
+  { figures: of("kernel", "wakeUpNs") },
+  { figures: of("kernel", "idleExitNs") },
   { figures: of("kernel", "interruptNs", "driveInterruptNs") },
   { figures: of("kernel", ...TCP_HOST), transport: "tcp" },
+  { figures: of("kernel", "tcpHostWriteNs"), transport: "tcp", only: writes },
   { figures: of("kernel", "tcpTargetCommandNs"), transport: "tcp" },
+  { figures: of("kernel", "sendNsPerByte"), transport: "tcp" },
   { figures: of("kernel", "socketCallNs"), transport: "tcp" },
   { figures: of("kernel", "sentMessageNs"), transport: "tcp" },
-  { figures: of("kernel", ...OFFLOAD_HOST, "registerNs"), transport: "roce" },
+  { figures: of("kernel", ...OFFLOAD_HOST), transport: "roce" },
+  { figures: of("kernel", "registerNs"), transport: "roce" },
   { figures: of("kernel", "offloadTargetCommandNs"), transport: "roce" },
   { figures: of("kernel-polled", ...BLOCK_LAYER), doubt: 0.3 },
   { figures: of("spdk", "submitNs", "reapNs"), doubt: 0.3 },
@@ -47,10 +59,12 @@ export const FACTORS: readonly Factor[] = [
 export const doubtOf = ({ doubt = USUAL_DOUBT }: Factor): number => doubt;
 
 /** Spares the runs that a factor cannot move. */
-export function bearsOn({ figures, transport }: Factor, { scenario, ...run }: Simulation): boolean {
+export function bearsOn({ figures, transport, only }: Factor, run: Simulation): boolean {
+  const { scenario } = run;
   const [group = ""] = figures[0]!.split(".");
   const machines = run.transport === "pcie" ? [scenario.host] : [scenario.host, scenario.target];
   if (transport !== undefined && transport !== run.transport) return false;
+  if (only && !only(run)) return false;
   if (group === "adapter") return run.transport !== "pcie";
   return group === "common" || machines.some(({ stack }) => stack.startsWith(group));
 }

@@ -23,13 +23,13 @@ export { isOptimized, ScenarioMistake, type Topology } from "./topology/parts.js
 export { Counters } from "./world.js";
 export {
   keysOf,
-  modelledFigure,
-  type Metric,
   type PublishedRun,
+  rigNameOf,
   simulationsOf,
   STUDIES,
   type Study,
 } from "./calibration/studies.js";
+export { type Metric, modelledFigure } from "./calibration/metrics.js";
 export { type FittedFigures, STARTING_VALUES } from "./profiles.js";
 export { singleJob } from "./single-job.js";
 export { minimise, type Vector } from "./baseline/minimise.js";

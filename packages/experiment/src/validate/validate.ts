@@ -7,22 +7,19 @@ import {
   type Metric,
   modelledFigure,
   type PublishedRun,
+  rigNameOf,
   simulationsOf,
   STUDIES,
   type Study,
+  transportShareOf,
 } from "@nvmeof/simulator";
 import { didYouMean, NvmeofError, UsageError } from "@nvmeof/wire";
+import { isFabric } from "../compare/cases.js";
 import type { CompareSettings } from "../compare/options.js";
 import { rounded } from "../compare/results.js";
 import { SimulationPool } from "../compare/simulation-pool.js";
-import {
-  errorsOf,
-  type Estimate,
-  isHeadline,
-  orderOf,
-  type ValidatedPoint,
-  type Validation,
-} from "./validation.js";
+import { errorsByTransport, errorsOf, isHeadline, orderOf } from "./errors.js";
+import type { Estimate, ValidatedPoint, Validation } from "./validation.js";
 
 export interface ValidateOptions extends Pick<CompareSettings, "threads" | "onProgress"> {
   /** The studies to rerun; all unless given. */
@@ -49,12 +46,13 @@ async function rerun(
         return reply.groups[0]!;
       }),
     );
-  const without = figuresWithout(study.id);
+  const without = figuresWithout(rigNameOf(study));
+  const simulations = simulationsOf(study, run);
   const outcomes = await outcomesWith();
   const unseen = without ? await outcomesWith(without) : outcomes;
   return (Object.entries(run.published) as [Metric, number][]).map(([metric, published]) => {
     const estimateFrom = (from: GroupOutcome[]): Estimate => {
-      const modelled = modelledFigure(metric, from);
+      const modelled = modelledFigure(metric, simulations, from);
       return { modelled: rounded(modelled), error: rounded(modelled / published - 1) };
     };
     // At a fixed depth, the IOPS and the mean latency are one fact.
@@ -69,6 +67,8 @@ async function rerun(
       ...estimateFrom(outcomes),
       evidence: evidenceOf(run.transport).isCalibrated ? "calibrated" : "uncalibrated",
       usedInFit: metric === run.fit || isSameFact,
+      transportShare:
+        metric === "addedUs" ? 1 : rounded(transportShareOf(simulations[0]!, outcomes[0]!)),
       leftOut: estimateFrom(unseen),
     };
   });
@@ -91,18 +91,32 @@ export async function validate({
     const studies = chosen.map((study) => {
       const { id, title, url, quotedBy, assumed, unused } = study;
       const points = results.flatMap((own, index) => (tasks[index]!.study === study ? own! : []));
-      const source = { id, title, url, secondHand: quotedBy !== undefined, quotedBy };
+      const source = {
+        id,
+        title,
+        url,
+        rig: rigNameOf(study),
+        secondHand: quotedBy !== undefined,
+        quotedBy,
+      };
       return {
         ...source,
         assumed,
         unused,
-        errors: errorsOf(points),
+        errors: errorsOf(points.filter(isHeadline)),
         order: orderOf(points),
         points,
       };
     });
-    const errors = errorsOf(studies.flatMap(({ points }) => points));
-    return { schema: 1, mode: "modelled", errors, studies };
+    const headline = studies.flatMap(({ points }) => points).filter(isHeadline);
+    return {
+      schema: 1,
+      mode: "modelled",
+      errors: errorsOf(headline),
+      fabrics: errorsOf(headline.filter(({ transport }) => isFabric(transport))),
+      transports: errorsByTransport(studies),
+      studies,
+    };
   } finally {
     await pool.close();
   }

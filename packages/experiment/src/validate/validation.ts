@@ -1,8 +1,5 @@
 import type { Metric, PublishedRun, Study } from "@nvmeof/simulator";
 
-/** The figures that the model answers for. Tails and CPU time are only shown. */
-const HEADLINE: readonly Metric[] = ["iops", "meanUs", "addedUs"];
-
 export interface Estimate {
   readonly modelled: number;
   /** As a share of the published figure; negative if the model is below it. */
@@ -18,11 +15,13 @@ export interface ValidatedPoint extends Estimate {
   readonly published: number;
   readonly evidence: "calibrated" | "uncalibrated";
   readonly usedInFit: boolean;
-  /** With profiles that were fitted without this study. */
+  /** The share of the run's result that the transport decides, and not the drive or the link. */
+  readonly transportShare: number;
+  /** With profiles that were fitted without any study of this rig. */
   readonly leftOut: Estimate;
 }
 
-/** Over the latency means and IOPS, without their signs. */
+/** Without their signs. */
 export interface Errors {
   readonly points: number;
   readonly median: number;
@@ -31,9 +30,24 @@ export interface Errors {
   readonly leftOutWorst: number;
 }
 
-export interface ValidatedStudy extends Omit<Study, "rig" | "runs"> {
+/** All but `p99` are of throughputs and mean latencies. Each is absent if no study has such a figure. */
+export interface TransportErrors {
+  readonly transport: string;
+  readonly rigs: number;
+  readonly all?: Errors;
+  readonly reads?: Errors;
+  readonly writes?: Errors;
+  /** As a share of only the part that the transport decides, where that is a fifth or more. */
+  readonly itsPart?: Errors;
+  readonly p99?: Errors;
+}
+
+export interface ValidatedStudy extends Omit<Study, "rig" | "runs" | "sameRigAs" | "isRough"> {
+  /** The id of the first study of these machines. */
+  readonly rig: string;
   readonly secondHand: boolean;
-  readonly errors: Errors;
+  /** Of its throughputs and mean latencies, if it has any. */
+  readonly errors?: Errors;
   /** Of the pairs of transports that ran one job, how many the model ranks as the study does. */
   readonly order: { readonly pairs: number; readonly right: number };
   readonly points: readonly ValidatedPoint[];
@@ -42,40 +56,9 @@ export interface ValidatedStudy extends Omit<Study, "rig" | "runs"> {
 export interface Validation {
   readonly schema: 1;
   readonly mode: "modelled";
-  readonly errors: Errors;
+  /** Of all throughputs and mean latencies, and of those over a fabric. */
+  readonly errors?: Errors;
+  readonly fabrics?: Errors;
+  readonly transports: readonly TransportErrors[];
   readonly studies: readonly ValidatedStudy[];
-}
-
-export const isHeadline = ({ metric }: { metric: Metric }): boolean => HEADLINE.includes(metric);
-
-export function errorsOf(all: readonly ValidatedPoint[]): Errors {
-  const points = all.filter(isHeadline);
-  const [fitted, leftOut] = [points, points.map((point) => point.leftOut)].map((estimates) =>
-    estimates.map(({ error }) => Math.abs(error)).sort((a, b) => a - b),
-  ) as [number[], number[]];
-  const middle = points.length >> 1;
-  return {
-    points: points.length,
-    median: fitted[middle]!,
-    worst: fitted.at(-1)!,
-    leftOutMedian: leftOut[middle]!,
-    leftOutWorst: leftOut.at(-1)!,
-  };
-}
-
-export function orderOf(all: readonly ValidatedPoint[]): ValidatedStudy["order"] {
-  const jobOf = ({ set, metric }: ValidatedPoint): string =>
-    JSON.stringify([metric, set.bs, set.iodepth, set.numjobs]);
-  const points = all.filter(isHeadline);
-  const agreements = points.flatMap((a, index) =>
-    points
-      .slice(index + 1)
-      .filter((b) => a.transport !== b.transport && jobOf(a) === jobOf(b))
-      .map((b) => a.published < b.published === a.modelled < b.modelled),
-  );
-  // A latency over the local drive's is a ranking in itself.
-  for (const { metric, published, modelled } of points) {
-    if (metric === "addedUs") agreements.push(published > 0 === modelled > 0);
-  }
-  return { pairs: agreements.length, right: agreements.filter(Boolean).length };
 }

@@ -6,4 +6,4 @@ export { formatComparisonHtml } from "./html.js";
 export { formatLayout } from "./layout-text.js";
 export { formatComparisonMarkdown } from "./markdown.js";
 export { formatComparison } from "./text.js";
-export { formatValidation } from "./validation-text.js";
+export { errorsTable, formatValidation } from "./validation-text.js";

@@ -1,10 +1,15 @@
 import type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "@nvmeof/experiment";
+import { counted } from "../counted.js";
+import type { Table } from "./tables.js";
 import { formatTable } from "./text.js";
 import { number, signed } from "./words.js";
 
 const METRICS: Readonly<Record<ValidatedPoint["metric"], string>> = {
   iops: "IOPS",
+  gbps: "Gb/s",
   meanUs: "mean us",
+  networkUs: "us in the network",
+  hostCpuPercent: "host CPU %",
   addedUs: "us over local",
   p99Us: "p99 us",
   p999Us: "p99.9 us",
@@ -16,8 +21,8 @@ const miss = (error: number): string => `${signed(error * 100, 0)}%`;
 
 function errorsText({ points, median, worst, leftOutMedian, leftOutWorst }: Errors): string {
   return (
-    `Latency means and IOPS (${points}): median error ${share(median)}, worst ${share(worst)}; ` +
-    `with the study left out of the fit, ${share(leftOutMedian)} and ${share(leftOutWorst)}.`
+    `Throughputs and mean latencies (${points}): median error ${share(median)}, worst ${share(worst)}; ` +
+    `with the rig left out of the fit, ${share(leftOutMedian)} and ${share(leftOutWorst)}.`
   );
 }
 
@@ -53,14 +58,50 @@ function formatStudy(study: ValidatedStudy): string {
     `Assumed: ${study.assumed}`,
     study.unused && `Not modelled: ${study.unused}`,
     order.pairs > 0 && `Transports in the published order: ${order.right} of ${order.pairs} pairs.`,
-    errorsText(study.errors),
+    study.errors && errorsText(study.errors),
   ]
     .filter(Boolean)
     .join("\n");
 }
 
-export function formatValidation({ studies, errors }: Validation): string {
-  const total = studies.length > 1 ? [`All studies. ${errorsText(errors)}`] : [];
+const KINDS = {
+  all: "all",
+  reads: "reads",
+  writes: "writes",
+  itsPart: "the transport's part",
+  p99: "p99",
+} as const;
+
+/** The errors of each transport, and then of the fabrics together. */
+export function errorsTable({ transports, fabrics }: Validation): Table {
+  const rowsOf = (name: string, kind: string, errors?: Errors): string[][] => {
+    if (!errors) return [];
+    const { points, median, leftOutMedian, leftOutWorst } = errors;
+    return [[name, kind, String(points), ...[median, leftOutMedian, leftOutWorst].map(share)]];
+  };
+  const blocks = transports.map((each) =>
+    Object.entries(KINDS).flatMap(([key, kind]) =>
+      rowsOf(
+        `${each.transport}, ${counted(each.rigs, "rig")}`,
+        kind,
+        each[key as keyof typeof KINDS],
+      ),
+    ),
+  );
+  return {
+    caption: "Median errors. All but p99 are of throughputs and mean latencies",
+    columns: [
+      ...["transport", "figures"].map((heading) => ({ heading, isText: true })),
+      ...["count", "fitted", "left out", "worst left out"].map((heading) => ({ heading })),
+    ],
+    blocks: [...blocks, rowsOf("fabrics", KINDS.all, fabrics)].filter(({ length }) => length > 0),
+    sharedCells: 1,
+  };
+}
+
+export function formatValidation(validation: Validation): string {
   const heading = "Published figures were measured on hardware, by others. Ours are modelled.";
-  return `${[heading, ...studies.map(formatStudy), ...total].join("\n\n")}\n`;
+  const table = errorsTable(validation);
+  const summary = table.blocks.length > 0 ? [formatTable(table)] : [];
+  return `${[heading, ...validation.studies.map(formatStudy), ...summary].join("\n\n")}\n`;
 }

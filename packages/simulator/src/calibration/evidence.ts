@@ -26,7 +26,7 @@ export function evidenceOf(transport: string): Evidence {
   return { isCalibrated: ERRORS.has(transport), typicalError: typical, errorOfItsPart: ofItsPart };
 }
 
-/** The figures as they are fitted without this study, if it takes any part in the fit. */
-export function figuresWithout(study: string): FittedFigures | undefined {
-  return new Map(Object.entries<FittedFigures>(fitted.without)).get(study);
+/** The figures as they are fitted without this rig, if it takes any part in the fit. */
+export function figuresWithout(rig: string): FittedFigures | undefined {
+  return new Map(Object.entries<FittedFigures>(fitted.without)).get(rig);
 }

@@ -1,14 +1,10 @@
 import type { TransportName } from "@nvmeof/config";
-import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
-import { Direction, percentileOf } from "@nvmeof/workload";
+import { largestIoBytes } from "@nvmeof/workload";
 import type { FittedFigures } from "../profiles.js";
-import type { GroupOutcome } from "../simulate.js";
-import type { Simulation } from "../simulation.js";
+import { depthOf, type Simulation } from "../simulation.js";
 import { type Keys, singleJob } from "../single-job.js";
+import type { Metric } from "./metrics.js";
 import studies from "./studies.json" with { type: "json" };
-
-/** `addedUs` is the mean latency over that of the same job on a local drive. */
-export type Metric = "iops" | "meanUs" | "addedUs" | "p99Us" | "p999Us" | "targetCpuUs";
 
 /** One job on one rig: 4 KiB random reads at depth 1, but for what its keys and its rig's say. */
 export interface PublishedRun {
@@ -27,6 +23,10 @@ export interface Study {
   readonly url: string;
   /** Where the figures were read, if not in the original. */
   readonly quotedBy?: string;
+  /** An earlier study of the same machines. A fit that leaves out one leaves out both. */
+  readonly sameRigAs?: string;
+  /** Whether so much of its rig had to be supposed that it weighs less in the fit. */
+  readonly isRough?: boolean;
   readonly rig: Keys;
   /** What had to be supposed, where the source is silent or the model cannot follow it. */
   readonly assumed: string;
@@ -36,10 +36,17 @@ export interface Study {
 }
 
 /** A run's length is fixed, since stopping when it is steady would make the fit's slopes jump. */
-const LEAST_IOS = 3000;
+const USUAL_IOS = 3000;
+/** Large I/Os take longer to simulate and vary less, so they stop at this many bytes. */
+const MOST_BYTES = 48 * 2 ** 20;
 const IOS_FOR_EACH_IN_FLIGHT = 3;
+/** With fewer, chance would decide a 99.9th percentile. */
+const IOS_FOR_FAR_TAIL = 30_000;
 
 export const STUDIES = studies as unknown as readonly Study[];
+
+/** The id of the first study of this one's machines. */
+export const rigNameOf = ({ id, sameRigAs = id }: Study): string => sameRigAs;
 
 export const keysOf = (study: Study, run: PublishedRun): Keys => ({
   rw: "randread",
@@ -58,32 +65,12 @@ export function simulationsOf(
     "addedUs" in run.published ? [run.transport, "pcie"] : [run.transport];
   return transports.map((transport) => {
     const simulation = singleJob(transport, keys);
-    const depth = simulation.phases[0]!.clones.reduce((sum, { job }) => sum + job.iodepth, 0);
+    const { clones } = simulation.phases[0]!;
     const ios = Math.max(
-      LEAST_IOS,
-      IOS_FOR_EACH_IN_FLIGHT * depth * simulation.scenario.host.count,
+      Math.min(USUAL_IOS, Math.ceil(MOST_BYTES / largestIoBytes(clones[0]!.job))),
+      IOS_FOR_EACH_IN_FLIGHT * depthOf(clones) * simulation.scenario.host.count,
+      "p999Us" in run.published ? IOS_FOR_FAR_TAIL : 0,
     );
     return { ...simulation, figures, ios };
   });
-}
-
-/** Takes the outcomes of `simulationsOf`. */
-export function modelledFigure(metric: Metric, [outcome, local]: readonly GroupOutcome[]): number {
-  const { ios, cpuNs, directions } = outcome!;
-  const { latNs, runtimeNs } = directions[Direction.read]!;
-  const percentileUs = (percent: number): number => percentileOf(latNs.bins, percent) / NS_PER_US;
-  switch (metric) {
-    case "iops":
-      return (ios * NS_PER_S) / runtimeNs;
-    case "meanUs":
-      return latNs.mean / NS_PER_US;
-    case "addedUs":
-      return (latNs.mean - local!.directions[Direction.read]!.latNs.mean) / NS_PER_US;
-    case "p99Us":
-      return percentileUs(99);
-    case "p999Us":
-      return percentileUs(99.9);
-    case "targetCpuUs":
-      return cpuNs.target / ios / NS_PER_US;
-  }
 }
