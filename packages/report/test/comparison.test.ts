@@ -6,29 +6,9 @@ import {
   formatComparisonHtml,
   formatComparisonMarkdown,
 } from "../dist/comparison/index.js";
+import { modelled, row, UNCALIBRATED } from "./made-up-rows.js";
 
-/** 32 reads of 4 KiB in flight. What is not the drive's 80 us is spent in the host. */
-function row(label, iops, rest = {}) {
-  const mean = iops && 32e6 / iops;
-  const figures = { iops, bytesPerSecond: iops * 4096 };
-  const isLocal = label === "pcie";
-  return {
-    ...{ label, transport: label, job: "db", point: {}, set: {}, ios: iops, errors: 0, ...figures },
-    latencyUs: { mean, p50: mean, p99: 2 * mean, p999: 3 * mean },
-    ...{ evidence: "calibrated", typicalError: 0.1, needs: `${label} cables`, steady: true },
-    breakdownUs: { host: Math.max(mean - 80, 0), network: 0, target: 0, ssd: 80 },
-    cpuUsPerIo: { host: 5, target: isLocal ? 0 : 5 },
-    ...{ simulatedSeconds: 1, tooFewSamples: [], bottleneck: "queue-depth" },
-    ...{ counters: {}, utilisation: { ssd: 0.5 }, findings: {}, ...rest },
-  };
-}
-
-const modelled = (results, rest = {}) => ({
-  ...{ schema: 1, mode: "modelled", seed: 1, command: "nvmeof compare" },
-  ...{ scenario: scenarioOf([]), results, ...rest },
-});
 const textOf = (...results) => formatComparison(modelled(results));
-const UNCALIBRATED = { evidence: "uncalibrated" };
 
 describe("the sentences", () => {
   it("name the winner, why the others lose, the cost against local, and what it needs", () => {
@@ -46,17 +26,14 @@ describe("the sentences", () => {
   });
 
   it.each([
-    [109_000, {}, /too close to call.*less than the model's typical error of 10%/],
+    [113_000, {}, /too close to call.*within the model's error of 14%/],
     [115_000, {}, /b wins/],
-    [115_000, UNCALIBRATED, /too close to call.*rests on an uncalibrated profile/],
+    [115_000, UNCALIBRATED, /rests on costs that are assumed for b/],
     [125_000, UNCALIBRATED, /b \(uncalibrated\) wins/],
-  ])("judge %i IOPS against 100,000, given %j", (iops, rest, sentence) =>
-    expect(textOf(row("a", 100_000), row("b", iops, rest))).toMatch(sentence),
-  );
-
-  it("do not let an uncalibrated leader hide a clear gap between two others", () => {
-    const text = textOf(row("a", 100_000), row("b", 112_000), row("c", 113_000, UNCALIBRATED));
-    expect(text).toMatch(/c and b lead, and are too close to call.*\n {2}Behind is a /);
+  ])("judge a stored %i IOPS against 100,000 as a whole, given %j", (iops, rest, sentence) => {
+    const stored = { transportShare: undefined, errorOfItsPart: undefined };
+    const rows = [row("a", 100_000, stored), row("b", iops, { ...stored, ...rest })];
+    expect(textOf(...rows)).toMatch(sentence);
   });
 
   it("rank by latency when each of several hosts has one I/O in flight", () => {

@@ -1,62 +1,105 @@
-import type { ModelledRow } from "@nvmeof/experiment";
-import { groupedBy } from "@nvmeof/wire";
-import type { Contest } from "./contests.js";
-import { contendersIn, type Measure, rankBy, resolutionFor } from "./ranking.js";
-import { type Budget, budgetText, figuresIn } from "./tables.js";
-import { compact, labelsOf, listed, pointsText } from "./words.js";
+/** What is known of a contest against a budget, as data. `budget-text.ts` puts it into words. */
 
-const MOST_IOPS: Measure = {
-  score: ({ budget }) => budget?.maxIops ?? 0,
-  show: (row) => `${compact(MOST_IOPS.score(row))} IOPS`,
-};
+import type { ModelledComparison, ModelledRow } from "@nvmeof/experiment";
+import { type Contest, contendersIn, isUnsettled } from "./contests.js";
+import { errorOf, type Obstacle, widestErrorOf } from "./doubt.js";
+import { LATENCY, type Measure } from "./measures.js";
+import { rankBy, type Ranking } from "./ranking.js";
+import { type Figure, FIGURE_NAMES } from "./words.js";
 
-const meets = ({ budget }: ModelledRow): boolean => budget?.met ?? false;
+/** The search for the most IOPS ends within this share of them. */
+const SEARCH_STEP = 0.03;
 
-function whoMeets(rows: readonly ModelledRow[]): string {
-  const [met, missed] = [rows.filter(meets), rows.filter((row) => !meets(row))];
-  if (met.length === 0) return "by no candidate";
-  return `by ${labelsOf(met)}${missed.length > 0 ? `, but not by ${labelsOf(missed)}` : ""}`;
+export type Budget = NonNullable<ModelledComparison["budgetUs"]>;
+/** A row, or one of the loads that were tried for it. */
+type Judged = Pick<ModelledRow, "latencyUs" | "commitLatencyUs" | "transportShare">;
+
+export interface Judgement {
+  readonly row: ModelledRow;
+  readonly isMet: boolean;
+  /** What could put it on the other side, if anything. `samples`: a percentile has too few. */
+  readonly obstacle?: Obstacle | "samples";
 }
 
-/** The rows that the model's error could put on the other side of the budget. */
-function marginalIn({ rows }: Contest, budget: Budget): ModelledRow[] {
-  return rows.filter((row) => {
-    const share = Math.max(...figuresIn(budget).map((name) => row.latencyUs[name] / budget[name]!));
-    return row.errors === 0 && Math.abs(Math.log(share)) < Math.log(1 + resolutionFor(row));
-  });
+export interface BudgetVerdict {
+  readonly contest: Contest;
+  /** The job as given, on each row that has settled. */
+  readonly judgements: readonly Judgement[];
+  readonly unsettled: readonly ModelledRow[];
+  /** The contenders that meet it at some load, by the most IOPS. Absent if one has not settled. */
+  readonly headroom?: Ranking;
+  /** The contenders that meet it at no load, each judged at its best. */
+  readonly unable: readonly Judgement[];
 }
 
-function headroomIn(contest: Contest): string[] {
+export const figuresIn = (budget: Budget): Figure[] =>
+  (Object.keys(FIGURE_NAMES) as Figure[]).filter((name) => budget[name] !== undefined);
+
+/** The largest share of a limit that its I/Os or its commits take. */
+const usedOf = ({ latencyUs, commitLatencyUs = latencyUs }: Judged, budget: Budget): number =>
+  Math.max(
+    ...figuresIn(budget).map(
+      (name) => Math.max(latencyUs[name], commitLatencyUs[name]) / budget[name]!,
+    ),
+  );
+
+const lightestOf = (row: ModelledRow, budget: Budget): Judged =>
+  [row, ...(row.loads ?? [])].reduce<Judged>(
+    (a, b) => (usedOf(b, budget) < usedOf(a, budget) ? b : a),
+    row,
+  );
+
+function obstacleTo(row: ModelledRow, judged: Judged, budget: Budget): Obstacle | undefined {
+  if (row.ios === 0 || row.errors > 0) return undefined;
+  const used = usedOf(judged, budget);
+  const margin = Math.max(used, 1 / used) - 1;
+  const [down, up] = LATENCY.swing(row);
+  if (judged === row && used > down && used < up) return "seed";
+  if (margin < errorOf(row, judged.transportShare)) return "error";
+  return margin < widestErrorOf(row, judged.transportShare) ? "assumption" : undefined;
+}
+
+function mostIopsWithin(budget: Budget): Measure {
+  return {
+    name: "max-iops",
+    score: (row) => row.budget?.maxIops ?? 0,
+    swing: () => [1, 1 + SEARCH_STEP],
+    share(row) {
+      const share = row.loads?.findLast(({ met }) => met)?.transportShare;
+      if (share === undefined) return undefined;
+      // Load is carried in what an idle I/O leaves of the budget. The less that is, the more an error tells.
+      const slack = 1 - usedOf(lightestOf(row, budget), budget);
+      return share < slack ? share / slack : 1;
+    },
+  };
+}
+
+export function budgetVerdictOn(contest: Contest, budget: Budget): BudgetVerdict {
+  const judge = (row: ModelledRow): Judgement => {
+    const isMet = row.budget?.met ?? false;
+    // A longer run could only show more of the tail, so a miss stands.
+    const isThin = isMet && figuresIn(budget).some((name) => row.tooFewSamples.includes(name));
+    return {
+      row,
+      isMet,
+      obstacle: obstacleTo(row, row, budget) ?? (isThin ? "samples" : undefined),
+    };
+  };
   const contenders = contendersIn(contest);
-  const able = contenders.filter((row) => MOST_IOPS.score(row) > 0);
-  const unable = contenders.filter((row) => !able.includes(row));
-  const { leaders, behind } = rankBy(MOST_IOPS, able);
-  const figures = [...leaders, ...behind].map((row) => `${MOST_IOPS.show(row)} on ${row.label}`);
-  const doubt = leaders.length > 1 ? `; ${labelsOf(leaders)} are too close to call` : "";
-  return [
-    ...(able.length > 0
-      ? [`The most that stays within the budget is ${listed(figures)}${doubt}.`]
-      : []),
-    ...(unable.length > 0 ? [`No load is light enough for ${labelsOf(unable)}.`] : []),
-  ];
-}
-
-/** Who meets the budget in one job, and up to what load. */
-export function budgetVerdictOn(contests: readonly Contest[], budget: Budget): string[] {
-  const opening = `The budget, a ${budgetText(budget)}, is met`;
-  if (contests.length > 1) {
-    const outcomes = groupedBy(contests, ({ rows }) => whoMeets(rows));
-    const clauses = outcomes.map(
-      (some) =>
-        `at ${outcomes.length > 1 ? pointsText(some) : "every point"} ${whoMeets(some[0].rows)}`,
-    );
-    return [`${opening} ${clauses.join("; ")}.`];
-  }
-  const contest = contests[0]!;
-  const marginal = marginalIn(contest, budget);
-  const doubt = ` For ${labelsOf(marginal)} that is too close to call, given the model's error.`;
-  return [
-    `${opening} ${whoMeets(contest.rows)}.${marginal.length > 0 ? doubt : ""}`,
-    ...headroomIn(contest),
-  ];
+  const ranked = contenders.some(isUnsettled) ? [] : contenders;
+  const measure = mostIopsWithin(budget);
+  const able = ranked.filter((row) => measure.score(row) > 0);
+  return {
+    contest,
+    judgements: contest.rows.filter((row) => !isUnsettled(row)).map(judge),
+    unsettled: contest.rows.filter(isUnsettled),
+    headroom: able.length > 0 ? rankBy(measure, able) : undefined,
+    unable: ranked
+      .filter((row) => !able.includes(row))
+      .map((row) => ({
+        row,
+        isMet: false,
+        obstacle: obstacleTo(row, lightestOf(row, budget), budget),
+      })),
+  };
 }

@@ -1,11 +1,11 @@
 import type { Comparison } from "@nvmeof/api";
-import type { MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
+import type { MeasuredRow, ModelledComparison, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { baselineCaveats } from "./baseline-text.js";
 import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./tables.js";
-import { labelsOf, pointsText } from "./words.js";
+import { labelsOf, placesText, pointsText } from "./words.js";
 
 function measuredCaveats(results: readonly MeasuredRow[]): string[] {
   const emulated = results.filter((row) => row.emulated && row.transport !== "pcie");
@@ -16,8 +16,26 @@ function measuredCaveats(results: readonly MeasuredRow[]): string[] {
     : [];
 }
 
+/** Local rows and fabrics do not have the same number of drives, once there are several hosts. */
+function ownDrivesCaveat(comparison: ModelledComparison): string | false {
+  const { results, scenario } = comparison;
+  const { ssd, target } = scenario;
+  const local = results.filter(isLocal);
+  const hosts = hostCountOf(comparison);
+  const hasSeveral = (row: ModelledRow): boolean => row.hosts > 1 && row.breakdownUs.ssd > 0;
+  const isUneven = (hosts > 1 && ssd.profile !== "none") || local.some(hasSeveral);
+  if (!isUneven || local.length === 0 || local.length === results.length) return false;
+  // The scenario's counts are not those of a row whose point or candidate changes them.
+  const isVaried = results.some(({ point, set }) =>
+    Object.keys({ ...point, ...set }).some((key) => key.endsWith(".count")),
+  );
+  return isVaried
+    ? `On ${labelsOf(local)} each host has drives of its own, while over a fabric the hosts share the targets'.`
+    : `On ${labelsOf(local)} each of the ${hosts} hosts has ${counted(ssd.count, "drive")} of its own, while over a fabric they all share ${ssd.count * (target.count || 1)}.`;
+}
+
 function modelledCaveats(comparison: ModelledComparison): string[] {
-  const { results, ruledOut = [], baseline, shard, scenario } = comparison;
+  const { results, ruledOut = [], baseline, shard } = comparison;
   const where = (rows: Parameters<typeof pointsText>[0]): string =>
     pointsText(rows) && ` at ${pointsText(rows)}`;
   const collapsed = results.filter(({ collapse }) => collapse !== undefined);
@@ -26,10 +44,6 @@ function modelledCaveats(comparison: ModelledComparison): string[] {
   const neededBytes = Math.max(
     ...new Set(withoutPfc.map(({ findings }) => findings.bufferBytesForPfc ?? 0)),
   );
-  const local = results.filter(isLocal);
-  const { ssd, target } = scenario;
-  const hosts = hostCountOf(comparison);
-  const isUneven = hosts > 1 && ssd.profile !== "none" && local.length % results.length > 0;
   return [
     shard &&
       `This is only shard ${shard.index} of ${shard.count}. "nvmeof merge" joins the --json output of them all.`,
@@ -39,11 +53,10 @@ function modelledCaveats(comparison: ModelledComparison): string[] {
     ...groupedBy(collapsed, ({ label }) => label).map(
       (some) => `${some[0].label} completes no I/O${where(some)}: ${some[0].collapse!}.`,
     ),
-    failing.length > 0 && `I/Os failed on ${labelsOf(failing)}${where(failing)}.`,
+    failing.length > 0 && `I/Os failed on ${placesText(failing)}.`,
     withoutPfc.length > 0 &&
-      `PFC is off on ${labelsOf(withoutPfc)}${where(withoutPfc)}: a switch cannot hold what is on a link when it pauses the sender, so it drops frames under congestion. The path needs a buffer of ${bufferText(neededBytes)}.`,
-    isUneven &&
-      `On ${labelsOf(local)} each of the ${hosts} hosts has ${counted(ssd.count, "drive")} of its own, while over a fabric they all share ${ssd.count * (target.count || 1)}.`,
+      `PFC is off on ${placesText(withoutPfc)}: a switch cannot hold what is on a link when it pauses the sender, so it drops frames under congestion. The path needs a buffer of ${bufferText(neededBytes)}.`,
+    ownDrivesCaveat(comparison),
     ...(baseline ? baselineCaveats(baseline) : []),
   ].filter((line) => typeof line === "string");
 }
@@ -64,6 +77,8 @@ export function footnotesOf({ results }: ModelledComparison): string[] {
   return [
     uncalibrated.length > 0 &&
       `† Uncalibrated (${labelsOf(uncalibrated)}): not fitted to measurements of hardware.`,
+    results.some(({ evidence }) => evidence === "extrapolated") &&
+      "extrapolated: the transport is fitted to measurements, but none is like this result in what is named.",
     results.some(({ ios, tooFewSamples }) => ios > 0 && tooFewSamples.length > 0) &&
       "~ Too few I/Os stand behind this percentile; --ios asks for more.",
     results.some(({ bottleneck }) => bottleneck === "host-cpu") &&

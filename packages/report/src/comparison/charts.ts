@@ -1,6 +1,8 @@
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { fittingAxis, linearAxis, logAxis, namedAxis } from "./axis.js";
+import { type Budget, figuresIn } from "./budget-verdict.js";
+import { LEGS } from "./causes.js";
 import { type Contest, isModelled, isUncalibrated, markedLabel } from "./contests.js";
 import { type Markup, tag } from "./markup.js";
 import {
@@ -12,7 +14,6 @@ import {
   rowPlot,
   type Scale,
 } from "./plots.js";
-import { type Budget, figuresIn, LEGS } from "./tables.js";
 import { type Figure, FIGURE_NAMES, microseconds, number, pointText } from "./words.js";
 
 /** Okabe and Ito's, which the colour-blind can tell apart. */

@@ -47,3 +47,12 @@ export function hostCountOf({ scenario: { host, groups }, results }: ModelledCom
 /** A row that has no target, and so no fabric. */
 export const isLocal = ({ ios, cpuUsPerIo, breakdownUs }: ModelledRow): boolean =>
   ios > 0 && cpuUsPerIo.target === 0 && breakdownUs.network === 0;
+
+/** The fabrics that completed I/O, or the local rows if there is nothing else. */
+export function contendersIn({ rows }: Contest): ModelledRow[] {
+  return rows.filter((row) => row.ios > 0 && (!isLocal(row) || rows.every(isLocal)));
+}
+
+/** The simulation's budget ran out while the figures were still moving, so they may be far out. */
+export const isUnsettled = ({ ios, steady, endedBy }: ModelledRow): boolean =>
+  ios > 0 && !steady && endedBy === "budget";

@@ -4,8 +4,13 @@ import { oneLine } from "./words.js";
 
 type Cell = string | number | boolean | undefined;
 
-/** Nested keys are joined by dots, and lists of words by spaces. Stages are numbered, the start being 0. */
+/**
+ * Nested keys are joined by dots, and lists of words by spaces. Stages are numbered, the start being 0.
+ * An interval's ends have a column each.
+ */
 function cellsOf(value: unknown, key: string): [string, Cell][] {
+  if (Array.isArray(value) && key.startsWith("interval."))
+    return cellsOf({ low: value[0] as number, high: value[1] as number }, key);
   if (Array.isArray(value) && key !== "stages") return [[key, value.join(" ")]];
   if (value === null) return [[key, ""]];
   if (typeof value !== "object") return [[key, value as Cell]];

@@ -1,70 +1,43 @@
 import type { ModelledRow } from "@nvmeof/experiment";
-import { type Contest, isLocal, isUncalibrated } from "./contests.js";
-import { compact, mebibytes, microseconds, number } from "./words.js";
+import { type Gap, gapBetween } from "./doubt.js";
+import type { Measure } from "./measures.js";
 
-/** A lead that rests on an uncalibrated profile must be this many times the model's error. */
-const UNCALIBRATED_CAUTION = 2;
-/** From this size of I/O on, people think in bytes and not in I/Os. */
-const BULK_BYTES = 64 * 1024;
-
-/** What rows are ranked by. A higher score is better. */
-export interface Measure {
-  score(row: ModelledRow): number;
-  show(row: ModelledRow): string;
+/** A row, and how it stands against a better one. */
+export interface Placing extends Gap {
+  readonly row: ModelledRow;
+  readonly rival: ModelledRow;
 }
 
 export interface Ranking {
   readonly measure: Measure;
-  /** The best, and then the others that none clearly beats. */
-  readonly leaders: readonly ModelledRow[];
-  /** From the best to the worst. */
-  readonly behind: readonly ModelledRow[];
+  /** The row with the best figure. It has won only if none is `close`. */
+  readonly best: ModelledRow;
+  /** Those that no leader clearly beats, each against the best. They are leaders too. */
+  readonly close: readonly Placing[];
+  /** Each against the best leader that clearly beats it. Both lists start with their best. */
+  readonly behind: readonly Placing[];
 }
 
-const IOPS: Measure = { score: ({ iops }) => iops, show: ({ iops }) => `${compact(iops)} IOPS` };
-const BANDWIDTH: Measure = {
-  score: ({ bytesPerSecond }) => bytesPerSecond,
-  show: ({ bytesPerSecond }) => `${number(mebibytes(bytesPerSecond))} MiB/s`,
-};
-const LATENCY: Measure = {
-  score: ({ latencyUs }) => 1 / latencyUs.mean,
-  show: ({ latencyUs }) => `a mean of ${microseconds(latencyUs.mean)}`,
-};
-
-/** The least difference, as a share, that the model can tell between these rows. */
-export function resolutionFor(...rows: ModelledRow[]): number {
-  const error = Math.max(...rows.map(({ typicalError }) => typicalError));
-  return rows.some(isUncalibrated) ? UNCALIBRATED_CAUTION * error : error;
-}
-
-/** The fabrics that completed I/O, or the local rows if there is nothing else. */
-export function contendersIn({ rows }: Contest): ModelledRow[] {
-  return rows.filter((row) => row.ios > 0 && (!isLocal(row) || rows.every(isLocal)));
-}
-
+/** Takes at least one row. */
 export function rankBy(measure: Measure, rows: readonly ModelledRow[]): Ranking {
-  const sorted = rows.toSorted((a, b) => measure.score(b) - measure.score(a));
-  // Not only against the best: doubt about that one must not hide a gap between two others.
-  const isClose = (row: ModelledRow): boolean =>
-    rows.every(
-      (other) => measure.score(other) <= measure.score(row) * (1 + resolutionFor(other, row)),
-    );
-  return {
-    measure,
-    leaders: sorted.filter(isClose),
-    behind: sorted.filter((row) => !isClose(row)),
-  };
+  const [best, ...others] = rows.toSorted((a, b) => measure.score(b) - measure.score(a));
+  const close: Placing[] = [];
+  const behind: Placing[] = [];
+  for (const row of others) {
+    // Not only against the best: doubt about that one must not hide a gap between two others.
+    const placings = [best!, ...close.map((each) => each.row)].map((rival): Placing => ({
+      row,
+      rival,
+      ...gapBetween(measure, rival, row),
+    }));
+    const loss = placings.find(({ obstacle }) => !obstacle);
+    if (loss) behind.push(loss);
+    else close.push(placings[0]!);
+  }
+  return { measure, best: best!, close, behind };
 }
 
-/**
- * A rate limit makes throughput equal, and one I/O at a time on each host makes it a matter of
- * latency. `hosts` is the scenario's count, for a stored result that does not have its own.
- */
-export function rankingOf(contest: Contest, hosts: number): Ranking {
-  const rows = contendersIn(contest);
-  const isSerial = ({ iops, latencyUs, point, set, hosts: own }: ModelledRow): boolean =>
-    iops * latencyUs.mean < 1.5e6 * (own || Number({ ...point, ...set }["host.count"] ?? hosts));
-  if (rows.every((row) => row.bottleneck === "rate" || isSerial(row))) return rankBy(LATENCY, rows);
-  const isBulk = rows.some(({ bytesPerSecond, iops }) => bytesPerSecond > iops * (BULK_BYTES - 1));
-  return rankBy(isBulk ? BANDWIDTH : IOPS, rows);
-}
+export const leadersOf = ({ best, close }: Ranking): ModelledRow[] => [
+  best,
+  ...close.map(({ row }) => row),
+];

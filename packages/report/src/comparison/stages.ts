@@ -74,10 +74,12 @@ function outcomeOf(stage: Stage, row: ModelledRow): string {
       ? "it does not recover"
       : "it has not recovered by the next event";
   }
+  if (stage.iops === 0) return "no I/O completes";
   const share = shareOfStart(stage, row);
-  return share >= KEPT || Number.isNaN(share)
-    ? "the IOPS hold"
-    : `the IOPS fall to ${percent(share)}`;
+  if (!Number.isFinite(share)) return "I/Os complete";
+  const change = share < KEPT ? `fall to ${percent(share)}` : `rise to ${percent(share)}`;
+  const isSteady = stage.steady && row.stages![0]!.steady;
+  return `the IOPS ${share >= KEPT && share <= 1 / KEPT ? "hold" : change}${isSteady ? "" : " (not steady)"}`;
 }
 
 /** An I/O that is still waiting when its stage ends is counted, in full, in the stage where it ends. */
@@ -97,9 +99,11 @@ export function failureVerdictOn(contests: readonly Contest[]): string[] {
     ),
   );
   return groupedBy(failures, ({ stage, place }) => [place, stage.event]).map((alike) => {
-    const stalls = alike.map(
-      ({ row, place }) => `${duration(wholeStallOf(row.stages!, place))} on ${row.label}`,
-    );
+    const stalls = alike.map(({ row, stage, place }) => {
+      const seconds = wholeStallOf(row.stages!, place);
+      const until = seconds > stage.stallSeconds ? " (past the next event)" : "";
+      return `${duration(seconds)} on ${row.label}${until}`;
+    });
     const outcomes = groupedBy(alike, ({ row, stage }) => outcomeOf(stage, row)).map(
       (some) =>
         `${outcomeOf(some[0].stage, some[0].row)} on ${listed(some.map(({ row }) => row.label))}`,

@@ -3,9 +3,11 @@ import type { ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { baselineTable } from "./baseline-text.js";
+import { budgetVerdictsText } from "./budget-text.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { caveatsOf, footnotesOf } from "./caveats.js";
-import { contestsByJob, hostCountOf } from "./contests.js";
+import { contestsByJob, hostCountOf, isUnsettled } from "./contests.js";
+import { needsOf, remarksOn } from "./remarks.js";
 import { failureVerdictOn, stagesTable } from "./stages.js";
 import {
   budgetTable,
@@ -17,8 +19,9 @@ import {
   networkTable,
   type Table,
 } from "./tables.js";
-import { needsOf, verdictOn } from "./verdict.js";
-import { number } from "./words.js";
+import { verdictOn } from "./verdict.js";
+import { verdictsText } from "./verdict-text.js";
+import { labelsOf, number } from "./words.js";
 
 /** All that a report says, in plain text, before it takes the form of a terminal or a page. */
 export interface Summary {
@@ -81,6 +84,15 @@ function headingOf(comparison: ModelledComparison): string {
   return `Modelled, not measured: ${hardware.join(", ")}; seed ${seed}.`;
 }
 
+/** What must be read before any figure. */
+function warningsOf({ results }: ModelledComparison): string[] {
+  const unsettled = results.filter(isUnsettled);
+  return [
+    unsettled.length > 0 &&
+      `Not settled: the simulation's budget ran out on ${labelsOf(unsettled)}, so figures with a * may be far out, and rank nothing.`,
+  ].filter((line) => line !== false);
+}
+
 function verdictsOf({
   results,
   scenario,
@@ -93,9 +105,15 @@ function verdictsOf({
   const verdicts = jobs.map((contests) => ({
     subject: contests[0]!.job,
     sentences: [
-      ...verdictOn(contests, scenario.host.count),
+      ...verdictsText(contests.map((contest) => verdictOn(contest, scenario.host.count))),
+      ...remarksOn(contests),
       ...failureVerdictOn(contests),
-      ...(budgetUs ? budgetVerdictOn(contests, budgetUs) : []),
+      ...(budgetUs
+        ? budgetVerdictsText(
+            contests.map((contest) => budgetVerdictOn(contest, budgetUs)),
+            budgetUs,
+          )
+        : []),
     ],
   }));
   return [...verdicts, { subject: "The network", sentences: needsOf(results) }].filter(
@@ -134,7 +152,7 @@ export function summaryOf(comparison: Comparison): Summary {
     baseline && baselineTable(baseline),
   ];
   return {
-    heading: mark + headingOf(comparison),
+    heading: mark + [...warningsOf(comparison), headingOf(comparison)].join(" "),
     tables: tables.filter((table) => table !== undefined),
     details: details.filter((table) => table !== undefined),
     // The transport that would have won may be one that never ran.

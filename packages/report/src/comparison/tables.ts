@@ -1,6 +1,9 @@
-import type { ComparisonRow, ModelledComparison, ModelledRow } from "@nvmeof/experiment";
+import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { formatSize } from "@nvmeof/wire";
-import { type Contest, markedLabel } from "./contests.js";
+import { budgetText } from "./budget-text.js";
+import { type Budget, figuresIn } from "./budget-verdict.js";
+import { LEGS } from "./causes.js";
+import { type Contest, isUnsettled, markedLabel } from "./contests.js";
 import {
   duration,
   type Figure,
@@ -10,6 +13,9 @@ import {
   percent,
   signed,
 } from "./words.js";
+
+/** An interval that reaches no further than this share from its figure is not worth a column. */
+const NOTABLE_SWING = 0.05;
 
 /** Plain text, which each format escapes in its own way. */
 export interface Table {
@@ -71,11 +77,22 @@ const count = <Row>(heading: string, of: (row: Row) => number): Column<Row> => (
   cell: (row) => (of(row) > 0 ? number(of(row)) : ""),
 });
 
-const HEADLINE: Column<ComparisonRow>[] = [
-  { heading: "IOPS", cell: ({ iops }) => number(iops) },
-  { heading: "MiB/s", cell: ({ bytesPerSecond }) => number(mebibytes(bytesPerSecond)) },
-  latency("mean"),
-  latency("p99"),
+const commit = (name: Figure): Column<ModelledRow> => ({
+  heading: `commit ${FIGURE_NAMES[name]} us`,
+  cell: ({ commitLatencyUs }) => (commitLatencyUs ? number(commitLatencyUs[name], 1) : ""),
+});
+
+function intervalText(value: number, range: readonly number[] = [], decimals = 0): string {
+  const isWide = range.some((end) => Math.abs(end - value) > NOTABLE_SWING * value);
+  return isWide ? range.map((end) => number(end, decimals)).join(" to ") : "";
+}
+
+const IOPS: Column<ComparisonRow> = { heading: "IOPS", cell: ({ iops }) => number(iops) };
+const MIBPS: Column<ComparisonRow> = {
+  heading: "MiB/s",
+  cell: ({ bytesPerSecond }) => number(mebibytes(bytesPerSecond)),
+};
+const BESIDE: Column<ComparisonRow>[] = [
   figure("of pcie", (row, baseline) => (baseline ? percent(row.iops / baseline.iops) : "")),
   figure("added us", (row, baseline) =>
     baseline ? signed(row.latencyUs.mean - baseline.latencyUs.mean, 1) : "",
@@ -85,29 +102,35 @@ const HEADLINE: Column<ComparisonRow>[] = [
 ];
 
 export const measuredTable = (contests: readonly Contest<ComparisonRow>[]): Table =>
-  tableOf(contests, HEADLINE);
+  tableOf(contests, [IOPS, MIBPS, latency("mean"), latency("p99"), ...BESIDE]);
 
 export const modelledTable = (contests: readonly Contest[]): Table =>
   tableOf<ModelledRow>(
     contests,
     [
-      ...HEADLINE,
+      { ...IOPS, cell: (row) => `${number(row.iops)}${isUnsettled(row) ? " *" : ""}` },
+      figure("IOPS, other seeds", ({ iops, interval }) => intervalText(iops, interval?.iops)),
+      count("offered", ({ fallsBehind, offeredIops }) => (fallsBehind ? offeredIops! : 0)),
+      MIBPS,
+      latency("mean"),
+      // With a fixed depth, the two intervals say the same.
+      figure("mean, other seeds", ({ iops, latencyUs: { mean }, interval }) =>
+        intervalText(iops, interval?.iops) ? "" : intervalText(mean, interval?.meanUs, 1),
+      ),
+      latency("p99"),
+      commit("mean"),
+      ...BESIDE,
       figure("CPU us", ({ cpuUsPerIo: { host, target } }) => number(host + target, 1)),
       {
         heading: "bottleneck",
         isText: true,
         cell: ({ bottleneck, collapse }) => (collapse === undefined ? bottleneck : "no progress"),
       },
-      {
-        heading: "evidence",
-        isText: true,
-        cell: ({ evidence }) => evidence,
-      },
+      { heading: "evidence", isText: true, cell: ({ evidence }) => evidence },
+      { heading: "in", isText: true, cell: ({ extrapolatedIn = [] }) => extrapolatedIn.join(", ") },
     ],
     ({ label }) => label,
   );
-
-export const LEGS = ["host", "network", "target", "ssd"] as const;
 
 export const costsTable = (contests: readonly Contest[]): Table => ({
   caption: "Where an I/O's time goes, queueing included, and the CPU that it costs, in us",
@@ -167,9 +190,12 @@ const TROUBLES = {
 
 /** Undefined if the network had a quiet time. */
 export function networkTable(contests: readonly Contest[]): Table | undefined {
-  const columns = Object.entries(TROUBLES).map(([key, heading]) =>
-    count<ModelledRow>(heading, ({ counters }) => counters[key as keyof typeof TROUBLES]),
-  );
+  const columns = [
+    ...Object.entries(TROUBLES).map(([key, heading]) =>
+      count<ModelledRow>(heading, ({ counters }) => counters[key as keyof typeof TROUBLES]),
+    ),
+    count<ModelledRow>("stalled I/Os", ({ stalls }) => stalls?.ios ?? 0),
+  ];
   const troubled = contests
     .map((contest) => ({
       ...contest,
@@ -212,21 +238,16 @@ export function findingsTable(candidates: readonly (readonly ModelledRow[])[]): 
   return { caption: "What the hardware must hold", columns, blocks: [rows], sharedCells: 0 };
 }
 
-export type Budget = NonNullable<ModelledComparison["budgetUs"]>;
-
-export const figuresIn = (budget: Budget): Figure[] =>
-  (Object.keys(FIGURE_NAMES) as Figure[]).filter((name) => budget[name] !== undefined);
-
-export const budgetText = (budget: Budget): string =>
-  figuresIn(budget)
-    .map((name) => `${FIGURE_NAMES[name]} of ${budget[name]!.toLocaleString("en-US")} us`)
-    .join(" and ");
-
 export const budgetTable = (contests: readonly Contest[], budget: Budget): Table => ({
   caption: `Against the budget, a ${budgetText(budget)}${contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? ", before the first event" : ""}`,
   ...tableOf<ModelledRow>(contests, [
     ...figuresIn(budget).map(latency),
-    { heading: "as given", isText: true, cell: (row) => (row.budget?.met ? "meets" : "misses") },
+    ...figuresIn(budget).map(commit),
+    {
+      heading: "as given",
+      isText: true,
+      cell: (row) => (isUnsettled(row) ? "not settled" : row.budget?.met ? "meets" : "misses"),
+    },
     { heading: "most IOPS within it", cell: (row) => number(row.budget?.maxIops ?? 0) },
     {
       heading: "reached at",

@@ -1,14 +1,23 @@
 import type { ComparisonRow } from "@nvmeof/experiment";
+import { groupedBy } from "@nvmeof/wire";
 
-export const number = (value: number, decimals = 0): string =>
-  value.toLocaleString("en-US", {
+// Making a format takes far longer than using it, and a sweep's tables have a great many figures.
+const FIXED: Intl.NumberFormat[] = [];
+const COMPACT = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 3,
+});
+
+export function number(value: number, decimals = 0): string {
+  FIXED[decimals] ??= new Intl.NumberFormat("en-US", {
     minimumFractionDigits: decimals,
     maximumFractionDigits: decimals,
   });
+  return FIXED[decimals].format(value);
+}
 
 /** As precisely as a model can mean it. */
-export const compact = (value: number): string =>
-  value.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+export const compact = (value: number): string => COMPACT.format(value);
 
 export const percent = (share: number): string =>
   `${number(share * 100, share > 0 && share < 0.0095 ? 1 : 0)}%`;
@@ -47,6 +56,14 @@ export function pointsText(places: readonly Pick<ComparisonRow, "point">[]): str
   const texts = [...new Set(places.map(({ point }) => pointText(point)))];
   const more = texts.length - MAX_POINTS_NAMED;
   return listed(more > 1 ? [...texts.slice(0, MAX_POINTS_NAMED), `${more} more points`] : texts);
+}
+
+/** Names each candidate with its own points, so that none is said to be where it is not. */
+export function placesText(rows: readonly Pick<ComparisonRow, "label" | "point">[]): string {
+  const candidates = groupedBy(rows, ({ label }) => label);
+  return groupedBy(candidates, (own) => [...new Set(own.map(({ point }) => pointText(point)))])
+    .map((alike) => [labelsOf(alike.flat()), pointsText(alike[0])].filter(Boolean).join(" at "))
+    .join(", and ");
 }
 
 export const FIGURE_NAMES = { mean: "mean", p50: "p50", p99: "p99", p999: "p99.9" } as const;

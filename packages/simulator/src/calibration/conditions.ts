@@ -2,7 +2,7 @@
 
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { Direction, directionsOf } from "@nvmeof/workload";
-import { ETHERNET } from "../profiles.js";
+import { ETHERNET, FIBRE } from "../profiles.js";
 import type { GroupOutcome } from "../simulate.js";
 import { depthOf, type Simulation, topologyFor } from "../simulation.js";
 import { singleJob } from "../single-job.js";
@@ -52,10 +52,11 @@ function settingOf(simulation: Simulation): Setting {
     topology.links
       .filter(({ ends }) => ends.some((end) => isPort(end) && isHost(end.machine) === atHosts))
       .map(({ rates }) => rates[medium].gbps);
+  const delayMetres = ((path.delayUs ?? 0) * NS_PER_US) / (2 * FIBRE.nsPerMetre);
   const setting = {
     hostsGbps: ratesAt(true),
     targetsGbps: ratesAt(false),
-    metres: Math.max(longestMetresOf(topology), mirror?.metres ?? 0),
+    metres: Math.max(longestMetresOf(topology) + delayMetres, mirror?.metres ?? 0),
     hosts: topology.hosts.length,
     loss: Math.max(path.loss, ...Object.values(links).map(({ loss = 0 }) => loss)),
   };
@@ -63,7 +64,7 @@ function settingOf(simulation: Simulation): Setting {
   return setting;
 }
 
-/** What happened in the result counts, and not what could have: a loss that never came is none. */
+/** Sizes, depth and congestion are as they happened, whatever the job asked for. */
 export function conditionsOfResult(simulation: Simulation, outcome: GroupOutcome): Conditions {
   const { directions, meanInFlight, hosts, counters, stages = [] } = outcome;
   const { frames, drops, pauseFrames, ecnMarks } = counters;
@@ -77,7 +78,6 @@ export function conditionsOfResult(simulation: Simulation, outcome: GroupOutcome
   );
   return {
     ...setting,
-    loss: drops > 0 || outcome.ios === 0 ? setting.loss : 0,
     ioBytes: new Map(sizes),
     depth: Math.max(meanInFlight / (hosts || 1), 1),
     isCongested: overflows || sharesLinks || pauseFrames + ecnMarks > CONGESTED_FRAMES * frames,

@@ -11,6 +11,8 @@ import type { Simulation } from "../simulation.js";
  * its time in the network is light, bits on the wire, queues and recovery from loss.
  */
 const ADAPTERS_NS = 6000;
+/** With I/Os this large, what fills in an adapter is its PCIe slot, whose rate is known. */
+const SLOT_BOUND_BYTES = 32 * 1024;
 /** Hardware that idles for this share of the time or more does not set the pace. */
 const SLACK = 0.15;
 
@@ -37,25 +39,29 @@ function shareOfLatency({ scenario }: Simulation, outcome: GroupOutcome): number
  * control decide the rest.
  */
 export function transportShareOf(simulation: Simulation, outcome: GroupOutcome): number {
-  const { ios, bottleneck, utilisation } = outcome;
+  const { ios, directions, bottleneck, utilisation } = outcome;
   if (ios === 0) return 0;
   const share = shareOfLatency(simulation, outcome);
+  const bytes = directions.reduce((sum, each) => sum + each.bytes, 0);
+  const behindDevice = (device: "ssd" | "link" | "adapter"): number => {
+    // Time that is saved on the way to a full device is only spent in its queue.
+    const felt = share * (1 - fullnessOf(utilisation[device]));
+    // Beside a core that is full too, higher costs would show and lower ones would not.
+    const cpu = fullnessOf(Math.max(utilisation["host-cpu"], utilisation["target-cpu"]));
+    return Math.max(felt, cpu / 2);
+  };
   switch (bottleneck) {
     case "host-cpu":
     case "target-cpu":
-    case "adapter":
       return 1;
+    case "adapter":
+      return bytes / ios < SLOT_BOUND_BYTES ? 1 : behindDevice(bottleneck);
+    case "ssd":
+    case "link":
+      return behindDevice(bottleneck);
     case "queue-depth":
     case "rate":
       return share;
-    case "ssd":
-    case "link": {
-      // Time that is saved on the way to a full device is only spent in its queue.
-      const felt = share * (1 - fullnessOf(utilisation[bottleneck]));
-      // Beside a core that is full too, higher costs would show and lower ones would not.
-      const cpu = fullnessOf(Math.max(utilisation["host-cpu"], utilisation["target-cpu"]));
-      return Math.max(felt, cpu / 2);
-    }
     // A sender that is held up waits in its machine, but not for the CPU.
     case "credits":
     case "pauses":

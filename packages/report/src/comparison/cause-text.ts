@@ -1,0 +1,63 @@
+/** A row's limit, and the cause of its loss, as clauses. */
+
+import type { ModelledRow } from "@nvmeof/experiment";
+import { inFlightOf } from "./measures.js";
+import type { Loss } from "./verdict.js";
+import { compact, listed, microseconds, number, percent } from "./words.js";
+
+const LIMITS: Partial<Record<ModelledRow["bottleneck"], string>> = {
+  "host-cpu": "a core in the host is saturated",
+  "target-cpu": "a core in the target is saturated",
+  adapter: "an adapter is at its limit",
+  link: "a link is full",
+  ssd: "the drive is the limit",
+  credits: "senders wait for credits or a window",
+  pauses: "PFC pauses a link",
+  loss: "senders are recovering from loss or congestion",
+};
+
+/** Undefined if only the job's own depth or rate limits it. */
+export function limitText({ bottleneck, bottleneckAt, findings }: ModelledRow): string | undefined {
+  const { creditsToFillLink, spareCredits } = findings;
+  if (bottleneck === "credits" && creditsToFillLink) {
+    return spareCredits === undefined
+      ? `senders wait for credits, of which ${number(creditsToFillLink)} would fill the link`
+      : "senders wait for credits, which congestion further on holds up";
+  }
+  const isPlaced = (bottleneck === "link" || bottleneck === "pauses") && bottleneckAt;
+  return isPlaced ? `${LIMITS[bottleneck]!} (${bottleneckAt})` : LIMITS[bottleneck];
+}
+
+/** Undefined if the figures show no cause. `namesRival`: the reader could not tell who it is. */
+export function causeText({ row, rival, cause }: Loss, namesRival: boolean): string | undefined {
+  const than = namesRival ? ` than on ${rival.label}` : "";
+  const shared = `${LIMITS[row.bottleneck]!}, as on ${rival.label}`;
+  switch (cause.kind) {
+    case "limit":
+      return limitText(row);
+    case "more-cpu": {
+      const [own, other] = [row, rival].map((each) => microseconds(each.cpuUsPerIo[cause.side]));
+      return `${shared}, but an I/O costs the ${cause.side} ${own!} of CPU against ${other!}`;
+    }
+    case "more-repeats":
+      return `${shared}, but ${percent(cause.share)} of the frames are repeats`;
+    case "same-limit":
+      return `${limitText(row)!}; ${rival.label} has the same bottleneck, at a higher throughput`;
+    case "lower-rate":
+      return "its rate limit asks for no more";
+    case "smaller":
+      return `its I/Os are smaller${than}`;
+    case "shallower":
+      return `the I/Os in flight average ${compact(inFlightOf(row))}, against ${compact(inFlightOf(rival))} on ${rival.label}`;
+    case "slower": {
+      const parts = cause.legs.map(
+        ({ leg, us }) => `${microseconds(us)} more in the ${leg === "ssd" ? "drive" : leg}`,
+      );
+      return `an I/O spends ${listed(parts)}${than}`;
+    }
+    case "slower-flushes":
+      return `its flushes take longer${than}`;
+    case "unknown":
+      return undefined;
+  }
+}

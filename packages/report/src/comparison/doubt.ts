@@ -1,0 +1,67 @@
+/** Whether the model can tell two figures apart, and if it cannot, why. */
+
+import type { ModelledRow } from "@nvmeof/experiment";
+import { isUncalibrated } from "./contests.js";
+import { leadOf, type Measure } from "./measures.js";
+
+/** A cost that nobody measured may be out by as much as it is. */
+const ASSUMED_ERROR = 1;
+/** A stored result does not say what its transport decides, so the whole of it is doubted. */
+const STORED_CAUTION = 2;
+
+/** What keeps a gap from counting: the luck of the seed, an assumed cost, or the model's error. */
+export type Obstacle = "seed" | "assumption" | "error";
+
+export interface Gap {
+  /** How many times better the better row is, less 1. */
+  readonly lead: number;
+  /** What the two transports' errors come to, in the same terms. */
+  readonly doubt: number;
+  /** Absent if the lead counts. */
+  readonly obstacle?: Obstacle;
+}
+
+/** How far the model may have a figure wrong, as a share of it, if the transport decides `share`. */
+export function errorOf(row: ModelledRow, share: number | undefined): number {
+  const { typicalError, errorOfItsPart = typicalError, bottleneck } = row;
+  if (share === undefined) return typicalError;
+  const ofCosts = share * errorOfItsPart;
+  // Recovery and pausing are the transport's own behaviour, and then set the whole of the result.
+  const isReacting = bottleneck === "loss" || bottleneck === "pauses";
+  return isReacting ? Math.max(ofCosts, typicalError) : ofCosts;
+}
+
+/** The same, but with an uncalibrated transport's costs taken for the assumptions that they are. */
+export function widestErrorOf(row: ModelledRow, share: number | undefined): number {
+  const error = errorOf(row, share);
+  if (!isUncalibrated(row)) return error;
+  return share === undefined ? STORED_CAUTION * error : Math.max(error, share * ASSUMED_ERROR);
+}
+
+/** The part of a lead that is there only because the worse row's CPU and adapters cost more. */
+function leadInCostsOf(measure: Measure, better: ModelledRow, worse: ModelledRow): number {
+  const shareOf = (row: ModelledRow): number =>
+    measure.share(row) ?? Number(row.bottleneck.endsWith("-cpu"));
+  return Math.max(shareOf(worse) * (1 + leadOf(measure, better, worse)) - shareOf(better), 0);
+}
+
+export function gapBetween(measure: Measure, better: ModelledRow, worse: ModelledRow): Gap {
+  const pair = [better, worse];
+  // The two transports' errors are independent, so they add as squares.
+  const combined = (of: typeof errorOf): number =>
+    Math.hypot(...pair.map((row) => of(row, measure.share(row))));
+  const gap = { lead: leadOf(measure, better, worse), doubt: combined(errorOf) };
+  const [lowest] = measure.swing(better);
+  const [, highest] = measure.swing(worse);
+  if ((1 + gap.lead) * lowest <= highest) return { ...gap, obstacle: "seed" };
+
+  const isWithinError = gap.lead <= gap.doubt;
+  // Two candidates on one transport share its assumptions, so those cannot be what parts them.
+  if (pair.some(isUncalibrated) && better.transport !== worse.transport) {
+    const inCosts = leadInCostsOf(measure, better, worse);
+    const survives = gap.lead - inCosts > combined(widestErrorOf);
+    if (!survives && (!isWithinError || inCosts > gap.lead / 2))
+      return { ...gap, obstacle: "assumption" };
+  }
+  return isWithinError ? { ...gap, obstacle: "error" } : gap;
+}

@@ -1,0 +1,86 @@
+/** What a reader should know of a job's rows, whoever wins. */
+
+import type { ModelledRow } from "@nvmeof/experiment";
+import { groupedBy } from "@nvmeof/wire";
+import { type Contest, isLocal, isUnsettled } from "./contests.js";
+import { compact, duration, labelsOf, listed, microseconds, number, placesText } from "./words.js";
+
+function commitsText(rows: readonly ModelledRow[]): string[] {
+  const means = rows.flatMap(({ label, commitLatencyUs }) =>
+    commitLatencyUs ? `${microseconds(commitLatencyUs.mean)} on ${label}` : [],
+  );
+  return means.length > 0
+    ? [`A commit, which is a write and its flush, takes a mean of ${listed(means)}.`]
+    : [];
+}
+
+function shortfallsText(rows: readonly ModelledRow[]): string[] {
+  return groupedBy(rows, ({ offeredIops }) => compact(offeredIops!)).map((alike) => {
+    // Rounded down, so that a shortfall never reads as 100%.
+    const shares = alike.map(
+      ({ label, iops, offeredIops }) =>
+        `${label} carries ${Math.floor((100 * iops) / offeredIops!)}% of it`,
+    );
+    return `The offered load of ${compact(alike[0].offeredIops!)} IOPS is not met: ${listed(shares)}.`;
+  });
+}
+
+const stallOf = ({ stalls }: ModelledRow): number => stalls!.typicalUs / 1e6;
+
+const stallText = (row: ModelledRow): string =>
+  `On ${row.label}, some I/Os stall for ${duration(stallOf(row))}: ${number(row.stalls!.ios)} of ${number(row.ios)} waited for a timeout after a loss.`;
+
+function sweptStallsText(rows: readonly ModelledRow[]): string[] {
+  return groupedBy(rows, ({ label }) => label).map((own) => {
+    const seconds = own.map(stallOf).sort((a, b) => a - b);
+    const span = [...new Set([seconds[0]!, seconds.at(-1)!].map(duration))].join(" to ");
+    return `On ${placesText(own)}, some I/Os stall for ${span}, waiting for a timeout after a loss.`;
+  });
+}
+
+function extrapolationsText(rows: readonly ModelledRow[], isSweep: boolean): string[] {
+  const beyond = rows.filter(({ evidence }) => evidence === "extrapolated");
+  const candidates = groupedBy(beyond, ({ label }) => label).map((own) => ({
+    label: own[0].label,
+    gaps: listed([...new Set(own.flatMap(({ extrapolatedIn = [] }) => extrapolatedIn))]),
+  }));
+  const clauses = groupedBy(candidates, ({ gaps }) => gaps).map(
+    (alike) => `${labelsOf(alike)} in ${alike[0].gaps}`,
+  );
+  const where = isSweep ? ", at one point or more" : "";
+  return clauses.length > 0
+    ? [`Extrapolated beyond the model's measurements${where}: ${clauses.join("; ")}.`]
+    : [];
+}
+
+/** Takes a job's contest at each point. */
+export function remarksOn(contests: readonly Contest[]): string[] {
+  const rows = contests.flatMap((contest) => contest.rows);
+  const short = rows.filter(({ fallsBehind }) => fallsBehind);
+  const stalled = rows.filter(({ stalls }) => stalls);
+  if (contests.length === 1) {
+    return [
+      ...shortfallsText(short),
+      ...stalled.map(stallText),
+      ...commitsText(rows.filter((row) => !isUnsettled(row))),
+      ...extrapolationsText(rows, false),
+    ];
+  }
+  return [
+    ...(short.length > 0 ? [`The offered load is not met on ${placesText(short)}.`] : []),
+    ...sweptStallsText(stalled),
+    ...extrapolationsText(rows, true),
+  ];
+}
+
+/** What each fabric asks of the network. */
+export function needsOf(results: readonly ModelledRow[]): string[] {
+  const fabrics = groupedBy(
+    results.filter((row) => !isLocal(row)),
+    ({ needs }) => needs,
+  );
+  return fabrics.map((rows) => {
+    const isOne = rows.every(({ label }) => label === rows[0].label);
+    return `${labelsOf(rows)} ${isOne ? "needs" : "need"} ${rows[0].needs}.`;
+  });
+}

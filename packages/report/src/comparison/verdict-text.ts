@@ -1,0 +1,238 @@
+/** Verdicts in words: who wins, why, at what cost, and what cannot be told. */
+
+import type { ModelledRow } from "@nvmeof/experiment";
+import { groupedBy } from "@nvmeof/wire";
+import { causeText, limitText } from "./cause-text.js";
+import { type Contest, contendersIn, isLocal, isUncalibrated, isUnsettled } from "./contests.js";
+import { leadOf, type Measure } from "./measures.js";
+import { leadersOf, type Placing, type Ranking } from "./ranking.js";
+import type { Ranked, Verdict } from "./verdict.js";
+import {
+  compact,
+  duration,
+  labelsOf,
+  listed,
+  mebibytes,
+  microseconds,
+  number,
+  percent,
+  pointsText,
+  pointText,
+} from "./words.js";
+
+/** CPU costs that differ by less than this factor are not worth a sentence. */
+const NOTABLE_CPU = 1.25;
+
+const FIGURES: Readonly<Record<Measure["name"], (score: number) => string>> = {
+  iops: (score) => `${compact(score)} IOPS`,
+  "max-iops": (score) => `${compact(score)} IOPS`,
+  bandwidth: (score) => `${number(mebibytes(score))} MiB/s`,
+  latency: (score) => `a mean of ${microseconds(1 / score)}`,
+  commit: (score) => `a mean commit of ${microseconds(1 / score)}`,
+};
+
+export const figureText = (measure: Measure, row: ModelledRow): string =>
+  FIGURES[measure.name](measure.score(row));
+
+const named = (row: ModelledRow): string =>
+  isUncalibrated(row) ? `${row.label} (uncalibrated)` : row.label;
+
+export const assumedText = (rows: readonly ModelledRow[]): string =>
+  `costs that are assumed for ${labelsOf(rows.filter(isUncalibrated))}, not measured`;
+
+/** Why the best row has not beaten those that are close to it. */
+export function obstaclesText({ best, close }: Ranking): string {
+  const clauseOn = (alike: readonly Placing[]): string => {
+    const rows = alike.map(({ row }) => row);
+    const gap = `the gap from ${best.label} to ${labelsOf(rows)}`;
+    const { obstacle, lead, doubt } = alike.at(-1)!;
+    if (obstacle === "seed") return `${gap} is within what another seed could change`;
+    if (obstacle === "assumption") return `${gap} rests on ${assumedText([best, ...rows])}`;
+    const size = `${alike.length > 1 ? "up to " : ""}${percent(lead)}`;
+    return `${gap}, ${size}, is within the model's error of ${percent(doubt)} here`;
+  };
+  return groupedBy(close, ({ obstacle }) => obstacle)
+    .map(clauseOn)
+    .join("; ");
+}
+
+/** `rows` are the leaders. A gap that only an assumption makes may be wide, and so is not called close. */
+export function tieText({ measure, close, behind }: Ranking, rows: readonly ModelledRow[]): string {
+  const who = labelsOf(rows);
+  // An uncalibrated row may be unbeaten, and yet have a worse figure than one that is beaten.
+  const areAhead = behind.length > 0 && leadOf(measure, close.at(-1)!.row, behind[0]!.row) >= 0;
+  if (close.some(({ obstacle }) => obstacle === "assumption"))
+    return areAhead ? `${who} lead, with no winner among them` : `${who} cannot be ranked`;
+  return `${who}${areAhead ? " lead, and" : ""} are too close to call`;
+}
+
+/** A fabric that completes no I/O has lost, though it is not ranked. */
+const hasRivals = ({ contest, behind }: Verdict & Ranked): boolean =>
+  behind.length > 0 || contest.rows.some(({ ios }) => ios === 0);
+
+function leadText(verdict: Verdict & Ranked): string[] {
+  const { measure, best, close } = verdict;
+  const limit = limitText(best);
+  if (close.length === 0) {
+    const verb = hasRivals(verdict) ? "wins, with" : "gives";
+    const figure = figureText(measure, best);
+    return [`${named(best)} ${verb} ${figure}${limit ? `, at which ${limit}` : ""}.`];
+  }
+  const leaders = leadersOf(verdict);
+  const [first, last] = [best, leaders.at(-1)!].map(
+    (row) => `${figureText(measure, row)} on ${named(row)}`,
+  );
+  const figures = leaders.length > 2 ? `from ${first!} to ${last!}` : `${first!}, and ${last!}`;
+  const isShared = limit && leaders.every((row) => limitText(row) === limit);
+  const why = obstaclesText(verdict).replace(/^t/, "T");
+  return [
+    `${tieText(verdict, leaders)}: ${figures}. ${why}.`,
+    ...(isShared ? [`On each, ${limit}.`] : []),
+  ];
+}
+
+function lossesText({ measure, best, close, behind }: Ranked): string[] {
+  const reasons = new Map(behind.map((loss) => [loss, causeText(loss, close.length > 0)]));
+  const sentences = groupedBy(behind, (loss) => reasons.get(loss) ?? "").map((alike, index) => {
+    const figures = (link: string): string =>
+      listed(alike.map(({ row }) => `${named(row)} ${link} ${figureText(measure, row)}`));
+    const who =
+      index > 0 ? figures("gives") : `Behind ${alike.length > 1 ? "are" : "is"} ${figures("at")}`;
+    const reason = reasons.get(alike[0]);
+    return reason ? `${who}: ${reason}.` : `${who}.`;
+  });
+  const slight = behind.filter(({ isSlight }) => isSlight).map(({ row }) => row);
+  if (slight.length === 0) return sentences;
+  const lead = `${slight.length > 1 ? "up to " : ""}${percent(leadOf(measure, best, slight.at(-1)!))}`;
+  return [...sentences, `The lead over ${labelsOf(slight)}, ${lead}, is too small to matter.`];
+}
+
+function completionsText(contest: Contest): string[] {
+  const ends = contendersIn(contest).flatMap(({ label, completionSeconds: seconds }) =>
+    seconds ? `${duration(seconds)} on ${label}` : [],
+  );
+  return ends.length > 0 ? [`The job is done in ${listed(ends)}.`] : [];
+}
+
+function againstLocalText({ baseline }: Contest, best: ModelledRow): string[] {
+  if (!baseline || isUnsettled(baseline) || isLocal(best)) return [];
+  const added = best.latencyUs.mean - baseline.latencyUs.mean;
+  const latency = `${added < 0 ? "saves" : "adds"} ${microseconds(Math.abs(added))}`;
+  const share = percent(best.iops / baseline.iops);
+  return [`Against ${baseline.label}, ${named(best)} ${latency} and gives ${share} of the IOPS.`];
+}
+
+/** Only among calibrated rows, as the others' CPU costs are borrowed. */
+function cpuText(contest: Contest): string[] {
+  const cpuOf = ({ cpuUsPerIo }: ModelledRow): number => cpuUsPerIo.host + cpuUsPerIo.target;
+  const byCpu = contendersIn(contest)
+    .filter((row) => !isUncalibrated(row))
+    .sort((a, b) => cpuOf(a) - cpuOf(b));
+  const [least, most] = [byCpu[0], byCpu.at(-1)];
+  if (!least || !most || cpuOf(most) <= NOTABLE_CPU * cpuOf(least)) return [];
+  const [low, high] = [least, most].map((row) => `${microseconds(cpuOf(row))} on ${row.label}`);
+  return [`The CPU for an I/O is ${low!}, against ${high!}.`];
+}
+
+const unsettledText = (rows: readonly ModelledRow[]): string =>
+  `${labelsOf(rows)} did not settle within the simulation's budget, so nothing is ranked`;
+
+function contestText(verdict: Verdict): string[] {
+  const { contest } = verdict;
+  switch (verdict.kind) {
+    case "no-progress":
+      return [];
+    case "unsettled":
+      return [
+        `${unsettledText(verdict.rows)}. --ios asks for a longer run.`,
+        ...verdict.rows.flatMap((row) =>
+          limitText(row) ? `So far on ${row.label}, ${limitText(row)!}.` : [],
+        ),
+      ];
+    case "drive-bound": {
+      const { measure, best, rows } = verdict;
+      const isAll = rows.length === contest.rows.length;
+      return [
+        `The drive limits every ${isAll ? "row" : "fabric"}, at about ${figureText(measure, best)}, so the transport hardly matters here. More or faster drives (ssd.count, ssd.profile) would tell the fabrics apart.`,
+        ...completionsText(contest),
+        ...(isAll ? [] : againstLocalText(contest, best)),
+        ...cpuText(contest),
+      ];
+    }
+    case "ranked":
+      return [
+        ...leadText(verdict),
+        ...lossesText(verdict),
+        ...completionsText(contest),
+        ...againstLocalText(contest, verdict.best),
+        ...cpuText(contest),
+      ];
+  }
+}
+
+/** With no figure in it, so that the points of a sweep that end alike can share it. */
+function outcomeText(verdict: Verdict): string {
+  switch (verdict.kind) {
+    case "no-progress":
+      return "no fabric makes progress";
+    case "unsettled":
+      return unsettledText(verdict.rows);
+    case "drive-bound":
+      return "the drive limits every fabric, so the transport hardly matters";
+    case "ranked": {
+      const { contest, best, close, behind } = verdict;
+      if (close.length === 0) {
+        if (!hasRivals(verdict)) return `only ${named(best)} takes part`;
+        return `${named(best)} wins${behind[0]?.isSlight ? ", by too little to matter" : ""}`;
+      }
+      const leaders = leadersOf(verdict);
+      const inOrder = contest.rows.filter((row) => leaders.includes(row));
+      const assumed = close
+        .filter(({ obstacle }) => obstacle === "assumption")
+        .flatMap(({ row, rival }) => [row, rival]);
+      const resting = inOrder.filter((row) => assumed.includes(row));
+      const why = resting.length > 0 ? `, as a gap rests on ${assumedText(resting)}` : "";
+      return tieText(verdict, inOrder) + why;
+    }
+  }
+}
+
+/** What the sweep does to each candidate, from its first point to its last. */
+function trendText(first: Contest, last: Contest): string[] {
+  const changes = last.rows.flatMap((row) => {
+    const before = first.rows.find(({ label }) => label === row.label);
+    if (!before?.iops || [before, row].some(isUnsettled)) return [];
+    return `${Number((row.iops / before.iops).toPrecision(2))} on ${row.label}`;
+  });
+  const span = `From ${pointText(first.point)} to ${pointText(last.point)}`;
+  return changes.length > 0 ? [`${span}, IOPS change by a factor of ${listed(changes)}.`] : [];
+}
+
+function widestGapText(verdicts: readonly Verdict[]): string[] {
+  const spreadOf = ({ behind }: Ranked): number => Math.max(0, ...behind.map(({ lead }) => lead));
+  const [widest] = verdicts
+    .filter((verdict) => verdict.kind === "ranked")
+    .sort((a, b) => spreadOf(b) - spreadOf(a));
+  if (!widest || widest.behind.length === 0) return [];
+  const { rival } = widest.behind.find(({ lead }) => lead === spreadOf(widest))!;
+  return [
+    `The widest clear gap is at ${pointText(widest.contest.point)}, where ${named(rival)} has ${figureText(widest.measure, rival)}.`,
+    ...lossesText(widest),
+  ];
+}
+
+function sweepText(verdicts: readonly Verdict[]): string[] {
+  const trend = trendText(verdicts[0]!.contest, verdicts.at(-1)!.contest);
+  const hasContest = verdicts.some(({ contest }) => contendersIn(contest).length > 1);
+  const told = hasContest ? verdicts : verdicts.filter(({ kind }) => kind === "unsettled");
+  const outcomes = groupedBy(told, outcomeText).map((alike) => {
+    const contests = alike.map(({ contest }) => contest);
+    const where = alike.length === verdicts.length ? "every point" : pointsText(contests);
+    return `At ${where}: ${outcomeText(alike[0])}.`;
+  });
+  return [...outcomes, ...trend, ...widestGapText(verdicts)];
+}
+
+/** The sentences for one job, which has a verdict for each point of a sweep. */
+export const verdictsText = (verdicts: readonly Verdict[]): string[] =>
+  verdicts.length === 1 ? contestText(verdicts[0]!) : sweepText(verdicts);
