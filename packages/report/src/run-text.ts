@@ -32,8 +32,12 @@ export function formatDryRun({ target, subsystem, jobs, refusal }: DryRun): stri
 /** The rates are those since `before`, if that is from the same jobs. */
 export function formatProgress(now: RunProgress, before: RunProgress | undefined): string {
   if (now.simulations) {
-    const { done, total } = now.simulations;
-    return `${now.seconds.toFixed(0)} s  ${done} of ${total} simulations done  ${now.jobs.join(", ")}`;
+    const { done, total, oldest } = now.simulations;
+    const settling =
+      oldest &&
+      `settling: ${formatCount(oldest.ios)} I/Os, ${Math.floor(100 * oldest.budgetShare)}% of budget`;
+    const parts = [`${done} of ${total} simulations done`, settling ?? [], now.jobs.join(", ")];
+    return `${now.seconds.toFixed(0)} s  ${parts.flat().join("  ")}`;
   }
   const isSame = before && before.jobs.join() === now.jobs.join() && before.seconds < now.seconds;
   const since = isSame ? before : { seconds: 0, ios: 0, bytes: 0 };

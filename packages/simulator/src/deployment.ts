@@ -31,6 +31,7 @@ export interface Outlets {
   readonly logSink?: LogSink;
   /** For what the hosts and the target have to say. */
   readonly log?: Log;
+  readonly onProgress?: SharedModel["onProgress"];
 }
 
 /** Generous, as blocks round up to powers of two. */
@@ -56,7 +57,7 @@ export class Deployment {
   constructor(
     world: World,
     simulation: Simulation,
-    { capture, logSink, log = silentLog }: Outlets,
+    { capture, logSink, log = silentLog, onProgress }: Outlets,
   ) {
     const { scenario } = simulation;
     const topology = topologyFor(simulation);
@@ -76,7 +77,17 @@ export class Deployment {
     });
     const newUuid = (): string => bytesToUuid(random.fill(new Uint8Array(16)));
     const traffic = new Traffic(world);
-    this.model = { world, simulation, topology, testbed, traffic, log, logSink, newUuid };
+    this.model = {
+      world,
+      simulation,
+      topology,
+      testbed,
+      traffic,
+      log,
+      logSink,
+      onProgress,
+      newUuid,
+    };
     this.targets = new ModelledTargets(this.model);
   }
 

@@ -5,6 +5,7 @@ export { transportShareOf } from "./calibration/transport-share.js";
 export type { Bottleneck } from "./measure/bottleneck.js";
 export { type Resource, RESOURCES } from "./measure/gauges.js";
 export { type Scenario, scenarioOf, type ScenarioSetting } from "./scenario.js";
+export type { Progress } from "./shared-model.js";
 export { type GroupOutcome, simulate } from "./simulate.js";
 export {
   BLOCK_BYTES,

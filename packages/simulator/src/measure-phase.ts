@@ -8,17 +8,14 @@ import { Drill, type Drilled, repair } from "./failures/drill.js";
 import { Waits } from "./failures/waits.js";
 import { skipToEnd, skipToNextEnd } from "./fast-forward.js";
 import { type MeasuredGroup, measuredGroups } from "./measure/groups.js";
-import { endingOf, type Load, Meter } from "./measure/meter.js";
+import { type Load, Meter } from "./measure/meter.js";
+import { stepBudgetOf, usualStepsOf } from "./measure/step-budget.js";
 import { RunningPhase } from "./running-phase.js";
 import { depthOf } from "./simulation.js";
 import type { Findings } from "./testbeds/testbed.js";
 import { eventsOf } from "./topology/events.js";
 
-/** Steps of the simulation for a measurement that is left to find its own end, with one target. */
-const BUDGET = 6_000_000;
-/** The same for one whose length is given. */
-const LONG_BUDGET = 60_000_000;
-/** The share of the first that may go on finding when the jobs of a fixed size end. */
+/** The share of the usual budget that may go on finding when the jobs of a fixed size end. */
 const TIMING_SHARE = 1 / 2;
 
 export interface MeasuredPhase {
@@ -42,7 +39,8 @@ export function noProgress(cause: string): Error {
  * come in the last stretch of each phase.
  */
 export function* measurePhase(deployment: Deployment, phase: number): Task<MeasuredPhase> {
-  const { world, simulation, topology, testbed, traffic } = deployment.model;
+  const { model } = deployment;
+  const { world, simulation, topology, testbed, traffic } = model;
   const { phases, scenario, ios } = simulation;
   const events = testbed.crossing ? eventsOf(scenario, topology) : [];
   if (phase > 0 && events.length > 0) yield* repair(deployment);
@@ -55,35 +53,41 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const unfinished = new Set(jobs.map(({ name }) => name));
   const isWaiting = ({ waitFor }: Job): boolean => waitFor !== undefined && unfinished.has(waitFor);
   const isActive = (job: Job): boolean => unfinished.has(job.name) && !isWaiting(job);
-  const ownBudget = BUDGET * Math.cbrt(topology.targets.length);
-  const budget = ios === undefined ? ownBudget : LONG_BUDGET;
+  const usualSteps = usualStepsOf(model);
   const waits = (traffic.follower = events.length > 0 ? new Waits(world) : undefined);
   const running = new RunningPhase(deployment, phase, cast);
-  const completions = new Completions(deployment.model, running, groups);
+  const completions = new Completions(model, running, groups);
   let drill: Drill | undefined;
 
   /** Measures until the meter has had enough, or one of the `awaited` jobs has ended. */
-  function* measureStretch(load: Load, awaited: readonly Job[]): Task<Map<number, MeasuredGroup>> {
-    const meter = new Meter(world, traffic, load);
+  function* measureStretch(
+    load: Load,
+    budget: number,
+    awaited: readonly Job[],
+  ): Task<Map<number, MeasuredGroup>> {
+    const meter = new Meter(model, groups, load, budget);
     const hasTurned = (): boolean => awaited.some(({ name }) => running.hasFinished(name));
-    const limit = world.steps + budget;
+    const isOver =
+      awaited.length > 0 ? () => meter.hasEnough() || hasTurned() : () => meter.hasEnough();
     traffic.recorders.add(meter);
-    for (const goal of ["isWarm", "isDone"] as const) {
-      if (goal === "isWarm" || meter.isWarm) completions.startTiming();
-      const isEnough = awaited.length > 0 ? () => meter[goal] || hasTurned() : () => meter[goal];
-      yield* running.runFor(limit - world.steps, isEnough);
-    }
+    completions.startTiming();
+    yield* running.runFor(Infinity, () => meter.isWarm || isOver());
+    if (meter.isWarm) completions.startTiming();
+    yield* running.runFor(Infinity, isOver);
     traffic.recorders.delete(meter);
     return measuredGroups(
+      model,
       groups,
       meter,
-      running.hasEnded || hasTurned() ? "job" : endingOf(meter, load),
+      running.hasEnded || hasTurned() ? "job" : meter.ending!,
     );
   }
 
   while (unfinished.size > 0) {
     const active = jobs.filter(isActive);
-    const depth = depthOf(clones.filter(({ job }) => isActive(job)));
+    const activeClones = clones.filter(({ job }) => isActive(job));
+    const depth = depthOf(activeClones);
+    const budget = stepBudgetOf(model, activeClones);
     const load = { depth, largestIoBytes: Math.max(...active.map(largestIoBytes)), ios };
     const awaited = active.filter(({ name }) => awaitedNames.has(name));
     if (awaited.length === 0 && waits) {
@@ -95,11 +99,11 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
         completions,
         waits,
         load,
-        budget: ownBudget,
+        budget: usualSteps,
         measuringBudget: budget,
       });
     }
-    const latest = yield* drill?.run(events) ?? measureStretch(load, awaited);
+    const latest = yield* drill?.run(events) ?? measureStretch(load, budget, awaited);
     const figures = [...latest.values()];
     if (figures.every(({ endedBy, phaseIos }) => endedBy === "budget" && phaseIos === 0)) {
       throw noProgress("no I/O completed within the simulation's budget");
@@ -118,7 +122,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const hasDelays = phases[phase]!.clones.some(({ job }) => job.startDelayNs.some(Boolean));
   const completionsNs = hasDelays
     ? new Map<number, number>()
-    : yield* completions.find(TIMING_SHARE * ownBudget);
+    : yield* completions.find(TIMING_SHARE * usualSteps);
   traffic.recorders.clear();
   yield* skipToEnd(running, simulation, jobs, phase === phases.length - 1);
   return { groups: measured, completionsNs, drilled: drill?.results(), findings };

@@ -7,6 +7,13 @@ import type { Testbed } from "./testbeds/testbed.js";
 import type { Topology } from "./topology/parts.js";
 import type { World } from "./world.js";
 
+/** How far a measurement has come. */
+export interface Progress {
+  readonly ios: number;
+  /** The share of its budget that it has used. It may well settle long before that is 1. */
+  readonly budgetShare: number;
+}
+
 /** What the hosts and the targets of one simulation share. */
 export interface SharedModel {
   readonly world: World;
@@ -16,6 +23,7 @@ export interface SharedModel {
   readonly traffic: Traffic;
   readonly log: Log;
   readonly logSink: LogSink | undefined;
+  readonly onProgress: ((progress: Progress) => void) | undefined;
   readonly newUuid: () => string;
 }
 

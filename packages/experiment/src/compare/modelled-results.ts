@@ -49,6 +49,8 @@ export interface Stalls {
   readonly ios: number;
   /** The median of their latencies. */
   readonly typicalUs: number;
+  /** If only the start of the jobs had any. They are then not among `ios`, nor in any figure. */
+  readonly inWarmUp?: true;
 }
 
 export interface ModelledRow extends ComparisonRow, RowEvidence {
@@ -162,19 +164,29 @@ export function modelledRowOf(
     rounded(share),
   ]);
   const row = rowOf({ label, transport, job: name, point }, directions, errors);
-  const { commitNs, offeredIops } = outcome;
-  const around = (value: number): Range => {
-    const share = 3 / Math.sqrt(ios || 1);
-    return [rounded(value / (1 + share)), rounded(value * (1 + share))];
-  };
+  const { commitNs, offeredIops, interval, stalls } = outcome;
+  const around = (figure: number, [low, high]: Range): Range => [
+    rounded(figure * low),
+    rounded(figure * high),
+  ];
   return {
     ...row,
-    interval: { iops: around(row.iops), meanUs: around(row.latencyUs.mean) },
+    interval: {
+      iops: around(row.iops, interval.iops),
+      meanUs: around(row.latencyUs.mean, interval.mean),
+    },
     ...(commitNs && {
       commitLatencyUs: throughputOf([{ bytes: 0, runtimeNs: 0, latNs: commitNs }]).latencyUs,
     }),
     ...(offeredIops !== undefined && { offeredIops: rounded(offeredIops) }),
-    ...(offeredIops !== undefined && around(row.iops)[1] < offeredIops && { fallsBehind: true }),
+    ...(outcome.fallsBehind && { fallsBehind: true }),
+    ...(stalls && {
+      stalls: {
+        ios: stalls.ios,
+        typicalUs: rounded(stalls.typicalNs / NS_PER_US),
+        ...(stalls.inWarmUp && { inWarmUp: true }),
+      },
+    }),
     maxLatencyUs: rounded(outcome.maxNs / NS_PER_US),
     ...(outcome.latencyDepth && { latencyDepth: outcome.latencyDepth }),
     set,
@@ -211,6 +223,7 @@ export function collapsedRowOf(given: Case, name: string, collapse: string): Mod
     ...{ name, ios: 0, phaseIos: 0, errors: 0, failures: [], directions: [], legsNs: [] },
     ...{ hosts: 0, meanInFlight: 0, maxNs: 0, measuredNs: 0, cpuNs: { host: 0, target: 0 } },
     isSteady: false,
+    interval: { iops: [1, 1], mean: [1, 1] },
     endedBy: "budget",
     bottleneck: "loss",
     utilisation: idle as GroupOutcome["utilisation"],

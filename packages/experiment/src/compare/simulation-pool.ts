@@ -3,6 +3,7 @@ import { performance } from "node:perf_hooks";
 import { checkWhole } from "@nvmeof/config";
 import { MAX_THREADS, PROGRESS_MS } from "@nvmeof/host-runtime";
 import { roomForThreads, threadLimits } from "@nvmeof/live";
+import type { Progress } from "@nvmeof/simulator";
 import { Piscina } from "piscina";
 import type { SimulationReply, SimulationRequest } from "../workers/simulation.js";
 import type { CompareSettings } from "./options.js";
@@ -13,6 +14,8 @@ export class SimulationPool {
   readonly #threads: number;
   readonly #workers: Piscina<SimulationRequest, SimulationReply>;
   readonly #startMs = performance.now();
+  /** The `progress` of each simulation that has not ended, the oldest first. */
+  readonly #running = new Set<Float64Array>();
   #isClosed = false;
 
   constructor(settings: CompareSettings) {
@@ -30,9 +33,15 @@ export class SimulationPool {
     });
   }
 
-  simulate(request: SimulationRequest): Promise<SimulationReply> {
-    if (this.#isClosed) return Promise.reject(new Error("the pool is closed"));
-    return this.#workers.run(request);
+  async simulate(request: SimulationRequest): Promise<SimulationReply> {
+    if (this.#isClosed) throw new Error("the pool is closed");
+    const progress = new Float64Array(new SharedArrayBuffer(2 * Float64Array.BYTES_PER_ELEMENT));
+    this.#running.add(progress);
+    try {
+      return await this.#workers.run({ ...request, progress });
+    } finally {
+      this.#running.delete(progress);
+    }
   }
 
   /** Works on as many items at once as there are threads. One that is interrupted gives undefined. */
@@ -60,7 +69,7 @@ export class SimulationPool {
         seconds: (performance.now() - this.#startMs) / 1000,
         ios: 0,
         bytes: 0,
-        simulations: { done, total: items.length },
+        simulations: { done, total: items.length, oldest: this.#oldest() },
       });
 
     report();
@@ -81,5 +90,10 @@ export class SimulationPool {
   async close(): Promise<void> {
     this.#isClosed = true;
     await this.#workers.destroy();
+  }
+
+  #oldest(): Progress | undefined {
+    const [[ios = 0, budgetShare = 0] = []] = this.#running;
+    return ios > 0 ? { ios, budgetShare } : undefined;
   }
 }

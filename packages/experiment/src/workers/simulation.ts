@@ -1,7 +1,7 @@
 // Not through the index of `live`, whose sockets would add to the start of every thread.
 import { CaptureFile } from "@nvmeof/live/capture-file";
 import { logSinkFrom } from "@nvmeof/live/log-files";
-import { type GroupOutcome, simulate, type Simulation } from "@nvmeof/simulator";
+import { type GroupOutcome, type Progress, simulate, type Simulation } from "@nvmeof/simulator";
 import { NS_PER_MS, NvmeofError, silentLog } from "@nvmeof/wire";
 
 const MAX_CAPTURE_MIB = 64;
@@ -10,13 +10,15 @@ export interface SimulationRequest {
   readonly simulation: Simulation;
   /** A capture file that has its header. */
   readonly pcap?: string;
+  /** In shared memory, as a busy thread sends no messages: the I/Os so far, and the budget's share. */
+  readonly progress?: Float64Array;
 }
 
 export type SimulationReply =
   | { readonly groups: GroupOutcome[]; readonly notes: string[] }
   | { readonly code: string; readonly message: string };
 
-export default function run({ simulation, pcap }: SimulationRequest): SimulationReply {
+export default function run({ simulation, pcap, progress }: SimulationRequest): SimulationReply {
   const notes: string[] = [];
   const log = { ...silentLog, warn: (_: object, message: string) => notes.push(message) };
   const file = pcap === undefined ? undefined : new CaptureFile(pcap, log);
@@ -29,8 +31,13 @@ export default function run({ simulation, pcap }: SimulationRequest): Simulation
       if (this.isFull) notes.push(`the capture ends after its first ${MAX_CAPTURE_MIB} MiB`);
     },
   };
+  const onProgress =
+    progress && (({ ios, budgetShare }: Progress) => progress.set([ios, budgetShare]));
   try {
-    return { groups: simulate(simulation, { capture, logSink: logSinkFrom(0) }), notes };
+    return {
+      groups: simulate(simulation, { capture, logSink: logSinkFrom(0), onProgress }),
+      notes,
+    };
   } catch (error) {
     if (error instanceof NvmeofError) return { code: error.code, message: error.message };
     throw error;

@@ -27,7 +27,12 @@ export interface RunProgress {
   readonly ios: number;
   readonly bytes: number;
   /** For a modelled comparison, which counts these and not I/Os. */
-  readonly simulations?: { readonly done: number; readonly total: number };
+  readonly simulations?: {
+    readonly done: number;
+    readonly total: number;
+    /** The one that has run longest: its I/Os, and the share of its budget that it has used. */
+    readonly oldest?: { readonly ios: number; readonly budgetShare: number };
+  };
 }
 
 export interface WorkloadOptions extends HostOptions {

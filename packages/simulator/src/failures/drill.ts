@@ -3,7 +3,7 @@
 import { NS_PER_S, type Task } from "@nvmeof/wire";
 import type { Deployment } from "../deployment.js";
 import { type Group, type MeasuredGroup, measuredGroups } from "../measure/groups.js";
-import { endingOf, type Load, Meter } from "../measure/meter.js";
+import { type Load, Meter } from "../measure/meter.js";
 import { Window } from "../measure/window.js";
 import type { Network } from "../network/network.js";
 import type { PlannedEvent } from "../topology/events.js";
@@ -44,7 +44,7 @@ interface Setting extends Omit<Watchers, "world" | "timeline" | "paths"> {
   readonly deployment: Deployment;
   readonly groups: readonly Group[];
   readonly load: Load;
-  /** More than `budget` where the number of I/Os to measure is given. */
+  /** More than `budget` where much is in flight, or the number of I/Os to measure is given. */
   readonly measuringBudget: number;
 }
 
@@ -126,7 +126,12 @@ export class Drill {
     const stages = [...this.#stages.values()];
     const hasErrors = stages.flat().some(({ errors }) => errors > 0);
     if (running.hasEnded && completions.isWanted && !this.#lapse.hasSkippedWork && !hasErrors) {
-      return measuredGroups(groups, { best: whole, whole, isSteady: false }, "job");
+      return measuredGroups(
+        deployment.model,
+        groups,
+        { best: whole, whole, steady: new Set() },
+        "job",
+      );
     }
     const firstOf = (own: StageOutcome[]): StageOutcome =>
       own.find(({ settled }) => settled.ios > 0) ?? own[0]!;
@@ -189,29 +194,30 @@ export class Drill {
 
   /** For a stage with no measurement: its last window, or else the whole of it. */
   #glance(stage: Window): Settled {
-    const { groups, running, timeline, completions } = this.#setting;
+    const { deployment, groups, running, timeline, completions } = this.#setting;
     const window = timeline.isFresh && !running.hasEnded ? timeline.latest : stage;
     // The paces that were timed before are no longer those of the jobs.
     completions.startTiming();
-    const seen = { best: window, whole: window, isSteady: false };
-    return { figures: measuredGroups(groups, seen, running.hasEnded ? "job" : "event"), window };
+    const seen = { best: window, whole: window, steady: new Set<number>() };
+    return {
+      figures: measuredGroups(deployment.model, groups, seen, running.hasEnded ? "job" : "event"),
+      window,
+    };
   }
 
   *#measure(endNs: number, budget: number): Task<Settled & { isWarm: boolean }> {
     const { deployment, world, running, groups, timeline, completions, load } = this.#setting;
     const { traffic } = deployment.model;
-    const meter = new Meter(world, traffic, load);
-    const limit = world.steps + budget;
+    const meter = new Meter(deployment.model, groups, load, budget);
     traffic.recorders.add(meter);
     completions.startTiming();
-    while (!meter.isDone && !running.hasEnded && world.nowNs() < endNs && world.steps < limit) {
-      yield* timeline.runWindow(endNs, limit - world.steps, () => meter.isDone);
+    while (!meter.ending && !running.hasEnded && world.nowNs() < endNs) {
+      yield* timeline.runWindow(endNs, Infinity, () => meter.hasEnough());
     }
     traffic.recorders.delete(meter);
-    const isCut = !meter.isDone && world.nowNs() >= endNs;
-    const endedBy = running.hasEnded ? "job" : isCut ? "event" : endingOf(meter, load);
+    const endedBy = running.hasEnded ? "job" : (meter.ending ?? "event");
     return {
-      figures: measuredGroups(groups, meter, endedBy),
+      figures: measuredGroups(deployment.model, groups, meter, endedBy),
       window: meter.best,
       isWarm: meter.isWarm,
     };

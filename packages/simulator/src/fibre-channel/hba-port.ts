@@ -162,7 +162,7 @@ export class HbaPort {
   arrive({ frame, trace }: FrameInFlight): void {
     const { world, damageChance } = this.#san;
     world.trace = trace;
-    if (damageChance > 0 && this.#random.fraction() < damageChance) world.counters.drops++;
+    if (world.losses.strikes(damageChance, this.#random)) world.counters.drops++;
     else this.#receive(frame);
     frame.lease?.release();
   }

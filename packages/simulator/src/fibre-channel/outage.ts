@@ -32,7 +32,9 @@ export class Outage {
   onDial(): void {
     if (this.#isDown || this.#lastCompletionNs === 0) return;
     this.#isDown = true;
-    this.#holdups.addPast(this.#world.nowNs() - this.#lastCompletionNs);
+    const waitedNs = this.#world.nowNs() - this.#lastCompletionNs;
+    this.#holdups.addPast(waitedNs);
+    this.#world.losses.onTimeout(waitedNs);
     this.#holdups.change(1);
   }
 }

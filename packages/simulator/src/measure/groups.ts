@@ -2,18 +2,26 @@
 
 import { NS_PER_S } from "@nvmeof/wire";
 import { type Clone, isPaced, percentileOf } from "@nvmeof/workload";
+import type { SharedModel } from "../shared-model.js";
 import { depthOf } from "../simulation.js";
 import type { HostPart } from "../topology/parts.js";
 import type { Counters } from "../world.js";
 import { type Bottleneck, bottleneckOf, feltBy } from "./bottleneck.js";
 import type { CpuTime } from "./cpu-time.js";
 import type { Resource, Usage } from "./gauges.js";
-import type { Meter } from "./meter.js";
+import { type Interval, intervalOf } from "./interval.js";
+import { lossCostOf } from "./losses.js";
+import type { Reading } from "./meter.js";
 import { offeredIopsOf } from "./offered-load.js";
+import { type Stalls, stallsIn } from "./stalls.js";
 import type { GroupFigures, Window } from "./window.js";
 
 /** A paced job whose queue is at least this full is held back by something other than its rate. */
 const FULL_QUEUE = 0.9;
+/** A job that gets this share of its rate has kept it. */
+const KEPT_RATE = 0.98;
+/** A whole job's IOPS also fall as its clones end, so it has fallen behind only with a queue this full. */
+const BUSY_QUEUE = 0.5;
 
 /** The clones of one reporting group, on all the hosts that run them. */
 export interface Group {
@@ -52,19 +60,28 @@ export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
   readonly worstHost?: WorstHost;
   /** For jobs with a rate: what they ask for. */
   readonly offeredIops?: number;
+  /** Whether they get clearly less than that. */
+  readonly fallsBehind?: boolean;
+  readonly interval: Interval;
+  /** Where only the warm-up had any, they are those of the warm-up. */
+  readonly stalls?: Stalls & { readonly inWarmUp?: true };
   readonly counters: Counters;
 }
 
 /** By the index of each group's entry. One that ended in the warm-up is read from the whole run. */
 export function measuredGroups(
+  { world, simulation }: SharedModel,
   groups: readonly Group[],
-  { best, whole, isSteady }: Pick<Meter, "best" | "whole" | "isSteady">,
+  { best, whole, steady }: Reading,
   endedBy: MeasuredGroup["endedBy"],
 ): Map<number, MeasuredGroup> {
   const measured = endedBy === "job" ? whole : best;
   const readings = new Map<string, Usage>();
   const countersOf = new Map([measured, whole].map((each) => [each, each.counters()]));
   const cpuTimesOf = new Map([measured, whole].map((each) => [each, each.cpuTimes()]));
+  const luck = { lossCost: lossCostOf(simulation, groups), routing: 0 };
+  const stallsOf = ({ directions }: GroupFigures, window: Window): Stalls | undefined =>
+    window.losses().timeouts > 0 ? stallsIn(directions, world.losses.shortestTimeoutNs) : undefined;
   const measure = (group: Group): MeasuredGroup => {
     const { index, name, clones, hosts, owners } = group;
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;
@@ -74,9 +91,18 @@ export function measuredGroups(
     if (!readings.has(key)) readings.set(key, window.usage(owners));
     const { busiest, ...usage } = readings.get(key)!;
     const counters = countersOf.get(window)!;
-    const holdsBack =
-      clones.every(({ job }) => isPaced(job)) &&
-      figures.meanInFlight < FULL_QUEUE * depthOf(clones);
+    const interval = intervalOf(window, index, luck, endedBy === "job");
+    const offeredIops = offeredIopsOf(clones, figures.directions);
+    const fullness = figures.meanInFlight / depthOf(clones);
+    const iops = (figures.ios * NS_PER_S) / figures.directions[0]!.runtimeNs;
+    const fallsBehind =
+      iops * Math.max(interval.iops[1], 1 / KEPT_RATE) < (offeredIops ?? 0) &&
+      (window !== whole || fullness >= BUSY_QUEUE);
+    const keepsItsPace = ({ job }: Clone): boolean =>
+      isPaced(job) && (!fallsBehind || job.thinkNs > 0);
+    const holdsBack = clones.every(keepsItsPace) && fullness < FULL_QUEUE;
+    const isSteady = endedBy !== "job" && steady.has(index) && figures.ios > 0;
+    const early = whole.losses().timeouts > 0 && stallsOf(whole.figuresOf(index), whole);
     const { utilisation } = usage;
     const felt = groups.length > 1 ? feltBy(figures.legsNs, utilisation, busiest) : utilisation;
     const bottleneck = bottleneckOf(felt, counters, holdsBack);
@@ -85,12 +111,13 @@ export function measuredGroups(
     return {
       ...figures,
       ...usage,
-      ...{ name, hosts: hosts.length, isSteady: isSteady && figures.ios > 0, endedBy, counters },
+      ...{ name, hosts: hosts.length, isSteady, counters, interval, offeredIops, fallsBehind },
+      endedBy: isSteady && endedBy === "budget" ? "steady" : endedBy,
+      stalls: stallsOf(figures, window) ?? (early ? { ...early, inWarmUp: true } : undefined),
       ...(entry.job.latencyTarget && { latencyDepth: job.iodepth }),
       measuredNs: window.elapsedNs,
       cpuNs: cpuTimesOf.get(window)!.get(index) ?? { host: 0, target: 0 },
       phaseIos: window.ios,
-      offeredIops: offeredIopsOf(clones, figures.directions),
       bottleneck,
       // Where no link is too long for its credits, they are held up by the link that is fullest.
       bottleneckAt: busiest[bottleneck as Resource] ?? (isHeldUp ? busiest.link : undefined),

@@ -1,20 +1,22 @@
 import type { Direction } from "@nvmeof/workload";
-import type { World } from "../world.js";
+import type { SharedModel } from "../shared-model.js";
+import type { Group } from "./groups.js";
+import { type LossCost, lossCostOf } from "./losses.js";
+import { type Finding, Round } from "./round.js";
+import { LONG_STEPS } from "./step-budget.js";
 import type { Source, Trace } from "./trace.js";
-import type { Recorder, Traffic } from "./traffic.js";
+import type { Recorder } from "./traffic.js";
 import { Window } from "./window.js";
 
-const BATCHES_PER_ROUND = 16;
-/** Student's t for 95% confidence, with 15 degrees of freedom. */
-const CONFIDENCE = 2.13;
-/** An estimate is steady when its confidence interval is within this share of it. */
-const TOLERANCE = 0.02;
-
-/** A round of small I/Os has just enough of them to back a 99.9th percentile. */
-const BATCH_IOS = 640;
-const BATCH_BYTES = 20 * 2 ** 20;
-const MIN_BATCH_IOS = 16;
-const WARM_UP_BATCHES = 4;
+/** The shortest round of small I/Os has just enough of them to back a 99.9th percentile. */
+const ROUND = { ios: 10_240, bytes: 320 * 2 ** 20, leastIos: 256, turnovers: 8 };
+/** The shortest warm-up is this share of that, and long enough to replace each I/O in flight so often. */
+const WARM_UP = { share: 1 / 4, turnovers: 4 };
+/** Each round ends this many times as far into the run as the one before it. */
+const GROWTH = Math.SQRT2;
+/** A later round leaves out this share of the run as its warm-up. */
+const LATER_WARM_UP = 1 / 3;
+const PROGRESS_IOS = 16;
 
 export interface Load {
   /** The most I/Os that can be in flight, over all hosts. */
@@ -24,112 +26,128 @@ export interface Load {
   readonly ios: number | undefined;
 }
 
-/** Why a measurement stopped, if the jobs were still running. */
-export function endingOf({ isDone }: Meter, { ios }: Load): "steady" | "ios" | "budget" {
-  if (!isDone) return "budget";
-  return ios === undefined ? "steady" : "ios";
-}
-
-function isNarrow(samples: readonly number[]): boolean {
-  const mean = samples.reduce((sum, each) => sum + each) / samples.length;
-  const variance =
-    samples.reduce((sum, each) => sum + (each - mean) ** 2, 0) / (samples.length - 1);
-  return CONFIDENCE * Math.sqrt(variance / samples.length) <= TOLERANCE * mean;
+/** The I/Os to report, and the groups for which they are steady. */
+export interface Reading {
+  readonly best: Window;
+  /** Everything, for a job that ends by itself. */
+  readonly whole: Window;
+  readonly steady: ReadonlySet<number>;
 }
 
 /**
- * Decides which I/Os count, and when there are enough, by the method of batch means. After a
- * warm-up it measures in rounds. A round whose batches disagree is taken as more warm-up, and the
- * next is twice as long.
+ * Decides which I/Os count, and when there are enough. It judges a round of I/Os after a warm-up. If
+ * that has not settled, it judges a longer round after a longer warm-up, and so on. The rounds overlap.
  */
-export class Meter implements Recorder {
-  /** Everything, for a job that ends by itself. */
+export class Meter implements Recorder, Reading {
   readonly whole: Window;
-  isDone = false;
-  isSteady = false;
-  readonly #world: World;
-  readonly #traffic: Traffic;
-  readonly #wantedIos: number | undefined;
-  #warmUpLeft: number;
-  #batchIos: number;
-  #round: Window | undefined;
-  #sinceLastRound: Window | undefined;
-  #batches: { durationNs: number; latencyNs: number }[] = [];
-  #batchStartNs = 0;
-  #batchLatencyNs = 0;
-  #ageAtRoundStartNs = 0;
+  steady: ReadonlySet<number> = new Set();
+  /** Why it stopped, once it has. */
+  ending: "steady" | "ios" | "budget" | undefined;
+  readonly #model: SharedModel;
+  readonly #groups: readonly Group[];
+  readonly #lossCost: LossCost;
+  readonly #hasFixedIos: boolean;
+  /** In I/Os from the start. */
+  readonly #first: { readonly start: number; readonly end: number };
+  /** The oldest comes first. It is the latest that was judged, if any was. */
+  #rounds: Round[] = [];
+  #started = 0;
+  #judged = 0;
+  #nextStart: number;
+  #nextEnd: number;
+  readonly #stepsBefore: number;
+  #budget: number;
 
-  constructor(world: World, traffic: Traffic, { depth, largestIoBytes, ios }: Load) {
-    const bySize = Math.min(Math.ceil(BATCH_BYTES / largestIoBytes), BATCH_IOS);
-    const batchIos = Math.max(bySize, depth, MIN_BATCH_IOS);
-    this.#world = world;
-    this.#traffic = traffic;
-    this.whole = new Window(world);
-    this.#wantedIos = ios;
-    this.#warmUpLeft = WARM_UP_BATCHES * batchIos;
-    this.#batchIos =
-      ios === undefined ? batchIos : Math.max(Math.floor(ios / BATCHES_PER_ROUND), 1);
+  /** `budget` is in steps of the simulation. */
+  constructor(model: SharedModel, groups: readonly Group[], load: Load, budget: number) {
+    const { depth, largestIoBytes, ios } = load;
+    const bySize = Math.min(Math.max(ROUND.bytes / largestIoBytes, ROUND.leastIos), ROUND.ios);
+    const start = Math.ceil(Math.max(WARM_UP.share * bySize, WARM_UP.turnovers * depth));
+    const end = start + (ios ?? Math.ceil(Math.max(bySize, ROUND.turnovers * depth)));
+    this.whole = new Window(model.world);
+    this.#model = model;
+    this.#groups = groups;
+    this.#lossCost = lossCostOf(model.simulation, groups);
+    this.#hasFixedIos = ios !== undefined;
+    this.#first = { start, end };
+    this.#nextStart = start;
+    this.#nextEnd = end;
+    this.#stepsBefore = model.world.steps;
+    this.#budget = budget;
   }
 
-  /** The I/Os to report if the simulation stops now. */
   get best(): Window {
-    if (this.isDone) return this.#round!;
-    return this.#sinceLastRound ?? (this.#round && this.#round.ios > 0 ? this.#round : this.whole);
+    const window = this.#rounds[0]?.window;
+    return window && window.ios > 0 ? window : this.whole;
   }
 
   get isWarm(): boolean {
-    return this.#round !== undefined;
+    return this.#rounds.length > 0;
+  }
+
+  /** To be asked after each step. */
+  hasEnough(): boolean {
+    if (!this.ending && this.#steps >= this.#budget) this.#onBudgetSpent();
+    return this.ending !== undefined;
   }
 
   record(direction: Direction, bytes: number, trace: Trace): void {
-    if (this.isDone) return;
+    if (this.ending) return;
     this.whole.record(direction, bytes, trace);
-    this.#sinceLastRound?.record(direction, bytes, trace);
-    const round = this.#round;
-    if (!round) {
-      if (--this.#warmUpLeft === 0) this.#startRound();
-      return;
-    }
-    round.record(direction, bytes, trace);
-    this.#batchLatencyNs += this.#world.nowNs() - trace.startNs;
-    if (round.ios % this.#batchIos === 0) this.#endBatch();
-    if (round.ios < (this.#wantedIos ?? BATCHES_PER_ROUND * this.#batchIos)) return;
-
-    this.isSteady =
-      this.#batches.length >= BATCHES_PER_ROUND &&
-      isNarrow(this.#batches.map(({ durationNs }) => durationNs)) &&
-      isNarrow(this.#batches.map(({ latencyNs }) => latencyNs)) &&
-      this.#hidesNoWait();
-    this.isDone = this.isSteady || this.#wantedIos !== undefined;
-    if (this.isDone) return;
-    this.#sinceLastRound = round;
-    this.#batchIos *= 2;
-    this.#startRound();
+    for (const { window } of this.#rounds) window.record(direction, bytes, trace);
+    const { ios } = this.whole;
+    if (ios % PROGRESS_IOS === 0)
+      this.#model.onProgress?.({ ios, budgetShare: this.#steps / this.#budget });
+    if (ios >= this.#nextEnd) this.#endRound();
+    if (ios >= this.#nextStart) this.#startRound();
   }
 
   recordCommit(source: Source, latencyNs: number): void {
-    if (this.isDone) return;
-    for (const window of [this.whole, this.#sinceLastRound, this.#round])
-      window?.recordCommit(source, latencyNs);
+    if (this.ending) return;
+    this.whole.recordCommit(source, latencyNs);
+    for (const { window } of this.#rounds) window.recordCommit(source, latencyNs);
   }
 
-  /** I/Os that are stuck are in no batch, and the others may look steady without them. */
-  #hidesNoWait(): boolean {
-    const countedNs = this.#batches.reduce((sum, { latencyNs }) => sum + latencyNs, 0);
-    return Math.abs(this.#traffic.ageNs - this.#ageAtRoundStartNs) <= TOLERANCE * countedNs;
+  get #steps(): number {
+    return this.#model.world.steps - this.#stepsBefore;
+  }
+
+  #endOf(round: number): number {
+    return this.#first.end * GROWTH ** round;
   }
 
   #startRound(): void {
-    this.#ageAtRoundStartNs = this.#traffic.ageNs;
-    this.#round = new Window(this.#world);
-    this.#batches = [];
-    this.#batchStartNs = this.#world.nowNs();
+    this.#rounds.push(new Round(this.#model));
+    this.#nextStart = this.#hasFixedIos ? Infinity : LATER_WARM_UP * this.#endOf(++this.#started);
   }
 
-  #endBatch(): void {
-    const nowNs = this.#world.nowNs();
-    this.#batches.push({ durationNs: nowNs - this.#batchStartNs, latencyNs: this.#batchLatencyNs });
-    this.#batchStartNs = nowNs;
-    this.#batchLatencyNs = 0;
+  #endRound(): void {
+    if (this.#judged > 0) this.#rounds.shift();
+    this.#nextEnd = this.#endOf(++this.#judged);
+    const { steady, isPrecise } = this.#judge(this.#rounds[0]!);
+    if (!isPrecise && !this.#hasFixedIos) return;
+    this.steady = steady;
+    this.ending = this.#hasFixedIos ? "ios" : "steady";
+  }
+
+  /** Goes on if rare events need that. Otherwise it makes do with the longest round that has settled. */
+  #onBudgetSpent(): void {
+    const findings = this.#rounds.slice(0, 2).map((round) => this.#judge(round));
+    const room = LONG_STEPS / this.#steps;
+    const { shortfall = 0, isNoisyForRarity = false } = findings[0] ?? {};
+    if (room > 1 && (shortfall > 1 ? shortfall <= room : isNoisyForRarity)) {
+      this.#budget = Math.min(GROWTH * this.#budget, LONG_STEPS);
+      return;
+    }
+    if (findings.length > 1 && findings[1]!.steady.size > findings[0]!.steady.size) {
+      findings.shift();
+      this.#rounds.shift();
+    }
+    this.steady = findings[0]?.steady ?? this.steady;
+    this.ending = "budget";
+  }
+
+  #judge(round: Round): Finding {
+    return round.judge(this.#groups, this.#lossCost);
   }
 }

@@ -15,6 +15,13 @@ export interface Follower {
   onEnd(trace: Trace, hasFailed: boolean): void;
 }
 
+/** The I/Os that a group has in flight. */
+export interface Backlog {
+  /** Their ages, added up. */
+  readonly agesNs: number;
+  readonly oldestNs: number;
+}
+
 function pairForCommit(trace: Trace, direction: Direction | undefined): void {
   const { source } = trace;
   const { fsyncWrites, fdatasyncWrites } = source.clone.job;
@@ -31,16 +38,22 @@ export class Traffic {
   follower: Follower | undefined;
   readonly sources = new WeakMap<Clone, Source>();
   readonly #world: World;
-  #inFlight = 0;
-  #startsNs = 0;
+  /** The oldest comes first. */
+  readonly #inFlight = new Set<Trace>();
 
   constructor(world: World) {
     this.#world = world;
   }
 
-  /** The ages of the I/Os in flight, added up. */
-  get ageNs(): number {
-    return this.#inFlight * this.#world.nowNs() - this.#startsNs;
+  /** By group, for those that have I/Os in flight. */
+  backlogs(): Map<number, Backlog> {
+    const backlogs = new Map<number, Backlog>();
+    for (const { source, startNs } of this.#inFlight) {
+      const ageNs = this.#world.nowNs() - startNs;
+      const { agesNs = 0, oldestNs = ageNs } = backlogs.get(source.group) ?? {};
+      backlogs.set(source.group, { agesNs: agesNs + ageNs, oldestNs });
+    }
+    return backlogs;
   }
 
   /** All of a clone's disks have the same. */
@@ -55,14 +68,12 @@ export class Traffic {
   begin(trace: Trace, direction: Direction | undefined): void {
     pairForCommit(trace, direction);
     trace.source.begun++;
-    this.#inFlight++;
-    this.#startsNs += trace.startNs;
+    this.#inFlight.add(trace);
     this.follower?.onBegin(trace);
   }
 
   end(trace: Trace, direction: Direction | undefined, bytes: number, hasFailed: boolean): void {
-    this.#inFlight--;
-    this.#startsNs -= trace.startNs;
+    this.#inFlight.delete(trace);
     trace.source.ended++;
     trace.source.lastEndNs = this.#world.nowNs();
     this.follower?.onEnd(trace, hasFailed);

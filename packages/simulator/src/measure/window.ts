@@ -1,7 +1,9 @@
 import { type Bins, type Direction, Histogram } from "@nvmeof/workload";
 import type { Counters, World } from "../world.js";
 import type { CpuTime } from "./cpu-time.js";
+import { Batches } from "./batches.js";
 import type { Usage } from "./gauges.js";
+import type { LossCounts } from "./losses.js";
 import type { Source, Trace } from "./trace.js";
 import type { Recorder } from "./traffic.js";
 
@@ -48,6 +50,7 @@ class GroupTally {
     histogram: new Histogram(),
   }));
   readonly legsNs = [0, 0, 0, 0];
+  readonly batches = new Batches();
   lastNs = 0;
   commits: { count: number; totalNs: number; readonly histogram: Histogram } | undefined;
 }
@@ -58,6 +61,8 @@ export class Window implements Recorder {
   readonly #world: World;
   readonly #startNs: number;
   readonly #countersBefore: Counters;
+  readonly #lossesBefore: LossCounts;
+  readonly #batches = new Batches();
   readonly #groups = new Map<number, GroupTally>();
   readonly usage: (owners: ReadonlySet<string>) => Usage;
   /** By group. */
@@ -67,6 +72,7 @@ export class Window implements Recorder {
     this.#world = world;
     this.#startNs = world.nowNs();
     this.#countersBefore = structuredClone(world.counters);
+    this.#lossesBefore = structuredClone(world.losses);
     this.usage = world.gauges.startReading();
     this.cpuTimes = world.cpuAccounts.startReading();
   }
@@ -81,6 +87,8 @@ export class Window implements Recorder {
     const figures = tally.directions[direction]!;
     const latencyNs = (tally.lastNs = this.#world.nowNs()) - trace.startNs;
     this.ios++;
+    this.#batches.add(tally.lastNs - this.#startNs, latencyNs);
+    tally.batches.add(tally.lastNs - this.#startNs, latencyNs);
     figures.ios++;
     figures.bytes += bytes;
     figures.totalNs += latencyNs;
@@ -109,6 +117,16 @@ export class Window implements Recorder {
     for (const name of Object.keys(counters) as (keyof Counters)[])
       counters[name] -= this.#countersBefore[name];
     return counters;
+  }
+
+  losses(): LossCounts {
+    const [now, before] = [this.#world.losses, this.#lossesBefore];
+    return { expected: now.expected - before.expected, timeouts: now.timeouts - before.timeouts };
+  }
+
+  /** Of one group, or of all together. */
+  batchesOf(group?: number): Batches {
+    return group === undefined ? this.#batches : this.#open(group).batches;
   }
 
   /** Undefined if the host has completed none of the group's I/Os. */

@@ -62,7 +62,7 @@ export class Adapter implements Receiver {
   receive(frame: Frame): void {
     const { world } = this.machine;
     if (frame.priority === Priority.background) return;
-    if (this.#lossChance > 0 && this.#random.fraction() < this.#lossChance) {
+    if (world.losses.strikes(this.#lossChance, this.#random)) {
       drop(world, frame);
       return;
     }

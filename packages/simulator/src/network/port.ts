@@ -161,7 +161,8 @@ export class Port implements Gauge {
 
   readonly #arrive = (frame: Frame): void => {
     const loss = this.#loss;
-    if (this.#isDown || (loss && loss.random.fraction() < loss.chance)) drop(this.#world, frame);
+    if (this.#isDown || (loss && this.#world.losses.strikes(loss.chance, loss.random)))
+      drop(this.#world, frame);
     else this.receiver.receive(frame);
   };
 

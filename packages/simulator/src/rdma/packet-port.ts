@@ -159,6 +159,8 @@ export class PacketPort implements PacketLink {
     const { counters } = this.provider;
     world.counters.retransmits += counters.retransmittedPackets;
     byLoss.addPast(counters.ackTimeouts * settings.ackTimeoutNs);
+    for (let left = counters.ackTimeouts; left > 0; left--)
+      world.losses.onTimeout(settings.ackTimeoutNs);
     counters.retransmittedPackets = counters.ackTimeouts = 0;
   }
 

@@ -201,8 +201,11 @@ export class Sender {
   }
 
   #onAlarm(): void {
-    const { world, byLoss } = this.#context;
-    if (!this.#heldBy) byLoss.addPast(world.nowNs() - this.#alarmSetNs);
+    const { world, scenario, byLoss } = this.#context;
+    const waitedNs = world.nowNs() - this.#alarmSetNs;
+    if (!this.#heldBy) byLoss.addPast(waitedNs);
+    // A probe that comes sooner is no timeout.
+    if (waitedNs >= scenario.tcp.minTimeoutMs * NS_PER_MS) world.losses.onTimeout(waitedNs);
     if (this.#inFlight.length === 0) {
       this.#probe = { start: this.next, end: this.next };
     } else if (this.#mayProbe) {
