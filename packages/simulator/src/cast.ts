@@ -29,10 +29,19 @@ export function castOf(
   const mayGoOn = events.length > 0 && !verifies(model.simulation);
   const goesOn = (job: Job): boolean =>
     mayGoOn && !awaited.has(job.name) && !(isTimed && hasFixedSize(job) && !isPaced(job));
+  // Or every seed would have the same mix and the same arrivals, and share their luck.
+  const seedOf = ({ seed }: Job): Job["seed"] =>
+    seed === undefined ? undefined : seed + model.simulation.seed - 1;
   const jobs = new Map(
     planned.map(({ job }): [Job, Job] => [
       job,
-      { ...job, rampNs: 0, startDelayNs: [0, 0], ...(goesOn(job) && ENDLESS_JOB) },
+      {
+        ...job,
+        seed: seedOf(job),
+        rampNs: 0,
+        startDelayNs: [0, 0],
+        ...(goesOn(job) && ENDLESS_JOB),
+      },
     ]),
   );
   const logged = new Set<Clone>();

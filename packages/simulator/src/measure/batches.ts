@@ -55,7 +55,19 @@ export class Batches {
     this.#iosPerMark *= 2;
   }
 
+  /** For a series that should be level. */
   scatters(): Scatters {
+    return this.#scatters(scatterOf);
+  }
+
+  /** For a whole job, whose queue fills at the start and empties at the end. */
+  scattersAboutCurve(): Scatters {
+    const { gap, latency } = this.#scatters(scatterAboutCurveOf);
+    // In a queue, chance adds up from one I/O to the next, which only the gaps show.
+    return { gap, latency: { ...latency, margin: Math.max(latency.margin, gap.margin) } };
+  }
+
+  #scatters(scatterOf: (amounts: number[], ios: number[]) => Scatter): Scatters {
     const spans = this.#marks.length - 1;
     const count = Math.min(spans, BATCHES);
     const starts = Array.from(
@@ -94,6 +106,19 @@ function scatterOf(amounts: readonly number[], ios: readonly number[]): Scatter 
     drift: count < BATCHES ? 0 : Math.max(slopeOf(excesses), headStartOf(excesses)),
     least: Math.min(...amounts.map((amount, index) => amount / total / (ios[index]! / totalIos))),
   };
+}
+
+/** The same from how each inner batch differs from its neighbours, if that gives a narrower margin. */
+function scatterAboutCurveOf(amounts: readonly number[], ios: readonly number[]): Scatter {
+  const level = scatterOf(amounts, ios);
+  if (ios.length < BATCHES) return level;
+  const figure = sumOf(amounts) / sumOf(ios);
+  const inner = amounts.map((amount, index) => amount / ios[index]! / figure).slice(1, -1);
+  const bends = inner.slice(2).map((each, index) => each - 2 * inner[index + 1]! + inner[index]!);
+  // A bend has six times a batch's variance, and neighbouring bends overlap.
+  const variance = squaresOf(bends) / bends.length / 6 / BATCHES;
+  const margin = STUDENT[bends.length / 2]! * Math.sqrt(variance);
+  return margin < level.margin ? { ...level, margin } : level;
 }
 
 /** The rise or fall of a straight line through the batches. */

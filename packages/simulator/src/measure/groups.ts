@@ -7,6 +7,7 @@ import { depthOf } from "../simulation.js";
 import type { HostPart } from "../topology/parts.js";
 import type { Counters } from "../world.js";
 import { type Bottleneck, bottleneckOf, feltBy } from "./bottleneck.js";
+import { collisionMarginsOf } from "./collisions.js";
 import type { CpuTime } from "./cpu-time.js";
 import type { Resource, Usage } from "./gauges.js";
 import { type Interval, intervalOf } from "./interval.js";
@@ -70,7 +71,7 @@ export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
 
 /** By the index of each group's entry. One that ended in the warm-up is read from the whole run. */
 export function measuredGroups(
-  { world, simulation }: SharedModel,
+  model: SharedModel,
   groups: readonly Group[],
   { best, whole, steady }: Reading,
   endedBy: MeasuredGroup["endedBy"],
@@ -79,7 +80,9 @@ export function measuredGroups(
   const readings = new Map<string, Usage>();
   const countersOf = new Map([measured, whole].map((each) => [each, each.counters()]));
   const cpuTimesOf = new Map([measured, whole].map((each) => [each, each.cpuTimes()]));
-  const luck = { lossCost: lossCostOf(simulation, groups), routing: 0 };
+  const { world, simulation } = model;
+  const lossCost = lossCostOf(simulation, groups);
+  const collisions = collisionMarginsOf(model, groups, measured);
   const stallsOf = ({ directions }: GroupFigures, window: Window): Stalls | undefined =>
     window.losses().timeouts > 0 ? stallsIn(directions, world.losses.shortestTimeoutNs) : undefined;
   const measure = (group: Group): MeasuredGroup => {
@@ -91,6 +94,7 @@ export function measuredGroups(
     if (!readings.has(key)) readings.set(key, window.usage(owners));
     const { busiest, ...usage } = readings.get(key)!;
     const counters = countersOf.get(window)!;
+    const luck = { lossCost, collisions: collisions.get(index) ?? 0 };
     const interval = intervalOf(window, index, luck, endedBy === "job");
     const offeredIops = offeredIopsOf(clones, figures.directions);
     const fullness = figures.meanInFlight / depthOf(clones);

@@ -24,17 +24,20 @@ export interface Interval {
 export interface Luck {
   readonly lossCost: LossCost;
   /** The 95% margin for the routes that flows happen to take, as a share. */
-  readonly routing: number;
+  readonly collisions: number;
 }
 
 /** With `isWhole`, the window is a whole job, which lasts until its last sender has ended. */
 export function intervalOf(window: Window, group: number, luck: Luck, isWhole: boolean): Interval {
-  const { gap, latency } = window.batchesOf(group).scatters();
+  const batches = window.batchesOf(group);
+  // A job's start and end are the same for every seed, but a loss there would not be.
+  const { gap, latency } =
+    isWhole && window.counters().drops === 0 ? batches.scattersAboutCurve() : batches.scatters();
   const unseen = unseenStallsOf(window, luck.lossCost, isWhole);
   const factorsOf = ({ margin, least }: Scatter): Factors => {
     // The other run is as noisy as this one, so their difference has twice the variance.
     const reach = Math.min(
-      Math.SQRT2 * Math.hypot(margin, luck.routing, LEAST_MARGIN),
+      Math.SQRT2 * Math.hypot(margin, luck.collisions, LEAST_MARGIN),
       MOST_MARGIN,
     );
     // Where stalls are most of the time, a run with none is like this one's best batch.
