@@ -40,7 +40,7 @@ function run({ transport, keys, ios }: Trial, seed: number) {
 }
 
 export function scoreOf(trial: Trial, seeds: number): Score {
-  const runs = Array.from({ length: seeds }, (_, index) => run(trial, index + 1));
+  const runs = Array.from({ length: seeds }, (_, index) => run(trial, trial.firstSeed + index));
   const series = [runs.map(({ rate }) => rate), runs.map(({ latency }) => latency)];
   const judged = series.flatMap((all) =>
     all.map((own) => ({

@@ -12,6 +12,8 @@ export interface Trial {
   /** Scenario keys and fio's options. */
   readonly keys: Keys;
   readonly ios?: number;
+  /** Trials that shared their seeds would share their luck. */
+  readonly firstSeed: number;
 }
 
 const FABRICS = ["tcp", "roce", "iwarp", "ib", "fc"] as const;
@@ -70,7 +72,7 @@ const KINDS = {
       ...{ "ethernet.gbps": 25, "fc.gfc": 16 },
     },
   }),
-} satisfies Record<string, (pick: Pick) => Omit<Trial, "kind">>;
+} satisfies Record<string, (pick: Pick) => Omit<Trial, "kind" | "firstSeed">>;
 
 export type Kind = keyof typeof KINDS;
 export const KIND_NAMES = Object.keys(KINDS) as Kind[];
@@ -80,5 +82,5 @@ export function trialOf(kind: Kind, number: number): Trial {
   const random = new Random(number, KIND_NAMES.indexOf(kind));
   const pick: Pick = (...choices) => choices[Math.floor(random.fraction() * choices.length)]!;
   const { keys, ...rest } = KINDS[kind](pick);
-  return { kind, ...rest, keys: { ioengine: "libaio", ...keys } };
+  return { kind, ...rest, firstSeed: random.uint32(), keys: { ioengine: "libaio", ...keys } };
 }

@@ -108,7 +108,7 @@ function scatterOf(amounts: readonly number[], ios: readonly number[]): Scatter 
   };
 }
 
-/** The same from how each inner batch differs from its neighbours, if that gives a narrower margin. */
+/** The same from how each inner batch differs from its neighbours, if they clearly lie on a curve. */
 function scatterAboutCurveOf(amounts: readonly number[], ios: readonly number[]): Scatter {
   const level = scatterOf(amounts, ios);
   if (ios.length < BATCHES) return level;
@@ -118,7 +118,7 @@ function scatterAboutCurveOf(amounts: readonly number[], ios: readonly number[])
   // A bend has six times a batch's variance, and neighbouring bends overlap.
   const variance = squaresOf(bends) / bends.length / 6 / BATCHES;
   const margin = STUDENT[bends.length / 2]! * Math.sqrt(variance);
-  return margin < level.margin ? { ...level, margin } : level;
+  return margin < level.margin / 2 ? { ...level, margin } : level;
 }
 
 /** The rise or fall of a straight line through the batches. */

@@ -10,14 +10,15 @@ import { Direction, isPaced, mergeBins, percentileOf } from "@nvmeof/workload";
 import type { SharedModel } from "../shared-model.js";
 import { isOptimized, isPort, type LinkPart, type PortPart } from "../topology/parts.js";
 import type { Group } from "./groups.js";
-import type { Window } from "./window.js";
+import type { GroupFigures, Window } from "./window.js";
 
 const DEALS = 48;
 /** More connections than this spread evenly. */
 const MOST_CONNECTIONS = 8192;
 /** Unless a link is this busy, the jobs have all that they can use. */
 const FULL = 0.85;
-const NORMAL_95 = 1.96;
+/** Connections that share a busy link also queue behind each other, which moves a figure by this share. */
+const QUEUEING = 0.025;
 
 /** One direction of a link. */
 interface Hop {
@@ -54,16 +55,30 @@ export function collisionMarginsOf(
   );
   if (!isHashed || scenario.path.spines < 2 || connections > MOST_CONNECTIONS) return new Map();
   const routesBetween = routerOf(model);
-  const senders = groups.flatMap((group) => sendersOf(model, group, window, routesBetween));
+  const fullness = window.usage(new Set(groups.flatMap(({ owners }) => [...owners]))).utilisation
+    .link;
+  const senders = groups.flatMap((group) =>
+    sendersOf(model, group, window.figuresOf(group.index), fullness >= FULL, routesBetween),
+  );
   const random = new Random(0, 0);
   const deals = Array.from({ length: DEALS }, () => fairRatesOf(senders, random));
-  const margins = groupedBy(senders, ({ group }) => group).map((own): [number, number] => {
-    const times = deals.map((rates) => 1 / own.reduce((sum, each) => sum + rates.get(each)!, 0));
-    const mean = times.reduce((sum, each) => sum + each) / DEALS;
-    const variance = times.reduce((sum, each) => sum + (each / mean - 1) ** 2, 0) / (DEALS - 1);
-    return [own[0].group, NORMAL_95 * Math.sqrt(variance)];
-  });
-  return new Map(margins);
+  const byGroup = new Map(
+    groupedBy(senders, ({ group }) => group).map((own) => [own[0].group, own]),
+  );
+  const marginOf = (group: Group): number => {
+    const own = byGroup.get(group.index) ?? [];
+    const totals = deals.map((rates) => own.reduce((sum, each) => sum + rates.get(each)!, 0));
+    return Math.hypot(usualRatioOf(totals) / Math.SQRT2, QUEUEING * fullness);
+  };
+  return new Map(groups.map((group) => [group.index, marginOf(group)]));
+}
+
+/** By what share the larger of two totals exceeds the smaller, at most, in 95% of pairs. */
+function usualRatioOf(totals: readonly number[]): number {
+  const excesses = totals.flatMap((one, at) =>
+    totals.slice(0, at).map((other) => Math.max(one / other, other / one) - 1 || 0),
+  );
+  return excesses.sort((a, b) => a - b)[Math.floor(0.95 * excesses.length)]!;
 }
 
 type Router = (from: PortPart, to: PortPart) => Hop[][];
@@ -87,17 +102,16 @@ function routerOf({ topology }: SharedModel): Router {
 
 function sendersOf(
   { topology }: SharedModel,
-  { index, clones, hosts, owners }: Group,
-  window: Window,
+  { index, clones, hosts }: Group,
+  { directions, ios, meanInFlight }: GroupFigures,
+  hasFullLink: boolean,
   routesBetween: Router,
 ): Sender[] {
-  const { directions, ios, meanInFlight } = window.figuresOf(index);
   const [read, write] = [directions[Direction.read]!, directions[Direction.write]!];
   const bytes = read.bytes + write.bytes;
   if (bytes === 0) return [];
   const quickestNs = percentileOf(mergeBins(read.latNs.bins, write.latNs.bins), 0.1);
-  const isHeldUp =
-    window.usage(owners).utilisation.link >= FULL && !clones.some(({ job }) => isPaced(job));
+  const isHeldUp = hasFullLink && !clones.some(({ job }) => isPaced(job));
   const bytesPerNs = isHeldUp ? (meanInFlight * bytes) / ios / quickestNs : bytes / read.runtimeNs;
   const mostGbps = (8 * bytesPerNs) / clones.length;
   return hosts.flatMap((host) => {
