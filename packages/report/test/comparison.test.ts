@@ -6,9 +6,7 @@ import {
   formatComparisonHtml,
   formatComparisonMarkdown,
 } from "../dist/comparison/index.js";
-import { modelled, row, UNCALIBRATED } from "./made-up-rows.js";
-
-const textOf = (...results) => formatComparison(modelled(results));
+import { modelled, row, textOf, UNCALIBRATED } from "./made-up-rows.js";
 
 describe("the sentences", () => {
   it("name the winner, why the others lose, the cost against local, and what it needs", () => {

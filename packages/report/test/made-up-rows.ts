@@ -1,4 +1,5 @@
 import { scenarioOf } from "@nvmeof/simulator";
+import { formatComparison } from "../dist/comparison/index.js";
 
 /**
  * 32 reads of 4 KiB in flight. What is not the drive's 80 us is spent in the host. As it stands, the
@@ -36,6 +37,8 @@ export const modelled = (results, rest = {}) => ({
   ...{ schema: 1, mode: "modelled", seed: 1, command: "nvmeof compare" },
   ...{ scenario: scenarioOf([]), results, ...rest },
 });
+
+export const textOf = (...results) => formatComparison(modelled(results));
 
 export const UNCALIBRATED = { evidence: "uncalibrated" };
 export const UNSETTLED = { steady: false, endedBy: "budget" };

@@ -1,14 +1,9 @@
 import { describe, expect, it } from "vitest";
-import {
-  formatComparison,
-  formatComparisonCsv,
-  formatComparisonHtml,
-  formatComparisonMarkdown,
-} from "../dist/comparison/index.js";
-import { modelled, row, serialRow, UNCALIBRATED, UNSETTLED } from "./made-up-rows.js";
+import * as report from "../dist/comparison/index.js";
+import { modelled, row, serialRow, textOf, UNCALIBRATED, UNSETTLED } from "./made-up-rows.js";
 
-const textOf = (...results) => formatComparison(modelled(results));
-const PROSE = [formatComparison, formatComparisonHtml, formatComparisonMarkdown];
+const { formatComparison, formatComparisonCsv } = report;
+const PROSE = [formatComparison, report.formatComparisonHtml, report.formatComparisonMarkdown];
 const CPU_BOUND = { bottleneck: "host-cpu" };
 const LINK_BOUND = { bottleneck: "link", transportShare: 0 };
 const around = (iops, share) => ({
