@@ -24,7 +24,7 @@ describe("the sentences", () => {
   });
 
   it.each([
-    [113_000, {}, /too close to call.*within the model's error of 14%/],
+    [113_000, {}, /too close to call.*within the model's uncertainty of 14%/],
     [115_000, {}, /b wins/],
     [115_000, UNCALIBRATED, /rests on costs that are assumed for b/],
     [125_000, UNCALIBRATED, /b \(uncalibrated\) wins/],

@@ -115,7 +115,7 @@ function checkContest(rows, seen) {
     expect(rowsIn(labels).map(({ evidence }) => evidence)).not.toContain("calibrated");
   }
   for (const [, gap, error] of first.matchAll(
-    /([\d.]+)%, is within the model's error of ([\d.]+)%/g,
+    /([\d.]+)%, is within the model's uncertainty of ([\d.]+)%/g,
   ))
     expect(Number(gap)).toBeLessThanOrEqual(Number(error));
 

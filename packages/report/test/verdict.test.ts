@@ -15,7 +15,7 @@ const around = (iops, share) => ({
 
 describe("a lead", () => {
   it.each([
-    [113_000, /too close to call.*13%, is within the model's error of 14% here/],
+    [113_000, /too close to call.*13%, is within the model's uncertainty of 14% here/],
     [115_000, /b wins/],
   ])("of %i IOPS over 100,000 is judged by both transports' errors", (iops, sentence) =>
     expect(textOf(row("a", 100_000), row("b", iops))).toMatch(sentence),
@@ -33,10 +33,11 @@ describe("a lead", () => {
     expect(textOf(serialRow("a", 80, 12), serialRow("b", 80, 35))).not.toContain("too small");
   });
 
-  it("does not count where the intervals overlap", () => {
+  it("does not count where the intervals overlap, or would with the errors", () => {
     const textWith = (share) =>
       textOf(row("a", 2000, around(2000, share)), row("b", 3200, around(3200, share)));
     expect(textWith(0.25)).toMatch(/too close to call.*another seed/);
+    expect(textWith(0.228)).toMatch(/too close to call.*uncertainty of 61%/);
     expect(textWith(0.2)).toContain("b wins");
   });
 
@@ -150,6 +151,14 @@ describe("the facts beside the ranking", () => {
     const text = textOf(row("tcp", 94_000, { ...LINK_BOUND, stalls }));
     expect(text).toContain("at which a link is full.");
     expect(text).toContain("On tcp, some I/Os stall for 204 ms: 37 of 94,000 waited for a timeout");
+  });
+
+  it("count no stall of the warm-up among the measured I/Os", () => {
+    const text = textOf(
+      row("a", 1000, { stalls: { ios: 28, typicalUs: 204_000, inWarmUp: true } }),
+    );
+    expect(text).toContain("some I/Os stall for 204 ms as the job starts: 28 waited");
+    expect(text).not.toContain("stalled I/Os");
   });
 
   it("say that the offered load is not met, and never let that win on latency", () => {

@@ -15,7 +15,7 @@ export type Obstacle = "seed" | "assumption" | "error";
 export interface Gap {
   /** How many times better the better row is, less 1. */
   readonly lead: number;
-  /** What the two transports' errors come to, in the same terms. */
+  /** What the two transports' errors and the seed's luck come to, in the same terms. */
   readonly doubt: number;
   /** Absent if the lead counts. */
   readonly obstacle?: Obstacle;
@@ -47,13 +47,15 @@ function leadInCostsOf(measure: Measure, better: ModelledRow, worse: ModelledRow
 
 export function gapBetween(measure: Measure, better: ModelledRow, worse: ModelledRow): Gap {
   const pair = [better, worse];
-  // The two transports' errors are independent, so they add as squares.
-  const combined = (of: typeof errorOf): number =>
-    Math.hypot(...pair.map((row) => of(row, measure.share(row))));
-  const gap = { lead: leadOf(measure, better, worse), doubt: combined(errorOf) };
   const [lowest] = measure.swing(better);
   const [, highest] = measure.swing(worse);
-  if ((1 + gap.lead) * lowest <= highest) return { ...gap, obstacle: "seed" };
+  // The intervals overlap unless the lead is more than this.
+  const bySeed = highest / lowest - 1;
+  // The two transports' errors and the seed's luck are independent, so they add as squares.
+  const combined = (of: typeof errorOf): number =>
+    Math.hypot(bySeed, ...pair.map((row) => of(row, measure.share(row))));
+  const gap = { lead: leadOf(measure, better, worse), doubt: combined(errorOf) };
+  if (gap.lead <= bySeed) return { ...gap, obstacle: "seed" };
 
   const isWithinError = gap.lead <= gap.doubt;
   // Two candidates on one transport share its assumptions, so those cannot be what parts them.

@@ -27,14 +27,20 @@ function shortfallsText(rows: readonly ModelledRow[]): string[] {
 
 const stallOf = ({ stalls }: ModelledRow): number => stalls!.typicalUs / 1e6;
 
-const stallText = (row: ModelledRow): string =>
-  `On ${row.label}, some I/Os stall for ${duration(stallOf(row))}: ${number(row.stalls!.ios)} of ${number(row.ios)} waited for a timeout after a loss.`;
+function stallText(row: ModelledRow): string {
+  const { ios, inWarmUp } = row.stalls!;
+  const opening = `On ${row.label}, some I/Os stall for ${duration(stallOf(row))}`;
+  return inWarmUp
+    ? `${opening} as the job starts: ${number(ios)} waited for a timeout after a loss. The figures are from after that.`
+    : `${opening}: ${number(ios)} of ${number(row.ios)} waited for a timeout after a loss.`;
+}
 
 function sweptStallsText(rows: readonly ModelledRow[]): string[] {
-  return groupedBy(rows, ({ label }) => label).map((own) => {
+  return groupedBy(rows, ({ label, stalls }) => [label, stalls!.inWarmUp]).map((own) => {
     const seconds = own.map(stallOf).sort((a, b) => a - b);
     const span = [...new Set([seconds[0]!, seconds.at(-1)!].map(duration))].join(" to ");
-    return `On ${placesText(own)}, some I/Os stall for ${span}, waiting for a timeout after a loss.`;
+    const when = own[0].stalls!.inWarmUp ? " as the job starts" : "";
+    return `On ${placesText(own)}, some I/Os stall for ${span}${when}, waiting for a timeout after a loss.`;
   });
 }
 

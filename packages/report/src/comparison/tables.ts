@@ -194,7 +194,9 @@ export function networkTable(contests: readonly Contest[]): Table | undefined {
     ...Object.entries(TROUBLES).map(([key, heading]) =>
       count<ModelledRow>(heading, ({ counters }) => counters[key as keyof typeof TROUBLES]),
     ),
-    count<ModelledRow>("stalled I/Os", ({ stalls }) => stalls?.ios ?? 0),
+    count<ModelledRow>("stalled I/Os", ({ stalls }) =>
+      stalls && !stalls.inWarmUp ? stalls.ios : 0,
+    ),
   ];
   const troubled = contests
     .map((contest) => ({

@@ -49,7 +49,7 @@ export function obstaclesText({ best, close }: Ranking): string {
     if (obstacle === "seed") return `${gap} is within what another seed could change`;
     if (obstacle === "assumption") return `${gap} rests on ${assumedText([best, ...rows])}`;
     const size = `${alike.length > 1 ? "up to " : ""}${percent(lead)}`;
-    return `${gap}, ${size}, is within the model's error of ${percent(doubt)} here`;
+    return `${gap}, ${size}, is within the model's uncertainty of ${percent(doubt)} here`;
   };
   return groupedBy(close, ({ obstacle }) => obstacle)
     .map(clauseOn)

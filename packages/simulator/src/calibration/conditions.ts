@@ -66,10 +66,10 @@ function settingOf(simulation: Simulation): Setting {
 
 /** Sizes, depth and congestion are as they happened, whatever the job asked for. */
 export function conditionsOfResult(simulation: Simulation, outcome: GroupOutcome): Conditions {
-  const { directions, meanInFlight, hosts, counters, stages = [] } = outcome;
+  const { directions, meanInFlight, hosts, counters, stalls, stages = [] } = outcome;
   const { frames, drops, pauseFrames, ecnMarks } = counters;
   const setting = settingOf(simulation);
-  const overflows = drops > 0 && setting.loss === 0;
+  const overflows = (drops > 0 || stalls !== undefined) && setting.loss === 0;
   const sharesLinks =
     MEDIUM_OF[simulation.transport] === "ethernet" &&
     simulation.scenario.ethernet.backgroundGbps > 0;
