@@ -67,7 +67,7 @@ function checkReason(reason, own, rival, seen) {
   };
   for (const [bottleneck, words] of Object.entries(LIMITS))
     if (reason.includes(words)) expect(own.bottleneck).toBe(bottleneck);
-  const isShared = /as on|same bottleneck/.test(reason);
+  const isShared = /\bas on|same bottleneck/.test(reason);
   if (isShared || reason.includes(LIMITS[own.bottleneck]))
     expect(rival.bottleneck === own.bottleneck).toBe(isShared);
   for (const [, us, where] of claims("time", /([\d.]+) us more in the (\w+)/g)) {
@@ -122,17 +122,17 @@ function checkContest(rows, seen) {
   const losers = [];
   for (const sentence of rest.filter((each) => /^(Behind|t\d.* gives)/.test(each))) {
     const [who, reason = ""] = sentence.split(": ");
-    const [rival = leaders.length === 1 ? leaders[0] : undefined] = rowsIn(reason);
+    const [rival = reason ? leaders[0] : undefined] = rowsIn(reason);
     for (const own of rowsIn(who)) {
       losers.push(own);
-      // Some leader is better by more than any seed could change, and not just by an assumed cost.
+      // Some row is better by more than any seed could change, and not just by an assumed cost.
       const beats = (leader) => {
         const isAssumed = [leader, own].some(({ evidence }) => evidence === "uncalibrated");
         const reach = ({ iops, interval }) => interval.iops[1] / iops;
         const isClear = score(leader) / score(own) > reach(leader) * reach(own);
         return isClear && !(isAssumed && own.transportShare === 1 && leader.transportShare === 1);
       };
-      expect((rival ? [rival] : leaders).some(beats)).toBe(true);
+      expect((rival ? [rival] : rows).some(beats)).toBe(true);
       if (rival) checkReason(reason, own, rival, seen);
       if (/ lead, /.test(first))
         expect(score(own)).toBeLessThanOrEqual(Math.min(...leaders.map(score)));

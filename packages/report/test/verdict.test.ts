@@ -83,6 +83,16 @@ describe("an uncalibrated transport", () => {
       /c and b lead, with no winner among them.*\n {2}Behind is a .* than on b\./,
     ));
 
+  it("wins where it beats one row by its link, and that row beats the other", () => {
+    const rows = [
+      row("a", 110_000, { ...LINK_BOUND, ...UNCALIBRATED }),
+      row("b", 100_000, LINK_BOUND),
+    ];
+    expect(textOf(...rows, row("c", 60_000, CPU_BOUND))).toMatch(
+      /a \(uncalibrated\) wins[^]*c gives 60K IOPS: a core in the host is saturated, unlike on b/,
+    );
+  });
+
   it("is not said to lead from below a row that is behind", () => {
     const text = textOf(row("a", 200_000), row("b", 130_000), row("c", 100_000, UNCALIBRATED));
     expect(text).toContain("a and c cannot be ranked");

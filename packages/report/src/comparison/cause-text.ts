@@ -2,6 +2,7 @@
 
 import type { ModelledRow } from "@nvmeof/experiment";
 import { inFlightOf } from "./measures.js";
+import type { Ranking } from "./ranking.js";
 import type { Loss } from "./verdict.js";
 import { compact, listed, microseconds, number, percent } from "./words.js";
 
@@ -28,13 +29,16 @@ export function limitText({ bottleneck, bottleneckAt, findings }: ModelledRow): 
   return isPlaced ? `${LIMITS[bottleneck]!} (${bottleneckAt})` : LIMITS[bottleneck];
 }
 
-/** Undefined if the figures show no cause. `namesRival`: the reader could not tell who it is. */
-export function causeText({ row, rival, cause }: Loss, namesRival: boolean): string | undefined {
-  const than = namesRival ? ` than on ${rival.label}` : "";
+/** Undefined if the figures show no cause. The rival goes without saying if it is the winner. */
+export function causeText(
+  { row, rival, cause }: Loss,
+  { best, close }: Ranking,
+): string | undefined {
+  const than = rival === best && close.length === 0 ? "" : ` than on ${rival.label}`;
   const shared = `${LIMITS[row.bottleneck]!}, as on ${rival.label}`;
   switch (cause.kind) {
     case "limit":
-      return limitText(row);
+      return `${limitText(row)!}${rival === best ? "" : `, unlike on ${rival.label}`}`;
     case "more-cpu": {
       const [own, other] = [row, rival].map((each) => microseconds(each.cpuUsPerIo[cause.side]));
       return `${shared}, but an I/O costs the ${cause.side} ${own!} of CPU against ${other!}`;

@@ -12,9 +12,9 @@ export interface Ranking {
   readonly measure: Measure;
   /** The row with the best figure. It has won only if none is `close`. */
   readonly best: ModelledRow;
-  /** Those that no leader clearly beats, each against the best. They are leaders too. */
+  /** Those that no other clearly beats, each against the best. They are leaders too. */
   readonly close: readonly Placing[];
-  /** Each against the best leader that clearly beats it. Both lists start with their best. */
+  /** Each against a row that clearly beats it, a leader if one does. Both lists start with their best. */
   readonly behind: readonly Placing[];
 }
 
@@ -25,7 +25,8 @@ export function rankBy(measure: Measure, rows: readonly ModelledRow[]): Ranking 
   const behind: Placing[] = [];
   for (const row of others) {
     // Not only against the best: doubt about that one must not hide a gap between two others.
-    const placings = [best!, ...close.map((each) => each.row)].map((rival): Placing => ({
+    const rivals = [best!, ...[...close, ...behind].map((each) => each.row)];
+    const placings = rivals.map((rival): Placing => ({
       row,
       rival,
       ...gapBetween(measure, rival, row),

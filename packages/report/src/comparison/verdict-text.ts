@@ -91,8 +91,9 @@ function leadText(verdict: Verdict & Ranked): string[] {
   ];
 }
 
-function lossesText({ measure, best, close, behind }: Ranked): string[] {
-  const reasons = new Map(behind.map((loss) => [loss, causeText(loss, close.length > 0)]));
+function lossesText(ranked: Ranked): string[] {
+  const { measure, best, behind } = ranked;
+  const reasons = new Map(behind.map((loss) => [loss, causeText(loss, ranked)]));
   const sentences = groupedBy(behind, (loss) => reasons.get(loss) ?? "").map((alike, index) => {
     const figures = (link: string): string =>
       listed(alike.map(({ row }) => `${named(row)} ${link} ${figureText(measure, row)}`));

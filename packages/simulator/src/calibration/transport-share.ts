@@ -21,6 +21,10 @@ const fullnessOf = (utilisation: number): number => Math.max(1 - (1 - utilisatio
 
 const roundTripNs = (metres: number): number => 2 * metres * FIBRE.nsPerMetre;
 
+/** A job that keeps to its rate, or to one I/O at a time, feels every delay, whoever fills a device. */
+const isUnhurried = ({ offeredIops, fallsBehind, meanInFlight, hosts }: GroupOutcome): boolean =>
+  (offeredIops !== undefined && !fallsBehind) || Math.round(meanInFlight / hosts) <= 1;
+
 /** The share of the mean latency that is spent in CPUs and adapters, or waiting for them. */
 function shareOfLatency({ scenario }: Simulation, outcome: GroupOutcome): number {
   const { legsNs, directions, ios } = outcome;
@@ -45,7 +49,7 @@ export function transportShareOf(simulation: Simulation, outcome: GroupOutcome):
   const bytes = directions.reduce((sum, each) => sum + each.bytes, 0);
   const behindDevice = (device: "ssd" | "link" | "adapter"): number => {
     // Time that is saved on the way to a full device is only spent in its queue.
-    const felt = share * (1 - fullnessOf(utilisation[device]));
+    const felt = isUnhurried(outcome) ? share : share * (1 - fullnessOf(utilisation[device]));
     // Beside a core that is full too, higher costs would show and lower ones would not.
     const cpu = fullnessOf(Math.max(utilisation["host-cpu"], utilisation["target-cpu"]));
     return Math.max(felt, cpu / 2);
