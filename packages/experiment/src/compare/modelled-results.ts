@@ -47,7 +47,7 @@ export type Range = readonly [low: number, high: number];
 export interface Stalls {
   /** How many of the result's `ios` did. */
   readonly ios: number;
-  /** The median of their latencies. */
+  /** How long they took: half of the stalled time is in I/Os that took no longer. */
   readonly typicalUs: number;
   /** If only the start of the jobs had any. They are then not among `ios`, nor in any figure. */
   readonly inWarmUp?: true;

@@ -83,8 +83,8 @@ export function measuredGroups(
   const { world, simulation } = model;
   const lossCost = lossCostOf(simulation, groups);
   const collisions = collisionMarginsOf(model, groups, measured);
-  const stallsOf = ({ directions }: GroupFigures, window: Window): Stalls | undefined =>
-    window.losses().timeouts > 0 ? stallsIn(directions, world.losses.shortestTimeoutNs) : undefined;
+  const stallsOf = (figures: GroupFigures, window: Window): Stalls | undefined =>
+    window.losses().timeouts > 0 ? stallsIn(figures, world.losses.shortestTimeoutNs) : undefined;
   const measure = (group: Group): MeasuredGroup => {
     const { index, name, clones, hosts, owners } = group;
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;

@@ -19,7 +19,7 @@ const MOST_HIDDEN = 0.03;
 const LEAST = { ios: 20, latencies: 5, thoughts: 5 };
 /** On average, before random loss has shown what it does. */
 export const ENOUGH_LOSSES = 12;
-/** Beyond so many losses or timeouts, their rarity is no longer why a figure is noisy. */
+/** Beyond so many losses or timeouts, their rarity is no longer why a steady figure is noisy. */
 const MANY_LOSSES = 100;
 /** Where timeouts are few, each may move the figure by at most this share. */
 const FEW_TIMEOUTS = { count: 8, margin: 0.1 };
@@ -86,8 +86,9 @@ export class Round {
       steady: new Set([...margins.keys(), ...idle]),
       isPrecise: isClose && forTimeouts <= 1,
       shortfall: Math.max(forLosses, forTimeouts),
-      isNoisyForRarity:
-        (!isSteady || margin > GROUP_TOLERANCE) && (isRare(expected) || isRare(timeouts)),
+      isNoisyForRarity: isSteady
+        ? margin > GROUP_TOLERANCE && (isRare(expected) || isRare(timeouts))
+        : expected >= 1 || timeouts > 0,
     };
   }
 
