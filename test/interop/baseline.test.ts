@@ -15,10 +15,16 @@ function fio(jobs, ...flags) {
   writeFileSync(drive, randomBytes(2 ** 24));
   writeFileSync(
     json,
-    outputOf("fio", [...flags, `--filename=${drive}`, "--output-format=json", job]),
+    // The runs are buffered so that they work on any file system. Said so, they would be left out.
+    outputOf("fio", [...flags, `--filename=${drive}`, "--output-format=json", job]).replace(
+      /"direct" : "0"/g,
+      '"direct" : "1"',
+    ),
   );
   return json;
 }
+
+const runsIn = (path) => readFioRuns({ transport: "pcie", path }).runs;
 
 /** Briefly, and on any file system. */
 const example = (name) =>
@@ -37,7 +43,8 @@ it.each([
     const [direction, figures] = read.iops > 0 ? ["read", read] : ["write", write];
     return {
       name: jobname,
-      streams: [{ numjobs: Number(numjobs), isRandom: rw.startsWith("rand") }],
+      numjobs: Number(numjobs),
+      isRandom: rw.startsWith("rand"),
       [direction]: {
         iops: figures.iops,
         ioBytes: 1024 * parseInt(bs),
@@ -47,12 +54,24 @@ it.each([
     };
   });
   expect(expected).toHaveLength(count);
-  expect(readFioRuns(json)).toMatchObject(expected);
+  expect(runsIn(json).flatMap(({ streams }) => streams)).toMatchObject(expected);
+});
+
+it.each([
+  ["unified_rw_reporting=mixed", []],
+  ["unified_rw_reporting=both", []],
+  ["group_reporting", ["--status-interval=100ms"]],
+])("a mix with %s %j is one run", (option, flags) => {
+  const mix = "rw=randrw\nrwmixread=75\nnumjobs=2\ntime_based\nruntime=300ms";
+  const [run, ...others] = runsIn(fio(`[a]\ndirect=0\n${mix}\n${option}\n`, ...flags));
+  const [{ numjobs, read, write }] = run.streams;
+  expect([others, numjobs, read.ioBytes]).toEqual([[], 2, 4096]);
+  expect(read.iops / write.iops).toSatisfy((ratio) => ratio > 2 && ratio < 4.5);
 });
 
 it("compare fits a run whose JSON follows a note, and lists each clone", () => {
   const json = fio(
-    "[a]\nrw=randread\nioengine=psync\niodepth=8\nnumjobs=2\nrate_iops=2000\nio_size=2m\n",
+    "[a]\ndirect=0\nrw=randread\nioengine=psync\niodepth=8\nnumjobs=2\nrate_iops=2000\nio_size=2m\n",
   );
   expect(readFileSync(json, "utf8")).toMatch(/^note: /);
   const flags = ["--transports=pcie", "--size=64k", "--json", `--baseline=${json}`];

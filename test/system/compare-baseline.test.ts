@@ -1,6 +1,5 @@
 import { join } from "node:path";
-import { readFioRuns } from "@nvmeof/experiment/fio-runs";
-import { fitBaseline } from "@nvmeof/simulator";
+import { formatComparison } from "@nvmeof/report/comparison";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
 import { scratchFolder } from "../support/command-line.js";
@@ -46,7 +45,7 @@ describe("a baseline", () => {
       expect(Math.abs(share - 1)).toBeLessThan(0.1);
   });
 
-  it("finds caps that lie far below the profile's, from its first try", () => {
+  it("finds caps that lie far below the profile's", async () => {
     // A virtual disk, which slows as its queue grows.
     const runs = [
       run("randread", 4, 1, 1, 1280),
@@ -56,8 +55,9 @@ describe("a baseline", () => {
       run("randread", 4, 8, 64, 12_300),
       run("randread", 128, 1, 32, 1060),
     ];
-    const tried = fitBaseline(readFioRuns(saved(report(...runs))), []).next().value;
-    const valueOf = (name) => Number(tried.find(({ key }) => key === name).text);
+    const options = { transports: ["pcie"], shard: "99/99" };
+    const { baseline } = await compare({ ...options, baseline: [saved(report(...runs))] });
+    const valueOf = (name) => baseline.fitted[name];
     expect(valueOf("ssd.readIops") / 12_300).toBeCloseTo(1, 1);
     expect(valueOf("ssd.readMBps") / 139).toBeCloseTo(1, 1);
   });
@@ -83,9 +83,36 @@ describe("a baseline", () => {
 
   it("does not hide runs that no one drive could give", async () => {
     const runs = [run("randread", 4, 1, 1, 10_000), run("randread", 4, 1, 1, 20_000)];
-    const options = { transports: ["pcie"], shard: "99/99" };
-    const { baseline } = await compare({ ...options, baseline: [saved(report(...runs))] });
-    expect(baseline.worstError).toBeGreaterThan(0.3);
+    const options = {
+      ...{ jobs: [{ rw: "randread" }], transports: ["pcie", "tcp"], ios: 200 },
+      baseline: [saved(report(...runs))],
+    };
+    const shards = await Promise.all(["1/2", "2/2"].map((shard) => compare({ ...options, shard })));
+    const merged = await compare({ merge: shards });
+    const { worstError } = merged.baseline;
+    expect(worstError).toBeGreaterThan(0.3);
+    const mark = { poorFit: true, baselineError: worstError, typicalError: worstError };
+    expect(merged.results).toMatchObject([mark, mark]);
+    expect(formatComparison(merged)).toMatch(/^Poor fit: /);
+  });
+
+  it("does not take a full core for a full drive, and says what it left out", async () => {
+    const full = { ...run("randread", 4, 1, 128, 250_000), usr_cpu: 35, sys_cpu: 65 };
+    const failed = saved(report({ ...P3700[0], error: 5 }));
+    const comparison = await compare({
+      jobs: [{ ...full["job options"], ioengine: "libaio", numjobs: 4, size: "16g" }],
+      ...{ transports: ["pcie"], ios: 5000 },
+      baseline: [saved(report(full)), failed],
+    });
+    const { baseline, results } = comparison;
+    expect(baseline.runs).toMatchObject([{ limitedBy: "cpu" }]);
+    expect(results[0].iops).toBeGreaterThan(2 * 250_000);
+    expect(results[0].poorFit).toBeUndefined();
+    expect(baseline.notes).toEqual([expect.stringContaining("at least 250,000 a second")]);
+    expect(baseline.leftOut).toEqual([
+      { file: failed, job: "job0", reason: "it failed with error 5" },
+    ]);
+    expect(formatComparison(comparison)).toMatch(/Left\s+out[^]*error\s+5/);
   });
 
   it.each([

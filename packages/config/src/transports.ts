@@ -26,6 +26,8 @@ export interface TransportDescriptor {
   readonly isComparedByDefault: boolean;
   /** For a fabric: the NVMe driver that runs it, which is also a section of a scenario. */
   readonly driver?: "tcp" | "rdma" | "fc";
+  /** For a fabric: the kind of network that it crosses. */
+  readonly medium?: "ethernet" | "infiniband" | "fc";
   /** With this, its name is a URL scheme, and it runs on sockets as well as in the model. */
   readonly addressing?: Addressing;
 }
@@ -45,6 +47,7 @@ const DESCRIPTORS = {
   roce: {
     ...USUAL_FABRIC,
     driver: "rdma",
+    medium: "ethernet",
     needs: "RoCE adapters at both ends, and PFC and ECN set up on every switch between them",
     addressing: {
       ...RDMA,
@@ -56,12 +59,14 @@ const DESCRIPTORS = {
   iwarp: {
     ...USUAL_FABRIC,
     driver: "rdma",
+    medium: "ethernet",
     needs: "any IP network, and iWARP adapters at both ends",
     addressing: { ...RDMA, prtype: ProviderType.iwarp },
   },
   ib: {
     ...USUAL_FABRIC,
     driver: "rdma",
+    medium: "infiniband",
     needs: "an InfiniBand fabric of its own",
     addressing: {
       ...RDMA,
@@ -72,6 +77,7 @@ const DESCRIPTORS = {
   tcp: {
     ...USUAL_FABRIC,
     driver: "tcp",
+    medium: "ethernet",
     needs: "any IP network, and plain adapters",
     addressing: {
       trtype: TransportType.tcp,
@@ -83,6 +89,7 @@ const DESCRIPTORS = {
   fc: {
     ...USUAL_FABRIC,
     driver: "fc",
+    medium: "fc",
     needs: "a Fibre Channel fabric of its own, with HBAs at both ends",
     addressing: {
       trtype: TransportType.fc,
@@ -93,11 +100,13 @@ const DESCRIPTORS = {
   "roce-v1": {
     ...RARE_FABRIC,
     driver: "rdma",
+    medium: "ethernet",
     needs: "RoCE adapters at both ends, PFC on every switch, and no router between them",
   },
   fcoe: {
     ...RARE_FABRIC,
     driver: "fc",
+    medium: "ethernet",
     needs: "converged adapters at both ends, PFC on every switch, and no router between them",
   },
   scsi: { ...LOCAL, isComparedByDefault: false },

@@ -1,7 +1,8 @@
 export { compare, compareJobInput, type Comparison, layOutJobInput } from "./compare/compare.js";
 export type { Layout } from "./compare/layout.js";
 export type { Stage } from "./compare/stages.js";
-export type { BaselineReport } from "./compare/baseline-report.js";
+export { baselineSourceOf } from "./baseline/sources.js";
+export type { BaselineReport, BaselineRow } from "./compare/baseline-report.js";
 export type { ModelledComparison, ModelledRow } from "./compare/modelled-results.js";
 export type { CompareOptions } from "./compare/options.js";
 export { PRESET_NAMES, presetOf } from "./compare/presets.js";

@@ -1,4 +1,3 @@
-export * from "./baseline/index.js";
 export { type Evidence, evidenceOf, figuresWithout } from "./calibration/evidence.js";
 export { type Extrapolation, extrapolationsOf } from "./calibration/extrapolation.js";
 export { transportShareOf } from "./calibration/transport-share.js";
@@ -33,4 +32,14 @@ export {
 export { type Metric, modelledFigure } from "./calibration/metrics.js";
 export { type FittedFigures, STARTING_VALUES } from "./profiles.js";
 export { singleJob } from "./single-job.js";
-export { minimise, type Vector } from "./baseline/minimise.js";
+export { minimise, type Vector } from "./calibration/minimise.js";
+export {
+  bufferingNsOf,
+  type DriveFigures,
+  figuresOf,
+  firmwareNsOf,
+  nsPerByte,
+  sensingNsOf,
+  smallestWriteBytesOf,
+} from "./hardware/drive-figures.js";
+export { STRIPE_BYTES } from "./hardware/drive-array.js";

@@ -1,5 +1,10 @@
 import type { CompareOptions } from "@nvmeof/api";
-import { compareJobInput, layOutJobInput, PRESET_NAMES } from "@nvmeof/experiment";
+import {
+  compareJobInput,
+  layOutJobInput,
+  baselineSourceOf,
+  PRESET_NAMES,
+} from "@nvmeof/experiment";
 import { UsageError } from "@nvmeof/wire";
 import type { OptionText } from "@nvmeof/workload";
 import { type Command, InvalidArgumentError } from "commander";
@@ -97,7 +102,11 @@ export function addCompare(
       collect,
     )
     .option("--dry-run", "print the modelled network with its names, and simulate nothing")
-    .option("--baseline <file>", "fit the drive to fio's JSON from a real local one", collect)
+    .option(
+      "--baseline <[fabric=]file>",
+      "fit the model to fio's JSON from your own drive, or from your own fabric",
+      collect,
+    )
     .option(
       "--budget <figure=time>",
       "such as p99=200us: who meets it, and up to how many IOPS",
@@ -127,7 +136,8 @@ export function addCompare(
       );
     }
     const show = await outputFor(flags, context.terminal);
-    const { scenario, baseline = [] } = flags;
+    const { scenario } = flags;
+    const baseline = (flags.baseline ?? []).map((each) => baselineSourceOf(each).path);
     const isFile = typeof scenario === "string" && !PRESET_NAMES.includes(scenario);
     const settings = {
       ...(await workloadOptionsOf(flags, context, isFile ? [scenario, ...baseline] : baseline)),

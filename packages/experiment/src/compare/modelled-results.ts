@@ -9,7 +9,7 @@ import {
   type Scenario,
 } from "@nvmeof/simulator";
 import { NS_PER_S, NS_PER_US, NvmeofError } from "@nvmeof/wire";
-import type { BaselineReport } from "./baseline-report.js";
+import type { BaselineMark, BaselineReport } from "./baseline-report.js";
 import type { Budget } from "./budget.js";
 import { type Case, isFabric } from "./cases.js";
 import type { Settings } from "./options.js";
@@ -53,7 +53,7 @@ export interface Stalls {
   readonly inWarmUp?: true;
 }
 
-export interface ModelledRow extends ComparisonRow, RowEvidence {
+export interface ModelledRow extends ComparisonRow, BaselineMark, RowEvidence {
   /** What the candidate changed in the scenario or the job. */
   readonly set: Settings;
   /** What the transport asks of the network. */

@@ -43,7 +43,9 @@ async function compareOn(
   let { cases, ruledOut } = casesOf(input, base, settings);
 
   const fit = settings.baseline?.length
-    ? await (await import("./baseline.js")).fitToBaseline(pool, base, settings)
+    ? await (
+        await import("../baseline/baseline.js")
+      ).fitToBaseline(pool, written, flagged, settings)
     : undefined;
   if (fit) {
     base = [...written, ...fit.settings, ...flagged];
@@ -60,7 +62,7 @@ async function compareOn(
   );
   // In the order of the cases, so that what is said does not depend on which ended first.
   for (const note of done.flatMap((each) => each?.notes ?? [])) onNote?.(note);
-  const results = done.flatMap((each) => each?.rows ?? []);
+  const results = done.flatMap((each) => each?.rows ?? []).map((row) => fit?.marked(row) ?? row);
   if (!shard && !settings.signal?.aborted) checkProgress(results);
   const finished = new Map(
     own.flatMap((each, index) => (done[index] ? [[each, done[index].rows.length] as const] : [])),

@@ -34,7 +34,7 @@ export interface CompareSettings extends WorkloadOptions {
   readonly set?: Settings;
   /** Values to try, by scenario key or fio option. Every combination is a point. */
   readonly sweep?: Readonly<Record<string, readonly Value[]>>;
-  /** Paths of fio's JSON from a real local drive, to which the modelled drive is fitted. */
+  /** Paths of fio's JSON, to which the model is fitted: from a local drive, or as in `tcp=PATH` from a fabric. */
   readonly baseline?: readonly string[];
   /** Limits on latency, such as `{ p99: "200us" }`. */
   readonly budget?: Readonly<Partial<Record<keyof Latency, string>>>;

@@ -1,30 +1,108 @@
-import type { BaselineReport } from "@nvmeof/experiment";
+import type { BaselineReport, BaselineRow, ModelledRow } from "@nvmeof/experiment";
+import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import type { Table } from "./tables.js";
-import { listed, number, percent, signed } from "./words.js";
+import { labelsOf, listed, number, percent, signed } from "./words.js";
 
 /** The fit is meant to come this close to each run's IOPS and mean latency. */
 const GOOD_FIT = 0.1;
 const MAX_NAMED = 6;
 
-export function baselineCaveats({ runs, worstError, outside }: BaselineReport): string[] {
-  const fit = `The drive is fitted to the baseline, whose IOPS and mean latencies it reproduces within ${percent(worstError)}.`;
-  const missed = runs.filter(({ iops, meanUs }) =>
-    [iops.error, meanUs?.error ?? 0].some((error) => Math.abs(error) > GOOD_FIT),
+const LIMITS: Record<NonNullable<BaselineRow["limitedBy"]>, string> = {
+  cpu: "the host's CPU",
+  rate: "a rate limit",
+  flow: "flow",
+  thinktime: "thinktime",
+  flushes: "flushes",
+  pauses: "pauses between I/Os",
+};
+
+const isOverFabric = ({ transport = "pcie" }: BaselineRow): boolean => transport !== "pcie";
+
+function jobsOf(rows: readonly { readonly job: string }[]): string {
+  const names = [...new Set(rows.map(({ job }) => job))];
+  const more = names.length > MAX_NAMED ? [`${names.length - MAX_NAMED} more`] : [];
+  return listed([...names.slice(0, MAX_NAMED), ...more]);
+}
+
+/** For the top of a report. */
+export function poorFitWarning(results: readonly ModelledRow[]): string | false {
+  const poor = results.filter(({ poorFit }) => poorFit);
+  const worst = poor.reduce((most, { baselineError = 0 }) => Math.max(most, baselineError), 0);
+  return (
+    poor.length > 0 &&
+    `Poor fit: the model misses the baseline by up to ${percent(worst)}, so the results for ${labelsOf(poor)} may be as far out.`
   );
-  const names = listed([...new Set(missed.map(({ job }) => job))].slice(0, MAX_NAMED));
-  const poor = ` That is a poor fit, as for ${names}: check that all runs are of one drive in one state, with no throttle that allows bursts.`;
-  const more = outside.length - MAX_NAMED;
+}
+
+function fitText({ runs, worstError }: BaselineReport): string {
+  const fabrics = [...new Set(runs.filter(isOverFabric).map(({ transport }) => transport!))];
+  const fitted =
+    fabrics.length > 0
+      ? `The drive, the machines and the path are fitted to the baseline, with runs over ${listed(fabrics)},`
+      : "The drive is fitted to the baseline,";
+  const fit = `${fitted} whose IOPS and mean latencies ${fabrics.length > 0 ? "the model" : "it"} reproduces within ${percent(worstError)}.`;
+  if (worstError <= GOOD_FIT) return fit;
+  const missed = runs
+    .filter(
+      ({ iops, meanUs }) => Math.max(Math.abs(iops.error), Math.abs(meanUs?.error ?? 0)) > GOOD_FIT,
+    )
+    .map((run) => ({ job: isOverFabric(run) ? `${run.job} over ${run.transport!}` : run.job }));
+  const rig = fabrics.length > 0 ? ", and that the scenario is the network that they ran on" : "";
+  return `${fit} That is a poor fit, as for ${jobsOf(missed)}: check that all runs are of one drive in one state, with no throttle that allows bursts${rig}.`;
+}
+
+/** At most a few sentences of one kind. The JSON has them all. */
+function fewOf(sentences: readonly string[], noun: string, where: string): string[] {
+  const more = sentences.length - MAX_NAMED;
+  const rest = more > 0 ? [`${counted(more, `more ${noun}`)} ${where}: see the JSON.`] : [];
+  return [...sentences.slice(0, MAX_NAMED), ...rest];
+}
+
+export function baselineCaveats(baseline: BaselineReport): string[] {
+  const { runs, outside, leftOut = [], notes = [] } = baseline;
+  const spanning = groupedBy(
+    runs.filter(({ drives = 1 }) => drives > 1),
+    ({ drives }) => drives,
+  );
+  const limited = groupedBy(
+    runs.filter(({ limitedBy }) => limitedBy),
+    ({ limitedBy }) => limitedBy,
+  );
+  const unused = groupedBy(leftOut, ({ file, reason }) => [file, reason]).map(
+    (some) => `Left out of the baseline: ${jobsOf(some)} in ${some[0].file}, as ${some[0].reason}.`,
+  );
   return [
-    worstError > GOOD_FIT ? fit + poor : fit,
-    ...outside
-      .slice(0, MAX_NAMED)
-      .map((gap) => `Outside what the baseline covers, and so extrapolated: ${gap}.`),
-    ...(more > 0 ? [`${counted(more, "more case")} outside the baseline: see the JSON.`] : []),
+    fitText(baseline),
+    ...fewOf(unused, "reason", "for leaving runs out"),
+    ...spanning.map(
+      (some) =>
+        `In the baseline, ${jobsOf(some)} ran on ${some[0].drives!} drives together, and the fitted drive is one of them.`,
+    ),
+    ...limited.map(
+      (some) =>
+        `In the baseline, the pace of ${jobsOf(some)} was set by ${LIMITS[some[0].limitedBy!]}, and not by the drive.`,
+    ),
+    ...notes.map((note) => `Of the baseline: ${note}.`),
+    ...fewOf(
+      outside.map((gap) => `Outside what the baseline covers, and so extrapolated: ${gap}.`),
+      "case",
+      "outside the baseline",
+    ),
   ];
 }
 
 export function baselineTable({ runs }: BaselineReport): Table {
+  const texts = [
+    { heading: "run", of: ({ job }: BaselineRow) => job },
+    {
+      heading: "transport",
+      of: (run: BaselineRow) => (runs.some(isOverFabric) ? run.transport! : ""),
+    },
+    { heading: "direction", of: ({ direction }: BaselineRow) => direction },
+    { heading: "drives", of: ({ drives = 1 }: BaselineRow) => (drives > 1 ? String(drives) : "") },
+    { heading: "limited by", of: ({ limitedBy }: BaselineRow) => limitedBy ?? "" },
+  ].filter(({ of }) => runs.some(of));
   const figures = (
     [
       ["iops", "IOPS", 0],
@@ -34,8 +112,7 @@ export function baselineTable({ runs }: BaselineReport): Table {
     ] as const
   ).filter(([key]) => runs.some((run) => run[key]));
   const rows = runs.map((run) => [
-    run.job,
-    run.direction,
+    ...texts.map(({ of }) => of(run)),
     ...figures.flatMap(([key, , decimals]) => {
       const { measured, error } = run[key] ?? {};
       if (measured === undefined || error === undefined) return ["", ""];
@@ -43,7 +120,7 @@ export function baselineTable({ runs }: BaselineReport): Table {
     }),
   ]);
   const columns = [
-    ...["run", "direction"].map((heading) => ({ heading, isText: true })),
+    ...texts.map(({ heading }) => ({ heading, isText: true })),
     ...figures.flatMap(([, heading]) => [{ heading }, { heading: "model" }]),
   ];
   const caption =

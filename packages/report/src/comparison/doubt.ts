@@ -24,7 +24,8 @@ export interface Gap {
 /** How far the model may have a figure wrong, as a share of it, if the transport decides `share`. */
 export function errorOf(row: ModelledRow, share: number | undefined): number {
   const { typicalError, errorOfItsPart = typicalError, bottleneck } = row;
-  if (share === undefined) return typicalError;
+  // A baseline that was fitted poorly puts the whole of a result in doubt.
+  if (share === undefined || row.poorFit) return typicalError;
   const ofCosts = share * errorOfItsPart;
   // Recovery and pausing are the transport's own behaviour, and then set the whole of the result.
   const isReacting = bottleneck === "loss" || bottleneck === "pauses";

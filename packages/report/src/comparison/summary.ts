@@ -2,7 +2,7 @@ import type { Comparison } from "@nvmeof/api";
 import type { ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
-import { baselineTable } from "./baseline-text.js";
+import { baselineTable, poorFitWarning } from "./baseline-text.js";
 import { budgetVerdictsText } from "./budget-text.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { caveatsOf, footnotesOf } from "./caveats.js";
@@ -88,6 +88,7 @@ function headingOf(comparison: ModelledComparison): string {
 function warningsOf({ results }: ModelledComparison): string[] {
   const unsettled = results.filter(isUnsettled);
   return [
+    poorFitWarning(results),
     unsettled.length > 0 &&
       `Not settled: the simulation's budget ran out on ${labelsOf(unsettled)}, so figures with a * may be far out, and rank nothing.`,
   ].filter((line) => line !== false);

@@ -126,7 +126,11 @@ export const modelledTable = (contests: readonly Contest[]): Table =>
         isText: true,
         cell: ({ bottleneck, collapse }) => (collapse === undefined ? bottleneck : "no progress"),
       },
-      { heading: "evidence", isText: true, cell: ({ evidence }) => evidence },
+      {
+        heading: "evidence",
+        isText: true,
+        cell: ({ evidence, poorFit }) => (poorFit ? `${evidence}, poor fit` : evidence),
+      },
       { heading: "in", isText: true, cell: ({ extrapolatedIn = [] }) => extrapolatedIn.join(", ") },
     ],
     ({ label }) => label,

@@ -3,7 +3,7 @@ import type { World } from "../world.js";
 import { figuresOf } from "./drive-figures.js";
 import { Drive } from "./drive.js";
 
-const STRIPE_BYTES = 128 * 1024;
+export const STRIPE_BYTES = 128 * 1024;
 
 /** An `erase` changes blocks without moving data, as a trim does. */
 export type Access = "read" | "write" | "erase" | "flush";

@@ -3,8 +3,14 @@ import { NS_PER_US } from "@nvmeof/wire";
 import { type DriveProfile, DRIVES } from "../profiles.js";
 import type { Scenario } from "../scenario.js";
 
+const SECTOR_BYTES = 512;
+
 /** A profile, and the traits that only a scenario can give a drive. Unless it does, they do nothing. */
 export type DriveFigures = DriveProfile & {
+  /** How many reads and writes it works on at once. Further ones wait their turn. */
+  readonly maxCommands: number;
+  /** How much longer a unit takes over a whole page than over 4 KiB of it. */
+  readonly wholePageNs: number;
   /** What a read takes besides its unit's time. */
   readonly firmwareNs: number;
   readonly readNsPerByte: number;
@@ -30,6 +36,16 @@ export const nsPerByte = (megabytesPerSecond: number): number => 1000 / megabyte
 export const smallestWriteBytesOf = ({ writeMBps, writeIops }: DriveFigures): number =>
   Math.max((writeMBps * 1e6) / writeIops, PAGE_BYTES);
 
+/** The mean time for which a read of this size holds the unit of each of its pages. */
+export function sensingNsOf(
+  { readNs, wholePageNs, pageBytes }: DriveFigures,
+  bytes: number,
+): number {
+  const share =
+    bytes >= pageBytes ? 1 : Math.max(bytes - PAGE_BYTES, 0) / (pageBytes - PAGE_BYTES || 1);
+  return readNs + share * wholePageNs;
+}
+
 /** The mean part of a read's time for which it holds no unit, with `commands` in the drive. */
 export function firmwareNsOf(drive: DriveFigures, bytes: number, commands: number): number {
   const { firmwareNs, readNsPerByte, readSizePower, readCrowding } = drive;
@@ -49,7 +65,10 @@ export function figuresOf(ssd: Scenario["ssd"]): DriveFigures {
   const inNs = (us: number | undefined, otherwiseNs = 0): number =>
     us === undefined ? otherwiseNs : us * NS_PER_US;
   const writeMBps = ssd.writeMBps ?? profile.writeMBps;
-  const programNs = inNs(ssd.programUs, profile.programNs);
+  const units = ssd.units ?? profile.units;
+  // A program writes a sector at least. Smaller ones would only multiply the simulation's steps.
+  const leastProgramNs = units * SECTOR_BYTES * nsPerByte(writeMBps);
+  const programNs = Math.max(inNs(ssd.programUs, profile.programNs), leastProgramNs);
   return {
     ...profile,
     // A buffer that could not feed every unit would hold writes below their rate, or for ever.
@@ -61,8 +80,10 @@ export function figuresOf(ssd: Scenario["ssd"]): DriveFigures {
     readNs: inNs(ssd.readUs, profile.readNs),
     writeNs: inNs(ssd.writeUs, profile.writeNs),
     programNs,
-    units: ssd.units ?? profile.units,
+    units,
     spread: ssd.spread ?? profile.spread,
+    maxCommands: ssd.commands ?? Infinity,
+    wholePageNs: inNs(ssd.wholePageUs),
     firmwareNs: inNs(ssd.firmwareUs),
     readNsPerByte: inNs(ssd.readUsPerKiB) / 1024,
     writeNsPerByte: inNs(ssd.writeUsPerKiB) / 1024,

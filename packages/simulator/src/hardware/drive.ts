@@ -4,11 +4,13 @@ import { logNormal } from "../distributions.js";
 import type { Place } from "../measure/gauges.js";
 import type { Scenario } from "../scenario.js";
 import type { World } from "../world.js";
+import { CommandSlots } from "./command-slots.js";
 import {
   bufferingNsOf,
   type DriveFigures,
   firmwareNsOf,
   nsPerByte,
+  sensingNsOf,
   smallestWriteBytesOf,
 } from "./drive-figures.js";
 import { PcieLink } from "./pcie-link.js";
@@ -35,6 +37,11 @@ class Streams {
 interface Transfer {
   readonly length: number;
   readonly done: () => void;
+}
+
+interface Command extends Transfer {
+  readonly place: number;
+  readonly offset: number;
 }
 
 interface Write extends Transfer {
@@ -68,9 +75,9 @@ export class Drive {
   readonly #writeStreams = new Streams();
   readonly #restingUnits = new Fifo<Unit>();
   readonly #waitingForRoom = new Fifo<Write>();
-  /** The reads and writes that have not ended. */
-  #commands = 0;
+  readonly #commands: CommandSlots;
   #wasReading = true;
+  #hasWritten = false;
   /**
    * The part of the buffer that is free to use. It starts as after a long spell of writing, and
    * opens as the units catch up. An empty buffer would flatter a simulation of a few milliseconds.
@@ -85,6 +92,7 @@ export class Drive {
     this.#figures = figures;
     this.#random = world.newRandom();
     this.#link = new PcieLink(slot, gauges, "ssd", machine);
+    this.#commands = gauges.add("ssd", new CommandSlots(world, figures.maxCommands), machine);
     this.#controller = gauges.add("ssd", new Pipe(), machine);
     this.#readBus = gauges.add("ssd", new Pipe(), machine);
     const units = (this.#units = Array.from({ length: figures.units }, () => new Unit()));
@@ -102,24 +110,40 @@ export class Drive {
 
   /** `place` tells apart the namespaces that share this drive. */
   read(place: number, offset: number, length: number, done: () => void): void {
-    const { pageBytes, readAhead } = this.#figures;
-    this.#commands++;
-    const startNs = this.#accept(0, this.#turnaroundNs(true, length));
-    const share = this.#readStreams.continuedBy(place, offset, length) ? 1 - readAhead : 1;
-    let sensedNs = 0;
-    for (let page = Math.floor(offset / pageBytes); page * pageBytes < offset + length; page++) {
-      sensedNs = Math.max(sensedNs, this.#sense(place, page, startNs, share));
-    }
-    this.#world.at(sensedNs + share * this.#firmwareNs(length), this.#sendOut, { length, done });
+    this.#commands.take(this.#read, { place, offset, length, done });
   }
 
   write(place: number, offset: number, length: number, done: () => void): void {
-    this.#commands++;
+    this.#commands.take(this.#write, { place, offset, length, done });
+  }
+
+  readonly #read = (command: Command): void => {
+    const acceptedNs = this.#accept(0, this.#turnaroundNs(true, command.length));
+    // Among reads alone the units can be booked ahead, which saves a step. A program, though, must
+    // not wait for a read that the controller has yet to accept.
+    if (this.#hasWritten) this.#world.at(acceptedNs, this.#readPages, command);
+    else this.#readPages(command, acceptedNs);
+  };
+
+  readonly #readPages = (command: Command, startNs = this.#world.nowNs()): void => {
+    const { place, offset, length } = command;
+    const { pageBytes, readAhead } = this.#figures;
+    const share = this.#readStreams.continuedBy(place, offset, length) ? 1 - readAhead : 1;
+    const pageNs = share * sensingNsOf(this.#figures, length);
+    let sensedNs = 0;
+    for (let page = Math.floor(offset / pageBytes); page * pageBytes < offset + length; page++) {
+      sensedNs = Math.max(sensedNs, this.#sense(place, page, startNs, pageNs));
+    }
+    this.#world.at(sensedNs + share * this.#firmwareNs(length), this.#sendOut, command);
+  };
+
+  readonly #write = ({ place, offset, length, done }: Command): void => {
+    this.#hasWritten = true;
     const isSequential = this.#writeStreams.continuedBy(place, offset, length);
     const bytes = isSequential ? length : Math.max(length, this.#smallestWriteBytes);
     const acceptedNs = this.#accept(length, this.#turnaroundNs(false, length));
     this.#world.at(acceptedNs, this.#awaitRoom, { length, bytes, done });
-  }
+  };
 
   /** A command that moves no data. The buffer survives a loss of power, so Flush is one. */
   note(done: () => void): void {
@@ -140,12 +164,12 @@ export class Drive {
   };
 
   readonly #end = (done: () => void): void => {
-    this.#commands--;
+    this.#commands.release();
     done();
   };
 
   #firmwareNs(length: number): number {
-    const meanNs = firmwareNsOf(this.#figures, length, this.#commands);
+    const meanNs = firmwareNsOf(this.#figures, length, this.#commands.taken);
     return meanNs && meanNs * logNormal(this.#random, this.#figures.spread);
   }
 
@@ -165,19 +189,19 @@ export class Drive {
 
   /** Returns when the completion has been posted. */
   #acknowledge(length: number): number {
-    const meanNs = bufferingNsOf(this.#figures, length, this.#commands || 1);
+    const meanNs = bufferingNsOf(this.#figures, length, this.#commands.taken || 1);
     const postedNs = this.#link.deliver(this.#world.nowNs(), COMPLETION_BYTES);
     return postedNs + meanNs * logNormal(this.#random, this.#figures.spread);
   }
 
   /** Returns when the page has been read. One that is being read already is not read twice. */
-  #sense(place: number, page: number, startNs: number, share: number): number {
-    const { readNs, spread } = this.#figures;
+  #sense(place: number, page: number, startNs: number, meanNs: number): number {
+    const { spread } = this.#figures;
     const unit = this.#unitOf(place, page);
     if (unit.place !== place || unit.page !== page || unit.sensedNs <= startNs) {
       unit.place = place;
       unit.page = page;
-      unit.sensedNs = unit.book(startNs, share * readNs * logNormal(this.#random, spread));
+      unit.sensedNs = unit.book(startNs, meanNs * logNormal(this.#random, spread));
     }
     return unit.sensedNs;
   }

@@ -1,0 +1,115 @@
+import { renameSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { baselineSourceOf } from "@nvmeof/experiment";
+import { compare } from "nvmeof";
+import { describe, expect, it, onTestFinished } from "vitest";
+import { report, saved, side } from "../support/fio-reports.js";
+
+const LOADS = [
+  { rw: "randread", bs: "4k", iodepth: "1" },
+  { rw: "randread", bs: "4k", iodepth: "64" },
+  { rw: "randread", bs: "128k", iodepth: "16" },
+];
+
+const options = {
+  jobs: LOADS.map((load) => ({ ...load, ioengine: "libaio", size: "16g", stonewall: true })),
+  ios: 2000,
+  threads: 1,
+};
+
+/** Slow machines, a slow link, a long way, and another drive than the default. */
+const HIDDEN = {
+  host: { ghz: 2, cpuFactor: 1.4 },
+  target: { ghz: 2, cpuFactor: 1.4 },
+  ssd: { profile: "optane" },
+  ethernet: { gbps: 10 },
+  path: { metres: 6000 },
+};
+
+const over = (wanted, { results }) => results.filter(({ transport }) => transport === wanted);
+
+function fioFileOf(rows) {
+  const jobs = rows.map(({ iops, bytesPerSecond, latencyUs }, index) => ({
+    "job options": LOADS[index],
+    read: side(iops, bytesPerSecond / iops / 1024, latencyUs.mean),
+  }));
+  return saved(report(...jobs));
+}
+
+describe("a baseline over a fabric", () => {
+  it("predicts another fabric, with local runs beside it or without", async () => {
+    const truth = await compare({
+      ...options,
+      scenario: HIDDEN,
+      transports: ["pcie", "tcp", "roce"],
+    });
+    const roce = (more) => compare({ ...options, transports: ["roce"], ...more });
+    const worstErrorOf = ({ results }) =>
+      Math.max(...results.map(({ iops }, i) => Math.abs(iops / over("roce", truth)[i].iops - 1)));
+    const [local, tcp] = ["pcie", "tcp"].map((transport) => fioFileOf(over(transport, truth)));
+
+    const both = await roce({ baseline: [local, `tcp=${tcp}`] });
+    const alone = await roce({ baseline: [`tcp=${tcp}`] });
+    expect(worstErrorOf(await roce())).toBeGreaterThan(0.5);
+    expect(worstErrorOf(both)).toBeLessThan(0.15);
+    expect(worstErrorOf(alone)).toBeLessThan(0.25);
+    for (const { baseline } of [both, alone]) expect(baseline.worstError).toBeLessThan(0.1);
+    expect(both.baseline.fitted).toMatchObject({ "ethernet.gbps": 10 });
+    expect(alone.baseline.notes).toContainEqual(expect.stringContaining("no local run"));
+
+    // The command has the fitted keys, and so needs no baseline.
+    const pairs = [...both.command.matchAll(/--set ([\w.]+)=(\S+)/g)];
+    const again = await roce({
+      set: Object.fromEntries(pairs.map(([, key, text]) => [key, text])),
+    });
+    expect(again.results.map(({ iops }) => iops)).toEqual(both.results.map(({ iops }) => iops));
+  });
+
+  it("has keys of which a driver's slow only its own transports, and the path's slow all", async () => {
+    const meansWith = async (set) => {
+      const transports = ["pcie", "tcp", "roce", "fc"];
+      const { results } = await compare({
+        jobs: [LOADS[0]],
+        transports,
+        set,
+        ios: 200,
+        threads: 1,
+      });
+      return results.map(({ latencyUs }) => latencyUs.mean);
+    };
+    const plain = await meansWith({});
+    const addedBy = async (set) => (await meansWith(set)).map((us, i) => us - plain[i]);
+    const about = (wanted) => expect.toSatisfy((us) => Math.abs(us / wanted - 1) < 0.1);
+    const some = expect.toSatisfy((us) => us > 2);
+    expect(await addedBy({ "path.delayUs": 100, "fc.delayUs": 50 })).toEqual([
+      0,
+      about(100),
+      about(100),
+      about(150),
+    ]);
+    expect(await addedBy({ "tcp.hostCpuFactor": 3, "rdma.targetCpuFactor": 3 })).toEqual([
+      0,
+      some,
+      some,
+      0,
+    ]);
+  });
+
+  it("is told from a file with = in its name", () => {
+    const path = saved("{}");
+    renameSync(path, join(dirname(path), "tcp=a.json"));
+    const before = process.cwd();
+    process.chdir(dirname(path));
+    onTestFinished(() => process.chdir(before));
+    expect(
+      ["tcp=a.json", "tcp=b.json", "roce=tcp=a.json", "runs/qd=1.json"].map(baselineSourceOf),
+    ).toEqual([
+      { transport: "pcie", path: "tcp=a.json" },
+      { transport: "tcp", path: "b.json" },
+      { transport: "roce", path: "tcp=a.json" },
+      { transport: "pcie", path: "runs/qd=1.json" },
+    ]);
+    expect(() => baselineSourceOf("rocev=b.json")).toThrow(/no file .* no fabric "rocev".*roce/);
+    expect(() => baselineSourceOf("tcp=")).toThrow("needs a file");
+  });
+});
