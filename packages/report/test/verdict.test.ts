@@ -41,6 +41,20 @@ describe("a lead", () => {
     expect(textWith(0.2)).toContain("b wins");
   });
 
+  it("on a poor fit to a baseline is doubted more, and the headline says why", () => {
+    const poor = { poorFit: true, baselineError: 0.2 };
+    const onFlash = textOf(serialRow("a", 80, 12, poor), serialRow("b", 80, 35, poor));
+    expect(onFlash).toMatch(/^Poor fit: .* 20%[^]*a and b are too close to call/);
+    // Even where the transport's own error is the larger.
+    const textWith = (rest) =>
+      textOf(
+        row("a", 1000, { errorOfItsPart: 0.25, ...rest }),
+        row("b", 1370, { errorOfItsPart: 0.25, ...rest }),
+      );
+    expect(textWith({})).toContain("b wins");
+    expect(textWith(poor)).toContain("too close to call");
+  });
+
   it("that recovery from loss makes is doubted as a whole", () => {
     const slowed = (bottleneck) => row("a", 3000, { bottleneck, transportShare: 0 });
     const free = row("b", 3250, { transportShare: 0 });

@@ -70,6 +70,8 @@ const COMPARISON = z.object({
       extrapolatedIn: z.array(z.string()).optional(),
       typicalError: z.number(),
       transportShare: z.number().optional(),
+      baselineError: z.number().optional(),
+      poorFit: z.literal(true).optional(),
       errorOfItsPart: z.number().optional(),
       interval: z.object({ iops: range, meanUs: range }).optional(),
       commitLatencyUs: latencyUs.optional(),

@@ -24,12 +24,13 @@ export interface Gap {
 /** How far the model may have a figure wrong, as a share of it, if the transport decides `share`. */
 export function errorOf(row: ModelledRow, share: number | undefined): number {
   const { typicalError, errorOfItsPart = typicalError, bottleneck } = row;
-  // A baseline that was fitted poorly puts the whole of a result in doubt.
-  if (share === undefined || row.poorFit) return typicalError;
+  if (share === undefined) return typicalError;
   const ofCosts = share * errorOfItsPart;
   // Recovery and pausing are the transport's own behaviour, and then set the whole of the result.
   const isReacting = bottleneck === "loss" || bottleneck === "pauses";
-  return isReacting ? Math.max(ofCosts, typicalError) : ofCosts;
+  const own = isReacting ? Math.max(ofCosts, typicalError) : ofCosts;
+  // A baseline that was fitted poorly puts the whole of a result in doubt, besides.
+  return row.poorFit ? Math.hypot(own, typicalError) : own;
 }
 
 /** The same, but with an uncalibrated transport's costs taken for the assumptions that they are. */
