@@ -41,6 +41,20 @@ describe("a lead", () => {
     expect(textWith(0.2)).toContain("b wins");
   });
 
+  // TCP's figures on the wan preset with seeds 1 to 4. The last had few losses.
+  it.each([
+    [2461, [1658, 3394], "loss"],
+    [2457, [1716, 3260], "loss"],
+    [2591, [1792, 3458], "loss"],
+    [3188, [2606, 3248], "queue-depth"],
+  ])("over a WAN's %i IOPS, in %j, is the same for each seed", (iops, range, bottleneck) => {
+    const interval = { iops: range, meanUs: range.map((each) => 32e6 / each).reverse() };
+    const tcp = row("tcp", iops, { interval, bottleneck, transportShare: 0 });
+    expect(textOf(tcp, row("roce", 3200, { transportShare: 0 }))).toContain(
+      "roce and tcp are too close to call",
+    );
+  });
+
   it("on a poor fit to a baseline is doubted more, and the headline says why", () => {
     const poor = { poorFit: true, baselineError: 0.2 };
     const onFlash = textOf(serialRow("a", 80, 12, poor), serialRow("b", 80, 35, poor));
