@@ -49,8 +49,10 @@ printHeading([
 const everyScore = kinds.flatMap((kind) => {
   const scores = Array.from({ length: trials }, (_, index) => {
     const trial = trialOf(kind, first + index);
+    const before = process.cpuUsage();
     const score = scoreOf(trial, seeds);
-    console.error(first + index, cellsOf([score]).join(" "), JSON.stringify(trial));
+    const seconds = `${(process.cpuUsage(before).user / 1e6).toFixed(1)} s`;
+    console.error(first + index, ...cellsOf([score]), seconds, JSON.stringify(trial));
     return score;
   });
   printRow([kind, ...cellsOf(scores)]);

@@ -29,6 +29,11 @@ export function castOf(
   const mayGoOn = events.length > 0 && !verifies(model.simulation);
   const goesOn = (job: Job): boolean =>
     mayGoOn && !awaited.has(job.name) && !(isTimed && hasFixedSize(job) && !isPaced(job));
+  // The model's namespaces are small, and their size is not the user's, so their end is no job's end.
+  const hasNoEnd = (job: Job): boolean =>
+    !hasFixedSize(job) && !job.exitAll && !awaited.has(job.name) && !verifies(model.simulation);
+  const endOf = (job: Job): Partial<Job> =>
+    goesOn(job) ? ENDLESS_JOB : hasNoEnd(job) ? { timeBased: true } : {};
   // Or every seed would have the same mix and the same arrivals, and share their luck.
   const seedOf = ({ seed }: Job): Job["seed"] =>
     seed === undefined ? undefined : seed + model.simulation.seed - 1;
@@ -40,7 +45,7 @@ export function castOf(
         seed: seedOf(job),
         rampNs: 0,
         startDelayNs: [0, 0],
-        ...(goesOn(job) && ENDLESS_JOB),
+        ...endOf(job),
       },
     ]),
   );
@@ -51,7 +56,8 @@ export function castOf(
       const logFiles = logged.has(clone) ? undefined : clone.logFiles;
       logged.add(clone);
       const own = { job: jobs.get(clone.job)!, index: count++, logFiles };
-      return { ...clone, ...own, ...(goesOn(clone.job) && ENDLESS_CLONE) };
+      const isEndless = goesOn(clone.job) || own.job.timeBased !== clone.job.timeBased;
+      return { ...clone, ...own, ...(isEndless && ENDLESS_CLONE) };
     }),
   );
 }

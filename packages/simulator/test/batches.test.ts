@@ -15,11 +15,13 @@ function summaryOf(latencyOf) {
 }
 
 describe("batch means", () => {
-  it.each([1, 100])("hold the true mean 95%% of the time, in spells of %i alike", (spell) => {
+  it.each([1, 100])("hold the true mean 19 times in 20, in spells of %i alike", (spell) => {
     const random = new Random(spell);
     const runs = Array.from({ length: 400 }, () => {
       let level = 0;
-      return summaryOf((index) => (index % spell === 0 ? (level = 50 + 100 * random.fraction()) : level));
+      return summaryOf((index) =>
+        index % spell === 0 ? (level = 50 + 100 * random.fraction()) : level,
+      );
     });
     const held = runs.filter(({ mean, margin }) => Math.abs(mean - 100) <= margin * mean);
     expect(held.length / runs.length).toBeGreaterThan(0.92);
@@ -32,6 +34,8 @@ describe("batch means", () => {
     ["a start-up", (index) => (index < IOS / 20 ? 40 : 0)],
   ])("see %s through the noise", (_name, extraOf) => {
     const random = new Random(1);
-    expect(summaryOf((index) => 90 + 20 * random.fraction() + extraOf(index)).drift).toBeGreaterThan(0.03);
+    expect(
+      summaryOf((index) => 90 + 20 * random.fraction() + extraOf(index)).drift,
+    ).toBeGreaterThan(0.03);
   });
 });

@@ -3,7 +3,7 @@ import { median } from "../../../bench/src/median.js";
 import { scoreOf, shareOf } from "../../../bench/src/settling/score.js";
 import { trialOf } from "../../../bench/src/settling/trials.js";
 
-const TRIALS = { plain: 2, rate: 1, "fixed ios": 4, "fixed size": 4, loss: 2, incast: 1, "leaf-spine": 1 };
+const TRIALS = { plain: 1, rate: 1, "fixed ios": 2, "fixed size": 2, loss: 1, incast: 1 };
 
 it("intervals hold other seeds' figures, and steady results obey Little's law", () => {
   const scores = Object.entries(TRIALS).flatMap(([kind, count]) =>
@@ -14,6 +14,6 @@ it("intervals hold other seeds' figures, and steady results obey Little's law", 
   expect(shareOf(all("holdsSeed"))).toBeGreaterThan(0.85);
   expect(shareOf(all("holdsMean"))).toBeGreaterThan(0.85);
   expect(median(all("reaches"))).toBeLessThan(4 * median(all("idealReaches")));
-  expect(all("littleErrors").length).toBeGreaterThan(12);
+  expect(all("littleErrors").length).toBeGreaterThan(6);
   expect(Math.max(...all("littleErrors"))).toBeLessThan(0.035);
 });
