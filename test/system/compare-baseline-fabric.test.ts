@@ -7,7 +7,7 @@ import { report, saved, side } from "../support/fio-reports.js";
 
 const LOADS = [
   { rw: "randread", bs: "4k", iodepth: "1" },
-  { rw: "randread", bs: "4k", iodepth: "64" },
+  { rw: "randread", bs: "4k", iodepth: "128" },
   { rw: "randread", bs: "128k", iodepth: "16" },
 ];
 
@@ -23,15 +23,16 @@ const HIDDEN = {
   target: { ghz: 2, cpuFactor: 1.4 },
   ssd: { profile: "optane" },
   ethernet: { gbps: 10 },
-  path: { metres: 6000 },
+  path: { metres: 20_000 },
 };
 
 const over = (wanted, { results }) => results.filter(({ transport }) => transport === wanted);
 
 function fioFileOf(rows) {
-  const jobs = rows.map(({ iops, bytesPerSecond, latencyUs }, index) => ({
+  const jobs = rows.map(({ iops, bytesPerSecond, latencyUs, cpuUsPerIo }, index) => ({
     "job options": LOADS[index],
     read: side(iops, bytesPerSecond / iops / 1024, latencyUs.mean),
+    sys_cpu: (iops * cpuUsPerIo.host) / 1e4,
   }));
   return saved(report(...jobs));
 }

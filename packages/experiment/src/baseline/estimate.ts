@@ -58,7 +58,6 @@ export function estimator(
   const { driver } = TRANSPORTS[run.transport];
   const depth = runDepthOf(run);
   const hostCores = run.hosts * Math.min(clonesOf(run), rig.host.cores);
-  const targetCores = Math.min(run.hosts * clonesOf(run), rig.target.cores);
   const isOnEthernet = TRANSPORTS[run.transport].medium === "ethernet";
   const isPaced = run.streams.every(({ restraint }) => restraint);
   // The jobs that have no pace of their own keep their queues full, and so set the run's pace.
@@ -85,6 +84,10 @@ export function estimator(
     const admitted = Math.min(depth, run.drives * drive.maxCommands);
     const inDrive = driveResourcesOf(parts, drive, run.drives, admitted).filter(
       ({ load }) => load > 0,
+    );
+    const targetCores = Math.min(
+      run.hosts * clonesOf(run),
+      values["target.cores"] ?? rig.target.cores,
     );
     const hostCpu = resourceOf(
       parts,

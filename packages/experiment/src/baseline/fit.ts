@@ -2,9 +2,9 @@
 
 import { figuresOf, scenarioOf, type ScenarioSetting, type Vector } from "@nvmeof/simulator";
 import { estimator } from "./estimate.js";
-import { evidentSettings, withUsualRate } from "./evident.js";
+import { evidentSettings, isOnEthernet, withUsualRate } from "./evident.js";
 import { probeCosts, type Simulate } from "./probes.js";
-import { type Modelled, modelledOf, rigOf, simulationOf } from "./rig.js";
+import { isStated, type Modelled, modelledOf, rigOf, simulationOf } from "./rig.js";
 import { type BaselineRun, partsOf, runDepthOf, sumOf } from "./run.js";
 import { guessesOf } from "./guesses.js";
 import { Objective } from "./objective.js";
@@ -31,10 +31,12 @@ const GOOD_ENOUGH = 0.025;
 const ACCEPTABLE = 0.07;
 const HOPELESS = 0.25;
 /** A simulation that is this close to its estimate is a good place to refine from. */
-const NEAR = 0.2;
+const NEAR = 0.35;
 
 // A search's simulations are short, but they must turn over the queue, and see some of each part.
 const SEARCH = { ios: 3000, bytes: 2 ** 27, turns: 12, rarestIos: 200, maxIos: 40_000 };
+
+const STANDARD_MTU = 1500;
 
 /** In a deeper queue the tail is the queue's, and says little of the drive's own spread. */
 const SHALLOW = 2;
@@ -45,6 +47,7 @@ export interface Fit {
   readonly settings: readonly ScenarioSetting[];
   /** Each run, as the model gives it with those settings. */
   readonly modelled: readonly Modelled[];
+  readonly worst: Trial["worst"];
 }
 
 function searchIosOf(run: BaselineRun): number {
@@ -93,12 +96,12 @@ async function search(
   return best;
 }
 
-export async function fitBaseline(
+async function fitWith(
   runs: readonly BaselineRun[],
   base: readonly ScenarioSetting[],
+  evident: readonly ScenarioSetting[],
   simulate: Simulate,
 ): Promise<Fit> {
-  const evident = evidentSettings(runs, base);
   const known = [...base, ...evident];
   const scenario = scenarioOf(known);
   const costs = await probeCosts(runs, known, simulate);
@@ -156,6 +159,26 @@ export async function fitBaseline(
 
   // What is reported is simulated until it settles, as a comparison's own results are.
   const enough = best.worst > HOPELESS ? Infinity : best.worst + GOOD_ENOUGH;
-  const { point, modelled } = await check(problemOf(objective, tails), enough);
-  return { settings: [...settingsAt(objective, point), ...tails], modelled };
+  const { point, modelled, worst } = await check(problemOf(objective, tails), enough);
+  return { settings: [...settingsAt(objective, point), ...tails], modelled, worst };
+}
+
+export async function fitBaseline(
+  runs: readonly BaselineRun[],
+  base: readonly ScenarioSetting[],
+  simulate: Simulate,
+): Promise<Fit> {
+  const evident = evidentSettings(runs, base);
+  const fit = await fitWith(runs, base, evident, simulate);
+  // Small frames make large I/Os dearer than small ones, which no factor can stand in for.
+  const sizes = new Set(
+    runs
+      .filter(isOnEthernet)
+      .flatMap(partsOf)
+      .map(({ ioBytes }) => ioBytes),
+  );
+  if (fit.worst <= ACCEPTABLE || sizes.size < 2 || isStated(base, "ethernet.mtu")) return fit;
+  const small = { key: "ethernet.mtu", text: String(STANDARD_MTU) };
+  const other = await fitWith(runs, base, [...evident, small], simulate);
+  return other.worst < WORTHWHILE * fit.worst ? other : fit;
 }

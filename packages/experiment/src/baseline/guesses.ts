@@ -2,10 +2,12 @@
 
 import { NS_PER_US } from "@nvmeof/wire";
 import { isOnEthernet, megabytesOf } from "./evident.js";
-import { type BaselineRun, type DirectionName, partsOf, runDepthOf } from "./run.js";
+import { type BaselineRun, type DirectionName, isLocal, partsOf, runDepthOf } from "./run.js";
 import { demandsOf, ROOM, type Unknown } from "./unknowns.js";
 
 const FEW_COMMANDS = [20, 64];
+const SLOW_CPUS = [2, 5];
+const FEW_CORES = [1, 3];
 const CROWDING = 0.7;
 
 type Reading = Partial<Record<string, number>>;
@@ -62,11 +64,24 @@ export function guessesOf(
       "ssd.writeMBps": roomy["ssd.writeMBps"],
     },
   ];
-  // Each again with a link that was full.
+  // The machines are slow, and a core was full.
+  const ofCpu = SLOW_CPUS.map((factor) => ({
+    ...roomy,
+    ...unqueued,
+    "host.cpuFactor": factor,
+    "target.cpuFactor": factor,
+  }));
+  // The target has few cores.
+  const ofTarget = FEW_CORES.map((cores) => ({
+    ...full,
+    "target.cores": cores,
+    "target.cpuFactor": SLOW_CPUS[0],
+  }));
+  // Each of the drive's again, with a link that was full.
   const ofLink =
     linkShare > 0 ? ofDrive.map((each) => ({ ...each, "ethernet.usableShare": linkShare })) : [];
-  const guesses = [...ofDrive, ...ofLink].map((values: Reading) =>
-    unknowns.map(({ key, prior }) => values[key] || prior),
+  const guesses = [...ofDrive, ...ofCpu, ...(runs.every(isLocal) ? [] : ofTarget), ...ofLink].map(
+    (values: Reading) => unknowns.map(({ key, prior }) => values[key] || prior),
   );
   return [...new Map(guesses.map((guess) => [guess.join(), guess])).values()];
 }

@@ -8,8 +8,8 @@ import { scenarioPart } from "../compare/settings.js";
 import { rigOf, simulationOf } from "./rig.js";
 import { type BaselineRun, clonesOf, isLocal, type Part, partsOf } from "./run.js";
 
-const PROBE_IOS = 512;
-const MAX_PROBE = { depth: 32, clones: 4 };
+const PROBE_IOS = 1024;
+const MAX_PROBE = { depth: 128, clones: 4 };
 /** A core that is slowed this much is the limit, and works in batches as a full one does. */
 const SLOWED = 4;
 

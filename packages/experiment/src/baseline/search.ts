@@ -39,6 +39,7 @@ export interface Candidate {
 export interface Trial extends Candidate {
   readonly modelled: readonly Modelled[];
   readonly errors: Vector;
+  /** The furthest that any IOPS or mean latency is out, as the logarithm of their ratio. */
   readonly worst: number;
 }
 
@@ -91,18 +92,6 @@ export async function trialAt(problem: Problem, point: Vector): Promise<Trial> {
   const modelled = await problem.simulate(point);
   const errors = objective.errorsOf(modelled);
   const cost = sumOf(objective.residualsOf(errors, point), (each) => each ** 2);
-  if (process.env.DBG)
-    console.error(
-      cost.toFixed(4),
-      objective.worstOf(errors).toFixed(3),
-      "est",
-      objective.worstOf(estimatedErrors(problem, point)).toFixed(3),
-      (process.cpuUsage().user / 1e6).toFixed(1),
-      objective
-        .settingsAt(point)
-        .map((s) => s.key.replace("ssd.", "") + "=" + s.text)
-        .join(" "),
-    );
   return { point, modelled, errors, worst: objective.worstOf(errors), cost };
 }
 

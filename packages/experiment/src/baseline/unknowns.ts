@@ -1,12 +1,19 @@
 /** The scenario keys that a fit may move, and where each stays unless the runs say otherwise. */
 
 import { TRANSPORTS } from "@nvmeof/config";
-import { type DriveFigures, figuresOf, scenarioOf, type ScenarioSetting } from "@nvmeof/simulator";
+import {
+  type DriveFigures,
+  figuresOf,
+  type Scenario,
+  scenarioOf,
+  type ScenarioSetting,
+} from "@nvmeof/simulator";
 import { NS_PER_US } from "@nvmeof/wire";
 import { isOnEthernet } from "./evident.js";
 import { isStated } from "./rig.js";
 import {
   type BaselineRun,
+  clonesOf,
   DIRECTIONS,
   iopsOf,
   isLocal,
@@ -103,7 +110,7 @@ function driveUnknownsOf(runs: readonly BaselineRun[], drive: DriveFigures): Unk
   const sizes = (among: typeof parts): number => kinds(among, ({ ioBytes }) => ioBytes);
   const readUs = drive.readNs / NS_PER_US;
   const longestUs = (among: typeof parts): number => (showDelays(among) ? 1e5 : 2 * readUs);
-  const crowding = { floor: 0.2, stiffness: 3 };
+  const crowding = { floor: 0.5, stiffness: 8 };
   const perKiB = { floor: 0.1 };
   const largestKiB = Math.max(...reads.map(({ ioBytes }) => ioBytes)) / 1024;
   return [
@@ -148,7 +155,7 @@ function driveUnknownsOf(runs: readonly BaselineRun[], drive: DriveFigures): Unk
  * the path's. The stiffnesses share them out: machines differ more than drivers do, a target is
  * likely to resemble its host, and a driver can add some microseconds but never hundreds.
  */
-function fabricUnknownsOf(runs: readonly BaselineRun[]): Unknown[] {
+function fabricUnknownsOf(runs: readonly BaselineRun[], target: Scenario["target"]): Unknown[] {
   const drivers = new Set(runs.flatMap(({ transport }) => TRANSPORTS[transport].driver ?? []));
   if (drivers.size === 0) return [];
   const delays = [
@@ -159,6 +166,14 @@ function fabricUnknownsOf(runs: readonly BaselineRun[]): Unknown[] {
   ];
   return [
     unknown("target.cpuFactor", 1, CPU_RANGE, { stiffness: 6, follows: "host.cpuFactor" }),
+    ...(runs.some((run) => !isLocal(run) && run.hosts * clonesOf(run) > 1)
+      ? [
+          unknown("target.cores", target.cores, [target.controllers, 256], {
+            stiffness: 4,
+            isWhole: true,
+          }),
+        ]
+      : []),
     ...[...drivers].flatMap((driver) => [
       unknown(`${driver}.hostCpuFactor`, 1, CPU_RANGE, { stiffness: 8 }),
       unknown(`${driver}.targetCpuFactor`, 1, CPU_RANGE, { stiffness: 8 }),
@@ -195,11 +210,11 @@ export function unknownsOf(
   runs: readonly BaselineRun[],
   settings: readonly ScenarioSetting[],
 ): Unknown[] {
-  const { ssd, host } = scenarioOf(settings);
+  const { ssd, host, target } = scenarioOf(settings);
   return [
     unknown("host.cpuFactor", host.cpuFactor, CPU_RANGE, { stiffness: 4 }),
     ...driveUnknownsOf(runs, figuresOf(ssd)).map((each) => beyondUnreached(each, runs)),
-    ...fabricUnknownsOf(runs).filter(({ key }) => !isStated(settings, key)),
+    ...fabricUnknownsOf(runs, target).filter(({ key }) => !isStated(settings, key)),
   ];
 }
 
