@@ -35,6 +35,13 @@ describe("fio's JSON", () => {
     });
   });
 
+  it("may repeat filename for each drive, and have a nan", () => {
+    const text = JSON.stringify(report(job({ filename: "/dev/sda" }, { usr_cpu: 1 })), null, 2)
+      .replace('"/dev/sda"', '"/dev/sda",\n "filename" : "/dev/sdb",\n "filename" : "/dev/sdc"')
+      .replace('"usr_cpu": 1', '"usr_cpu" : -nan');
+    expect(read(text).runs).toMatchObject([{ driveNames: ["sda", "sdb", "sdc"] }]);
+  });
+
   it("counts running totals once, and a repeat of the run twice", () => {
     const at = (timestamp, elapsed, iops) => ({
       timestamp,
@@ -121,6 +128,7 @@ describe("a run", () => {
     ["/dev/nvme0n1p1:/dev/nvme0n1p2:/dev/nvme0n2", [], 1],
     ["/dev/disk/by-path/pci-0000\\:01\\:00.0-nvme-1", [], 1],
     ["/mnt/a:/mnt/b", [], 1],
+    ["/dev/sda", busy("sda", "sdb"), 2],
     ["/a/file:/b/file", busy("nvme0n1", "nvme1n1"), 2],
     ["/a/file:/b/file", busy("nvme0n1"), 1],
     ["/dev/md0", [{ ...busy("md0")[0], aggr_util: 90 }, ...busy("sda", "sdb")], 1],

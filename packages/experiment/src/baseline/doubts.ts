@@ -2,6 +2,7 @@
 
 import type { ScenarioSetting } from "@nvmeof/simulator";
 import { groupedBy } from "@nvmeof/wire";
+import { megabytesOf } from "./evident.js";
 import type { Fit } from "./fit.js";
 import { type BaselineRun, isLocal, type Part, partsOf, runDepthOf, sumOf } from "./run.js";
 
@@ -10,6 +11,8 @@ const FULL = 0.85;
 const SMALL_BYTES = 8192;
 /** From about here, one core may be what limits a job. */
 const ONE_CORE = { iops: 150_000, fabricIops: 30_000, depth: 32 };
+/** About what four lanes of PCIe 5 can carry. */
+const FASTEST_DRIVE = { iops: 3.6e6, megabytes: 15_000 };
 /** No row of switches takes this long, so the path is likely to be a long one. */
 const LONG_DELAY_US = 100;
 /** Of fibre, for each microsecond of a round trip. */
@@ -52,12 +55,14 @@ function differentDrives(runs: readonly BaselineRun[]): string[] {
   const named = runs.filter((run) => isLocal(run) && run.driveNames.length > 0);
   const areApart = (a: BaselineRun, b: BaselineRun): boolean =>
     !a.driveNames.some((name) => b.driveNames.includes(name));
-  const apart = named.filter((a) => named.some((b) => areApart(a, b)));
-  const names = [...new Set(apart.flatMap(({ driveNames }) => driveNames))];
-  return names.length > 0
-    ? [`the runs are of different drives (${names.join(", ")}), which are taken to be alike`]
-    : [];
+  if (!named.some((a) => named.some((b) => areApart(a, b)))) return [];
+  const names = [...new Set(named.flatMap(({ driveNames }) => driveNames))];
+  return [`the runs are of different drives (${names.join(", ")}), which are taken to be alike`];
 }
+
+const outrunsAnyDrive = (run: BaselineRun): boolean =>
+  sumOf(partsOf(run), ({ iops }) => iops) / run.drives > FASTEST_DRIVE.iops ||
+  megabytesOf(run) / run.drives > FASTEST_DRIVE.megabytes;
 
 /** `flagged` are the settings that beat the fit's. */
 export function doubtsAbout(
@@ -71,6 +76,8 @@ export function doubtsAbout(
     .map(({ key }) => key);
   return [
     ...differentDrives(runs),
+    runs.some(outrunsAnyDrive) &&
+      "a run is faster than one drive can be, so the fitted drive may stand for a volume or a cache",
     ...unreachedLimits(runs, fit),
     runs.some((run) => mayBeCpuBound(run, runs)) &&
       "with one job and no CPU figure, a limit of the drive's cannot be told from its core's; add a run with more jobs",

@@ -86,8 +86,16 @@ function entriesOf({ jobs, "global options": global }: Report): Entry[] {
   });
 }
 
+/** fio repeats the key of a `filename` that is given again, and adds its files. Old versions may print `nan`. */
+const mended = (json: string): string =>
+  json
+    .replace(/("filename"\s*:\s*"(?:[^"\\]|\\.)*"\s*,\s*)+"filename"\s*:\s*"/g, (lines) =>
+      lines.replace(/"\s*,\s*"filename"\s*:\s*"/g, ":"),
+    )
+    .replace(/(?<=" ?: ?)-?(nan|inf)(?=\s*[,}])/g, "0");
+
 export function readFioReports(path: string): FioReport[] {
-  const objects = readJsonObjects("the baseline", path, FIX) as object[];
+  const objects = readJsonObjects("the baseline", path, FIX, mended) as object[];
   // A log may hold other programs' JSON too.
   const fios = objects.filter((object) => "jobs" in object || "client_stats" in object);
   const reports = (fios.length > 0 ? fios : objects).map((object) =>

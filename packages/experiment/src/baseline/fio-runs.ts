@@ -104,9 +104,11 @@ function drivesUnder(
       return busy.length > 0 && fits ? busy : `${problem}, so its drives cannot be counted`;
     }
   }
+  // fio counts only the disks under its own files, so for a report's only run they are the answer.
+  const isOnlyRun = jobs.flat().length === report.entries.length;
   const places = jobs.map(([{ options }]) => placesOf(options, isLocal(source)));
   return (
-    drivesOf(places, busy) ??
+    (isOnlyRun && busy.length > 1 ? busy : drivesOf(places, busy)) ??
     "its files are in several folders, and the JSON does not show how many drives those are on"
   );
 }

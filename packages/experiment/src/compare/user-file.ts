@@ -27,8 +27,13 @@ function endOfObject(text: string, start: number): number {
   return text.length;
 }
 
-/** Each JSON object that begins a line of a file. Notes and logs may lie around them. */
-export function readJsonObjects(what: string, path: string, fix: string): unknown[] {
+/** Each JSON object that begins a line of a file. Notes and logs may lie around them. `mended` sees its text first. */
+export function readJsonObjects(
+  what: string,
+  path: string,
+  fix: string,
+  mended = (json: string): string => json,
+): unknown[] {
   const bytes = readUserFile(what, path, MAX_JSON_MIB * 2 ** 20);
   if (bytes.length > MAX_JSON_MIB * 2 ** 20)
     throw badFile(path, `it is larger than the limit of ${MAX_JSON_MIB} MiB`);
@@ -38,7 +43,7 @@ export function readJsonObjects(what: string, path: string, fix: string): unknow
   for (let match; (match = opening.exec(text));) {
     opening.lastIndex = endOfObject(text, match.index);
     try {
-      objects.push(JSON.parse(text.slice(match.index, opening.lastIndex)));
+      objects.push(JSON.parse(mended(text.slice(match.index, opening.lastIndex))));
     } catch {
       const line = text.slice(0, match.index).split("\n").length;
       throw badFile(`${path}:${line}`, `the JSON that starts here is cut short or broken; ${fix}`);

@@ -25,6 +25,10 @@ function jobsOf(rows: readonly { readonly job: string }[]): string {
   return listed([...names.slice(0, MAX_NAMED), ...more]);
 }
 
+/** A job may be called "1" or "read", which would be lost in a sentence. */
+const jobsNamed = (rows: readonly { readonly job: string }[]): string =>
+  `${new Set(rows.map(({ job }) => job)).size > 1 ? "jobs" : "job"} ${jobsOf(rows)}`;
+
 /** For the top of a report. */
 export function poorFitWarning(results: readonly ModelledRow[]): string | false {
   const poor = results.filter(({ poorFit }) => poorFit);
@@ -70,18 +74,19 @@ export function baselineCaveats(baseline: BaselineReport): string[] {
     ({ limitedBy }) => limitedBy,
   );
   const unused = groupedBy(leftOut, ({ file, reason }) => [file, reason]).map(
-    (some) => `Left out of the baseline: ${jobsOf(some)} in ${some[0].file}, as ${some[0].reason}.`,
+    (some) =>
+      `Left out of the baseline: ${jobsNamed(some)} in ${some[0].file}, as ${some[0].reason}.`,
   );
   return [
     fitText(baseline),
     ...fewOf(unused, "reason", "for leaving runs out"),
     ...spanning.map(
       (some) =>
-        `In the baseline, ${jobsOf(some)} ran on ${some[0].drives!} drives together, and the fitted drive is one of them.`,
+        `In the baseline, ${jobsNamed(some)} ran on ${some[0].drives!} drives together, and the fitted drive is one of them.`,
     ),
     ...limited.map(
       (some) =>
-        `In the baseline, the pace of ${jobsOf(some)} was set by ${LIMITS[some[0].limitedBy!]}, and not by the drive.`,
+        `In the baseline, the pace of ${jobsNamed(some)} was set by ${LIMITS[some[0].limitedBy!]}, and not by the drive.`,
     ),
     ...notes.map((note) => `Of the baseline: ${note}.`),
     ...fewOf(
