@@ -195,7 +195,9 @@ export class Drill {
   /** For a stage with no measurement: its last window, or else the whole of it. */
   #glance(stage: Window): Settled {
     const { deployment, groups, running, timeline, completions } = this.#setting;
-    const window = timeline.isFresh && !running.hasEnded ? timeline.latest : stage;
+    // I/Os that were all but done when the event came say nothing of a stage that then stood still.
+    const isTelling = timeline.isFresh || timeline.latest.ios === 0;
+    const window = isTelling && !running.hasEnded ? timeline.latest : stage;
     // The paces that were timed before are no longer those of the jobs.
     completions.startTiming();
     const seen = { best: window, whole: window, steady: new Set<number>() };
