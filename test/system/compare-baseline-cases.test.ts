@@ -1,13 +1,17 @@
 // Kinds of real runs that are easy to misread. The figures are rounded from published ones.
 
 import { fileURLToPath } from "node:url";
+import { readFioRuns } from "@nvmeof/experiment/fio-runs";
 import { formatComparison } from "@nvmeof/report/comparison";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
 
+const pathOf = (name) =>
+  fileURLToPath(new URL(`../fixtures/baselines/${name}.json`, import.meta.url));
+
 const fitted = (name, options = {}) =>
   compare({
-    baseline: [fileURLToPath(new URL(`../fixtures/baselines/${name}.json`, import.meta.url))],
+    baseline: [pathOf(name)],
     jobs: [{ rw: "randread", bs: "4k", iodepth: 1 }],
     transports: ["pcie"],
     ios: 500,
@@ -45,10 +49,15 @@ describe("a baseline", () => {
   });
 
   it("fits mixed runs as well with a polling thread's 100%, or with percentiles", async () => {
-    const plain = await fitted("mixed-depths");
     const polled = await fitted("mixed-polled");
-    expect(plain.baseline.worstError).toBeLessThan(0.1);
-    expect(polled.baseline.fitted).toEqual(plain.baseline.fitted);
+    expect(polled.baseline.worstError).toBeLessThan(0.1);
+    // A fit sees only the runs, so it is the same as that of the file without polling.
+    const runsIn = (name) =>
+      readFioRuns({ transport: "pcie", path: pathOf(name) }).runs.map((run) => ({
+        ...run,
+        path: "",
+      }));
+    expect(runsIn("mixed-polled")).toEqual(runsIn("mixed-depths"));
     expect(polled.results[0].cpuUsPerIo.host).toBeGreaterThan(1);
     expect((await fitted("mixed-p99")).baseline.worstError).toBeLessThan(0.1);
   });

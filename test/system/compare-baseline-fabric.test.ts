@@ -67,33 +67,24 @@ describe("a baseline over a fabric", () => {
   });
 
   it("has keys of which a driver's slow only its own transports, and the path's slow all", async () => {
-    const meansWith = async (set) => {
-      const transports = ["pcie", "tcp", "roce", "fc"];
-      const { results } = await compare({
-        jobs: [LOADS[0]],
-        transports,
-        set,
-        ios: 200,
-        threads: 1,
-      });
-      return results.map(({ latencyUs }) => latencyUs.mean);
-    };
-    const plain = await meansWith({});
-    const addedBy = async (set) => (await meansWith(set)).map((us, i) => us - plain[i]);
+    const transports = ["pcie", "tcp", "roce", "fc"];
+    const sets = [
+      {},
+      { "path.delayUs": 100, "fc.delayUs": 50 },
+      { "tcp.hostCpuFactor": 3, "rdma.targetCpuFactor": 3 },
+    ];
+    const candidates = sets.flatMap((set, index) =>
+      transports.map((transport) => ({ label: `${transport}-${index}`, transport, set })),
+    );
+    const jobs = [{ ...LOADS[0], size: "400k" }];
+    const { results } = await compare({ jobs, candidates, threads: 1 });
+    const meansIn = (index) =>
+      results.slice(4 * index, 4 * index + 4).map(({ latencyUs }) => latencyUs.mean);
+    const addedIn = (index) => meansIn(index).map((us, i) => us - meansIn(0)[i]);
     const about = (wanted) => expect.toSatisfy((us) => Math.abs(us / wanted - 1) < 0.1);
     const some = expect.toSatisfy((us) => us > 2);
-    expect(await addedBy({ "path.delayUs": 100, "fc.delayUs": 50 })).toEqual([
-      0,
-      about(100),
-      about(100),
-      about(150),
-    ]);
-    expect(await addedBy({ "tcp.hostCpuFactor": 3, "rdma.targetCpuFactor": 3 })).toEqual([
-      0,
-      some,
-      some,
-      0,
-    ]);
+    expect(addedIn(1)).toEqual([0, about(100), about(100), about(150)]);
+    expect(addedIn(2)).toEqual([0, some, some, 0]);
   });
 
   it("is told from a file with = in its name", () => {

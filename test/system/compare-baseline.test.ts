@@ -84,7 +84,7 @@ describe("a baseline", () => {
   it("does not hide runs that no one drive could give", async () => {
     const runs = [run("randread", 4, 1, 1, 10_000), run("randread", 4, 1, 1, 20_000)];
     const options = {
-      ...{ jobs: [{ rw: "randread" }], transports: ["pcie", "tcp"], ios: 200 },
+      ...{ jobs: [{ rw: "randread", size: "400k" }], transports: ["pcie", "tcp"] },
       baseline: [saved(report(...runs))],
     };
     const shards = await Promise.all(["1/2", "2/2"].map((shard) => compare({ ...options, shard })));

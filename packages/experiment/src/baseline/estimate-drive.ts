@@ -10,41 +10,10 @@ import {
   STRIPE_BYTES,
 } from "@nvmeof/simulator";
 import { NS_PER_S } from "@nvmeof/wire";
+import { type Resource, resourceOf, SHARPNESS } from "./estimate-queues.js";
 import { isRead, type Part, sumOf } from "./run.js";
 
 const CROWDING_STEPS = 4;
-/** A resource counts as full by this power of its load, so that there is no edge for a search to trip on. */
-export const SHARPNESS = 60;
-
-/** Something for which I/Os take turns. Each list is by part. */
-export interface Resource {
-  /** The share of the time for which it is busy at the measured IOPS. */
-  readonly load: number;
-  /** The mean time of a turn. */
-  readonly turnNs: number;
-  /** At the measured IOPS, what is left on average of other work that goes first, such as a program. */
-  readonly foundNs?: number;
-  /** How many times the mean wait an I/O waits. */
-  readonly waits: readonly number[];
-  /** From 0 to 1: how far an I/O is held up once it is full. */
-  readonly blocks: readonly number[];
-}
-
-/** `heldNs` is each part's time on one of the `servers`. */
-export function resourceOf(
-  parts: readonly Part[],
-  heldNs: readonly number[],
-  servers = 1,
-): Resource {
-  let [busy, squares] = [0, 0];
-  heldNs.forEach((ns, index) => {
-    const share = (ns * parts[index]!.iops) / NS_PER_S;
-    busy += share;
-    squares += share * ns;
-  });
-  const uses = heldNs.map((ns) => Number(ns > 0));
-  return { load: busy / servers, turnNs: busy && squares / busy, waits: uses, blocks: uses };
-}
 
 /** The share of a read's time that read-ahead leaves. */
 const leftOf = ({ stream }: Part, drive: DriveFigures): number =>

@@ -6,112 +6,72 @@
 import { TRANSPORTS } from "@nvmeof/config";
 import type { DriveFigures, Scenario } from "@nvmeof/simulator";
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
-import {
-  commandsInDrive,
-  driveResourcesOf,
-  type Resource,
-  resourceOf,
-  SHARPNESS,
-  unqueuedNsOf,
-} from "./estimate-drive.js";
+import { commandsInDrive, driveResourcesOf, unqueuedNsOf } from "./estimate-drive.js";
+import { type Demand, resourceOf, settle, type Stretch } from "./estimate-queues.js";
+import { isOnEthernet } from "./evident.js";
 import type { Costs } from "./probes.js";
 import {
   type BaselineRun,
   clonesOf,
+  type Directions,
   isLocal,
   isRead,
   type Observation,
-  type Observed,
   type Part,
   partsOf,
   runDepthOf,
   sumOf,
 } from "./run.js";
 
-const HALVINGS = 16;
+/** Of the keys that the fit moves. */
+type Values = Readonly<Partial<Record<string, number>>>;
 
-/** The hardware to estimate, by the values of the keys that the fit moves. */
-export interface Sketch {
-  readonly drive: DriveFigures;
-  readonly values: Readonly<Partial<Record<string, number>>>;
+function demandOf({ streams, hosts }: BaselineRun, parts: readonly Part[]): Demand {
+  const isPaced = streams.every(({ restraint }) => restraint);
+  // The jobs that have no pace of their own keep their queues full, and so set the run's pace.
+  const setters = streams.filter(({ restraint }) => isPaced || !restraint);
+  return {
+    perNs: parts.map(({ iops }) => iops / NS_PER_S),
+    isQueued: parts.map(({ stream }) => setters.includes(stream)),
+    queued: hosts * sumOf(setters, ({ numjobs, iodepth }) => numjobs * iodepth),
+    isPaced,
+  };
 }
 
-/** By halving, the largest value from 0 to `most` that passes. */
-function largestUpTo(most: number, passes: (value: number) => boolean): number {
-  if (passes(most)) return most;
-  let [low, high] = [0, most];
-  for (let step = 0; step < HALVINGS; step++) {
-    const middle = (low + high) / 2;
-    if (passes(middle)) low = middle;
-    else high = middle;
-  }
-  return low || high;
-}
-
-/** `rig` is the run's scenario with which the `costs` were probed. */
-export function estimator(
+/** The hosts, the network and the target. The hosts' cores are the first resource. */
+function beforeDrives(
   run: BaselineRun,
   rig: Scenario,
   costs: readonly Costs[],
-): (sketch: Sketch) => Observation {
+): (values: Values) => Stretch & { hostFactor: number } {
   const parts = partsOf(run);
   const { driver } = TRANSPORTS[run.transport];
-  const depth = runDepthOf(run);
-  const hostCores = run.hosts * Math.min(clonesOf(run), rig.host.cores);
-  const isOnEthernet = TRANSPORTS[run.transport].medium === "ethernet";
-  const isPaced = run.streams.every(({ restraint }) => restraint);
-  // The jobs that have no pace of their own keep their queues full, and so set the run's pace.
-  const setsPace = parts.map(({ stream }) => isPaced || !stream.restraint);
-  const queued = sumOf(run.streams, ({ restraint, numjobs, iodepth }) =>
-    isPaced || !restraint ? run.hosts * numjobs * iodepth : 0,
-  );
-  const perNs = parts.map(({ iops }) => iops / NS_PER_S);
-  const totalPerNs = sumOf(perNs, Number);
-  const inFlightAt = (pace: number, latenciesNs: readonly number[]): number =>
-    latenciesNs.reduce((sum, ns, i) => (setsPace[i] ? sum + pace * perNs[i]! * ns : sum), 0);
+  const [ownHost, ownTarget, ownDelay] = ["hostCpuFactor", "targetCpuFactor", "delayUs"].map(
+    (name) => `${driver}.${name}`,
+  ) as [string, string, string];
   const inCapsuleBytes = driver === "tcp" || driver === "rdma" ? rig[driver].inCapsuleBytes : 0;
   const roundTrips = parts.map((part) => (isRead(part) || part.ioBytes <= inCapsuleBytes ? 1 : 2));
-
-  return ({ drive, values }) => {
-    const factorOf = (machine: "host" | "target"): number =>
-      (values[`${machine}.cpuFactor`] ?? rig[machine].cpuFactor) *
-      (values[`${driver}.${machine}CpuFactor`] ?? 1);
-    const [host, target] = [factorOf("host"), factorOf("target")];
-    const delayUs = isLocal(run)
-      ? 0
-      : (values["path.delayUs"] ?? 0) + (values[`${driver}.delayUs`] ?? 0);
-    const slower = isOnEthernet ? 1 / (values["ethernet.usableShare"] ?? 1) : 1;
-    const admitted = Math.min(depth, run.drives * drive.maxCommands);
-    const inDrive = driveResourcesOf(parts, drive, run.drives, admitted).filter(
-      ({ load }) => load > 0,
-    );
-    const targetCores = Math.min(
-      run.hosts * clonesOf(run),
-      values["target.cores"] ?? rig.target.cores,
-    );
-    const hostCpu = resourceOf(
-      parts,
-      costs.map(({ held }) => host * held.host),
-      hostCores,
-    );
-    const outside = [
-      hostCpu,
-      resourceOf(
-        parts,
-        costs.map(({ held }) => target * held.target),
-        targetCores,
+  const [clones, rivals] = [clonesOf(run), runDepthOf(run)];
+  return (values) => {
+    const host = values["host.cpuFactor"]! * (values[ownHost] ?? 1);
+    const target = (values["target.cpuFactor"] ?? rig.target.cpuFactor) * (values[ownTarget] ?? 1);
+    const delayUs = isLocal(run) ? 0 : (values["path.delayUs"] ?? 0) + (values[ownDelay] ?? 0);
+    const slower = isOnEthernet(run) ? 1 / (values["ethernet.usableShare"] ?? 1) : 1;
+    const hostNs = costs.map(({ held }) => host * held.host);
+    const targetNs = costs.map(({ held }) => target * held.target);
+    const targetCores = Math.min(run.hosts * clones, values["target.cores"] ?? rig.target.cores);
+    // Reads and writes cross a link in opposite directions.
+    const linksNs = [true, false].map((reads) =>
+      costs.map(({ held }, i) =>
+        isRead(parts[i]!) === reads ? Math.max(slower * held.link, held.adapter) : 0,
       ),
-      // Reads and writes cross a link in opposite directions.
-      ...[true, false].map((reads) =>
-        resourceOf(
-          parts,
-          costs.map(({ held }, i) =>
-            isRead(parts[i]!) === reads ? Math.max(slower * held.link, held.adapter) : 0,
-          ),
-        ),
-      ),
+    );
+    const resources = [
+      resourceOf(parts, hostNs, run.hosts * Math.min(clones, rig.host.cores)),
+      resourceOf(parts, targetNs, targetCores),
+      ...linksNs.map((heldNs) => resourceOf(parts, heldNs)),
     ].filter(({ load }) => load > 0);
-    const outsideNs = costs.map(
+    const unqueuedNs = costs.map(
       ({ alone, held }, i) =>
         host * alone.host +
         target * alone.target +
@@ -119,97 +79,62 @@ export function estimator(
         (slower - 1) * held.link * (rig.path.switches + 1) +
         roundTrips[i]! * delayUs * NS_PER_US,
     );
-    const onTheWay = outsideNs.reduce((sum, ns, i) => sum + perNs[i]! * ns, 0);
-    const loadBefore = Math.max(...outside.map(({ load }) => load));
-    const commands = commandsInDrive(
-      parts,
-      drive,
-      run.drives,
-      Math.min(admitted, depth - onTheWay),
-      loadBefore,
-    );
-    const unqueuedNs = parts.map((part) => unqueuedNsOf(part, drive, commands));
+    return { unqueuedNs, resources, rivals, hostFactor: host };
+  };
+}
 
-    // `pace` is the run's speed, as a multiple of what was measured.
-    const withWaits = (
-      startNs: readonly number[],
-      among: readonly Resource[],
-      rivals: number,
-      pace: number,
-    ): number[] => {
-      const timesNs = [...startNs];
-      for (const { load, turnNs, foundNs = 0, waits } of among) {
-        const busy = (pace * load * (rivals - 1)) / rivals;
-        const waitNs = ((turnNs / 2) * busy + pace * foundNs) / (1 - busy);
-        for (let i = 0; i < waits.length; i++) timesNs[i]! += waits[i]! * waitNs;
-      }
-      return timesNs;
-    };
-    // By Little's law, how many more I/Os the jobs have in flight, and the drives could take on.
-    const stateAt = (pace: number): { timesNs: number[]; spare: number; slots: number } => {
-      const driveNs = withWaits(unqueuedNs, inDrive, admitted, pace);
-      const timesNs = withWaits(
-        driveNs.map((ns, i) => ns + outsideNs[i]!),
-        outside,
-        depth,
-        pace,
-      );
-      const taken = driveNs.reduce((sum, ns, i) => sum + pace * perNs[i]! * ns, 0);
-      return {
-        timesNs,
-        spare: queued - inFlightAt(pace, timesNs),
-        slots: run.drives * drive.maxCommands - taken,
-      };
-    };
-    const isPossible = (pace: number): boolean => {
-      const { spare, slots } = stateAt(pace);
-      return spare >= 0 && slots >= 0;
-    };
-    const resources = [...inDrive, ...outside];
-    const fullest = Math.max(...resources.map(({ load }) => load));
-    const pace = largestUpTo(
-      Math.min(1 / fullest, isPaced ? 1 : queued / inFlightAt(1, unqueuedNs)),
-      isPossible,
-    );
+/** Each stream goes as fast as its latencies let it, or at its own pace. */
+function streamsAt(
+  run: BaselineRun,
+  parts: readonly Part[],
+  latenciesNs: readonly number[],
+): Directions[] {
+  return run.streams.map((stream) => {
+    const own = [...parts.keys()].filter((i) => parts[i]!.stream === stream);
+    const inFlight = sumOf(own, (i) => parts[i]!.iops * latenciesNs[i]!) / NS_PER_S;
+    const unpaced = (run.hosts * stream.numjobs * stream.iodepth) / inFlight;
+    const pace = Math.min(unpaced, stream.restraint ? 1 : Infinity);
+    const observed = own.map((i) => ({
+      iops: pace * parts[i]!.iops,
+      ioBytes: parts[i]!.ioBytes,
+      meanNs: latenciesNs[i]!,
+    }));
+    return { read: stream.read && observed[0], write: stream.write && observed.at(-1) };
+  });
+}
 
-    // The rest of the queue waits at whatever is full, or, for want of a slot, before the drive.
-    const { timesNs, spare, slots } = stateAt(pace);
-    const rest = isPaced && pace === 1 ? 0 : Math.max(spare, 0);
-    const blocked = parts.map((_, i) =>
-      sumOf(resources, ({ load, blocks }) => blocks[i]! * (load / fullest) ** SHARPNESS),
-    );
-    const blockedNs =
-      Math.max(Math.min(rest, slots), 0) / (inFlightAt(pace, blocked) + Number.MIN_VALUE);
-    const beforeNs =
-      Math.max(rest - slots, 0) /
-      inFlightAt(
-        pace,
-        parts.map(() => 1),
-      );
-    const latenciesNs = timesNs.map(
-      (ns, i) => ns + beforeNs + Math.min(blockedNs * blocked[i]! || 0, NS_PER_S),
-    );
+/** `rig` is the run's scenario with which the `costs` were probed. */
+export function estimator(
+  run: BaselineRun,
+  rig: Scenario,
+  costs: readonly Costs[],
+): (drive: DriveFigures, values: Values) => Observation {
+  const parts = partsOf(run);
+  const demand = demandOf(run, parts);
+  const { perNs } = demand;
+  const beforeWith = beforeDrives(run, rig, costs);
+  return (drive, values) => {
+    const before = beforeWith(values);
+    const slots = run.drives * drive.maxCommands;
+    const rivals = Math.min(before.rivals, slots);
+    const onTheWay = before.unqueuedNs.reduce((sum, ns, i) => sum + perNs[i]! * ns, 0);
+    const loadBefore = Math.max(...before.resources.map(({ load }) => load));
+    const depth = Math.min(rivals, before.rivals - onTheWay);
+    const commands = commandsInDrive(parts, drive, run.drives, depth, loadBefore);
+    const drives = {
+      unqueuedNs: parts.map((part) => unqueuedNsOf(part, drive, commands)),
+      resources: driveResourcesOf(parts, drive, run.drives, rivals).filter(({ load }) => load > 0),
+      rivals,
+    };
+    const { pace, latenciesNs } = settle(demand, before, drives, slots);
 
-    const streams = run.streams.map((stream) => {
-      const inFlight = sumOf(
-        [...parts.keys()].filter((i) => parts[i]!.stream === stream),
-        (i) => perNs[i]! * latenciesNs[i]!,
-      );
-      const unpaced = (run.hosts * stream.numjobs * stream.iodepth) / inFlight;
-      const observed = (direction: Part["direction"]): Observed | undefined => {
-        const i = parts.findIndex((part) => part.stream === stream && part.direction === direction);
-        if (i < 0) return undefined;
-        const iops = parts[i]!.iops * Math.min(unpaced, stream.restraint ? 1 : Infinity);
-        return { iops, ioBytes: parts[i]!.ioBytes, meanNs: latenciesNs[i]! };
-      };
-      return { read: observed("read"), write: observed("write") };
-    });
     // The busier a core is, the more I/Os share each of its wake-ups.
-    const idle = 1 - pace * hostCpu.load;
-    const cpuNs = costs.reduce(
+    const idle = 1 - pace * before.resources[0]!.load;
+    const busy = costs.reduce(
       (sum, { alone, held }, i) => sum + perNs[i]! * (held.host + idle * (alone.cpu - held.host)),
       0,
     );
-    return { streams, cpuNs: (host * cpuNs) / totalPerNs };
+    const cpuNs = (before.hostFactor * busy) / sumOf(perNs, Number);
+    return { streams: streamsAt(run, parts, latenciesNs), cpuNs };
   };
 }

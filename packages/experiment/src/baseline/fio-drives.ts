@@ -57,7 +57,7 @@ export function placesOf(
   const files = paths.filter((path) => !isDevice(path));
   return {
     devices: paths.filter(isDevice).map((name) => driveOfDevice(name, isLocal)),
-    folders: names.length > 0 ? files.map(posix.dirname) : roots,
+    folders: names.length > 0 ? files.map((file) => posix.dirname(file)) : roots,
   };
 }
 

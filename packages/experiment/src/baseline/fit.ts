@@ -1,6 +1,12 @@
 /** Finds the settings with which the model reproduces the user's runs. */
 
-import { figuresOf, scenarioOf, type ScenarioSetting, type Vector } from "@nvmeof/simulator";
+import {
+  figuresOf,
+  type Scenario,
+  scenarioOf,
+  type ScenarioSetting,
+  type Vector,
+} from "@nvmeof/simulator";
 import { estimator } from "./estimate.js";
 import { evidentSettings, isOnEthernet, withUsualRate } from "./evident.js";
 import { probeCosts, type Simulate } from "./probes.js";
@@ -107,6 +113,13 @@ async function fitWith(
   const costs = await probeCosts(runs, known, simulate);
   const estimators = runs.map((run, i) => estimator(run, scenarioOf(rigOf(run, known)), costs[i]!));
 
+  const unknowns = unknownsOf(runs, known);
+  const driveKeys = unknowns.flatMap(({ key }) =>
+    key.startsWith("ssd.") ? [[key, key.slice("ssd.".length)] as const] : [],
+  );
+  // One object serves every estimate, of which there are tens of thousands.
+  const ssd: Record<string, unknown> = { ...scenario.ssd };
+
   const settingsAt = (objective: Objective, point: Vector): ScenarioSetting[] =>
     withUsualRate([...evident, ...objective.settingsAt(point)], base);
   const problemOf = (
@@ -117,11 +130,9 @@ async function fitWith(
     objective,
     estimate(point) {
       const values = objective.valuesAt(point);
-      const ssd = Object.entries(values)
-        .filter(([key]) => key.startsWith("ssd."))
-        .map(([key, value]): [string, number] => [key.slice("ssd.".length), value]);
-      const drive = figuresOf({ ...scenario.ssd, ...Object.fromEntries(ssd) });
-      return estimators.map((estimate) => estimate({ drive, values }));
+      for (const [key, name] of driveKeys) ssd[name] = values[key];
+      const drive = figuresOf(ssd as Scenario["ssd"]);
+      return estimators.map((estimate) => estimate(drive, values));
     },
     async simulate(point) {
       const tried = [...base, ...settingsAt(objective, point), ...more];
@@ -130,7 +141,6 @@ async function fitWith(
     },
   });
 
-  const unknowns = unknownsOf(runs, known);
   const searchWith = (objective: Objective, toBeat?: number): Promise<Trial | undefined> => {
     const guesses = guessesOf(unknowns, runs, scenario.ethernet.gbps).map((each) =>
       objective.pointOf(each),
