@@ -85,6 +85,10 @@ export function measuredGroups(
   const collisions = collisionMarginsOf(model, groups, measured);
   const stallsOf = (figures: GroupFigures, window: Window): Stalls | undefined =>
     window.losses().timeouts > 0 ? stallsIn(figures, world.losses.shortestTimeoutNs) : undefined;
+  // The clones that an error has spared may settle, but they are not the load that was asked for.
+  const hasDied = (clone: Clone): boolean =>
+    clone.job.continuesOn.length === 0 &&
+    (model.traffic.sources.get(clone)?.failedNs ?? -1) >= world.nowNs() - whole.elapsedNs;
   const measure = (group: Group): MeasuredGroup => {
     const { index, name, clones, hosts, owners } = group;
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;
@@ -105,7 +109,8 @@ export function measuredGroups(
     const keepsItsPace = ({ job }: Clone): boolean =>
       isPaced(job) && (!fallsBehind || job.thinkNs > 0);
     const holdsBack = clones.every(keepsItsPace) && fullness < FULL_QUEUE;
-    const isSteady = endedBy !== "job" && steady.has(index) && figures.ios > 0;
+    const ending = endedBy !== "event" && clones.some(hasDied) ? "job" : endedBy;
+    const isSteady = ending !== "job" && steady.has(index) && figures.ios > 0;
     const early = whole.losses().timeouts > 0 && stallsOf(whole.figuresOf(index), whole);
     const { utilisation } = usage;
     const felt = groups.length > 1 ? feltBy(figures.legsNs, utilisation, busiest) : utilisation;
@@ -116,7 +121,7 @@ export function measuredGroups(
       ...figures,
       ...usage,
       ...{ name, hosts: hosts.length, isSteady, counters, interval, offeredIops, fallsBehind },
-      endedBy: isSteady && endedBy === "budget" ? "steady" : endedBy,
+      endedBy: isSteady && ending === "budget" ? "steady" : ending,
       stalls: stallsOf(figures, window) ?? (early ? { ...early, inWarmUp: true } : undefined),
       ...(entry.job.latencyTarget && { latencyDepth: job.iodepth }),
       measuredNs: window.elapsedNs,

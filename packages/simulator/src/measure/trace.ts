@@ -14,6 +14,8 @@ export interface Source {
   begun: number;
   ended: number;
   lastEndNs: number;
+  /** When the latest of its I/Os failed, if any has. */
+  failedNs?: number;
   /** If its job flushes: the latest write, until a flush follows it. */
   unflushed?: Trace;
 }

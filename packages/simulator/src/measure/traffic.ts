@@ -77,7 +77,10 @@ export class Traffic {
     trace.source.ended++;
     trace.source.lastEndNs = this.#world.nowNs();
     this.follower?.onEnd(trace, hasFailed);
-    if (hasFailed) return;
+    if (hasFailed) {
+      trace.source.failedNs = this.#world.nowNs();
+      return;
+    }
     trace.latencyNs = this.#world.nowNs() - trace.startNs;
     if (trace.partner?.latencyNs !== undefined) {
       // A flush covers only writes that have ended, so the two add up even if the job overlaps them.
