@@ -23,6 +23,7 @@ const TCP_HOST = ["tcpHostSubmitNs", "tcpHostCompleteNs"];
 const OFFLOAD_HOST = ["offloadHostSubmitNs", "offloadHostCompleteNs"];
 
 const hasDigest = ({ scenario }: Simulation): boolean => scenario.tcp.dataDigest;
+const isVirtual = ({ scenario }: Simulation): boolean => scenario.host.virtual;
 const writes = ({ phases }: Simulation): boolean => phases[0]!.clones[0]!.job.rw.includes("write");
 
 export const FACTORS: readonly Factor[] = [
@@ -31,6 +32,7 @@ export const FACTORS: readonly Factor[] = [
   { figures: of("common", "receivedFrameNs"), transport: "tcp", doubt: 0.3 },
   { figures: of("common", "copyNsPerByte"), transport: "tcp", doubt: 0.3 },
   { figures: of("common", "digestNsPerByte"), transport: "tcp", only: hasDigest },
+  { figures: of("common", "guestInterruptNs", "guestIdleExitNs"), only: isVirtual },
   { figures: of("adapter", "latencyNs") },
   { figures: of("kernel", ...BLOCK_LAYER), doubt: 0.3 },
   { figures: of("kernel", "contention") },
@@ -38,6 +40,7 @@ export const FACTORS: readonly Factor[] = [
   { figures: of("kernel", "idleExitNs") },
   { figures: of("kernel", "interruptNs", "driveInterruptNs") },
   { figures: of("kernel", ...TCP_HOST), transport: "tcp" },
+  { figures: of("kernel", "tcpHostAfterNs"), transport: "tcp" },
   { figures: of("kernel", "tcpHostWriteNs"), transport: "tcp", only: writes },
   { figures: of("kernel", "tcpTargetCommandNs"), transport: "tcp" },
   { figures: of("kernel", "sendNsPerByte"), transport: "tcp" },
@@ -47,6 +50,7 @@ export const FACTORS: readonly Factor[] = [
   { figures: of("kernel", "registerNs"), transport: "roce" },
   { figures: of("kernel", "offloadTargetCommandNs"), transport: "roce" },
   { figures: of("kernel-polled", ...BLOCK_LAYER), doubt: 0.3 },
+  { figures: of("kernel-polled", "tcpHostShare"), transport: "tcp", doubt: 0.3 },
   { figures: of("spdk", "submitNs", "reapNs"), doubt: 0.3 },
   { figures: of("spdk", "driveSubmitNs", "driveCompleteNs"), doubt: 0.3 },
   { figures: of("spdk", ...TCP_HOST), transport: "tcp" },

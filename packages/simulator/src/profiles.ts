@@ -43,6 +43,13 @@ export interface Profiles {
   readonly adapter: Starting["adapter"];
 }
 
+const TCP_HOST_COSTS = [
+  "tcpHostSubmitNs",
+  "tcpHostCompleteNs",
+  "tcpHostWriteNs",
+  "tcpHostAfterNs",
+] as const;
+
 export function profilesWith(figures: FittedFigures = fitted.figures): Profiles {
   const group = <Name extends keyof Starting>(name: Name): Starting[Name] => {
     const entries = Object.entries(STARTING_VALUES[name]);
@@ -50,10 +57,12 @@ export function profilesWith(figures: FittedFigures = fitted.figures): Profiles 
     return Object.fromEntries(values) as Starting[Name];
   };
   const kernel = { ...group("common"), ...group("kernel") };
+  const { tcpHostShare, ...polled } = group("kernel-polled");
+  const polledTcp = TCP_HOST_COSTS.map((name) => [name, kernel[name] * tcpHostShare] as const);
   return {
     stacks: {
       kernel,
-      "kernel-polled": { ...kernel, ...group("kernel-polled") },
+      "kernel-polled": { ...kernel, ...polled, ...Object.fromEntries(polledTcp) },
       spdk: { ...group("common"), ...group("spdk") },
     },
     adapter: group("adapter"),

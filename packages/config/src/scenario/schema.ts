@@ -98,6 +98,7 @@ export function scenarioSchemaOf<Stack extends string, Drive extends string>(
     cpuFactor: number(0.01, 100).default(1),
     stack: choice<Stack | "kernel">(profiles.stacks).default("kernel"),
     numa: choice(["local", "remote"]).default("local"),
+    virtual: flag.default(false),
     pcieGen: whole(1, 6).default(4),
     pcieLanes: whole(1, 16).default(16),
   };

@@ -159,6 +159,17 @@ export class Core implements Gauge, Account {
   };
 }
 
+/** In a virtual machine, interrupts cost more, and so does waking a core. A poller's never halts. */
+function inGuest(stack: StackProfile): StackProfile {
+  const { interruptNs, driveInterruptNs, idleExitNs, guestInterruptNs, guestIdleExitNs } = stack;
+  return {
+    ...stack,
+    interruptNs: interruptNs + guestInterruptNs,
+    driveInterruptNs: driveInterruptNs && driveInterruptNs + guestInterruptNs,
+    idleExitNs: idleExitNs && idleExitNs + guestIdleExitNs,
+  };
+}
+
 /** A host, or one controller of a target: its cores, and the software stack that runs on them. */
 export class Machine {
   readonly world: World;
@@ -179,7 +190,8 @@ export class Machine {
   readonly #pauseRandom: Random;
 
   constructor(world: World, role: "host" | "target", scenario: MachineScenario, place: Place) {
-    const stack = world.profiles.stacks[scenario.stack];
+    const own = world.profiles.stacks[scenario.stack];
+    const stack = scenario.virtual ? inGuest(own) : own;
     this.world = world;
     this.place = place;
     this.scenario = scenario;

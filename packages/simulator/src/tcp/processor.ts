@@ -36,6 +36,7 @@ export interface Processor {
 export function onCore(core: Core, sumsData: boolean): Processor {
   const { stack, leg } = core.machine;
   const costs = sumsData ? stack : { ...stack, digestNsPerByte: 0 };
+  const sentNs = stack.sentMessageNs + (leg === Leg.host ? stack.tcpHostAfterNs : 0);
   return {
     worker: core.worker,
     interrupt: core.adapterInterrupt,
@@ -43,7 +44,7 @@ export function onCore(core: Core, sumsData: boolean): Processor {
     leg,
     onFrame: (wireBytes, gbps) => core.adapterInterrupt.moderation.countFrame(wireBytes, gbps),
     claim: (trace, costNs) => claim(core, trace, costNs),
-    afterSending: (messages) => core.spend(messages * stack.sentMessageNs),
+    afterSending: (messages) => core.spend(messages * sentNs),
   };
 }
 
