@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { model, NO_DRIVE } from "../../../test/support/model.js";
+import { percentileOf } from "@nvmeof/workload";
+import { expectWithin, model, modelTogether, NO_DRIVE } from "../../../test/support/model.js";
 
 describe("a CPU", () => {
   const read = { rw: "randread", ios: 3000, ...NO_DRIVE };
@@ -13,11 +14,45 @@ describe("a CPU", () => {
     expect(swamped.iops * swamped.hostCpuUs).toBeCloseTo(1e6, -4.5);
   });
 
+  const gainFromFourCores = (stack) => {
+    const clones = { ...read, iodepth: 8, numjobs: 4, "host.stack": stack };
+    const [one, four] = [1, 4].map((cores) => model("pcie", { ...clones, "host.cores": cores }));
+    return four.iops / one.iops;
+  };
+
   it("is shared by the clones that outnumber its cores", () => {
-    const [one, four] = [1, 4].map(
-      (cores) => model("pcie", { ...read, iodepth: 8, numjobs: 4, "host.cores": cores }).iops,
-    );
-    expect(four / one).toBeCloseTo(4, 0);
+    expect(gainFromFourCores("spdk")).toBeCloseTo(4, 0);
+  });
+
+  it("gains less from more cores in the kernel, where they contend", () => {
+    expect(gainFromFourCores("kernel")).toBeGreaterThan(3);
+    expect(gainFromFourCores("kernel")).toBeLessThan(0.95 * gainFromFourCores("spdk"));
+  });
+
+  it("is now and then taken away, which only the far tail shows", () => {
+    const { directions, meanUs } = model("pcie", { ...read, ios: 100_000 });
+    const tailUs = (percent) => percentileOf(directions[0].latNs.bins, percent) / 1000;
+    expect(tailUs(99)).toBeLessThan(1.5 * meanUs);
+    expect(tailUs(99.999)).toBeGreaterThan(5 * meanUs);
+  });
+
+  it("costs a virtual machine more for a lone I/O, but hardly for a batch", () => {
+    const costOfGuest = (iodepth) =>
+      model("roce", { ...read, iodepth, "host.virtual": true }).meanUs /
+      model("roce", { ...read, iodepth }).meanUs;
+    expect(costOfGuest(1)).toBeGreaterThan(1.2);
+    expect(costOfGuest(128)).toBeLessThan(1.1);
+  });
+
+  it.each([8, 1])("charges each job its own work, on %i cores", (cores) => {
+    const rig = { ...NO_DRIVE, "host.cores": cores, "target.cores": cores, "ethernet.gbps": 2 };
+    const jobs = [{ rw: "randwrite" }, { rw: "read", bs: "1m", rate_iops: 100 }];
+    const together = modelTogether("tcp", { ...rig, ios: 3000 }, jobs);
+    jobs.forEach((job, index) => {
+      const alone = model("tcp", { ...rig, ...job, ios: index === 0 ? 1000 : 20 });
+      expectWithin(0.25, together[index].hostCpuUs, alone.hostCpuUs);
+      expectWithin(0.25, together[index].targetCpuUs, alone.targetCpuUs);
+    });
   });
 
   it("can be the target's that runs out", () => {

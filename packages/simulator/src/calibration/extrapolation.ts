@@ -63,14 +63,17 @@ function gapsOf(
 const runConditions = new WeakMap<object, Conditions>();
 
 function fittedConditionsOf(transport: string, studies: readonly Study[]): Conditions[] {
-  return studies.flatMap((study) =>
-    study.runs
-      .filter((run) => run.fit && run.transport === transport)
-      .map((run) => {
-        if (!runConditions.has(run)) runConditions.set(run, conditionsOfRun(study, run));
-        return runConditions.get(run)!;
-      }),
-  );
+  // A rough study's link or depth may be only our supposition, which is no evidence.
+  return studies
+    .filter(({ isRough }) => !isRough)
+    .flatMap((study) =>
+      study.runs
+        .filter((run) => run.fit && run.transport === transport)
+        .map((run) => {
+          if (!runConditions.has(run)) runConditions.set(run, conditionsOfRun(study, run));
+          return runConditions.get(run)!;
+        }),
+    );
 }
 
 /** What in the result is covered by none of its transport's fitted runs. */

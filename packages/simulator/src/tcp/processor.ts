@@ -1,8 +1,9 @@
 import type { Core } from "../hardware/cpu.js";
 import { claim } from "../measure/cpu-time.js";
-import { Leg, type Trace } from "../measure/trace.js";
-import type { StackProfile } from "../profiles.js";
+import { Leg } from "../measure/trace.js";
+import { type StackProfile, TCP } from "../profiles.js";
 import type { World } from "../world.js";
+import type { Message } from "./send-buffer.js";
 
 type Cost =
   | "socketCallNs"
@@ -25,8 +26,8 @@ export interface Processor {
   readonly costs: Pick<StackProfile, Cost>;
   /** A frame has come in from a link of this rate. */
   onFrame(wireBytes: number, gbps: number): void;
-  /** Says whose share of a batch's cost this is. */
-  claim(trace: Trace | undefined, costNs: number): void;
+  /** Books a message's share of the batches that carried it to its job. */
+  claim(message: Message, as: "sent" | "received"): void;
   /** Work that the messages themselves do not wait for. */
   afterSending(messages: number): void;
   /** The leg of an I/O whose bytes have arrived here. */
@@ -43,7 +44,13 @@ export function onCore(core: Core, sumsData: boolean): Processor {
     costs,
     leg,
     onFrame: (wireBytes, gbps) => core.adapterInterrupt.moderation.countFrame(wireBytes, gbps),
-    claim: (trace, costNs) => claim(core, trace, costNs),
+    claim({ trace, start, end }, as) {
+      const bytes = end - start;
+      const passesNs = Math.ceil(bytes / TCP.burstBytes) * (costs.socketCallNs + costs.burstNs);
+      const ownNs =
+        as === "sent" ? sentNs + bytes * costs.sendNsPerByte : bytes * costs.copyNsPerByte;
+      claim(core, trace, passesNs + ownNs + bytes * costs.digestNsPerByte);
+    },
     afterSending: (messages) => core.spend(messages * sentNs),
   };
 }

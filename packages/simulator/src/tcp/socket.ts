@@ -8,7 +8,6 @@ import {
   type SocketAddress,
   type StreamReceiver,
 } from "@nvmeof/wire";
-import type { Trace } from "../measure/trace.js";
 import type { Adapter } from "../network/adapter.js";
 import type { Frame, Holder } from "../network/port.js";
 import { TCP } from "../profiles.js";
@@ -103,10 +102,7 @@ export class Socket implements ByteStream, Destination, Holder {
       payload.release();
       return;
     }
-    const { end } = this.outgoing;
-    const { trace } = this.#world;
-    this.outgoing.append(payload, trace, this.#context.isCapturing());
-    this.#claim(trace, this.outgoing.end - end, "sendNsPerByte");
+    this.outgoing.append(payload, this.#world.trace, this.#context.isCapturing());
     // Deferred, so that the rest of the message is written first.
     if (!this.#burst) this.#world.defer(this.#sendSoon);
   }
@@ -283,7 +279,8 @@ export class Socket implements ByteStream, Destination, Holder {
     this.#isReading = false;
     for (let message; (message = this.peer.outgoing.take(this.#readEnd));) {
       this.#world.trace = message.trace;
-      this.#claim(message.trace, message.end - message.start, "copyNsPerByte");
+      this.peer.#place.processor.claim(message, "sent");
+      this.#place.processor.claim(message, "received");
       for (const payload of message.payloads) {
         for (const chunk of payload.chunks) this.#receiver?.onData(chunk);
         payload.release();
@@ -294,11 +291,6 @@ export class Socket implements ByteStream, Destination, Holder {
     if (windowGain >= this.#windowBytes / 4) this.#sendBare();
     this.#readSoon();
   };
-
-  #claim(trace: Trace | undefined, bytes: number, cost: "sendNsPerByte" | "copyNsPerByte"): void {
-    const { processor } = this.#place;
-    processor.claim(trace, bytes * (processor.costs[cost] + processor.costs.digestNsPerByte));
-  }
 
   #onReset(): void {
     const receiver = this.#receiver;
