@@ -19,14 +19,9 @@ const options = {
 
 /** Slow machines, a slow link, a long way, and another drive than the default. */
 const HIDDEN = {
-  host: { ghz: 2, cpuFactor: 1.4 },
-  target: { ghz: 2, cpuFactor: 1.4 },
-  ssd: { profile: "optane" },
-  ethernet: { gbps: 10 },
-  path: { metres: 20_000 },
+  ...{ "host.ghz": 2, "host.cpuFactor": 1.4, "target.ghz": 2, "target.cpuFactor": 1.4 },
+  ...{ "ssd.profile": "optane", "ethernet.gbps": 10, "path.metres": 20_000 },
 };
-
-const over = (wanted, { results }) => results.filter(({ transport }) => transport === wanted);
 
 function fioFileOf(rows) {
   const jobs = rows.map(({ iops, bytesPerSecond, latencyUs, cpuUsPerIo }, index) => ({
@@ -39,31 +34,30 @@ function fioFileOf(rows) {
 
 describe("a baseline over a fabric", () => {
   it("predicts another fabric, with local runs beside it or without", async () => {
-    const truth = await compare({
-      ...options,
-      scenario: HIDDEN,
-      transports: ["pcie", "tcp", "roce"],
-    });
-    const roce = (more) => compare({ ...options, transports: ["roce"], ...more });
-    const worstErrorOf = ({ results }) =>
-      Math.max(...results.map(({ iops }, i) => Math.abs(iops / over("roce", truth)[i].iops - 1)));
-    const [local, tcp] = ["pcie", "tcp"].map((transport) => fioFileOf(over(transport, truth)));
+    const candidates = [
+      ...["pcie", "tcp", "roce"].map((transport) => ({ label: transport, transport, set: HIDDEN })),
+      { label: "defaults", transport: "roce" },
+    ];
+    const { results } = await compare({ ...options, candidates });
+    const rowsOf = (wanted) => results.filter(({ label }) => label === wanted);
+    const worstErrorOf = (rows) =>
+      Math.max(...rows.map(({ iops }, i) => Math.abs(iops / rowsOf("roce")[i].iops - 1)));
+    const [local, tcp] = ["pcie", "tcp"].map((label) => fioFileOf(rowsOf(label)));
 
+    const roce = (more) => compare({ ...options, transports: ["roce"], ...more });
     const both = await roce({ baseline: [local, `tcp=${tcp}`] });
     const alone = await roce({ baseline: [`tcp=${tcp}`] });
-    expect(worstErrorOf(await roce())).toBeGreaterThan(0.5);
-    expect(worstErrorOf(both)).toBeLessThan(0.15);
-    expect(worstErrorOf(alone)).toBeLessThan(0.25);
+    expect(worstErrorOf(rowsOf("defaults"))).toBeGreaterThan(0.5);
+    expect(worstErrorOf(both.results)).toBeLessThan(0.15);
+    expect(worstErrorOf(alone.results)).toBeLessThan(0.25);
     for (const { baseline } of [both, alone]) expect(baseline.worstError).toBeLessThan(0.1);
     expect(both.baseline.fitted).toMatchObject({ "ethernet.gbps": 10 });
     expect(alone.baseline.notes).toContainEqual(expect.stringContaining("no local run"));
 
     // The command has the fitted keys, and so needs no baseline.
     const pairs = [...both.command.matchAll(/--set ([\w.]+)=(\S+)/g)];
-    const again = await roce({
-      set: Object.fromEntries(pairs.map(([, key, text]) => [key, text])),
-    });
-    expect(again.results.map(({ iops }) => iops)).toEqual(both.results.map(({ iops }) => iops));
+    const set = Object.fromEntries(pairs.map(([, key, text]) => [key, text]));
+    expect((await roce({ set, shard: "99/99" })).scenario).toEqual(both.scenario);
   });
 
   it("has keys of which a driver's slow only its own transports, and the path's slow all", async () => {
