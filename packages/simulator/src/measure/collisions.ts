@@ -129,10 +129,17 @@ function sendersOf(
   });
 }
 
+/** What is left of a hop for the senders that still speed up, and their shares on it added up. */
+interface HopLoad {
+  spareGbps: number;
+  shares: number;
+  readonly senders: Sender[];
+}
+
 /** Deals the spines. Then all senders speed up together, and each stops at a full hop or its own limit. */
 function fairRatesOf(senders: readonly Sender[], random: Random): Map<Sender, number> {
-  const loads = new Map<Hop, { spareGbps: number; shares: number; senders: Sender[] }>();
-  const usesOf = (sender: Sender) =>
+  const loads = new Map<Hop, HopLoad>();
+  const usesOf = (sender: Sender): { load: HopLoad; share: number }[] =>
     sender.flows.flatMap(({ routes, share }) =>
       routes[Math.floor(random.fraction() * routes.length)]!.map((hop) => {
         const load = loads.get(hop) ?? { spareGbps: hop.gbps, shares: 0, senders: [] };
