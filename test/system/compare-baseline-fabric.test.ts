@@ -8,11 +8,18 @@ import { report, saved, side } from "../support/fio-reports.js";
 const LOADS = [
   { rw: "randread", bs: "4k", iodepth: "1" },
   { rw: "randread", bs: "4k", iodepth: "128" },
-  { rw: "randread", bs: "128k", iodepth: "16" },
+  // Several jobs, so that it is the link that they fill and not one core.
+  { rw: "randread", bs: "128k", iodepth: "8", numjobs: "4" },
 ];
 
 const options = {
-  jobs: LOADS.map((load) => ({ ...load, ioengine: "libaio", size: "16g", stonewall: true })),
+  jobs: LOADS.map((load) => ({
+    ...load,
+    ioengine: "libaio",
+    size: "16g",
+    offset_increment: "16g",
+    stonewall: true,
+  })),
   ios: 2000,
   threads: 1,
 };
@@ -27,7 +34,7 @@ function fioFileOf(rows) {
   const jobs = rows.map(({ iops, bytesPerSecond, latencyUs, cpuUsPerIo }, index) => ({
     "job options": LOADS[index],
     read: side(iops, bytesPerSecond / iops / 1024, latencyUs.mean),
-    sys_cpu: (iops * cpuUsPerIo.host) / 1e4,
+    sys_cpu: (iops * cpuUsPerIo.host) / 1e4 / (LOADS[index].numjobs ?? 1),
   }));
   return saved(report(...jobs));
 }

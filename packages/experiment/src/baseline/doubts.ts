@@ -6,7 +6,7 @@ import { megabytesOf } from "./evident.js";
 import type { Fit } from "./fit.js";
 import { type BaselineRun, isLocal, type Part, partsOf, runDepthOf, sumOf } from "./run.js";
 
-/** A drive that is this busy has reached its limit. */
+/** A drive or a link that is this busy has reached its limit. */
 const FULL = 0.85;
 const SMALL_BYTES = 8192;
 /** From about here, one core may be what limits a job. */
@@ -83,6 +83,9 @@ export function doubtsAbout(
       "with one job and no CPU figure, a limit of the drive's cannot be told from its core's; add a run with more jobs",
     runs.some(({ streams }) => streams.some(({ restraint }) => restraint === "flushes")) &&
       "the time of a flush is not fitted, only that of the writes between",
+    !runs.every(isLocal) &&
+      fit.modelled.every(({ utilisation }) => utilisation.link < FULL) &&
+      "no run fills the link, so its rate is the scenario's, and must be set to yours",
     !runs.some(isLocal) &&
       "with no local run, the drive's time cannot be told from the path's, so local results are a guess",
     delayUs > LONG_DELAY_US &&
