@@ -2,6 +2,7 @@ import {
   type FittedFigures,
   type Simulation,
   STARTING_VALUES,
+  type Study,
   type Vector,
 } from "@nvmeof/simulator";
 
@@ -62,11 +63,19 @@ export const FACTORS: readonly Factor[] = [
 
 export const doubtOf = ({ doubt = USUAL_DOUBT }: Factor): number => doubt;
 
-/** Spares the runs that a factor cannot move. */
-export function bearsOn({ figures, transport, only }: Factor, run: Simulation): boolean {
+/**
+ * Spares the runs that a factor cannot move. A rough study does not say what its target was, and so
+ * shows nothing of the stack that stands in for it.
+ */
+export function bearsOn(
+  { figures, transport, only }: Factor,
+  run: Simulation,
+  { isRough }: Study,
+): boolean {
   const { scenario } = run;
   const [group = ""] = figures[0]!.split(".");
-  const machines = run.transport === "pcie" ? [scenario.host] : [scenario.host, scenario.target];
+  const machines =
+    run.transport === "pcie" || isRough ? [scenario.host] : [scenario.host, scenario.target];
   if (transport !== undefined && transport !== run.transport) return false;
   if (only && !only(run)) return false;
   if (group === "adapter") return run.transport !== "pcie";

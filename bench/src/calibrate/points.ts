@@ -51,7 +51,7 @@ export function linearised(point: Point, factors: Vector): Linearised {
   const [simulation] = simulationsOf(point.study, point.run);
   const { error, canMove } = rerun(point, factors);
   const slopes = FACTORS.map((factor, axis) =>
-    canMove && bearsOn(factor, simulation!)
+    canMove && bearsOn(factor, simulation!, point.study)
       ? (errorAt(point, factors.with(axis, factors[axis]! + NUDGE)) - error) / NUDGE
       : 0,
   );

@@ -38,6 +38,16 @@ function shareOfLatency({ scenario }: Simulation, outcome: GroupOutcome): number
 }
 
 /**
+ * An I/O of many commands seems to be in a machine for as long as any of them waits there for the
+ * link. It can have spent no more on CPUs than their work, and the queues that their load makes.
+ */
+function mostShareOf({ cpuNs, ios, utilisation, legsNs }: GroupOutcome): number {
+  const inNs = (role: "host" | "target"): number =>
+    cpuNs[role] / ios / Math.max(1 - utilisation[`${role}-cpu`], SLACK);
+  return (inNs("host") + inNs("target") + ADAPTERS_NS) / legsNs.reduce((sum, each) => sum + each);
+}
+
+/**
  * From 0 to 1: the share of a result, whether bound by latency or by throughput, that the transport's
  * fitted or assumed costs decide. The drive, the speed of light, a link's rate and the rules of flow
  * control decide the rest.
@@ -49,7 +59,9 @@ export function transportShareOf(simulation: Simulation, outcome: GroupOutcome):
   const bytes = directions.reduce((sum, each) => sum + each.bytes, 0);
   const behindDevice = (device: "ssd" | "link" | "adapter"): number => {
     // Time that is saved on the way to a full device is only spent in its queue.
-    const felt = isUnhurried(outcome) ? share : share * (1 - fullnessOf(utilisation[device]));
+    const felt = isUnhurried(outcome)
+      ? Math.min(share, mostShareOf(outcome))
+      : share * (1 - fullnessOf(utilisation[device]));
     // Beside a core that is full too, higher costs would show and lower ones would not.
     const cpu = fullnessOf(Math.max(utilisation["host-cpu"], utilisation["target-cpu"]));
     return Math.max(felt, cpu / 2);
