@@ -32,9 +32,10 @@ const LEGS_OF: Readonly<Record<Resource, readonly Leg[]>> = {
   loss: [Leg.host, Leg.network, Leg.target],
 };
 
-/** What other groups fill is no limit for one whose I/Os hardly wait for it. */
+/** What other groups fill is no limit for one whose I/Os hardly wait for it. Light's flight is no wait. */
 export function feltBy(
   legsNs: readonly number[],
+  flightNs: number,
   utilisation: Record<Resource, number>,
   busiest: Usage["busiest"],
 ): Record<Resource, number> {
@@ -43,7 +44,9 @@ export function feltBy(
   for (const resource of RESOURCES) {
     // A mirror is a link that the target waits for.
     const legs = busiest[resource] === "mirror" ? [Leg.target] : LEGS_OF[resource];
-    const spentNs = Math.max(...legs.map((leg) => legsNs[leg]!));
+    const spentNs = Math.max(
+      ...legs.map((leg) => legsNs[leg]! - (leg === Leg.network ? flightNs : 0)),
+    );
     if (spentNs < QUEUED * totalNs) felt[resource] = 0;
   }
   return felt;

@@ -1,10 +1,12 @@
 /** What a meter has seen, by reporting group. */
 
 import { NS_PER_S } from "@nvmeof/wire";
-import { type Clone, isPaced, percentileOf } from "@nvmeof/workload";
+import { type Clone, Direction, isPaced, percentileOf } from "@nvmeof/workload";
+import { FIBRE } from "../profiles.js";
 import type { SharedModel } from "../shared-model.js";
 import { depthOf } from "../simulation.js";
 import type { HostPart } from "../topology/parts.js";
+import { longestMetresOf } from "../topology/topology.js";
 import type { Counters } from "../world.js";
 import { type Bottleneck, bottleneckOf, feltBy } from "./bottleneck.js";
 import { collisionMarginsOf } from "./collisions.js";
@@ -89,6 +91,10 @@ export function measuredGroups(
   const hasDied = (clone: Clone): boolean =>
     clone.job.continuesOn.length === 0 &&
     (model.traffic.sources.get(clone)?.failedNs ?? -1) >= world.nowNs() - whole.elapsedNs;
+  const roundTripNs = 2 * longestMetresOf(model.topology) * FIBRE.nsPerMetre;
+  // A write may need a second round trip, in which the target asks for its data.
+  const flightNsOf = ({ directions, ios }: GroupFigures): number =>
+    roundTripNs * (1 + directions[Direction.write]!.latNs.count / (ios || 1));
   const measure = (group: Group): MeasuredGroup => {
     const { index, name, clones, hosts, owners } = group;
     const window = measured.figuresOf(index).ios > 0 ? measured : whole;
@@ -113,7 +119,10 @@ export function measuredGroups(
     const isSteady = ending !== "job" && steady.has(index) && figures.ios > 0;
     const early = whole.losses().timeouts > 0 && stallsOf(whole.figuresOf(index), whole);
     const { utilisation } = usage;
-    const felt = groups.length > 1 ? feltBy(figures.legsNs, utilisation, busiest) : utilisation;
+    const felt =
+      groups.length > 1
+        ? feltBy(figures.legsNs, flightNsOf(figures), utilisation, busiest)
+        : utilisation;
     const bottleneck = bottleneckOf(felt, counters, holdsBack);
     const isHeldUp = bottleneck === "credits" && counters.creditStalls > 0;
     const { job, entry } = clones[0]!;
