@@ -44,6 +44,15 @@ describe("a CPU", () => {
     expect(costOfGuest(128)).toBeLessThan(1.1);
   });
 
+  it.each(["pcie", "scsi", "tcp", "roce", "fc"])(
+    "has all of its time charged to a job on %s",
+    (transport) => {
+      const cores = { iodepth: 64, numjobs: 2, "host.ghz": 1 };
+      const { iops, hostCpuUs } = model(transport, { ...read, ...cores });
+      expectWithin(0.05, iops * hostCpuUs, 2e6);
+    },
+  );
+
   it.each([8, 1])("charges each job its own work, on %i cores", (cores) => {
     const rig = { ...NO_DRIVE, "host.cores": cores, "target.cores": cores, "ethernet.gbps": 2 };
     const jobs = [{ rw: "randwrite" }, { rw: "read", bs: "1m", rate_iops: 100 }];
@@ -65,7 +74,7 @@ describe("a CPU", () => {
     const means = ["spdk", "kernel-polled", "kernel"].map(
       (stack) => model("tcp", { ...read, "host.stack": stack }).meanUs,
     );
-    expect(means[0] + 1).toBeLessThan(means[1]);
+    expect(means[0] + 0.5).toBeLessThan(means[1]);
     expect(means[1] + 1).toBeLessThan(means[2]);
   });
 

@@ -1,6 +1,7 @@
 import { type Action, Fifo } from "@nvmeof/wire";
 import type { Core, Machine } from "../hardware/cpu.js";
 import { Pipe } from "../hardware/pipe.js";
+import { claim } from "../measure/cpu-time.js";
 import type { Trace } from "../measure/trace.js";
 import { localHost } from "./pcie.js";
 import type { Driver, ModelledTransport } from "./testbed.js";
@@ -38,6 +39,7 @@ class SingleQueue implements Driver {
     const { stack, world } = this.#host;
     const withLock = (): number =>
       costNs + this.#lock.book(world.nowNs(), stack.scsiLockNs) - world.nowNs();
+    claim(core, world.trace, costNs);
     core.application.run(withLock, done);
   }
 
