@@ -133,7 +133,7 @@ describe("events", () => {
     (transport) => {
       const { stages, errors } = drill(
         transport,
-        {},
+        { ios: 2000 },
         "fail target-1-port-1 2s",
         "restore target-1-port-1 15s",
       );

@@ -3,8 +3,13 @@ import { expectWithin, model, modelTogether, NO_DRIVE } from "../../../test/supp
 
 const FABRICS = ["tcp", "roce", "roce-v1", "iwarp", "ib", "fc", "fcoe"];
 const SLOW_LINKS = { "ethernet.gbps": 10, "infiniband.gbps": 10, "fc.gfc": 8 };
-/** PFC alone keeps a link full, where DCQCN swings for longer than these runs last. */
+/**
+ * PFC alone keeps a link full, where DCQCN swings for longer than these runs last. So do machines that
+ * poll, where a kernel's held interrupts leave gaps.
+ */
 const BULK = {
+  "host.stack": "spdk",
+  "target.stack": "spdk",
   rw: "write",
   bs: "64k",
   iodepth: 8,
@@ -300,7 +305,7 @@ describe("an array", () => {
 describe("groups of hosts", () => {
   const jobs = [
     { name: "log", rw: "write", bs: "4k" },
-    { name: "backup", rw: "read", bs: "128k", iodepth: 2 },
+    { name: "backup", rw: "read", bs: "128k", iodepth: 4 },
   ];
   const shared = {
     ios: 1500,
