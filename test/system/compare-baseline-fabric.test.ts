@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { baselineSourceOf } from "@nvmeof/experiment";
 import { compare } from "nvmeof";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { report, saved, side } from "../support/fio-reports.js";
+import { report, run, saved, side } from "../support/fio-reports.js";
 
 const LOADS = [
   { rw: "randread", bs: "4k", iodepth: "1" },
@@ -65,6 +65,31 @@ describe("a baseline over a fabric", () => {
     const pairs = [...both.command.matchAll(/--set ([\w.]+)=(\S+)/g)];
     const set = Object.fromEntries(pairs.map(([, key, text]) => [key, text]));
     expect((await roce({ set, shard: "99/99" })).scenario).toEqual(both.scenario);
+  });
+
+  describe("whose link is stated", () => {
+    const roceAfter = (gbps, tcpIops) => {
+      const fileAt = (iops) => saved(report(run("read", 128, 1, 16, iops)));
+      return compare({
+        baseline: [fileAt(25_000), `tcp=${fileAt(tcpIops)}`],
+        set: { "ethernet.gbps": gbps },
+        jobs: [{ ioengine: "libaio", rw: "read", bs: "128k", iodepth: 16, size: "16g" }],
+        ...{ transports: ["roce"], ios: 500, threads: 1 },
+      });
+    };
+
+    it("does not slow other fabrics to a ceiling far below it, and names that ceiling", async () => {
+      const { baseline, results } = await roceAfter(100, 8900);
+      expect(baseline.fitted).not.toHaveProperty(["ethernet.usableShare"]);
+      expect(results[0].iops).toBeGreaterThan(2 * 8900);
+      expect(baseline.notes).toContainEqual(expect.stringMatching(/9.33 Gb.s .* 100G.* 10G hop/));
+    });
+
+    it("says so if only a part of it can be used", async () => {
+      const { baseline } = await roceAfter(10, 7000);
+      expect(baseline.worstError).toBeLessThan(0.1);
+      expect(baseline.notes).toContainEqual(expect.stringMatching(/only 7\d% of the 10G link/));
+    });
   });
 
   it("has keys of which a driver's slow only its own transports, and the path's slow all", async () => {

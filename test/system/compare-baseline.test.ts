@@ -115,6 +115,20 @@ describe("a baseline", () => {
     expect(formatComparison(comparison)).toMatch(/Left\s+out[^]*error\s+5/);
   });
 
+  it("does not explain runs that disagree by a core that fio saw half idle", async () => {
+    const busy = (each, percent) => ({ ...each, usr_cpu: 0, sys_cpu: percent });
+    const runs = [
+      busy(run("randread", 4, 1, 1, 12_500), 6),
+      busy(run("randread", 4, 4, 32, 600_000), 60),
+      busy(run("randread", 4, 4, 32, 540_000), 54),
+    ];
+    const options = { transports: ["pcie"], shard: "99/99", threads: 1 };
+    const { baseline } = await compare({ ...options, baseline: [saved(report(...runs))] });
+    expect(baseline.worstError).toBeLessThan(0.1);
+    expect(baseline.fitted["ssd.readIops"] / 570_000).toBeCloseTo(1, 1);
+    expect(baseline.runs[1].cpuUsPerIo.error).toBeLessThan(0.3);
+  });
+
   it.each([
     [/holds no JSON object/, () => ({ baseline: [saved("read: IOPS=12.8k")] })],
     [/drive.json:2: .*cut short/, () => ({ baseline: [saved("note", '{"jobs": [')] })],

@@ -14,16 +14,15 @@ import { doubtsAbout } from "./doubts.js";
 import { FIX } from "./fio-report.js";
 import { type FioRuns, readFioRuns } from "./fio-runs.js";
 import { fitBaseline } from "./fit.js";
+import { linkDoubtsAbout } from "./link-doubts.js";
 import type { Simulate } from "./probes.js";
 import { isStated } from "./rig.js";
-import { rowsOf, worstErrorOf } from "./rows.js";
+import { GOOD_FIT, rowsOf, worstErrorOf } from "./rows.js";
 import { isLocal } from "./run.js";
 import { baselineSourceOf } from "./sources.js";
 
 const MAX_RUNS = 256;
 const MAX_REASONS = 4;
-/** A fit is poor if any IOPS or mean latency is further out than this. */
-const GOOD_FIT = 0.1;
 
 /** The fitted figures stand in front of any profile, so another profile would change nothing. */
 function checkOneDrive(base: readonly ScenarioSetting[], settings: CompareSettings): void {
@@ -113,7 +112,7 @@ export async function fitToBaseline(
       worstError: worstErrorOf(rows),
       outside: outsideOf(runs, cases),
       leftOut,
-      notes: [...notes, ...doubtsAbout(runs, fit, flagged)],
+      notes: [...notes, ...doubtsAbout(runs, fit, flagged), ...linkDoubtsAbout(runs, fit, base)],
     }),
     marked(row) {
       // A fabric's runs say nothing against a local result, if there are local runs to judge it by.

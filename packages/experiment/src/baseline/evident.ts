@@ -26,6 +26,20 @@ export const megabytesOf = ({ streams }: BaselineRun): number =>
 export const isOnEthernet = ({ transport }: BaselineRun): boolean =>
   TRANSPORTS[transport].medium === "ethernet";
 
+/** The data that the run moved, in Gb/s. */
+export const gbpsOf = (run: BaselineRun): number => (megabytesOf(run) * 8) / 1000;
+
+/** The rate of the slower end, if the scenario states that of either. */
+export function statedGbpsOf(
+  base: readonly ScenarioSetting[],
+  fitted: readonly ScenarioSetting[],
+): number | undefined {
+  if (!["ethernet.gbps", "ethernet.targetGbps"].some((key) => isStated(base, key)))
+    return undefined;
+  const { gbps, targetGbps } = scenarioOf([...base, ...fitted]).ethernet;
+  return Math.min(gbps, targetGbps);
+}
+
 /** A slot that is wide enough for the fastest run. */
 function slotFor(runs: readonly BaselineRun[], base: readonly ScenarioSetting[]): object {
   const most = Math.max(...runs.map((run) => megabytesOf(run) / run.drives));
@@ -42,14 +56,22 @@ function coresFor(run: BaselineRun): number {
   return Math.min(clonesOf(run), Math.ceil(busy / EASY_CORE), run.allowedCores ?? 1024);
 }
 
+const mostCarriedBy = (runs: readonly BaselineRun[]): number =>
+  Math.max(0, ...runs.filter(isOnEthernet).map(gbpsOf));
+
+/** A usual rate that the runs just fill, unless the drive goes no faster locally. */
+export function rateFilledBy(runs: readonly BaselineRun[]): number | undefined {
+  const carried = mostCarriedBy(runs);
+  if (runs.some((run) => isLocal(run) && Math.abs(gbpsOf(run) / carried - 1) < 0.03))
+    return undefined;
+  return ETHERNET_GBPS.find((rate) => rate > carried && carried >= FULL_LINK * rate);
+}
+
 /** A usual rate that the runs fill, or that they need because the default is too slow for them. */
 function ethernetGbpsFor(runs: readonly BaselineRun[], usual: number): number | undefined {
-  const carried = (Math.max(0, ...runs.filter(isOnEthernet).map(megabytesOf)) * 8) / 1000;
+  const carried = mostCarriedBy(runs);
   const gbps = ETHERNET_GBPS.find((rate) => rate > carried) ?? Math.ceil(carried / FULL_LINK);
-  const isDrivesOwn = runs.some(
-    (run) => isLocal(run) && Math.abs(megabytesOf(run) / 125 / carried - 1) < 0.03,
-  );
-  return gbps > usual || (carried >= FULL_LINK * gbps && !isDrivesOwn) ? gbps : undefined;
+  return gbps > usual ? gbps : rateFilledBy(runs);
 }
 
 export function evidentSettings(
@@ -77,7 +99,7 @@ export function withUsualRate(
   const keys = ["ethernet.gbps", "ethernet.usableShare"];
   const { gbps, usableShare = 1 } = scenarioOf([...base, ...fitted]).ethernet;
   const usual = ETHERNET_GBPS.find((rate) => rate >= gbps * usableShare) ?? gbps;
-  if (usual >= gbps || [...keys, "ethernet.targetGbps"].some((key) => isStated(base, key)))
+  if (usual >= gbps || statedGbpsOf(base, fitted) || isStated(base, "ethernet.usableShare"))
     return [...fitted];
   const share = Number(((gbps * usableShare) / usual).toPrecision(4));
   const retold = scenarioPart({ "ethernet.gbps": usual, "ethernet.usableShare": share });

@@ -7,6 +7,7 @@ import {
   type ScenarioSetting,
   type Vector,
 } from "@nvmeof/simulator";
+import { maxCpuFactorOf } from "./cores.js";
 import { estimator } from "./estimate.js";
 import { evidentSettings, isOnEthernet, withUsualRate } from "./evident.js";
 import { probeCosts, type Simulate } from "./probes.js";
@@ -113,7 +114,8 @@ async function fitWith(
   const costs = await probeCosts(runs, known, simulate);
   const estimators = runs.map((run, i) => estimator(run, scenarioOf(rigOf(run, known)), costs[i]!));
 
-  const unknowns = unknownsOf(runs, known);
+  const maxCpuFactor = Math.min(...runs.map((run, i) => maxCpuFactorOf(run, costs[i]!, known)));
+  const unknowns = unknownsOf(runs, base, evident, maxCpuFactor);
   const driveKeys = unknowns.flatMap(({ key }) =>
     key.startsWith("ssd.") ? [[key, key.slice("ssd.".length)] as const] : [],
   );

@@ -9,7 +9,7 @@ import {
   type ScenarioSetting,
 } from "@nvmeof/simulator";
 import { NS_PER_US } from "@nvmeof/wire";
-import { isOnEthernet } from "./evident.js";
+import { gbpsOf, isOnEthernet, statedGbpsOf } from "./evident.js";
 import { isStated } from "./rig.js";
 import {
   type BaselineRun,
@@ -35,6 +35,10 @@ const LIMIT_STIFFNESS = 10;
 const MANY_COMMANDS = 1024;
 const DEEP = { iodepth: 32, iops: 20_000 };
 const CPU_RANGE = [0.1, 50] as const;
+/** Framing and others' traffic leave at least this share of a link's stated rate. */
+const LEAST_SHARE = 0.6;
+/** So a run whose data is less than this share of that rate was not held back by the link. */
+export const FAR_BELOW_LINK = 0.5;
 
 /** It moves along the logarithm of the value plus `floor`. */
 export interface Unknown {
@@ -179,10 +183,18 @@ function fabricUnknownsOf(runs: readonly BaselineRun[], target: Scenario["target
       unknown(`${driver}.targetCpuFactor`, 1, CPU_RANGE, { stiffness: 8 }),
     ]),
     ...(showDelays(runs.filter((run) => !isLocal(run)).flatMap(partsOf)) ? delays : []),
-    ...(runs.some(isOnEthernet)
-      ? [unknown("ethernet.usableShare", 1, [0.01, 1], { stiffness: 4 })]
-      : []),
   ];
+}
+
+/**
+ * The share slows every fabric on Ethernet, so it must not take up a limit of one driver's. Where no
+ * rate is stated, it stands for the rate as well, and may be far lower.
+ */
+function linkUnknownsOf(runs: readonly BaselineRun[], statedGbps?: number): Unknown[] {
+  const mayFill = (run: BaselineRun): boolean =>
+    isOnEthernet(run) && gbpsOf(run) >= FAR_BELOW_LINK * (statedGbps ?? 0);
+  const range = [statedGbps ? LEAST_SHARE : 0.01, 1] as const;
+  return runs.some(mayFill) ? [unknown("ethernet.usableShare", 1, range, { stiffness: 4 })] : [];
 }
 
 /** Whether the run shows that something other than this limit of the drive's set its pace. */
@@ -208,13 +220,24 @@ function beyondUnreached(each: Unknown, runs: readonly BaselineRun[]): Unknown {
 /** What the scenario says of the fabric is known, and is not fitted. */
 export function unknownsOf(
   runs: readonly BaselineRun[],
-  settings: readonly ScenarioSetting[],
+  base: readonly ScenarioSetting[],
+  evident: readonly ScenarioSetting[],
+  maxCpuFactor: number,
 ): Unknown[] {
-  const { ssd, host, target } = scenarioOf(settings);
+  const { ssd, host, target } = scenarioOf([...base, ...evident]);
+  const [least, most] = CPU_RANGE;
+  const hostRange = [
+    least,
+    Math.max(Math.min(Number(maxCpuFactor.toPrecision(4)), most), least),
+  ] as const;
+  const ofFabric = [
+    ...fabricUnknownsOf(runs, target),
+    ...linkUnknownsOf(runs, statedGbpsOf(base, evident)),
+  ];
   return [
-    unknown("host.cpuFactor", host.cpuFactor, CPU_RANGE, { stiffness: 4 }),
+    unknown("host.cpuFactor", host.cpuFactor, hostRange, { stiffness: 4 }),
     ...driveUnknownsOf(runs, figuresOf(ssd)).map((each) => beyondUnreached(each, runs)),
-    ...fabricUnknownsOf(runs, target).filter(({ key }) => !isStated(settings, key)),
+    ...ofFabric.filter(({ key }) => !isStated(base, key)),
   ];
 }
 
