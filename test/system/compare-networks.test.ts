@@ -258,7 +258,7 @@ describe("a comparison with events", () => {
     );
     const { stdout } = await nvmeof(...DUAL.slice(0, -1), ...events.map((each) => `--set=${each}`));
     expect(stdout).toMatch(
-      /waits for up to 3(\.\d+)? s on tcp. Then it has not recovered by the next event/,
+      /waits for up to 3(\.\d+)? s on tcp \(past the next event\)\. Then it has not recovered by the next event/,
     );
   });
 

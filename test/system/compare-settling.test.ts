@@ -1,3 +1,4 @@
+import { formatComparison } from "@nvmeof/report/comparison";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
 import { expectWithin } from "../support/model.js";
@@ -116,4 +117,41 @@ describe("a job with a rate", () => {
     );
     expect(result).toMatchObject({ offeredIops: 56_000, fallsBehind: true, bottleneck: "link" });
   });
+});
+
+describe("a budget that the latency is within", () => {
+  const options = { budget: { p99: "1ms" }, ios: 500 };
+
+  it("is missed by a job that falls behind its rate", async () => {
+    const job = { rw: "randread", rate_iops: 150_000 };
+    const comparison = await compare({ transports: ["tcp"], jobs: [job], ...options });
+    expect(comparison.results[0]).toMatchObject({ fallsBehind: true, budget: { met: false } });
+    expect(formatComparison(comparison)).toMatch(
+      /misses: falls behind[^]*On tcp the offered load is not carried/,
+    );
+  });
+
+  it("is missed for errors after an event, which do not lower the most IOPS before it", async () => {
+    const comparison = await compare({
+      ...{ transports: ["tcp"], jobs: [{ rw: "randread", rate_iops: 2000 }], ...options },
+      scenario: { events: [{ fail: "switch-1" }] },
+    });
+    const [{ budget, iops }] = comparison.results;
+    expect(budget.met).toBe(false);
+    expect(budget.maxIops).toBeGreaterThan(iops);
+    expect(formatComparison(comparison)).toMatch(
+      /misses: I\/Os fail[^]*I\/Os fail after "fail switch-1"/,
+    );
+  });
+
+  it("is not met before a commit has been measured", async () => {
+    const result = await resultOf("pcie", { rw: "write", fsync: 20_000 }, options);
+    expect(result).toMatchObject({ commits: 0, budget: { met: false, maxIops: 0 } });
+  });
+});
+
+it("goes on until a job that seldom flushes has enough commits for a mean", async () => {
+  const result = await resultOf("pcie", { rw: "write", fsync: 1500 });
+  expect(result.commits).toBeGreaterThanOrEqual(20);
+  expect(result.tooFewCommits).toEqual(["p99", "p999"]);
 });

@@ -25,7 +25,7 @@ it("counts an uncalibrated transport's further round trip, and judges the commit
   );
   expect(text).toMatch(/tcp wins, with a mean commit of 1,[67]\d\d us/);
   expect(text).toContain("is met by no candidate.");
-  expect(text).toMatch(/judges its commits, whose p99 is 1,[678]\d\d us on tcp/);
+  expect(text).toMatch(/judges its commits, whose p99 is ~1,[678]\d\d us on tcp/);
 });
 
 it("calls 400G writes over 1,000 km extrapolated, and still does after a merge", async () => {

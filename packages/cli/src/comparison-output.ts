@@ -7,6 +7,8 @@ import { outputFormat } from "./options.js";
 import { OutputFile } from "./output-file.js";
 import type { Terminal } from "./terminal.js";
 
+type ModelledRow = Extract<Comparison, { mode: "modelled" }>["results"][number];
+
 /** What `compare` and `merge` share. */
 export interface OutputFlags {
   readonly outputFormat?: string;
@@ -30,11 +32,11 @@ function pageAt(path: string): OutputFile {
 }
 
 /** Whether the outcome is one that a script should stop at. */
-function hasFailed(comparison: Comparison): boolean {
+function hasFailed(comparison: Comparison, meetsBudget: (row: ModelledRow) => boolean): boolean {
   if (comparison.mode === "measured") return comparison.results.some(({ errors }) => errors > 0);
   // An I/O that fails in the model is a finding. A shard sees too little to judge a budget.
   const { budgetUs, shard, results } = comparison;
-  return !!budgetUs && !shard && !results.some(({ budget }) => budget?.met);
+  return !!budgetUs && !shard && !results.some(meetsBudget);
 }
 
 /** Checks the flags. What it returns prints a comparison, writes its page and sets the exit status. */
@@ -52,6 +54,7 @@ export async function outputFor(
     terminal.result(comparison, asText);
     const problem = page?.write([report.formatComparisonHtml(comparison)]);
     if (problem !== undefined) terminal.complain(problem);
-    if (problem !== undefined || hasFailed(comparison)) process.exitCode = ExitStatus.failed;
+    if (problem !== undefined || hasFailed(comparison, report.meetsBudget))
+      process.exitCode = ExitStatus.failed;
   };
 }

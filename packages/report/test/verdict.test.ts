@@ -36,22 +36,62 @@ describe("a lead", () => {
   it("does not count where the intervals overlap, or would with the errors", () => {
     const textWith = (share) =>
       textOf(row("a", 2000, around(2000, share)), row("b", 3200, around(3200, share)));
-    expect(textWith(0.25)).toMatch(/too close to call.*another seed/);
-    expect(textWith(0.228)).toMatch(/too close to call.*uncertainty of 61%/);
+    expect(textWith(0.25)).toMatch(/too noisy to rank.*another seed/);
+    expect(textWith(0.228)).toMatch(/too noisy to rank.*uncertainty of 61%/);
     expect(textWith(0.2)).toContain("b wins");
   });
 
-  // TCP's figures on the wan preset with seeds 1 to 4. The last had few losses.
+  it("that only a wide interval covers is too noisy to rank, and not close", () => {
+    const noisy = serialRow("b", 80, 41_000, {
+      interval: { iops: [2, 12_000], meanUs: [85, 4e5] },
+    });
+    expect(textOf(serialRow("a", 80, 8), noisy)).toContain("a and b are too noisy to rank");
+    const near = textOf(row("a", 3000, around(3000, 0.25)), row("b", 3200));
+    expect(near).toMatch(/too close to call.*another seed/);
+  });
+
+  it("in latency does not count for a row that was given less to do", () => {
+    const paced = (label, ownUs, iops) =>
+      serialRow(label, 80, ownUs, { iops, offeredIops: iops, bottleneck: "rate" });
+    expect(textOf(paced("a", 35, 20_000), paced("b", 12, 1000))).toContain(
+      "The loads differ, so nothing is ranked: a gives a mean of 115 us at 20K IOPS and b gives a mean of 92.0 us at 1K IOPS.",
+    );
+    expect(textOf(paced("a", 35, 1000), paced("b", 12, 20_000))).toMatch(
+      /b wins[^]*The loads differ: 20K IOPS on b and 1K IOPS on a/,
+    );
+    expect(textOf(paced("a", 35, 1000), paced("b", 12, 1000))).not.toContain("loads differ");
+  });
+
+  it("in commits is doubted more where they are few, and is not used where they are too few", () => {
+    const textWith = (commits, tooFewCommits) =>
+      textOf(
+        ...[
+          ["a", 12, 300],
+          ["b", 35, 200],
+        ].map(([label, ownUs, mean]) =>
+          serialRow(label, 80, ownUs, {
+            ...{ ios: 100_000, commits, tooFewCommits, read: { iops: 0 } },
+            commitLatencyUs: { mean, p50: mean, p99: mean, p999: mean },
+            interval: { iops: [1, 2e4], meanUs: [0.99, 1.01].map((by) => by * (80 + ownUs)) },
+          }),
+        ),
+      );
+    expect(textWith(100_000, [])).toContain("b wins, with a mean commit");
+    expect(textWith(25, ["p99", "p999"])).toContain("too noisy to rank");
+    expect(textWith(2, ["mean"])).toMatch(/~300\.0[^]*~ Too few commits[^]*a wins, with a mean of/);
+  });
+
+  // Made-up results of one lossy job under four seeds, whose intervals all reach the rival's figure.
   it.each([
     [2461, [1658, 3394], "loss"],
     [2457, [1716, 3260], "loss"],
     [2591, [1792, 3458], "loss"],
     [3188, [2606, 3248], "queue-depth"],
-  ])("over a WAN's %i IOPS, in %j, is the same for each seed", (iops, range, bottleneck) => {
+  ])("over a noisy %i IOPS, in %j, counts for no seed", (iops, range, bottleneck) => {
     const interval = { iops: range, meanUs: range.map((each) => 32e6 / each).reverse() };
     const tcp = row("tcp", iops, { interval, bottleneck, transportShare: 0 });
-    expect(textOf(tcp, row("roce", 3200, { transportShare: 0 }))).toContain(
-      "roce and tcp are too close to call",
+    expect(textOf(tcp, row("roce", 3200, { transportShare: 0 }))).toMatch(
+      /roce and tcp are too (close to call|noisy to rank)/,
     );
   });
 
@@ -307,5 +347,32 @@ describe("a budget's verdict", () => {
       "is met by b.\n  The budget cannot be judged on a, which did not settle.",
     );
     expect(text).not.toContain("The most that stays");
+    expect(text).toMatch(/not settled +│ +│ +│\n/);
+  });
+
+  it.each([
+    [{}, true],
+    [UNSETTLED, false],
+    [{ commits: 0, endedBy: "ios" }, false],
+    [{ commits: 0, endedBy: "job" }, true],
+  ])("lets a row within the limits pass the gate, given %j: %s", (rest, passes) =>
+    expect(report.meetsBudget(judged(serialRow("a", 80, 12, rest), true, 1))).toBe(passes),
+  );
+
+  it("names the I/Os' figure where that, and not the commits', misses", () => {
+    const commitLatencyUs = { mean: 55, p50: 55, p99: 60, p999: 70 };
+    const text = textAt(80, judged(serialRow("a", 150, 13, { commitLatencyUs }), false, 0));
+    expect(text).toContain(
+      "On a the commits are within the budget, but the I/Os miss it, with a p99 of 163 us.",
+    );
+    expect(text).not.toContain("judges its commits");
+  });
+
+  it("marks a percentile of too few commits, and doubts it", () => {
+    const commitLatencyUs = { mean: 155, p50: 155, p99: 160, p999: 170 };
+    const few = serialRow("a", 80, 12, { commitLatencyUs, commits: 30, tooFewCommits: ["p99"] });
+    expect(textAt(1000, judged(few, true, 5000))).toMatch(
+      /~160\.0[^]*rests on too few[^]*p99 is ~160 us/,
+    );
   });
 });

@@ -43,3 +43,4 @@ export {
   smallestWriteBytesOf,
 } from "./hardware/drive-figures.js";
 export { STRIPE_BYTES } from "./hardware/drive-array.js";
+export { ENOUGH_COMMITS } from "./measure/commits.js";

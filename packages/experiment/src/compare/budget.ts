@@ -1,5 +1,6 @@
 import { checkKeys } from "@nvmeof/config";
 import { UsageError } from "@nvmeof/wire";
+import type { ModelledRow } from "./modelled-results.js";
 import type { CompareSettings } from "./options.js";
 import { type ComparisonRow, type Latency, rounded } from "./results.js";
 
@@ -53,3 +54,11 @@ export function shareOfBudget(
     Math.max(latencyUs[figure], commitLatencyUs[figure]) / (budget[figure] ?? Infinity);
   return Math.max(...FIGURES.map(shareOf));
 }
+
+/** Not if it did not settle, or if it stopped before the first of its job's commits. */
+export const canBeJudged = ({ ios, steady, endedBy, commits }: ModelledRow): boolean =>
+  ios === 0 || endedBy === "job" || ((steady || endedBy !== "budget") && commits !== 0);
+
+/** A short queue keeps latency low even where the load is not carried, and that must not pass. */
+export const meetsAsGiven = (row: ModelledRow, budget: Budget): boolean =>
+  canBeJudged(row) && !row.fallsBehind && shareOfBudget(row, budget) <= 1;

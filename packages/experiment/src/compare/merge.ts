@@ -75,6 +75,8 @@ const COMPARISON = z.object({
       errorOfItsPart: z.number().optional(),
       interval: z.object({ iops: range, meanUs: range }).optional(),
       commitLatencyUs: latencyUs.optional(),
+      commits: z.number().optional(),
+      tooFewCommits: z.array(z.string()).optional(),
       offeredIops: z.number().optional(),
       fallsBehind: z.literal(true).optional(),
       stalls: numbers("ios", "typicalUs").optional(),

@@ -2,6 +2,7 @@ import { TRANSPORTS } from "@nvmeof/config";
 import {
   type Bottleneck,
   Counters,
+  ENOUGH_COMMITS,
   type Findings,
   type GroupOutcome,
   type Resource,
@@ -27,6 +28,10 @@ import { inSeconds, type Moment, momentOf, type Stage, stageOf } from "./stages.
 /** A percentile needs this many samples beyond it to mean much. */
 const MIN_TAIL_SAMPLES = 10;
 const TAIL_SHARES = { p50: 0.5, p99: 0.01, p999: 0.001 } as const;
+const PERCENTILES = Object.keys(TAIL_SHARES) as (keyof typeof TAIL_SHARES)[];
+
+const thinPercentilesOf = (samples: number): (keyof Latency)[] =>
+  PERCENTILES.filter((each) => samples * TAIL_SHARES[each] < MIN_TAIL_SAMPLES);
 
 /** A load at which the search for `maxIops` simulated a row's jobs. */
 export interface Load {
@@ -63,6 +68,10 @@ export interface ModelledRow extends ComparisonRow, BaselineMark, RowEvidence {
   readonly interval?: { readonly iops: Range; readonly meanUs: Range };
   /** For a job that flushes: a write together with its flush. A budget judges this too. */
   readonly commitLatencyUs?: Latency;
+  /** For a job that flushes: how many commits were measured, which may be none. */
+  readonly commits?: number;
+  /** The figures of `commitLatencyUs` that too few commits stand behind. */
+  readonly tooFewCommits?: readonly (keyof Latency)[];
   /** For a job with a rate: what it asks for, over all hosts. */
   readonly offeredIops?: number;
   /** Present if the job gets clearly less than `offeredIops`. */
@@ -158,13 +167,12 @@ export function modelledRowOf(
     rounded(ns / NS_PER_US),
   );
   const perIo = (ns: number): number => rounded(ns / (ios || 1) / NS_PER_US);
-  const percentiles = Object.keys(TAIL_SHARES) as (keyof typeof TAIL_SHARES)[];
   const shares = Object.entries(outcome.utilisation).map(([resource, share]) => [
     resource,
     rounded(share),
   ]);
   const row = rowOf({ label, transport, job: name, point }, directions, errors);
-  const { commitNs, offeredIops, interval, stalls } = outcome;
+  const { commitNs, commits, offeredIops, interval, stalls } = outcome;
   const around = (figure: number, [low, high]: Range): Range => [
     rounded(figure * low),
     rounded(figure * high),
@@ -177,6 +185,13 @@ export function modelledRowOf(
     },
     ...(commitNs && {
       commitLatencyUs: throughputOf([{ bytes: 0, runtimeNs: 0, latNs: commitNs }]).latencyUs,
+    }),
+    ...(commits !== undefined && {
+      commits,
+      tooFewCommits: [
+        ...(commits < ENOUGH_COMMITS ? (["mean"] as const) : []),
+        ...thinPercentilesOf(commits),
+      ],
     }),
     ...(offeredIops !== undefined && { offeredIops: rounded(offeredIops) }),
     ...(outcome.fallsBehind && { fallsBehind: true }),
@@ -195,7 +210,7 @@ export function modelledRowOf(
     steady: outcome.isSteady,
     endedBy: outcome.endedBy,
     simulatedSeconds: Math.round(outcome.measuredNs) / NS_PER_S,
-    tooFewSamples: percentiles.filter((each) => ios * TAIL_SHARES[each] < MIN_TAIL_SAMPLES),
+    tooFewSamples: thinPercentilesOf(ios),
     breakdownUs: { host, network, target, ssd },
     cpuUsPerIo: { host: perIo(cpuNs.host), target: perIo(cpuNs.target) },
     bottleneck: outcome.bottleneck,

@@ -2,7 +2,7 @@ import { openLogs } from "@nvmeof/live";
 import { checkSimulation, type Simulation } from "@nvmeof/simulator";
 import { NvmeofError, UsageError } from "@nvmeof/wire";
 import type { Job } from "@nvmeof/workload";
-import { type Budget, shareOfBudget } from "./budget.js";
+import { type Budget, canBeJudged, meetsAsGiven } from "./budget.js";
 import type { Case } from "./cases.js";
 import { searchLoads, type TryJobs } from "./load-search.js";
 import { collapsedRowOf, type ModelledRow, modelledRowOf } from "./modelled-results.js";
@@ -89,10 +89,14 @@ export async function runCase(given: Case, bench: Bench): Promise<CaseResult> {
       const row = result.rows[rows.length];
       // A job has called the later phases off.
       if (!row) break;
-      const own = { jobs, figures: row, hosts: row.hosts };
-      const loads = await searchLoads(own, budget, trialsOf(given, groups, group, bench));
+      // The other loads meet no event, so the search leaves out the errors that one brought.
+      const figures = { ...row, errors: row.stages?.[0]?.errors ?? row.errors };
+      const own = { jobs, figures, hosts: row.hosts };
+      const loads = canBeJudged(row)
+        ? await searchLoads(own, budget, trialsOf(given, groups, group, bench))
+        : [];
       const maxIops = loads.findLast(({ met }) => met)?.iops ?? 0;
-      rows.push({ ...row, budget: { met: shareOfBudget(row, budget) <= 1, maxIops }, loads });
+      rows.push({ ...row, budget: { met: meetsAsGiven(row, budget), maxIops }, loads });
     }
   }
   return { rows, notes };

@@ -3,9 +3,19 @@
 import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Budget, type BudgetVerdict, figuresIn, type Judgement } from "./budget-verdict.js";
+import { isUnsettled } from "./contests.js";
 import { leadersOf } from "./ranking.js";
 import { assumedText, figureText, obstaclesText, tieText } from "./verdict-text.js";
-import { FIGURE_NAMES, labelsOf, listed, microseconds, placesText, pointsText } from "./words.js";
+import {
+  commitMark,
+  type Figure,
+  FIGURE_NAMES,
+  labelsOf,
+  listed,
+  microseconds,
+  placesText,
+  pointsText,
+} from "./words.js";
 
 export const budgetText = (budget: Budget): string =>
   figuresIn(budget)
@@ -15,10 +25,10 @@ export const budgetText = (budget: Budget): string =>
 const rowsOf = (judgements: readonly Judgement[]): ModelledRow[] =>
   judgements.map(({ row }) => row);
 
-function whoMeets({ judgements, unsettled }: BudgetVerdict): string {
+function whoMeets({ judgements, unjudged }: BudgetVerdict): string {
   const met = rowsOf(judgements.filter(({ isMet }) => isMet));
   const missed = rowsOf(judgements.filter(({ isMet }) => !isMet));
-  if (met.length === 0) return `by no candidate${unsettled.length > 0 ? " that settled" : ""}`;
+  if (met.length === 0) return `by no candidate${unjudged.length > 0 ? " that can be judged" : ""}`;
   return `by ${labelsOf(met)}${missed.length > 0 ? `, but not by ${labelsOf(missed)}` : ""}`;
 }
 
@@ -37,12 +47,62 @@ function doubtsText(judgements: readonly Judgement[]): string[] {
   );
 }
 
-function commitsText(rows: readonly ModelledRow[], budget: Budget, isSweep: boolean): string[] {
+function faultText({ row: { stages }, fault }: Judgement): string {
+  if (fault === "falls-behind") return "the offered load is not carried";
+  const event = stages?.find(({ errors }) => errors > 0)?.event ?? "start";
+  return event === "start" ? "I/Os fail" : `I/Os fail after "${event}"`;
+}
+
+function faultsText(judgements: readonly Judgement[]): string[] {
+  const faulty = judgements.filter(({ fault }) => fault);
+  return groupedBy(faulty, faultText).map(
+    (alike) =>
+      `On ${placesText(rowsOf(alike))} ${faultText(alike[0])}, which is a miss at any latency.`,
+  );
+}
+
+function unjudgedText(rows: readonly ModelledRow[]): string[] {
+  const why = (row: ModelledRow): string =>
+    isUnsettled(row)
+      ? "which did not settle"
+      : "where no commit was measured; --ios asks for a longer run";
+  return groupedBy(rows, why).map(
+    (alike) => `The budget cannot be judged on ${placesText(alike)}, ${why(alike[0])}.`,
+  );
+}
+
+const figuresOver = (latencyUs: ModelledRow["latencyUs"], budget: Budget): Figure[] =>
+  figuresIn(budget).filter((name) => latencyUs[name] > budget[name]!);
+
+/** A job that flushes has two sets of figures, so this names the one that decides. */
+function flushingText(rows: readonly ModelledRow[], budget: Budget, isSweep: boolean): string[] {
   const flushing = rows.filter(({ commitLatencyUs }) => commitLatencyUs);
+  const slow = flushing.filter(
+    ({ latencyUs, commitLatencyUs }) =>
+      figuresOver(latencyUs, budget).length > 0 &&
+      figuresOver(commitLatencyUs!, budget).length === 0,
+  );
+  const missText = (alike: readonly ModelledRow[]): string => {
+    const { latencyUs } = alike[0]!;
+    const figures = figuresOver(latencyUs, budget).map(
+      (name) => `a ${FIGURE_NAMES[name]} of ${microseconds(latencyUs[name])}`,
+    );
+    const detail = isSweep ? "" : `, with ${listed(figures)}`;
+    return `On ${placesText(alike)} the commits are within the budget, but the I/Os miss it${detail}.`;
+  };
+  const others = flushing.filter((row) => !slow.includes(row));
+  return [
+    ...commitsText(others, budget, isSweep),
+    ...groupedBy(slow, ({ label }) => isSweep || label).map(missText),
+  ];
+}
+
+function commitsText(flushing: readonly ModelledRow[], budget: Budget, isSweep: boolean): string[] {
   if (flushing.length === 0) return [];
   const figures = figuresIn(budget).map((name) => {
     const each = flushing.map(
-      ({ label, commitLatencyUs }) => `${microseconds(commitLatencyUs![name])} on ${label}`,
+      (row) =>
+        `${commitMark(row, name)}${microseconds(row.commitLatencyUs![name])} on ${row.label}`,
     );
     return `${FIGURE_NAMES[name]} is ${listed(each)}`;
   });
@@ -50,7 +110,7 @@ function commitsText(rows: readonly ModelledRow[], budget: Budget, isSweep: bool
   return [`As the job flushes, the budget judges its commits${detail}.`];
 }
 
-function headroomText({ headroom, unable }: BudgetVerdict): string[] {
+function headroomText({ contest, headroom, unable }: BudgetVerdict): string[] {
   const sentences = [];
   if (headroom) {
     const { measure, close, behind } = headroom;
@@ -58,7 +118,8 @@ function headroomText({ headroom, unable }: BudgetVerdict): string[] {
     const figures = [...leaders, ...behind.map(({ row }) => row)]
       .sort((a, b) => measure.score(b) - measure.score(a))
       .map((row) => `${figureText(measure, row)} on ${row.label}`);
-    sentences.push(`The most that stays within the budget is ${listed(figures)}.`);
+    const when = contest.rows.some(({ stages }) => stages) ? ", before the first event," : "";
+    sentences.push(`The most that stays within the budget${when} is ${listed(figures)}.`);
     if (close.length > 0)
       sentences.push(`In that, ${tieText(headroom, leaders)}: ${obstaclesText(headroom)}.`);
   }
@@ -80,13 +141,11 @@ export function budgetVerdictsText(verdicts: readonly BudgetVerdict[], budget: B
   });
   const judgements = judged.flatMap((verdict) => verdict.judgements);
   const opening = `The budget, a ${budgetText(budget)}, is met ${clauses.join("; ")}.`;
-  const unsettled = verdicts.flatMap((verdict) => verdict.unsettled);
   return [
     ...(judged.length > 0 ? [[opening, ...doubtsText(judgements)].join(" ")] : []),
-    ...(unsettled.length > 0
-      ? [`The budget cannot be judged on ${placesText(unsettled)}, which did not settle.`]
-      : []),
-    ...commitsText(rowsOf(judgements), budget, isSweep),
+    ...faultsText(judgements),
+    ...unjudgedText(verdicts.flatMap((verdict) => verdict.unjudged)),
+    ...flushingText(rowsOf(judgements), budget, isSweep),
     ...(isSweep ? [] : headroomText(verdicts[0]!)),
   ];
 }

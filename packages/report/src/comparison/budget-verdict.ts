@@ -14,19 +14,23 @@ export type Budget = NonNullable<ModelledComparison["budgetUs"]>;
 /** A row, or one of the loads that were tried for it. */
 type Judged = Pick<ModelledRow, "latencyUs" | "commitLatencyUs" | "transportShare">;
 
+export type Fault = "errors" | "falls-behind";
+
 export interface Judgement {
   readonly row: ModelledRow;
   readonly isMet: boolean;
+  /** Why it misses, if for something other than its latency. */
+  readonly fault?: Fault;
   /** What could put it on the other side, if anything. `samples`: a percentile has too few. */
   readonly obstacle?: Obstacle | "samples";
 }
 
 export interface BudgetVerdict {
   readonly contest: Contest;
-  /** The job as given, on each row that has settled. */
+  /** The job as given, on each row that can be judged. */
   readonly judgements: readonly Judgement[];
-  readonly unsettled: readonly ModelledRow[];
-  /** The contenders that meet it at some load, by the most IOPS. Absent if one has not settled. */
+  readonly unjudged: readonly ModelledRow[];
+  /** The contenders that meet it at some load, by the most IOPS. Absent if one cannot be judged. */
   readonly headroom?: Ranking;
   /** The contenders that meet it at no load, each judged at its best. */
   readonly unable: readonly Judgement[];
@@ -34,6 +38,18 @@ export interface BudgetVerdict {
 
 export const figuresIn = (budget: Budget): Figure[] =>
   (Object.keys(FIGURE_NAMES) as Figure[]).filter((name) => budget[name] !== undefined);
+
+/** It did not settle, or it stopped before the first of its job's commits. */
+export const isUnjudged = (row: ModelledRow): boolean =>
+  isUnsettled(row) || (row.commits === 0 && row.endedBy !== "job");
+
+/** A stored row may say `met` though it did not settle. */
+export const meetsBudget = (row: ModelledRow): boolean => !!row.budget?.met && !isUnjudged(row);
+
+export function faultOf({ errors, fallsBehind }: ModelledRow): Fault | undefined {
+  if (errors > 0) return "errors";
+  return fallsBehind && "falls-behind";
+}
 
 /** The largest share of a limit that its I/Os or its commits take. */
 const usedOf = ({ latencyUs, commitLatencyUs = latencyUs }: Judged, budget: Budget): number =>
@@ -76,9 +92,12 @@ function mostIopsWithin(budget: Budget): Measure {
 
 export function budgetVerdictOn(contest: Contest, budget: Budget): BudgetVerdict {
   const judge = (row: ModelledRow): Judgement => {
-    const isMet = row.budget?.met ?? false;
+    const isMet = meetsBudget(row);
+    const fault = isMet ? undefined : faultOf(row);
+    if (fault) return { row, isMet, fault };
+    const thin = [...row.tooFewSamples, ...(row.tooFewCommits ?? [])];
     // A longer run could only show more of the tail, so a miss stands.
-    const isThin = isMet && figuresIn(budget).some((name) => row.tooFewSamples.includes(name));
+    const isThin = isMet && figuresIn(budget).some((name) => thin.includes(name));
     return {
       row,
       isMet,
@@ -86,13 +105,13 @@ export function budgetVerdictOn(contest: Contest, budget: Budget): BudgetVerdict
     };
   };
   const contenders = contendersIn(contest);
-  const ranked = contenders.some(isUnsettled) ? [] : contenders;
+  const ranked = contenders.some(isUnjudged) ? [] : contenders;
   const measure = mostIopsWithin(budget);
   const able = ranked.filter((row) => measure.score(row) > 0);
   return {
     contest,
-    judgements: contest.rows.filter((row) => !isUnsettled(row)).map(judge),
-    unsettled: contest.rows.filter(isUnsettled),
+    judgements: contest.rows.filter((row) => !isUnjudged(row)).map(judge),
+    unjudged: contest.rows.filter(isUnjudged),
     headroom: able.length > 0 ? rankBy(measure, able) : undefined,
     unable: ranked
       .filter((row) => !able.includes(row))

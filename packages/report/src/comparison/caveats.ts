@@ -5,7 +5,7 @@ import { counted } from "../counted.js";
 import { baselineCaveats } from "./baseline-text.js";
 import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./tables.js";
-import { labelsOf, placesText, pointsText } from "./words.js";
+import { type Figure, labelsOf, placesText, pointsText } from "./words.js";
 
 function measuredCaveats(results: readonly MeasuredRow[]): string[] {
   const emulated = results.filter((row) => row.emulated && row.transport !== "pcie");
@@ -72,7 +72,8 @@ export function caveatsOf(comparison: Comparison): string[] {
 }
 
 /** What the marks in the tables mean. */
-export function footnotesOf({ results }: ModelledComparison): string[] {
+export function footnotesOf({ results, budgetUs = {} }: ModelledComparison): string[] {
+  const isShown = (name: Figure): boolean => name === "mean" || name in budgetUs;
   const uncalibrated = results.filter(isUncalibrated);
   return [
     uncalibrated.length > 0 &&
@@ -81,6 +82,9 @@ export function footnotesOf({ results }: ModelledComparison): string[] {
       "extrapolated: the transport is fitted to measurements, but none is like this result in what is named.",
     results.some(({ ios, tooFewSamples }) => ios > 0 && tooFewSamples.length > 0) &&
       "~ Too few I/Os stand behind this percentile; --ios asks for more.",
+    results.some(
+      ({ commitLatencyUs, tooFewCommits = [] }) => commitLatencyUs && tooFewCommits.some(isShown),
+    ) && "~ Too few commits stand behind this figure; --ios asks for more.",
     results.some(({ bottleneck }) => bottleneck === "host-cpu") &&
       "host-cpu: the busiest core is full. A job's clone keeps to one, so if there are more cores than clones, raise numjobs.",
     results.some(

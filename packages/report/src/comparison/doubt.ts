@@ -8,6 +8,8 @@ import { leadOf, type Measure } from "./measures.js";
 const ASSUMED_ERROR = 1;
 /** A stored result does not say what its transport decides, so the whole of it is doubted. */
 const STORED_CAUTION = 2;
+/** Nobody would call figures close that are further apart than this. */
+const WIDE_LEAD = 0.25;
 
 /** What keeps a gap from counting: the luck of the seed, an assumed cost, or the model's error. */
 export type Obstacle = "seed" | "assumption" | "error";
@@ -17,6 +19,8 @@ export interface Gap {
   readonly lead: number;
   /** What the two transports' errors and the seed's luck come to, in the same terms. */
   readonly doubt: number;
+  /** Whether the lead is wide, and what doubt there is comes mostly from the seed. */
+  readonly isNoisy: boolean;
   /** Absent if the lead counts. */
   readonly obstacle?: Obstacle;
 }
@@ -56,7 +60,9 @@ export function gapBetween(measure: Measure, better: ModelledRow, worse: Modelle
   // The two transports' errors and the seed's luck are independent, so they add as squares.
   const combined = (of: typeof errorOf): number =>
     Math.hypot(bySeed, ...pair.map((row) => of(row, measure.share(row))));
-  const gap = { lead: leadOf(measure, better, worse), doubt: combined(errorOf) };
+  const [lead, doubt] = [leadOf(measure, better, worse), combined(errorOf)];
+  const isNoisy = lead > WIDE_LEAD && bySeed >= Math.min(lead, doubt * Math.SQRT1_2);
+  const gap = { lead, doubt, isNoisy };
   if (gap.lead <= bySeed) return { ...gap, obstacle: "seed" };
 
   const isWithinError = gap.lead <= gap.doubt;

@@ -7,3 +7,4 @@ export { formatLayout } from "./layout-text.js";
 export { formatComparisonMarkdown } from "./markdown.js";
 export { formatComparison } from "./text.js";
 export { errorsTable, formatValidation } from "./validation-text.js";
+export { meetsBudget } from "./budget-verdict.js";

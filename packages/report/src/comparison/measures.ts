@@ -6,6 +6,8 @@ import type { ModelledRow } from "@nvmeof/experiment";
 const BULK_BYTES = 64 * 1024;
 /** A host with fewer I/Os in flight than this issues them one at a time. */
 const SERIAL_DEPTH = 1.5;
+/** Loads that differ by less than this factor count as the same. */
+const UNEQUAL_LOAD = 1.05;
 
 export interface Measure {
   readonly name: "iops" | "bandwidth" | "latency" | "commit" | "max-iops";
@@ -43,6 +45,12 @@ const COMMIT: Measure = {
   ...BY_TIME,
   name: "commit",
   score: ({ commitLatencyUs }) => 1 / commitLatencyUs!.mean,
+  swing(row) {
+    // The interval is that of all the writes, and the noise of a mean goes by the root of its samples.
+    const wider = Math.sqrt(Math.max(row.ios / (row.commits ?? row.ios), 1));
+    const [down, up] = BY_TIME.swing(row);
+    return [1 / (1 + wider * (1 / down - 1)), 1 + wider * (up - 1)];
+  },
 };
 
 export const isOfTime = ({ name }: Measure): boolean => name === "latency" || name === "commit";
@@ -58,6 +66,12 @@ export const inFlightOf = ({ iops, latencyUs }: ModelledRow): number =>
 const keepsItsRate = ({ offeredIops, fallsBehind, bottleneck }: ModelledRow): boolean =>
   !fallsBehind && (offeredIops !== undefined || bottleneck === "rate");
 
+const loadOf = ({ offeredIops, iops }: ModelledRow): number => offeredIops ?? iops;
+
+/** Whether its own rate gives `row` less to do than `other`, which flatters its latency. */
+export const hasLighterLoad = (row: ModelledRow, other: ModelledRow): boolean =>
+  keepsItsRate(row) && loadOf(other) > UNEQUAL_LOAD * loadOf(row);
+
 /**
  * A rate limit makes throughput equal, and one I/O at a time on each host makes it a matter of
  * latency. `hosts` is the scenario's count, for a stored result that does not have its own.
@@ -66,7 +80,10 @@ export function measureFor(rows: readonly ModelledRow[], hosts: number): Measure
   const isSerial = (row: ModelledRow): boolean =>
     inFlightOf(row) <
     SERIAL_DEPTH * (row.hosts || Number({ ...row.point, ...row.set }["host.count"] ?? hosts));
-  const onlyCommits = rows.every(({ commitLatencyUs, read }) => commitLatencyUs && read.iops === 0);
+  const onlyCommits = rows.every(
+    ({ commitLatencyUs, tooFewCommits, read }) =>
+      commitLatencyUs && !tooFewCommits?.includes("mean") && read.iops === 0,
+  );
   const time = onlyCommits ? COMMIT : LATENCY;
   const keeping = rows.filter(keepsItsRate);
   // A short queue keeps latency low even where the load is not carried, and that must not win.

@@ -3,11 +3,22 @@
 import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, isLocal, isUnsettled } from "./contests.js";
-import { compact, duration, labelsOf, listed, microseconds, number, placesText } from "./words.js";
+import {
+  commitMark,
+  compact,
+  duration,
+  labelsOf,
+  listed,
+  microseconds,
+  number,
+  placesText,
+} from "./words.js";
 
 function commitsText(rows: readonly ModelledRow[]): string[] {
-  const means = rows.flatMap(({ label, commitLatencyUs }) =>
-    commitLatencyUs ? `${microseconds(commitLatencyUs.mean)} on ${label}` : [],
+  const means = rows.flatMap((row) =>
+    row.commitLatencyUs
+      ? `${commitMark(row, "mean")}${microseconds(row.commitLatencyUs.mean)} on ${row.label}`
+      : [],
   );
   return means.length > 0
     ? [`A commit, which is a write and its flush, takes a mean of ${listed(means)}.`]

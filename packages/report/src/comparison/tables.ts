@@ -1,10 +1,11 @@
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { formatSize } from "@nvmeof/wire";
 import { budgetText } from "./budget-text.js";
-import { type Budget, figuresIn } from "./budget-verdict.js";
+import { type Budget, faultOf, figuresIn, isUnjudged, meetsBudget } from "./budget-verdict.js";
 import { LEGS } from "./causes.js";
 import { type Contest, isUnsettled, markedLabel } from "./contests.js";
 import {
+  commitMark,
   duration,
   type Figure,
   FIGURE_NAMES,
@@ -79,7 +80,8 @@ const count = <Row>(heading: string, of: (row: Row) => number): Column<Row> => (
 
 const commit = (name: Figure): Column<ModelledRow> => ({
   heading: `commit ${FIGURE_NAMES[name]} us`,
-  cell: ({ commitLatencyUs }) => (commitLatencyUs ? number(commitLatencyUs[name], 1) : ""),
+  cell: (row) =>
+    row.commitLatencyUs ? commitMark(row, name) + number(row.commitLatencyUs[name], 1) : "",
 });
 
 function intervalText(value: number, range: readonly number[] = [], decimals = 0): string {
@@ -244,22 +246,31 @@ export function findingsTable(candidates: readonly (readonly ModelledRow[])[]): 
   return { caption: "What the hardware must hold", columns, blocks: [rows], sharedCells: 0 };
 }
 
+const FAULTS = { errors: "I/Os fail", "falls-behind": "falls behind" } as const;
+
+function standingOf(row: ModelledRow): string {
+  if (isUnjudged(row)) return isUnsettled(row) ? "not settled" : "no commit measured";
+  if (meetsBudget(row)) return "meets";
+  const fault = faultOf(row);
+  return fault ? `misses: ${FAULTS[fault]}` : "misses";
+}
+
 export const budgetTable = (contests: readonly Contest[], budget: Budget): Table => ({
-  caption: `Against the budget, a ${budgetText(budget)}${contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? ", before the first event" : ""}`,
+  caption: `Against the budget, a ${budgetText(budget)}${contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? ", with latency and loads from before the first event" : ""}`,
   ...tableOf<ModelledRow>(contests, [
     ...figuresIn(budget).map(latency),
     ...figuresIn(budget).map(commit),
+    { heading: "as given", isText: true, cell: standingOf },
     {
-      heading: "as given",
-      isText: true,
-      cell: (row) => (isUnsettled(row) ? "not settled" : row.budget?.met ? "meets" : "misses"),
+      heading: "most IOPS within it",
+      cell: (row) => (isUnjudged(row) ? "" : number(row.budget?.maxIops ?? 0)),
     },
-    { heading: "most IOPS within it", cell: (row) => number(row.budget?.maxIops ?? 0) },
     {
       heading: "reached at",
       isText: true,
-      cell({ loads }) {
-        const best = loads?.findLast(({ met }) => met);
+      cell(row) {
+        if (isUnjudged(row)) return "";
+        const best = row.loads?.findLast(({ met }) => met);
         return best ? `iodepth ${best.iodepth}${best.paced ? ", rate-limited" : ""}` : "no load";
       },
     },

@@ -4,7 +4,7 @@ import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { causeText, limitText } from "./cause-text.js";
 import { type Contest, contendersIn, isLocal, isUncalibrated, isUnsettled } from "./contests.js";
-import { leadOf, type Measure } from "./measures.js";
+import { hasLighterLoad, isOfTime, leadOf, type Measure } from "./measures.js";
 import { leadersOf, type Placing, type Ranking } from "./ranking.js";
 import type { Ranked, Verdict } from "./verdict.js";
 import {
@@ -56,14 +56,15 @@ export function obstaclesText({ best, close }: Ranking): string {
     .join("; ");
 }
 
-/** `rows` are the leaders. A gap that only an assumption makes may be wide, and so is not called close. */
+/** `rows` are the leaders. A gap that an assumption or noise leaves open may be wide, and is not called close. */
 export function tieText({ measure, close, behind }: Ranking, rows: readonly ModelledRow[]): string {
   const who = labelsOf(rows);
   // An uncalibrated row may be unbeaten, and yet have a worse figure than one that is beaten.
   const areAhead = behind.length > 0 && leadOf(measure, close.at(-1)!.row, behind[0]!.row) >= 0;
   if (close.some(({ obstacle }) => obstacle === "assumption"))
     return areAhead ? `${who} lead, with no winner among them` : `${who} cannot be ranked`;
-  return `${who}${areAhead ? " lead, and" : ""} are too close to call`;
+  const tie = close.some(({ isNoisy }) => isNoisy) ? "too noisy to rank" : "too close to call";
+  return `${who}${areAhead ? " lead, and" : ""} are ${tie}`;
 }
 
 /** A fabric that completes no I/O has lost, though it is not ranked. */
@@ -138,6 +139,16 @@ function cpuText(contest: Contest): string[] {
 const unsettledText = (rows: readonly ModelledRow[]): string =>
   `${labelsOf(rows)} did not settle within the simulation's budget, so nothing is ranked`;
 
+const UNEQUAL = "the loads differ, so nothing is ranked";
+
+/** For a ranking by time that stands, since its best row has the heaviest load. */
+function lighterLoadsText({ contest, measure, best }: Verdict & Ranked): string[] {
+  const lighter = contendersIn(contest).filter((row) => hasLighterLoad(row, best));
+  if (!isOfTime(measure) || lighter.length === 0) return [];
+  const loads = [best, ...lighter].map(({ iops, label }) => `${compact(iops)} IOPS on ${label}`);
+  return [`The loads differ: ${listed(loads)}.`];
+}
+
 function contestText(verdict: Verdict): string[] {
   const { contest } = verdict;
   switch (verdict.kind) {
@@ -150,6 +161,13 @@ function contestText(verdict: Verdict): string[] {
           limitText(row) ? `So far on ${row.label}, ${limitText(row)!}.` : [],
         ),
       ];
+    case "unequal-loads": {
+      const figures = verdict.rows.map(
+        (row) =>
+          `${named(row)} gives ${figureText(verdict.measure, row)} at ${compact(row.iops)} IOPS`,
+      );
+      return [`${UNEQUAL.replace(/^t/, "T")}: ${listed(figures)}.`];
+    }
     case "drive-bound": {
       const { measure, best, rows } = verdict;
       const isAll = rows.length === contest.rows.length;
@@ -164,6 +182,7 @@ function contestText(verdict: Verdict): string[] {
       return [
         ...leadText(verdict),
         ...lossesText(verdict),
+        ...lighterLoadsText(verdict),
         ...completionsText(contest),
         ...againstLocalText(contest, verdict.best),
         ...cpuText(contest),
@@ -178,6 +197,8 @@ function outcomeText(verdict: Verdict): string {
       return "no fabric makes progress";
     case "unsettled":
       return unsettledText(verdict.rows);
+    case "unequal-loads":
+      return UNEQUAL;
     case "drive-bound":
       return "the drive limits every fabric, so the transport hardly matters";
     case "ranked": {

@@ -3,7 +3,7 @@
 import type { ModelledRow } from "@nvmeof/experiment";
 import { type Cause, causeOf } from "./causes.js";
 import { type Contest, contendersIn, isUnsettled } from "./contests.js";
-import { leadOf, type Measure, measureFor } from "./measures.js";
+import { hasLighterLoad, isOfTime, leadOf, type Measure, measureFor } from "./measures.js";
 import { type Placing, rankBy, type Ranking } from "./ranking.js";
 
 /** Nobody would choose a transport for a smaller lead than this, however sure it is. */
@@ -28,9 +28,17 @@ export interface DriveBound {
   readonly rows: readonly ModelledRow[];
 }
 
+/** The quickest of `rows` was given less to do than another, so its lead shows nothing. */
+export interface UnequalLoads {
+  readonly kind: "unequal-loads";
+  readonly measure: Measure;
+  readonly rows: readonly ModelledRow[];
+}
+
 export type Verdict = { readonly contest: Contest } & (
   | { readonly kind: "no-progress" }
   | { readonly kind: "unsettled"; readonly rows: readonly ModelledRow[] }
+  | UnequalLoads
   | DriveBound
   | Ranked
 );
@@ -45,6 +53,8 @@ export function verdictOn(contest: Contest, hosts: number): Verdict {
   const measure = measureFor(contenders, hosts);
   const ranking = rankBy(measure, contenders);
   const { best } = ranking;
+  if (isOfTime(measure) && contenders.some((row) => hasLighterLoad(best, row)))
+    return { contest, kind: "unequal-loads", measure, rows: contenders };
   const isNear = (row: ModelledRow): boolean =>
     Math.abs(leadOf(measure, best, row)) < WORTHWHILE_LEAD;
   const held = contest.rows.filter((row) => row.bottleneck === "ssd" && isNear(row));

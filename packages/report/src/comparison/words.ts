@@ -1,4 +1,4 @@
-import type { ComparisonRow } from "@nvmeof/experiment";
+import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 
 // Making a format takes far longer than using it, and a sweep's tables have a great many figures.
@@ -68,6 +68,10 @@ export function placesText(rows: readonly Pick<ComparisonRow, "label" | "point">
 
 export const FIGURE_NAMES = { mean: "mean", p50: "p50", p99: "p99", p999: "p99.9" } as const;
 export type Figure = keyof typeof FIGURE_NAMES;
+
+/** Goes before a figure that too few commits stand behind. */
+export const commitMark = ({ tooFewCommits }: ModelledRow, name: Figure): string =>
+  tooFewCommits?.includes(name) ? "~" : "";
 
 /** A user's name for something, which must not break a line or steer a terminal. */
 export const oneLine = (text: string): string => text.replace(/[\p{Cc}\u2028\u2029]/gu, "?");

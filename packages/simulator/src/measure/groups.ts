@@ -10,6 +10,7 @@ import { longestMetresOf } from "../topology/topology.js";
 import type { Counters } from "../world.js";
 import { type Bottleneck, bottleneckOf, feltBy } from "./bottleneck.js";
 import { collisionMarginsOf } from "./collisions.js";
+import { commitsIn } from "./commits.js";
 import type { CpuTime } from "./cpu-time.js";
 import type { Resource, Usage } from "./gauges.js";
 import { type Interval, intervalOf } from "./interval.js";
@@ -65,6 +66,8 @@ export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
   readonly offeredIops?: number;
   /** Whether they get clearly less than that. */
   readonly fallsBehind?: boolean;
+  /** For jobs that flush: how many commits were measured. */
+  readonly commits?: number;
   readonly interval: Interval;
   /** Where only the warm-up had any, they are those of the warm-up. */
   readonly stalls?: Stalls & { readonly inWarmUp?: true };
@@ -133,6 +136,7 @@ export function measuredGroups(
       endedBy: isSteady && ending === "budget" ? "steady" : ending,
       stalls: stallsOf(figures, window) ?? (early ? { ...early, inWarmUp: true } : undefined),
       ...(entry.job.latencyTarget && { latencyDepth: job.iodepth }),
+      commits: commitsIn(figures, clones),
       measuredNs: window.elapsedNs,
       cpuNs: cpuTimesOf.get(window)!.get(index) ?? { host: 0, target: 0 },
       phaseIos: window.ios,

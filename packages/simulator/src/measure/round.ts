@@ -2,6 +2,7 @@
 
 import type { SharedModel } from "../shared-model.js";
 import type { Scatters } from "./batches.js";
+import { commitsIn, ENOUGH_COMMITS, flushes } from "./commits.js";
 import type { Group } from "./groups.js";
 import type { LossCost } from "./losses.js";
 import type { Backlog } from "./traffic.js";
@@ -84,12 +85,18 @@ export class Round {
     const idle = isSteady ? groups.flatMap((group) => (busy.has(group) ? [] : group.index)) : [];
     return {
       steady: new Set([...margins.keys(), ...idle]),
-      isPrecise: isClose && forTimeouts <= 1,
+      isPrecise: isClose && forTimeouts <= 1 && active.every((group) => this.#hasCommits(group)),
       shortfall: Math.max(forLosses, forTimeouts),
       isNoisyForRarity: isSteady
         ? margin > GROUP_TOLERANCE && (isRare(expected) || isRare(timeouts))
         : expected >= 1 || timeouts > 0,
     };
+  }
+
+  /** A job that seldom flushes has steady writes long before it has shown what a commit takes. */
+  #hasCommits({ index, clones }: Group): boolean {
+    if (!clones.some(flushes)) return true;
+    return (commitsIn(this.window.figuresOf(index), clones) ?? Infinity) >= ENOUGH_COMMITS;
   }
 
   /** Random loss must have had its chances, unless it could not matter even at its worst. */

@@ -104,7 +104,7 @@ export class FcCrossing implements Crossing {
     const { port, turn } = this.#paths.get(path)!;
     const { machine } = port.adapter;
     const { engine } = this.#hbas.get(port.adapter)!;
-    const outage = new Outage(world, this.#byLoss);
+    const outage = new Outage(world, this.#byLoss, path.host);
     const terms = this.#termsOf(port);
     port.capture = capture;
     const dial: LinkDial = (settle) => {
@@ -120,12 +120,13 @@ export class FcCrossing implements Crossing {
     const inner = fcHostTransport({ name: path.portal.controller.name, clock: world, dial, terms });
     return {
       ...inner,
-      openQueue: (queue, events) =>
-        timedHostQueue(
-          new HbaQueue(coreOfQueue(machine, queue.qid), engine),
-          queue.qid === 0 ? events : outage.watch(events),
-          (timed) => inner.openQueue(queue, timed),
-        ),
+      openQueue(queue, events) {
+        const open: Parameters<Outage["watch"]>[1] = (watched) =>
+          timedHostQueue(new HbaQueue(coreOfQueue(machine, queue.qid), engine), watched, (timed) =>
+            inner.openQueue(queue, timed),
+          );
+        return queue.qid === 0 ? open(events) : outage.watch(events, open);
+      },
     };
   }
 
