@@ -337,6 +337,18 @@ describe("a budget's verdict", () => {
     expect(textWith(0)).toMatch(/is 500K IOPS on b and 300K IOPS on a\.\n(?! {2}In that)/);
   });
 
+  it.each([
+    [900, /not known for a, where a load/, /at least 300,000/],
+    [1100, /is 500K IOPS on b and 300K IOPS on a/, /│ +300,000/],
+  ])("ranks the most IOPS only if an unjudged load missed: p99 %i us", (p99, sentence, cell) => {
+    const a = judged(serialRow("a", 80, 12), true, 300_000);
+    const latencyUs = { ...a.latencyUs, p99 };
+    a.loads.push({ iodepth: 128, iops: 600_000, latencyUs, met: false, unjudged: true });
+    const text = textAt(1000, a, judged(serialRow("b", 80, 12), true, 500_000));
+    expect(text).toMatch(sentence);
+    expect(text).toMatch(cell);
+  });
+
   it("leaves out a row that has not settled, and then ranks nothing", () => {
     const text = textAt(
       1000,

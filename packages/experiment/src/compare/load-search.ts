@@ -12,7 +12,7 @@ const NEARLY_IDLE = 1 / 16;
 
 const LIGHT_LOADS = [1 / 3, 1 / 16];
 
-export type Figures = Judged & Pick<Load, "iops" | "transportShare">;
+export type Figures = Judged & Pick<Load, "iops" | "transportShare" | "unjudged">;
 
 /** Simulates the group with these jobs in place of its own. Undefined if that would be too large. */
 export type TryJobs = (jobs: readonly Job[]) => Promise<Figures | undefined>;
@@ -22,6 +22,7 @@ interface Trial extends Figures {
   readonly level: number;
   readonly jobs: readonly Job[];
   readonly share: number;
+  readonly met: boolean;
 }
 
 const clamp = (value: number, min: number, max: number): number =>
@@ -82,9 +83,10 @@ export async function searchLoads(
   const trials: Trial[] = [];
   const bracket: { low?: Trial; high?: Trial } = {};
   const keep = (level: number, jobs: readonly Job[], figures: Figures): Trial => {
-    const trial = { ...figures, level, jobs, share: shareOfBudget(figures, budget) };
+    const share = shareOfBudget(figures, budget);
+    const trial = { ...figures, level, jobs, share, met: share <= 1 && !figures.unjudged };
     trials.push(trial);
-    return (bracket[trial.share <= 1 ? "low" : "high"] = trial);
+    return (bracket[trial.met ? "low" : "high"] = trial);
   };
   const attempt = async (level: number, jobs: readonly Job[]): Promise<Trial | undefined> => {
     if (trials.some((trial) => loadKeyOf(trial.jobs) === loadKeyOf(jobs))) return undefined;
@@ -131,13 +133,14 @@ export async function searchLoads(
   return trials
     .filter(({ ios }) => ios > 0)
     .sort((a, b) => a.iops - b.iops)
-    .map(({ jobs, iops, latencyUs, commitLatencyUs, transportShare, share }) => ({
+    .map(({ jobs, iops, latencyUs, commitLatencyUs, transportShare, met, unjudged }) => ({
       iodepth: Math.max(...jobs.map((job) => job.iodepth)),
       paced: jobs.some(hasRate),
       iops,
       latencyUs,
       ...(commitLatencyUs && { commitLatencyUs }),
       transportShare,
-      met: share <= 1,
+      met,
+      ...(unjudged && { unjudged }),
     }));
 }

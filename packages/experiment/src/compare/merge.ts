@@ -17,6 +17,7 @@ const range = z.tuple([z.number(), z.number()]);
 const load = z.object({
   ...{ iodepth: z.number(), iops: z.number(), met: z.boolean(), latencyUs },
   ...{ commitLatencyUs: latencyUs.optional(), transportShare: z.number().optional() },
+  unjudged: z.literal(true).optional(),
 });
 
 const stage = z.object({

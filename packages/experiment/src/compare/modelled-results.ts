@@ -44,6 +44,8 @@ export interface Load {
   readonly commitLatencyUs?: Latency;
   readonly transportShare?: number;
   readonly met: boolean;
+  /** It did not settle, or stopped before its job's first commit. It is then never `met`. */
+  readonly unjudged?: true;
 }
 
 export type Range = readonly [low: number, high: number];

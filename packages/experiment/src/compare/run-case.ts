@@ -61,7 +61,9 @@ function trialsOf(given: Case, groups: readonly Job[][], group: number, bench: B
       if (error instanceof UsageError) return undefined;
       throw error;
     }
-    return (await simulateCase({ ...given, simulation, pcap: undefined }, bench)).rows[group];
+    const { rows } = await simulateCase({ ...given, simulation, pcap: undefined }, bench);
+    const row = rows[group];
+    return !row || canBeJudged(row) ? row : { ...row, unjudged: true };
   };
 }
 

@@ -110,7 +110,11 @@ function commitsText(flushing: readonly ModelledRow[], budget: Budget, isSweep: 
   return [`As the job flushes, the budget judges its commits${detail}.`];
 }
 
-function headroomText({ contest, headroom, unable }: BudgetVerdict): string[] {
+function headroomText({ contest, openEnded, headroom, unable }: BudgetVerdict): string[] {
+  if (openEnded.length > 0)
+    return [
+      `The most that stays within the budget is not known for ${labelsOf(openEnded)}, where a load that was tried could not be judged; --ios asks for longer runs.`,
+    ];
   const sentences = [];
   if (headroom) {
     const { measure, close, behind } = headroom;

@@ -30,7 +30,9 @@ export interface BudgetVerdict {
   /** The job as given, on each row that can be judged. */
   readonly judgements: readonly Judgement[];
   readonly unjudged: readonly ModelledRow[];
-  /** The contenders that meet it at some load, by the most IOPS. Absent if one cannot be judged. */
+  /** The contenders that may carry more than their `maxIops`. */
+  readonly openEnded: readonly ModelledRow[];
+  /** The contenders that meet it at some load, by the most IOPS. Absent if that is unknown for one. */
   readonly headroom?: Ranking;
   /** The contenders that meet it at no load, each judged at its best. */
   readonly unable: readonly Judgement[];
@@ -58,6 +60,10 @@ const usedOf = ({ latencyUs, commitLatencyUs = latencyUs }: Judged, budget: Budg
       (name) => Math.max(latencyUs[name], commitLatencyUs[name]) / budget[name]!,
     ),
   );
+
+/** A heavier load seemed to be within the budget, but could not be judged. */
+export const isOpenEnded = ({ loads = [], budget: found }: ModelledRow, budget: Budget): boolean =>
+  loads.some((load) => load.unjudged && load.iops > found!.maxIops && usedOf(load, budget) <= 1);
 
 const lightestOf = (row: ModelledRow, budget: Budget): Judged =>
   [row, ...(row.loads ?? [])].reduce<Judged>(
@@ -105,13 +111,15 @@ export function budgetVerdictOn(contest: Contest, budget: Budget): BudgetVerdict
     };
   };
   const contenders = contendersIn(contest);
-  const ranked = contenders.some(isUnjudged) ? [] : contenders;
+  const openEnded = contenders.filter((row) => isOpenEnded(row, budget));
+  const ranked = contenders.some(isUnjudged) || openEnded.length > 0 ? [] : contenders;
   const measure = mostIopsWithin(budget);
   const able = ranked.filter((row) => measure.score(row) > 0);
   return {
     contest,
     judgements: contest.rows.filter((row) => !isUnjudged(row)).map(judge),
     unjudged: contest.rows.filter(isUnjudged),
+    openEnded,
     headroom: able.length > 0 ? rankBy(measure, able) : undefined,
     unable: ranked
       .filter((row) => !able.includes(row))

@@ -1,7 +1,14 @@
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { formatSize } from "@nvmeof/wire";
 import { budgetText } from "./budget-text.js";
-import { type Budget, faultOf, figuresIn, isUnjudged, meetsBudget } from "./budget-verdict.js";
+import {
+  type Budget,
+  faultOf,
+  figuresIn,
+  isOpenEnded,
+  isUnjudged,
+  meetsBudget,
+} from "./budget-verdict.js";
 import { LEGS } from "./causes.js";
 import { type Contest, isUnsettled, markedLabel } from "./contests.js";
 import {
@@ -263,7 +270,10 @@ export const budgetTable = (contests: readonly Contest[], budget: Budget): Table
     { heading: "as given", isText: true, cell: standingOf },
     {
       heading: "most IOPS within it",
-      cell: (row) => (isUnjudged(row) ? "" : number(row.budget?.maxIops ?? 0)),
+      cell(row) {
+        if (isUnjudged(row)) return "";
+        return `${isOpenEnded(row, budget) ? "at least " : ""}${number(row.budget?.maxIops ?? 0)}`;
+      },
     },
     {
       heading: "reached at",
