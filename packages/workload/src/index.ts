@@ -23,6 +23,7 @@ export {
   type RwMode,
 } from "./jobs/job.js";
 export { findOption, type OptionInfo, optionNames } from "./jobs/option-table.js";
+export { fileNameOf, type HeldFile } from "./jobs/job-file.js";
 export { type JobInput, type JobSet, type OptionText, readJobs } from "./jobs/read-jobs.js";
 export type { JobEnvironment } from "./jobs/setting.js";
 export { type Clone, type Plan, planRun, type ReportEntry } from "./plan.js";

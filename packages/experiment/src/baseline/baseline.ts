@@ -19,7 +19,7 @@ import type { Simulate } from "./probes.js";
 import { isStated } from "./rig.js";
 import { GOOD_FIT, rowsOf, worstErrorOf } from "./rows.js";
 import { isLocal } from "./run.js";
-import { baselineSourceOf } from "./sources.js";
+import type { BaselineSource } from "./sources.js";
 
 const MAX_RUNS = 256;
 const MAX_REASONS = 4;
@@ -35,10 +35,10 @@ function checkOneDrive(base: readonly ScenarioSetting[], settings: CompareSettin
     );
 }
 
-function readBaseline(given: readonly string[], base: readonly ScenarioSetting[]): FioRuns {
-  if (!Array.isArray(given) || given.some((each) => typeof each !== "string"))
-    throw new UsageError("`baseline` must be a list of paths");
-  const sources = given.map(baselineSourceOf);
+function readBaseline(
+  sources: readonly BaselineSource[],
+  base: readonly ScenarioSetting[],
+): FioRuns {
   const files = sources.map(readFioRuns);
   const leftOut = files.flatMap((file) => file.leftOut);
   // A host sees a target's namespaces, and only the scenario can say how many drives are behind them.
@@ -84,16 +84,22 @@ export interface FittedBaseline {
   marked(row: ModelledRow): ModelledRow;
 }
 
+/** What a fit starts from: the files, the scenario as it is written, and what flags change in it. */
+export interface FitInput {
+  readonly sources: readonly BaselineSource[];
+  readonly written: readonly ScenarioSetting[];
+  readonly flagged: readonly ScenarioSetting[];
+}
+
 /** Fits the model to fio's runs. Undefined if it was interrupted. */
 export async function fitToBaseline(
   pool: SimulationPool,
-  written: readonly ScenarioSetting[],
-  flagged: readonly ScenarioSetting[],
+  { sources, written, flagged }: FitInput,
   settings: CompareSettings,
 ): Promise<FittedBaseline | undefined> {
   const base = [...written, ...flagged];
   checkOneDrive(base, settings);
-  const { runs, leftOut, notes } = readBaseline(settings.baseline!, base);
+  const { runs, leftOut, notes } = readBaseline(sources, base);
   for (const { file, job, reason } of leftOut)
     settings.onNote?.(`${file}: job ${job} is left out, as ${reason}`);
   const fit = await fitBaseline(runs, base, simulatorOn(pool, settings)).catch((error: unknown) => {

@@ -1,6 +1,6 @@
 /** fio's JSON, in each of its shapes, as one list of entries for each report. */
 
-import { findOption } from "@nvmeof/workload";
+import { fileNameOf, findOption, type HeldFile } from "@nvmeof/workload";
 import { z } from "zod";
 import { checkShape, readJsonObjects } from "../compare/user-file.js";
 
@@ -94,8 +94,9 @@ const mended = (json: string): string =>
     )
     .replace(/(?<=" ?: ?)-?(nan|inf)(?=\s*[,}])/g, "0");
 
-export function readFioReports(path: string): FioReport[] {
-  const objects = readJsonObjects("the baseline", path, FIX, mended) as object[];
+export function readFioReports(file: string | HeldFile): FioReport[] {
+  const path = fileNameOf(file);
+  const objects = readJsonObjects("the baseline", file, FIX, mended) as object[];
   // A log may hold other programs' JSON too.
   const fios = objects.filter((object) => "jobs" in object || "client_stats" in object);
   const reports = (fios.length > 0 ? fios : objects).map((object) =>

@@ -171,7 +171,7 @@ export function readFioRuns(source: BaselineSource): FioRuns {
   const runs: BaselineRun[] = [];
   const leftOut: LeftOut[] = [];
   const notes = new Set<string>();
-  for (const report of readFioReports(file)) {
+  for (const report of readFioReports(source.bytes ? { name: file, bytes: source.bytes } : file)) {
     for (const jobs of concurrentIn(report, source).flatMap((all) => apartByDrive(all, source))) {
       const run = runOf(jobs, report, source);
       if (typeof run === "string") {

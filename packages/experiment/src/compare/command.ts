@@ -1,6 +1,6 @@
 import { scenarioOf, type ScenarioSetting } from "@nvmeof/simulator";
 import { shellWord } from "@nvmeof/wire";
-import type { JobInput, OptionText } from "@nvmeof/workload";
+import { fileNameOf, type JobInput, type OptionText } from "@nvmeof/workload";
 import type { Budget } from "./budget.js";
 import { candidatesOf } from "./cases.js";
 import type { CompareSettings, Settings } from "./options.js";
@@ -14,7 +14,7 @@ const pairsOf = (settings: object = {}): string[] =>
   Object.entries(settings).map(([key, value]) => `${key}=${String(value)}`);
 
 /** The fewest settings that, after those `given`, make the same scenarios as `base` under each of `variants`. */
-function essentialsOf(
+export function essentialsOf(
   base: readonly ScenarioSetting[],
   variants: readonly Settings[],
   given: readonly ScenarioSetting[],
@@ -73,7 +73,7 @@ export function commandOf(
     seed: [seed],
   };
   const words = [
-    ...["nvmeof", "compare", ...files],
+    ...["nvmeof", "compare", ...files.map(fileNameOf)],
     ...options.map((option) => `--${spelt(option)}`),
     ...Object.entries(flags).flatMap(([flag, values]) =>
       values.flatMap((value) => [`--${flag}`, String(value)]),

@@ -20,6 +20,8 @@ export interface Bench {
   readonly pool: SimulationPool;
   readonly budget: Budget | undefined;
   readonly outputs: readonly string[] | undefined;
+  /** Whether to write the logs that the jobs ask for. */
+  readonly writesLogs: boolean;
 }
 
 /** A fabric that makes no progress is a finding, with rows of its own. */
@@ -80,7 +82,10 @@ function withLogs(given: Case, notes: string[], { outputs }: Bench): Case {
 /** A case's rows and, if there is a budget, how each stands against it. */
 export async function runCase(given: Case, bench: Bench): Promise<CaseResult> {
   const notes: string[] = [];
-  const result = await simulateCase(withLogs(given, notes, bench), bench);
+  const result = await simulateCase(
+    bench.writesLogs ? withLogs(given, notes, bench) : given,
+    bench,
+  );
   notes.push(...result.notes);
   const { budget } = bench;
   if (!budget) return { ...result, notes };

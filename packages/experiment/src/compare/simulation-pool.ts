@@ -1,44 +1,31 @@
-import { availableParallelism } from "node:os";
+import { setMaxListeners } from "node:events";
 import { performance } from "node:perf_hooks";
-import { checkWhole } from "@nvmeof/config";
-import { MAX_THREADS, PROGRESS_MS } from "@nvmeof/host-runtime";
-import { roomForThreads, threadLimits } from "@nvmeof/live";
+import { PROGRESS_MS } from "@nvmeof/host-runtime";
 import type { Progress } from "@nvmeof/simulator";
-import { Piscina } from "piscina";
 import type { SimulationReply, SimulationRequest } from "../workers/simulation.js";
 import type { CompareSettings } from "./options.js";
+import { SimulationThreads } from "./simulation-threads.js";
 
-/** Threads that simulate. They start as they are needed. */
+/** One comparison's simulations: it deals them to the threads, and reports their progress. */
 export class SimulationPool {
   readonly #settings: CompareSettings;
-  readonly #threads: number;
-  readonly #workers: Piscina<SimulationRequest, SimulationReply>;
+  readonly #threads: SimulationThreads;
   readonly #startMs = performance.now();
   /** The `progress` of each simulation that has not ended, the oldest first. */
   readonly #running = new Set<Float64Array>();
-  #isClosed = false;
+  readonly #closing = new AbortController();
 
-  constructor(settings: CompareSettings) {
-    const { threads = Math.min(availableParallelism(), MAX_THREADS) } = settings;
+  constructor(threads: SimulationThreads, settings: CompareSettings) {
+    this.#threads = threads;
     this.#settings = settings;
-    const wanted = checkWhole("threads", threads, 1, MAX_THREADS);
-    this.#threads = Math.min(wanted, roomForThreads());
-    this.#workers = new Piscina({
-      filename: new URL("../workers/simulation.js", import.meta.url).href,
-      minThreads: 0,
-      maxThreads: this.#threads,
-      idleTimeout: Infinity,
-      execArgv: [],
-      resourceLimits: threadLimits(),
-    });
+    setMaxListeners(threads.count, this.#closing.signal);
   }
 
   async simulate(request: SimulationRequest): Promise<SimulationReply> {
-    if (this.#isClosed) throw new Error("the pool is closed");
     const progress = new Float64Array(new SharedArrayBuffer(2 * Float64Array.BYTES_PER_ELEMENT));
     this.#running.add(progress);
     try {
-      return await this.#workers.run({ ...request, progress });
+      return await this.#threads.simulate({ ...request, progress }, this.#closing.signal);
     } finally {
       this.#running.delete(progress);
     }
@@ -49,6 +36,7 @@ export class SimulationPool {
     items: readonly Item[],
     nameOf: (item: Item) => string,
     work: (item: Item) => Promise<Result>,
+    onResult?: (soFar: readonly (Result | undefined)[]) => void,
   ): Promise<(Result | undefined)[]> {
     const { signal, onProgress } = this.#settings;
     const results: (Result | undefined)[] = items.map(() => undefined);
@@ -61,6 +49,7 @@ export class SimulationPool {
         results[index] = await work(items[index]!);
         running.delete(items[index]!);
         done++;
+        onResult?.(results);
       }
     };
     const report = (): void =>
@@ -78,7 +67,7 @@ export class SimulationPool {
     try {
       await new Promise((resolve, reject) => {
         signal?.addEventListener("abort", resolve, { signal: ended.signal });
-        Promise.all(Array.from({ length: this.#threads }, worker)).then(resolve, reject);
+        Promise.all(Array.from({ length: this.#threads.count }, worker)).then(resolve, reject);
       });
     } finally {
       ended.abort();
@@ -87,13 +76,26 @@ export class SimulationPool {
     return [...results];
   }
 
-  async close(): Promise<void> {
-    this.#isClosed = true;
-    await this.#workers.destroy();
+  /** Calls off the simulations that have not ended. */
+  close(): void {
+    this.#closing.abort();
   }
 
   #oldest(): Progress | undefined {
     const [[ios = 0, budgetShare = 0] = []] = this.#running;
     return ios > 0 ? { ios, budgetShare } : undefined;
+  }
+}
+
+/** Gives `work` a pool with threads of its own, which end when it does. */
+export async function withPool<Result>(
+  settings: CompareSettings,
+  work: (pool: SimulationPool) => Promise<Result>,
+): Promise<Result> {
+  const threads = new SimulationThreads(settings.threads);
+  try {
+    return await work(new SimulationPool(threads, settings));
+  } finally {
+    await threads.close();
   }
 }

@@ -1,5 +1,6 @@
 import { readFileBounded } from "@nvmeof/live";
 import { decodeText, UsageError } from "@nvmeof/wire";
+import { fileNameOf, type HeldFile } from "@nvmeof/workload";
 import type { ZodType } from "zod";
 
 const MAX_JSON_MIB = 256;
@@ -30,11 +31,13 @@ function endOfObject(text: string, start: number): number {
 /** Each JSON object that begins a line of a file. Notes and logs may lie around them. `mended` sees its text first. */
 export function readJsonObjects(
   what: string,
-  path: string,
+  file: string | HeldFile,
   fix: string,
   mended = (json: string): string => json,
 ): unknown[] {
-  const bytes = readUserFile(what, path, MAX_JSON_MIB * 2 ** 20);
+  const path = fileNameOf(file);
+  const bytes =
+    typeof file === "string" ? readUserFile(what, path, MAX_JSON_MIB * 2 ** 20) : file.bytes;
   if (bytes.length > MAX_JSON_MIB * 2 ** 20)
     throw badFile(path, `it is larger than the limit of ${MAX_JSON_MIB} MiB`);
   const text = decodeText(bytes);

@@ -17,7 +17,7 @@ import { didYouMean, NvmeofError, UsageError } from "@nvmeof/wire";
 import { isFabric } from "../compare/cases.js";
 import type { CompareSettings } from "../compare/options.js";
 import { rounded } from "../compare/results.js";
-import { SimulationPool } from "../compare/simulation-pool.js";
+import { type SimulationPool, withPool } from "../compare/simulation-pool.js";
 import { errorsByTransport, errorsOf, isHeadline, orderOf } from "./errors.js";
 import type { Estimate, ValidatedPoint, Validation } from "./validation.js";
 
@@ -81,8 +81,7 @@ export async function validate({
 }: ValidateOptions): Promise<Validation> {
   const chosen = names?.length ? studiesNamed(names) : STUDIES;
   const tasks = chosen.flatMap((study) => study.runs.map((run) => ({ study, run })));
-  const pool = new SimulationPool(settings);
-  try {
+  return withPool(settings, async (pool) => {
     const results = await pool.map(
       tasks,
       ({ study }) => study.id,
@@ -117,7 +116,5 @@ export async function validate({
       transports: errorsByTransport(studies),
       studies,
     };
-  } finally {
-    await pool.close();
-  }
+  });
 }

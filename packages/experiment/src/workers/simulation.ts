@@ -12,13 +12,16 @@ export interface SimulationRequest {
   readonly pcap?: string;
   /** In shared memory, as a busy thread sends no messages: the I/Os so far, and the budget's share. */
   readonly progress?: Float64Array;
+  /** In shared memory too: 1 once nobody wants the answer. */
+  readonly calledOff?: Uint8Array;
 }
 
 export type SimulationReply =
   | { readonly groups: GroupOutcome[]; readonly notes: string[] }
   | { readonly code: string; readonly message: string };
 
-export default function run({ simulation, pcap, progress }: SimulationRequest): SimulationReply {
+export default function run(request: SimulationRequest): SimulationReply {
+  const { simulation, pcap, progress, calledOff } = request;
   const notes: string[] = [];
   const log = { ...silentLog, warn: (_: object, message: string) => notes.push(message) };
   const file = pcap === undefined ? undefined : new CaptureFile(pcap, log);
@@ -31,8 +34,10 @@ export default function run({ simulation, pcap, progress }: SimulationRequest): 
       if (this.isFull) notes.push(`the capture ends after its first ${MAX_CAPTURE_MIB} MiB`);
     },
   };
-  const onProgress =
-    progress && (({ ios, budgetShare }: Progress) => progress.set([ios, budgetShare]));
+  const onProgress = ({ ios, budgetShare }: Progress): void => {
+    if (calledOff && Atomics.load(calledOff, 0)) throw new Error("the simulation is called off");
+    progress?.set([ios, budgetShare]);
+  };
   try {
     return {
       groups: simulate(simulation, { capture, logSink: logSinkFrom(0), onProgress }),

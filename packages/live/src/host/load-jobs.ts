@@ -8,8 +8,10 @@ import { checkApart } from "./outputs.js";
 /** Reads jobs with this machine's files and variables, and passes on the notes. */
 export function loadJobs(input: JobInput, { onNote, outputs }: FileSettings = {}): JobSet {
   const read = new Set<string>();
+  // A file that was handed over must not be able to quote this process's secrets back.
+  const hasHeld = input.files?.some((file) => typeof file !== "string");
   const jobSet = readJobs(input, {
-    variables: process.env,
+    variables: hasHeld ? {} : process.env,
     cpuCount: availableParallelism(),
     pageBytes: PAGE_BYTES,
     memoryMiB: Math.floor(totalmem() / 2 ** 20),

@@ -22,6 +22,15 @@ export interface Section {
   readonly settings: Setting[];
 }
 
+/** A file that was handed over as bytes. Its name is no path, and is never opened. */
+export interface HeldFile {
+  readonly name: string;
+  readonly bytes: Uint8Array;
+}
+
+export const fileNameOf = (file: string | HeldFile): string =>
+  typeof file === "string" ? file : file.name;
+
 const causeOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);
 
@@ -33,6 +42,7 @@ class JobFileReader {
   readonly #open: string[] = [];
   #bytesLeft = MAX_FILE_BYTES;
   #includesLeft = MAX_INCLUDES;
+  #isHeld = false;
 
   constructor(environment: JobEnvironment, notes: Set<string>) {
     this.#environment = environment;
@@ -41,7 +51,15 @@ class JobFileReader {
 
   /** Reads the first of `candidates` that can be read. `origin` is the line that asks for it. */
   read(candidates: readonly string[], origin?: string): void {
-    const [path, bytes] = this.#load(candidates, origin);
+    this.#readBytes(...this.#load(candidates, origin), origin);
+  }
+
+  readHeld({ name, bytes }: HeldFile): void {
+    this.#isHeld = true;
+    this.#readBytes(name, bytes, undefined);
+  }
+
+  #readBytes(path: string, bytes: Uint8Array, origin: string | undefined): void {
     if (this.#open.includes(path)) {
       throw refusal(origin, `the includes form a cycle: ${[...this.#open, path].join(" -> ")}`);
     }
@@ -108,6 +126,9 @@ class JobFileReader {
   }
 
   #include(path: string, origin: string): void {
+    if (this.#isHeld) {
+      throw refusal(origin, "this file may not include another; put those lines in it instead");
+    }
     if (this.#open.length > MAX_INCLUDE_DEPTH || this.#includesLeft-- === 0) {
       const limits = `${MAX_INCLUDES}, nested ${MAX_INCLUDE_DEPTH} deep`;
       throw refusal(origin, `too many includes; the limit is ${limits}`);
@@ -120,11 +141,12 @@ class JobFileReader {
 
 /** The sections of a job file, with includes followed and option names checked. */
 export function readJobFile(
-  path: string,
+  file: string | HeldFile,
   environment: JobEnvironment,
   notes: Set<string>,
 ): Section[] {
   const reader = new JobFileReader(environment, notes);
-  reader.read([path]);
+  if (typeof file === "string") reader.read([file]);
+  else reader.readHeld(file);
   return reader.sections;
 }

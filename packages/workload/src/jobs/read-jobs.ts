@@ -2,7 +2,7 @@ import { UsageError } from "@nvmeof/wire";
 import { type Draft, newDraft } from "./draft.js";
 import { finishDraft, refuse, relateJobs } from "./finish.js";
 import { HONOURED_OPTIONS } from "./honoured-options.js";
-import { readJobFile, type Section } from "./job-file.js";
+import { fileNameOf, type HeldFile, readJobFile, type Section } from "./job-file.js";
 import { changesData, type Job } from "./job.js";
 import { canonicalName, findOption } from "./option-table.js";
 import {
@@ -25,7 +25,7 @@ export interface OptionText {
 }
 
 export interface JobInput {
-  readonly files?: readonly string[];
+  readonly files?: readonly (string | HeldFile)[];
   /** Jobs of their own; those before the first `name` are defaults for every job. */
   readonly options?: readonly OptionText[];
   /** These beat whatever a job says. */
@@ -192,8 +192,8 @@ export function readJobs(input: JobInput, environment: JobEnvironment): JobSet {
   if (files.length === 0 && flagSections.length === 1 && options.length + overrides.length > 0) {
     flagSections[0] = { ...flagSections[0], name: "job" };
   }
-  const fileSections = files.map((path) =>
-    withImpliedJob(readJobFile(path, environment, builder.notes), builder.notes),
+  const fileSections = files.map((file) =>
+    withImpliedJob(readJobFile(file, environment, builder.notes), builder.notes),
   );
   checkSectionsExist(wanted, [...flagSections, ...fileSections.flat()]);
   const isWanted = ({ name }: Section): boolean =>
@@ -212,7 +212,7 @@ export function readJobs(input: JobInput, environment: JobEnvironment): JobSet {
   if (jobs.length === 0) {
     throw files.length > 0
       ? refusal(
-          fileSections.flat().at(-1)?.origin ?? files.join(", "),
+          fileSections.flat().at(-1)?.origin ?? files.map(fileNameOf).join(", "),
           "no job is defined; add a section such as [job1]",
         )
       : new UsageError("no job is defined; give a job file, or options such as `rw=randread`");

@@ -1,0 +1,55 @@
+import { availableParallelism } from "node:os";
+import { checkWhole } from "@nvmeof/config";
+import { MAX_THREADS } from "@nvmeof/host-runtime";
+import { roomForThreads, threadLimits } from "@nvmeof/live";
+import { Piscina } from "piscina";
+import type { SimulationReply, SimulationRequest } from "../workers/simulation.js";
+
+/** A simulation that is called off has this long to notice, before its thread is ended. */
+const GRACE_MS = 250;
+
+/** Threads that simulate. They start as they are needed, and may serve one comparison after another. */
+export class SimulationThreads {
+  readonly count: number;
+  readonly #workers: Piscina<SimulationRequest, SimulationReply>;
+  #isClosed = false;
+
+  constructor(threads = Math.min(availableParallelism(), MAX_THREADS)) {
+    this.count = Math.min(checkWhole("threads", threads, 1, MAX_THREADS), roomForThreads());
+    this.#workers = new Piscina({
+      filename: new URL("../workers/simulation.js", import.meta.url).href,
+      minThreads: 0,
+      maxThreads: this.count,
+      idleTimeout: Infinity,
+      execArgv: [],
+      resourceLimits: threadLimits(),
+    });
+  }
+
+  /** Rejects if `signal` calls it off. Its thread is kept if it can be, as a new one starts slowly. */
+  async simulate(request: SimulationRequest, signal?: AbortSignal): Promise<SimulationReply> {
+    if (this.#isClosed) throw new Error("the threads are closed");
+    signal?.throwIfAborted();
+    const calledOff = new Uint8Array(new SharedArrayBuffer(1));
+    const ending = new AbortController();
+    let grace: NodeJS.Timeout | undefined;
+    const callOff = (): void => {
+      Atomics.store(calledOff, 0, 1);
+      grace = setTimeout(() => ending.abort(), GRACE_MS);
+    };
+    signal?.addEventListener("abort", callOff);
+    try {
+      const reply = await this.#workers.run({ ...request, calledOff }, { signal: ending.signal });
+      signal?.throwIfAborted();
+      return reply;
+    } finally {
+      signal?.removeEventListener("abort", callOff);
+      clearTimeout(grace);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#workers.destroy();
+  }
+}
