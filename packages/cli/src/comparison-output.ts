@@ -46,13 +46,14 @@ export async function outputFor(
 ): Promise<(comparison: Comparison) => void> {
   const page = html === undefined ? undefined : pageAt(html);
   const report = await import("@nvmeof/report/comparison");
+  const drawing = page && (await import("@nvmeof/report/page"));
   const { formatComparisonCsv: csv, formatComparisonMarkdown: markdown } = report;
   const asText = { csv, markdown }[format] ?? report.formatComparison;
   return (comparison) => {
     // These two have no place for prose.
     if (terminal.json || format === "csv") report.caveatsOf(comparison).forEach(terminal.note);
     terminal.result(comparison, asText);
-    const problem = page?.write([report.formatComparisonHtml(comparison)]);
+    const problem = drawing && page.write([drawing.formatComparisonHtml(comparison)]);
     if (problem !== undefined) terminal.complain(problem);
     if (problem !== undefined || hasFailed(comparison, report.meetsBudget))
       process.exitCode = ExitStatus.failed;

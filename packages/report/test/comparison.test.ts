@@ -1,9 +1,9 @@
 import { scenarioOf } from "@nvmeof/simulator";
+import { formatComparisonHtml } from "@nvmeof/report/page";
 import { describe, expect, it } from "vitest";
 import {
   formatComparison,
   formatComparisonCsv,
-  formatComparisonHtml,
   formatComparisonMarkdown,
 } from "../dist/comparison/index.js";
 import { modelled, row, textOf, UNCALIBRATED } from "./made-up-rows.js";

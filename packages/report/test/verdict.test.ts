@@ -1,9 +1,10 @@
+import { formatComparisonHtml } from "@nvmeof/report/page";
 import { describe, expect, it } from "vitest";
 import * as report from "../dist/comparison/index.js";
 import { modelled, row, serialRow, textOf, UNCALIBRATED, UNSETTLED } from "./made-up-rows.js";
 
 const { formatComparison, formatComparisonCsv } = report;
-const PROSE = [formatComparison, report.formatComparisonHtml, report.formatComparisonMarkdown];
+const PROSE = [formatComparison, formatComparisonHtml, report.formatComparisonMarkdown];
 const CPU_BOUND = { bottleneck: "host-cpu" };
 const LINK_BOUND = { bottleneck: "link", transportShare: 0 };
 const around = (iops, share) => ({

@@ -2,7 +2,6 @@
 
 export { caveatsOf } from "./caveats.js";
 export { formatComparisonCsv } from "./csv.js";
-export { formatComparisonHtml } from "./html.js";
 export { formatLayout } from "./layout-text.js";
 export { formatComparisonMarkdown } from "./markdown.js";
 export { formatComparison } from "./text.js";

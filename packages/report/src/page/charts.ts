@@ -1,9 +1,9 @@
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { fittingAxis, linearAxis, logAxis, namedAxis } from "./axis.js";
-import { type Budget, figuresIn } from "./budget-verdict.js";
-import { LEGS } from "./causes.js";
-import { type Contest, isModelled, isUncalibrated, markedLabel } from "./contests.js";
+import { type Budget, figuresIn } from "../comparison/budget-verdict.js";
+import { LEGS } from "../comparison/causes.js";
+import { type Contest, isModelled, isUncalibrated, markedLabel } from "../comparison/contests.js";
 import { type Markup, tag } from "./markup.js";
 import {
   type Limit,
@@ -14,7 +14,7 @@ import {
   rowPlot,
   type Scale,
 } from "./plots.js";
-import { type Figure, FIGURE_NAMES, microseconds, number, pointText } from "./words.js";
+import { type Figure, FIGURE_NAMES, microseconds, number, pointText } from "../comparison/words.js";
 
 /** Okabe and Ito's, which the colour-blind can tell apart. */
 const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];

@@ -1,4 +1,4 @@
-import { oneLine } from "./words.js";
+import { oneLine } from "../comparison/words.js";
 
 /** HTML or SVG. Only `tag` makes it, so a user's text can never be mistaken for it. */
 export interface Markup {

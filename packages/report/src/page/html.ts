@@ -12,12 +12,12 @@ import {
   timeChart,
   timelineChart,
 } from "./charts.js";
-import { type Contest, contestsByJob, isModelled } from "./contests.js";
+import { type Contest, contestsByJob, isModelled } from "../comparison/contests.js";
 import { type Content, type Markup, tag } from "./markup.js";
 import { PAGE_STYLE } from "./page-style.js";
-import { summaryOf } from "./summary.js";
-import type { Table } from "./tables.js";
-import { pointText } from "./words.js";
+import { summaryOf } from "../comparison/summary.js";
+import type { Table } from "../comparison/tables.js";
+import { pointText } from "../comparison/words.js";
 
 /** A cell with more characters than this may wrap. */
 const LONG_CELL = 40;
@@ -173,3 +173,31 @@ export function formatComparisonHtml(comparison: Comparison): string {
   const head = `<head>\n${HEAD}\n${tag("title", {}, title).source}\n</head>`;
   return `<!doctype html>\n<html lang="en">\n${head}\n${body.source}\n</html>\n`;
 }
+
+export const answerMarkup = (comparison: Comparison): Markup =>
+  tag("section", {}, summaryOf(comparison).heading);
+
+export const networkMarkup: (
+  comparison: Comparison,
+  options?: { interactive?: boolean },
+) => Markup = () => tag("section");
+
+export const chartsMarkup: (
+  comparison: Comparison,
+  options?: { labels?: readonly string[]; pinned?: Comparison },
+) => Markup = ({ results }) =>
+  tag(
+    "div",
+    { class: "charts" },
+    contestsByJob<ComparisonRow>(results).map((contests) => chartsOf(contests, styleFor(results))),
+  );
+
+export const figuresMarkup = (comparison: Comparison): Markup =>
+  tag("section", {}, summaryOf(comparison).tables.map(tableOf));
+
+export const findingsMarkup = (comparison: Comparison): Markup =>
+  tag(
+    "section",
+    {},
+    summaryOf(comparison).verdicts.map(({ sentences }) => tag("p", {}, sentences.join(" "))),
+  );

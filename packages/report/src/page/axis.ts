@@ -1,4 +1,4 @@
-import { compact } from "./words.js";
+import { compact } from "../comparison/words.js";
 
 /** Where values lie along one side of a chart. */
 export interface Axis {
