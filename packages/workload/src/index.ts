@@ -21,6 +21,7 @@ export {
   type LogName,
   RW_MODES,
   type RwMode,
+  smallestIoBytes,
 } from "./jobs/job.js";
 export { findOption, type OptionInfo, optionNames } from "./jobs/option-table.js";
 export { fileNameOf, type HeldFile } from "./jobs/job-file.js";

@@ -12,6 +12,7 @@ import {
 } from "@nvmeof/live";
 import { CleanUp, didYouMean, silentLog, type Task, UsageError } from "@nvmeof/wire";
 import { type Job, type JobInput, type JobSet, mergeResults } from "@nvmeof/workload";
+import { jobSummariesOf } from "./job-summaries.js";
 import { fillJobFor, hasNoJob, LIVE_JOBS, loadForComparing, withOverrides } from "./jobs.js";
 import { checkOneCapture, type CompareSettings } from "./options.js";
 import { type MeasuredComparison, type MeasuredRow, type Point, rowOf } from "./results.js";
@@ -52,8 +53,13 @@ export async function compareLive(
     const fill = isFilled ? loadJobs(jobInputOf({ jobs: [fillJobFor(jobSet)] })).jobs : [];
     results.push(...(await promised(measure(candidate, point, jobSet, fill, settings))));
   }
-  const isInterrupted = settings.signal?.aborted;
-  return { schema: 1, mode: "measured", ...(isInterrupted && { interrupted: true }), results };
+  return {
+    schema: 1,
+    mode: "measured",
+    ...(settings.signal?.aborted && { interrupted: true }),
+    jobs: runs[0] ? jobSummariesOf(runs[0].jobSet) : [],
+    results,
+  };
 }
 
 function candidatesOf({ transports, targets = [] }: CompareSettings): Candidate[] {

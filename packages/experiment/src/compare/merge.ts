@@ -30,6 +30,12 @@ const stage = z.object({
   },
   ...{ bottleneck: z.string().optional(), bottleneckAt: z.string().optional() },
 });
+const job = z.object({
+  ...{ name: z.string(), group: z.string(), rw: z.string(), readPercent: z.number() },
+  ...{ blockBytes: z.number().optional(), blockRangeBytes: range.optional() },
+  ...{ iodepth: z.number(), numjobs: z.number() },
+  ...{ rateIops: z.number().optional(), rateBytesPerSecond: z.number().optional() },
+});
 const entries = z.record(z.string(), z.looseObject({ count: z.number().optional() }));
 
 /** As much as the reports rely on. */
@@ -45,6 +51,7 @@ const COMPARISON = z.object({
     ...{ mirror: values.optional(), groups: entries.optional(), links: entries.optional() },
     events: z.array(values).optional(),
   }),
+  jobs: z.array(job).optional(),
   ruledOut: z.array(z.object({ ...named, reason: z.string() })).optional(),
   shard: z
     .object({

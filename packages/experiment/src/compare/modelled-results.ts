@@ -13,6 +13,7 @@ import { NS_PER_S, NS_PER_US, NvmeofError } from "@nvmeof/wire";
 import type { BaselineMark, BaselineReport } from "./baseline-report.js";
 import type { Budget } from "./budget.js";
 import { type Case, isFabric } from "./cases.js";
+import type { JobSummary } from "./job-summaries.js";
 import type { Settings } from "./options.js";
 import {
   type ComparisonRow,
@@ -151,6 +152,8 @@ export interface ModelledComparison {
   readonly command: string;
   /** Every value, defaults included, before any candidate's own. */
   readonly scenario: Scenario;
+  /** As the first candidate runs them at the first point. A result from an earlier version lacks them. */
+  readonly jobs?: readonly JobSummary[];
   readonly budgetUs?: Budget;
   readonly baseline?: BaselineReport;
   readonly ruledOut?: readonly RuledOut[];

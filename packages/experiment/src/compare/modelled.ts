@@ -7,6 +7,7 @@ import { type BaselineSource, baselineSourcesOf } from "../baseline/sources.js";
 import { type Budget, budgetOf } from "./budget.js";
 import { casesOf } from "./cases.js";
 import { commandOf } from "./command.js";
+import { jobSummariesOf } from "./job-summaries.js";
 import { checkProgress, type ModelledComparison, type ModelledRow } from "./modelled-results.js";
 import type { CompareSettings } from "./options.js";
 import { type CaseResult, runCase } from "./run-case.js";
@@ -85,6 +86,7 @@ export async function compareOn(
     seed,
     command: commandOf(input, base, budget, settings),
     scenario: scenarioOf(base),
+    jobs: cases[0] ? jobSummariesOf(cases[0].jobSet) : [],
     ...(budget && { budgetUs: budget }),
     ...(baseline && { baseline }),
     ...(ruledOut.length > 0 && { ruledOut }),

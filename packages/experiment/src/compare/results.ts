@@ -1,5 +1,6 @@
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { type Bins, bucketOf, Direction, mergeBins, percentileOf } from "@nvmeof/workload";
+import type { JobSummary } from "./job-summaries.js";
 
 /** fio's `lat`: from submission to reaping, queueing included. */
 export interface Latency {
@@ -42,6 +43,8 @@ export interface MeasuredComparison {
   readonly mode: "measured";
   /** Only if it was cut short: results are missing, and the last may be of part of its job. */
   readonly interrupted?: true;
+  /** As they run at the first point. */
+  readonly jobs?: readonly JobSummary[];
   readonly results: readonly MeasuredRow[];
 }
 
