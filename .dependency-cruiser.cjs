@@ -11,6 +11,7 @@ const FLOORS = [
   ["experiment"],
   ["api"],
   ["report"],
+  ["explorer"],
   ["cli"],
 ];
 // These run in any world, so their caller hands them every socket, file and timer.

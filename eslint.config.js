@@ -52,7 +52,7 @@ export default defineConfig(
   },
   {
     files: ["packages/*/src/**/*.ts"],
-    ignores: ["packages/{cli,report}/**"],
+    ignores: ["packages/{cli,explorer,report}/**"],
     rules: {
       "no-restricted-syntax": [
         "error",

@@ -4,6 +4,7 @@ import type { OptionText } from "@nvmeof/workload";
 import { Command, CommanderError } from "commander";
 import { addCompare } from "./commands/compare.js";
 import { addCtl } from "./commands/ctl.js";
+import { addExplore } from "./commands/explore.js";
 import { addInspection } from "./commands/inspect.js";
 import { addMerge } from "./commands/merge.js";
 import { addPresets } from "./commands/presets.js";
@@ -32,7 +33,7 @@ export async function main(args: readonly string[]): Promise<void> {
   addTarget(program, context);
   addCtl(program, context);
   addInspection(program, context);
-  const takingFio = [addRun(program, context, fio), addCompare(program, context, fio)];
+  const takingFio = [addRun, addCompare, addExplore].map((add) => add(program, context, fio));
   addMerge(program, context);
   addPresets(program, context);
   addValidate(program, context);

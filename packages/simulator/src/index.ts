@@ -30,7 +30,7 @@ export {
   type Study,
 } from "./calibration/studies.js";
 export { type Metric, modelledFigure } from "./calibration/metrics.js";
-export { type FittedFigures, STARTING_VALUES } from "./profiles.js";
+export { DRIVES, type FittedFigures, STARTING_VALUES } from "./profiles.js";
 export { singleJob } from "./single-job.js";
 export { minimise, type Vector } from "./calibration/minimise.js";
 export {

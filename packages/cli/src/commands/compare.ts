@@ -1,75 +1,16 @@
-import type { CompareOptions } from "@nvmeof/api";
-import {
-  compareJobInput,
-  layOutJobInput,
-  baselineSourceOf,
-  PRESET_NAMES,
-} from "@nvmeof/experiment";
+import { compareJobInput, layOutJobInput } from "@nvmeof/experiment";
 import { UsageError } from "@nvmeof/wire";
 import type { OptionText } from "@nvmeof/workload";
-import { type Command, InvalidArgumentError } from "commander";
-import { addOutputOptions, type OutputFlags, outputFor } from "../comparison-output.js";
-import { ExitStatus } from "../exit-status.js";
-import { collect, type Context, toNumber } from "../options.js";
+import type { Command } from "commander";
 import {
-  addWorkloadOptions,
-  jobInputOf,
-  type WorkloadFlags,
-  workloadOptionsOf,
-} from "../workload-options.js";
-
-type Candidates = NonNullable<CompareOptions["candidates"]>;
-type Texts = Record<string, string>;
-
-/** The flags that are options of the library under the same name. */
-const SAME_NAMES = [
-  ...(["live", "transports", "scenario", "set", "sweep", "fail"] as const),
-  ...(["baseline", "budget", "shard", "seed", "ios"] as const),
-];
-
-interface CompareFlags
-  extends WorkloadFlags, OutputFlags, Pick<CompareOptions, (typeof SAME_NAMES)[number]> {
-  readonly candidate?: Candidates;
-  readonly dryRun?: boolean;
-}
-
-const toList = (text: string): string[] => text.split(",").map((item) => item.trim());
-
-function pairOf(text: string, form: string): [key: string, value: string] {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (key === undefined || value === undefined) throw new InvalidArgumentError(`Write ${form}.`);
-  return [key.trim(), value];
-}
-
-function collectSetting(text: string, earlier: Texts = {}): Texts {
-  const [key, value] = pairOf(text, "KEY=VALUE");
-  return { ...earlier, [key]: value };
-}
-
-function collectSweep(text: string, earlier: Record<string, string[]> = {}): typeof earlier {
-  const [key, values] = pairOf(text, "KEY=A,B,C");
-  if (Object.hasOwn(earlier, key)) throw new InvalidArgumentError(`Sweep ${key} only once.`);
-  return { ...earlier, [key]: toList(values) };
-}
-
-function collectBudget(text: string, earlier: Texts = {}): Texts {
-  const limits = toList(text).map((each): [string, string] => {
-    const [figure, limit] = pairOf(each, "a limit such as p99=200us");
-    return [figure.toLowerCase().replace(/^p99\.9$/, "p999"), limit];
-  });
-  return { ...earlier, ...Object.fromEntries(limits) };
-}
-
-function collectCandidate(text: string, earlier: Candidates = []): Candidates {
-  // A value may hold commas of its own, as in bs=4k,8k.
-  const [head = "", ...settings] = text.split(/,(?=[^,=]+=)/);
-  const [, label, transport] = /^([^=]+)=([^=,]+)$/.exec(head) ?? [];
-  if (label === undefined || transport === undefined) {
-    throw new InvalidArgumentError("Write LABEL=TRANSPORT[,KEY=VALUE]...");
-  }
-  const set = settings.reduce<Texts>((all, each) => collectSetting(each, all), {});
-  return [...earlier, { label, transport, set }];
-}
+  addComparisonOptions,
+  type CompareFlags,
+  comparisonOptionsOf,
+} from "../comparison-options.js";
+import { outputFor } from "../comparison-output.js";
+import { ExitStatus } from "../exit-status.js";
+import type { Context } from "../options.js";
+import { jobInputOf } from "../workload-options.js";
 
 export function addCompare(
   program: Command,
@@ -78,51 +19,10 @@ export function addCompare(
 ): Command {
   const command = program
     .command("compare")
-    .description("run the same jobs over each transport on modelled hardware, beside a local drive")
-    .option(
-      "--transports <list>",
-      "pcie,roce,iwarp,ib,tcp,fc unless given; the model also has roce-v1, fcoe and scsi",
-      toList,
-    )
-    .option(
-      "--candidate <label=transport,key=value...>",
-      "a transport with settings of its own",
-      collectCandidate,
-    )
-    .option("--scenario <file>", `the hardware, in YAML or JSON; or ${PRESET_NAMES.join(", ")}`)
-    .option(
-      "--set <key=value>",
-      "a scenario key or a fio option, which beats the files",
-      collectSetting,
-    )
-    .option("--sweep <key=a,b,c>", "try each value; several give every combination", collectSweep)
-    .option(
-      "--fail <name>",
-      "fail a fabric, switch, link, port or controller once the run has settled",
-      collect,
-    )
-    .option("--dry-run", "print the modelled network with its names, and simulate nothing")
-    .option(
-      "--baseline <[fabric=]file>",
-      "fit the model to fio's JSON from your own drive, or from your own fabric",
-      collect,
-    )
-    .option(
-      "--budget <figure=time>",
-      "such as p99=200us: who meets it, and up to how many IOPS",
-      collectBudget,
-    )
-    .option("--shard <i/n>", "do one part of the work, for nvmeof merge to join")
-    .option("--seed <number>", "the same seed gives the same figures (default: 1)", toNumber)
-    .option("--ios <count>", "measure this many I/Os, steady or not", toNumber)
-    .option("--live", "time real I/O on this machine, in place of the model")
-    .option(
-      "--target <url>",
-      "with --live: measure this running target, not one of our own",
-      collect,
+    .description(
+      "run the same jobs over each transport on modelled hardware, beside a local drive",
     );
-  addOutputOptions(command);
-  addWorkloadOptions(command, "simulations at once (default: one a core); with --live, as in run");
+  addComparisonOptions(command);
 
   return command.action(async (files: string[], flags: CompareFlags) => {
     if (
@@ -136,15 +36,7 @@ export function addCompare(
       );
     }
     const show = await outputFor(flags, context.terminal);
-    const { scenario } = flags;
-    const baseline = (flags.baseline ?? []).map((each) => baselineSourceOf(each).path);
-    const isFile = typeof scenario === "string" && !PRESET_NAMES.includes(scenario);
-    const settings = {
-      ...(await workloadOptionsOf(flags, context, isFile ? [scenario, ...baseline] : baseline)),
-      ...Object.fromEntries(SAME_NAMES.map((name) => [name, flags[name]])),
-      targets: flags.target,
-      candidates: flags.candidate,
-    };
+    const settings = await comparisonOptionsOf(flags, context);
     const input = jobInputOf(files, flags, fio);
     if (flags.dryRun) {
       const { formatLayout } = await import("@nvmeof/report/comparison");

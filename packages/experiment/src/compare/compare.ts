@@ -50,7 +50,7 @@ export async function compare(
   return (options.dryRun ? layOutJobInput : compareJobInput)(jobInputOf(options), options);
 }
 
-function checkWorld(given: CompareSettings): void {
+export function checkWorld(given: CompareSettings): void {
   const misplaced = (given.live ? MODEL_OPTION_NAMES : LIVE_OPTION_NAMES).find(
     (name) => given[name] !== undefined,
   );
@@ -60,7 +60,7 @@ function checkWorld(given: CompareSettings): void {
 }
 
 /** Each candidate reads the same jobs, and would say the same of them. */
-function withEachNoteOnce(given: CompareSettings): CompareSettings {
+export function withEachNoteOnce(given: CompareSettings): CompareSettings {
   const notes = new Set<string>();
   const onNote = (note: string): void => {
     if (!notes.has(note)) given.onNote?.(note);

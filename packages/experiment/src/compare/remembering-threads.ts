@@ -6,7 +6,7 @@ import { SimulationThreads } from "./simulation-threads.js";
 
 const MAX_REMEMBERED_BYTES = 128 * 2 ** 20;
 
-export const digestOf = (value: unknown): string =>
+const digestOf = (value: unknown): string =>
   createHash("sha256").update(serialize(value)).digest("base64url");
 
 /** A simulation always gives the same answer, so these threads run none twice. */

@@ -1,0 +1,101 @@
+/** What an address comes to: the controls with their values, and the question that they ask. */
+
+import {
+  candidatesOf,
+  checkQuestion,
+  type CompareSettings,
+  type Question,
+  type Settings,
+  type Subject,
+  subjectOf,
+} from "@nvmeof/experiment/comparer";
+import { UsageError } from "@nvmeof/wire";
+import { findOption } from "@nvmeof/workload";
+import type { Address } from "./address.js";
+import { type Control, readValue, roundSteps, type Values } from "./control.js";
+import { jobControlsOf } from "./job-controls.js";
+import { NOTATIONS } from "./notations.js";
+import { machineControlsOf, networkControlsOf } from "./scenario-controls.js";
+import type { StartingPoint } from "./starting-point.js";
+
+export interface Panel {
+  readonly title: string;
+  readonly controls: readonly Control[];
+}
+
+export interface Reading {
+  readonly start: StartingPoint;
+  readonly panels: readonly Panel[];
+  readonly values: Values;
+  /** Of the candidates that are compared. */
+  readonly labels: readonly string[];
+  readonly question: Question;
+}
+
+const budgetControlOf = ({ budget }: Subject): Control => ({
+  ...{ id: "budget", label: "p99 budget", hint: "The latency that 99% of I/Os must stay within" },
+  ...{ notation: NOTATIONS.microseconds, steps: [...roundSteps(100, 100_000), 0] },
+  start: budget.p99 ?? 0,
+  settings: () => ({}),
+});
+
+function panelsOf(start: StartingPoint): Panel[] {
+  const subject = subjectOf(start);
+  const { scenario, jobs } = subject;
+  const names = jobs.map(({ name }) => name);
+  const spelt = (key: string): string => findOption(key)?.name ?? key;
+  // A sweep's own values would beat a control's, and a baseline decides the drive.
+  const taken = Object.keys(start.settings.sweep ?? {}).map(spelt);
+  if (start.baseline.length > 0) taken.push("ssd.profile");
+  const isFree = ({ settings }: Control): boolean =>
+    !Object.keys(settings(0, { reads: 50 })).some((key) => taken.includes(spelt(key)));
+  return Object.entries({
+    Workload: [...jobControlsOf(jobs), budgetControlOf(subject)],
+    Network: networkControlsOf(scenario),
+    Machines: machineControlsOf(scenario, names),
+  }).map(([title, controls]) => ({ title, controls: controls.filter(isFree) }));
+}
+
+function budgetWith(
+  { budget }: CompareSettings,
+  us: number | undefined,
+): CompareSettings["budget"] {
+  const limits = Object.entries({ ...budget, p99: us ? `${us}us` : undefined });
+  const kept = limits.filter(([, limit]) => limit !== undefined);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** The labels are transports, or candidates that the command line gave. */
+function choosing(labels: readonly string[], given: CompareSettings): CompareSettings {
+  if (labels.length === 0) throw new UsageError("choose at least one transport");
+  const candidates = (given.candidates ?? []).filter(({ label }) => labels.includes(label));
+  const transports = labels.filter((name) => !candidates.some(({ label }) => label === name));
+  return { transports, candidates };
+}
+
+/** Throws a `UsageError` if the address holds a mistake. */
+export function readingOf(start: StartingPoint, address: Address): Reading {
+  const panels = panelsOf(start);
+  const controls = panels.flatMap((panel) => panel.controls);
+  const valueOf = (control: Control): number | undefined =>
+    address.has(control.id) ? readValue(control, address.get(control.id)!) : control.start;
+  const values = Object.fromEntries(controls.map((control) => [control.id, valueOf(control)]));
+  const set = controls
+    .filter(({ id }) => address.has(id))
+    .reduce<Settings>(
+      (all, { id, settings }) => ({ ...all, ...settings(values[id]!, values) }),
+      start.settings.set ?? {},
+    );
+  const settings: CompareSettings = {
+    ...start.settings,
+    ...(address.has("transports") &&
+      choosing(address.getAll("transports").filter(Boolean), start.settings)),
+    set,
+    fail: [...(start.settings.fail ?? []), ...address.getAll("fail")],
+    budget: budgetWith(start.settings, values.budget),
+  };
+  const question = { input: start.input, settings, fit: start.fit };
+  checkQuestion(question);
+  const labels = candidatesOf(settings).map(({ label }) => label);
+  return { start, panels, values, labels, question };
+}
