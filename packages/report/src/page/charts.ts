@@ -1,215 +1,121 @@
-import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
-import { groupedBy } from "@nvmeof/wire";
-import { fittingAxis, linearAxis, logAxis, namedAxis } from "./axis.js";
-import { type Budget, figuresIn } from "../comparison/budget-verdict.js";
-import { LEGS } from "../comparison/causes.js";
-import { type Contest, isModelled, isUncalibrated, markedLabel } from "../comparison/contests.js";
-import { type Markup, tag } from "./markup.js";
-import {
-  type Limit,
-  type Line,
-  linePlot,
-  type Look,
-  marker,
-  rowPlot,
-  type Scale,
-} from "./plots.js";
-import { type Figure, FIGURE_NAMES, microseconds, number, pointText } from "../comparison/words.js";
+/** Which charts a comparison gets, and in what order. */
 
-/** Okabe and Ito's, which the colour-blind can tell apart. */
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
-const BASELINE_COLOUR = "#7b8591";
-const LEG_COLOURS = { host: "#27476e", network: "#e69f00", target: "#5fa8d3", ssd: "#c5ccd4" };
-const TAIL_COLOURS = { p50: "#9db4cc", p99: "#27476e", p999: "#d55e00" };
+import type { Comparison } from "@nvmeof/api";
+import { type Contest, contestsByJob } from "../comparison/contests.js";
+import { number, pointText } from "../comparison/words.js";
+import { workloadText } from "../comparison/workload-text.js";
+import { budgetCharts } from "./budget-charts.js";
+import { candidatesOf } from "./candidates.js";
+import { costCharts } from "./cost-charts.js";
+import { eventCharts } from "./event-charts.js";
+import { type Content, type Markup, tag } from "./markup.js";
+import { type Row, topicsFor } from "./metrics.js";
+import { endsOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import { resultCharts } from "./result-charts.js";
+import { keyToDrawAlong, runsAlong, sweepCharts } from "./sweep-charts.js";
 
-type AnyContest = Contest<ComparisonRow>;
-type Key = readonly [name: string, look: Look];
+/** The most charts of one figure. A sweep may have thousands of points. */
+const MAX_PANELS = 6;
 
-/** What all the charts of a page share. */
-export interface Style {
-  /** By label. */
-  readonly keys: ReadonlyMap<string, Key>;
-  /** The figure of latency to draw, and its budget. */
-  readonly figure: Figure;
-  readonly limit: Limit | undefined;
+export interface ChartOptions {
+  /** All the candidates, in order, so that colours and rows hold still while results arrive. */
+  readonly labels?: readonly string[];
+  /** An earlier comparison, to draw faintly beside this one. */
+  readonly pinned?: Comparison;
 }
 
-export function styleFor(results: readonly ComparisonRow[], budget: Budget = {}): Style {
-  const candidates = groupedBy(results, ({ label }) => label).map(([row]) => row);
-  const baseline = candidates.find(({ transport }) => transport === "pcie");
-  const others = candidates.filter((row) => row !== baseline);
-  const keyOf = (row: ComparisonRow, shape: number): [string, Key] => {
-    const colour = COLOURS[others.indexOf(row) % COLOURS.length] ?? BASELINE_COLOUR;
-    return [row.label, [markedLabel(row), { colour, shape, isDashed: isUncalibrated(row) }]];
-  };
-  const figure = figuresIn(budget).at(-1) ?? "p99";
-  const value = budget[figure];
-  return {
-    keys: new Map(candidates.map(keyOf)),
-    figure,
-    limit: value === undefined ? undefined : { value, text: `${FIGURE_NAMES[figure]} budget` },
-  };
+/** Evenly spread, with the first and the last among them. */
+function sampleOf<T>(items: readonly T[]): readonly T[] {
+  if (items.length <= MAX_PANELS) return items;
+  const step = (items.length - 1) / (MAX_PANELS - 1);
+  return Array.from({ length: MAX_PANELS }, (_, index) => items[Math.round(index * step)]!);
 }
 
-function chart(title: string, plot: Markup, keys: Iterable<Key>): Markup {
-  const swatch = (look: Look): Markup => tag("svg", { viewBox: "-7 -7 14 14" }, marker(look, 0, 0));
-  const legend = [...keys].map(([name, look]) => tag("li", {}, swatch(look), name));
-  return tag(
-    "figure",
-    {},
-    tag("figcaption", {}, title),
-    tag("ul", { class: "legend" }, legend),
-    plot,
+/** Each kind of chart has a row of its own if it is drawn at several points. Otherwise they share one. */
+function gridsOf(kinds: readonly (readonly Markup[])[]): Markup[] {
+  const grids = kinds.some(({ length }) => length > 1) ? kinds : [kinds.flat()];
+  return grids
+    .filter(({ length }) => length > 0)
+    .map((charts) => tag("div", { class: "charts" }, charts));
+}
+
+function titled(heading: string, kinds: readonly (readonly Markup[])[]): Content {
+  const grids = gridsOf(kinds);
+  return grids.length > 0 && [tag("h3", {}, heading), grids];
+}
+
+function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
+  const topics = topicsFor(rowsIn(panels), setting.budget);
+  const key = keyToDrawAlong(panels);
+  const runs = sampleOf(
+    key === undefined ? panels.map((panel) => [panel]) : runsAlong(panels, key),
   );
-}
-
-const titled = (title: string, point: ComparisonRow["point"]): string =>
-  pointText(point) === "" ? title : `${title}, at ${pointText(point)}`;
-
-const completed = <Row extends ComparisonRow>(rows: readonly Row[]): Row[] =>
-  rows.filter(({ ios }) => ios > 0);
-
-function linesOf(
-  rows: readonly ComparisonRow[],
-  { keys }: Style,
-  pointOf: (row: ComparisonRow) => Line["points"][number],
-): Line[] {
-  return groupedBy(rows, ({ label }) => label).map((own) => ({
-    look: keys.get(own[0].label)![1],
-    points: own.map(pointOf),
-  }));
-}
-
-function scaleFor(name: string, lines: readonly Line[], side: "x" | "y", limit?: Limit): Scale {
-  const values = lines.flatMap(({ points }) => points.map((point) => point[side]));
-  return { name, axis: fittingAxis(limit ? [...values, limit.value] : values) };
-}
-
-const latencyName = ({ figure }: Style): string => `${FIGURE_NAMES[figure]} latency, us`;
-
-/** A line for each candidate: through the points of a sweep, or the loads that a budget tried. */
-export function loadChart(contests: readonly AnyContest[], style: Style, held = {}): Markup {
-  const rows = completed(contests.flatMap((contest) => contest.rows));
-  const byLoad = rows
-    .flatMap((row) =>
-      ((contests.length === 1 && isModelled(row) && row.loads) || [row]).map((load) => ({
-        ...row,
-        ...load,
-      })),
-    )
-    .sort((a, b) => a.iops * a.latencyUs.mean - b.iops * b.latencyUs.mean);
-  const lines = linesOf(byLoad, style, ({ label, point, iops, latencyUs }) => {
-    const us = latencyUs[style.figure];
-    return {
-      x: iops,
-      y: us,
-      tip: `${titled(label, point)}: ${number(iops)} IOPS, ${microseconds(us)}`,
-    };
-  });
-  const y = scaleFor(latencyName(style), lines, "y", style.limit);
-  const plot = linePlot(lines, scaleFor("IOPS", lines, "x"), y, style.limit);
-  return chart(titled("Latency against throughput", held), plot, style.keys.values());
-}
-
-/** IOPS and latency against `key`. The contests differ in nothing else. */
-export function sweepCharts(contests: readonly AnyContest[], key: string, style: Style): Markup[] {
-  const values = contests.map(({ point }) => String(point[key]));
-  const x = { name: key, axis: namedAxis(values) };
-  const rows = contests.flatMap((contest) => contest.rows);
-  const held = Object.fromEntries(
-    Object.entries(contests[0]!.point).filter(([name]) => name !== key),
-  );
-  const draw = (
-    name: string,
-    among: readonly ComparisonRow[],
-    of: (row: ComparisonRow) => number,
-    limit?: Limit,
-  ): Markup => {
-    const lines = linesOf(among, style, (row) => {
-      const tip = `${titled(row.label, row.point)}: ${number(of(row))}`;
-      return { x: values.indexOf(String(row.point[key])), y: of(row), tip };
-    });
-    const plot = linePlot(lines, x, scaleFor(name, lines, "y", limit), limit);
-    return chart(titled(`${name.split(",")[0]!} by ${key}`, held), plot, style.keys.values());
-  };
+  const shown = runs.flat();
+  const ends = endsOf(panels.filter(({ rows }) => rows.some(({ ios }) => ios > 0)));
+  const atEnds = panels.length > 2 ? ", at the sweep's first and last points" : "";
+  const events = eventCharts(setting, ends);
+  const results =
+    key === undefined
+      ? resultCharts(setting, shown, topics)
+      : sweepCharts(setting, runs, key, topics);
   return [
-    draw("IOPS", rows, ({ iops }) => iops),
-    draw(latencyName(style), completed(rows), (row) => row.latencyUs[style.figure], style.limit),
+    titled(`Through the events${atEnds}`, events),
+    events.flat().length > 0 ? titled("Before the first event", results) : gridsOf(results),
+    shown.length < panels.length &&
+      tag(
+        "p",
+        { class: "note" },
+        `These charts show ${number(shown.length)} of the sweep's ${number(panels.length)} points. The tables have them all.`,
+      ),
+    titled(`Within the budget${atEnds}`, budgetCharts(setting, ends)),
+    titled(`Time and CPU${atEnds}`, costCharts(setting, ends)),
   ];
 }
 
-/** IOPS through the scenario's events, each of which has a marker. Undefined if there were none. */
-export function timelineChart({ rows, point }: Contest, { keys }: Style): Markup | undefined {
-  const drilled = rows.filter(({ timeline }) => timeline?.length);
-  const lines = drilled.map(({ label, timeline = [], stages = [] }): Line => {
-    const points = timeline.flatMap(({ seconds, iops }, index) => {
-      const endSeconds = timeline[index + 1]?.seconds ?? seconds;
-      const event = stages.find((stage) => stage.seconds === seconds)?.event;
-      return [
-        { x: seconds, y: iops, tip: event && `${label}: ${event}` },
-        { x: endSeconds, y: iops },
-      ];
-    });
-    return { look: keys.get(label)![1], points };
-  });
-  if (lines.length === 0) return undefined;
-  const scale = (name: string, side: "x" | "y"): Scale => ({
-    name,
-    axis: linearAxis(lines.flatMap(({ points }) => points.map((each) => each[side]))),
-  });
-  const plot = linePlot(lines, scale("seconds", "x"), scale("IOPS", "y"));
-  return chart(
-    titled("Through the events", point),
-    plot,
-    drilled.map(({ label }) => keys.get(label)!),
-  );
-}
-
-export function tailChart(contest: AnyContest, { limit }: Style): Markup {
-  const figures = Object.keys(TAIL_COLOURS) as (keyof typeof TAIL_COLOURS)[];
-  const keys = figures.map((name, shape): Key => [
-    FIGURE_NAMES[name] + (name === "p999" ? " (the figure at the right)" : ""),
-    { colour: TAIL_COLOURS[name], shape },
-  ]);
-  const rows = completed(contest.rows).map((row) => ({
-    label: markedLabel(row),
-    total: `${isModelled(row) && row.tooFewSamples.includes("p999") ? "~" : ""}${number(row.latencyUs.p999)}`,
-    parts: figures.map((name, index) => {
-      const value = row.latencyUs[name];
-      return { value, look: keys[index]![1], tip: `${FIGURE_NAMES[name]}: ${microseconds(value)}` };
-    }),
-  }));
-  const values = [...rows.flatMap(({ parts }) => parts), ...(limit ? [limit] : [])];
-  const x = { name: "latency, us", axis: logAxis(values.map(({ value }) => value)) };
-  return chart(titled("The tail", contest.point), rowPlot(rows, x, limit), keys);
-}
-
-function stackChart<Leg extends keyof typeof LEG_COLOURS>(
-  contest: Contest,
-  [title, name]: [string, string],
-  legs: readonly Leg[],
-  partsOf: (row: ModelledRow) => Readonly<Record<Leg, number>>,
+export function chartsMarkup(
+  comparison: Comparison,
+  { labels, pinned }: ChartOptions = {},
 ): Markup {
-  const keys = legs.map((leg): Key => [leg, { colour: LEG_COLOURS[leg], shape: 1 }]);
-  const rows = completed(contest.rows).map((row) => {
-    const parts = legs.map((leg, index) => {
-      const value = partsOf(row)[leg];
-      return { value, look: keys[index]![1], tip: `${leg}: ${microseconds(value)}` };
-    });
-    const sum = parts.reduce((total, { value }) => total + value, 0);
-    return { label: markedLabel(row), sum, total: number(sum, sum < 1000 ? 1 : 0), parts };
-  });
-  const x = { name, axis: linearAxis(rows.map(({ sum }) => sum)) };
-  return chart(titled(title, contest.point), rowPlot(rows, x), keys);
+  const modelled = comparison.mode === "modelled" ? comparison : undefined;
+  const jobs = contestsByJob<Row>(comparison.results);
+  const pinnedJobs = contestsByJob<Row>(pinned?.results ?? []);
+  const named: { label: string }[] = [...comparison.results, ...(pinned?.results ?? [])];
+  const candidates = candidatesOf([...(labels ?? []), ...named.map(({ label }) => label)]);
+
+  const absenceOf: Setting["absenceOf"] = (label, point) => {
+    const isHere = (each: Pick<Row, "label" | "point">): boolean =>
+      each.label === label && pointText(each.point) === pointText(point);
+    if (modelled?.ruledOut?.some(isHere)) return "ruled out";
+    return labels?.includes(label) ? "no result yet" : "no result";
+  };
+
+  const sectionOf = (contests: readonly Contest<Row>[]): Markup => {
+    const { job } = contests[0]!;
+    const isAlone = jobs.length === 1;
+    // A lone job is held against the lone pinned one, whatever their names.
+    const earlier = pinnedJobs.find(
+      ([first]) => first!.job === job || (isAlone && pinnedJobs.length === 1),
+    );
+    const panels = contests.map(({ point, rows }) => ({
+      point,
+      rows,
+      pinned: earlier?.find((each) => pointText(each.point) === pointText(point))?.rows ?? [],
+    }));
+    const setting = {
+      job: isAlone ? undefined : job,
+      mode: comparison.mode,
+      budget: modelled?.budgetUs ?? {},
+      candidates,
+      absenceOf,
+    };
+    return tag(
+      "section",
+      { class: "job" },
+      isAlone
+        ? tag("h2", {}, "The results")
+        : tag("h2", {}, `Job: ${job}`, " ", tag("small", {}, workloadText(comparison, job))),
+      chartsOfJob(setting, panels),
+    );
+  };
+  return tag("div", { class: "jobs" }, jobs.map(sectionOf));
 }
-
-export const timeChart = (contest: Contest): Markup =>
-  stackChart(contest, ["Where the time goes", "mean latency, us"], LEGS, (row) => row.breakdownUs);
-
-export const cpuChart = (contest: Contest): Markup =>
-  stackChart(
-    contest,
-    ["CPU cost", "us of CPU for each I/O"],
-    ["host", "target"],
-    (row) => row.cpuUsPerIo,
-  );

@@ -1,12 +1,10 @@
 // An entry of its own, so that only the commands that draw charts load the library that does it.
 
-export {
-  answerMarkup,
-  chartsMarkup,
-  figuresMarkup,
-  findingsMarkup,
-  formatComparisonHtml,
-  networkMarkup,
-} from "./html.js";
+export { answerMarkup } from "./answer.js";
+export { type ChartOptions, chartsMarkup } from "./charts.js";
+export { findingsMarkup } from "./findings.js";
+export { formatComparisonHtml } from "./html.js";
 export { type Content, type Markup, tag } from "./markup.js";
+export { networkMarkup } from "./network.js";
 export { PAGE_STYLE } from "./page-style.js";
+export { figuresMarkup } from "./tables.js";

@@ -24,3 +24,10 @@ export function tag(name: string, attributes: Attributes = {}, ...content: Conte
   });
   return { source: `<${name}${pairs.join("")}>${sourceOf(content)}</${name}>` };
 }
+
+export const definitions = (entries: readonly (readonly [name: string, text: Content])[]): Markup =>
+  tag(
+    "dl",
+    {},
+    entries.map(([name, text]) => [tag("dt", {}, name), tag("dd", {}, text)]),
+  );

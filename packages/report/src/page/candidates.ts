@@ -1,0 +1,30 @@
+/** The colour and the shape by which every chart of a page shows a candidate. */
+
+import type { SymbolName } from "@observablehq/plot";
+
+/** After Okabe and Ito's, which the colour-blind can tell apart, but fit for a dark page too. */
+const COLOURS = ["#2b7fd4", "#e0701f", "#12a07a", "#cf6ba3", "#8a6fdf", "#bf9608", "#27aec7"];
+/** One fewer than the colours, so that 42 candidates can each have a pair of their own. */
+const SYMBOLS = ["circle", "square", "triangle", "diamond", "star", "cross"] as const;
+/** The local drive is what the others are held against, and not one of the choices. */
+const LOCAL = { label: "pcie", colour: "#7d8794", symbol: "wye" } as const;
+
+export interface Candidate {
+  readonly label: string;
+  readonly colour: string;
+  readonly symbol: SymbolName;
+}
+
+export function candidatesOf(labels: readonly string[]): Candidate[] {
+  const distinct = [...new Set(labels)];
+  const fabrics = distinct.filter((label) => label !== LOCAL.label);
+  return distinct.map((label) => {
+    const place = fabrics.indexOf(label);
+    if (place < 0) return LOCAL;
+    return {
+      label,
+      colour: COLOURS[place % COLOURS.length]!,
+      symbol: SYMBOLS[place % SYMBOLS.length]!,
+    };
+  });
+}

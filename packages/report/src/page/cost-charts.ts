@@ -1,0 +1,86 @@
+/** Where an I/O's time goes, and the CPU that it takes, as stacked bars. */
+
+import { timeText } from "../comparison/units.js";
+import { number } from "../comparison/words.js";
+import { barChart, lengthOf } from "./bar-chart.js";
+import type { Markup } from "./markup.js";
+import { isBulk, type Row } from "./metrics.js";
+import { barRowsOf, barsIn, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import { linearScale, type Spelling } from "./scale.js";
+
+const PARTS = {
+  host: { name: "host", colour: "#4a68b0" },
+  network: { name: "network", colour: "#dd9a1c" },
+  target: { name: "target", colour: "#2f9e9a" },
+  ssd: { name: "drive", colour: "#929ba7" },
+};
+type Part = keyof typeof PARTS;
+
+interface Cost {
+  readonly title: string;
+  readonly note: string;
+  readonly column: string;
+  readonly spelling: Spelling;
+  partsOf(row: Row): Partial<Record<Part, number>> | undefined;
+}
+
+const TIME: Cost = {
+  title: "Where the time goes",
+  note: "The mean I/O, with its time in queues.",
+  column: "total",
+  spelling: timeText,
+  partsOf: ({ breakdownUs }) => breakdownUs,
+};
+
+/** In cores, which can be bought, and which nobody will take for the latency beside them. */
+function cpuCost(rows: readonly Row[]): Cost {
+  const inBytes = isBulk(rows);
+  return {
+    title: "CPU cost",
+    note: `Busy cores for each ${inBytes ? "GB/s" : "100,000 IOPS"}.`,
+    column: "cores",
+    spelling: (cores) => number(cores, cores < 10 ? 2 : 0),
+    partsOf({ cpuUsPerIo, iops, bytesPerSecond }) {
+      const millionsOfIos = (inBytes ? (1e9 * iops) / (bytesPerSecond || Infinity) : 100_000) / 1e6;
+      return (
+        cpuUsPerIo && {
+          host: cpuUsPerIo.host * millionsOfIos,
+          target: cpuUsPerIo.target * millionsOfIos,
+        }
+      );
+    },
+  };
+}
+
+function stackCharts(setting: Setting, panels: readonly Panel[], cost: Cost): Markup[] {
+  const { title, note, column, spelling } = cost;
+  const shown = (Object.keys(PARTS) as Part[]).filter((part) =>
+    rowsIn(panels).some((row) => row.ios > 0 && cost.partsOf(row)?.[part]),
+  );
+  if (shown.length === 0) return [];
+  const rows = panels.map((panel) =>
+    barRowsOf(setting, panel, (row) => {
+      const segments = shown.map((part) => ({
+        ...PARTS[part],
+        value: cost.partsOf(row)?.[part] ?? 0,
+      }));
+      const total = spelling(lengthOf({ segments }));
+      const parts = segments.map(({ name, value }) => `${name} ${spelling(value)}`);
+      return { segments, cells: [total], tip: `${parts.join(", ")}; ${column} ${total}` };
+    }),
+  );
+  const scale = linearScale(barsIn(rows.flat()).map(lengthOf), spelling, 4);
+  const parts = shown.map((part) => PARTS[part]);
+  return panels.map(({ point }, index) =>
+    barChart({
+      ...headingOf(setting, title, point, note),
+      rows: rows[index]!,
+      scale,
+      columns: [column],
+      parts,
+    }),
+  );
+}
+
+export const costCharts = (setting: Setting, panels: readonly Panel[]): Markup[][] =>
+  [TIME, cpuCost(rowsIn(panels))].map((cost) => stackCharts(setting, panels, cost));

@@ -1,0 +1,40 @@
+/** Text in an SVG neither wraps nor can be measured here, so its room is estimated, generously. */
+
+import { oneLine } from "../comparison/words.js";
+
+export const FONT_SIZE = 12;
+
+const lettersOf = (text: string): string[] => text.match(/\P{M}\p{M}*/gu) ?? [];
+
+/** In ems, as DejaVu Sans has them, which is the widest of the common fonts. */
+function emsOf(letter: string): number {
+  if (/[ .,:;'|!()/ijlftrI-]/.test(letter)) return 0.37;
+  if (/[mwMW%@\u2000-\u{10ffff}]/u.test(letter)) return 1;
+  return /[A-Z<>=+&#~]/.test(letter) ? 0.76 : 0.63;
+}
+
+export const widthOf = (text: string, size = FONT_SIZE): number =>
+  size * lettersOf(text).reduce((sum, letter) => sum + emsOf(letter), 0);
+
+/** As many of the first `letters` as fit. */
+function leading(letters: readonly string[], width: number, size: number): string[] {
+  let used = 0;
+  return letters.filter((letter) => (used += size * emsOf(letter)) <= width);
+}
+
+/** Cut in the middle, because names that are alike tend to differ at their ends. */
+export function shortened(text: string, width: number, size = FONT_SIZE): string {
+  if (widthOf(text, size) <= width) return oneLine(text);
+  const letters = lettersOf(oneLine(text));
+  const half = (width - size) / 2;
+  const end = leading(letters.toReversed(), half, size).reverse();
+  return `${leading(letters, half, size).join("")}…${end.join("")}`;
+}
+
+/** Broken after a space or a dash where there is one. The last line is shortened if it must be. */
+export function wrapped(text: string, width: number, maxLines: number, size = FONT_SIZE): string[] {
+  if (maxLines === 1 || widthOf(text, size) <= width) return [shortened(text, width, size)];
+  const full = leading(lettersOf(oneLine(text)), width, size).join("");
+  const line = /^.{4,}[ _-]/u.exec(full)?.[0] ?? full;
+  return [line.trimEnd(), ...wrapped(text.slice(line.length), width, maxLines - 1, size)];
+}

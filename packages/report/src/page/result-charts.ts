@@ -1,0 +1,93 @@
+/** Throughput and latency as bars: the charts that answer the question. */
+
+import { compact } from "../comparison/words.js";
+import { barChart } from "./bar-chart.js";
+import type { Markup } from "./markup.js";
+import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
+import { barRowsOf, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import { greatestOf, linearScale, type Scale } from "./scale.js";
+
+/** A tail beyond this many times the longest bar is left off the scale, or it would flatten them all. */
+const MAX_TAIL = 6;
+
+export const NOTES = { throughput: "Higher is better.", latency: "Lower is better." };
+
+/** One for all the topics of a kind, at all the points, so that a longer bar is always a greater figure. */
+function scaleFor(topics: readonly Topic[], rows: readonly Row[]): Scale {
+  const valuesOf = (metric: Metric): number[] =>
+    rows.map((row) => metric.intervalOf?.(row)?.[1] ?? metric.valueOf(row) ?? 0);
+  const bars = topics.flatMap(({ metrics }) => valuesOf(metrics[0]));
+  const reach = MAX_TAIL * greatestOf(bars);
+  const tails = topics.flatMap(({ kind, metrics }) =>
+    kind === "latency" ? valuesOf(metrics[1]) : [],
+  );
+  const limits = topics.flatMap(({ metrics }) => metrics.map(({ limit }) => limit?.value ?? 0));
+  const near = [...tails, ...limits].filter((value) => value <= reach);
+  return linearScale([...bars, ...near], topics[0]!.metrics[0].spelling);
+}
+
+function cellOf(metric: Metric, row: Row): string {
+  return (metric.isThin?.(row) ? "~" : "") + metric.spelling(metric.valueOf(row)!);
+}
+
+function mixText({ read, write }: Partial<Row>): string | false {
+  return (
+    !!read?.iops &&
+    !!write?.iops &&
+    `${compact(read.iops)} reads and ${compact(write.iops)} writes a second`
+  );
+}
+
+function topicChart(
+  setting: Setting,
+  panel: Panel,
+  { title, kind, metrics }: Topic,
+  scale: Scale,
+): Markup {
+  const [bar, other] = metrics;
+  const rows = barRowsOf(setting, panel, (row, colour) => {
+    const value = bar.valueOf(row);
+    if (value === undefined) return "none";
+    const readings = metrics.map((metric) => readingText(metric, row));
+    return {
+      segments: [{ value, colour }],
+      interval: bar.intervalOf?.(row),
+      tail: kind === "latency" ? other.valueOf(row) : undefined,
+      cells: metrics.map((metric) => cellOf(metric, row)),
+      tip: [...readings, kind === "throughput" && mixText(row)].filter(Boolean).join(", "),
+    };
+  });
+  const limits = metrics.toReversed().flatMap(({ limit }) => limit ?? []);
+  const isOnScale = ({ value }: { value: number }): boolean => value <= scale.domain[1];
+  const notes = [
+    NOTES[kind],
+    ...limits
+      .filter((limit) => !isOnScale(limit))
+      .map(({ text }) => `The ${text}, is off the scale.`),
+    panel.rows.some((row) => row.ios > 0 && metrics.some((metric) => metric.isThin?.(row))) &&
+      "~ marks too few samples.",
+  ];
+  return barChart({
+    ...headingOf(setting, title, panel.point, notes.filter(Boolean).join(" ")),
+    rows,
+    scale,
+    columns: metrics.map(({ name }) => name),
+    tailName: other.name,
+    limits: limits.filter(isOnScale),
+  });
+}
+
+/** For each topic, its chart at each point. */
+export function resultCharts(
+  setting: Setting,
+  panels: readonly Panel[],
+  topics: readonly Topic[],
+): Markup[][] {
+  return topics.map((topic) => {
+    const scale = scaleFor(
+      topics.filter(({ kind }) => kind === topic.kind),
+      rowsIn(panels),
+    );
+    return panels.map((panel) => topicChart(setting, panel, topic, scale));
+  });
+}
