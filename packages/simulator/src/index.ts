@@ -18,8 +18,21 @@ export {
 } from "./simulation.js";
 export type { Findings, VirtualCapture } from "./testbeds/testbed.js";
 export type { StageOutcome } from "./failures/drill.js";
-export { eventsOf } from "./topology/events.js";
-export { isOptimized, ScenarioMistake, type Topology } from "./topology/parts.js";
+export { fcGbpsOf } from "./topology/cabling.js";
+export { eventsOf, isDown, type PlannedEvent } from "./topology/events.js";
+export {
+  answersTo,
+  type HostPart,
+  isOptimized,
+  type LinkPart,
+  MEDIA,
+  type MediumName,
+  type Part,
+  ScenarioMistake,
+  type SwitchPart,
+  type Topology,
+} from "./topology/parts.js";
+export { topologyOf } from "./topology/topology.js";
 export { Counters } from "./world.js";
 export {
   keysOf,

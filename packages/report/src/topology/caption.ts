@@ -1,0 +1,68 @@
+/** What the picture's marks mean, and what it leaves out. */
+
+import type { ModelledComparison } from "@nvmeof/experiment";
+import { groupedBy } from "@nvmeof/wire";
+import { quantityOf } from "../comparison/units.js";
+import { labelsOf, listed, percent, pointText } from "../comparison/words.js";
+import type { Limit } from "./limits.js";
+import { mediumOf } from "./link-text.js";
+import type { Subject } from "./subject.js";
+
+export interface Note {
+  /** The mark that it explains, if any. */
+  readonly mark?: "full" | "limit" | "failed";
+  readonly text: string;
+}
+
+/** Said where no link is any result's limit. A result does not name its busiest link then. */
+function busiestLinkText({ rows }: Subject): string | undefined {
+  const working = rows.filter(({ collapse }) => collapse === undefined);
+  const share = working.reduce((most, { utilisation }) => Math.max(most, utilisation.link), 0);
+  if (!(share > 0)) return undefined;
+  const when = rows.some(({ stages }) => stages) ? " before the first event" : "";
+  return `The busiest link is in use up to ${percent(share)} of the time${when}.`;
+}
+
+function eventsText({ network: { events } }: Subject): string | undefined {
+  if (events.length === 0) return undefined;
+  const order = events.map(({ text }) => text).join(", then ");
+  return `During the run: ${order}. What is dashed is out of use for some of it.`;
+}
+
+function variationText({ network, alike, unlike, rows }: Subject): string | undefined {
+  if (unlike.length > 0) {
+    const shared = Object.entries(network.changes).filter(([key, value]) =>
+      alike.every(({ changes }) => changes[key] === value),
+    );
+    const which = shared.length > 0 ? `with ${pointText(Object.fromEntries(shared))}` : "";
+    return `The network differs between results. This is the one ${which || `of ${labelsOf(rows)}`}, and only its results are marked.`;
+  }
+  const keys = [...new Set(alike.flatMap(({ changes }) => Object.keys(changes)))].filter(
+    (key) => groupedBy(alike, ({ changes }) => [changes[key]]).length > 1,
+  );
+  if (keys.length === 0) return undefined;
+  const names = listed(keys.map((key) => quantityOf(key).name));
+  return `What varies between results: ${names}. The figures here cover them all.`;
+}
+
+function localText({ results }: ModelledComparison): string | undefined {
+  const local = results.filter(({ transport }) => mediumOf(transport) === undefined);
+  if (local.length === 0) return undefined;
+  return `With ${labelsOf(local)}, each host has drives of its own and uses no network.`;
+}
+
+export function captionOf(
+  comparison: ModelledComparison,
+  subject: Subject,
+  limits: readonly Limit[],
+): Note[] {
+  const isAnyFull = limits.some(({ isFull }) => isFull);
+  const notes: Partial<Note>[] = [
+    ...limits.map(({ isFull, text }) => ({ mark: isFull ? "full" : "limit", text }) as const),
+    { mark: "failed", text: eventsText(subject) },
+    { text: isAnyFull ? undefined : busiestLinkText(subject) },
+    { text: variationText(subject) },
+    { text: localText(comparison) },
+  ];
+  return notes.filter((note): note is Note => note.text !== undefined);
+}
