@@ -52,7 +52,11 @@ function stacked<Item>(
   return { content, height };
 }
 
-function tableLineOf({ heading, cells, isFull }: TableLine, top: number, { steps }: Placing): Block {
+function tableLineOf(
+  { heading, cells, isFull }: TableLine,
+  top: number,
+  { steps }: Placing,
+): Block {
   const fitted = (text: string, width: number): string[] =>
     wrapped(text, FONT_SIZES.detail, width, MAX_CELL_LINES);
   // The first cell shares the room before its middle with the heading.
@@ -101,7 +105,10 @@ function shapesMarkup(picture: Picture, { frames, routes, target, gap }: Placing
     textAt({ x: target.x + 12, y: target.y + 19 }, "name", targetTitle),
     toDrives,
     [...routes].map(([shape, route]) => strandsMarkup(shape, route, marks.get(shape)!)),
-    columns.map((own) => [own.map(box), bundles.filter(({ from }) => own.includes(from)).map(bundle)]),
+    columns.map((own) => [
+      own.map(box),
+      bundles.filter(({ from }) => own.includes(from)).map(bundle),
+    ]),
     box(drives),
     mirror && [box(mirror.partner), bundle(mirror.link)],
   ];
@@ -112,7 +119,10 @@ function guidesMarkup({ steps, tableTop, routes, gap }: Placing): Markup[] {
   return steps.map((x) => {
     const here = [...routes.values()].filter(({ start }) => start.x === x - gap / 2);
     const lowest = Math.max(...here.map(({ start, end }) => (start.y + end.y) / 2));
-    return tag("path", { class: "guide", d: `M${x} ${tableTop}V${Math.min(lowest + 12, tableTop)}` });
+    return tag("path", {
+      class: "guide",
+      d: `M${x} ${tableTop}V${Math.min(lowest + 12, tableTop)}`,
+    });
   });
 }
 

@@ -8,7 +8,8 @@ import { type Picture, pictureOf } from "./picture.js";
 
 export { TOPOLOGY_STYLE } from "./style.js";
 
-const HINT = "Click a fabric, a switch, a link or a controller to fail it. In a stack, one of them fails.";
+const HINT =
+  "Click a fabric, a switch, a link or a controller to fail it. In a stack, one of them fails.";
 
 function figureOf(picture: Picture, isInteractive: boolean): Markup {
   const { svg, width, height } = drawingOf(picture, isInteractive);

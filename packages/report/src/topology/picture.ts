@@ -27,7 +27,13 @@ export function pictureOf(comparison: ModelledComparison, isInteractive: boolean
   const shapes = shapesOf(subject);
   const { fabrics, columns, bundles, drives, mirror } = shapes;
   // Where several shapes failed by one name, the first in this order is the button for it.
-  const all = [...fabrics, ...columns.flat(), drives, ...bundles, ...(mirror ? [mirror.link, mirror.partner] : [])];
+  const all = [
+    ...fabrics,
+    ...columns.flat(),
+    drives,
+    ...bundles,
+    ...(mirror ? [mirror.link, mirror.partner] : []),
+  ];
   const limits = limitsOf(subject, all, comparison.results);
   const fullPlaces = limits.flatMap(({ isFull, places }) => (isFull ? places : []));
   const offered = new Set<string | undefined>();

@@ -91,7 +91,9 @@ function routesOf(bundles: readonly Bundle[], frames: Placing["frames"]): [Bundl
       const { y } = pointOn(curve, share);
       return Math.min(CLEAR, ...others.map((each) => Math.abs(pointOn(each, share).y - y)));
     };
-    const best = [0.5, 0.35, 0.65, 0.25, 0.75].reduce((a, b) => (roomAt(b) > roomAt(a) + 1 ? b : a));
+    const best = [0.5, 0.35, 0.65, 0.25, 0.75].reduce((a, b) =>
+      roomAt(b) > roomAt(a) + 1 ? b : a,
+    );
     return [bundles[index]!, { ...curve, handle: pointOn(curve, best) }];
   });
 }
@@ -123,12 +125,17 @@ export function placingOf({ columns, bundles, fabrics, drives, mirror }: Shapes)
   const lefts = widths.map((_, at) =>
     widths.slice(0, at).reduce((sum, width) => sum + width + gap, MARGIN),
   );
-  columns.forEach((own, at) => own.forEach((box) => put(box, lefts[at]!, axis + offsetOf(box, own))));
+  columns.forEach((own, at) =>
+    own.forEach((box) => put(box, lefts[at]!, axis + offsetOf(box, own))),
+  );
   const framesOf = (boxes: readonly Box[]): Frame[] => boxes.map((box) => frames.get(box)!);
   put(drives, lefts.at(-1)! + WIDTHS.controller + DRIVE_GAP, axis);
   const target = around(framesOf([...columns.at(-1)!, drives]));
   for (const fabric of fabrics)
-    frames.set(fabric, around(framesOf(columns.flat().filter((box) => box.fabric === fabric.title))));
+    frames.set(
+      fabric,
+      around(framesOf(columns.flat().filter((box) => box.fabric === fabric.title))),
+    );
   const tableTop = Math.max(...[target, ...frames.values()].map(bottomOf)) + MARGIN;
 
   const routes = new Map<Shape, Route>(
@@ -141,7 +148,9 @@ export function placingOf({ columns, bundles, fabrics, drives, mirror }: Shapes)
   );
   if (mirror) {
     const top = bottomOf(target) + MIRROR_GAP;
-    const { x } = middleOf(put(mirror.partner, rightOf(target) - WIDTHS.mirror, top + BOX_HEIGHT / 2));
+    const { x } = middleOf(
+      put(mirror.partner, rightOf(target) - WIDTHS.mirror, top + BOX_HEIGHT / 2),
+    );
     const handle = { x, y: top - MIRROR_GAP / 2 };
     routes.set(mirror.link, { start: { x, y: bottomOf(target) }, end: { x, y: top }, handle });
   }

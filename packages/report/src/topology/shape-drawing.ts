@@ -13,7 +13,8 @@ const MAX_LAYERS = 3;
 const LAYER_OFFSET = 4;
 
 /** Outlines, 24 wide and 20 high around their middle. */
-const DRIVE_ICON = "M-9-6a9 3.5 0 0 0 18 0a9 3.5 0 0 0-18 0v12a9 3.5 0 0 0 18 0v-12M-9 0a9 3.5 0 0 0 18 0";
+const DRIVE_ICON =
+  "M-9-6a9 3.5 0 0 0 18 0a9 3.5 0 0 0-18 0v12a9 3.5 0 0 0 18 0v-12M-9 0a9 3.5 0 0 0 18 0";
 const ICONS: Partial<Record<Shape["kind"], string>> = {
   hosts: "M-11-9h22v8h-22zM-11 1h22v8h-22zM-7-5h1M-7 5h1M1-5h6M1 5h6",
   switch: "M-11-4h22l-5-5M11 4h-22l5 5",
@@ -53,14 +54,17 @@ function badgesOf({ limits, failure }: Marks): Badge[] {
   const limit = limits.some(({ isFull }) => isFull) ? "full" : limits.length > 0 && "limit";
   return [
     ...(limit ? [{ style: limit, text: limit }] : []),
-    ...(failure ? [{ style: failure.lasts ? "failed" : "restored", text: `× ${failure.text}` }] : []),
+    ...(failure
+      ? [{ style: failure.lasts ? "failed" : "restored", text: `× ${failure.text}` }]
+      : []),
   ];
 }
 
 /** With its facts for hover, and as a button if it can be failed. */
 function groupOf(shape: Shape, marks: Marks, ...content: Content[]): Markup {
   const { limits, failure, isCutOff, offer } = marks;
-  const action = offer && `${offer.hasFailed ? "Click to restore" : "Click to fail"} ${offer.name}.`;
+  const action =
+    offer && `${offer.hasFailed ? "Click to restore" : "Click to fail"} ${offer.name}.`;
   const sentences = [`${shape.facts}.`, ...limits.map(({ text }) => text), action];
   return tag(
     "g",
@@ -156,7 +160,9 @@ export function bundleMarkup(bundle: Shape, route: Route, marks: Marks, room: nu
   const badges = badgesOf(marks);
   const top = y - ((badges.length || 1) - 1) * (BADGE_HEIGHT / 2 + 1);
   const isUpright = route.start.x === route.end.x;
-  const lines = isUpright ? bundle.detail.split(", ") : wrapped(bundle.detail, FONT_SIZES.detail, room, 2);
+  const lines = isUpright
+    ? bundle.detail.split(", ")
+    : wrapped(bundle.detail, FONT_SIZES.detail, room, 2);
   const left = x - Math.max(24, ...badges.map(badgeWidthOf)) / 2 - 6;
   const placeOf = (line: number): Point =>
     isUpright
@@ -169,7 +175,9 @@ export function bundleMarkup(bundle: Shape, route: Route, marks: Marks, room: nu
     tag("circle", { class: "spot", cx: x, cy: y, r: 14 }),
     marks.offer && badges.length === 0 && tag("circle", { class: "handle", cx: x, cy: y, r: 6 }),
     bundle.detail &&
-      lines.map((line, at) => textAt(placeOf(at), `length ${isUpright ? "ending" : "centred"}`, line)),
+      lines.map((line, at) =>
+        textAt(placeOf(at), `length ${isUpright ? "ending" : "centred"}`, line),
+      ),
     badges.map((badge, at) => badgeAt({ x, y: top + at * (BADGE_HEIGHT + 2) }, badge)),
   );
 }

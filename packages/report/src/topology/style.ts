@@ -3,8 +3,8 @@
 const TEXT = "var(--text, #1b2430)";
 const MUTED = "var(--muted, #566170)";
 const LINE = "var(--line, #dde2e8)";
-const SURFACE = "var(--surface, #fff)";
-const CARD = "var(--card, #f5f7f9)";
+const PAPER = "var(--card, #fff)";
+const WASH = "var(--surface, #f4f6f9)";
 const ACCENT = "var(--accent, #1f63c6)";
 const WARNING = "var(--warning, #b45309)";
 const DANGER = "var(--danger, #c0262d)";
@@ -26,21 +26,21 @@ path { fill: none; }
 .heading { font-size: 16px; font-weight: 600; }
 .name { font-size: ${FONT_SIZES.name}px; font-weight: 600; }
 .detail { fill: ${MUTED}; }
-.length { font-weight: 600; paint-order: stroke; stroke: ${SURFACE}; stroke-width: 3px; stroke-linejoin: round; }
-.backdrop { fill: ${SURFACE}; }
+.length { font-weight: 600; paint-order: stroke; stroke: ${PAPER}; stroke-width: 3px; stroke-linejoin: round; }
+.backdrop { fill: ${PAPER}; }
 .region { fill: ${MUTED}; fill-opacity: 0.07; stroke: ${LINE}; }
-.face, .layer { fill: ${SURFACE}; stroke: ${MUTED}; stroke-opacity: 0.7; }
-.layer { fill: ${CARD}; stroke-opacity: 0.45; }
+.face, .layer { fill: ${PAPER}; stroke: ${MUTED}; stroke-opacity: 0.7; }
+.layer { fill: ${WASH}; stroke-opacity: 0.45; }
 .icon { stroke: ${ACCENT}; stroke-width: 1.6; stroke-linecap: round; stroke-linejoin: round; }
 .strands { stroke: ${MUTED}; stroke-width: 1.3; }
 .strands.single { stroke-width: 2; }
 .rule { stroke: ${LINE}; }
 .guide { stroke: ${MUTED}; stroke-opacity: 0.6; stroke-dasharray: 1 4; stroke-linecap: round; }
-.badge text { font-size: ${FONT_SIZES.badge}px; font-weight: 600; fill: ${SURFACE}; }
+.badge text { font-size: ${FONT_SIZES.badge}px; font-weight: 600; fill: ${PAPER}; }
 .full .pill { fill: ${WARNING}; }
 .failed .pill { fill: ${DANGER}; }
-.limit .pill { fill: ${SURFACE}; stroke: ${WARNING}; }
-.restored .pill { fill: ${SURFACE}; stroke: ${DANGER}; }
+.limit .pill { fill: ${PAPER}; stroke: ${WARNING}; }
+.restored .pill { fill: ${PAPER}; stroke: ${DANGER}; }
 .limit text, .line.is-full text { fill: ${WARNING}; font-weight: 600; }
 .restored text { fill: ${DANGER}; }
 .is-limit .face, .is-full .face { stroke: ${WARNING}; stroke-opacity: 1; }
@@ -53,7 +53,7 @@ path { fill: none; }
 .reach { stroke: ${ACCENT}; stroke-opacity: 0; stroke-width: 22; }
 .spot { fill: ${ACCENT}; fill-opacity: 0; }
 .ring { fill: none; }
-.handle { fill: ${SURFACE}; stroke: ${ACCENT}; stroke-width: 1.6; }
+.handle { fill: ${PAPER}; stroke: ${ACCENT}; stroke-width: 1.6; }
 `);
 
 export const TOPOLOGY_STYLE = `
@@ -74,8 +74,8 @@ figure.topology { max-width: none; min-width: 0; margin: 0; }
 .topology figcaption b { padding: 0 7px; border: 1px solid; border-radius: 9px; font-size: 12px; font-weight: 600;
   white-space: nowrap; print-color-adjust: exact; }
 .topology b.limit { color: ${WARNING}; }
-.topology b.full { border-color: ${WARNING}; background: ${WARNING}; color: ${SURFACE}; }
-.topology b.failed { border-color: ${DANGER}; background: ${DANGER}; color: ${SURFACE}; }
+.topology b.full { border-color: ${WARNING}; background: ${WARNING}; color: ${PAPER}; }
+.topology b.failed { border-color: ${DANGER}; background: ${DANGER}; color: ${PAPER}; }
 .topology { container-type: inline-size; }
 .topology .sideways { display: none; }
 @container (max-width: 520px) { .topology .sideways { display: block; } }

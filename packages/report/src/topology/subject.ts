@@ -21,7 +21,8 @@ function shapeOf({ topology, events }: Network): unknown {
   return [parts.map(({ name }) => name), mirror, events.map(({ text }) => text)];
 }
 
-const sizeOf = ({ topology: { links, mirror } }: Network): number => links.length + (mirror ? 1 : 0);
+const sizeOf = ({ topology: { links, mirror } }: Network): number =>
+  links.length + (mirror ? 1 : 0);
 
 /** The largest network, as that has most of the others' parts. */
 export function subjectOf(comparison: ModelledComparison): Subject {
@@ -36,9 +37,7 @@ export function subjectOf(comparison: ModelledComparison): Subject {
 }
 
 /** "8", "8 or 16", or "8 to 64": all the values that one figure of the picture stands for. */
-export function spanText(
-  values: readonly { amount: number; text: string }[],
-): string {
+export function spanText(values: readonly { amount: number; text: string }[]): string {
   const sorted = values.toSorted((a, b) => a.amount - b.amount);
   const texts = [...new Set(sorted.map(({ text }) => text))];
   if (texts.length < 2) return texts.join();
