@@ -21,6 +21,7 @@ const MAX_LABEL_WIDTH = 112;
 const COLUMN_WIDTH = 64;
 const [TOP, BOTTOM] = [22, 22];
 const BAR_HEIGHT = 14;
+const MAX_STEP = 64;
 const PINNED_HEIGHT = 5;
 /** How far below a row's own figures the pinned ones are. */
 const PINNED_DROP = 13;
@@ -64,6 +65,8 @@ export interface BarChart extends Heading {
   readonly columns: readonly string[];
   readonly limits?: readonly Limit[];
   readonly tailName?: string;
+  /** The height for its rows to spread over, beside a chart that is taller. */
+  readonly room?: number;
   /** What the segments are, if a bar has several. */
   readonly parts?: readonly { readonly name: string; readonly colour: string }[];
 }
@@ -140,10 +143,12 @@ function columnMarks(columns: readonly string[], bars: readonly Placed[]): Plot.
 }
 
 export function barChart(chart: BarChart): Markup {
-  const { scale, columns, limits = [], tailName = "", parts = [] } = chart;
+  const { scale, columns, limits = [], tailName = "", parts = [], room = 0 } = chart;
   const labels = chart.rows.map(({ label }) => wrapped(label, MAX_LABEL_WIDTH, 2));
   const hasPinned = chart.rows.some(({ pinned }) => pinned);
-  const step = hasPinned ? 36 : labels.some(({ length }) => length > 1) ? 30 : 25;
+  const least = hasPinned ? 36 : labels.some(({ length }) => length > 1) ? 30 : 25;
+  const step = Math.max(least, Math.min(Math.floor(room / labels.length), MAX_STEP));
+  const thickness = hasPinned ? BAR_HEIGHT : BAR_HEIGHT + Math.floor((step - least) / 3);
   const rows = chart.rows.map((row, index) => {
     const top = TOP + index * step;
     const y = top + step / 2 - (hasPinned ? PINNED_DROP / 2 - 2 : 0);
@@ -151,7 +156,7 @@ export function barChart(chart: BarChart): Markup {
   });
   type Row = (typeof rows)[number];
   const bars = rows.flatMap(({ bar, pinned, y }): Placed[] => [
-    ...(typeof bar === "string" ? [] : [{ ...bar, y, thickness: BAR_HEIGHT }]),
+    ...(typeof bar === "string" ? [] : [{ ...bar, y, thickness }]),
     ...(pinned ? [{ ...pinned, y: y + PINNED_DROP, thickness: PINNED_HEIGHT }] : []),
   ]);
   const tipOf = ({ label, bar, pinned }: Row): string =>

@@ -6,11 +6,20 @@ import { isModelled } from "../comparison/contests.js";
 import { timeText } from "../comparison/units.js";
 import { compact, type Figure, FIGURE_NAMES } from "../comparison/words.js";
 import { barChart, lengthOf } from "./bar-chart.js";
-import { type Line, lineChart, type Point } from "./line-chart.js";
+import { LINES_HEIGHT, type Point } from "./line-chart.js";
+import { loadCharts } from "./load-charts.js";
 import type { Markup } from "./markup.js";
 import { limitOf, type Row } from "./metrics.js";
-import { barRowsOf, barsIn, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
-import { fittingScale, linearScale } from "./scale.js";
+import {
+  barRowsOf,
+  barsIn,
+  headingOf,
+  linesOf,
+  type Panel,
+  rowsIn,
+  type Setting,
+} from "./panel.js";
+import { linearScale } from "./scale.js";
 import { standingOf } from "./standing.js";
 
 type Load = NonNullable<ModelledRow["loads"]>[number];
@@ -41,12 +50,13 @@ function headroomCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
       ...headingOf(setting, "Most IOPS within the budget", point, "Higher is better."),
       rows: rows[index]!,
       scale,
-      columns: ["IOPS", "as given"],
+      columns: ["IOPS", "job as set"],
+      room: panels.length === 1 ? LINES_HEIGHT : 0,
     }),
   );
 }
 
-function curveOf(row: Row, figure: Figure, isPinned: boolean): Point[] {
+function loadsOf(row: Row, figure: Figure): Point[] {
   // By the I/Os in flight, since a full system gives no more IOPS for more load, and may give fewer.
   const inFlight = ({ iops, latencyUs }: Load): number => iops * latencyUs.mean;
   const loads = (row.loads ?? []).filter(({ iops }) => iops > 0);
@@ -56,49 +66,29 @@ function curveOf(row: Row, figure: Figure, isPinned: boolean): Point[] {
       const us = Math.max(load.latencyUs[figure], load.commitLatencyUs?.[figure] ?? 0);
       const outcome = load.unjudged
         ? "cannot be judged"
-        : load.met
-          ? "meets the budget"
-          : "misses the budget";
+        : `${load.met ? "meets" : "misses"} the budget`;
       return {
         x: load.iops,
         y: us,
-        standing: isPinned ? "pinned" : load.unjudged ? "unsettled" : standingOf(row),
-        tip: `${row.label}${isPinned ? " (pinned)" : ""} at ${loadText(load)}: ${compact(load.iops)} IOPS, ${FIGURE_NAMES[figure]} ${timeText(us)}; ${outcome}.`,
+        standing: load.unjudged ? "unsettled" : standingOf(row),
+        tip: `at ${loadText(load)}: ${compact(load.iops)} IOPS, ${FIGURE_NAMES[figure]} ${timeText(us)}; ${outcome}.`,
       };
     });
 }
 
-function loadCharts(setting: Setting, panels: readonly Panel[], figure: Figure): Markup[] {
-  const lines = panels.map(({ rows, pinned }) =>
-    [pinned, rows].flatMap((among) =>
-      setting.candidates.flatMap((candidate): Line[] =>
-        among
-          .filter(({ label }) => label === candidate.label)
-          .map((row) => ({ candidate, points: curveOf(row, figure, among === pinned) })),
-      ),
-    ),
-  );
-  const points = lines.flat().flatMap((line) => line.points);
-  const limit = limitOf(setting.budget, figure)!;
-  const x = linearScale(
-    points.map((point) => point.x),
-    compact,
-    5,
-  );
-  const y = fittingScale([...points.map((point) => point.y), limit.value], timeText);
+function searchCharts(setting: Setting, panels: readonly Panel[], figure: Figure): Markup[] {
   const hasCommits = rowsIn(panels).some(({ commitLatencyUs }) => commitLatencyUs);
   const title = `${FIGURE_NAMES[figure]} ${hasCommits ? "commit " : ""}latency as the load rises`;
-  return panels.flatMap(({ point }, index) => {
-    // A curve of one point says nothing that the bars do not.
-    if (!lines[index]!.some((line) => line.points.length > 1)) return [];
-    const heading = headingOf(setting, title, point, "Each point is a load that was tried.");
-    return lineChart({ ...heading, lines: lines[index]!, x, xName: "IOPS", y, limit });
-  });
+  const curves = panels.map((panel) => ({
+    ...headingOf(setting, title, panel.point, "Each point is a load that was tried."),
+    lines: linesOf(setting, [panel], (row) => loadsOf(row, figure)),
+  }));
+  return loadCharts(curves, limitOf(setting.budget, figure));
 }
 
 export function budgetCharts(setting: Setting, panels: readonly Panel[]): Markup[][] {
   return [
     headroomCharts(setting, panels),
-    ...figuresIn(setting.budget).map((figure) => loadCharts(setting, panels, figure)),
+    ...figuresIn(setting.budget).map((figure) => searchCharts(setting, panels, figure)),
   ];
 }

@@ -7,7 +7,7 @@ const COLOURS = ["#2b7fd4", "#e0701f", "#12a07a", "#cf6ba3", "#8a6fdf", "#bf9608
 /** One fewer than the colours, so that 42 candidates can each have a pair of their own. */
 const SYMBOLS = ["circle", "square", "triangle", "diamond", "star", "cross"] as const;
 /** The local drive is what the others are held against, and not one of the choices. */
-const LOCAL = { label: "pcie", colour: "#7d8794", symbol: "wye" } as const;
+const LOCAL = { label: "pcie", colour: "#7d8794", symbol: "hexagon" } as const;
 
 export interface Candidate {
   readonly label: string;

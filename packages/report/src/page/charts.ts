@@ -68,7 +68,7 @@ function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
         `These charts show ${number(shown.length)} of the sweep's ${number(panels.length)} points. The tables have them all.`,
       ),
     titled(`Within the budget${atEnds}`, budgetCharts(setting, ends)),
-    titled(`Time and CPU${atEnds}`, costCharts(setting, ends)),
+    titled("Time and CPU", costCharts(setting, ends)),
   ];
 }
 

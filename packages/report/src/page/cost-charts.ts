@@ -6,7 +6,10 @@ import { barChart, lengthOf } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
 import { isBulk, type Row } from "./metrics.js";
 import { barRowsOf, barsIn, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
-import { linearScale, type Spelling } from "./scale.js";
+import { greatestOf, linearScale, type Spelling } from "./scale.js";
+
+/** This share of the longest bar is a few pixels. */
+const SLIGHT = 0.06;
 
 const PARTS = {
   host: { name: "host", colour: "#4a68b0" },
@@ -52,6 +55,15 @@ function cpuCost(rows: readonly Row[]): Cost {
   };
 }
 
+/** A chart is not, if its bars are too short to read on the shared scale, or repeat the first one's. */
+function isWorthDrawing(lengths: readonly (readonly number[])[], index: number): boolean {
+  const longest = greatestOf(lengths.flat());
+  const [first, own] = [lengths[0]!, lengths[index]!];
+  const isAlike = (length: number, bar: number): boolean =>
+    Math.abs(length - (first[bar] ?? 0)) < SLIGHT * longest;
+  return greatestOf(own) >= SLIGHT * longest && (index === 0 || !own.every(isAlike));
+}
+
 function stackCharts(setting: Setting, panels: readonly Panel[], cost: Cost): Markup[] {
   const { title, note, column, spelling } = cost;
   const shown = (Object.keys(PARTS) as Part[]).filter((part) =>
@@ -69,17 +81,18 @@ function stackCharts(setting: Setting, panels: readonly Panel[], cost: Cost): Ma
       return { segments, cells: [total], tip: `${parts.join(", ")}; ${column} ${total}` };
     }),
   );
-  const scale = linearScale(barsIn(rows.flat()).map(lengthOf), spelling, 4);
-  const parts = shown.map((part) => PARTS[part]);
-  return panels.map(({ point }, index) =>
-    barChart({
-      ...headingOf(setting, title, point, note),
-      rows: rows[index]!,
-      scale,
-      columns: [column],
-      parts,
-    }),
+  const scale = linearScale(
+    barsIn(rows.flat()).map(lengthOf),
+    (value) => spelling(value).replace(/\.00$/, ""),
+    4,
   );
+  const parts = shown.map((part) => PARTS[part]);
+  const lengths = rows.map((own) => barsIn(own).map(lengthOf));
+  return panels.flatMap(({ point }, index) => {
+    if (!isWorthDrawing(lengths, index)) return [];
+    const heading = headingOf(setting, title, point, note);
+    return barChart({ ...heading, rows: rows[index]!, scale, columns: [column], parts });
+  });
 }
 
 export const costCharts = (setting: Setting, panels: readonly Panel[]): Markup[][] =>

@@ -6,7 +6,7 @@ import { barChart, lengthOf } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
 import { barRowsOf, barsIn, headingOf, type Panel, type Setting } from "./panel.js";
 import { greatestOf, linearScale } from "./scale.js";
-import { hasTimeline, timelineCharts } from "./timeline-chart.js";
+import { hasTimeline, STRIP_HEIGHT, timelineCharts } from "./timeline-chart.js";
 
 function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
   const rows = panels.map((panel) =>
@@ -40,6 +40,7 @@ function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
       rows: rows[index]!,
       scale,
       columns: ["wait", "IOPS left"],
+      room: STRIP_HEIGHT * setting.candidates.length,
     }),
   );
 }

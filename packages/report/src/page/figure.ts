@@ -17,6 +17,8 @@ const KEY_GAP = 6;
 
 export interface Heading {
   readonly title: string;
+  /** The point of a sweep that it shows, if any. */
+  readonly place: string;
   /** What the figures are, and whether they are modelled or measured. */
   readonly subtitle: string;
   /** The stem of the name of a file to save it in. */
@@ -97,7 +99,7 @@ function linesOf(lines: readonly string[], style: Record<string, string | number
 }
 
 export function figureOf(
-  { title, subtitle, name }: Heading,
+  { title, place, subtitle, name }: Heading,
   plot: Drawing,
   legend: readonly (readonly Key[])[],
 ): Markup {
@@ -107,6 +109,7 @@ export function figureOf(
       "font-size": TITLE_SIZE,
       "font-weight": 600,
     }),
+    linesOf(place ? wrapped(place, WIDTH / 1.1, 3) : [], { "font-weight": 600 }),
     linesOf(wrapped(subtitle, WIDTH, 3, SMALL_SIZE), {
       "font-size": SMALL_SIZE,
       "fill-opacity": String(MUTED.fillOpacity),
@@ -128,7 +131,7 @@ export function figureOf(
       viewBox: `0 0 ${size.width} ${size.height}`,
       ...size,
       role: "img",
-      "aria-label": `${title}. ${subtitle}`,
+      "aria-label": [title, place, subtitle].filter(Boolean).join(". "),
       color: INK,
       fill: "currentColor",
       "font-family": FONTS,

@@ -40,13 +40,16 @@ export interface LineChart extends Heading {
 
 type Marked = Point & Candidate;
 
+/** Of the area that the lines are drawn in. */
+export const LINES_HEIGHT = 176;
+const DOT_RADIUS = 4;
 const LIMIT = { stroke: LIMIT_COLOUR, strokeWidth: 1.5 };
 
 /** A point is too small for a pale fill or a dashed edge to show, so a doubtful one is hollow. */
 function dotStyle(standing: Standing, colour: Plot.ChannelValueSpec): Plot.DotOptions {
   const { fillOpacity, opacity } = styleOf(standing);
   return {
-    r: 4,
+    r: DOT_RADIUS,
     stroke: colour,
     strokeWidth: 1.4,
     fill: fillOpacity === 1 ? colour : PAPER,
@@ -79,10 +82,15 @@ export function lineChart(chart: LineChart): Markup {
   const points = lines.flatMap((line) =>
     line.points.map((point): Marked => ({ ...point, ...line.candidate })),
   );
-  const current = points.filter(({ standing }) => standing !== "pinned");
+  const ranged = points.filter(({ interval, standing }) => interval && standing !== "pinned");
+  const pixels = Plot.scale({ y: { type: y.type, domain: y.domain, range: [0, LINES_HEIGHT] } });
+  const wide = ranged.filter(({ interval }) => {
+    const [low, high] = interval!.map((end) => pixels.apply(Math.max(end, y.domain[0])) as number);
+    return high! - low! > 2 * DOT_RADIUS;
+  });
   const at = { x: "x", y: "y" };
   const plot = drawn({
-    height: 226,
+    height: LINES_HEIGHT + 54,
     ...{ marginTop: 14, marginBottom: 40, marginRight: 20 },
     marginLeft: Math.ceil(greatestOf(y.ticks.map((value) => widthOf(tickText(y, value), 11)))) + 8,
     x: { type: x.type, domain: x.domain },
@@ -104,15 +112,12 @@ export function lineChart(chart: LineChart): Markup {
           opacity: styleOf(points[0]!.standing).opacity,
         }),
       ),
-      Plot.ruleX(
-        current.filter(({ interval }) => interval),
-        {
-          x: "x",
-          y1: ({ interval }: Marked) => Math.max(interval![0], y.domain[0]),
-          y2: ({ interval }: Marked) => Math.min(interval![1], y.domain[1]),
-          marker: "tick",
-        },
-      ),
+      Plot.ruleX(wide, {
+        x: "x",
+        y1: ({ interval }: Marked) => Math.max(interval![0], y.domain[0]),
+        y2: ({ interval }: Marked) => Math.min(interval![1], y.domain[1]),
+        marker: "tick",
+      }),
       byStanding(points, (some) =>
         Plot.dot(some, { ...at, symbol: "symbol", ...dotStyle(some[0]!.standing, "colour") }),
       ),
@@ -125,11 +130,15 @@ export function lineChart(chart: LineChart): Markup {
     ],
   });
   const candidates = [...new Set(lines.map(({ candidate }) => candidate))];
-  const marks = [
-    current.some(({ interval }) => interval) && INTERVAL_KEY,
-    limit && lineKey(limit.text, LIMIT),
-  ];
-  const subtitle = chart.subtitle + (y.type === "log" ? " Logarithmic scale." : "");
+  const marks = [wide.length > 0 && INTERVAL_KEY, limit && lineKey(limit.text, LIMIT)];
+  const subtitle = [
+    chart.subtitle,
+    y.type === "log" && "Logarithmic scale.",
+    ranged.length > wide.length &&
+      `${wide.length > 0 ? "Other" : "The 95%"} intervals are smaller than their points.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
   return figureOf({ ...chart, subtitle }, plot, [
     candidates.map(({ label, colour, symbol }) => dotKey(label, { symbol, fill: colour })),
     [...standingKeys(points, standingKey), ...marks.filter((key) => !!key)],

@@ -3,9 +3,10 @@
 import type { ComparisonRow } from "@nvmeof/experiment";
 import type { Budget } from "../comparison/budget-verdict.js";
 import { quantityOf } from "../comparison/units.js";
-import { type Bar, type BarRow } from "./bar-chart.js";
+import type { Bar, BarRow } from "./bar-chart.js";
 import type { Candidate } from "./candidates.js";
 import type { Heading } from "./figure.js";
+import type { Line } from "./line-chart.js";
 import type { Row } from "./metrics.js";
 import { standingOf, standingText } from "./standing.js";
 
@@ -44,16 +45,20 @@ export const placeText = (point: Point): string =>
 
 export function headingOf(
   { job, mode }: Setting,
-  topic: string,
+  title: string,
   point: Point,
   note: string,
 ): Heading {
-  const title = [topic, placeText(point)].filter(Boolean).join(": ");
-  const words = `${job ?? ""} ${title}`.toLowerCase().match(/[a-z0-9]+/g)!;
+  const place = placeText(point);
+  const words = `${job ?? ""} ${title} ${place}`.toLowerCase().match(/[a-z0-9]+/g)!;
   return {
     title,
+    place: place && `At ${place}`,
     subtitle: `${mode === "modelled" ? "Modelled" : "Measured"}${job === undefined ? "" : `, job ${job}`}. ${note}`,
-    name: words.join("-").slice(-80),
+    name: words
+      .map((word) => word.slice(0, 20))
+      .join("-")
+      .slice(0, 120),
   };
 }
 
@@ -81,6 +86,28 @@ export function barRowsOf(
       pinned: typeof earlier === "object" ? { ...earlier, standing: "pinned" } : undefined,
     };
   });
+}
+
+/** A line for each candidate through the panels, behind which goes its pinned one. */
+export function linesOf(
+  { candidates }: Setting,
+  panels: readonly Panel[],
+  pointsOf: (row: Row, candidateIndex: number) => Line["points"],
+): Line[] {
+  return (["pinned", "rows"] as const).flatMap((side) =>
+    candidates.map((candidate, index) => {
+      const { label } = candidate;
+      const rows = panels.flatMap((panel) => panel[side].filter((row) => row.label === label));
+      const points = rows
+        .flatMap((row) => pointsOf(row, index))
+        .map((point) =>
+          side === "pinned"
+            ? { ...point, standing: "pinned" as const, tip: `${label} (pinned) ${point.tip}` }
+            : { ...point, tip: `${label} ${point.tip}` },
+        );
+      return { candidate, points };
+    }),
+  );
 }
 
 export const barsIn = (rows: readonly BarRow[]): Bar[] =>

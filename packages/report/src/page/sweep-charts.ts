@@ -2,11 +2,13 @@
 
 import { groupedBy } from "@nvmeof/wire";
 import { quantityOf } from "../comparison/units.js";
+import { compact } from "../comparison/words.js";
 import { shortened, widthOf } from "./fit-text.js";
-import { type Line, lineChart, type Point } from "./line-chart.js";
+import { lineChart, type Point } from "./line-chart.js";
+import { loadCharts } from "./load-charts.js";
 import type { Markup } from "./markup.js";
-import { type Metric, readingText, type Topic } from "./metrics.js";
-import { headingOf, type Panel, placeText, rowsIn, type Setting } from "./panel.js";
+import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
+import { headingOf, linesOf, type Panel, placeText, rowsIn, type Setting } from "./panel.js";
 import { WIDTH } from "./plot.js";
 import { NOTES } from "./result-charts.js";
 import { fittingScale, greatestOf, type Scale } from "./scale.js";
@@ -18,6 +20,8 @@ const MIN_VALUES = 3;
 const SPREAD = 0.22;
 /** About what is left for the lines, in pixels. */
 const ROOM = WIDTH - 80;
+/** The keys that change how much is asked of the storage, and nothing else. */
+const LOAD_KEYS = /^(iodepth|numjobs|rate|rate_iops|host\.count)$/;
 
 const valuesOf = (panels: readonly Panel[], key: string): string[] => [
   ...new Set(panels.map(({ point }) => String(point[key]))),
@@ -51,30 +55,11 @@ function placesFor(texts: readonly string[]): Scale {
   };
 }
 
-function linesOf(
-  { candidates }: Setting,
-  run: readonly Panel[],
-  metric: Metric,
-  placeOf: (panel: Panel) => number,
-): Line[] {
-  return (["pinned", "rows"] as const).flatMap((side) =>
-    candidates.map((candidate, index) => {
-      // Candidates often have the same figure, and would hide each other.
-      const shift = SPREAD * ((index + 0.5) / candidates.length - 0.5);
-      const points = run.flatMap((panel): Point[] => {
-        const row = panel[side].find(({ label }) => label === candidate.label);
-        const y = row && metric.valueOf(row);
-        if (!row || y === undefined) return [];
-        const isPinned = side === "pinned";
-        const tip = `${row.label}${isPinned ? " (pinned)" : ""} at ${placeText(panel.point)}: ${readingText(metric, row)}. ${standingText(row)}`;
-        const standing = isPinned ? "pinned" : standingOf(row);
-        return [
-          { x: placeOf(panel) + shift, y, interval: metric.intervalOf?.(row), standing, tip },
-        ];
-      });
-      return { candidate, points: points.sort((a, b) => a.x - b.x) };
-    }),
-  );
+function pointsOf(row: Row, metric: Metric, x: number, more = ""): Point[] {
+  const y = metric.valueOf(row);
+  if (y === undefined) return [];
+  const tip = `at ${placeText(row.point)}: ${readingText(metric, row)}${more}. ${standingText(row)}`;
+  return [{ x, y, interval: metric.intervalOf?.(row), standing: standingOf(row), tip }];
 }
 
 /** A latency has a chart of its mean and one of its tail. Each of a mix's directions has the first. */
@@ -89,21 +74,30 @@ function metricsOf({
   return [[`Mean ${name}`, first], ...(hasTail ? [[`${tail.name} ${name}`, tail] as const] : [])];
 }
 
+const heldIn = ([first]: readonly Panel[], key: string): Panel["point"] =>
+  Object.fromEntries(Object.entries(first!.point).filter(([name]) => name !== key));
+
 /** For each figure, its chart in each run. */
 export function sweepCharts(
   setting: Setting,
-  runs: readonly (readonly Panel[])[],
+  given: readonly (readonly Panel[])[],
   key: string,
   topics: readonly Topic[],
 ): Markup[][] {
   const quantity = quantityOf(key);
-  const values = valuesOf(runs.flat(), key);
+  const values = valuesOf(given.flat(), key);
   if (values.every((value) => Number.isFinite(Number(value))))
     values.sort((a, b) => Number(a) - Number(b));
   const x = placesFor(values.map((value) => quantity.text(value)));
-  const placeOf = ({ point }: Panel): number => values.indexOf(String(point[key])) + 1;
+  const placeOf = ({ point }: Pick<Panel, "point">): number =>
+    values.indexOf(String(point[key])) + 1;
+  const runs = given.map((run) => run.toSorted((a, b) => placeOf(a) - placeOf(b)));
+  // Candidates often have the same figure, and would hide each other.
+  const shiftOf = (index: number): number =>
+    SPREAD * ((index + 0.5) / setting.candidates.length - 0.5);
   const rows = rowsIn(runs.flat());
-  return topics.flatMap((topic) => {
+
+  const alongKey = topics.flatMap((topic) => {
     const alike = topics.filter(({ kind }) => kind === topic.kind).flatMap(metricsOf);
     const figures = alike.flatMap(([, metric]) => [
       ...rows.flatMap((row) => [metric.valueOf(row), metric.intervalOf?.(row)?.[1]]),
@@ -114,19 +108,34 @@ export function sweepCharts(
       topic.metrics[0].spelling,
     );
     return metricsOf(topic).map(([title, metric]) =>
-      runs.map((run) => {
-        const held = Object.fromEntries(
-          Object.entries(run[0]!.point).filter(([name]) => name !== key),
-        );
-        return lineChart({
-          ...headingOf(setting, `${title} by ${quantity.name}`, held, NOTES[topic.kind]),
-          lines: linesOf(setting, run, metric, placeOf),
+      runs.map((run) =>
+        lineChart({
+          ...headingOf(
+            setting,
+            `${title} by ${quantity.name}`,
+            heldIn(run, key),
+            NOTES[topic.kind],
+          ),
+          lines: linesOf(setting, run, (row, index) =>
+            pointsOf(row, metric, placeOf(row) + shiftOf(index)),
+          ),
           x,
           xName: shortened(quantity.name, ROOM),
           y,
           limit: metric.limit,
-        });
-      }),
+        }),
+      ),
     );
   });
+  if (!LOAD_KEYS.test(key)) return alongKey;
+
+  const [, tail] = topics.find(({ kind }) => kind === "latency")!.metrics;
+  const note = `Each point is a step in ${quantity.name}.`;
+  const curves = runs.map((run) => ({
+    ...headingOf(setting, `${tail.name} latency against IOPS`, heldIn(run, key), note),
+    lines: linesOf(setting, run, (row) =>
+      pointsOf(row, tail, row.iops, `, ${compact(row.iops)} IOPS`),
+    ),
+  }));
+  return [...alongKey, loadCharts(curves, tail.limit)];
 }

@@ -20,7 +20,7 @@ import { standingOf, styleOf } from "./standing.js";
 const MARGIN = 0.14;
 /** Two things that are nearer than this share of the axis cannot be told apart, or pointed at. */
 const NEAR = 0.04;
-const STRIP_HEIGHT = 62;
+export const STRIP_HEIGHT = 62;
 const EXTENDED = { strokeWidth: 1.4, strokeDasharray: "1 3", strokeLinecap: "round" };
 
 /** A stretch of time at one rate. Times count from the first event. */
@@ -74,7 +74,14 @@ function stripOf(row: Row, colour: string, x: Scale): Plot.Markish[] {
   const near = NEAR * (end - start);
   const { fillOpacity, strokeDasharray } = styleOf(standingOf(row));
   const at = { x: "x", y: "y", fy: "label" };
-  const area = { ...at, fill: colour, fillOpacity: 0.7 * fillOpacity };
+  const area = {
+    x: "x",
+    y1: 0,
+    y2: "y",
+    fy: "label",
+    fill: colour,
+    fillOpacity: 0.7 * fillOpacity,
+  };
   const spans = spansOf(row);
   const periods = stages.map((stage, place) => ({
     label,
