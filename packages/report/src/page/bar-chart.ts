@@ -12,7 +12,17 @@ import {
 } from "./figure.js";
 import { widthOf, wrapped } from "./fit-text.js";
 import type { Markup } from "./markup.js";
-import { byStanding, drawn, GRID, HOVER, LIMIT_COLOUR, MUTED, PAPER, WIDTH } from "./plot.js";
+import {
+  byStanding,
+  drawn,
+  GRID,
+  HOVER,
+  LIMIT_COLOUR,
+  MUTED,
+  PAPER,
+  whiskers,
+  WIDTH,
+} from "./plot.js";
 import { axisOf, greatestOf, type Limit, type Scale, tickText } from "./scale.js";
 import type { Standing } from "./standing.js";
 
@@ -103,14 +113,13 @@ function barMarks(bars: readonly Placed[], end: number): Plot.Markish[] {
     // So that the grid does not show through a pale bar.
     Plot.rect(segments, { ...box, fill: PAPER, stroke: "none" }),
     byStanding(segments, (some, style) => Plot.rect(some, { ...box, strokeWidth: 1.2, ...style })),
-    Plot.ruleY(
-      bars.filter(({ interval, standing }) => interval && standing !== "pinned"),
-      {
-        y: "y",
-        x1: ({ interval }: Placed) => interval![0],
-        x2: ({ interval }: Placed) => Math.min(interval![1], end),
-        marker: "tick",
-      },
+    whiskers(
+      "x",
+      bars.flatMap(({ interval, standing, y }) =>
+        interval && standing !== "pinned"
+          ? { at: y, low: interval[0], high: Math.min(interval[1], end) }
+          : [],
+      ),
     ),
     Plot.dot(
       tails.filter((bar) => bar.tail! <= end),

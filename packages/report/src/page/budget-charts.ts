@@ -1,11 +1,11 @@
 /** How much load each candidate carries within a latency budget. */
 
 import type { ModelledRow } from "@nvmeof/experiment";
-import { figuresIn, isOpenEnded, isUnjudged } from "../comparison/budget-verdict.js";
+import { type Budget, budgetVerdictOn, figuresIn } from "../comparison/budget-verdict.js";
 import { isModelled } from "../comparison/contests.js";
 import { timeText } from "../comparison/units.js";
 import { compact, type Figure, FIGURE_NAMES } from "../comparison/words.js";
-import { barChart, lengthOf } from "./bar-chart.js";
+import { type Bar, barChart, lengthOf } from "./bar-chart.js";
 import { LINES_HEIGHT, type Point } from "./line-chart.js";
 import { loadCharts } from "./load-charts.js";
 import type { Markup } from "./markup.js";
@@ -27,30 +27,53 @@ type Load = NonNullable<ModelledRow["loads"]>[number];
 const loadText = ({ iodepth, paced }: Load): string =>
   `depth ${iodepth}${paced ? ", rate-limited" : ""}`;
 
+function headroomOf(
+  row: ModelledRow,
+  colour: string,
+  budget: Budget,
+  isPinned: boolean,
+): Omit<Bar, "standing"> | string {
+  const {
+    judgements: [asGiven],
+    unable,
+    openEnded,
+  } = budgetVerdictOn({ ...row, rows: [row], baseline: undefined }, budget);
+  const [value, isOpen] = [row.budget?.maxIops ?? 0, openEnded.length > 0];
+  if (!asGiven || (value === 0 && isOpen)) return "cannot be judged";
+  if (value === 0)
+    return unable[0]?.obstacle ? "too close to call at any load" : "misses it at every load";
+  const outcome = asGiven.obstacle ? "in doubt" : asGiven.isMet ? "meets" : "misses";
+  const best = row.loads?.findLast(({ met }) => met);
+  return {
+    segments: [{ value, colour }],
+    // A pinned row may have had another budget.
+    cells: [(isOpen ? "≥" : "") + compact(value), isPinned ? "" : outcome],
+    tip: `${isOpen ? "at least " : ""}${compact(value)} IOPS${best ? ` at ${loadText(best)}` : ""}`,
+  };
+}
+
 function headroomCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
   const rows = panels.map((panel) =>
-    barRowsOf(setting, panel, (row, colour) => {
-      if (!isModelled(row) || !row.budget) return "no budget";
-      if (isUnjudged(row)) return "cannot be judged";
-      const [value, isOpen] = [row.budget.maxIops, isOpenEnded(row, setting.budget)];
-      if (value === 0) return isOpen ? "cannot be judged" : "misses it at every load";
-      const best = row.loads?.findLast(({ met }) => met);
-      return {
-        segments: [{ value, colour }],
-        cells: [(isOpen ? "≥" : "") + compact(value), row.budget.met ? "meets" : "misses"],
-        tip: `${isOpen ? "at least " : ""}${compact(value)} IOPS${best ? ` at ${loadText(best)}` : ""}`,
-      };
-    }),
+    barRowsOf(setting, panel, (row, colour) =>
+      isModelled(row) && row.budget
+        ? headroomOf(row, colour, setting.budget, panel.pinned.includes(row))
+        : "no budget",
+    ),
   );
   const bars = barsIn(rows.flat());
   if (bars.length === 0) return [];
   const scale = linearScale(bars.map(lengthOf), compact);
   return panels.map(({ point }, index) =>
     barChart({
-      ...headingOf(setting, "Most IOPS within the budget", point, "Higher is better."),
+      ...headingOf(
+        setting,
+        "Most IOPS within the budget",
+        point,
+        "Higher is better. “As given” is the job at its own load.",
+      ),
       rows: rows[index]!,
       scale,
-      columns: ["IOPS", "job as set"],
+      columns: ["IOPS", "as given"],
       room: panels.length === 1 ? LINES_HEIGHT : 0,
     }),
   );
@@ -78,7 +101,7 @@ function loadsOf(row: Row, figure: Figure): Point[] {
 
 function searchCharts(setting: Setting, panels: readonly Panel[], figure: Figure): Markup[] {
   const hasCommits = rowsIn(panels).some(({ commitLatencyUs }) => commitLatencyUs);
-  const title = `${FIGURE_NAMES[figure]} ${hasCommits ? "commit " : ""}latency as the load rises`;
+  const title = `${figure === "mean" ? "Mean" : FIGURE_NAMES[figure]} ${hasCommits ? "commit " : ""}latency as the load rises`;
   const curves = panels.map((panel) => ({
     ...headingOf(setting, title, panel.point, "Each point is a load that was tried."),
     lines: linesOf(setting, [panel], (row) => loadsOf(row, figure)),
@@ -87,8 +110,10 @@ function searchCharts(setting: Setting, panels: readonly Panel[], figure: Figure
 }
 
 export function budgetCharts(setting: Setting, panels: readonly Panel[]): Markup[][] {
+  const figures = figuresIn(setting.budget);
+  if (figures.length === 0) return [];
   return [
     headroomCharts(setting, panels),
-    ...figuresIn(setting.budget).map((figure) => searchCharts(setting, panels, figure)),
+    ...figures.map((figure) => searchCharts(setting, panels, figure)),
   ];
 }

@@ -4,10 +4,10 @@ import type { SymbolName } from "@observablehq/plot";
 
 /** After Okabe and Ito's, which the colour-blind can tell apart, but fit for a dark page too. */
 const COLOURS = ["#2b7fd4", "#e0701f", "#12a07a", "#cf6ba3", "#8a6fdf", "#bf9608", "#27aec7"];
-/** One fewer than the colours, so that 42 candidates can each have a pair of their own. */
-const SYMBOLS = ["circle", "square", "triangle", "diamond", "star", "cross"] as const;
+/** Five shapes and seven colours, so that 35 candidates can each have a pair of their own. */
+const SYMBOLS = ["circle", "square", "triangle", "diamond", "star"] as const;
 /** The local drive is what the others are held against, and not one of the choices. */
-const LOCAL = { label: "pcie", colour: "#7d8794", symbol: "hexagon" } as const;
+const LOCAL = { label: "pcie", colour: "#7d8794", symbol: "cross" } as const;
 
 export interface Candidate {
   readonly label: string;

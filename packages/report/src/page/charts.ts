@@ -53,6 +53,8 @@ function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
   const shown = runs.flat();
   const ends = endsOf(panels.filter(({ rows }) => rows.some(({ ios }) => ios > 0)));
   const atEnds = panels.length > 2 ? ", at the sweep's first and last points" : "";
+  // The search for the most IOPS tries other depths itself, so it finds the same from each of them.
+  const isSearched = Object.keys(panels[0]!.point).join() === "iodepth";
   const events = eventCharts(setting, ends);
   const results =
     key === undefined
@@ -67,7 +69,9 @@ function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
         { class: "note" },
         `These charts show ${number(shown.length)} of the sweep's ${number(panels.length)} points. The tables have them all.`,
       ),
-    titled(`Within the budget${atEnds}`, budgetCharts(setting, ends)),
+    isSearched
+      ? titled("Within the budget", budgetCharts(setting, ends.slice(0, 1)))
+      : titled(`Within the budget${atEnds}`, budgetCharts(setting, ends)),
     titled("Time and CPU", costCharts(setting, ends)),
   ];
 }

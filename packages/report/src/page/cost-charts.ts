@@ -83,7 +83,7 @@ function stackCharts(setting: Setting, panels: readonly Panel[], cost: Cost): Ma
   );
   const scale = linearScale(
     barsIn(rows.flat()).map(lengthOf),
-    (value) => spelling(value).replace(/\.00$/, ""),
+    (value) => spelling(value).replace(/\.00$|(?<=\.\d)0$/, ""),
     4,
   );
   const parts = shown.map((part) => PARTS[part]);

@@ -3,7 +3,7 @@
 import * as Plot from "@observablehq/plot";
 import { FONT_SIZE, shortened, widthOf, wrapped } from "./fit-text.js";
 import { type Markup, tag } from "./markup.js";
-import { type Drawing, drawn, INK, MUTED, PAPER, WIDTH } from "./plot.js";
+import { type Drawing, drawn, INK, MUTED, PAPER, whiskers, WIDTH } from "./plot.js";
 import { LOOKS, type Standing, styleOf } from "./standing.js";
 
 export const FONTS = `-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif`;
@@ -47,7 +47,10 @@ export const lineKey = (text: string, style: Plot.LinkOptions): Key => ({
   swatch: (x, y) => Plot.link([0], { x1: x - 7, x2: x + 7, y1: y, y2: y, ...style }),
 });
 
-export const INTERVAL_KEY = lineKey("95% interval", { marker: "tick", strokeWidth: 1 });
+export const INTERVAL_KEY: Key = {
+  text: "95% interval",
+  swatch: (x, y) => whiskers("x", [{ at: y, low: x - 6, high: x + 6 }]),
+};
 
 /** In a fixed order. A chart whose figures are all firm needs none. */
 export function standingKeys(

@@ -13,7 +13,7 @@ import {
 } from "./figure.js";
 import { widthOf } from "./fit-text.js";
 import type { Markup } from "./markup.js";
-import { byStanding, drawn, GRID, HOVER, LIMIT_COLOUR, MUTED, PAPER } from "./plot.js";
+import { byStanding, drawn, GRID, HOVER, LIMIT_COLOUR, MUTED, PAPER, whiskers } from "./plot.js";
 import { axisOf, greatestOf, type Limit, type Scale, tickText } from "./scale.js";
 import { type Standing, styleOf } from "./standing.js";
 
@@ -82,12 +82,15 @@ export function lineChart(chart: LineChart): Markup {
   const points = lines.flatMap((line) =>
     line.points.map((point): Marked => ({ ...point, ...line.candidate })),
   );
-  const ranged = points.filter(({ interval, standing }) => interval && standing !== "pinned");
+  const ranges = points.flatMap(({ x: at, interval, standing }) =>
+    interval && standing !== "pinned"
+      ? { at, low: Math.max(interval[0], y.domain[0]), high: Math.min(interval[1], y.domain[1]) }
+      : [],
+  );
   const pixels = Plot.scale({ y: { type: y.type, domain: y.domain, range: [0, LINES_HEIGHT] } });
-  const wide = ranged.filter(({ interval }) => {
-    const [low, high] = interval!.map((end) => pixels.apply(Math.max(end, y.domain[0])) as number);
-    return high! - low! > 2 * DOT_RADIUS;
-  });
+  const wide = ranges.filter(
+    ({ low, high }) => pixels.apply(high) - pixels.apply(low) > 2 * DOT_RADIUS,
+  );
   const at = { x: "x", y: "y" };
   const plot = drawn({
     height: LINES_HEIGHT + 54,
@@ -112,12 +115,7 @@ export function lineChart(chart: LineChart): Markup {
           opacity: styleOf(points[0]!.standing).opacity,
         }),
       ),
-      Plot.ruleX(wide, {
-        x: "x",
-        y1: ({ interval }: Marked) => Math.max(interval![0], y.domain[0]),
-        y2: ({ interval }: Marked) => Math.min(interval![1], y.domain[1]),
-        marker: "tick",
-      }),
+      whiskers("y", wide),
       byStanding(points, (some) =>
         Plot.dot(some, { ...at, symbol: "symbol", ...dotStyle(some[0]!.standing, "colour") }),
       ),
@@ -130,15 +128,14 @@ export function lineChart(chart: LineChart): Markup {
     ],
   });
   const candidates = [...new Set(lines.map(({ candidate }) => candidate))];
-  const marks = [wide.length > 0 && INTERVAL_KEY, limit && lineKey(limit.text, LIMIT)];
-  const subtitle = [
-    chart.subtitle,
-    y.type === "log" && "Logarithmic scale.",
-    ranged.length > wide.length &&
-      `${wide.length > 0 ? "Other" : "The 95%"} intervals are smaller than their points.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  const marks = [
+    ranges.length > 0 &&
+      (wide.length > 0
+        ? INTERVAL_KEY
+        : { ...INTERVAL_KEY, text: "95% intervals: within the points" }),
+    limit && lineKey(limit.text, LIMIT),
+  ];
+  const subtitle = chart.subtitle + (y.type === "log" ? " Logarithmic scale." : "");
   return figureOf({ ...chart, subtitle }, plot, [
     candidates.map(({ label, colour, symbol }) => dotKey(label, { symbol, fill: colour })),
     [...standingKeys(points, standingKey), ...marks.filter((key) => !!key)],

@@ -1,4 +1,5 @@
 import type { Comparison } from "@nvmeof/api";
+import { topologyMarkup } from "../topology/index.js";
 import { type Markup, tag } from "./markup.js";
 
 /** The picture of the topology. A measured comparison has none. */
@@ -9,6 +10,9 @@ export function networkMarkup(
   return tag(
     "section",
     { class: "network" },
-    comparison.mode === "modelled" && options.interactive && "",
+    comparison.mode === "modelled" && [
+      tag("h2", {}, "The network"),
+      topologyMarkup(comparison, options),
+    ],
   );
 }

@@ -1,3 +1,4 @@
+import { TOPOLOGY_STYLE } from "../topology/index.js";
 import { FONTS } from "./figure.js";
 import { INK, LIMIT_COLOUR, PAPER } from "./plot.js";
 
@@ -26,8 +27,7 @@ dt { font-weight: 600; }
 dd { margin: 0; color: var(--muted); }
 pre { margin: 0 0 14px; padding: 12px 14px; font-size: 13px; white-space: pre-wrap; }
 pre span { display: inline-block; }
-.answer, .chart, .scrolls, .picture, pre { border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
-.picture { padding: clamp(6px, 2vw, 18px); break-inside: avoid; }
+.answer, .chart, .scrolls, pre { border: 1px solid var(--line); border-radius: 10px; background: var(--card); }
 .findings ul { margin: 0; padding-left: 20px; max-width: 56em; }
 .findings li { margin-bottom: 4px; }
 .terms { break-inside: avoid; }
@@ -54,7 +54,8 @@ const ANSWER = `
 const CHARTS = `
 .charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 360px), 1fr)); gap: 14px; margin-bottom: 14px; }
 .chart { margin: 0; padding: clamp(3px, 1.2vw, 14px); break-inside: avoid; }
-.chart svg { display: block; width: 100%; max-width: 500px; height: auto; margin: 0 auto; color: var(--text); }
+.chart > svg { display: block; width: 100%; max-width: 500px; height: auto; margin: 0 auto; color: var(--text); }
+.chart figcaption { padding: 0 6px 4px; }
 .chart [fill="${PAPER}"] { fill: var(--card); }
 .chart [stroke="${PAPER}"] { stroke: var(--card); }
 .chart [fill="${LIMIT_COLOUR}"] { fill: var(--danger); }
@@ -97,4 +98,12 @@ const NARROW_AND_PRINTED = `
   details::details-content { content-visibility: visible; }
 }`;
 
-export const PAGE_STYLE = [COLOURS, TEXT, ANSWER, CHARTS, TABLES, NARROW_AND_PRINTED].join("");
+export const PAGE_STYLE = [
+  COLOURS,
+  TEXT,
+  ANSWER,
+  CHARTS,
+  TOPOLOGY_STYLE,
+  TABLES,
+  NARROW_AND_PRINTED,
+].join("");

@@ -60,6 +60,31 @@ export function drawn(options: Plot.PlotOptions & { height: number }): Drawing {
   return { height: options.height, content: svg.childNodes.map(contentOf) };
 }
 
+export interface Whisker {
+  /** Where it is on the other axis. */
+  readonly at: number;
+  readonly low: number;
+  readonly high: number;
+}
+
+/**
+ * Intervals along an axis. Their ends are rules, because Plot numbers its markers from the start of
+ * the process, and a page must not depend on what was drawn before it.
+ */
+export function whiskers(along: "x" | "y", items: readonly Whisker[]): Plot.Markish {
+  const ends = items.flatMap(({ at, low, high }) => [low, high].map((end) => ({ at, end })));
+  const inset = -3;
+  return along === "x"
+    ? [
+        Plot.ruleY(items, { y: "at", x1: "low", x2: "high" }),
+        Plot.ruleX(ends, { x: "end", y1: "at", y2: "at", inset }),
+      ]
+    : [
+        Plot.ruleX(items, { x: "at", y1: "low", y2: "high" }),
+        Plot.ruleY(ends, { y: "end", x1: "at", x2: "at", inset }),
+      ];
+}
+
 /** One mark for each standing, as a dash pattern cannot vary within a mark. */
 export const byStanding = <T extends { readonly standing: Standing }>(
   items: readonly T[],
