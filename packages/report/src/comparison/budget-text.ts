@@ -5,6 +5,7 @@ import { groupedBy } from "@nvmeof/wire";
 import { type Budget, type BudgetVerdict, figuresIn, type Judgement } from "./budget-verdict.js";
 import { isUnsettled } from "./contests.js";
 import { leadersOf } from "./ranking.js";
+import { exactTimeText, timeText } from "./units.js";
 import { assumedText, figureText, obstaclesText, tieText } from "./verdict-text.js";
 import {
   commitMark,
@@ -12,14 +13,13 @@ import {
   FIGURE_NAMES,
   labelsOf,
   listed,
-  microseconds,
   placesText,
   pointsText,
 } from "./words.js";
 
 export const budgetText = (budget: Budget): string =>
   figuresIn(budget)
-    .map((name) => `${FIGURE_NAMES[name]} of ${budget[name]!.toLocaleString("en-US")} us`)
+    .map((name) => `${FIGURE_NAMES[name]} of ${exactTimeText(budget[name]!)}`)
     .join(" and ");
 
 const rowsOf = (judgements: readonly Judgement[]): ModelledRow[] =>
@@ -85,7 +85,7 @@ function flushingText(rows: readonly ModelledRow[], budget: Budget, isSweep: boo
   const missText = (alike: readonly ModelledRow[]): string => {
     const { latencyUs } = alike[0]!;
     const figures = figuresOver(latencyUs, budget).map(
-      (name) => `a ${FIGURE_NAMES[name]} of ${microseconds(latencyUs[name])}`,
+      (name) => `a ${FIGURE_NAMES[name]} of ${timeText(latencyUs[name])}`,
     );
     const detail = isSweep ? "" : `, with ${listed(figures)}`;
     return `On ${placesText(alike)} the commits are within the budget, but the I/Os miss it${detail}.`;
@@ -101,8 +101,7 @@ function commitsText(flushing: readonly ModelledRow[], budget: Budget, isSweep: 
   if (flushing.length === 0) return [];
   const figures = figuresIn(budget).map((name) => {
     const each = flushing.map(
-      (row) =>
-        `${commitMark(row, name)}${microseconds(row.commitLatencyUs![name])} on ${row.label}`,
+      (row) => `${commitMark(row, name)}${timeText(row.commitLatencyUs![name])} on ${row.label}`,
     );
     return `${FIGURE_NAMES[name]} is ${listed(each)}`;
   });

@@ -54,7 +54,10 @@ export function faultOf({ errors, fallsBehind }: ModelledRow): Fault | undefined
 }
 
 /** The largest share of a limit that its I/Os or its commits take. */
-const usedOf = ({ latencyUs, commitLatencyUs = latencyUs }: Judged, budget: Budget): number =>
+export const usedOf = (
+  { latencyUs, commitLatencyUs = latencyUs }: Judged,
+  budget: Budget,
+): number =>
   Math.max(
     ...figuresIn(budget).map(
       (name) => Math.max(latencyUs[name], commitLatencyUs[name]) / budget[name]!,

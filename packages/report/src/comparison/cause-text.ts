@@ -1,10 +1,12 @@
 /** A row's limit, and the cause of its loss, as clauses. */
 
 import type { ModelledRow } from "@nvmeof/experiment";
+import type { Leg } from "./causes.js";
 import { inFlightOf } from "./measures.js";
 import type { Ranking } from "./ranking.js";
+import { timeText } from "./units.js";
 import type { Loss } from "./verdict.js";
-import { compact, listed, microseconds, number, percent } from "./words.js";
+import { compact, listed, number, percent } from "./words.js";
 
 const LIMITS: Partial<Record<ModelledRow["bottleneck"], string>> = {
   "host-cpu": "a core in the host is saturated",
@@ -16,6 +18,42 @@ const LIMITS: Partial<Record<ModelledRow["bottleneck"], string>> = {
   pauses: "PFC pauses a link",
   loss: "senders are recovering from loss or congestion",
 };
+
+const HANDICAPS: Partial<Record<ModelledRow["bottleneck"], string>> = {
+  "host-cpu": "the host's CPU",
+  "target-cpu": "the target's CPU",
+  adapter: "an adapter",
+  link: "a full link",
+  ssd: "the drive",
+  credits: "its credits or window",
+  pauses: "PFC pauses",
+  loss: "loss or congestion",
+};
+
+const legName = (leg: Leg): string => (leg === "ssd" ? "drive" : leg);
+
+/** The cause of a loss in a few words, with no figure. Undefined if the figures show none. */
+export function handicapText({ row, cause }: Loss): string | undefined {
+  switch (cause.kind) {
+    case "limit":
+    case "same-limit":
+    case "more-cpu":
+    case "more-repeats":
+      return `limited by ${HANDICAPS[row.bottleneck]!}`;
+    case "lower-rate":
+      return "its rate limit is lower";
+    case "smaller":
+      return "its I/Os are smaller";
+    case "shallower":
+      return "fewer I/Os in flight";
+    case "slower":
+      return `more time in ${listed(cause.legs.map(({ leg }) => `the ${legName(leg)}`))}`;
+    case "slower-flushes":
+      return "slower flushes";
+    case "unknown":
+      return undefined;
+  }
+}
 
 /** Undefined if only the job's own depth or rate limits it. */
 export function limitText({ bottleneck, bottleneckAt, findings }: ModelledRow): string | undefined {
@@ -40,7 +78,7 @@ export function causeText(
     case "limit":
       return `${limitText(row)!}${rival === best ? "" : `, unlike on ${rival.label}`}`;
     case "more-cpu": {
-      const [own, other] = [row, rival].map((each) => microseconds(each.cpuUsPerIo[cause.side]));
+      const [own, other] = [row, rival].map((each) => timeText(each.cpuUsPerIo[cause.side]));
       return `${shared}, but an I/O costs the ${cause.side} ${own!} of CPU against ${other!}`;
     }
     case "more-repeats":
@@ -54,9 +92,7 @@ export function causeText(
     case "shallower":
       return `the I/Os in flight average ${compact(inFlightOf(row))}, against ${compact(inFlightOf(rival))} on ${rival.label}`;
     case "slower": {
-      const parts = cause.legs.map(
-        ({ leg, us }) => `${microseconds(us)} more in the ${leg === "ssd" ? "drive" : leg}`,
-      );
+      const parts = cause.legs.map(({ leg, us }) => `${timeText(us)} more in the ${legName(leg)}`);
       return `an I/O spends ${listed(parts)}${than}`;
     }
     case "slower-flushes":

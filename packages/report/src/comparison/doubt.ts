@@ -9,7 +9,9 @@ const ASSUMED_ERROR = 1;
 /** A stored result does not say what its transport decides, so the whole of it is doubted. */
 const STORED_CAUTION = 2;
 /** Nobody would call figures close that are further apart than this. */
-const WIDE_LEAD = 0.25;
+export const WIDE_LEAD = 0.25;
+/** An interval that reaches no further than this share from its figure is not worth a mention. */
+export const NOTABLE_SWING = 0.05;
 
 /** What keeps a gap from counting: the luck of the seed, an assumed cost, or the model's error. */
 export type Obstacle = "seed" | "assumption" | "error";

@@ -1,17 +1,113 @@
-/** The answer: what to choose, and how sure that is. */
+/** The answer, in two or three sentences: what to choose and why, and how sure that is. */
 
 import type { Comparison } from "@nvmeof/api";
-import { summaryOf } from "./summary.js";
+import type { MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
+import { type Choice, choiceIn, doesTheJob } from "./choice.js";
+import { adviceOn } from "./choice-text.js";
+import { type Confidence, confidenceIn } from "./confidence.js";
+import { contestsByJob } from "./contests.js";
+import { budgetClause, headroomClause, troubleClauses, undecidedClauses } from "./proviso-text.js";
+import { timeText } from "./units.js";
+import { compact, listed, MAX_NAMED, someOf } from "./words.js";
+
+const MAX_SENTENCES = 3;
 
 export interface Recommendation {
   readonly sentences: string[];
-  readonly confidence: { readonly level: "high" | "medium" | "low"; readonly text: string };
+  readonly confidence: Confidence;
+}
+
+/** A clause that starts with a user's label keeps the label as it was written. */
+function sentenceOf(clause: string, labels: readonly string[]): string {
+  const isLabelled = labels.some((label) => clause.startsWith(`${label} `));
+  return `${isLabelled ? clause : clause.charAt(0).toUpperCase() + clause.slice(1)}.`;
+}
+
+const noAnswer = (sentences: string[], text: string): Recommendation => ({
+  sentences,
+  confidence: { level: "low", text },
+});
+
+function onMeasured(results: readonly MeasuredRow[]): Recommendation {
+  const jobs = contestsByJob(results);
+  const { job, rows } = jobs[0]![0]!;
+  const real = rows.filter(({ emulated, transport }) => !emulated || transport === "pcie");
+  const figures = real
+    .filter(({ ios }) => ios > 0)
+    .slice(0, MAX_NAMED)
+    .map(
+      ({ label, iops, latencyUs }) =>
+        `${compact(iops)} IOPS at a mean of ${timeText(latencyUs.mean)} on ${label}`,
+    );
+  const where = `${jobs.length > 1 ? `In ${job}` : "The job"}${jobs[0]!.length > 1 ? ", at its first point," : ""}`;
+  const failing = [...new Set(results.filter(({ errors }) => errors > 0).map((row) => row.label))];
+  return noAnswer(
+    [
+      "These figures time software on this machine, so they do not say which fabric to choose.",
+      figures.length > 0 && `${where}${jobs.length > 1 ? " it" : ""} measured ${listed(figures)}.`,
+      failing.length > 0
+        ? `I/Os failed on ${someOf(failing)}.`
+        : "To compare hardware, leave out --live.",
+    ].filter((sentence) => sentence !== false),
+    "Each figure is from one run, and moves with whatever else the machine is doing.",
+  );
+}
+
+/** What limits the advice, as the words that go before it. */
+function scopeOf({ decided, undecided, contests }: Choice): string {
+  if (undecided.some(({ reason }) => reason !== "over-budget"))
+    return "where a ranking is possible, ";
+  if (undecided.length > 0) return "where the budget can be met, ";
+  if (decided.some(({ picks }) => !picks.some(doesTheJob)))
+    return "none copes with every case; on speed alone, ";
+  return contests.some(({ rows }) => rows.some(({ stages }) => stages))
+    ? "before any failure, "
+    : "";
+}
+
+function clausesOn(choice: Choice, comparison: ModelledComparison): (string | undefined)[] {
+  const { budgetUs } = comparison;
+  const budget = budgetUs && budgetClause(choice, budgetUs);
+  const unranked = undecidedClauses(choice);
+  const troubles = troubleClauses(choice, comparison);
+  if (choice.decided.length === 0) {
+    const reasons = new Set(choice.undecided.map(({ reason }) => reason));
+    const remedy =
+      reasons.has("unsettled") || reasons.has("unjudged")
+        ? "a longer run, with --ios, may give an answer"
+        : reasons.has("over-budget")
+          ? (headroomClause(choice, budgetUs!) ?? "the budget or the design must change")
+          : "change that, and compare again";
+    return [unranked.join("; "), budget, troubles.join("; "), remedy];
+  }
+  const advice = adviceOn(choice);
+  const first = scopeOf(choice) + advice.choice;
+  const provisos = [budget, [...unranked, ...troubles].join("; ")].filter(Boolean);
+  // The provisos are never left out, so the figure may have to share the first sentence.
+  return provisos.length + 2 > MAX_SENTENCES
+    ? [[first, advice.figure].filter(Boolean).join("; "), ...provisos]
+    : [first, advice.figure, ...provisos, advice.rest];
 }
 
 export function recommendationOf(comparison: Comparison): Recommendation {
-  const { heading, verdicts } = summaryOf(comparison);
-  return {
-    sentences: verdicts[0]?.sentences.slice(0, 2) ?? ["Nothing is ranked."],
-    confidence: { level: "low", text: heading },
-  };
+  const missing = "Results are missing, and the best may be among them.";
+  if (comparison.interrupted)
+    return noAnswer(
+      ["Nothing can be recommended, as the comparison was interrupted.", "Run it to its end."],
+      missing,
+    );
+  if (comparison.mode === "modelled" && comparison.shard)
+    return noAnswer(
+      ["Nothing can be recommended from one shard.", 'Join them all with "nvmeof merge".'],
+      missing,
+    );
+  if (comparison.results.length === 0)
+    return noAnswer(["Nothing can be recommended.", "There are no results."], missing);
+  if (comparison.mode === "measured") return onMeasured(comparison.results);
+
+  const choice = choiceIn(comparison);
+  const sentences = clausesOn(choice, comparison)
+    .flatMap((clause) => (clause ? sentenceOf(clause, choice.field) : []))
+    .slice(0, MAX_SENTENCES);
+  return { sentences, confidence: confidenceIn(choice, comparison) };
 }

@@ -3,21 +3,13 @@
 import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, isLocal, isUnsettled } from "./contests.js";
-import {
-  commitMark,
-  compact,
-  duration,
-  labelsOf,
-  listed,
-  microseconds,
-  number,
-  placesText,
-} from "./words.js";
+import { secondsText, timeText } from "./units.js";
+import { commitMark, compact, labelsOf, listed, number, placesText } from "./words.js";
 
 function commitsText(rows: readonly ModelledRow[]): string[] {
   const means = rows.flatMap((row) =>
     row.commitLatencyUs
-      ? `${commitMark(row, "mean")}${microseconds(row.commitLatencyUs.mean)} on ${row.label}`
+      ? `${commitMark(row, "mean")}${timeText(row.commitLatencyUs.mean)} on ${row.label}`
       : [],
   );
   return means.length > 0
@@ -40,7 +32,7 @@ const stallOf = ({ stalls }: ModelledRow): number => stalls!.typicalUs / 1e6;
 
 function stallText(row: ModelledRow): string {
   const { ios, inWarmUp } = row.stalls!;
-  const opening = `On ${row.label}, some I/Os stall for ${duration(stallOf(row))}`;
+  const opening = `On ${row.label}, some I/Os stall for ${secondsText(stallOf(row))}`;
   return inWarmUp
     ? `${opening} as the job starts: ${number(ios)} waited for a timeout after a loss. The figures are from after that.`
     : `${opening}: ${number(ios)} of ${number(row.ios)} waited for a timeout after a loss.`;
@@ -49,7 +41,7 @@ function stallText(row: ModelledRow): string {
 function sweptStallsText(rows: readonly ModelledRow[]): string[] {
   return groupedBy(rows, ({ label, stalls }) => [label, stalls!.inWarmUp]).map((own) => {
     const seconds = own.map(stallOf).sort((a, b) => a - b);
-    const span = [...new Set([seconds[0]!, seconds.at(-1)!].map(duration))].join(" to ");
+    const span = [...new Set([seconds[0]!, seconds.at(-1)!].map(secondsText))].join(" to ");
     const when = own[0].stalls!.inWarmUp ? " as the job starts" : "";
     return `On ${placesText(own)}, some I/Os stall for ${span}${when}, waiting for a timeout after a loss.`;
   });
@@ -70,34 +62,36 @@ function extrapolationsText(rows: readonly ModelledRow[], isSweep: boolean): str
     : [];
 }
 
-/** Takes a job's contest at each point. */
-export function remarksOn(contests: readonly Contest[]): string[] {
+/** The load that is not carried, and the I/Os that stall. Takes a job's contest at each point. */
+export function alertsOn(contests: readonly Contest[]): string[] {
   const rows = contests.flatMap((contest) => contest.rows);
   const short = rows.filter(({ fallsBehind }) => fallsBehind);
   const stalled = rows.filter(({ stalls }) => stalls);
-  if (contests.length === 1) {
-    return [
-      ...shortfallsText(short),
-      ...stalled.map(stallText),
-      ...commitsText(rows.filter((row) => !isUnsettled(row))),
-      ...extrapolationsText(rows, false),
-    ];
-  }
+  if (contests.length === 1) return [...shortfallsText(short), ...stalled.map(stallText)];
   return [
     ...(short.length > 0 ? [`The offered load is not met on ${placesText(short)}.`] : []),
     ...sweptStallsText(stalled),
-    ...extrapolationsText(rows, true),
   ];
 }
 
-/** What each fabric asks of the network. */
-export function needsOf(results: readonly ModelledRow[]): string[] {
-  const fabrics = groupedBy(
-    results.filter((row) => !isLocal(row)),
-    ({ needs }) => needs,
-  );
-  return fabrics.map((rows) => {
-    const isOne = rows.every(({ label }) => label === rows[0].label);
-    return `${labelsOf(rows)} ${isOne ? "needs" : "need"} ${rows[0].needs}.`;
-  });
+/** Takes a job's contest at each point. */
+export function remarksOn(contests: readonly Contest[]): string[] {
+  const rows = contests.flatMap((contest) => contest.rows);
+  const isSweep = contests.length > 1;
+  return [
+    ...alertsOn(contests),
+    ...(isSweep ? [] : commitsText(rows.filter((row) => !isUnsettled(row)))),
+    ...extrapolationsText(rows, isSweep),
+  ];
 }
+
+/** A clause for each thing that some of the rows need. */
+export const needsClausesOf = (rows: readonly ModelledRow[]): string[] =>
+  groupedBy(rows, ({ needs }) => needs).map((alike) => {
+    const isOne = alike.every(({ label }) => label === alike[0].label);
+    return `${labelsOf(alike)} ${isOne ? "needs" : "need"} ${alike[0].needs}`;
+  });
+
+/** What each fabric asks of the network. */
+export const needsOf = (results: readonly ModelledRow[]): string[] =>
+  needsClausesOf(results.filter((row) => !isLocal(row))).map((clause) => `${clause}.`);

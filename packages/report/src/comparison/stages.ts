@@ -4,7 +4,8 @@ import type { ModelledRow, Stage } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, markedLabel } from "./contests.js";
 import type { Table } from "./tables.js";
-import { duration, listed, mebibytes, number, percent, pointText } from "./words.js";
+import { secondsText } from "./units.js";
+import { duration, listed, mebibytes, number, percent, placeText } from "./words.js";
 
 /** A stage that keeps this share of the start's IOPS has kept them all, as far as two estimates can tell. */
 const KEPT = 0.96;
@@ -89,26 +90,35 @@ function wholeStallOf(stages: readonly Stage[], place: number): number {
   return Math.max(stallSeconds, goesOn ? wholeStallOf(stages, place + 1) : 0);
 }
 
+/** One failure, as one row met it. */
+export interface Failure {
+  readonly row: ModelledRow;
+  readonly stage: Stage;
+  /** The stage's place among the row's. */
+  readonly place: number;
+  readonly part: string;
+  readonly stallSeconds: number;
+}
+
+export const failuresOf = (row: ModelledRow): Failure[] =>
+  (row.stages ?? []).flatMap((stage, place, stages) => {
+    const [, part] = /^fail (.*)/s.exec(stage.event) ?? [];
+    return part ? { row, stage, place, part, stallSeconds: wholeStallOf(stages, place) } : [];
+  });
+
 /** A sentence for each failure, of one job. A sweep has them for its last point. */
 export function failureVerdictOn(contests: readonly Contest[]): string[] {
   const { rows, point } = contests.at(-1)!;
-  const where = pointText(point) && ` at ${pointText(point)}`;
-  const failures = rows.flatMap((row) =>
-    (row.stages ?? []).flatMap((stage, place) =>
-      stage.event.startsWith("fail ") ? { row, stage, place } : [],
-    ),
-  );
-  return groupedBy(failures, ({ stage, place }) => [place, stage.event]).map((alike) => {
-    const stalls = alike.map(({ row, stage, place }) => {
-      const seconds = wholeStallOf(row.stages!, place);
-      const until = seconds > stage.stallSeconds ? " (past the next event)" : "";
-      return `${duration(seconds)} on ${row.label}${until}`;
+  const where = placeText(point) && ` at ${placeText(point)}`;
+  return groupedBy(rows.flatMap(failuresOf), ({ part, place }) => [place, part]).map((alike) => {
+    const stalls = alike.map(({ row, stage, stallSeconds }) => {
+      const until = stallSeconds > stage.stallSeconds ? " (past the next event)" : "";
+      return `${secondsText(stallSeconds)} on ${row.label}${until}`;
     });
     const outcomes = groupedBy(alike, ({ row, stage }) => outcomeOf(stage, row)).map(
       (some) =>
         `${outcomeOf(some[0].stage, some[0].row)} on ${listed(some.map(({ row }) => row.label))}`,
     );
-    const name = alike[0].stage.event.slice("fail ".length);
-    return `When ${name} fails${where}, I/O waits for up to ${listed(stalls)}. Then ${outcomes.join("; ")}.`;
+    return `When ${alike[0].part} fails${where}, I/O waits for up to ${listed(stalls)}. Then ${outcomes.join("; ")}.`;
   });
 }

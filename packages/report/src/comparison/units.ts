@@ -1,30 +1,59 @@
 /** Quantities as people say them: three digits, in the unit that suits. */
 
-const THREE_DIGITS = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 });
+/** How many digits a quantity gets. */
+const DIGITS = {
+  /** In a sentence. */
+  brief: new Intl.NumberFormat("en-US", { maximumSignificantDigits: 3 }),
+  /** In a column, where a dropped zero would leave the figures ragged. */
+  even: new Intl.NumberFormat("en-US", {
+    minimumSignificantDigits: 3,
+    maximumSignificantDigits: 3,
+  }),
+  /** For what the user chose, so that two values of a sweep never look alike. */
+  exact: new Intl.NumberFormat("en-US", { maximumSignificantDigits: 9 }),
+};
+type Digits = keyof typeof DIGITS;
 
 /** `units` start with that of `value`, and each is `step` times the one before. */
-function inUnits(value: number, units: readonly string[], step = 1000): string {
+function inUnits(value: number, units: readonly string[], digits: Digits, step = 1000): string {
   const [unit, ...larger] = units;
-  // Rounded first, so that 999.7 us is 1 ms and not 1,000 us.
-  const isLarge = Math.abs(Number(value.toPrecision(3))) >= 1000 && larger.length > 0;
-  return isLarge ? inUnits(value / step, larger, step) : `${THREE_DIGITS.format(value)} ${unit!}`;
+  // With the half, 999.7 us is 1 ms and not 1,000 us.
+  if (Math.abs(value) + 0.5 >= step && larger.length > 0)
+    return inUnits(value / step, larger, digits, step);
+  return `${DIGITS[digits].format(value)} ${unit!}`;
 }
 
-/** "88.8 us", "1.64 ms" or "30 s". The model means nothing finer than a tenth of a microsecond. */
-export const timeText = (us: number): string =>
-  inUnits(Math.round(us * 10) / 10 || 0, ["us", "ms", "s"]);
+const TIMES = ["us", "ms", "s"];
+const DISTANCES = ["m", "km"];
+const RATES = ["MB/s", "GB/s", "TB/s"];
+const SIZES = ["B", "KiB", "MiB", "GiB", "TiB"];
+
+/** The model means nothing finer than a tenth of a microsecond. */
+const toTenths = (us: number): number => (us < 100 ? Math.round(us * 10) / 10 || 0 : us);
+
+/** "88.8 us", "1.64 ms" or "30 s". */
+export const timeText = (us: number): string => inUnits(toTenths(us), TIMES, "brief");
+
+/** "4.0 us", "88.0 us" or "1.00 ms", for a table. */
+export const timeCell = (us: number): string =>
+  Math.abs(us) < 10 ? `${toTenths(us).toFixed(1)} us` : inUnits(us, TIMES, "even");
+
+export const exactTimeText = (us: number): string => inUnits(us, TIMES, "exact");
 
 export const secondsText = (seconds: number): string => timeText(seconds * 1e6);
 
-export const distanceText = (metres: number): string => inUnits(metres, ["m", "km"]);
+export const distanceText = (metres: number): string => inUnits(metres, DISTANCES, "brief");
 
 /** Decimal, as links and drives are sold: "52.5 MB/s" or "6.5 GB/s". */
 export const rateText = (bytesPerSecond: number): string =>
-  inUnits(bytesPerSecond / 1e6, ["MB/s", "GB/s", "TB/s"]);
+  inUnits(bytesPerSecond / 1e6, RATES, "brief");
+
+/** "6.50 GB/s", for a table. */
+export const rateCell = (bytesPerSecond: number): string =>
+  inUnits(bytesPerSecond / 1e6, RATES, "even");
 
 /** Binary, as blocks and buffers are: "512 B", "4 KiB" or "1 MiB". */
-export const sizeText = (bytes: number): string =>
-  inUnits(bytes, ["B", "KiB", "MiB", "GiB", "TiB"], 1024);
+export const sizeText = (bytes: number): string => inUnits(bytes, SIZES, "brief", 1024);
 
 /** A key that can be swept, in plain words. */
 export interface Quantity {
@@ -35,7 +64,9 @@ export interface Quantity {
 }
 
 type Spelling = (value: number) => string;
-const plain: Spelling = (value) => value.toLocaleString("en-US", { maximumFractionDigits: 9 });
+const plain: Spelling = (value) => DIGITS.exact.format(value);
+const distance: Spelling = (metres) => inUnits(metres, DISTANCES, "exact");
+const size: Spelling = (bytes) => inUnits(bytes, SIZES, "exact", 1024);
 const withUnit =
   (unit: string): Spelling =>
   (value) =>
@@ -44,8 +75,8 @@ const withUnit =
 const QUANTITIES = new Map<string, readonly [name: string, spelling?: Spelling]>([
   ["iodepth", ["depth"]],
   ["numjobs", ["clones"]],
-  ["bs", ["block size", sizeText]],
-  ["blocksize", ["block size", sizeText]],
+  ["bs", ["block size", size]],
+  ["blocksize", ["block size", size]],
   ["rw", ["pattern"]],
   ["readwrite", ["pattern"]],
   ["rwmixread", ["read share", withUnit("%")]],
@@ -58,12 +89,12 @@ const QUANTITIES = new Map<string, readonly [name: string, spelling?: Spelling]>
   ["target.ports", ["target ports"]],
   ["ssd.count", ["drives"]],
   ["ssd.profile", ["drive"]],
-  ["path.metres", ["distance", distanceText]],
-  ["path.delayUs", ["delay", timeText]],
+  ["path.metres", ["distance", distance]],
+  ["path.delayUs", ["delay", exactTimeText]],
   ["path.loss", ["loss", (share) => `${plain(share * 100)}%`]],
   ["path.switches", ["switches"]],
   ["path.oversubscription", ["oversubscription", withUnit(":1")]],
-  ["mirror.metres", ["mirror distance", distanceText]],
+  ["mirror.metres", ["mirror distance", distance]],
   ["ethernet.gbps", ["Ethernet", withUnit(" Gb/s")]],
   ["ethernet.targetGbps", ["target Ethernet", withUnit(" Gb/s")]],
   ["ethernet.backgroundGbps", ["other traffic", withUnit(" Gb/s")]],
@@ -94,7 +125,7 @@ export function quantityOf(key: string): Quantity {
     name,
     text(value) {
       const text = String(value);
-      const amount = numberIn(text, spelling === sizeText);
+      const amount = numberIn(text, spelling === size);
       return Number.isFinite(amount) ? spelling(amount) : (SWITCHED.get(text) ?? text);
     },
   };

@@ -6,33 +6,33 @@ import { causeText, limitText } from "./cause-text.js";
 import { type Contest, contendersIn, isLocal, isUncalibrated, isUnsettled } from "./contests.js";
 import { hasLighterLoad, isOfTime, leadOf, type Measure } from "./measures.js";
 import { leadersOf, type Placing, type Ranking } from "./ranking.js";
-import type { Ranked, Verdict } from "./verdict.js";
-import {
-  compact,
-  duration,
-  labelsOf,
-  listed,
-  mebibytes,
-  microseconds,
-  number,
-  percent,
-  pointsText,
-  pointText,
-} from "./words.js";
+import { rateText, secondsText, timeText } from "./units.js";
+import { type Ranked, type Verdict, WORTHWHILE_LEAD } from "./verdict.js";
+import { compact, labelsOf, listed, percent, phrase, placeText, pointsText } from "./words.js";
 
+/** Figures that differ by less than this share are called level. */
+const LEVEL = 0.01;
 /** CPU costs that differ by less than this factor are not worth a sentence. */
 const NOTABLE_CPU = 1.25;
 
-const FIGURES: Readonly<Record<Measure["name"], (score: number) => string>> = {
+const AMOUNTS: Readonly<Record<Measure["name"], (score: number) => string>> = {
   iops: (score) => `${compact(score)} IOPS`,
   "max-iops": (score) => `${compact(score)} IOPS`,
-  bandwidth: (score) => `${number(mebibytes(score))} MiB/s`,
-  latency: (score) => `a mean of ${microseconds(1 / score)}`,
-  commit: (score) => `a mean commit of ${microseconds(1 / score)}`,
+  bandwidth: rateText,
+  latency: (score) => timeText(1 / score),
+  commit: (score) => timeText(1 / score),
+};
+const TIME_NAMES: Partial<Record<Measure["name"], string>> = {
+  latency: "a mean of",
+  commit: "a mean commit of",
 };
 
+/** A row's figure, where the sentence has said already what it is of. */
+export const amountText = (measure: Measure, row: ModelledRow): string =>
+  AMOUNTS[measure.name](measure.score(row));
+
 export const figureText = (measure: Measure, row: ModelledRow): string =>
-  FIGURES[measure.name](measure.score(row));
+  phrase(TIME_NAMES[measure.name] ?? "", amountText(measure, row));
 
 const named = (row: ModelledRow): string =>
   isUncalibrated(row) ? `${row.label} (uncalibrated)` : row.label;
@@ -80,10 +80,12 @@ function leadText(verdict: Verdict & Ranked): string[] {
     return [`${named(best)} ${verb} ${figure}${limit ? `, at which ${limit}` : ""}.`];
   }
   const leaders = leadersOf(verdict);
-  const [first, last] = [best, leaders.at(-1)!].map(
-    (row) => `${figureText(measure, row)} on ${named(row)}`,
-  );
-  const figures = leaders.length > 2 ? `from ${first!} to ${last!}` : `${first!}, and ${last!}`;
+  const worst = leaders.at(-1)!;
+  const first = `${figureText(measure, best)} on ${named(best)}`;
+  const last = `${amountText(measure, worst)} on ${named(worst)}`;
+  const span = leaders.length > 2 ? `from ${first} to ${last}` : `${first}, and ${last}`;
+  const isLevel = amountText(measure, best) === amountText(measure, worst);
+  const figures = isLevel ? `each gives ${figureText(measure, best)}` : span;
   const isShared = limit && leaders.every((row) => limitText(row) === limit);
   const why = obstaclesText(verdict).replace(/^t/, "T");
   return [
@@ -111,7 +113,7 @@ function lossesText(ranked: Ranked): string[] {
 
 function completionsText(contest: Contest): string[] {
   const ends = contendersIn(contest).flatMap(({ label, completionSeconds: seconds }) =>
-    seconds ? `${duration(seconds)} on ${label}` : [],
+    seconds ? `${secondsText(seconds)} on ${label}` : [],
   );
   return ends.length > 0 ? [`The job is done in ${listed(ends)}.`] : [];
 }
@@ -119,21 +121,30 @@ function completionsText(contest: Contest): string[] {
 function againstLocalText({ baseline }: Contest, best: ModelledRow): string[] {
   if (!baseline || isUnsettled(baseline) || isLocal(best)) return [];
   const added = best.latencyUs.mean - baseline.latencyUs.mean;
-  const latency = `${added < 0 ? "saves" : "adds"} ${microseconds(Math.abs(added))}`;
-  const share = percent(best.iops / baseline.iops);
-  return [`Against ${baseline.label}, ${named(best)} ${latency} and gives ${share} of the IOPS.`];
+  const ratio = best.iops / baseline.iops;
+  const effects = [
+    Math.abs(added) > LEVEL * baseline.latencyUs.mean &&
+      `${added < 0 ? "saves" : "adds"} ${timeText(Math.abs(added))}`,
+    Math.abs(ratio - 1) > LEVEL && `gives ${percent(ratio)} of the IOPS`,
+  ].filter((effect) => effect !== false);
+  return effects.length > 0
+    ? [`Against ${baseline.label}, ${named(best)} ${listed(effects)}.`]
+    : [`${named(best)} is level with ${baseline.label}.`];
 }
 
-/** Only among calibrated rows, as the others' CPU costs are borrowed. */
-function cpuText(contest: Contest): string[] {
-  const cpuOf = ({ cpuUsPerIo }: ModelledRow): number => cpuUsPerIo.host + cpuUsPerIo.target;
-  const byCpu = contendersIn(contest)
-    .filter((row) => !isUncalibrated(row))
-    .sort((a, b) => cpuOf(a) - cpuOf(b));
+export const cpuOf = ({ cpuUsPerIo }: ModelledRow): number => cpuUsPerIo.host + cpuUsPerIo.target;
+
+/** The cheapest and the dearest in CPU, if they differ notably. Uncalibrated rows only borrow their costs. */
+export function cpuEndsOf(rows: readonly ModelledRow[]): [ModelledRow, ModelledRow] | undefined {
+  const byCpu = rows.filter((row) => !isUncalibrated(row)).sort((a, b) => cpuOf(a) - cpuOf(b));
   const [least, most] = [byCpu[0], byCpu.at(-1)];
-  if (!least || !most || cpuOf(most) <= NOTABLE_CPU * cpuOf(least)) return [];
-  const [low, high] = [least, most].map((row) => `${microseconds(cpuOf(row))} on ${row.label}`);
-  return [`The CPU for an I/O is ${low!}, against ${high!}.`];
+  return least && most && cpuOf(most) > NOTABLE_CPU * cpuOf(least) ? [least, most] : undefined;
+}
+
+function cpuText(contest: Contest): string[] {
+  const ends = cpuEndsOf(contendersIn(contest));
+  const costs = ends?.map((row) => `${timeText(cpuOf(row))} on ${row.label}`);
+  return costs ? [`The CPU for an I/O is ${costs.join(", against ")}.`] : [];
 }
 
 const unsettledText = (rows: readonly ModelledRow[]): string =>
@@ -219,15 +230,26 @@ function outcomeText(verdict: Verdict): string {
   }
 }
 
+function changeText(ratio: number): string {
+  if (Math.abs(ratio - 1) < WORTHWHILE_LEAD) return "hardly change";
+  if (ratio < 1) return `fall to ${percent(ratio)}`;
+  return ratio < 2
+    ? `rise by ${percent(ratio - 1)}`
+    : `rise ${compact(Number(ratio.toPrecision(2)))}-fold`;
+}
+
 /** What the sweep does to each candidate, from its first point to its last. */
 function trendText(first: Contest, last: Contest): string[] {
   const changes = last.rows.flatMap((row) => {
     const before = first.rows.find(({ label }) => label === row.label);
     if (!before?.iops || [before, row].some(isUnsettled)) return [];
-    return `${Number((row.iops / before.iops).toPrecision(2))} on ${row.label}`;
+    return { label: row.label, change: changeText(row.iops / before.iops) };
   });
-  const span = `From ${pointText(first.point)} to ${pointText(last.point)}`;
-  return changes.length > 0 ? [`${span}, IOPS change by a factor of ${listed(changes)}.`] : [];
+  const clauses = groupedBy(changes, ({ change }) => change).map(
+    (alike) => `${alike[0].change} on ${labelsOf(alike)}`,
+  );
+  const span = `From ${placeText(first.point)} to ${placeText(last.point)}`;
+  return clauses.length > 0 ? [`${span}, the IOPS ${clauses.join("; ")}.`] : [];
 }
 
 function widestGapText(verdicts: readonly Verdict[]): string[] {
@@ -238,7 +260,7 @@ function widestGapText(verdicts: readonly Verdict[]): string[] {
   if (!widest || widest.behind.length === 0) return [];
   const { rival } = widest.behind.find(({ lead }) => lead === spreadOf(widest))!;
   return [
-    `The widest clear gap is at ${pointText(widest.contest.point)}, where ${named(rival)} has ${figureText(widest.measure, rival)}.`,
+    `The widest clear gap is at ${placeText(widest.contest.point)}, where ${named(rival)} has ${figureText(widest.measure, rival)}.`,
     ...lossesText(widest),
   ];
 }

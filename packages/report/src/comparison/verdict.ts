@@ -7,7 +7,7 @@ import { hasLighterLoad, isOfTime, leadOf, type Measure, measureFor } from "./me
 import { type Placing, rankBy, type Ranking } from "./ranking.js";
 
 /** Nobody would choose a transport for a smaller lead than this, however sure it is. */
-const WORTHWHILE_LEAD = 0.05;
+export const WORTHWHILE_LEAD = 0.05;
 
 export interface Loss extends Placing {
   readonly cause: Cause;

@@ -1,5 +1,6 @@
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
+import { quantityOf } from "./units.js";
 
 // Making a format takes far longer than using it, and a sweep's tables have a great many figures.
 const FIXED: Intl.NumberFormat[] = [];
@@ -38,9 +39,22 @@ export function duration(seconds: number): string {
 
 export const mebibytes = (bytes: number): number => bytes / 2 ** 20;
 
-export function listed(items: readonly string[]): string {
-  return items.length < 2 ? items.join() : `${items.slice(0, -1).join(", ")} and ${items.at(-1)!}`;
+export function listed(items: readonly string[], link: "and" | "or" = "and"): string {
+  if (items.length < 2) return items.join();
+  return `${items.slice(0, -1).join(", ")} ${link} ${items.at(-1)!}`;
 }
+
+/** A longer list than this would bury its sentence. */
+export const MAX_NAMED = 6;
+
+/** Lists the first few, and counts the others. */
+export function someOf(items: readonly string[], link?: "and" | "or"): string {
+  const more = items.length - (MAX_NAMED - 1);
+  return listed(more > 1 ? [...items.slice(0, MAX_NAMED - 1), `${more} more`] : items, link);
+}
+
+/** Joins the words that are not empty. */
+export const phrase = (...words: string[]): string => words.filter(Boolean).join(" ");
 
 export const labelsOf = (rows: readonly { label: string }[]): string =>
   listed([...new Set(rows.map(({ label }) => label))]);
@@ -50,18 +64,27 @@ export const pointText = (point: ComparisonRow["point"]): string =>
     .map(([key, value]) => `${key}=${String(value)}`)
     .join(" ");
 
-const MAX_POINTS_NAMED = 6;
+/** A point in plain words, such as "distance 50 km, depth 32". */
+export const placeText = (point: ComparisonRow["point"]): string =>
+  Object.entries(point)
+    .map(([key, value]) => `${quantityOf(key).name} ${quantityOf(key).text(value)}`)
+    .join(", ");
 
+/** Such as "depth 1, 8 and 64". Points that have several keys are set apart by brackets. */
 export function pointsText(places: readonly Pick<ComparisonRow, "point">[]): string {
-  const texts = [...new Set(places.map(({ point }) => pointText(point)))];
-  const more = texts.length - MAX_POINTS_NAMED;
-  return listed(more > 1 ? [...texts.slice(0, MAX_POINTS_NAMED), `${more} more points`] : texts);
+  const points = groupedBy(places, ({ point }) => point).map(([{ point }]) => point);
+  const [key, ...others] = Object.keys(points[0] ?? {});
+  if (key === undefined) return "";
+  if (others.length > 0)
+    return someOf(points.map((each) => (points[1] ? `(${placeText(each)})` : placeText(each))));
+  const quantity = quantityOf(key);
+  return `${quantity.name} ${someOf(points.map((point) => quantity.text(point[key]!)))}`;
 }
 
 /** Names each candidate with its own points, so that none is said to be where it is not. */
 export function placesText(rows: readonly Pick<ComparisonRow, "label" | "point">[]): string {
   const candidates = groupedBy(rows, ({ label }) => label);
-  return groupedBy(candidates, (own) => [...new Set(own.map(({ point }) => pointText(point)))])
+  return groupedBy(candidates, (own) => [...new Set(own.map(({ point }) => placeText(point)))])
     .map((alike) => [labelsOf(alike.flat()), pointsText(alike[0])].filter(Boolean).join(" at "))
     .join(", and ");
 }

@@ -1,0 +1,181 @@
+/** A choice in words: what to take, the figure behind that, and what decides a tie. */
+
+import type { ModelledRow } from "@nvmeof/experiment";
+import { handicapText, limitText } from "./cause-text.js";
+import {
+  bestWinOf,
+  type Choice,
+  type Decided,
+  type Spread,
+  territoriesOf,
+  widestSpreadOf,
+  type Win,
+} from "./choice.js";
+import { WIDE_LEAD } from "./doubt.js";
+import { isOfTime } from "./measures.js";
+import { everywhereText, whereText } from "./place-text.js";
+import { needsClausesOf } from "./remarks.js";
+import { timeText } from "./units.js";
+import { type Loss, WORTHWHILE_LEAD } from "./verdict.js";
+import { amountText, assumedText, cpuEndsOf, cpuOf, figureText } from "./verdict-text.js";
+import { listed, percent, someOf } from "./words.js";
+
+/** More than this many losers, territories or sets of needs would bury the answer. */
+const MAX_SPELT_OUT = 2;
+
+/** Clauses, with no capital and no full stop. */
+export interface Advice {
+  readonly choice: string;
+  readonly figure?: string;
+  /** What to weigh next, which is said if there is room. */
+  readonly rest?: string;
+}
+
+/** `clause`, after where it holds if that is not everywhere. */
+function placed(decided: Decided, { contests }: Choice, clause: string): string {
+  const where = whereText([decided.contest], contests);
+  return where ? `${where}, ${clause}` : clause;
+}
+
+function winText({ decided, winner, losses }: Win, choice: Choice): string {
+  const { measure } = decided;
+  const lossText = (loss: Loss): string => {
+    const handicap = handicapText(loss);
+    const amount = `${amountText(measure, loss.row)} on ${loss.row.label}`;
+    return handicap ? `${amount} (${handicap})` : amount;
+  };
+  const others = losses.map(({ row }) => row.label);
+  const against =
+    losses.length <= MAX_SPELT_OUT
+      ? listed(losses.map(lossText))
+      : `${amountText(measure, losses[0]!.row)} or ${isOfTime(measure) ? "more" : "less"} on ${someOf(others)}`;
+  const clause = `${winner.label} gives ${figureText(measure, winner)}, against ${against}`;
+  return placed(decided, choice, clause);
+}
+
+function givesText(decided: Decided, row: ModelledRow, choice: Choice): string {
+  return placed(decided, choice, `${row.label} gives ${figureText(decided.measure, row)}`);
+}
+
+/** Two figures that look far apart, and why they rank nothing. */
+function openGapText(spread: Spread, choice: Choice): string {
+  const { decided, best, worst, obstacle } = spread;
+  const why = {
+    assumption: `rests on ${assumedText([best, worst])}`,
+    seed: "is within the noise of the simulation",
+    error: "is within the model's uncertainty",
+  }[obstacle ?? "error"];
+  return `${givesText(decided, best, choice)} and ${worst.label} ${amountText(decided.measure, worst)}, but that gap ${why}`;
+}
+
+const rowsOf = ({ decided, chosen }: Choice): ModelledRow[] =>
+  decided[0]!.picks
+    .filter(({ label }) => chosen.includes(label))
+    .sort((a, b) => chosen.indexOf(a.label) - chosen.indexOf(b.label));
+
+/** What is left to choose by, once speed is not. */
+function tieBreakText(choice: Choice): string {
+  const rows = rowsOf(choice);
+  const needs = needsClausesOf(rows);
+  const ends = cpuEndsOf(rows);
+  if (ends) {
+    const [least, most] = ends.map((row) => `${timeText(cpuOf(row))} on ${row.label}`);
+    const cost = placed(choice.decided[0]!, choice, `an I/O costs ${least!} and ${most!}`);
+    return `let the network that each needs decide, and the CPU: ${cost}`;
+  }
+  if (needs.length < 2) return "let cost decide";
+  return needs.length > MAX_SPELT_OUT
+    ? "let the network and the adapters that each needs decide"
+    : `let the network decide: ${needs.join("; ")}`;
+}
+
+/** Every candidate is a pick everywhere. */
+function onTie(choice: Choice, spread: Spread): Advice {
+  const { decided, field } = choice;
+  const rest = tieBreakText(choice);
+  if (spread.lead >= WORTHWHILE_LEAD)
+    return {
+      choice: `the model cannot say which of ${someOf(field)} is ${field.length > 2 ? "fastest" : "faster"}`,
+      figure: openGapText(spread, choice),
+      rest,
+    };
+  const [first] = decided as [Decided];
+  const why = decided.every(({ isDriveBound }) => isDriveBound)
+    ? `the drive limits ${someOf(field)} alike`
+    : `${someOf(field)} are within ${percent(Math.max(spread.lead, 0.01))} of each other`;
+  return {
+    choice: `the choice hardly matters for speed, as ${why}`,
+    figure: givesText(first, first.picks[0]!, choice),
+    rest,
+  };
+}
+
+/** Some candidates are picks everywhere, and the others are not. */
+function onChosen(choice: Choice, spread: Spread | undefined): Advice {
+  const { chosen, decided, undecided, contests } = choice;
+  const rows = rowsOf(choice);
+  const win = bestWinOf(chosen, decided);
+  const figure = win ? winText(win, choice) : givesText(decided[0]!, rows[0]!, choice);
+  // Where some were set aside, one of those may be faster, so the chosen are not said to lead.
+  const ledAll = decided.every(({ ranked }) => ranked.length === choice.field.length);
+  const everywhere = undecided.length === 0 && ledAll && everywhereText(contests);
+  const hasSoleWinner = decided.every(({ picks }) => picks.length === 1);
+  const standing = hasSoleWinner ? "wins" : `${spread ? "are" : "is"} among the leaders`;
+  const advice = {
+    choice: `choose ${someOf(chosen, "or")}${everywhere ? `, which ${standing} ${everywhere}` : ""}`,
+    figure,
+  };
+  if (!spread) return { ...advice, rest: needsClausesOf(rows)[0] };
+  return {
+    ...advice,
+    rest:
+      spread.lead > WIDE_LEAD
+        ? openGapText(spread, choice)
+        : `speed does not clearly separate them, so ${tieBreakText(choice)}`,
+  };
+}
+
+/** No candidate is a pick everywhere. */
+function onSplit(choice: Choice): Advice {
+  const { contests } = choice;
+  const territories = territoriesOf(choice);
+  const named = territories.slice(0, MAX_SPELT_OUT + 1).map(({ labels, decided: own }) => {
+    const held = own.map(({ contest }) => contest);
+    return `${someOf(labels, "or")} ${whereText(held, contests)}`;
+  });
+  const more = territories.length > named.length ? "; and others elsewhere" : "";
+  const [figure, rest] = territories
+    .flatMap((territory) => bestWinOf(territory.labels, territory.decided) ?? [])
+    .map((win) => winText(win, choice));
+  return {
+    choice: `no one choice is best throughout: take ${named.join("; ")}${more}`,
+    figure,
+    rest,
+  };
+}
+
+/** There is one candidate, so its figures are the answer: those of the first contest and the last. */
+function onSole(choice: Choice): Advice {
+  const { decided, field } = choice;
+  const figures = [...new Set([decided[0]!, decided.at(-1)!])].map((each) => {
+    const [row] = each.picks as [ModelledRow];
+    const limit = limitText(row);
+    return givesText(each, row, choice) + (limit ? `, at which ${limit}` : "");
+  });
+  return {
+    choice: `there is nothing to choose between, as only ${field[0]!} is ranked`,
+    figure: figures.join("; "),
+    rest: needsClausesOf(rowsOf(choice))[0],
+  };
+}
+
+/** Takes a choice in which some contest is decided. */
+export function adviceOn(choice: Choice): Advice {
+  const { field, chosen } = choice;
+  if (field.length === 1) return onSole(choice);
+  if (chosen.length === 0) return onSplit(choice);
+  const spread = widestSpreadOf(choice);
+  return spread && chosen.length === field.length
+    ? onTie(choice, spread)
+    : onChosen(choice, spread);
+}

@@ -1,0 +1,100 @@
+/** How far a recommendation can be trusted, and why. */
+
+import type { ModelledComparison, ModelledRow } from "@nvmeof/experiment";
+import { budgetVerdictOn } from "./budget-verdict.js";
+import { type Choice, widestSpreadOf } from "./choice.js";
+import { isUncalibrated, isUnsettled } from "./contests.js";
+import { NOTABLE_SWING, WIDE_LEAD } from "./doubt.js";
+import { percent, someOf } from "./words.js";
+
+export interface Confidence {
+  readonly level: "high" | "medium" | "low";
+  /** One sentence. */
+  readonly text: string;
+}
+
+/** A reason to trust it less, and the most confidence that it leaves. */
+type Caution = readonly [level: Confidence["level"], clause: string];
+
+const GAP_NAMES = new Map([
+  ["size", "block size"],
+  ["link-rate", "link rate"],
+  ["hosts", "host count"],
+]);
+
+const namesOf = (rows: readonly ModelledRow[], link?: "or"): string =>
+  someOf([...new Set(rows.map(({ label }) => label))], link);
+
+const largestOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
+
+function evidenceText(rows: readonly ModelledRow[]): string {
+  const assumed = rows.filter(isUncalibrated);
+  const fitted = rows.filter((row) => !isUncalibrated(row));
+  if (fitted.length === 0)
+    return `The model is fitted to no measurement of ${namesOf(assumed, "or")}`;
+  const errors = fitted.map(({ typicalError }) => typicalError).sort((a, b) => a - b);
+  const error = [...new Set([errors[0]!, errors.at(-1)!].map(percent))].join(" to ");
+  const gaps = [...new Set(fitted.flatMap(({ extrapolatedIn = [] }) => extrapolatedIn))];
+  const limits = [
+    assumed.length > 0 && `not of ${namesOf(assumed, "or")}`,
+    gaps.length > 0 && `is extrapolated in ${someOf(gaps.map((gap) => GAP_NAMES.get(gap) ?? gap))}`,
+  ].filter(Boolean);
+  const but = limits.length > 0 ? `, but ${limits.join(", and ")}` : "";
+  return `The model is fitted to measurements of ${namesOf(fitted)} (typical error ${error})${but}`;
+}
+
+/** How far another seed could move a row's figures, as a share of them. */
+const swingOf = ({ interval, iops, latencyUs }: ModelledRow): number =>
+  largestOf([
+    ...(interval?.iops.map((end) => Math.abs(end / iops - 1)) ?? []),
+    ...(interval?.meanUs.map((end) => Math.abs(end / latencyUs.mean - 1)) ?? []),
+  ]);
+
+/** The gravest comes first. */
+function cautionsOf(
+  choice: Choice,
+  rows: readonly ModelledRow[],
+  { budgetUs }: ModelledComparison,
+): Caution[] {
+  const poor = rows.filter(({ poorFit }) => poorFit);
+  const missedBy = largestOf(poor.map(({ baselineError = 0 }) => baselineError));
+  const nearBudget = budgetUs
+    ? choice.contests
+        .flatMap((contest) => budgetVerdictOn(contest, budgetUs).judgements)
+        .flatMap(({ row, obstacle }) => (obstacle ? [row] : []))
+    : [];
+  // Unless something is chosen all the same, the doubt is over the answer itself.
+  const isDecisive =
+    choice.chosen.length === 0 || nearBudget.some(({ label }) => choice.chosen.includes(label));
+  const spread = widestSpreadOf(choice);
+  const swing = largestOf(rows.map(swingOf));
+  const cautions: (Caution | false)[] = [
+    poor.length > 0 && ["low", `it misses your baseline by up to ${percent(missedBy)}`],
+    rows.some(isUnsettled) && ["low", "figures that did not settle may be far out"],
+    choice.undecided.some(({ reason }) => reason === "unequal-loads" || reason === "unjudged") && [
+      "low",
+      "not every job can be judged",
+    ],
+    !!spread &&
+      spread.lead > WIDE_LEAD && [
+        "low",
+        `it cannot rank ${spread.best.label} against ${spread.worst.label}, though their figures are far apart`,
+      ],
+    nearBudget.length > 0 && [
+      isDecisive && choice.contests.length === 1 ? "low" : "medium",
+      `${namesOf(nearBudget)} could be on either side of the budget`,
+    ],
+    swing > NOTABLE_SWING && ["medium", `another seed could move a figure by ${percent(swing)}`],
+    rows.some(({ steady }) => !steady) && ["medium", "some runs ended before they were steady"],
+  ];
+  return cautions.filter((caution) => caution !== false);
+}
+
+export function confidenceIn(choice: Choice, comparison: ModelledComparison): Confidence {
+  const rows = choice.contests.flatMap((contest) => contest.rows).filter(({ ios }) => ios > 0);
+  if (rows.length === 0) return { level: "low", text: "No fabric has a figure to judge." };
+  const [caution] = cautionsOf(choice, rows, comparison);
+  if (caution) return { level: caution[0], text: `${evidenceText(rows)}; ${caution[1]}.` };
+  const isCovered = rows.every(({ evidence }) => evidence === "calibrated");
+  return { level: isCovered ? "high" : "medium", text: `${evidenceText(rows)}.` };
+}
