@@ -12,12 +12,14 @@ type ModelledRow = Extract<Comparison, { mode: "modelled" }>["results"][number];
 /** What `compare` and `merge` share. */
 export interface OutputFlags {
   readonly outputFormat?: string;
+  readonly details?: boolean;
   readonly html?: string;
 }
 
 export function addOutputOptions(command: Command): Command {
   return command
     .addOption(outputFormat("--output-format <format>", ["normal", "json", "csv", "markdown"]))
+    .option("--details", "print every table, and the reasoning for each job")
     .option("--html <file>", "also write a page of charts, which needs no other file");
 }
 
@@ -41,14 +43,16 @@ function hasFailed(comparison: Comparison, meetsBudget: (row: ModelledRow) => bo
 
 /** Checks the flags. What it returns prints a comparison, writes its page and sets the exit status. */
 export async function outputFor(
-  { outputFormat: format = "", html }: OutputFlags,
+  { outputFormat: format = "", details, html }: OutputFlags,
   terminal: Terminal,
 ): Promise<(comparison: Comparison) => void> {
   const page = html === undefined ? undefined : pageAt(html);
   const report = await import("@nvmeof/report/comparison");
   const drawing = page && (await import("@nvmeof/report/page"));
   const { formatComparisonCsv: csv, formatComparisonMarkdown: markdown } = report;
-  const asText = { csv, markdown }[format] ?? report.formatComparison;
+  const forTerminal = (comparison: Comparison): string =>
+    report.formatComparison(comparison, { width: terminal.width, details });
+  const asText = { csv, markdown }[format] ?? forTerminal;
   return (comparison) => {
     // These two have no place for prose.
     if (terminal.json || format === "csv") report.caveatsOf(comparison).forEach(terminal.note);

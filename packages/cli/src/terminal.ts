@@ -50,6 +50,12 @@ export class Terminal {
     process.exitCode ??= ExitStatus.failed;
   }
 
+  /** The columns that a result may fill, if that is known. A file does not take the window's. */
+  get width(): number | undefined {
+    const ofWindow = !this.#output && process.stdout.isTTY && process.stdout.columns;
+    return [ofWindow || 0, Math.floor(Number(process.env.COLUMNS))].find((each) => each > 0);
+  }
+
   /** Failures, and results that the file will not take, still go to stdout. */
   sendResultsTo(path: string): void {
     this.#output = new OutputFile(path);

@@ -3,6 +3,7 @@ import { shellWord } from "@nvmeof/wire";
 import { fileNameOf, type JobInput, type OptionText } from "@nvmeof/workload";
 import type { Budget } from "./budget.js";
 import { candidatesOf } from "./cases.js";
+import { hasNoJob } from "./jobs.js";
 import type { CompareSettings, Settings } from "./options.js";
 import { presetWithJobs } from "./presets.js";
 import { fioPart, flattened, scenarioPart, writtenScenario } from "./settings.js";
@@ -55,6 +56,9 @@ export function commandOf(
     ...Object.entries(sweep).flatMap(([key, all]) => [{ [key]: all[0]! }, { [key]: all.at(-1)! }]),
   ];
   const preset = presetWithJobs(input, settings);
+  const essentials = essentialsOf(base, variants, preset ? writtenScenario(settings) : []);
+  // The built-in jobs bring drives of their own, so with them even the default must be said.
+  const drives = hasNoJob(input) && !preset ? [`ssd.count=${scenarioOf(base).ssd.count}`] : [];
   const flags = {
     scenario: preset ? [preset] : [],
     override: overrides.map(spelt),
@@ -63,10 +67,7 @@ export function commandOf(
     map: pairsOf(map),
     transports: plain.length > 0 ? [plain.map(({ label }) => label).join()] : [],
     candidate: candidates.map((each) => [`${each.label}=${each.transport}`, ...pairsOf(each.set)]),
-    set: [
-      ...essentialsOf(base, variants, preset ? writtenScenario(settings) : []),
-      ...pairsOf(fioPart(set)),
-    ],
+    set: [...new Set([...essentials, ...drives]), ...pairsOf(fioPart(set))],
     sweep: pairsOf(sweep),
     budget: pairsOf(budget).map((pair) => `${pair}us`),
     ios: ios === undefined ? [] : [ios],

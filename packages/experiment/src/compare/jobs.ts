@@ -29,6 +29,9 @@ export const MODELLED_JOBS = builtInJobs(
   { numjobs: 4, iodepth: 8 },
 );
 
+/** One drive would limit two of those jobs, and every fabric would then look alike. */
+export const DRIVES_FOR_MODELLED_JOBS = 4;
+
 const MOST_FILLED_MIB = 256;
 
 /** It gives the live reads real memory to touch, and is left out of the results. */

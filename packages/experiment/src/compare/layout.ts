@@ -6,7 +6,7 @@ import { casesOf } from "./cases.js";
 import type { RuledOut } from "./modelled-results.js";
 import type { CompareSettings } from "./options.js";
 import { rounded } from "./results.js";
-import { flaggedScenario, writtenScenario } from "./settings.js";
+import { flaggedScenario, startingScenario } from "./settings.js";
 import { inSeconds } from "./stages.js";
 
 interface Named {
@@ -43,7 +43,7 @@ export interface Layout {
 
 /** Checks all of a comparison, and describes its first candidate at its first point. */
 export function layoutOf(input: JobInput, settings: CompareSettings): Layout {
-  const written = writtenScenario(settings);
+  const written = startingScenario(input, settings);
   const { cases, ruledOut } = casesOf(
     input,
     [...written, ...flaggedScenario(settings, written)],

@@ -11,7 +11,7 @@ import { jobSummariesOf } from "./job-summaries.js";
 import { checkProgress, type ModelledComparison, type ModelledRow } from "./modelled-results.js";
 import type { CompareSettings } from "./options.js";
 import { type CaseResult, runCase } from "./run-case.js";
-import { flaggedScenario, writtenScenario } from "./settings.js";
+import { flaggedScenario, startingScenario, writtenScenario } from "./settings.js";
 import { casesIn, describeShard, parseShard } from "./shard.js";
 import { type SimulationPool, withPool } from "./simulation-pool.js";
 
@@ -38,7 +38,7 @@ export function checkComparison(input: JobInput, settings: CompareSettings): Che
   checkWhole("seed", seed, 0, Number.MAX_SAFE_INTEGER);
   if (ios !== undefined) checkWhole("ios", ios, 1, MAX_IOS);
   const budget = settings.budget && budgetOf(settings.budget);
-  const written = writtenScenario(settings);
+  const written = startingScenario(input, settings);
   const flagged = flaggedScenario(settings, written);
   return { budget, written, flagged, ...casesOf(input, [...written, ...flagged], settings) };
 }

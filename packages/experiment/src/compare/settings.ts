@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { MAX_FILE_BYTES, readSettings } from "@nvmeof/config/settings";
 import { scenarioOf, type ScenarioSetting } from "@nvmeof/simulator";
 import { didYouMean, UsageError } from "@nvmeof/wire";
-import { findOption } from "@nvmeof/workload";
+import { findOption, type JobInput } from "@nvmeof/workload";
+import { DRIVES_FOR_MODELLED_JOBS, hasNoJob } from "./jobs.js";
 import type { CompareSettings, Settings } from "./options.js";
 import { PRESET_NAMES, presetOf } from "./presets.js";
 import { badFile, readUserFile } from "./user-file.js";
@@ -64,6 +65,14 @@ export function writtenScenario({ scenario = {} }: CompareSettings): ScenarioSet
   if (settings.length > 0) return settings;
   // A redirection that failed leaves such a file, and the defaults are not what was meant.
   throw badFile(scenario, "it is empty, or sets nothing; for the defaults, give no scenario");
+}
+
+/** The same, unless the user has described neither jobs nor hardware. The built-in jobs then bring their drives. */
+export function startingScenario(input: JobInput, settings: CompareSettings): ScenarioSetting[] {
+  const isBare = hasNoJob(input) && settings.scenario === undefined && !settings.baseline?.length;
+  return isBare
+    ? scenarioPart({ "ssd.count": DRIVES_FOR_MODELLED_JOBS })
+    : writtenScenario(settings);
 }
 
 /**

@@ -99,20 +99,18 @@ function mostIopsWithin(budget: Budget): Measure {
   };
 }
 
+/** Of the job as given, on a row that can be judged. */
+export function judgementOf(row: ModelledRow, budget: Budget): Judgement {
+  const isMet = meetsBudget(row);
+  const fault = isMet ? undefined : faultOf(row);
+  if (fault) return { row, isMet, fault };
+  const thin = [...row.tooFewSamples, ...(row.tooFewCommits ?? [])];
+  // A longer run could only show more of the tail, so a miss stands.
+  const isThin = isMet && figuresIn(budget).some((name) => thin.includes(name));
+  return { row, isMet, obstacle: obstacleTo(row, row, budget) ?? (isThin ? "samples" : undefined) };
+}
+
 export function budgetVerdictOn(contest: Contest, budget: Budget): BudgetVerdict {
-  const judge = (row: ModelledRow): Judgement => {
-    const isMet = meetsBudget(row);
-    const fault = isMet ? undefined : faultOf(row);
-    if (fault) return { row, isMet, fault };
-    const thin = [...row.tooFewSamples, ...(row.tooFewCommits ?? [])];
-    // A longer run could only show more of the tail, so a miss stands.
-    const isThin = isMet && figuresIn(budget).some((name) => thin.includes(name));
-    return {
-      row,
-      isMet,
-      obstacle: obstacleTo(row, row, budget) ?? (isThin ? "samples" : undefined),
-    };
-  };
   const contenders = contendersIn(contest);
   const openEnded = contenders.filter((row) => isOpenEnded(row, budget));
   const ranked = contenders.some(isUnjudged) || openEnded.length > 0 ? [] : contenders;
@@ -120,7 +118,9 @@ export function budgetVerdictOn(contest: Contest, budget: Budget): BudgetVerdict
   const able = ranked.filter((row) => measure.score(row) > 0);
   return {
     contest,
-    judgements: contest.rows.filter((row) => !isUnjudged(row)).map(judge),
+    judgements: contest.rows
+      .filter((row) => !isUnjudged(row))
+      .map((row) => judgementOf(row, budget)),
     unjudged: contest.rows.filter(isUnjudged),
     openEnded,
     headroom: able.length > 0 ? rankBy(measure, able) : undefined,

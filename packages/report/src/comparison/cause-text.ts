@@ -32,24 +32,28 @@ const HANDICAPS: Partial<Record<ModelledRow["bottleneck"], string>> = {
 
 const legName = (leg: Leg): string => (leg === "ssd" ? "drive" : leg);
 
-/** The cause of a loss in a few words, with no figure. Undefined if the figures show none. */
+/** Undefined if only the job's own depth or rate limits it. */
+export const limitedText = ({ bottleneck }: ModelledRow): string | undefined =>
+  HANDICAPS[bottleneck] && `limited by ${HANDICAPS[bottleneck]}`;
+
+/** The cause of a loss in a few words that can follow "both". Undefined if the figures show none. */
 export function handicapText({ row, cause }: Loss): string | undefined {
   switch (cause.kind) {
     case "limit":
     case "same-limit":
     case "more-cpu":
     case "more-repeats":
-      return `limited by ${HANDICAPS[row.bottleneck]!}`;
+      return limitedText(row);
     case "lower-rate":
-      return "its rate limit is lower";
+      return "held to a lower rate";
     case "smaller":
-      return "its I/Os are smaller";
+      return "with smaller I/Os";
     case "shallower":
-      return "fewer I/Os in flight";
+      return "with fewer I/Os in flight";
     case "slower":
-      return `more time in ${listed(cause.legs.map(({ leg }) => `the ${legName(leg)}`))}`;
+      return `slower in ${listed(cause.legs.map(({ leg }) => `the ${legName(leg)}`))}`;
     case "slower-flushes":
-      return "slower flushes";
+      return "slower to flush";
     case "unknown":
       return undefined;
   }

@@ -3,8 +3,10 @@ import type { MeasuredRow, ModelledComparison, ModelledRow } from "@nvmeof/exper
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { baselineCaveats } from "./baseline-text.js";
+import { isUnjudged, judgementOf } from "./budget-verdict.js";
 import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
-import { bufferText } from "./tables.js";
+import { bufferText } from "./detail-tables.js";
+import { isThinPart } from "./tables.js";
 import { type Figure, labelsOf, placesText, pointsText } from "./words.js";
 
 function measuredCaveats(results: readonly MeasuredRow[]): string[] {
@@ -74,17 +76,22 @@ export function caveatsOf(comparison: Comparison): string[] {
 /** What the marks in the tables mean. */
 export function footnotesOf({ results, budgetUs = {} }: ModelledComparison): string[] {
   const isShown = (name: Figure): boolean => name === "mean" || name in budgetUs;
+  const isThin = (row: ModelledRow): boolean =>
+    row.ios > 0 &&
+    (row.tooFewSamples.length > 0 || [row.read, row.write].some((part) => isThinPart(part, row)));
+  const isOnEdge = (row: ModelledRow): boolean =>
+    !!row.budget && !isUnjudged(row) && !!judgementOf(row, budgetUs).obstacle;
   const uncalibrated = results.filter(isUncalibrated);
   return [
     uncalibrated.length > 0 &&
       `† Uncalibrated (${labelsOf(uncalibrated)}): not fitted to measurements of hardware.`,
     results.some(({ evidence }) => evidence === "extrapolated") &&
       "extrapolated: the transport is fitted to measurements, but none is like this result in what is named.",
-    results.some(({ ios, tooFewSamples }) => ios > 0 && tooFewSamples.length > 0) &&
-      "~ Too few I/Os stand behind this percentile; --ios asks for more.",
+    results.some(isThin) && "~ Too few I/Os stand behind this percentile; --ios asks for more.",
     results.some(
       ({ commitLatencyUs, tooFewCommits = [] }) => commitLatencyUs && tooFewCommits.some(isShown),
     ) && "~ Too few commits stand behind this figure; --ios asks for more.",
+    results.some(isOnEdge) && "? It could be on either side of the budget.",
     results.some(({ bottleneck }) => bottleneck === "host-cpu") &&
       "host-cpu: the busiest core is full. A job's clone keeps to one, so if there are more cores than clones, raise numjobs.",
     results.some(

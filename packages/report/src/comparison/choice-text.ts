@@ -1,7 +1,8 @@
 /** A choice in words: what to take, the figure behind that, and what decides a tie. */
 
 import type { ModelledRow } from "@nvmeof/experiment";
-import { handicapText, limitText } from "./cause-text.js";
+import { groupedBy } from "@nvmeof/wire";
+import { handicapText, limitedText } from "./cause-text.js";
 import {
   bestWinOf,
   type Choice,
@@ -11,8 +12,9 @@ import {
   widestSpreadOf,
   type Win,
 } from "./choice.js";
+import { isLocal, isUnsettled } from "./contests.js";
 import { WIDE_LEAD } from "./doubt.js";
-import { isOfTime } from "./measures.js";
+import { isOfTime, type Measure } from "./measures.js";
 import { everywhereText, whereText } from "./place-text.js";
 import { needsClausesOf } from "./remarks.js";
 import { timeText } from "./units.js";
@@ -37,25 +39,27 @@ function placed(decided: Decided, { contests }: Choice, clause: string): string 
   return where ? `${where}, ${clause}` : clause;
 }
 
-function winText({ decided, winner, losses }: Win, choice: Choice): string {
-  const { measure } = decided;
-  const lossText = (loss: Loss): string => {
-    const handicap = handicapText(loss);
-    const amount = `${amountText(measure, loss.row)} on ${loss.row.label}`;
-    return handicap ? `${amount} (${handicap})` : amount;
-  };
-  const others = losses.map(({ row }) => row.label);
-  const against =
-    losses.length <= MAX_SPELT_OUT
-      ? listed(losses.map(lossText))
-      : `${amountText(measure, losses[0]!.row)} or ${isOfTime(measure) ? "more" : "less"} on ${someOf(others)}`;
-  const clause = `${winner.label} gives ${figureText(measure, winner)}, against ${against}`;
-  return placed(decided, choice, clause);
+function givesText(decided: Decided, row: ModelledRow, choice: Choice): string {
+  // The words before have just named the one that is chosen.
+  const subject = choice.chosen.length === 1 ? "it" : row.label;
+  return placed(decided, choice, `${subject} gives ${figureText(decided.measure, row)}`);
 }
 
-function givesText(decided: Decided, row: ModelledRow, choice: Choice): string {
-  return placed(decided, choice, `${row.label} gives ${figureText(decided.measure, row)}`);
+function lossesText(measure: Measure, losses: readonly Loss[]): string {
+  if (losses.length > MAX_SPELT_OUT) {
+    const others = someOf(losses.map(({ row }) => row.label));
+    return `${amountText(measure, losses[0]!.row)} or ${isOfTime(measure) ? "more" : "less"} on ${others}`;
+  }
+  const texts = groupedBy(losses, (loss) => handicapText(loss) ?? "").map((alike) => {
+    const amounts = listed(alike.map(({ row }) => `${amountText(measure, row)} on ${row.label}`));
+    const handicap = handicapText(alike[0]);
+    return handicap ? `${amounts} (${alike.length > 1 ? "both " : ""}${handicap})` : amounts;
+  });
+  return listed(texts);
 }
+
+const winText = ({ decided, winner, losses }: Win, choice: Choice): string =>
+  `${givesText(decided, winner, choice)}, against ${lossesText(decided.measure, losses)}`;
 
 /** Two figures that look far apart, and why they rank nothing. */
 function openGapText(spread: Spread, choice: Choice): string {
@@ -81,12 +85,12 @@ function tieBreakText(choice: Choice): string {
   if (ends) {
     const [least, most] = ends.map((row) => `${timeText(cpuOf(row))} on ${row.label}`);
     const cost = placed(choice.decided[0]!, choice, `an I/O costs ${least!} and ${most!}`);
-    return `let the network that each needs decide, and the CPU: ${cost}`;
+    return `choose by the network that each needs, or by CPU time: ${cost}`;
   }
-  if (needs.length < 2) return "let cost decide";
+  if (needs.length < 2) return "choose by cost";
   return needs.length > MAX_SPELT_OUT
-    ? "let the network and the adapters that each needs decide"
-    : `let the network decide: ${needs.join("; ")}`;
+    ? "choose by the network and adapters that each needs"
+    : `choose by what each needs: ${needs.join("; ")}`;
 }
 
 /** Every candidate is a pick everywhere. */
@@ -154,18 +158,27 @@ function onSplit(choice: Choice): Advice {
   };
 }
 
+/** The local drive's figure, if it ran the same kind of job. */
+function localText({ contest: { baseline }, measure, picks }: Decided): string {
+  if (!baseline || isUnsettled(baseline) || picks.some(isLocal)) return "";
+  if (measure.name === "commit" && !baseline.commitLatencyUs) return "";
+  return `, against ${amountText(measure, baseline)} on ${baseline.label}`;
+}
+
 /** There is one candidate, so its figures are the answer: those of the first contest and the last. */
 function onSole(choice: Choice): Advice {
   const { decided, field } = choice;
   const figures = [...new Set([decided[0]!, decided.at(-1)!])].map((each) => {
     const [row] = each.picks as [ModelledRow];
-    const limit = limitText(row);
-    return givesText(each, row, choice) + (limit ? `, at which ${limit}` : "");
+    const limit = limitedText(row);
+    return `${givesText(each, row, choice)}${limit ? ` (${limit})` : ""}${localText(each)}`;
   });
+  const rows = rowsOf(choice);
+  const kind = rows.some(isLocal) ? "candidate" : "fabric";
   return {
-    choice: `there is nothing to choose between, as only ${field[0]!} is ranked`,
+    choice: `there is no choice to make, as ${field[0]!} is the only ${kind} here`,
     figure: figures.join("; "),
-    rest: needsClausesOf(rowsOf(choice))[0],
+    rest: needsClausesOf(rows)[0],
   };
 }
 

@@ -7,6 +7,7 @@ import { type Contest, contestsByJob, isLocal, isUncalibrated } from "./contests
 import { type Gap, gapBetween } from "./doubt.js";
 import type { Measure } from "./measures.js";
 import { leadersOf } from "./ranking.js";
+import { hasNotRecovered } from "./stages.js";
 import { type Loss, verdictOn, WORTHWHILE_LEAD } from "./verdict.js";
 
 /** A contest that says something of what to choose. */
@@ -35,9 +36,6 @@ export interface Choice {
   /** The labels that are picks in every decided contest. There may be none. */
   readonly chosen: readonly string[];
 }
-
-export const hasNotRecovered = ({ stages }: ModelledRow): boolean =>
-  stages?.at(-1)?.recoverySeconds === null && stages.length > 1;
 
 /** Speed is no reason to choose a transport that fails I/Os, or does not carry the load. */
 export const doesTheJob = (row: ModelledRow): boolean =>

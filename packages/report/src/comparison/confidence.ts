@@ -5,13 +5,16 @@ import { budgetVerdictOn } from "./budget-verdict.js";
 import { type Choice, widestSpreadOf } from "./choice.js";
 import { isUncalibrated, isUnsettled } from "./contests.js";
 import { NOTABLE_SWING, WIDE_LEAD } from "./doubt.js";
-import { percent, someOf } from "./words.js";
+import { listed, percent, someOf } from "./words.js";
 
 export interface Confidence {
   readonly level: "high" | "medium" | "low";
   /** One sentence. */
   readonly text: string;
 }
+
+export const confidenceText = ({ level, text }: Confidence): string =>
+  `Confidence: ${level}. ${text}`;
 
 /** A reason to trust it less, and the most confidence that it leaves. */
 type Caution = readonly [level: Confidence["level"], clause: string];
@@ -27,6 +30,14 @@ const namesOf = (rows: readonly ModelledRow[], link?: "or"): string =>
 
 const largestOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
+/** The tables name them all. */
+const MAX_GAPS_NAMED = 3;
+
+function gapsText(gaps: readonly string[]): string {
+  const names = gaps.map((gap) => GAP_NAMES.get(gap) ?? gap);
+  return listed(gaps.length > MAX_GAPS_NAMED ? [...names.slice(0, MAX_GAPS_NAMED), "more"] : names);
+}
+
 function evidenceText(rows: readonly ModelledRow[]): string {
   const assumed = rows.filter(isUncalibrated);
   const fitted = rows.filter((row) => !isUncalibrated(row));
@@ -37,7 +48,7 @@ function evidenceText(rows: readonly ModelledRow[]): string {
   const gaps = [...new Set(fitted.flatMap(({ extrapolatedIn = [] }) => extrapolatedIn))];
   const limits = [
     assumed.length > 0 && `not of ${namesOf(assumed, "or")}`,
-    gaps.length > 0 && `is extrapolated in ${someOf(gaps.map((gap) => GAP_NAMES.get(gap) ?? gap))}`,
+    gaps.length > 0 && `is extrapolated in ${gapsText(gaps)}`,
   ].filter(Boolean);
   const but = limits.length > 0 ? `, but ${limits.join(", and ")}` : "";
   return `The model is fitted to measurements of ${namesOf(fitted)} (typical error ${error})${but}`;

@@ -2,7 +2,7 @@ import type { Layout } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import type { Table } from "./tables.js";
-import { formatTable } from "./text.js";
+import { formatTable } from "./boxed-table.js";
 import { number, oneLine } from "./words.js";
 
 /** The first `textColumns` hold words, and the rest numbers. */

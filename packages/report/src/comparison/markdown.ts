@@ -1,7 +1,11 @@
 import type { Comparison } from "@nvmeof/api";
+import type { ComparisonRow } from "@nvmeof/experiment";
+import { confidenceText } from "./confidence.js";
+import { recommendationOf } from "./recommendation.js";
 import { summaryOf } from "./summary.js";
 import type { Table } from "./tables.js";
 import { oneLine } from "./words.js";
+import { jobLine } from "./workload-text.js";
 
 const ENTITIES: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 
@@ -33,8 +37,16 @@ export function formatComparisonMarkdown(comparison: Comparison): string {
     ),
     ...caveats.map(escaped),
   ];
+  const { sentences, confidence } = recommendationOf(comparison);
+  const results: readonly ComparisonRow[] = comparison.results;
+  const workloads = [...new Set(results.map(({ job }) => job))].map(
+    (job) => `- ${escaped(jobLine(comparison, job))}`,
+  );
   const paragraphs = [
+    escaped(sentences.join(" ")),
+    escaped(confidenceText(confidence)),
     escaped(heading),
+    workloads.join("\n"),
     ...tables.flatMap(formatTable),
     points.map((point) => `- ${point}`).join("\n"),
     ...details.flatMap(formatTable),

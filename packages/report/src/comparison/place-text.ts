@@ -4,7 +4,7 @@ import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import type { Contest } from "./contests.js";
 import { quantityOf } from "./units.js";
-import { listed, placeText, someOf } from "./words.js";
+import { listed, phrase, placeText, someOf } from "./words.js";
 
 /** A job, or a key that is swept. */
 interface Dimension {
@@ -14,11 +14,14 @@ interface Dimension {
 
 const JOB: Dimension = { valueIn: ({ job }) => job, text: (jobs) => `in ${someOf(jobs)}` };
 
+/** "At depth 8", but "with PFC off". */
+const pointPhrase = (text: string): string => text && `${/ \d/.test(text) ? "at" : "with"} ${text}`;
+
 function dimensionOf(key: string): Dimension {
   const quantity = quantityOf(key);
   return {
     valueIn: ({ point }) => quantity.text(point[key] ?? ""),
-    text: (values) => `at ${quantity.name} ${someOf(values)}`,
+    text: (values) => pointPhrase(`${quantity.name} ${someOf(values)}`),
   };
 }
 
@@ -32,20 +35,26 @@ export const everywhereText = (all: readonly Contest[]): string =>
 
 const isText = (text: string | false): text is string => !!text;
 
+/** The most of `some` that values of one dimension pick out, with nothing else. */
+function coverOf(some: readonly Contest[], all: readonly Contest[]): [text: string, count: number] {
+  const own = new Set(some);
+  const covers = [JOB, ...Object.keys(all[0]!.point).map(dimensionOf)].map((dimension) => {
+    const whole = groupedBy(all, (contest) => dimension.valueIn(contest)).filter((alike) =>
+      alike.every((contest) => own.has(contest)),
+    );
+    const values = whole.map(([first]) => dimension.valueIn(first));
+    return { dimension, values, count: whole.flat().length };
+  });
+  const { dimension, values, count } = covers.reduce((a, b) => (b.count > a.count ? b : a));
+  if (count > 0) return [dimension.text(values), count];
+  const { job, point } = some[0]!;
+  return [phrase(hasJobs(all) ? `in ${job}` : "", pointPhrase(placeText(point))), 1];
+}
+
 /** Such as "in backup", or "at distance 50 km and 200 km". Empty if `some` are `all`. */
 export function whereText(some: readonly Contest[], all: readonly Contest[]): string {
   if (some.length === all.length) return "";
-  for (const dimension of [JOB, ...Object.keys(all[0]!.point).map(dimensionOf)]) {
-    const values = new Set(some.map((contest) => dimension.valueIn(contest)));
-    if (all.filter((contest) => values.has(dimension.valueIn(contest))).length === some.length)
-      return dimension.text([...values]);
-  }
-  const [{ job, point }, ...others] = some as [Contest, ...Contest[]];
-  return [
-    hasJobs(all) && `in ${job}`,
-    hasPoints(all) && `at ${placeText(point)}`,
-    others.length > 0 && `and in ${counted(others.length, "other case")}`,
-  ]
-    .filter(isText)
-    .join(" ");
+  const [text, count] = coverOf(some, all);
+  const more = some.length - count;
+  return more > 0 ? `${text} (and in ${counted(more, "other case")})` : text;
 }

@@ -12,10 +12,10 @@ import {
   meetsBudget,
   usedOf,
 } from "./budget-verdict.js";
-import { type Choice, hasNotRecovered, type Undecided } from "./choice.js";
+import { type Choice, type Undecided } from "./choice.js";
 import { type Contest, isUnsettled } from "./contests.js";
 import { everywhereText, whereText } from "./place-text.js";
-import { failuresOf } from "./stages.js";
+import { failuresOf, hasNotRecovered } from "./stages.js";
 import { secondsText, timeText } from "./units.js";
 import { compact, FIGURE_NAMES, listed, MAX_NAMED, phrase, someOf } from "./words.js";
 

@@ -37,7 +37,7 @@ function onMeasured(results: readonly MeasuredRow[]): Recommendation {
     .slice(0, MAX_NAMED)
     .map(
       ({ label, iops, latencyUs }) =>
-        `${compact(iops)} IOPS at a mean of ${timeText(latencyUs.mean)} on ${label}`,
+        `${compact(iops)} IOPS at a mean latency of ${timeText(latencyUs.mean)} on ${label}`,
     );
   const where = `${jobs.length > 1 ? `In ${job}` : "The job"}${jobs[0]!.length > 1 ? ", at its first point," : ""}`;
   const failing = [...new Set(results.filter(({ errors }) => errors > 0).map((row) => row.label))];
@@ -60,9 +60,7 @@ function scopeOf({ decided, undecided, contests }: Choice): string {
   if (undecided.length > 0) return "where the budget can be met, ";
   if (decided.some(({ picks }) => !picks.some(doesTheJob)))
     return "none copes with every case; on speed alone, ";
-  return contests.some(({ rows }) => rows.some(({ stages }) => stages))
-    ? "before any failure, "
-    : "";
+  return contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? "for speed, " : "";
 }
 
 function clausesOn(choice: Choice, comparison: ModelledComparison): (string | undefined)[] {

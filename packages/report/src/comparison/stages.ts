@@ -4,14 +4,16 @@ import type { ModelledRow, Stage } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, markedLabel } from "./contests.js";
 import type { Table } from "./tables.js";
-import { secondsText } from "./units.js";
-import { duration, listed, mebibytes, number, percent, placeText } from "./words.js";
+import { rateCell, secondsText, timeCell } from "./units.js";
+import { compactCell, listed, number, percent, placeText, pointCells } from "./words.js";
 
 /** A stage that keeps this share of the start's IOPS has kept them all, as far as two estimates can tell. */
 const KEPT = 0.96;
 
 const shareOfStart = (stage: Stage, { stages }: ModelledRow): number =>
   stage.iops / stages![0]!.iops;
+
+const secondsCell = (seconds: number): string => timeCell(seconds * 1e6);
 
 function cellsOf(stage: Stage, row: ModelledRow): string[] {
   const {
@@ -26,14 +28,14 @@ function cellsOf(stage: Stage, row: ModelledRow): string[] {
   const share = shareOfStart(stage, row);
   return [
     event,
-    duration(stallSeconds),
-    stage.readStallSeconds > 0 ? duration(stage.readStallSeconds) : "",
-    event === "start" ? "" : recoverySeconds === null ? "none" : duration(recoverySeconds),
+    secondsCell(stallSeconds),
+    stage.readStallSeconds > 0 ? secondsCell(stage.readStallSeconds) : "",
+    event === "start" ? "" : recoverySeconds === null ? "none" : secondsCell(recoverySeconds),
     number(errors),
-    `${number(iops)}${stage.steady || iops === 0 ? "" : " *"}`,
+    `${stage.steady || iops === 0 ? "" : "*"}${compactCell(iops)}`,
     Number.isFinite(share) ? percent(share) : "",
-    number(mebibytes(stage.bytesPerSecond)),
-    iops > 0 ? number(stage.latencyUs.p99, 1) : "",
+    rateCell(stage.bytesPerSecond),
+    iops > 0 ? timeCell(stage.latencyUs.p99) : "",
     bottleneckAt === undefined ? bottleneck : `${bottleneck} at ${bottleneckAt}`,
   ];
 }
@@ -42,7 +44,7 @@ function cellsOf(stage: Stage, row: ModelledRow): string[] {
 export function stagesTable(contests: readonly Contest[]): Table | undefined {
   const rows = contests.flatMap((contest) => contest.rows).filter(({ stages }) => stages);
   if (rows.length === 0) return undefined;
-  const shared = ["job", ...Object.keys(rows[0]!.point), "transport"];
+  const shared = ["job", ...pointCells(rows[0]!.point).headings, "transport"];
   const figures = [
     "stall",
     "of reads",
@@ -50,8 +52,8 @@ export function stagesTable(contests: readonly Contest[]): Table | undefined {
     "errors",
     "IOPS",
     "of start",
-    "MiB/s",
-    "p99 us",
+    "throughput",
+    "p99",
   ];
   return {
     caption: "Each event: the longest wait of any I/O, and the state that the run comes to",
@@ -61,7 +63,7 @@ export function stagesTable(contests: readonly Contest[]): Table | undefined {
       { heading: "bottleneck", isText: true },
     ],
     blocks: rows.map((row) => {
-      const start = [row.job, ...Object.values(row.point).map(String), markedLabel(row)];
+      const start = [row.job, ...pointCells(row.point).cells, markedLabel(row)];
       return row.stages!.map((stage) => [...start, ...cellsOf(stage, row)]);
     }),
     sharedCells: shared.length,
@@ -89,6 +91,10 @@ function wholeStallOf(stages: readonly Stage[], place: number): number {
   const goesOn = recoverySeconds === null && place + 1 < stages.length;
   return Math.max(stallSeconds, goesOn ? wholeStallOf(stages, place + 1) : 0);
 }
+
+/** Whether I/O was still held up when the run ended. */
+export const hasNotRecovered = ({ stages = [] }: ModelledRow): boolean =>
+  stages.length > 1 && stages.at(-1)!.recoverySeconds === null;
 
 /** One failure, as one row met it. */
 export interface Failure {

@@ -7,21 +7,20 @@ import { budgetVerdictsText } from "./budget-text.js";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { caveatsOf, footnotesOf } from "./caveats.js";
 import { contestsByJob, hostCountOf, isUnsettled } from "./contests.js";
-import { needsOf, remarksOn } from "./remarks.js";
-import { failureVerdictOn, stagesTable } from "./stages.js";
 import {
   budgetTable,
   costsTable,
   findingsTable,
   limitsTable,
-  measuredTable,
-  modelledTable,
   networkTable,
-  type Table,
-} from "./tables.js";
+} from "./detail-tables.js";
+import { needsOf, remarksOn } from "./remarks.js";
+import { failureVerdictOn, stagesTable } from "./stages.js";
+import { measuredTable, modelledTable, type Table } from "./tables.js";
+import { distanceText, quantityOf } from "./units.js";
 import { verdictOn } from "./verdict.js";
 import { verdictsText } from "./verdict-text.js";
-import { labelsOf, number } from "./words.js";
+import { labelsOf } from "./words.js";
 
 /** All that a report says, in plain text, before it takes the form of a terminal or a page. */
 export interface Summary {
@@ -67,7 +66,7 @@ function headingOf(comparison: ModelledComparison): string {
       "ssd.count",
       "ssd.profile",
     ),
-    ...unless(!!mirror && `a mirror ${number(mirror.metres)} m away`, "mirror.metres"),
+    ...unless(!!mirror && `a mirror ${distanceText(mirror.metres)} away`, "mirror.metres"),
     ...unless(`${ethernet.gbps}G Ethernet${toTarget}`, "ethernet.gbps", "ethernet.targetGbps"),
     ...unless(!ethernet.pfc && "no PFC", "ethernet.pfc"),
     ...unless(
@@ -78,8 +77,8 @@ function headingOf(comparison: ModelledComparison): string {
     ...unless(uses("fc") && `${fc.gfc}GFC`, "fc.gfc"),
     ...unless(path.fabrics > 1 && "two fabrics", "path.fabrics"),
     ...unless(shape, ...shapeKeys, "path.spines"),
-    ...unless(`${number(path.metres)} m`, "path.metres"),
-    ...unless(path.loss > 0 && `a loss of ${path.loss}`, "path.loss"),
+    ...unless(distanceText(path.metres), "path.metres"),
+    ...unless(path.loss > 0 && `a loss of ${quantityOf("path.loss").text(path.loss)}`, "path.loss"),
   ];
   return `Modelled, not measured: ${hardware.join(", ")}; seed ${seed}.`;
 }
@@ -139,7 +138,7 @@ export function summaryOf(comparison: Comparison): Summary {
   const contests = contestsByJob(results).flat();
   const withFindings = results.filter(({ findings }) => Object.values(findings).some(Boolean));
   const tables = [
-    modelledTable(contests),
+    modelledTable(contests, budgetUs),
     stagesTable(contests),
     budgetUs && budgetTable(contests, budgetUs),
   ];

@@ -1,288 +1,262 @@
+/** The main table, and the columns that the others share with it. */
+
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
-import { formatSize } from "@nvmeof/wire";
-import { budgetText } from "./budget-text.js";
-import {
-  type Budget,
-  faultOf,
-  figuresIn,
-  isOpenEnded,
-  isUnjudged,
-  meetsBudget,
-} from "./budget-verdict.js";
-import { LEGS } from "./causes.js";
-import { type Contest, isUnsettled, markedLabel } from "./contests.js";
+import { type Budget, figuresIn, isOpenEnded, isUnjudged, judgementOf } from "./budget-verdict.js";
+import { type Contest, isModelled, isUnsettled, markedLabel } from "./contests.js";
+import { NOTABLE_SWING } from "./doubt.js";
+import { failuresOf, hasNotRecovered } from "./stages.js";
+import { rateCell, timeCell } from "./units.js";
 import {
   commitMark,
-  duration,
+  compactCell,
   type Figure,
   FIGURE_NAMES,
-  mebibytes,
   number,
   percent,
-  signed,
+  pointCells,
 } from "./words.js";
 
-/** An interval that reaches no further than this share from its figure is not worth a column. */
-const NOTABLE_SWING = 0.05;
+/** A direction's p99 needs this many I/Os behind it to mean much. */
+const ENOUGH_FOR_P99 = 1000;
+
+/** When a narrow terminal gives a column room: the first before the second, and so on. */
+export const Priority = { first: 1, second: 2, third: 3, last: 4 } as const;
+export type Priority = (typeof Priority)[keyof typeof Priority];
+
+export interface Heading {
+  readonly heading: string;
+  readonly isText?: boolean;
+  /** Absent if the column is never left out. */
+  readonly priority?: Priority;
+}
 
 /** Plain text, which each format escapes in its own way. */
 export interface Table {
   readonly caption?: string;
-  readonly columns: readonly { readonly heading: string; readonly isText?: boolean }[];
+  readonly columns: readonly Heading[];
   /** The rows, in blocks that belong together. */
   readonly blocks: readonly (readonly (readonly string[])[])[];
   /** How many cells at the start of a row are the same throughout its block. */
   readonly sharedCells: number;
 }
 
-interface Column<Row> {
-  readonly heading: string;
-  readonly isText?: boolean;
+export interface Column<Row> extends Heading {
   /** `baseline` is the same job on the local drive, if that is another row. */
   cell(row: Row, baseline: Row | undefined): string;
+  /** Its cell for the reads or the writes of a mix, if it has one. */
+  part?(part: ComparisonRow["read"], row: Row): string;
+}
+
+interface Manner<Row> {
+  readonly labelOf?: (row: Row) => string;
+  /** Whether the reads and the writes of a mix get a line each, under the line for both. */
+  readonly partsMixes?: boolean;
 }
 
 /** A column that has nothing to say of any row is left out. */
-function tableOf<Row extends ComparisonRow>(
+export function tableOf<Row extends ComparisonRow>(
   contests: readonly Contest<Row>[],
   wanted: readonly Column<Row>[],
-  labelOf: (row: Row) => string = markedLabel,
+  { labelOf = markedLabel, partsMixes }: Manner<Row> = {},
 ): Table {
-  const cellsOf = (column: Column<Row>, { rows, baseline }: Contest<Row>): string[] =>
-    rows.map((row) => column.cell(row, baseline === row ? undefined : baseline));
-  const shared = ["job", ...Object.keys(contests[0]?.point ?? {})];
+  const cellOf = (column: Column<Row>, row: Row, { baseline }: Contest<Row>): string =>
+    column.cell(row, baseline === row ? undefined : baseline);
   const columns = wanted.filter((column) =>
-    contests.some((contest) => cellsOf(column, contest).some(Boolean)),
+    contests.some((contest) => contest.rows.some((row) => cellOf(column, row, contest))),
   );
+  const linesOf = (row: Row, contest: Contest<Row>): string[][] => {
+    const whole = [labelOf(row), ...columns.map((column) => cellOf(column, row, contest))];
+    if (!partsMixes || row.read.iops === 0 || row.write.iops === 0) return [whole];
+    const cellsOf = (part: Row["read"]): string[] =>
+      columns.map((column) => column.part?.(part, row) ?? "");
+    return [whole, ["├ reads", ...cellsOf(row.read)], ["└ writes", ...cellsOf(row.write)]];
+  };
+  const shared = ["job", ...pointCells(contests[0]?.point ?? {}).headings];
   return {
     columns: [
       ...[...shared, "transport"].map((heading) => ({ heading, isText: true })),
       ...columns,
     ],
     blocks: contests.map((contest) => {
-      const cells = columns.map((column) => cellsOf(column, contest));
-      const start = [contest.job, ...Object.values(contest.point).map(String)];
-      return contest.rows.map((row, i) => [...start, labelOf(row), ...cells.map((of) => of[i]!)]);
+      const start = [contest.job, ...pointCells(contest.point).cells];
+      return contest.rows.flatMap((row) => linesOf(row, contest).map((own) => [...start, ...own]));
     }),
     sharedCells: shared.length,
   };
 }
 
 /** A row in which no I/O completed has no such figure, and 0 would look like a good one. */
-const figure = <Row extends ComparisonRow>(
+export const figure = <Row extends ComparisonRow>(
   heading: string,
   cell: Column<Row>["cell"],
-): Column<Row> => ({ heading, cell: (row, baseline) => (row.ios > 0 ? cell(row, baseline) : "") });
+  priority?: Priority,
+): Column<Row> => ({
+  heading,
+  priority,
+  cell: (row, baseline) => (row.ios > 0 ? cell(row, baseline) : ""),
+});
 
-const latency = (name: Figure): Column<ComparisonRow & Partial<ModelledRow>> =>
-  figure(
-    `${FIGURE_NAMES[name]} us`,
-    (row) => (row.tooFewSamples?.includes(name) ? "~" : "") + number(row.latencyUs[name], 1),
-  );
+export function latency(name: Figure, priority?: Priority): Column<ComparisonRow> {
+  const cell = (row: ComparisonRow): string =>
+    (isModelled(row) && row.tooFewSamples.includes(name) ? "~" : "") +
+    timeCell(row.latencyUs[name]);
+  return figure(FIGURE_NAMES[name], cell, priority);
+}
 
-const count = <Row>(heading: string, of: (row: Row) => number): Column<Row> => ({
+export const count = <Row>(heading: string, of: (row: Row) => number): Column<Row> => ({
   heading,
   cell: (row) => (of(row) > 0 ? number(of(row)) : ""),
 });
 
-const commit = (name: Figure): Column<ModelledRow> => ({
-  heading: `commit ${FIGURE_NAMES[name]} us`,
+export const commit = (name: Figure): Column<ModelledRow> => ({
+  heading: `commit ${FIGURE_NAMES[name]}`,
   cell: (row) =>
-    row.commitLatencyUs ? commitMark(row, name) + number(row.commitLatencyUs[name], 1) : "",
+    row.commitLatencyUs ? commitMark(row, name) + timeCell(row.commitLatencyUs[name]) : "",
 });
 
-function intervalText(value: number, range: readonly number[] = [], decimals = 0): string {
-  const isWide = range.some((end) => Math.abs(end - value) > NOTABLE_SWING * value);
-  return isWide ? range.map((end) => number(end, decimals)).join(" to ") : "";
+export const mostIops = (budget: Budget): Column<ModelledRow> => ({
+  heading: "most IOPS in budget",
+  priority: Priority.first,
+  cell(row) {
+    if (isUnjudged(row)) return "";
+    return `${isOpenEnded(row, budget) ? "at least " : ""}${compactCell(row.budget?.maxIops ?? 0)}`;
+  },
+});
+
+function intervalText(
+  value: number,
+  range: readonly number[] | undefined,
+  text: (end: number) => string,
+): string {
+  const isWide = range?.some((end) => Math.abs(end - value) > NOTABLE_SWING * value);
+  return range && isWide ? range.map(text).join(" to ") : "";
 }
 
-const IOPS: Column<ComparisonRow> = { heading: "IOPS", cell: ({ iops }) => number(iops) };
-const MIBPS: Column<ComparisonRow> = {
-  heading: "MiB/s",
-  cell: ({ bytesPerSecond }) => number(mebibytes(bytesPerSecond)),
-};
+/** Whether too few of a mix's reads, or of its writes, stand behind their p99. */
+export const isThinPart = (part: ComparisonRow["read"], row: ComparisonRow): boolean =>
+  isModelled(row) && part.iops > 0 && (row.ios * part.iops) / row.iops < ENOUGH_FOR_P99;
+
+const SPEEDS: Column<ComparisonRow>[] = [
+  {
+    heading: "IOPS",
+    cell: (row) => `${isModelled(row) && isUnsettled(row) ? "*" : ""}${compactCell(row.iops)}`,
+    part: ({ iops }) => compactCell(iops),
+  },
+  {
+    ...figure("throughput", ({ bytesPerSecond }) => rateCell(bytesPerSecond), Priority.first),
+    part: ({ bytesPerSecond }) => rateCell(bytesPerSecond),
+  },
+  { ...latency("mean"), part: ({ latencyUs }) => timeCell(latencyUs.mean) },
+  {
+    ...latency("p99"),
+    part: (part, row) => (isThinPart(part, row) ? "~" : "") + timeCell(part.latencyUs.p99),
+  },
+];
+
+function addedText(row: ComparisonRow, baseline: ComparisonRow | undefined): string {
+  if (!baseline) return "";
+  const us = row.latencyUs.mean - baseline.latencyUs.mean;
+  const text = timeCell(Math.abs(us));
+  return /[1-9]/.test(text) ? `${us < 0 ? "-" : "+"}${text}` : text;
+}
+
 const BESIDE: Column<ComparisonRow>[] = [
-  figure("of pcie", (row, baseline) => (baseline ? percent(row.iops / baseline.iops) : "")),
-  figure("added us", (row, baseline) =>
-    baseline ? signed(row.latencyUs.mean - baseline.latencyUs.mean, 1) : "",
+  figure(
+    "of pcie",
+    (row, baseline) => (baseline ? percent(row.iops / baseline.iops) : ""),
+    Priority.second,
   ),
-  count("depth found", ({ latencyDepth = 0 }) => latencyDepth),
+  figure("added", addedText, Priority.third),
+  { ...count("depth found", ({ latencyDepth = 0 }) => latencyDepth), priority: Priority.first },
   count("errors", ({ errors }) => errors),
 ];
 
 export const measuredTable = (contests: readonly Contest<ComparisonRow>[]): Table =>
-  tableOf(contests, [IOPS, MIBPS, latency("mean"), latency("p99"), ...BESIDE]);
+  tableOf(contests, [...SPEEDS, ...BESIDE], { partsMixes: true });
 
-export const modelledTable = (contests: readonly Contest[]): Table =>
+function budgetColumns(budget: Budget): Column<ModelledRow>[] {
+  const standingOf = (row: ModelledRow): string => {
+    if (isUnjudged(row)) return "unknown";
+    const { isMet, obstacle } = judgementOf(row, budget);
+    return `${isMet ? "meets" : "misses"}${obstacle ? "?" : ""}`;
+  };
+  const figures = figuresIn(budget).filter((name) => name !== "mean");
+  return [
+    ...figures.filter((name) => name !== "p99").map((name) => latency(name, Priority.first)),
+    ...figures.map((name) => ({ ...commit(name), priority: Priority.first })),
+    { heading: "budget", isText: true, cell: standingOf },
+    mostIops(budget),
+  ];
+}
+
+/** The longest, over all of a row's failures. */
+function stallText(row: ModelledRow): string {
+  const stalls = failuresOf(row).map(({ stallSeconds }) => stallSeconds * 1e6);
+  if (stalls.length === 0) return "";
+  return `${hasNotRecovered(row) && row.errors === 0 ? ">" : ""}${timeCell(Math.max(...stalls))}`;
+}
+
+/** The evidence has a column, so a label needs no mark unless that column may be left out. */
+export const modelledTable = (
+  contests: readonly Contest[],
+  budget: Budget | undefined,
+  labelOf = ({ label }: ModelledRow): string => label,
+): Table =>
   tableOf<ModelledRow>(
     contests,
     [
-      { ...IOPS, cell: (row) => `${number(row.iops)}${isUnsettled(row) ? " *" : ""}` },
-      figure("IOPS, other seeds", ({ iops, interval }) => intervalText(iops, interval?.iops)),
-      count("offered", ({ fallsBehind, offeredIops }) => (fallsBehind ? offeredIops! : 0)),
-      MIBPS,
-      latency("mean"),
-      // With a fixed depth, the two intervals say the same.
-      figure("mean, other seeds", ({ iops, latencyUs: { mean }, interval }) =>
-        intervalText(iops, interval?.iops) ? "" : intervalText(mean, interval?.meanUs, 1),
-      ),
-      latency("p99"),
+      ...SPEEDS,
       commit("mean"),
+      ...(budget ? budgetColumns(budget) : []),
+      { heading: "stall", cell: stallText },
+      {
+        heading: "offered IOPS",
+        priority: Priority.second,
+        cell: ({ fallsBehind, offeredIops }) => (fallsBehind ? compactCell(offeredIops!) : ""),
+      },
+      {
+        heading: "all done in",
+        priority: Priority.first,
+        cell: ({ completionSeconds: seconds }) => (seconds ? timeCell(seconds * 1e6) : ""),
+      },
       ...BESIDE,
-      figure("CPU us", ({ cpuUsPerIo: { host, target } }) => number(host + target, 1)),
+      figure(
+        "CPU/IO",
+        ({ cpuUsPerIo: { host, target } }) => timeCell(host + target),
+        Priority.second,
+      ),
       {
         heading: "bottleneck",
         isText: true,
+        priority: Priority.first,
         cell: ({ bottleneck, collapse }) => (collapse === undefined ? bottleneck : "no progress"),
       },
+      figure(
+        "IOPS, other seeds",
+        ({ iops, interval }) => intervalText(iops, interval?.iops, compactCell),
+        Priority.third,
+      ),
+      // With a fixed depth, the two intervals say the same.
+      figure(
+        "mean, other seeds",
+        ({ iops, latencyUs: { mean }, interval }) =>
+          intervalText(iops, interval?.iops, compactCell)
+            ? ""
+            : intervalText(mean, interval?.meanUs, timeCell),
+        Priority.third,
+      ),
       {
         heading: "evidence",
         isText: true,
+        priority: Priority.last,
         cell: ({ evidence, poorFit }) => (poorFit ? `${evidence}, poor fit` : evidence),
       },
-      { heading: "in", isText: true, cell: ({ extrapolatedIn = [] }) => extrapolatedIn.join(", ") },
-    ],
-    ({ label }) => label,
-  );
-
-export const costsTable = (contests: readonly Contest[]): Table => ({
-  caption: "Where an I/O's time goes, queueing included, and the CPU that it costs, in us",
-  ...tableOf<ModelledRow>(contests, [
-    ...LEGS.map((leg) => figure<ModelledRow>(leg, (row) => number(row.breakdownUs[leg], 1))),
-    { ...latency("p999"), heading: "p99.9" },
-    figure("host CPU", ({ cpuUsPerIo }) => number(cpuUsPerIo.host, 1)),
-    figure("target CPU", ({ cpuUsPerIo }) => number(cpuUsPerIo.target, 1)),
-    {
-      heading: "simulated",
-      isText: true,
-      cell: ({ ios, simulatedSeconds, steady }) =>
-        `${number(ios)} I/Os, ${number(simulatedSeconds * 1000)} ms${steady ? "" : " *"}`,
-    },
-  ]),
-});
-
-/** Undefined for one host and a job with no size, where the other tables say it all. */
-export function limitsTable(contests: readonly Contest[]): Table | undefined {
-  const hasNews = ({ hosts, completionSeconds, bottleneck }: ModelledRow): boolean =>
-    hosts > 1 ||
-    completionSeconds !== undefined ||
-    bottleneck === "link" ||
-    bottleneck === "credits";
-  if (!contests.some(({ rows }) => rows.some(hasNews))) return undefined;
-  const ofWorst = (heading: string, key: "iops" | "p99Us" | "maxUs"): Column<ModelledRow> => ({
-    heading,
-    cell: ({ hosts, worstHost }) => (worstHost && hosts > 1 ? number(worstHost[key]) : ""),
-  });
-  return {
-    caption: "Where the limit is, and how the worst host fares",
-    ...tableOf<ModelledRow>(contests, [
-      { heading: "bottleneck at", isText: true, cell: ({ bottleneckAt = "" }) => bottleneckAt },
       {
-        heading: "worst host",
+        heading: "extrapolated in",
         isText: true,
-        cell: ({ hosts, worstHost }) => (worstHost && hosts > 1 ? worstHost.name : ""),
+        priority: Priority.last,
+        cell: ({ extrapolatedIn = [] }) => extrapolatedIn.join(", "),
       },
-      ofWorst("its IOPS", "iops"),
-      ofWorst("its p99 us", "p99Us"),
-      ofWorst("its max us", "maxUs"),
-      {
-        heading: "all done in",
-        cell: ({ completionSeconds: seconds }) => (seconds ? duration(seconds) : ""),
-      },
-    ]),
-  };
-}
-
-const TROUBLES = {
-  drops: "drops",
-  retransmits: "retransmits",
-  pauseFrames: "pause frames",
-  ecnMarks: "ECN marks",
-  creditStalls: "credit stalls",
-};
-
-/** Undefined if the network had a quiet time. */
-export function networkTable(contests: readonly Contest[]): Table | undefined {
-  const columns = [
-    ...Object.entries(TROUBLES).map(([key, heading]) =>
-      count<ModelledRow>(heading, ({ counters }) => counters[key as keyof typeof TROUBLES]),
-    ),
-    count<ModelledRow>("stalled I/Os", ({ stalls }) =>
-      stalls && !stalls.inWarmUp ? stalls.ios : 0,
-    ),
-  ];
-  const troubled = contests
-    .map((contest) => ({
-      ...contest,
-      rows: contest.rows.filter((row) => columns.some((column) => column.cell(row, undefined))),
-    }))
-    .filter(({ rows }) => rows.length > 0);
-  if (troubled.length === 0) return undefined;
-  return {
-    caption: "What happened in the network",
-    ...tableOf<ModelledRow>(troubled, [
-      count("frames", ({ counters }) => counters.frames),
-      ...columns,
-    ]),
-  };
-}
-
-/** Rounded up, so that it is enough. */
-export const bufferText = (bytes: number): string =>
-  `${number(Math.ceil(mebibytes(bytes) * 10) / 10, 1)} MiB`;
-
-/** Each candidate's largest figures, over all its jobs and points. */
-export function findingsTable(candidates: readonly (readonly ModelledRow[])[]): Table {
-  type Rows = readonly ModelledRow[];
-  const most =
-    (key: keyof ModelledRow["findings"], show: (value: number) => string) => (rows: Rows) => {
-      const value = rows.reduce((max, { findings }) => Math.max(max, findings[key] ?? 0), 0);
-      return value > 0 ? show(value) : "";
-    };
-  const columns = [
-    { heading: "transport", isText: true, cell: (rows: Rows) => markedLabel(rows[0]!) },
-    { heading: "credits to fill a link", cell: most("creditsToFillLink", number) },
-    { heading: "switch buffer for PFC", cell: most("bufferBytesForPfc", bufferText) },
-    {
-      heading: "adapter memory for a connection",
-      cell: most("adapterBytesPerConnection", formatSize),
-    },
-    { heading: "adapter memory at the target", cell: most("targetAdapterBytes", formatSize) },
-  ].filter(({ cell }) => candidates.some(cell));
-  const rows = candidates.map((each) => columns.map(({ cell }) => cell(each)));
-  return { caption: "What the hardware must hold", columns, blocks: [rows], sharedCells: 0 };
-}
-
-const FAULTS = { errors: "I/Os fail", "falls-behind": "falls behind" } as const;
-
-function standingOf(row: ModelledRow): string {
-  if (isUnjudged(row)) return isUnsettled(row) ? "not settled" : "no commit measured";
-  if (meetsBudget(row)) return "meets";
-  const fault = faultOf(row);
-  return fault ? `misses: ${FAULTS[fault]}` : "misses";
-}
-
-export const budgetTable = (contests: readonly Contest[], budget: Budget): Table => ({
-  caption: `Against the budget, a ${budgetText(budget)}${contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? ", with latency and loads from before the first event" : ""}`,
-  ...tableOf<ModelledRow>(contests, [
-    ...figuresIn(budget).map(latency),
-    ...figuresIn(budget).map(commit),
-    { heading: "as given", isText: true, cell: standingOf },
-    {
-      heading: "most IOPS within it",
-      cell(row) {
-        if (isUnjudged(row)) return "";
-        return `${isOpenEnded(row, budget) ? "at least " : ""}${number(row.budget?.maxIops ?? 0)}`;
-      },
-    },
-    {
-      heading: "reached at",
-      isText: true,
-      cell(row) {
-        if (isUnjudged(row)) return "";
-        const best = row.loads?.findLast(({ met }) => met);
-        return best ? `iodepth ${best.iodepth}${best.paced ? ", rate-limited" : ""}` : "no load";
-      },
-    },
-  ]),
-});
+    ],
+    { labelOf, partsMixes: true },
+  );

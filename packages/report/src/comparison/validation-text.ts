@@ -1,7 +1,7 @@
 import type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "@nvmeof/experiment";
 import { counted } from "../counted.js";
 import type { Table } from "./tables.js";
-import { formatTable } from "./text.js";
+import { formatTable } from "./boxed-table.js";
 import { number, signed } from "./words.js";
 
 const METRICS: Readonly<Record<ValidatedPoint["metric"], string>> = {

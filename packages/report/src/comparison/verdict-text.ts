@@ -23,7 +23,7 @@ const AMOUNTS: Readonly<Record<Measure["name"], (score: number) => string>> = {
   commit: (score) => timeText(1 / score),
 };
 const TIME_NAMES: Partial<Record<Measure["name"], string>> = {
-  latency: "a mean of",
+  latency: "a mean latency of",
   commit: "a mean commit of",
 };
 

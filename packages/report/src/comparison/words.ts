@@ -20,6 +20,15 @@ export function number(value: number, decimals = 0): string {
 /** As precisely as a model can mean it. */
 export const compact = (value: number): string => COMPACT.format(value);
 
+const EVEN = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  minimumSignificantDigits: 3,
+  maximumSignificantDigits: 3,
+});
+
+/** For a column, where "10K" among "12.8K" and "11.3K" would leave the figures ragged. */
+export const compactCell = (value: number): string => (value === 0 ? "0" : EVEN.format(value));
+
 export const percent = (share: number): string =>
   `${number(share * 100, share > 0 && share < 0.0095 ? 1 : 0)}%`;
 
@@ -63,6 +72,14 @@ export const pointText = (point: ComparisonRow["point"]): string =>
   Object.entries(point)
     .map(([key, value]) => `${key}=${String(value)}`)
     .join(" ");
+
+/** A point as the first columns of a table. */
+export const pointCells = (
+  point: ComparisonRow["point"],
+): { headings: string[]; cells: string[] } => ({
+  headings: Object.keys(point).map((key) => quantityOf(key).name),
+  cells: Object.entries(point).map(([key, value]) => quantityOf(key).text(value)),
+});
 
 /** A point in plain words, such as "distance 50 km, depth 32". */
 export const placeText = (point: ComparisonRow["point"]): string =>

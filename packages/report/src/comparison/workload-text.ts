@@ -103,3 +103,7 @@ export function workloadText(comparison: Comparison, job: string): string {
     .filter(Boolean)
     .join(", ");
 }
+
+/** A job's name, and what it does. */
+export const jobLine = (comparison: Comparison, job: string): string =>
+  [job, workloadText(comparison, job)].filter(Boolean).join(": ");
