@@ -1,6 +1,9 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { createInterface } from "node:readline";
+import { expect, onTestFinished, test } from "vitest";
 import { ROOT, run } from "./work-tree.js";
 
 const TSC = join(ROOT, "node_modules/typescript/bin/tsc");
@@ -22,14 +25,27 @@ function expectToRunJobs(scratch: string, command: string): void {
   ]);
 }
 
+/** The page's scripts are files that no import of the server's leads to. */
+async function expectToExplore(command: string): Promise<void> {
+  const child = spawn(command, ["explore", "--json", "--transports=tcp", "--ios=100"]);
+  onTestFinished(() => void child.kill());
+  const url = new URL(JSON.parse((await once(createInterface(child.stdout), "line"))[0]).url);
+  const get = async (name) =>
+    (await fetch(new URL(`/${url.searchParams.get("token")}/${name}`, url))).text();
+  expect(await get("browser/updates.js")).toContain('from "idiomorph"');
+  expect(await get("browser/idiomorph.js")).toContain("Idiomorph");
+  expect(await get("results")).toMatch(/<svg[^]*"outcome":"done"/);
+}
+
 /** What must work once npm has installed the package from `source()`, somewhere in `scratch`. */
 export function installedSuite(scratch: string, source: () => string): void {
-  test("a project gets the command and the typed library", () => {
+  test("a project gets the command and the typed library", async () => {
     const project = mkdtempSync(join(scratch, "project-"));
     cpSync(join(ROOT, "test/install/consumer"), project, { recursive: true });
     writeFileSync(join(project, "package.json"), '{ "type": "module" }');
     run(project, "npm", "install", source());
     expectToRunJobs(scratch, join(project, "node_modules/.bin/nvmeof"));
+    await expectToExplore(join(project, "node_modules/.bin/nvmeof"));
 
     expect(existsSync(join(project, "node_modules/@types/node"))).toBe(false);
     run(project, process.execPath, TSC);

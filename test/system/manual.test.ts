@@ -53,10 +53,11 @@ it.each([
   ["run", "command-line"],
   ["ctl", "faults"],
   ["compare", "compare"],
-])("the manual has each flag of %s", async (command, page) => {
+  ["explore", "explore", "compare"],
+])("the manual has each flag of %s", async (command, ...pages) => {
   const flags = matches((await nvmeof(command, "--help")).stdout, /^ {2}(?:-\w, )?(--[\w-]+)/gm);
   const documented = matches(
-    textOf("docs/command-line.md") + textOf(`docs/${page}.md`),
+    ["command-line", ...pages].map((page) => textOf(`docs/${page}.md`)).join(),
     /(--[\w-]+)/g,
   );
   expect(flags).toContain("--json");

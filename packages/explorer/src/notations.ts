@@ -62,7 +62,8 @@ export function valueOf(text: string, { units, spellings, zero, example }: Notat
   const size = sizes.find(([name]) => name.toLowerCase() === unit.replace(/\s/g, ""))?.[1];
   const amount = Number(digits?.replaceAll(",", ""));
   if (amount === 0 && unit === "") return 0;
-  if (size === undefined || !Number.isFinite(amount))
+  // Bytes a second are eight times the bits, so there the case of a letter counts.
+  if (size === undefined || !Number.isFinite(amount) || text.includes("B/s"))
     throw new UsageError(`"${text}" is not understood; write it like ${example}`);
   return tidy(amount * size);
 }

@@ -4,11 +4,13 @@ import {
   candidatesOf,
   checkQuestion,
   type CompareSettings,
+  fioPart,
   type Question,
   type Settings,
   type Subject,
   subjectOf,
 } from "@nvmeof/experiment/comparer";
+import { optionTextsOf } from "@nvmeof/host-runtime";
 import { UsageError } from "@nvmeof/wire";
 import { findOption } from "@nvmeof/workload";
 import type { Address } from "./address.js";
@@ -31,6 +33,9 @@ export interface Reading {
   readonly labels: readonly string[];
   readonly question: Question;
 }
+
+/** No other option competes with these, as `bssplit` does with `bs`. */
+const PLAIN_OPTIONS = "name ioengine rw rwmixread bs iodepth numjobs rate_iops".split(" ");
 
 const budgetControlOf = ({ budget }: Subject): Control => ({
   ...{ id: "budget", label: "p99 budget", hint: "The latency that 99% of I/Os must stay within" },
@@ -73,6 +78,27 @@ function choosing(labels: readonly string[], given: CompareSettings): CompareSet
   return { transports, candidates };
 }
 
+/**
+ * Where flags give the one job, a new value takes the place of the flag's. The command that repeats
+ * the result then names each option once.
+ */
+function withPlainJob(question: Question): Question {
+  const { input, settings } = question;
+  const { files = [], options = [], overrides = [] } = input;
+  const changes = fioPart(settings.set ?? {});
+  const names = [...options.map(({ name }) => name), ...Object.keys(changes)];
+  const isPlain = names.every((name) => PLAIN_OPTIONS.includes(name));
+  const isOneJob = options.length > 0 && options.slice(1).every(({ name }) => name !== "name");
+  if (files.length + overrides.length > 0 || !isPlain || !isOneJob) return question;
+  const job = Object.fromEntries(options.map(({ name, value = "" }) => [name, value]));
+  const set = Object.entries(settings.set ?? {}).filter(([key]) => !(key in changes));
+  return {
+    ...question,
+    input: { ...input, options: optionTextsOf({ ...job, ...changes }) },
+    settings: { ...settings, set: Object.fromEntries(set) },
+  };
+}
+
 /** Throws a `UsageError` if the address holds a mistake. */
 export function readingOf(start: StartingPoint, address: Address): Reading {
   const panels = panelsOf(start);
@@ -94,7 +120,7 @@ export function readingOf(start: StartingPoint, address: Address): Reading {
     fail: [...(start.settings.fail ?? []), ...address.getAll("fail")],
     budget: budgetWith(start.settings, values.budget),
   };
-  const question = { input: start.input, settings, fit: start.fit };
+  const question = withPlainJob({ input: start.input, settings, fit: start.fit });
   checkQuestion(question);
   const labels = candidatesOf(settings).map(({ label }) => label);
   return { start, panels, values, labels, question };

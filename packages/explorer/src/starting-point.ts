@@ -20,7 +20,10 @@ import type { Address } from "./address.js";
 import type { DroppedFiles } from "./dropped-files.js";
 
 const FIRST_PRESET = "rack";
-const USUAL_JOB: FioOptions = { name: "workload", rw: "randread", bs: "4k", iodepth: 8 };
+const USUAL_JOB: FioOptions = {
+  ...{ name: "workload", ioengine: "libaio" },
+  ...{ rw: "randread", bs: "4k", iodepth: 8 },
+};
 
 /** How a preset's first job differs from the usual one, so that it meets what the preset is about. */
 const PRESET_JOBS: Readonly<Record<string, FioOptions>> = {
@@ -91,7 +94,8 @@ export function startingPointOf(
   const named = chosen === undefined ? givenPresetOf(given) : presetOf(chosen).name;
   const preset = scenarioFile === undefined ? named : undefined;
   const scenario = scenarioFile === undefined ? preset : scenarioIn(files.get(scenarioFile));
-  const { baseline, ...settings } = given.settings;
+  // Each comparison has a watcher of its own, and the baseline is fitted apart.
+  const settings = { ...given.settings, baseline: undefined, onNote: undefined };
   const { overrides, readOnly } = given.input;
   return {
     preset,
@@ -103,7 +107,7 @@ export function startingPointOf(
       ? { ...settings, scenario, set: fioPart(settings.set ?? {}), sweep: {}, fail: [] }
       : settings,
     baseline: [
-      ...baselineSourcesOf(baseline),
+      ...baselineSourcesOf(given.settings.baseline),
       ...address.getAll("baseline").map((text) => droppedBaselineOf(text, files)),
     ],
   };

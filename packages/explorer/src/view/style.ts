@@ -50,7 +50,7 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .differences { margin-bottom: 8px; }
 .differences td { white-space: normal; }
 .explorer figure.chart { position: relative; }
-.explorer .save { position: absolute; top: 4px; right: 4px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
+.explorer figure button.save { position: absolute; top: 8px; right: 8px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
 #command { user-select: all; }
 
 @media (max-width: 800px) {
