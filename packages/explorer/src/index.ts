@@ -18,14 +18,26 @@ export interface Explorer {
   close(): Promise<void>;
 }
 
-function refuse(response: ServerResponse, status: number, message: string): void {
-  response.statusCode = status;
-  send(response, "text/plain", `${message}\n`);
+/** A request that gets no further, with its HTTP status. */
+class Refusal extends Error {
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+function fail(response: ServerResponse, error: unknown): void {
+  const isMistake = error instanceof NvmeofError;
+  response.statusCode = error instanceof Refusal ? error.status : isMistake ? 400 : 500;
+  if (response.headersSent) response.destroy();
+  else send(response, "text/plain", `${(error as Error).message}\n`);
 }
 
 /** Serves the page on loopback, starting from the comparison that is `given`. Port 0 is any free one. */
 export async function startExplorer(given: Question, port = 0): Promise<Explorer> {
-  checkWhole("port", port, 0, 65_535);
+  checkWhole("`port`", port, 0, 65_535);
   const exploration = new Exploration(given);
   const routes = routesOf(exploration);
   const token = randomBytes(18).toString("hex");
@@ -34,25 +46,22 @@ export async function startExplorer(given: Question, port = 0): Promise<Explorer
     const nonce = randomBytes(12).toString("hex");
     response.setHeaders(new Headers(headersFor(nonce)));
     if (!isLoopbackHost(request.headers.host))
-      return refuse(response, 403, `The explorer answers only as ${LOOPBACK} or localhost.`);
+      throw new Refusal(403, `The explorer answers only as ${LOOPBACK} or localhost.`);
     const { pathname, searchParams } = new URL(request.url!, `http://${LOOPBACK}`);
     // The page's own URL has the token in its query. All that it fetches has it in the path.
     const [, first = "", ...rest] = pathname.split("/");
     if (!isToken(first || (searchParams.get("token") ?? ""), token))
-      return refuse(response, 403, "Open the URL that nvmeof explore printed, with its token.");
-    if (pathname === "/") return send(response, "text/html", shellOf(token, nonce));
-    const route = routes.get(`${request.method!} ${rest.join("/")}`);
-    if (!route) return refuse(response, 404, "There is no such page.");
+      throw new Refusal(403, "Open the URL that nvmeof explore printed, with its token.");
+    const shell = (): void => send(response, "text/html", shellOf(token, nonce));
+    const route = pathname === "/" ? shell : routes.get(`${request.method!} ${rest.join("/")}`);
+    if (!route) throw new Refusal(404, "There is no such page.");
     const gone = new AbortController();
     response.once("close", () => gone.abort());
     await route({ request, response, address: searchParams, signal: gone.signal });
   }
 
   const server = createServer((request, response) => {
-    serve(request, response).catch((error: unknown) => {
-      if (response.headersSent) response.destroy();
-      else refuse(response, error instanceof NvmeofError ? 400 : 500, (error as Error).message);
-    });
+    serve(request, response).catch((error: unknown) => fail(response, error));
   });
   const close = async (): Promise<void> => {
     server.close().closeAllConnections();

@@ -2,6 +2,7 @@
 
 import { readdirSync, readFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { createRequire } from "node:module";
 import { buffer } from "node:stream/consumers";
 import type { ModelledComparison } from "@nvmeof/experiment";
 import { scenarioFileOf } from "@nvmeof/experiment/comparer";
@@ -34,13 +35,14 @@ export function send(response: ServerResponse, type: string, body: string | Buff
 function scriptRoutes(): [string, Route][] {
   const folder = new URL("browser/", import.meta.url);
   const own = readdirSync(folder).filter((name) => name.endsWith(".js"));
+  const morphing = createRequire(import.meta.url).resolve("idiomorph/dist/idiomorph.esm.js");
   const scripts = [
     ...own.map((name) => [name, new URL(name, folder)] as const),
-    ["idiomorph.js", new URL(import.meta.resolve("idiomorph"))] as const,
+    ["idiomorph.js", morphing] as const,
   ];
-  return scripts.map(([name, url]) => [
+  return scripts.map(([name, file]) => [
     `GET browser/${name}`,
-    ({ response }) => send(response, "text/javascript", readFileSync(url)),
+    ({ response }) => send(response, "text/javascript", readFileSync(file)),
   ]);
 }
 

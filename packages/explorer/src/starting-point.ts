@@ -73,8 +73,9 @@ function droppedBaselineOf(text: string, files: DroppedFiles): BaselineSource {
   return { transport, path: name, bytes };
 }
 
-function jobsFor(given: JobInput, preset: string | undefined, isChosen: boolean): JobInput {
+function jobsFor(given: JobInput, { scenario }: CompareSettings, isChosen: boolean): JobInput {
   const { overrides, readOnly } = given;
+  const preset = PRESET_NAMES.find((name) => name === scenario);
   const hasOwnJobs = preset !== undefined && presetOf(preset).jobs !== undefined;
   // Such a preset is a whole design, whose groups of hosts name its jobs.
   if (hasOwnJobs && isChosen) return { overrides, readOnly };
@@ -95,17 +96,18 @@ export function startingPointOf(
   const preset = scenarioFile === undefined ? named : undefined;
   const scenario = scenarioFile === undefined ? preset : scenarioIn(files.get(scenarioFile));
   // Each comparison has a watcher of its own, and the baseline is fitted apart.
-  const settings = { ...given.settings, baseline: undefined, onNote: undefined };
+  const settings: CompareSettings = {
+    ...{ ...given.settings, baseline: undefined, onNote: undefined },
+    ...(scenario && { scenario, set: fioPart(given.settings.set ?? {}), sweep: {}, fail: [] }),
+  };
   const { overrides, readOnly } = given.input;
   return {
     preset,
     input:
       jobFile === undefined
-        ? jobsFor(given.input, preset, named !== givenPresetOf(given))
+        ? jobsFor(given.input, settings, named !== givenPresetOf(given))
         : { files: [files.get(jobFile)], overrides, readOnly },
-    settings: scenario
-      ? { ...settings, scenario, set: fioPart(settings.set ?? {}), sweep: {}, fail: [] }
-      : settings,
+    settings,
     baseline: [
       ...baselineSourcesOf(given.settings.baseline),
       ...address.getAll("baseline").map((text) => droppedBaselineOf(text, files)),

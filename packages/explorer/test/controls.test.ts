@@ -74,6 +74,11 @@ describe("the command line", () => {
     expect(formOf("preset=array", ...given).values).toMatchObject({ hosts: 16, reads: 0 });
   });
 
+  it("keeps a preset's jobs when it also changes that preset", () =>
+    expect(idsOf(formOf("", { scenario: "database", set: { "ssd.count": 2 } }))).toContain(
+      "hosts.db",
+    ));
+
   it("takes away the control of a key that it sweeps", () => {
     const ids = idsOf(formOf("", { sweep: { blocksize: ["4k", "8k"], "path.metres": [1, 2] } }));
     expect(["size", "distance", "depth"].filter((id) => ids.includes(id))).toEqual(["depth"]);
