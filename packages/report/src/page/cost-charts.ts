@@ -29,7 +29,7 @@ interface Cost {
 
 const TIME: Cost = {
   title: "Where the time goes",
-  note: "The mean I/O, with its time in queues.",
+  note: "Mean, with queueing.",
   column: "total",
   spelling: timeText,
   partsOf: ({ breakdownUs }) => breakdownUs,

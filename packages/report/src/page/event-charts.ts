@@ -13,7 +13,7 @@ function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
     barRowsOf(setting, panel, ({ stages = [] }, colour) => {
       const [start, ...events] = stages;
       const last = events.at(-1);
-      if (!start || !last) return "meets no event";
+      if (!start || !last) return "saw no event";
       const value = greatestOf(events.map(({ stallSeconds }) => stallSeconds));
       const kept = start.iops > 0 ? percent(last.iops / start.iops) : "";
       const hasErrors = events.some(({ errors }) => errors > 0);
@@ -40,7 +40,7 @@ function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
       rows: rows[index]!,
       scale,
       columns: ["wait", "IOPS left"],
-      room: STRIP_HEIGHT * setting.candidates.length,
+      room: STRIP_HEIGHT * panels[index]!.rows.filter(hasTimeline).length,
     }),
   );
 }

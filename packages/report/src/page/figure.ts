@@ -37,6 +37,10 @@ export const boxKey = (text: string, style: Plot.RectOptions): Key => ({
   swatch: (x, y) => Plot.rect([0], { x1: x - 7, x2: x + 7, y1: y - 4.5, y2: y + 4.5, ...style }),
 });
 
+/** A pinned result's bar is thinner than the rest. */
+const barKey = (text: string, style: Plot.MarkOptions, standing: Standing): Key =>
+  boxKey(text, standing === "pinned" ? { ...style, insetTop: 2.5, insetBottom: 2.5 } : style);
+
 export const dotKey = (text: string, style: Plot.DotOptions): Key => ({
   text,
   swatch: (x, y) => Plot.dot([[x, y]], { r: 4, ...style }),
@@ -55,7 +59,7 @@ export const INTERVAL_KEY: Key = {
 /** In a fixed order. A chart whose figures are all firm needs none. */
 export function standingKeys(
   items: readonly { readonly standing: Standing }[],
-  keyOf: (text: string, style: Plot.MarkOptions, standing: Standing) => Key = boxKey,
+  keyOf: (text: string, style: Plot.MarkOptions, standing: Standing) => Key = barKey,
 ): Key[] {
   const present = (Object.keys(LOOKS) as Standing[]).filter((standing) =>
     items.some((item) => item.standing === standing),

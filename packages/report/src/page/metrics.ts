@@ -89,7 +89,8 @@ export function topicsFor(rows: readonly Row[], budget: Budget): Topic[] {
   // A budget covers reads and writes together, so their own charts have no line for it.
   const direction = (title: string, side: "read" | "write"): Topic =>
     latency(title, (figure) => ({
-      valueOf: (row) => (row.ios > 0 && row[side]?.iops ? row[side].latencyUs[figure] : undefined),
+      valueOf: (row) =>
+        row.ios > 0 && row[side].iops > 0 ? row[side].latencyUs[figure] : undefined,
       isThin: ({ tooFewSamples }) => !!tooFewSamples?.includes(figure),
     }));
   const isMix = rows.some((row: Partial<Row>) => row.read?.iops && row.write?.iops);

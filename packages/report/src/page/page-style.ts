@@ -14,7 +14,7 @@ const COLOURS = `
 const TEXT = `
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--surface); color: var(--text); font: 15px/1.5 ${FONTS}; overflow-wrap: anywhere; }
-.report { margin: 0 auto; max-width: 1040px; padding: clamp(18px, 4vw, 44px) clamp(10px, 3vw, 32px) 64px; }
+.report { margin: 0 auto; max-width: 1040px; padding: clamp(18px, 4vw, 44px) clamp(10px, 2.5vw, 32px) 64px; }
 h1 { margin: 0 0 18px; font-size: clamp(22px, 5vw, 30px); line-height: 1.2; letter-spacing: -0.01em; }
 h2 { margin: 40px 0 12px; font-size: 20px; line-height: 1.3; break-after: avoid; }
 h2 small { margin-left: 6px; color: var(--muted); font-size: 14px; font-weight: 400; }
@@ -52,9 +52,10 @@ const ANSWER = `
 
 /** A chart names its own colours, so that it can be saved. Here they give way to the page's. */
 const CHARTS = `
-.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 360px), 1fr)); gap: 14px; margin-bottom: 14px; }
+.charts { display: flex; flex-wrap: wrap; gap: 14px; margin-bottom: 14px; }
+.charts > .chart { flex: 1 1 360px; min-width: 0; }
 .chart { margin: 0; padding: clamp(3px, 1.2vw, 14px); break-inside: avoid; }
-.chart > svg { display: block; width: 100%; max-width: 500px; height: auto; margin: 0 auto; color: var(--text); }
+.chart > svg { display: block; width: 100%; max-width: 451px; height: auto; margin: 0 auto; color: var(--text); }
 .chart figcaption { padding: 0 6px 4px; }
 .chart [fill="${PAPER}"] { fill: var(--card); }
 .chart [stroke="${PAPER}"] { stroke: var(--card); }
@@ -62,8 +63,11 @@ const CHARTS = `
 .chart [stroke="${LIMIT_COLOUR}"] { stroke: var(--danger); }
 .chart .hover > :hover { fill-opacity: 0.06; }`;
 
+/** A shadow at the edge shows that a table goes on. A patch at its end scrolls in and covers that. */
 const TABLES = `
-.scrolls { margin-bottom: 10px; overflow-x: auto; }
+.scrolls { margin-bottom: 10px; overflow-x: auto;
+  background: linear-gradient(to left, var(--card) 50%, transparent) right / 40px 100% no-repeat local,
+    linear-gradient(to left, #78828f66, transparent) right / 16px 100% no-repeat var(--card); }
 table { min-width: 100%; border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; }
 th, td { padding: 5px 8px; text-align: right; vertical-align: top; white-space: nowrap; overflow-wrap: normal; }
 th { color: var(--muted); font-weight: 600; vertical-align: bottom; white-space: normal; }
@@ -75,6 +79,8 @@ tbody tr:hover { background: var(--surface); }
 const NARROW_AND_PRINTED = `
 @media screen and (max-width: 520px) {
   h2 small { display: block; margin: 0; }
+  .report .charts { gap: 8px; margin-inline: -10px; }
+  .report .charts .chart { padding: 6px 4px; border-inline: 0; border-radius: 0; }
   .answer dl { display: block; }
   .answer dd + dt { margin-top: 8px; }
 }
@@ -87,9 +93,9 @@ const NARROW_AND_PRINTED = `
   h3, summary, .answer { font-size: 13px; }
   .lead { font-size: 17px; }
   dl, .answer dl, .caveats, .note, pre { font-size: 11px; }
-  .charts { grid-template-columns: 1fr 1fr; gap: 8px; margin-bottom: 8px; }
+  .charts { display: grid; grid-template-columns: 1fr 1fr; gap: 8px; margin-bottom: 8px; }
   .chart { padding: 4px; }
-  .scrolls { overflow: visible; border: 0; }
+  .scrolls { overflow: visible; border: 0; background: none; }
   table { font-size: 9px; }
   th, td { padding: 2px 3px; }
   td.text { min-width: 0; white-space: normal; }

@@ -53,7 +53,7 @@ export function headingOf(
   const words = `${job ?? ""} ${title} ${place}`.toLowerCase().match(/[a-z0-9]+/g)!;
   return {
     title,
-    place: place && `At ${place}`,
+    place: place && `With ${place}`,
     subtitle: `${mode === "modelled" ? "Modelled" : "Measured"}${job === undefined ? "" : `, job ${job}`}. ${note}`,
     name: words
       .map((word) => word.slice(0, 20))

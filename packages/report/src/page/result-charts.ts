@@ -23,7 +23,9 @@ function scaleFor(topics: readonly Topic[], rows: readonly Row[]): Scale {
   );
   const limits = topics.flatMap(({ metrics }) => metrics.map(({ limit }) => limit?.value ?? 0));
   const near = [...tails, ...limits].filter((value) => value <= reach);
-  return linearScale([...bars, ...near], topics[0]!.metrics[0].spelling);
+  // A tail that is off the scale is drawn at its end, well clear of those that are on it.
+  const room = tails.some((value) => value > reach) ? 1.4 : 1;
+  return linearScale([room * greatestOf([...bars, ...near])], topics[0]!.metrics[0].spelling);
 }
 
 function cellOf(metric: Metric, row: Row): string {

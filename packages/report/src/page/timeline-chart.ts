@@ -21,6 +21,7 @@ const MARGIN = 0.14;
 /** Two things that are nearer than this share of the axis cannot be told apart, or pointed at. */
 const NEAR = 0.04;
 export const STRIP_HEIGHT = 62;
+const TAG = { fill: LIMIT_COLOUR, stroke: PAPER, strokeWidth: 2.5, fontSize: 11, fontWeight: 700 };
 const EXTENDED = { strokeWidth: 1.4, strokeDasharray: "1 3", strokeLinecap: "round" };
 
 /** A stretch of time at one rate. Times count from the first event. */
@@ -35,21 +36,29 @@ export const hasTimeline = ({ timeline, stages = [] }: Row): boolean =>
 
 const timeOf = ({ stages }: Row, seconds: number): number => seconds - stages![1]!.seconds;
 
-function spansOf(row: Row): Span[] {
+/** Up to `until`, where the chart ends. */
+function spansOf(row: Row, until = Infinity): Span[] {
   const moments = row.timeline!;
   const [before, last] = [moments.at(-2) ?? moments[0]!, moments.at(-1)!];
   const end = 2 * last.seconds - before.seconds;
   const changes = moments.filter(({ iops }, index) => iops !== moments[index - 1]?.iops);
   return changes.map(({ seconds, iops }, index) => ({
     from: timeOf(row, seconds),
-    to: timeOf(row, changes[index + 1]?.seconds ?? end),
+    to: Math.min(timeOf(row, changes[index + 1]?.seconds ?? end), until),
     iops,
   }));
 }
 
+/** An outage that never ends may be simulated for minutes, and would squeeze the events before it. */
+function lastChangeOf(row: Row): number {
+  const { from, to, iops } = spansOf(row).at(-1)!;
+  const events = row.stages!.slice(1);
+  return iops === 0 && events.length > 1 ? Math.max(from, timeOf(row, events.at(-1)!.seconds)) : to;
+}
+
 /** The settled states before and after the simulated time. */
 function extensionsOf(row: Row, [start, end]: Scale["domain"]): Span[] {
-  const [spans, first, last] = [spansOf(row), row.stages![0]!, row.stages!.at(-1)!];
+  const [spans, first, last] = [spansOf(row, end), row.stages![0]!, row.stages!.at(-1)!];
   return [
     first.steady && { from: start, to: spans[0]!.from, iops: first.iops },
     last.steady && row.endedBy !== "job" && { from: spans.at(-1)!.to, to: end, iops: last.iops },
@@ -82,7 +91,7 @@ function stripOf(row: Row, colour: string, x: Scale): Plot.Markish[] {
     fill: colour,
     fillOpacity: 0.7 * fillOpacity,
   };
-  const spans = spansOf(row);
+  const spans = spansOf(row, end);
   const periods = stages.map((stage, place) => ({
     label,
     from: place === 0 ? start : timeOf(row, stage.seconds),
@@ -139,8 +148,6 @@ function stripOf(row: Row, colour: string, x: Scale): Plot.Markish[] {
   ];
 }
 
-const TAG = { fill: LIMIT_COLOUR, stroke: PAPER, strokeWidth: 2.5, fontSize: 11, fontWeight: 700 };
-
 const eventKey = ({ event }: Stage, index: number): Key => ({
   text: event,
   swatch: (x, y) => Plot.text([[x, y]], { text: () => String(index + 1), ...TAG }),
@@ -179,7 +186,7 @@ function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Mark
         ...MUTED,
       }),
       pinned.map(({ row, colour }) =>
-        Plot.line(cornersOf(spansOf(row), row.label), {
+        Plot.line(cornersOf(spansOf(row, x.domain[1]), row.label), {
           x: "x",
           y: "y",
           fy: "label",
@@ -210,9 +217,10 @@ function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Mark
 }
 
 export function timelineCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
-  const spans = rowsIn(panels).filter(hasTimeline).flatMap(spansOf);
+  const rows = rowsIn(panels).filter(hasTimeline);
+  const spans = rows.flatMap((row) => spansOf(row));
   const before = greatestOf(spans.map(({ from }) => -from));
-  const after = greatestOf(spans.map(({ to }) => to));
+  const after = greatestOf(rows.map(lastChangeOf));
   const margin = MARGIN * (before + after);
   const x: Scale = {
     ...linearScale([after + margin], secondsText, 4),
