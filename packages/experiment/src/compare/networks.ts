@@ -46,7 +46,7 @@ const networkPart = (settings: Settings): Settings =>
  */
 function baseSettingsOf({ scenario, command }: ModelledComparison): Partial<Settings> {
   const { gbps, targetGbps } = scenario.ethernet;
-  const follows = gbps === targetGbps && !command.includes("--set ethernet.targetGbps=");
+  const follows = gbps === targetGbps && !command.includes(" ethernet.targetGbps=");
   return { ...flattened(scenario), ...(follows && { "ethernet.targetGbps": undefined }) };
 }
 

@@ -14,19 +14,29 @@ export interface Note {
   readonly text: string;
 }
 
-/** Said where no link is any result's limit. A result does not name its busiest link then. */
-function busiestLinkText({ rows }: Subject): string | undefined {
-  const working = rows.filter(({ collapse }) => collapse === undefined);
-  const share = working.reduce((most, { utilisation }) => Math.max(most, utilisation.link), 0);
+/** For the candidates that no full link limits. Their results do not name their busiest link. */
+function busiestLinkText({ rows }: Subject, limits: readonly Limit[]): string | undefined {
+  const limited = limits.flatMap(({ isFull, labels }) => (isFull ? labels : []));
+  const others = rows.filter(({ label, collapse }) => !limited.includes(label) && !collapse);
+  const share = others.reduce((most, { utilisation }) => Math.max(most, utilisation.link), 0);
   if (!(share > 0)) return undefined;
-  const when = rows.some(({ stages }) => stages) ? " before the first event" : "";
-  return `The busiest link is in use up to ${percent(share)} of the time${when}.`;
+  const who = limited.length > 0 ? `For ${labelsOf(others)}, the` : "The";
+  const when = others.some(({ stages }) => stages) ? " before the first event" : "";
+  return `${who} busiest link is in use up to ${percent(share)} of the time${when}.`;
+}
+
+/** Such a limit is in no one part, so it has no mark. */
+function lossText({ rows }: Subject): string | undefined {
+  const lossy = rows.filter(({ bottleneck }) => bottleneck === "loss");
+  if (lossy.length === 0) return undefined;
+  const ofThese = rows.filter((row) => lossy.some(({ label }) => label === row.label));
+  return `Recovery from loss or congestion is the limit for ${labelsOf(lossy)}${lossy.length < ofThese.length ? ", in some results" : ""}.`;
 }
 
 function eventsText({ network: { events } }: Subject): string | undefined {
   if (events.length === 0) return undefined;
   const order = events.map(({ text }) => text).join(", then ");
-  return `During the run: ${order}. What is dashed is out of use for some of it.`;
+  return `During the run: ${order}. What is dashed is out of use for a time.`;
 }
 
 function variationText({ network, alike, unlike, rows }: Subject): string | undefined {
@@ -42,7 +52,7 @@ function variationText({ network, alike, unlike, rows }: Subject): string | unde
   );
   if (keys.length === 0) return undefined;
   const names = listed(keys.map((key) => quantityOf(key).name));
-  return `What varies between results: ${names}. The figures here cover them all.`;
+  return `Candidates or the sweep change the network (${names}). The figures cover every result.`;
 }
 
 function localText({ results }: ModelledComparison): string | undefined {
@@ -56,11 +66,11 @@ export function captionOf(
   subject: Subject,
   limits: readonly Limit[],
 ): Note[] {
-  const isAnyFull = limits.some(({ isFull }) => isFull);
   const notes: Partial<Note>[] = [
     ...limits.map(({ isFull, text }) => ({ mark: isFull ? "full" : "limit", text }) as const),
     { mark: "failed", text: eventsText(subject) },
-    { text: isAnyFull ? undefined : busiestLinkText(subject) },
+    { text: lossText(subject) },
+    { text: busiestLinkText(subject, limits) },
     { text: variationText(subject) },
     { text: localText(comparison) },
   ];

@@ -25,7 +25,9 @@ const LINE_PADDING = 7;
 const MAX_CELL_LINES = 3;
 const MAX_NOTE_LINES = 6;
 const CELL_WIDTH = 150;
-const NOTE_INDENT = 66;
+const NOTE_INDENT = 74;
+/** Where more bundles share a gap, their lengths would collide, and only the table has them. */
+const MAX_LABELLED_BUNDLES = 2;
 
 export const MARK_TEXTS = { full: "full", limit: "limit", failed: "× failed" } as const;
 
@@ -91,18 +93,20 @@ function noteOf({ mark, text }: Note, top: number, width: number): Block {
 function shapesMarkup(picture: Picture, { frames, routes, target, gap }: Placing): Content {
   const { columns, bundles, fabrics, drives, mirror, marks, targetTitle } = picture;
   const box = (shape: Shape): Markup => boxMarkup(shape, frames.get(shape)!, marks.get(shape)!);
-  const bundle = (shape: Shape): Markup =>
-    bundleMarkup(shape, routes.get(shape)!, marks.get(shape)!, gap - 12);
+  const bundle = (shape: Shape, _: number, neighbours: readonly Shape[]): Markup => {
+    const detail = neighbours.length > MAX_LABELLED_BUNDLES ? "" : shape.detail;
+    return bundleMarkup({ ...shape, detail }, routes.get(shape)!, marks.get(shape)!, gap - 8);
+  };
   const drivesAt = middleOf(frames.get(drives)!);
   const toDrives = columns.at(-1)!.map((controller) => {
     const frame = frames.get(controller)!;
-    const d = `M${rightOf(frame)} ${middleOf(frame).y}h10V${drivesAt.y}H${drivesAt.x}`;
+    const d = `M${rightOf(frame)} ${middleOf(frame).y}h13V${drivesAt.y}H${drivesAt.x}`;
     return tag("path", { class: "strands", d });
   });
   return [
     fabrics.map((fabric) => fabricMarkup(fabric, frames.get(fabric)!, marks.get(fabric)!)),
     rectOf(target, "region", 12),
-    textAt({ x: target.x + 12, y: target.y + 19 }, "name", targetTitle),
+    textAt({ x: target.x + 14, y: target.y + 19 }, "name", targetTitle),
     toDrives,
     [...routes].map(([shape, route]) => strandsMarkup(shape, route, marks.get(shape)!)),
     columns.map((own) => [
@@ -110,7 +114,7 @@ function shapesMarkup(picture: Picture, { frames, routes, target, gap }: Placing
       bundles.filter(({ from }) => own.includes(from)).map(bundle),
     ]),
     box(drives),
-    mirror && [box(mirror.partner), bundle(mirror.link)],
+    mirror && [box(mirror.partner), [mirror.link].map(bundle)],
   ];
 }
 

@@ -2,11 +2,12 @@
 
 import type { Network } from "@nvmeof/experiment/networks";
 import { answersTo, isDown, type Part, type PlannedEvent } from "@nvmeof/simulator";
+import { number } from "../comparison/words.js";
 import type { Box, Bundle, Shape } from "./shapes.js";
 import type { Subject } from "./subject.js";
 
 export interface Failure {
-  /** Such as "failed" or "1 of 4". */
+  /** Such as "failed", "2 failed" or "restored". */
   readonly text: string;
   /** Whether any of its parts is still out of order when the run ends. */
   readonly lasts: boolean;
@@ -51,12 +52,13 @@ export function failureOf(
     .filter((name) => shape.kind === "fabric" || !fabrics.some(({ title }) => title === name));
   if (names.length === 0) return undefined;
   const isNamed = (part: Part): boolean => names.some((name) => answersTo(part, name));
-  const count = shape.parts.filter(isNamed).length;
   const { failed } = network.events.at(-1)!;
-  const lasts = partsOf(shape).some((part) => isNamed(part) && failed.has(part));
-  if (count === 0) return { text: "a link", lasts };
-  if (count < shape.count) return { text: `${count} of ${shape.count}`, lasts };
-  return { text: lasts ? "failed" : "for a time", lasts };
+  const staysFailed = (part: Part): boolean => isNamed(part) && failed.has(part);
+  const count = shape.parts.filter(staysFailed).length;
+  const lasts = partsOf(shape).some(staysFailed);
+  if (!lasts) return { text: "restored", lasts };
+  if (count === 0) return { text: "a link failed", lasts };
+  return { text: count < shape.count ? `${number(count)} failed` : "failed", lasts };
 }
 
 /** A name is offered only if every network has it, as an event must suit them all. */

@@ -18,8 +18,12 @@ function figureOf(picture: Picture, isInteractive: boolean): Markup {
   );
   return tag(
     "figure",
-    { class: "chart topology", "data-name": "network" },
-    tag("div", { class: "scroller", style: `--width: ${width}; --height: ${height}` }, svg),
+    {
+      class: "chart topology",
+      "data-name": "network",
+      style: `--width: ${width}; --height: ${height}`,
+    },
+    tag("div", { class: "scroller" }, svg),
     tag(
       "figcaption",
       {},

@@ -8,15 +8,41 @@ import type { Subject } from "./subject.js";
 
 type Bottleneck = ModelledRow["bottleneck"];
 
-/** The limits that are in one part: the kinds of shape that it can be in, and what is said of it. */
-const LIMITS: Partial<Record<Bottleneck, { kinds: Shape["kind"][]; text: string }>> = {
-  link: { kinds: ["links", "switch"], text: "is full" },
-  credits: { kinds: ["links", "switch"], text: "makes senders wait for credits" },
-  pauses: { kinds: ["links", "switch"], text: "is paused by PFC" },
-  "host-cpu": { kinds: ["hosts"], text: "has a saturated core" },
-  "target-cpu": { kinds: ["controller"], text: "has a saturated core" },
-  adapter: { kinds: ["hosts", "controller"], text: "has its adapter at its limit" },
-  ssd: { kinds: ["drives"], text: "has its drives at their limit" },
+interface Wording {
+  /** The kinds of shape that the limit can be in. */
+  readonly kinds: readonly Shape["kind"][];
+  /** Stands for the part where a result does not name it. */
+  readonly anyPart: string;
+  readonly text: (part: string) => string;
+}
+
+/** A stack of switches hides the links between them. */
+const ON_LINK = { kinds: ["links", "switch"], anyPart: "a link" } as const;
+
+const LIMITS: Partial<Record<Bottleneck, Wording>> = {
+  link: { ...ON_LINK, text: (link) => `${link} is full` },
+  credits: { ...ON_LINK, text: (link) => `senders wait for credits on ${link}` },
+  pauses: { ...ON_LINK, text: (link) => `PFC pauses ${link}` },
+  "host-cpu": {
+    kinds: ["hosts"],
+    anyPart: "a host",
+    text: (host) => `a core of ${host} is saturated`,
+  },
+  "target-cpu": {
+    kinds: ["controller"],
+    anyPart: "a target",
+    text: (target) => `a core of ${target} is saturated`,
+  },
+  adapter: {
+    kinds: ["hosts", "controller"],
+    anyPart: "a port",
+    text: (port) => `the adapter of ${port} is at its limit`,
+  },
+  ssd: {
+    kinds: ["drives"],
+    anyPart: "a target",
+    text: (target) => `the drives of ${target} are the limit`,
+  },
 };
 
 /** One result's limit, before any event or after one. */
@@ -33,7 +59,7 @@ export interface Limit {
   readonly isFull: boolean;
   readonly places: readonly string[];
   readonly labels: readonly string[];
-  /** Such as "isl is full for tcp and roce". */
+  /** Such as "The link isl is full for tcp and roce.". */
   readonly text: string;
 }
 
@@ -58,22 +84,34 @@ function shapeOf({ bottleneck, place }: Sighting, shapes: readonly Shape[]): Sha
 
 const distinct = <Value>(values: readonly Value[]): Value[] => [...new Set(values)];
 
-/** When one candidate met the limit. Empty if that was in every job, at every point, from the start. */
-function whenText(own: readonly Sighting[], rows: readonly ModelledRow[]): string {
-  const { label } = own[0]!.row;
-  const all = rows.filter((row) => row.label === label);
+/** When one job of one candidate met the limit. Empty if that was at every point, from the start. */
+function whenInJobText(own: readonly Sighting[], rows: readonly ModelledRow[]): string {
   const met = distinct(own.map(({ row }) => row));
-  const jobs = distinct(met.map(({ job }) => job));
-  const ofTheseJobs = all.filter(({ job }) => jobs.includes(job));
-  const points = distinct(met.map(({ point }) => pointText(point)));
+  const { job, point } = met[0]!;
   const events = distinct(own.map(({ after }) => after));
   return [
-    ofTheseJobs.length < all.length && `in ${listed(jobs)}`,
-    met.length < ofTheseJobs.length && `at ${points.length > 1 ? "some points" : points[0]!}`,
+    met.length < rows.filter((row) => row.job === job).length &&
+      `at ${met.length > 1 ? "some points" : pointText(point)}`,
     !events.includes(undefined) && `after ${listed(events.map((event) => `"${event!}"`))}`,
   ]
     .filter(Boolean)
     .join(" ");
+}
+
+/** The same for all of the candidate's jobs, which are named unless they are all alike. */
+function whenText(own: readonly Sighting[], all: readonly ModelledRow[]): string {
+  const rows = all.filter(({ label }) => label === own[0]!.row.label);
+  const jobs = groupedBy(own, ({ row }) => row.job).map((ofJob) => ({
+    job: ofJob[0].row.job,
+    when: whenInJobText(ofJob, rows),
+  }));
+  const jobCount = distinct(rows.map(({ job }) => job)).length;
+  return groupedBy(jobs, ({ when }) => when)
+    .map((alike) => {
+      const names = alike.length < jobCount ? listed(alike.map(({ job }) => job)) : "";
+      return `${names} ${alike[0].when}`.trim();
+    })
+    .join("; ");
 }
 
 function whomText(sightings: readonly Sighting[], rows: readonly ModelledRow[]): string {
@@ -82,8 +120,17 @@ function whomText(sightings: readonly Sighting[], rows: readonly ModelledRow[]):
     when: whenText(own, rows),
   }));
   return groupedBy(candidates, ({ when }) => when)
-    .map((alike) => `for ${labelsOf(alike)} ${alike[0].when}`.trimEnd())
-    .join("; ");
+    .map((alike) => `for ${labelsOf(alike)}${alike[0].when && ` (${alike[0].when})`}`)
+    .join(", and ");
+}
+
+function limitText(bottleneck: Bottleneck, places: readonly string[]): string {
+  const { anyPart, text } = LIMITS[bottleneck]!;
+  const named = anyPart === ON_LINK.anyPart ? places.map((name) => `the link ${name}`) : places;
+  const clause = text(
+    places.length > 1 ? `${anyPart} such as ${places[0]!}` : (named[0] ?? anyPart),
+  );
+  return clause[0]!.toUpperCase() + clause.slice(1);
 }
 
 /** `rows`: all of the comparison's, so that a limit is not said to hold where it was not drawn. */
@@ -100,15 +147,11 @@ export function limitsOf(
     shape && shapes.indexOf(shape),
   ]).map((alike): Limit => {
     const [{ shape, bottleneck }] = alike;
-    const { kinds, text } = LIMITS[bottleneck]!;
     const places = distinct(alike.flatMap(({ place }) => place ?? []));
-    const unnamed = kinds[0] === "links" ? "A link" : kinds[0] === "hosts" ? "A host" : "A target";
-    const anyone = bottleneck === "adapter" ? "A port" : unnamed;
-    const who = places.length > 1 ? `${anyone}, such as ${places[0]!},` : (places[0] ?? anyone);
     return {
       ...{ shape, places, isFull: bottleneck === "link" },
       labels: distinct(alike.map(({ row }) => row.label)),
-      text: `${who} ${text} ${whomText(alike, rows)}.`,
+      text: `${limitText(bottleneck, places)} ${whomText(alike, rows)}.`,
     };
   });
   return limits.toSorted((a, b) => Number(b.isFull) - Number(a.isFull));

@@ -27,7 +27,8 @@ export const networksOn = ({ alike, rows }: Subject, medium: MediumName): Networ
   );
 
 /** The links of `network` that have the names of these. */
-function twinsIn({ topology }: Network, links: readonly LinkPart[]): LinkPart[] {
+function twinsIn({ topology }: Network, links: readonly LinkPart[]): readonly LinkPart[] {
+  if (topology.links.includes(links[0]!)) return links;
   const names = new Set(links.map(({ name }) => name));
   return topology.links.filter(({ name }) => names.has(name));
 }
@@ -70,6 +71,12 @@ export const longLengthOf = (subject: Subject, links: readonly LinkPart[]): stri
   lengthsOf(subject, links).some((metres) => metres >= LONG_METRES)
     ? lengthText(subject, links)
     : "";
+
+/** The same, in few enough letters for a box. */
+export function longestLengthOf(subject: Subject, links: readonly LinkPart[]): string {
+  const longest = lengthsOf(subject, links).reduce((most, metres) => Math.max(most, metres), 0);
+  return longest >= LONG_METRES ? `up to ${distanceText(longest)}` : "";
+}
 
 export function linkFactsOf(subject: Subject, links: readonly LinkPart[]): string {
   const rates = MEDIA.flatMap((medium) => {

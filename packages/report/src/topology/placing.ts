@@ -2,18 +2,20 @@
 
 import type { Box, Bundle, Shape, Shapes } from "./shapes.js";
 
-export const MARGIN = 14;
-const BOX_HEIGHT = 72;
-const WIDTHS = { hosts: 120, switch: 104, controller: 108, drives: 88, mirror: 124 };
+export const MARGIN = 10;
+const BOX_HEIGHT = 76;
+const WIDTHS = { hosts: 116, switch: 92, controller: 104, drives: 88, mirror: 124 };
 /** From one box to the next below it. Switches leave room for their fabric's name. */
-const PITCHES = { machines: 94, switches: 142 };
+const PITCHES = { machines: 104, switches: 146 };
 /** The room for links between two columns: as much as keeps the picture near `WANTED_WIDTH`. */
-const GAPS = { least: 76, most: 150 };
+const GAPS = { least: 72, leastWithFabrics: 82, most: 116 };
 const WANTED_WIDTH = 860;
 /** Around the boxes that a target or a fabric holds, and above them for its name. */
-const PADDING = 12;
+const PADDING = 14;
 const HEADING = 38;
-const DRIVE_GAP = 16;
+/** A fabric's name stands out above its outline. */
+export const TAB_RISE = 11;
+const DRIVE_GAP = 20;
 const MIRROR_GAP = 72;
 /** Between the ends of two bundles on one side of a box. */
 const END_PITCH = 16;
@@ -105,7 +107,10 @@ export function placingOf({ columns, bundles, fabrics, drives, mirror }: Shapes)
   const taken = widths.reduce((sum, width) => sum + width, beside);
   const even = Math.floor((WANTED_WIDTH - taken) / (columns.length - 1));
   // A fabric's outline takes some of the room, and its links cross.
-  const gap = Math.max(Math.min(even, GAPS.most), GAPS.least + (fabrics.length > 0 ? PADDING : 0));
+  const gap = Math.max(
+    Math.min(even, GAPS.most),
+    fabrics.length > 0 ? GAPS.leastWithFabrics : GAPS.least,
+  );
 
   /** From the line that runs through the middle of every column. */
   const offsetOf = (box: Box, column: readonly Box[]): number =>
@@ -114,7 +119,10 @@ export function placingOf({ columns, bundles, fabrics, drives, mirror }: Shapes)
       : (column.indexOf(box) - (column.length - 1) / 2) * PITCHES.machines;
   const reachOf = (box: Box, column: readonly Box[]): number =>
     BOX_HEIGHT / 2 - offsetOf(box, column) + (box.kind === "hosts" ? PADDING : HEADING);
-  const axis = MARGIN + Math.max(...columns.flatMap((own) => own.map((box) => reachOf(box, own))));
+  const axis =
+    MARGIN +
+    (fabrics.length > 0 ? TAB_RISE : 0) +
+    Math.max(...columns.flatMap((own) => own.map((box) => reachOf(box, own))));
 
   const frames = new Map<Shape, Frame>();
   const put = (box: Box, x: number, middleY: number): Frame => {

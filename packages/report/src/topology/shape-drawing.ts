@@ -3,7 +3,7 @@
 import { type Content, type Markup, tag } from "../page/markup.js";
 import { clipped, widthOf, wrapped } from "./fitting.js";
 import type { Marks } from "./picture.js";
-import { type Frame, middleOf, type Point, type Route } from "./placing.js";
+import { type Frame, middleOf, type Point, type Route, TAB_RISE } from "./placing.js";
 import type { Shape } from "./shapes.js";
 import { FONT_SIZES } from "./style.js";
 
@@ -11,6 +11,7 @@ const BADGE_HEIGHT = 18;
 /** A stack, or a bundle, shows this many of its members at most. */
 const MAX_LAYERS = 3;
 const LAYER_OFFSET = 4;
+const MAX_SQUEEZE = 1.25;
 
 /** Outlines, 24 wide and 20 high around their middle. */
 const DRIVE_ICON =
@@ -90,9 +91,20 @@ const grown = ({ x, y, width, height }: Frame, by: number): Frame => ({
   ...{ width: width + 2 * by, height: height + 2 * by },
 });
 
+/** Text that is a little too wide is squeezed, and only what is left over then is cut. */
+function lineInBox(at: Point, style: "name" | "detail", text: string, room: number): Markup {
+  const size = FONT_SIZES[style];
+  const shown = clipped(text, size, room * MAX_SQUEEZE);
+  const squeeze = widthOf(shown, size) > room && {
+    textLength: room,
+    lengthAdjust: "spacingAndGlyphs",
+  };
+  return tag("text", { ...at, class: `${style} centred`, ...squeeze }, shown);
+}
+
 export function boxMarkup(box: Shape, frame: Frame, marks: Marks): Markup {
   const { x, y } = middleOf(frame);
-  const room = frame.width - 8;
+  const room = frame.width - 12;
   const layers = Array.from({ length: Math.min(box.count, MAX_LAYERS) }, (_, depth) => {
     const offset = depth * LAYER_OFFSET;
     return rectOf({ ...frame, x: frame.x + offset, y: frame.y - offset }, depth ? "layer" : "face");
@@ -105,9 +117,8 @@ export function boxMarkup(box: Shape, frame: Frame, marks: Marks): Markup {
     layers.reverse(),
     marks.offer && rectOf(grown(frame, 3), "ring", 11),
     tag("path", { class: "icon", d: ICONS[box.kind], transform: `translate(${x} ${top - 16})` }),
-    textAt({ x, y: top + 11 }, "name centred", clipped(box.title, FONT_SIZES.name, room)),
-    box.detail &&
-      textAt({ x, y: top + 26 }, "detail centred", clipped(box.detail, FONT_SIZES.detail, room)),
+    lineInBox({ x, y: top + 11 }, "name", box.title, room),
+    box.detail && lineInBox({ x, y: top + 26 }, "detail", box.detail, room),
     badgesOf(marks).map((badge) => {
       const isLimit = badge.style === "full" || badge.style === "limit";
       return badgeAt({ x, y: isLimit ? frame.y - 3 : frame.y + frame.height + 3 }, badge);
@@ -118,7 +129,7 @@ export function boxMarkup(box: Shape, frame: Frame, marks: Marks): Markup {
 /** Only its name is the button, as the rest of a fabric is covered by its switches and links. */
 export function fabricMarkup(fabric: Shape, frame: Frame, marks: Marks): Content {
   const [badge] = badgesOf(marks);
-  const tab = { x: frame.x + 8, y: frame.y - 11, width: 78, height: 26 };
+  const tab = { x: frame.x + 8, y: frame.y - TAB_RISE, width: 78, height: 26 };
   const { x, y } = middleOf(tab);
   return [
     rectOf(frame, classesOf("region", badge && "is-failed"), 12),

@@ -11,7 +11,7 @@ import {
 } from "@nvmeof/simulator";
 import { groupedBy } from "@nvmeof/wire";
 import { listed, number } from "../comparison/words.js";
-import { linkFactsOf, longLengthOf, mirrorTextOf } from "./link-text.js";
+import { linkFactsOf, longestLengthOf, longLengthOf, mirrorTextOf } from "./link-text.js";
 import { spanOf, type Subject } from "./subject.js";
 
 /** Any further groups of hosts share the last box. */
@@ -141,11 +141,10 @@ function switchBoxOf(subject: Subject, parts: readonly SwitchPart[]): Box {
   const hidden = links.filter(({ ends }) => ends.every((end) => members.has(end)));
   const counted = several(parts.length, ...SWITCH_NOUNS[roleOf(first)]!);
   const between = hidden.length > 0 ? `. Between them: ${linkFactsOf(subject, hidden)}` : "";
-  const length = longLengthOf(subject, hidden);
   return {
     kind: "switch",
-    title: parts.length > 1 ? counted : first.name,
-    detail: length && `${length} apart`,
+    title: parts.length > 1 || first.isLeaf ? counted : first.name,
+    detail: longestLengthOf(subject, hidden),
     facts: `${namesText(parts)}: ${counted} of ${fabricOf(first)}${between}`,
     ...{ count: parts.length, parts, places: namesOf(hidden) },
     ...{ fabric: fabricOf(first), hidden },

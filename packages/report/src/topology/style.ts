@@ -6,7 +6,7 @@ const LINE = "var(--line, #dde2e8)";
 const PAPER = "var(--card, #fff)";
 const WASH = "var(--surface, #f4f6f9)";
 const ACCENT = "var(--accent, #1f63c6)";
-const WARNING = "var(--warning, #b45309)";
+const WARNING = "var(--warning, #a86500)";
 const DANGER = "var(--danger, #c0262d)";
 
 export const FONT_SIZES = { name: 13.5, detail: 12.5, badge: 12 } as const;
@@ -56,19 +56,24 @@ path { fill: none; }
 .handle { fill: ${PAPER}; stroke: ${ACCENT}; stroke-width: 1.6; }
 `);
 
+/**
+ * The picture shrinks to `--least` of its width, and then scrolls, so that its text stays readable.
+ * The line that says so has no height unless the figure is narrower than that.
+ */
 export const TOPOLOGY_STYLE = `
-figure.topology { max-width: none; min-width: 0; margin: 0; }
+figure.topology { container-type: inline-size; margin: 0; }
+.topology > * { --least: calc(var(--width) * 0.82px); }
 .topology .scroller { overflow-x: auto; }
 .topology svg.network-picture { display: block; width: 100%; height: auto; margin: 0 auto; overflow: hidden;
   aspect-ratio: var(--width) / var(--height);
-  min-width: calc(var(--width) * 0.85px); max-width: calc(var(--width) * 1.15px); }
+  min-width: var(--least); max-width: calc(var(--width) * 1.1px); }
 .topology .when-saved { display: none; }
 .topology [data-part] { cursor: pointer; outline: none; }
 .topology [data-part]:is(:hover, :focus-visible) .ring { stroke: ${ACCENT}; stroke-width: 2; }
 .topology [data-part]:is(:hover, :focus-visible) .reach { stroke-opacity: 0.18; }
 .topology [data-part]:is(:hover, :focus-visible) .handle { fill: ${ACCENT}; }
 .topology [data-part]:focus-visible :is(.ring, .spot) { stroke: ${ACCENT}; stroke-width: 3; }
-.topology figcaption { margin: 8px 0 0; color: ${MUTED}; font-size: 13px; font-weight: 400; }
+.topology figcaption { margin: 8px 0 0; padding: 0 8px 6px; color: ${MUTED}; font-size: 13px; font-weight: 400; }
 .topology figcaption p { margin: 4px 0 0; overflow-wrap: anywhere; }
 .topology figcaption p:has(b) { color: ${TEXT}; }
 .topology figcaption b { padding: 0 7px; border: 1px solid; border-radius: 9px; font-size: 12px; font-weight: 600;
@@ -76,9 +81,8 @@ figure.topology { max-width: none; min-width: 0; margin: 0; }
 .topology b.limit { color: ${WARNING}; }
 .topology b.full { border-color: ${WARNING}; background: ${WARNING}; color: ${PAPER}; }
 .topology b.failed { border-color: ${DANGER}; background: ${DANGER}; color: ${PAPER}; }
-.topology { container-type: inline-size; }
-.topology .sideways { display: none; }
-@container (max-width: 520px) { .topology .sideways { display: block; } }
+.topology figcaption .sideways { margin: 0; overflow: hidden; max-height: calc((var(--least) - 100cqw) * 100); }
+@container (max-width: 600px) { .topology > * { --least: calc(var(--width) * 0.88px); } }
 @media print {
   .topology svg.network-picture { min-width: 0; }
   .topology .sideways { display: none; }

@@ -16,8 +16,13 @@ export interface Subject {
 }
 
 function shapeOf({ topology, events }: Network): unknown {
-  const { links, switches, targets, mirror } = topology;
-  const parts = [...links, ...switches, ...targets.flatMap(({ controllers }) => controllers)];
+  const { hosts, links, switches, targets, mirror } = topology;
+  const parts = [
+    ...hosts,
+    ...links,
+    ...switches,
+    ...targets.flatMap(({ controllers }) => controllers),
+  ];
   return [parts.map(({ name }) => name), mirror, events.map(({ text }) => text)];
 }
 
