@@ -42,6 +42,10 @@ export function start(args, { wrapper = [], nodeFlags = [], ...options } = {}) {
 
 export const nvmeof = (...args) => start(args).ended;
 
+/** All that `compare` or `merge` can print, with room enough that no sentence is wrapped. */
+export const inDetail = (...args) =>
+  start([...args, "--details"], { env: { ...process.env, COLUMNS: "1000" } }).ended;
+
 /** A target in a process of its own, on a free port unless told otherwise. */
 export async function targetProcess(...args) {
   const listen = args.some((arg) => arg.startsWith("--listen"))

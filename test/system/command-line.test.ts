@@ -246,15 +246,15 @@ describe("compare --live", () => {
       ...words("compare --live --override runtime=50ms --override ramp_time=0 --override size=8m"),
     );
     expect(status).toBe(0);
-    expect(stdout.match(/[\w-]+(?= +│ pcie)/g)).toEqual([
+    expect(stdout.match(/^[\w-]+(?=: reads.*\n {2}pcie)/gm)).toEqual([
       "latency-4k",
       "iops-4k",
       "bandwidth-128k",
     ]);
     for (const scheme of ["tcp", "roce", "iwarp", "ib", "fc"]) {
-      expect(stdout.match(new RegExp(`│ ${scheme}\\b.*\\d% `, "g"))).toHaveLength(3);
+      expect(stdout.match(new RegExp(`^  ${scheme}\\b.*\\d% `, "gm"))).toHaveLength(3);
     }
-    expect(stdout).toMatch(/software emulation/);
+    expect(stdout).toMatch(/software\s+emulation/);
     expect(stdout).toMatch(/Measured on this machine/);
   });
 });

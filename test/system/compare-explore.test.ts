@@ -95,7 +95,9 @@ describe("a budget", () => {
     ]);
     const some = await nvmeof(...args, "--candidate=near=tcp");
     expect(some.status).toBe(0);
-    expect(some.stdout).toContain("a p99.9 of 1,000 us, is met by near, but not by far.");
+    expect(some.stdout.replaceAll("\n", " ")).toContain(
+      "a p99.9 of 1 ms, is met by near, but not by far.",
+    );
   });
 });
 

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
-import { nvmeof, scratchFolder } from "../support/command-line.js";
+import { inDetail, nvmeof, scratchFolder } from "../support/command-line.js";
 
 const words = (text) => text.split(" ");
 
@@ -189,8 +189,8 @@ describe("a comparison with events", () => {
   it("shows its stages in every format, and again from its JSON", async () => {
     const stored = saved("stored.json", (await nvmeof(...DUAL, "--json")).stdout);
     const page = join(scratchFolder(), "page.html");
-    const { stdout: text } = await nvmeof("merge", stored, "--html", page);
-    expect(text).toMatch(/│ fail fabric-b +│ +[\d.]+ s /);
+    const { stdout: text } = await inDetail("merge", stored, "--html", page);
+    expect(text).toMatch(/ fail fabric-b +[\d.]+ s /);
     expect(text).toMatch(
       /When fabric-b fails, I\/O waits for up to [\d.]+ s on tcp. Then the IOPS hold/,
     );
@@ -256,7 +256,10 @@ describe("a comparison with events", () => {
     const events = words(
       "events.1.at=1 events.2.restore=fabric-b events.2.at=3 events.1.fail=fabric-b",
     );
-    const { stdout } = await nvmeof(...DUAL.slice(0, -1), ...events.map((each) => `--set=${each}`));
+    const { stdout } = await inDetail(
+      ...DUAL.slice(0, -1),
+      ...events.map((each) => `--set=${each}`),
+    );
     expect(stdout).toMatch(
       /waits for up to 3(\.\d+)? s on tcp \(past the next event\)\. Then it has not recovered by the next event/,
     );
@@ -295,5 +298,7 @@ it("says what buffer a long path needs for PFC", async () => {
   const flags =
     "--scenario=metro --set=path.metres=80000 --set=ethernet.bufferMiB=1 --transports=tcp --ios=20";
   const { stdout } = await nvmeof("compare", "--rw=write", ...words(flags));
-  expect(stdout).toMatch(/PFC is off on tcp: .* The path needs a buffer of 12\.6 MiB\./);
+  expect(stdout.replace(/\s+/g, " ")).toMatch(
+    /PFC is off on tcp: .* The path needs a buffer of 12\.6 MiB\./,
+  );
 });

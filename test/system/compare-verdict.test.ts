@@ -2,10 +2,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { compare } from "nvmeof";
 import { expect, it } from "vitest";
-import { nvmeof, scratchFolder } from "../support/command-line.js";
+import { inDetail, scratchFolder } from "../support/command-line.js";
 
 const printed = async (flags) =>
-  (await nvmeof("compare", "--ioengine=libaio", "--threads=1", ...flags.split(" "))).stdout;
+  (await inDetail("compare", "--ioengine=libaio", "--threads=1", ...flags.split(" "))).stdout;
 
 it("names no winner on an assumed CPU cost", async () => {
   const text = await printed("--rw=randread --bs=4k --iodepth=32 --transports tcp,roce,fc");
@@ -16,16 +16,16 @@ it("names no winner on an assumed CPU cost", async () => {
 it("counts RoCE's lead over TCP on flash, though the drive takes most of the time", async () => {
   const text = await printed("--rw=randread --transports tcp,roce");
   expect(text).toContain("roce wins");
-  expect(text.match(/│ calibrated │/g)).toHaveLength(2);
+  expect(text.match(/ {2}calibrated$/gm)).toHaveLength(2);
 });
 
 it("counts an uncalibrated transport's further round trip, and judges the commit", async () => {
   const text = await printed(
     "--scenario metro --set path.metres=80000 --rw=write --fdatasync=1 --transports tcp,fc --budget p99=1ms --ios 300",
   );
-  expect(text).toMatch(/tcp wins, with a mean commit of 1,[67]\d\d us/);
+  expect(text).toMatch(/tcp wins, with a mean commit of 1\.[67]\d? ms/);
   expect(text).toContain("is met by no candidate.");
-  expect(text).toMatch(/judges its commits, whose p99 is ~1,[678]\d\d us on tcp/);
+  expect(text).toMatch(/judges its commits, whose p99 is ~1\.[678]\d? ms on tcp/);
 });
 
 it("calls 400G writes over 1,000 km extrapolated, and still does after a merge", async () => {
@@ -42,7 +42,7 @@ it("calls 400G writes over 1,000 km extrapolated, and still does after a merge",
   }
   const path = join(scratchFolder(), "far.json");
   writeFileSync(path, JSON.stringify(comparison));
-  expect((await nvmeof("merge", path)).stdout).toMatch(/│ extrapolated │ .*link-rate, distance/);
+  expect((await inDetail("merge", path)).stdout).toMatch(/ extrapolated {2}.*link-rate, distance/);
 
   comparison.results[0].interval.iops = [1];
   await expect(compare({ merge: [comparison] })).rejects.toThrow(/interval.iops/);

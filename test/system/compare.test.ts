@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
-import { nvmeof, scratchFolder } from "../support/command-line.js";
+import { inDetail, nvmeof, scratchFolder, start } from "../support/command-line.js";
 
 const words = (text) => text.split(" ");
 
@@ -51,15 +51,70 @@ describe("compare", () => {
   });
 
   it("says that it modelled, what limits each row, and which figures are thin", async () => {
-    const { status, stdout } = await nvmeof(
+    const { status, stdout } = await inDetail(
       ...words("compare --transports pcie,tcp,iwarp --rw=randread --ios 2000"),
     );
     expect(status).toBe(0);
-    expect(stdout).toMatch(/^Modelled, not measured: 1 kernel host, 1 flash drive, 100G Ethernet/);
-    expect(stdout).toMatch(/│ tcp .*│ +\d+% │ +\+[\d.]+ │ +[\d.]+ │ queue-depth │/);
-    expect(stdout).toMatch(/│ tcp .*│ +~[\d.]+ │/);
-    expect(stdout).toMatch(/│ iwarp .*│ uncalibrated │/);
+    expect(stdout).toMatch(/^Modelled, not measured: 1 kernel host, 1 flash drive, 100G Ethernet/m);
+    expect(stdout).toMatch(/ tcp .* \d+% +\+[\d.]+ us +[\d.]+ us +queue-depth /);
+    expect(stdout).toMatch(/ tcp .* ~[\d.]+ us /);
+    expect(stdout).toMatch(/ iwarp .* uncalibrated$/m);
     expect(stdout).toMatch(/2,000 I\/Os, \d+ ms/);
+  });
+
+  it("fits its one table to COLUMNS, or else to 80", async () => {
+    const printed = async (COLUMNS) => {
+      const args = words("compare --transports pcie,tcp --rw=randrw --ios 200");
+      return (await start(args, { env: { ...process.env, COLUMNS } }).ended).stdout;
+    };
+    const widthOf = (text) => Math.max(...text.split("\n").map(({ length }) => length));
+    const [usual, wide] = await Promise.all(["wide", "160"].map(printed));
+    expect(usual).toContain("job: 50% reads, 4 KiB, random, depth 1\n");
+    expect(widthOf(usual)).toBeLessThanOrEqual(80);
+    expect(widthOf(wide)).toBeLessThanOrEqual(160);
+    expect([usual, wide].map((text) => text.includes("evidence"))).toEqual([false, true]);
+  });
+
+  it("tells the fabrics apart with each built-in job", async () => {
+    const { results } = await compare({ transports: ["roce", "tcp"], ios: 2000 });
+    const [roce, tcp] = [results.slice(0, 3), results.slice(3)];
+    expect(results.map(({ bottleneck }) => bottleneck)).not.toContain("ssd");
+    expect(Math.min(...roce.map(({ iops }, job) => iops / tcp[job].iops))).toBeGreaterThan(1.1);
+  });
+
+  it.each([
+    [{}, 4],
+    [{ set: { "ssd.count": 1 } }, 1],
+    [{ scenario: { path: { metres: 20 } } }, 1],
+    [{ jobs: [{ rw: "read" }] }, 1],
+  ])(
+    "given %j models %i drives, and so does the command that it prints",
+    async (options, count) => {
+      const first = await compare({ ...options, transports: ["pcie"], ios: 50 });
+      expect(first.scenario.ssd.count).toBe(count);
+      const again = await nvmeof(...words(first.command).slice(1), "--json");
+      expect(JSON.parse(again.stdout)).toEqual(first);
+    },
+  );
+
+  it("records each job, under the result that counts it", async () => {
+    const { jobs, results } = await compare({
+      jobs: [
+        { name: "a", rw: "randrw", rwmixread: 70, bs: "8k", iodepth: 4, rate_iops: "700,300" },
+        { name: "b", rw: "write", bsrange: "4k-16k", numjobs: 2, fsync: 1, size: "64k" },
+        { name: "after", rw: "read", wait_for: "b", size: "64k" },
+        { name: "apart", rw: "read", rate: "1m", new_group: true },
+      ],
+      transports: ["pcie"],
+      ios: 50,
+    });
+    expect(jobs).toMatchObject([
+      { name: "a", rw: "randrw", readPercent: 70, blockBytes: 8192, iodepth: 4, rateIops: 1000 },
+      { group: "a", readPercent: 0, blockRangeBytes: [4096, 16_384], numjobs: 2, flushes: true },
+      { name: "after", readPercent: 100 },
+      { name: "apart", rateBytesPerSecond: 2 ** 20 },
+    ]);
+    expect([...new Set(jobs.map(({ group }) => group))]).toEqual(results.map(({ job }) => job));
   });
 
   it("lets --set beat the file, and a candidate beat both", async () => {

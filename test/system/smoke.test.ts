@@ -29,7 +29,7 @@ it("a target is discovered, connected to, written to, asked for its status and s
 
 it("compare prints a row for each modelled transport", async () => {
   const { status, stdout } = await nvmeof("compare", "--size=64k", "--transports=pcie,tcp");
-  expect([status, stdout]).toEqual([0, expect.stringMatching(/│ pcie[^]*│ tcp/)]);
+  expect([status, stdout]).toEqual([0, expect.stringMatching(/^ {2}pcie [^]*^ {2}tcp /m)]);
 });
 
 it("a mistake is one line, and status 2", async () => {

@@ -6,7 +6,7 @@ import {
   formatComparisonCsv,
   formatComparisonMarkdown,
 } from "../dist/comparison/index.js";
-import { modelled, row, textOf, UNCALIBRATED } from "./made-up-rows.js";
+import { inFull, modelled, row, textOf, UNCALIBRATED } from "./made-up-rows.js";
 
 describe("the sentences", () => {
   it("name the winner, why the others lose, the cost against local, and what it needs", () => {
@@ -17,9 +17,9 @@ describe("the sentences", () => {
       row("c", 100_000, { bottleneck: "credits", findings: { creditsToFillLink: 1700 } }),
     );
     expect(text).toContain("b wins, with 320K IOPS.");
-    expect(text).toContain("Behind is a at 200K IOPS: an I/O spends 60.0 us more in the host.");
+    expect(text).toContain("Behind is a at 200K IOPS: an I/O spends 60 us more in the host.");
     expect(text).toMatch(/ {2}c gives 100K IOPS: .*credits, of which 1,700 would fill the link/);
-    expect(text).toContain("Against pcie, b adds 20.0 us and gives 80% of the IOPS.");
+    expect(text).toContain("Against pcie, b adds 20 us and gives 80% of the IOPS.");
     expect(text).toContain("b needs b cables.");
   });
 
@@ -37,8 +37,8 @@ describe("the sentences", () => {
   it("rank by latency when each of several hosts has one I/O in flight", () => {
     const scenario = scenarioOf([{ key: "host.count", text: "32" }]);
     const rows = (rest) => [row("a", 200_000, rest), row("b", 320_000, rest)];
-    const latency = "b wins, with a mean of 100 us.";
-    expect(formatComparison(modelled(rows(), { scenario }))).toContain(latency);
+    const latency = "b wins, with a mean latency of 100 us.";
+    expect(inFull(modelled(rows(), { scenario }))).toContain(latency);
     expect(textOf(...rows({ set: { "host.count": "32" } }))).toContain(latency);
   });
 
@@ -50,7 +50,7 @@ describe("the sentences", () => {
   it("name the runs that a poor fit misses", () => {
     const run = (job, error) => ({ job, direction: "read", iops: { measured: 1, error } });
     const baseline = { runs: [run("near", 0.02), run("far", -0.4)], worstError: 0.4, outside: [] };
-    expect(formatComparison(modelled([row("a", 1000)], { baseline }))).toContain(
+    expect(inFull(modelled([row("a", 1000)], { baseline }))).toContain(
       "within 40%. That is a poor fit, as for far: check",
     );
   });
@@ -71,7 +71,9 @@ describe("the sentences", () => {
   it("rank jobs with a rate limit by latency", () => {
     const paced = (label, mean) =>
       row(label, 50_000, { bottleneck: "rate", latencyUs: { mean, p50: 1, p99: 1, p999: 1 } });
-    expect(textOf(paced("a", 130), paced("b", 90))).toContain("b wins, with a mean of 90.0 us.");
+    expect(textOf(paced("a", 130), paced("b", 90))).toContain(
+      "b wins, with a mean latency of 90 us.",
+    );
   });
 
   it("follow the lead through a sweep, and never give it to a row that collapsed", () => {
@@ -80,14 +82,15 @@ describe("the sentences", () => {
       ...[row("a", 300_000, at(0)), row("b", 200_000, at(0))],
       ...[row("a", 0, { ...at(0.1), collapse: "stuck" }), row("b", 50_000, at(0.1))],
     );
-    expect(text).toContain("At path.loss=0: a wins.\n  At path.loss=0.1: b wins.");
-    expect(text).toContain("a completes no I/O at path.loss=0.1: stuck.");
-    expect(text).toMatch(/│ a +│ +0 │ +0 │ +│ +│ +│ no progress/);
+    expect(text).toContain("At loss 0%: a wins.\n  At loss 10%: b wins.");
+    expect(text).toContain("a completes no I/O at loss 10%: stuck.");
+    expect(text).toMatch(/ a +0 +no progress/);
   });
 });
 
 const FORMATS = Object.entries({
   formatComparison,
+  inFull,
   formatComparisonCsv,
   formatComparisonHtml,
   formatComparisonMarkdown,
@@ -101,23 +104,9 @@ describe.each(FORMATS)("%s", (_, format) => {
   });
 
   it("says measured, and what was only emulated", () => {
-    const { label, transport, job, point, ios, errors, iops, bytesPerSecond, latencyUs } = row(
-      "fc",
-      9,
-    );
+    const { label, transport, job, point, ios, errors, read, write } = row("fc", 9);
     const results = [
-      {
-        label,
-        transport,
-        job,
-        point,
-        ios,
-        errors,
-        iops,
-        bytesPerSecond,
-        latencyUs,
-        emulated: true,
-      },
+      { label, transport, job, point, ios, errors, ...read, read, write, emulated: true },
     ];
     expect(format({ schema: 1, mode: "measured", results })).toMatch(
       /measured[^]*emulat|emulat[^]*measured/i,

@@ -2,8 +2,9 @@
 
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { recommendationOf } from "../dist/comparison/index.js";
 import { summaryOf } from "../dist/comparison/summary.js";
-import { modelled, row, UNSETTLED } from "./made-up-rows.js";
+import { failing, judged, modelled, row, UNSETTLED } from "./made-up-rows.js";
 
 const LIMITS = {
   "host-cpu": "a core in the host is saturated",
@@ -55,8 +56,8 @@ const anyContest = fc
   });
 
 function scoreBy(sentence) {
-  if (sentence.includes("a mean of")) return ({ latencyUs }) => 1 / latencyUs.mean;
-  return sentence.includes("MiB/s") ? (each) => each.bytesPerSecond : (each) => each.iops;
+  if (sentence.includes("a mean latency of")) return ({ latencyUs }) => 1 / latencyUs.mean;
+  return sentence.includes("B/s") ? (each) => each.bytesPerSecond : (each) => each.iops;
 }
 
 function checkReason(reason, own, rival, seen) {
@@ -151,4 +152,130 @@ it("no sentence contradicts the rows", () => {
   );
   // Otherwise a change of wording could leave a claim unchecked.
   expect([...seen].sort().join(" ")).toBe("assumed cpu depth drive repeats size time unsettled");
+});
+
+/** One job or two, in which a candidate may fail I/Os, meet a failure, or be held to a budget. */
+const anyComparison = fc
+  .record({
+    contests: fc.array(anyContest, { minLength: 1, maxLength: 2 }),
+    faulty: fc.integer({ min: 0, max: 12 }),
+    stalls: fc.option(fc.uniqueArray(fc.integer({ min: 1, max: 30 }), { minLength: 5 }), {
+      freq: 2,
+    }),
+    p99: fc.constantFrom(undefined, undefined, 150, 220),
+  })
+  .map(({ contests, faulty, stalls, p99 }) => {
+    const count = Math.min(...contests.map(({ length }) => length));
+    const rows = contests.flatMap((own, job) =>
+      own.slice(0, count).map((given, index) => {
+        const plain = { ...given, job: `j${job}`, errors: Number(index === faulty) };
+        const each = stalls ? failing(plain, stalls[index]) : plain;
+        return p99 ? judged(each, each.errors === 0 && each.latencyUs.p99 <= p99, 0) : each;
+      }),
+    );
+    return modelled(rows, p99 && { budgetUs: { p99 } });
+  });
+
+const SCALES = { K: 1e3, M: 1e6, "MB/s": 1e6, "GB/s": 1e9, us: 1 };
+const FIGURE = /([\d.]+) ?(K|M|MB\/s|GB\/s|us)\b(?: IOPS)?/.source;
+
+/** The figure in a row that an amount with this unit speaks of. */
+function figureIn({ latencyUs, bytesPerSecond, iops }, unit) {
+  if (unit === "us") return latencyUs.mean;
+  return unit.endsWith("/s") ? bytesPerSecond : iops;
+}
+
+/** Holds "in j1, t0 gives X, against Y on t1" to the rows. */
+function checkFigures(clause, results, chosen, seen) {
+  const pattern = `(?:[Ii]n (j\\d), )?([Ii]t|t\\d) gives (?:a mean latency of )?${FIGURE}(.*)`;
+  const [, job = "j0", who, digits, unit, rest] = new RegExp(pattern).exec(clause) ?? [];
+  if (!who) return;
+  const rowOf = (label) => results.find((each) => each.job === job && each.label === label);
+  const own = rowOf(/^t\d/.test(who) ? who : chosen[0]);
+  const expectShown = (each, shown, by) =>
+    expect((Number(shown) * SCALES[by]) / figureIn(each, by)).toBeCloseTo(1, 1.9);
+  expectShown(own, digits, unit);
+  const against = new RegExp(`${FIGURE}(?: or \\w+)? on ((?:t\\d(?:, | and )?)+)`, "g");
+  for (const [, shown, by, labels] of rest.matchAll(against)) {
+    seen.add("against");
+    const losers = labels.match(LABEL).map(rowOf);
+    expectShown(losers[0], shown, by);
+    for (const loser of losers) {
+      const ratio = figureIn(own, by) / figureIn(loser, by);
+      const reach = ({ iops, interval }) => interval.iops[1] / iops;
+      expect(by === "us" ? 1 / ratio : ratio).toBeGreaterThan(
+        Math.max(1.0499, reach(own) * reach(loser)),
+      );
+      expect(chosen).not.toContain(loser.label);
+    }
+  }
+}
+
+function checkRecommendation(comparison, seen) {
+  const { results, budgetUs } = comparison;
+  const { sentences, confidence } = recommendationOf(comparison);
+  const text = sentences.join(" ");
+  const labelsAfter = (kind, pattern) => {
+    const labels = pattern.exec(text)?.[1].match(LABEL) ?? [];
+    if (labels.length > 0) seen.add(kind);
+    return labels;
+  };
+  expect([2, 3]).toContain(sentences.length);
+  expect(text + confidence.text).not.toMatch(/NaN|Infinity|undefined|false|\.\.| [,.;]/);
+
+  const jobs = ["j0", "j1"].map((job) => results.filter((each) => each.job === job));
+  const isSettled = (rows) => rows.every(({ steady }) => steady);
+  const open = jobs.filter(
+    (rows) =>
+      rows.length > 0 && isSettled(rows) && (!budgetUs || rows.some(({ budget }) => budget.met)),
+  );
+  const chosen = labelsAfter("choose", /[Cc]hoose ((?:t\d(?:, | or )?)+)/);
+  if (open.length === 0) expect(text).not.toMatch(/hoose|take|gives|hardly/);
+  for (const rows of open) {
+    const able = rows.filter(({ errors, budget }) => errors === 0 && (budget?.met ?? true));
+    for (const label of chosen) expect(able.map((each) => each.label)).toContain(label);
+    // Whatever the job is ranked by, its best is chosen, or is out for its showing in another job.
+    const isBestBy = (unit, sign) =>
+      chosen.includes(
+        able.toSorted((a, b) => sign * (figureIn(b, unit) - figureIn(a, unit)))[0].label,
+      );
+    if (chosen.length > 0 && open.length === 1)
+      expect(isBestBy("us", -1) || isBestBy("K", 1) || isBestBy("MB/s", 1)).toBe(true);
+    if (!text.includes("hardly matters")) continue;
+    seen.add("tie");
+    const spreadIn = (unit) => {
+      const figures = rows.map((each) => figureIn(each, unit));
+      return Math.max(...figures) / Math.min(...figures);
+    };
+    expect(Math.min(...["us", "K", "MB/s"].map(spreadIn))).toBeLessThan(1.05);
+  }
+  if (text.includes("No one choice")) seen.add("split");
+  for (const sentence of sentences) checkFigures(sentence, results, chosen, seen);
+
+  const meets = (label) =>
+    results.some((each) => each.label === label && each.steady && each.budget.met);
+  expect(text.includes("the budget, a p99") || text.includes("The budget, a p99")).toBe(!!budgetUs);
+  expect(labelsAfter("met", /is met by (.*?)(?:, but not|;|\.)/).every(meets)).toBe(true);
+  expect(labelsAfter("missed", /but not by (.*?)[;.]/).some(meets)).toBe(false);
+  for (const { label, errors, steady, stages } of results) {
+    if (errors > 0) expect(labelsAfter("errors", /I\/Os fail on (.*?)[;.]/)).toContain(label);
+    if (!steady) expect(labelsAfter("unsettled", /, as (.*?) did not settle/)).toContain(label);
+    if (stages) expect(text).toContain(` ${stages[1].stallSeconds} s on ${label}`);
+  }
+
+  if (!isSettled(results)) expect(confidence.level).toBe("low");
+  if (confidence.level !== "high") return;
+  seen.add("high");
+  expect(results.map(({ evidence }) => evidence)).not.toContain("uncalibrated");
+}
+
+it("no recommendation contradicts the rows", () => {
+  const seen = new Set();
+  fc.assert(
+    fc.property(anyComparison, (comparison) => checkRecommendation(comparison, seen)),
+    { seed: 18, numRuns: 1000 },
+  );
+  expect([...seen].sort().join(" ")).toBe(
+    "against choose errors high met missed split tie unsettled",
+  );
 });

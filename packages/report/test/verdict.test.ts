@@ -1,10 +1,19 @@
 import { formatComparisonHtml } from "@nvmeof/report/page";
 import { describe, expect, it } from "vitest";
 import * as report from "../dist/comparison/index.js";
-import { modelled, row, serialRow, textOf, UNCALIBRATED, UNSETTLED } from "./made-up-rows.js";
+import {
+  inFull,
+  judged,
+  modelled,
+  row,
+  serialRow,
+  textOf,
+  UNCALIBRATED,
+  UNSETTLED,
+} from "./made-up-rows.js";
 
-const { formatComparison, formatComparisonCsv } = report;
-const PROSE = [formatComparison, formatComparisonHtml, report.formatComparisonMarkdown];
+const { formatComparisonCsv } = report;
+const PROSE = [inFull, formatComparisonHtml, report.formatComparisonMarkdown];
 const CPU_BOUND = { bottleneck: "host-cpu" };
 const LINK_BOUND = { bottleneck: "link", transportShare: 0 };
 const around = (iops, share) => ({
@@ -55,7 +64,7 @@ describe("a lead", () => {
     const paced = (label, ownUs, iops) =>
       serialRow(label, 80, ownUs, { iops, offeredIops: iops, bottleneck: "rate" });
     expect(textOf(paced("a", 35, 20_000), paced("b", 12, 1000))).toContain(
-      "The loads differ, so nothing is ranked: a gives a mean of 115 us at 20K IOPS and b gives a mean of 92.0 us at 1K IOPS.",
+      "The loads differ, so nothing is ranked: a gives a mean latency of 115 us at 20K IOPS and b gives a mean latency of 92 us at 1K IOPS.",
     );
     expect(textOf(paced("a", 35, 1000), paced("b", 12, 20_000))).toMatch(
       /b wins[^]*The loads differ: 20K IOPS on b and 1K IOPS on a/,
@@ -79,7 +88,9 @@ describe("a lead", () => {
       );
     expect(textWith(100_000, [])).toContain("b wins, with a mean commit");
     expect(textWith(25, ["p99", "p999"])).toContain("too noisy to rank");
-    expect(textWith(2, ["mean"])).toMatch(/~300\.0[^]*~ Too few commits[^]*a wins, with a mean of/);
+    expect(textWith(2, ["mean"])).toMatch(
+      /~300 us[^]*~ Too few commits[^]*a wins, with a mean latency of/,
+    );
   });
 
   // Made-up results of one lossy job under four seeds, whose intervals all reach the rival's figure.
@@ -99,7 +110,7 @@ describe("a lead", () => {
   it("on a poor fit to a baseline is doubted more, and the headline says why", () => {
     const poor = { poorFit: true, baselineError: 0.2 };
     const onFlash = textOf(serialRow("a", 80, 12, poor), serialRow("b", 80, 35, poor));
-    expect(onFlash).toMatch(/^Poor fit: .* 20%[^]*a and b are too close to call/);
+    expect(onFlash).toMatch(/^Poor fit: .* 20%[^]*a and b are too close to call/m);
     // Even where the transport's own error is the larger.
     const textWith = (rest) =>
       textOf(
@@ -192,8 +203,8 @@ describe("a row that has not settled", () => {
       row("b", 3000, { point: { bs } }),
     ];
     const text = textOf(...at("4k"), ...at("1m", UNSETTLED));
-    expect(text).toContain("At bs=4k: b wins.\n  At bs=1m: a did not settle");
-    expect(text).toContain("by a factor of 1 on b.");
+    expect(text).toContain("At block size 4 KiB: b wins.\n  At block size 1 MiB: a did not settle");
+    expect(text).toContain("the IOPS hardly change on b.");
   });
 
   it("is not one that --ios or the job's own end stopped", () =>
@@ -257,14 +268,14 @@ describe("the facts beside the ranking", () => {
         commitLatencyUs: { mean, p50: mean, p99: mean, p999: mean },
       });
     const text = textOf(flushing("a", 10, 2600), flushing("b", 30, 1800));
-    expect(text).toContain("b wins, with a mean commit of 1,800 us.");
+    expect(text).toContain("b wins, with a mean commit of 1.8 ms.");
     expect(text).toContain("its flushes take longer.");
   });
 
   it("show an interval in the table only where it is wide, and in the CSV always", () => {
-    expect(textOf(row("a", 2000, around(2000, 0.25)))).toContain("1,500 to 2,500 │");
+    expect(textOf(row("a", 2000, around(2000, 0.25)))).toContain("1.50K to 2.50K");
     const narrow = modelled([row("a", 2000, around(2000, 0.01))]);
-    expect(formatComparison(narrow)).not.toContain("other seeds");
+    expect(inFull(narrow)).not.toContain("other seeds");
     const [keys, cells] = formatComparisonCsv(narrow)
       .split("\n")
       .map((line) => line.split(","));
@@ -282,7 +293,7 @@ describe("the facts beside the ranking", () => {
     const at = (bs, label, errors) => row(label, 1000, { point: { bs }, errors });
     expect(
       textOf(at("4k", "a", 1), at("4k", "b", 0), at("8k", "a", 0), at("8k", "b", 1)),
-    ).toContain("I/Os failed on a at bs=4k, and b at bs=8k.");
+    ).toContain("I/Os failed on a at block size 4 KiB, and b at block size 8 KiB.");
   });
 
   it.each([
@@ -300,20 +311,16 @@ describe("the facts beside the ranking", () => {
 });
 
 describe("a budget's verdict", () => {
-  const judged = (given, met, maxIops, transportShare = 1) => {
-    const loads = [{ ...given, iodepth: 1, met }];
-    if (maxIops > 0)
-      loads.push({ ...given, iodepth: 64, iops: maxIops, transportShare, met: true });
-    return { ...given, budget: { met, maxIops }, loads };
-  };
-  const textAt = (p99, ...rows) => formatComparison(modelled(rows, { budgetUs: { p99 } }));
+  const textAt = (p99, ...rows) => inFull(modelled(rows, { budgetUs: { p99 } }));
 
   it("is of the commit, and says so", () => {
     const commitLatencyUs = { mean: 1640, p50: 1640, p99: 1645, p999: 1650 };
     const text = textAt(1000, judged(serialRow("tcp", 800, 23, { commitLatencyUs }), false, 0));
     expect(text).toContain("is met by no candidate.\n");
-    expect(text).toContain("the budget judges its commits, whose p99 is 1,645 us on tcp.");
-    expect(text).toMatch(/commit p99 us.*\n.*\n.* 823\.0 │ +1,645\.0 │ misses/);
+    expect(text).toContain("the budget judges its commits, whose p99 is 1.65 ms on tcp.");
+    expect(text).toMatch(
+      /commit .*\n.* p99 +p99 +as given.*\n.*\n.*\n +tcp +823 us +1\.65 ms +misses/,
+    );
   });
 
   it.each([
@@ -339,8 +346,8 @@ describe("a budget's verdict", () => {
   });
 
   it.each([
-    [900, /not known for a, where a load/, /at least 300,000/],
-    [1100, /is 500K IOPS on b and 300K IOPS on a/, /│ +300,000/],
+    [900, /not known for a, where a load/, /at least 300K/],
+    [1100, /is 500K IOPS on b and 300K IOPS on a/, /meets +300K/],
   ])("ranks the most IOPS only if an unjudged load missed: p99 %i us", (p99, sentence, cell) => {
     const a = judged(serialRow("a", 80, 12), true, 300_000);
     const latencyUs = { ...a.latencyUs, p99 };
@@ -360,7 +367,7 @@ describe("a budget's verdict", () => {
       "is met by b.\n  The budget cannot be judged on a, which did not settle.",
     );
     expect(text).not.toContain("The most that stays");
-    expect(text).toMatch(/not settled +│ +│ +│\n/);
+    expect(text).toMatch(/ not settled\n/);
   });
 
   it.each([
@@ -385,7 +392,7 @@ describe("a budget's verdict", () => {
     const commitLatencyUs = { mean: 155, p50: 155, p99: 160, p999: 170 };
     const few = serialRow("a", 80, 12, { commitLatencyUs, commits: 30, tooFewCommits: ["p99"] });
     expect(textAt(1000, judged(few, true, 5000))).toMatch(
-      /~160\.0[^]*rests on too few[^]*p99 is ~160 us/,
+      /~160 us[^]*rests on too few[^]*p99 is ~160 us/,
     );
   });
 });

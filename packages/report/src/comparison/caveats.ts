@@ -6,6 +6,7 @@ import { baselineCaveats } from "./baseline-text.js";
 import { isUnjudged, judgementOf } from "./budget-verdict.js";
 import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./detail-tables.js";
+import { isStillStalled } from "./stages.js";
 import { isThinPart } from "./tables.js";
 import { type Figure, labelsOf, placesText, pointsText } from "./words.js";
 
@@ -91,6 +92,7 @@ export function footnotesOf({ results, budgetUs = {} }: ModelledComparison): str
     results.some(
       ({ commitLatencyUs, tooFewCommits = [] }) => commitLatencyUs && tooFewCommits.some(isShown),
     ) && "~ Too few commits stand behind this figure; --ios asks for more.",
+    results.some(isStillStalled) && "> I/O was still stalled when the run ended.",
     results.some(isOnEdge) && "? It could be on either side of the budget.",
     results.some(({ bottleneck }) => bottleneck === "host-cpu") &&
       "host-cpu: the busiest core is full. A job's clone keeps to one, so if there are more cores than clones, raise numjobs.",

@@ -7,7 +7,7 @@ import { type Contest, contestsByJob, isLocal, isUncalibrated } from "./contests
 import { type Gap, gapBetween } from "./doubt.js";
 import type { Measure } from "./measures.js";
 import { leadersOf } from "./ranking.js";
-import { hasNotRecovered } from "./stages.js";
+import { isStillStalled } from "./stages.js";
 import { type Loss, verdictOn, WORTHWHILE_LEAD } from "./verdict.js";
 
 /** A contest that says something of what to choose. */
@@ -39,7 +39,7 @@ export interface Choice {
 
 /** Speed is no reason to choose a transport that fails I/Os, or does not carry the load. */
 export const doesTheJob = (row: ModelledRow): boolean =>
-  row.ios > 0 && !faultOf(row) && !hasNotRecovered(row);
+  row.ios > 0 && !faultOf(row) && !isStillStalled(row);
 
 function decide(contest: Contest, { budgetUs, scenario }: ModelledComparison): Decided | Undecided {
   const whole = verdictOn(contest, scenario.host.count);

@@ -29,6 +29,16 @@ interface Sized extends Heading {
   readonly width: number;
 }
 
+interface Keys {
+  readonly keys: readonly Sized[];
+  readonly indent: string;
+}
+
+type Block = Table["blocks"][number];
+
+const cellsAt = ({ blocks }: Table, index: number): string[] =>
+  blocks.flat().map((cells) => oneLine(cells[index]!));
+
 const widestOf = (texts: readonly string[]): number =>
   texts.reduce((most, text) => Math.max(most, stringWidth(text)), 0);
 
@@ -47,8 +57,6 @@ function sized(column: Heading, index: number, cells: readonly string[]): Sized 
     stringWidth(heading) > Math.max(cellWidth, SHORT_HEADING) ? narrowest : [heading];
   return { ...column, index, headingLines, width: Math.max(cellWidth, widestOf(headingLines)) };
 }
-
-const isWanted = ({ priority }: Sized, down: number): boolean => (priority ?? 0) <= down;
 
 /** Those that are never left out, and then as many others as there is room for, by priority. */
 function mostOf(figures: readonly Sized[], room: number): Sized[] {
@@ -87,70 +95,79 @@ function headOf(columns: readonly Sized[], width: number): string[] {
   return [...lines, "─".repeat(Math.min(widthOf(columns), width))];
 }
 
-/** The first of a block's shared cells is its job, which becomes a title. So do the others, if they must. */
-export function fittedTable(table: Table, { width, isComplete, titleOf }: Fit): string[] {
-  const { caption, sharedCells } = table;
-  const rows = table.blocks.flat();
+/** The columns that say which row a line is: its name, after a sweep's keys if they leave room. */
+function keysOf(table: Table, figures: readonly Sized[], { width, isComplete }: Fit): Keys {
+  const { columns, sharedCells } = table;
   const indent = sharedCells > 0 ? INDENT : "";
-  const sizedAt = (index: number, before = "", most = Infinity): Sized => {
-    const cells = rows.map((each) => before + oneLine(each[index]!));
-    return sized(
-      table.columns[index]!,
-      index,
-      cells.filter((cell) => stringWidth(cell) <= most),
-    );
+  const widthDownTo = (priority: number): number =>
+    isComplete ? 0 : widthOf(figures.filter((column) => (column.priority ?? 0) <= priority));
+  const nameRoom = Math.min(width * NAME_SHARE, width - widthDownTo(0) - GAP.length);
+  const keyAt = (index: number, before: string): Sized => {
+    const cells = cellsAt(table, index).map((cell) => before + cell);
+    const short = cells.filter((cell) => index < sharedCells || stringWidth(cell) <= nameRoom);
+    return sized(columns[index]!, index, short);
   };
-  const columns = table.columns.map((_, index) => sizedAt(index));
-  const figures = columns.slice(sharedCells + 1);
-  const needed = isComplete ? [] : figures.filter((column) => isWanted(column, 0));
-  const nameRoom = Math.min(width * NAME_SHARE, width - widthOf(needed) - GAP.length);
+  const all = columns
+    .slice(1, sharedCells + 1)
+    .map((_, place) => keyAt(place + 1, place === 0 ? indent : ""));
+  const room = isComplete ? width / 2 : width - widthDownTo(Priority.first) - GAP.length;
+  const hasPoints = sharedCells > 1 && widthOf(all) <= room;
+  return { keys: hasPoints ? all : [keyAt(sharedCells, indent)], indent };
+}
 
-  const points = columns.slice(1, Math.max(sharedCells, 1));
-  const withPoints = [
-    ...points.map(({ index }) => sizedAt(index, index === 1 ? indent : "")),
-    sizedAt(sharedCells, "", nameRoom),
-  ];
-  const wanted = isComplete ? [] : figures.filter((column) => isWanted(column, Priority.first));
-  const hasPoints =
-    points.length > 0 && widthOf([...withPoints, ...wanted]) <= (isComplete ? width / 2 : width);
-  const keys = hasPoints ? withPoints : [sizedAt(sharedCells, indent, nameRoom)];
-  const name = keys.at(-1)!;
-  const room = width - widthOf(keys) - GAP.length;
-
-  const linesOf = (shown: readonly Sized[], cells: readonly string[], place: number): string[] => {
-    const textOf = ({ index }: Sized): string =>
-      place > 0 && index < sharedCells
-        ? ""
-        : (index === keys[0]!.index ? indent : "") + cells[index]!;
-    if (stringWidth(textOf(name)) <= name.width) return [lineOf(shown, textOf)];
+/** One block's lines. A row that has nothing to say in these figures gets none. */
+function blockLines(
+  { columns, sharedCells }: Table,
+  block: Block,
+  { keys, indent }: Keys,
+  figures: readonly Sized[],
+  width: number,
+): string[] {
+  const rows = block
+    .filter((cells) => figures.length === 0 || figures.some(({ index }) => cells[index]))
+    .map((cells) => cells.map(oneLine));
+  if (rows.length === 0) return [];
+  const [shown, name] = [[...keys, ...figures], keys.at(-1)!];
+  const point = columns
+    .slice(1, keys.length > 1 ? 1 : Math.max(sharedCells, 1))
+    .map(({ heading }, place) => `${heading} ${rows[0]![place + 1]!}`)
+    .join(", ");
+  const lines = rows.flatMap((cells, place) => {
+    const textOf = ({ index }: Sized): string => {
+      if (place > 0 && index < sharedCells) return "";
+      return (index === keys[0]!.index ? indent : "") + cells[index]!;
+    };
+    if (stringWidth(textOf(name)) <= name.width) return lineOf(shown, textOf);
     return [
       ...wrapped(cells[name.index]!, width - indent.length).map((line) => indent + line),
       lineOf(shown, (column) => (column === name ? "" : textOf(column))),
     ];
-  };
-  const blockOf = (shown: readonly Sized[], own: readonly (readonly string[])[]): string[] => {
-    const point = points.map(({ heading, index }) => `${heading} ${own[0]![index]!}`).join(", ");
-    return [
-      ...(point && !hasPoints ? wrapped(`${point}:`, width - 1).map((line) => ` ${line}`) : []),
-      ...own.flatMap((cells, place) => linesOf(shown, cells, place)),
-    ];
-  };
-  const jobs = groupedBy(table.blocks, (own) => sharedCells > 0 && own[0]![0]);
-  const panels = panelsOf(isComplete ? figures : mostOf(figures, room), room).map((panel) => {
-    const shown = [...keys, ...panel];
-    const body = jobs.flatMap((ofJob) => [
-      ...(sharedCells > 0 ? wrapped(titleOf(ofJob[0][0]![0]!), width, INDENT + INDENT) : []),
-      ...ofJob.flatMap((own) =>
-        blockOf(
-          shown,
-          own.map((cells) => cells.map(oneLine)),
-        ),
-      ),
-    ]);
-    return [...headOf(shown, width), ...body];
   });
+  return [...(point ? wrapped(`${point}:`, width - 1).map((line) => ` ${line}`) : []), ...lines];
+}
+
+/** The first of a block's shared cells is its job, which becomes a title. So do the others, if they must. */
+export function fittedTable(table: Table, fit: Fit): string[] {
+  const { caption, columns, blocks, sharedCells } = table;
+  const { width, isComplete, titleOf } = fit;
+  const figures = columns
+    .map((column, index) => sized(column, index, cellsAt(table, index)))
+    .slice(sharedCells + 1);
+  const start = keysOf(table, figures, fit);
+  const room = width - widthOf(start.keys) - GAP.length;
+  const jobOf = (block: Block): string | false => sharedCells > 0 && block[0]![0]!;
+  const panels = panelsOf(isComplete ? figures : mostOf(figures, room), room).map((panel) => [
+    ...headOf([...start.keys, ...panel], width),
+    ...groupedBy(blocks, jobOf).flatMap((own) => {
+      const lines = own.flatMap((block) => blockLines(table, block, start, panel, width));
+      const job = jobOf(own[0]);
+      const isTitled = job !== false && lines.length > 0;
+      return [...(isTitled ? wrapped(titleOf(job), width, INDENT + INDENT) : []), ...lines];
+    }),
+  ]);
   return [
     ...(caption === undefined ? [] : wrapped(`${caption}:`, width)),
     ...panels.flatMap((lines, index) => (index > 0 ? ["", ...lines] : lines)),
+    // Only a single cell that is wider than all the room is left to wrap.
   ].flatMap((line) => (stringWidth(line) > width ? wrapped(line, width, INDENT) : line));
 }

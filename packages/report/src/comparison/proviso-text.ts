@@ -15,7 +15,7 @@ import {
 import { type Choice, type Undecided } from "./choice.js";
 import { type Contest, isUnsettled } from "./contests.js";
 import { everywhereText, whereText } from "./place-text.js";
-import { failuresOf, hasNotRecovered } from "./stages.js";
+import { failuresOf, isStillStalled } from "./stages.js";
 import { secondsText, timeText } from "./units.js";
 import { compact, FIGURE_NAMES, listed, MAX_NAMED, phrase, someOf } from "./words.js";
 
@@ -105,7 +105,7 @@ function failureClause({ contests }: Choice): string | undefined {
 const FAULTS: readonly (readonly [words: string, test: (row: ModelledRow) => boolean])[] = [
   ["no I/O completes on", ({ ios, errors }) => ios === 0 && errors === 0],
   ["I/Os fail on", ({ errors }) => errors > 0],
-  ["there is no recovery on", (row) => row.errors === 0 && hasNotRecovered(row)],
+  ["there is no recovery on", isStillStalled],
   ["the offered load is not carried on", ({ fallsBehind }) => !!fallsBehind],
 ];
 

@@ -92,9 +92,9 @@ function wholeStallOf(stages: readonly Stage[], place: number): number {
   return Math.max(stallSeconds, goesOn ? wholeStallOf(stages, place + 1) : 0);
 }
 
-/** Whether I/O was still held up when the run ended. */
-export const hasNotRecovered = ({ stages = [] }: ModelledRow): boolean =>
-  stages.length > 1 && stages.at(-1)!.recoverySeconds === null;
+/** Whether I/O had neither resumed nor failed when the run ended. */
+export const isStillStalled = ({ stages = [], errors }: ModelledRow): boolean =>
+  errors === 0 && stages.length > 1 && stages.at(-1)!.recoverySeconds === null;
 
 /** One failure, as one row met it. */
 export interface Failure {

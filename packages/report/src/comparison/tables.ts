@@ -4,7 +4,7 @@ import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { type Budget, figuresIn, isOpenEnded, isUnjudged, judgementOf } from "./budget-verdict.js";
 import { type Contest, isModelled, isUnsettled, markedLabel } from "./contests.js";
 import { NOTABLE_SWING } from "./doubt.js";
-import { failuresOf, hasNotRecovered } from "./stages.js";
+import { failuresOf, isStillStalled } from "./stages.js";
 import { rateCell, timeCell } from "./units.js";
 import {
   commitMark,
@@ -193,7 +193,7 @@ function budgetColumns(budget: Budget): Column<ModelledRow>[] {
 function stallText(row: ModelledRow): string {
   const stalls = failuresOf(row).map(({ stallSeconds }) => stallSeconds * 1e6);
   if (stalls.length === 0) return "";
-  return `${hasNotRecovered(row) && row.errors === 0 ? ">" : ""}${timeCell(Math.max(...stalls))}`;
+  return `${isStillStalled(row) ? ">" : ""}${timeCell(Math.max(...stalls))}`;
 }
 
 /** The evidence has a column, so a label needs no mark unless that column may be left out. */

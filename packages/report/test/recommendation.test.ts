@@ -1,0 +1,151 @@
+import { describe, expect, it } from "vitest";
+import { recommendationOf, workloadText } from "../dist/comparison/index.js";
+import { quantityOf, rateText, sizeText, timeCell, timeText } from "../dist/comparison/units.js";
+import {
+  failing,
+  judged,
+  modelled,
+  row,
+  serialRow,
+  UNCALIBRATED,
+  UNSETTLED,
+} from "./made-up-rows.js";
+
+const adviceOn = (rows, rest) => recommendationOf(modelled(rows, rest)).sentences.join(" ");
+const confidenceIn = (rows, rest) => recommendationOf(modelled(rows, rest)).confidence;
+const LINK_BOUND = { bottleneck: "link", transportShare: 0 };
+const at = (metres) => ({ point: { "path.metres": metres } });
+
+describe("the recommendation", () => {
+  it("names the winner, its figure, why the other loses, and what it needs", () =>
+    expect(adviceOn([row("pcie", 9e5), row("a", 1e5, LINK_BOUND), row("b", 3e5)])).toBe(
+      "Choose b. It gives 300K IOPS, against 100K IOPS on a (limited by a full link). b needs b cables.",
+    ));
+
+  it("takes the one that no job rules out", () => {
+    const job = (name, a, b) => [row("a", a, { job: name }), row("b", b, { job: name })];
+    expect(adviceOn([...job("log", 101e3, 1e5), ...job("scan", 1e5, 3e5)])).toMatch(
+      /^Choose b, which is among the leaders in every job\. In scan, it gives 300K IOPS/,
+    );
+  });
+
+  it("says where the answer turns in a sweep", () => {
+    const point = (metres, a, b) => [row("a", a, at(metres)), row("b", b, at(metres))];
+    expect(
+      adviceOn([...point(10, 3e5, 2e5), ...point(5e4, 1e4, 2e4), ...point(2e5, 3e3, 6e3)]),
+    ).toMatch(
+      /^No one choice is best throughout: take b at distance 50 km and 200 km; a at distance 10 m\./,
+    );
+  });
+
+  it("leaves a tie to the network, or to the CPU where that differs", () => {
+    const full = { bottleneck: "ssd" };
+    expect(adviceOn([row("a", 3e5, full), row("b", 299e3, full)])).toMatch(
+      /hardly matters for speed, as the drive limits a and b alike.* a needs a cables; b needs b cables\.$/,
+    );
+    const dear = { cpuUsPerIo: { host: 20, target: 20 } };
+    expect(adviceOn([row("a", 3e5), row("b", 294e3, dear)])).toMatch(
+      /within 2% of each other.* 10 us on a and 40 us on b\.$/,
+    );
+  });
+
+  it("does not call a wide gap a tie, where an assumed cost leaves it open", () => {
+    const rows = [row("a", 1e5), row("b", 3e5, UNCALIBRATED)];
+    expect(adviceOn(rows)).toMatch(
+      /^The model cannot say .* rests on costs that are assumed for b/,
+    );
+    expect(confidenceIn(rows).level).toBe("low");
+  });
+
+  it("passes over a faster one that misses the budget, or fails I/Os", () => {
+    const rows = [judged(row("a", 3e5), false, 1e5), judged(row("b", 1e5), true, 1e5)];
+    expect(adviceOn(rows, { budgetUs: { p99: 1000 } })).toMatch(
+      /^Choose b\. .* a p99 of 1 ms, is met by b, but not by a\.$/,
+    );
+    expect(adviceOn([row("a", 3e5, { errors: 4 }), row("b", 1e5)])).toMatch(
+      /^Choose b\. .* I\/Os fail on a\.$/,
+    );
+  });
+
+  it("gives the nearest to a budget that none meets, and the load that would", () => {
+    const rows = [judged(row("a", 2e5), false, 5e4), judged(row("b", 1e5), false, 0)];
+    expect(adviceOn(rows, { budgetUs: { p99: 200 } })).toBe(
+      "No fabric meets the budget, a p99 of 200 us: the nearest is a, with a p99 of 320 us. a stays within it up to 50K IOPS.",
+    );
+  });
+
+  it("keeps both the budget and a failure's stall, in three sentences", () => {
+    const rows = [failing(row("a", 3e5), 8), failing(row("b", 1e5), 0.1)];
+    const comparison = modelled(
+      rows.map((each) => judged(each, true, each.iops)),
+      { budgetUs: { p99: 1000 } },
+    );
+    expect(recommendationOf(comparison).sentences).toEqual([
+      expect.stringMatching(/^For speed, choose a; it gives 300K IOPS/),
+      expect.stringContaining("is met by a and b"),
+      "When isl fails, I/O stalls for up to 100 ms on b and 8 s on a.",
+    ]);
+  });
+
+  it("sets a lone fabric beside the local drive", () =>
+    expect(adviceOn([serialRow("pcie", 80, 4), serialRow("a", 80, 20)])).toContain(
+      "a is the only fabric here. It gives a mean latency of 100 us, against 84 us on pcie.",
+    ));
+
+  it.each([
+    [[row("a", 1e5, UNSETTLED), row("b", 3e5)], {}, /a did not settle.*--ios/],
+    [[row("a", 1e5), row("b", 3e5)], { interrupted: true }, /interrupted/],
+    [[row("a", 1e5), row("b", 3e5)], { shard: { index: 1, count: 2 } }, /shard.*merge/],
+    [[row("a", 1e5), row("b", 3e5)], { mode: "measured" }, /do not say which fabric/],
+    [[row("pcie", 1e5), row("b", 0)], {}, /no fabric completes any I\/O/],
+    [[], {}, /no results/],
+  ])("chooses nothing where nothing is known: %#", (rows, rest, reason) => {
+    expect(adviceOn(rows, rest)).toMatch(reason);
+    expect(adviceOn(rows, rest)).not.toMatch(/choose [ab]\b/i);
+    expect(confidenceIn(rows, rest).level).toBe("low");
+  });
+});
+
+it.each([
+  [{}, "high", "measurements of a and b (typical error 10%)."],
+  [UNCALIBRATED, "medium", "but not of a."],
+  [{ evidence: "extrapolated", extrapolatedIn: ["link-rate"] }, "medium", "in link rate."],
+  [{ interval: { iops: [8e4, 11e4], meanUs: [300, 340] } }, "medium", "a figure by 20%."],
+  [{ poorFit: true, baselineError: 0.4 }, "low", "your baseline by up to 40%."],
+])("the confidence, given %j, is %s", (rest, level, words) =>
+  expect(
+    confidenceIn([row("a", 1e5, { ...LINK_BOUND, ...rest }), row("b", 3e5, LINK_BOUND)]),
+  ).toEqual({
+    level,
+    text: expect.stringContaining(words),
+  }),
+);
+
+describe("a workload in a line", () => {
+  const job = { name: "db", group: "db", rw: "randrw", readPercent: 70, blockBytes: 8192 };
+  const jobs = [{ ...job, iodepth: 16, numjobs: 1 }];
+
+  it("is from its job", () =>
+    expect(workloadText(modelled([row("a", 1, { hosts: 16 })], { jobs }), "db")).toBe(
+      "70% reads, 8 KiB, random, depth 16, on 16 hosts",
+    ));
+
+  it("gives a swept option's values in place of the first", () => {
+    const rows = [1, 8, 64].map((iodepth) => row("a", 1, { point: { iodepth } }));
+    expect(workloadText(modelled(rows, { jobs }), "db")).toBe(
+      "70% reads, 8 KiB, random, depth 1 to 64",
+    );
+  });
+
+  it("is from the figures, in a result that has no jobs", () =>
+    expect(workloadText(modelled([row("a", 1000)]), "db")).toBe("reads, 4 KiB on average"));
+});
+
+it("a quantity takes the unit that suits it", () => {
+  expect([0.04, 88.76, 999.7, 1640, 3e7].map(timeText).join()).toBe(
+    "0 us,88.8 us,1 ms,1.64 ms,30 s",
+  );
+  expect([4, 88, 1000].map(timeCell).join()).toBe("4.0 us,88.0 us,1.00 ms");
+  expect([rateText(6.5e9), sizeText(512), sizeText(2 ** 20)].join()).toBe("6.5 GB/s,512 B,1 MiB");
+  expect([1001, "1002"].map(quantityOf("path.metres").text).join()).toBe("1.001 km,1.002 km");
+});
