@@ -25,16 +25,20 @@ it("the page of a comparison draws its charts offline, wide and narrow, with nam
   page.on("console", (message) => events.push(message.text()));
   await page.goto(pathToFileURL(file).href);
 
-  expect(await page.locator("img, script, b").count()).toBe(0);
-  expect(await page.locator("h2").allTextContents()).toContain(`Job: ${NAME}`);
+  expect(await page.locator("img, script, b:not([class])").count()).toBe(0);
+  expect(await page.locator(".findings h3").allTextContents()).toContain(NAME);
   expect(await page.locator("pre").textContent()).toMatch(
     /^nvmeof compare .*--sweep iodepth=1,8,64/,
   );
-  const captions = await page.locator("figcaption").allTextContents();
-  expect(new Set(captions.map((caption) => caption.split(",")[0]))).toEqual(
+  const names = await page
+    .locator(".charts > figure")
+    .evaluateAll((figures) =>
+      figures.map(({ dataset }) => dataset.name.replace(/-depth-\d+$/, "")),
+    );
+  expect(new Set(names)).toEqual(
     new Set([
-      ...["IOPS by iodepth", "p99 latency by iodepth", "Latency against throughput"],
-      ...["The tail", "Where the time goes", "CPU cost"],
+      ...["iops-by-depth", "mean-latency-by-depth", "p99-latency-by-depth"],
+      ...["p99-latency-against-iops", "where-the-time-goes", "cpu-cost"],
     ]),
   );
 
@@ -42,7 +46,7 @@ it("the page of a comparison draws its charts offline, wide and narrow, with nam
     await page.setViewportSize({ width, height: 800 });
     expect(await page.locator("html").evaluate((html) => html.scrollWidth)).toBe(width);
     // Each chart has marks for all three candidates, and all of it lies within its frame.
-    const faults = await page.locator("figure > svg").evaluateAll((charts) =>
+    const faults = await page.locator(".charts svg").evaluateAll((charts) =>
       charts
         .filter((chart) => {
           const frame = chart.getBoundingClientRect();
@@ -58,11 +62,31 @@ it("the page of a comparison draws its charts offline, wide and narrow, with nam
             );
           };
           const marks = chart.querySelectorAll("path, rect").length;
-          return frame.width < 300 || marks < 6 || [...chart.children].some(isOutside);
+          return (
+            frame.width < 300 ||
+            marks < 6 ||
+            [...chart.querySelectorAll("text, rect, path")].some(isOutside)
+          );
         })
         .map((chart) => chart.ariaLabel),
     );
     expect(faults).toEqual([]);
   }
+
+  // A chart takes the page's colours in the dark, and what is folded on a screen is printed.
+  const paperOf = () =>
+    page
+      .locator(".charts svg > rect")
+      .first()
+      .evaluate((rect) => rect.ownerDocument.defaultView.getComputedStyle(rect).fill);
+  const isUnfolded = () =>
+    page
+      .locator("details table")
+      .first()
+      .evaluate((table) => table.checkVisibility());
+  await page.emulateMedia({ colorScheme: "dark" });
+  expect([await paperOf(), await isUnfolded()]).toEqual(["rgb(26, 32, 41)", false]);
+  await page.emulateMedia({ media: "print" });
+  expect([await paperOf(), await isUnfolded()]).toEqual(["rgb(255, 255, 255)", true]);
   expect(events).toEqual([pathToFileURL(file).href]);
 });

@@ -1,6 +1,6 @@
 /** What the rows of a contest are ranked by. */
 
-import type { ModelledRow } from "@nvmeof/experiment";
+import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 
 /** From this size of I/O on, people think in bytes and not in I/Os. */
 const BULK_BYTES = 64 * 1024;
@@ -53,6 +53,9 @@ const COMMIT: Measure = {
   },
 };
 
+export const isBulk = (rows: readonly ComparisonRow[]): boolean =>
+  rows.some(({ bytesPerSecond, iops }) => bytesPerSecond > iops * (BULK_BYTES - 1));
+
 export const isOfTime = ({ name }: Measure): boolean => name === "latency" || name === "commit";
 
 /** How many times better `row` is than `other`, less 1. */
@@ -92,6 +95,5 @@ export function measureFor(rows: readonly ModelledRow[], hosts: number): Measure
   const isTimed = (row: ModelledRow): boolean =>
     row.fallsBehind ? isOutrun(row) : keepsItsRate(row) || isSerial(row);
   if (rows.every(isTimed)) return time;
-  const isBulk = rows.some(({ bytesPerSecond, iops }) => bytesPerSecond > iops * (BULK_BYTES - 1));
-  return isBulk ? BANDWIDTH : IOPS;
+  return isBulk(rows) ? BANDWIDTH : IOPS;
 }

@@ -4,7 +4,7 @@ import type { ModelledRow } from "@nvmeof/experiment";
 import { type Budget, budgetVerdictOn, figuresIn } from "../comparison/budget-verdict.js";
 import { isModelled } from "../comparison/contests.js";
 import { timeText } from "../comparison/units.js";
-import { compact, type Figure, FIGURE_NAMES } from "../comparison/words.js";
+import { compact, compactCell, type Figure, FIGURE_NAMES } from "../comparison/words.js";
 import { type Bar, barChart, lengthOf } from "./bar-chart.js";
 import { LINES_HEIGHT, type Point } from "./line-chart.js";
 import { loadCharts } from "./load-charts.js";
@@ -42,12 +42,12 @@ function headroomOf(
   if (!asGiven || (value === 0 && isOpen)) return "cannot be judged";
   if (value === 0)
     return unable[0]?.obstacle ? "too close to call at any load" : "misses it at every load";
-  const outcome = asGiven.obstacle ? "in doubt" : asGiven.isMet ? "meets" : "misses";
+  const outcome = `${asGiven.isMet ? "meets" : "misses"}${asGiven.obstacle ? "?" : ""}`;
   const best = row.loads?.findLast(({ met }) => met);
   return {
     segments: [{ value, colour }],
     // A pinned row may have had another budget.
-    cells: [(isOpen ? "≥" : "") + compact(value), isPinned ? "" : outcome],
+    cells: [(isOpen ? "≥" : "") + compactCell(value), isPinned ? "" : outcome],
     tip: `${isOpen ? "at least " : ""}${compact(value)} IOPS${best ? ` at ${loadText(best)}` : ""}`,
   };
 }
@@ -63,13 +63,16 @@ function headroomCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
   const bars = barsIn(rows.flat());
   if (bars.length === 0) return [];
   const scale = linearScale(bars.map(lengthOf), compact);
+  const doubt = bars.some(({ cells }) => cells[1]?.endsWith("?"))
+    ? " A ? could go either way."
+    : "";
   return panels.map(({ point }, index) =>
     barChart({
       ...headingOf(
         setting,
         "Most IOPS within the budget",
         point,
-        "Higher is better. “As given” is the job at its own load.",
+        `Higher is better. “As given” is the job at its own load.${doubt}`,
       ),
       rows: rows[index]!,
       scale,

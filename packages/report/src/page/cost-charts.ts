@@ -1,10 +1,11 @@
 /** Where an I/O's time goes, and the CPU that it takes, as stacked bars. */
 
+import { isBulk } from "../comparison/measures.js";
 import { timeText } from "../comparison/units.js";
 import { number } from "../comparison/words.js";
 import { barChart, lengthOf } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
-import { isBulk, type Row } from "./metrics.js";
+import type { Row } from "./metrics.js";
 import { barRowsOf, barsIn, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
 import { greatestOf, linearScale, type Spelling } from "./scale.js";
 

@@ -1,6 +1,6 @@
 /** What a scenario's events did: the timeline, and beside it the longest wait. */
 
-import { secondsText } from "../comparison/units.js";
+import { secondsText, timeCell } from "../comparison/units.js";
 import { percent } from "../comparison/words.js";
 import { barChart, lengthOf } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
@@ -21,12 +21,12 @@ function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
         ({ event, stallSeconds }) => `${secondsText(stallSeconds)} after ${event}`,
       );
       // An I/O that is still waiting at the end has waited at least this long.
-      const isOpen = last.recoverySeconds === null && last.iops === 0 && !hasErrors;
+      const isOpen = last.recoverySeconds === null && !hasErrors;
       return {
         segments: [{ value, colour }],
         cells: [
-          (isOpen ? "≥" : "") + secondsText(value),
-          hasErrors ? "I/Os fail" : kept + (last.steady || last.iops === 0 ? "" : "*"),
+          (isOpen ? ">" : "") + timeCell(value * 1e6),
+          hasErrors ? "I/Os fail" : (last.steady || last.iops === 0 ? "" : "*") + kept,
         ],
         tip: waits.join(", ") + (last.steady ? "" : "; the last stage is not steady"),
       };

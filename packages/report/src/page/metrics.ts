@@ -2,12 +2,11 @@
 
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { type Budget, figuresIn } from "../comparison/budget-verdict.js";
-import { rateText, timeText } from "../comparison/units.js";
-import { compact, type Figure, FIGURE_NAMES } from "../comparison/words.js";
+import { isBulk } from "../comparison/measures.js";
+import { isThinPart } from "../comparison/tables.js";
+import { exactTimeText, rateCell, rateText, timeCell, timeText } from "../comparison/units.js";
+import { compact, compactCell, type Figure, FIGURE_NAMES } from "../comparison/words.js";
 import type { Limit, Spelling } from "./scale.js";
-
-/** From this size of I/O on, people think in bytes and not in I/Os. */
-const BULK_BYTES = 64 * 1024;
 
 /** A measured row, or one that an earlier version stored, lacks some of what the model says. */
 export type Row = ComparisonRow & Partial<ModelledRow>;
@@ -16,6 +15,8 @@ export interface Metric {
   /** Such as "p99". It heads a column. */
   readonly name: string;
   readonly spelling: Spelling;
+  /** With the same number of digits for every value, for a column. */
+  readonly cellSpelling: Spelling;
   /** Undefined if the row has no such figure. */
   valueOf(row: Row): number | undefined;
   intervalOf?(row: Row): readonly [low: number, high: number] | undefined;
@@ -34,13 +35,15 @@ export interface Topic {
 const IOPS: Metric = {
   name: "IOPS",
   spelling: compact,
+  cellSpelling: compactCell,
   valueOf: ({ iops }) => iops,
   intervalOf: ({ interval }) => interval?.iops,
 };
 
 const BANDWIDTH: Metric = {
-  name: "bandwidth",
+  name: "throughput",
   spelling: rateText,
+  cellSpelling: rateCell,
   valueOf: ({ bytesPerSecond }) => bytesPerSecond,
   intervalOf: ({ interval, iops, bytesPerSecond }) =>
     interval && iops > 0
@@ -48,13 +51,12 @@ const BANDWIDTH: Metric = {
       : undefined,
 };
 
-export const isBulk = (rows: readonly Row[]): boolean =>
-  rows.some(({ bytesPerSecond, iops }) => bytesPerSecond > iops * (BULK_BYTES - 1));
+export const isMix = ({ read, write }: Row): boolean => read.iops > 0 && write.iops > 0;
 
 export function limitOf(budget: Budget, figure: Figure): Limit | undefined {
   const value = budget[figure];
   if (value === undefined) return undefined;
-  return { value, text: `${FIGURE_NAMES[figure]} budget, ${timeText(value)}` };
+  return { value, text: `${FIGURE_NAMES[figure]} budget, ${exactTimeText(value)}` };
 }
 
 function throughputTopic(rows: readonly Row[]): Topic {
@@ -77,11 +79,12 @@ export function topicsFor(rows: readonly Row[], budget: Budget): Topic[] {
   const tail = figuresIn(budget).findLast((figure) => figure !== "mean") ?? "p99";
   const latency = (
     title: string,
-    of: (figure: Figure) => Omit<Metric, "name" | "spelling">,
+    of: (figure: Figure) => Omit<Metric, "name" | "spelling" | "cellSpelling">,
   ): Topic => {
     const metric = (figure: Figure): Metric => ({
       name: FIGURE_NAMES[figure],
       spelling: timeText,
+      cellSpelling: timeCell,
       ...of(figure),
     });
     return { title, kind: "latency", metrics: [metric("mean"), metric(tail)] };
@@ -91,9 +94,10 @@ export function topicsFor(rows: readonly Row[], budget: Budget): Topic[] {
     latency(title, (figure) => ({
       valueOf: (row) =>
         row.ios > 0 && row[side].iops > 0 ? row[side].latencyUs[figure] : undefined,
-      isThin: ({ tooFewSamples }) => !!tooFewSamples?.includes(figure),
+      isThin: (row) =>
+        figure !== "mean" && (isThinPart(row[side], row) || !!row.tooFewSamples?.includes(figure)),
     }));
-  const isMix = rows.some((row: Partial<Row>) => row.read?.iops && row.write?.iops);
+  const hasMix = rows.some(isMix);
   return [
     throughputTopic(rows),
     latency("Latency", (figure) => ({
@@ -102,8 +106,8 @@ export function topicsFor(rows: readonly Row[], budget: Budget): Topic[] {
       isThin: ({ tooFewSamples }) => !!tooFewSamples?.includes(figure),
       limit: limitOf(budget, figure),
     })),
-    isMix && direction("Read latency", "read"),
-    isMix && direction("Write latency", "write"),
+    hasMix && direction("Read latency", "read"),
+    hasMix && direction("Write latency", "write"),
     rows.some(({ commitLatencyUs }) => commitLatencyUs) &&
       latency("Commit latency", (figure) => ({
         valueOf: ({ commitLatencyUs }) => commitLatencyUs?.[figure],

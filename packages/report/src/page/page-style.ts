@@ -19,6 +19,7 @@ h1 { margin: 0 0 18px; font-size: clamp(22px, 5vw, 30px); line-height: 1.2; lett
 h2 { margin: 40px 0 12px; font-size: 20px; line-height: 1.3; break-after: avoid; }
 h2 small { margin-left: 6px; color: var(--muted); font-size: 14px; font-weight: 400; }
 h3 { margin: 22px 0 8px; font-size: 15px; break-after: avoid; }
+.jobs h3 { color: var(--muted); }
 h2 + h3 { margin-top: 0; }
 p { margin: 0 0 10px; }
 .note { margin: 4px 0; color: var(--muted); font-size: 13px; }
@@ -73,6 +74,7 @@ th, td { padding: 5px 8px; text-align: right; vertical-align: top; white-space: 
 th { color: var(--muted); font-weight: 600; vertical-align: bottom; white-space: normal; }
 tbody { border-top: 1px solid var(--line); }
 tbody tr:hover { background: var(--surface); }
+.part td { padding-block: 0 3px; color: var(--muted); }
 .text { text-align: left; }
 .long { min-width: 180px; white-space: normal; overflow-wrap: anywhere; }`;
 

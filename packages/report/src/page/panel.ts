@@ -2,7 +2,7 @@
 
 import type { ComparisonRow } from "@nvmeof/experiment";
 import type { Budget } from "../comparison/budget-verdict.js";
-import { quantityOf } from "../comparison/units.js";
+import { placeText } from "../comparison/words.js";
 import type { Bar, BarRow } from "./bar-chart.js";
 import type { Candidate } from "./candidates.js";
 import type { Heading } from "./figure.js";
@@ -37,12 +37,6 @@ export const rowsIn = (panels: readonly Panel[]): Row[] =>
 export const endsOf = <T>(items: readonly T[]): T[] =>
   items.filter((_, index) => index === 0 || index === items.length - 1);
 
-/** Such as "distance 50 km, depth 32". */
-export const placeText = (point: Point): string =>
-  Object.entries(point)
-    .map(([key, value]) => `${quantityOf(key).name} ${quantityOf(key).text(value)}`)
-    .join(", ");
-
 export function headingOf(
   { job, mode }: Setting,
   title: string,
@@ -76,7 +70,7 @@ export function barRowsOf(
       if (typeof made === "string") return made;
       const standing = standingOf(row);
       const cells = made.cells.map((cell, column) =>
-        standing === "unsettled" && column === 0 ? `${cell}*` : cell,
+        standing === "unsettled" && column === 0 ? `*${cell}` : cell,
       );
       return { ...made, standing, cells, tip: `${made.tip}. ${standingText(row)}` };
     });

@@ -3,7 +3,7 @@
 import { compact } from "../comparison/words.js";
 import { barChart } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
-import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
+import { isMix, type Metric, readingText, type Row, type Topic } from "./metrics.js";
 import { barRowsOf, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
 import { greatestOf, linearScale, type Scale } from "./scale.js";
 
@@ -29,16 +29,11 @@ function scaleFor(topics: readonly Topic[], rows: readonly Row[]): Scale {
 }
 
 function cellOf(metric: Metric, row: Row): string {
-  return (metric.isThin?.(row) ? "~" : "") + metric.spelling(metric.valueOf(row)!);
+  return (metric.isThin?.(row) ? "~" : "") + metric.cellSpelling(metric.valueOf(row)!);
 }
 
-function mixText({ read, write }: Partial<Row>): string | false {
-  return (
-    !!read?.iops &&
-    !!write?.iops &&
-    `${compact(read.iops)} reads and ${compact(write.iops)} writes a second`
-  );
-}
+const mixText = ({ read, write }: Row): string =>
+  `${compact(read.iops)} reads and ${compact(write.iops)} writes a second`;
 
 function topicChart(
   setting: Setting,
@@ -56,7 +51,9 @@ function topicChart(
       interval: bar.intervalOf?.(row),
       tail: kind === "latency" ? other.valueOf(row) : undefined,
       cells: metrics.map((metric) => cellOf(metric, row)),
-      tip: [...readings, kind === "throughput" && mixText(row)].filter(Boolean).join(", "),
+      tip: [...readings, kind === "throughput" && isMix(row) && mixText(row)]
+        .filter(Boolean)
+        .join(", "),
     };
   });
   const limits = metrics.toReversed().flatMap(({ limit }) => limit ?? []);

@@ -2,13 +2,13 @@
 
 import { groupedBy } from "@nvmeof/wire";
 import { quantityOf } from "../comparison/units.js";
-import { compact } from "../comparison/words.js";
+import { compact, placeText } from "../comparison/words.js";
 import { shortened, widthOf } from "./fit-text.js";
 import { lineChart, type Point } from "./line-chart.js";
 import { loadCharts } from "./load-charts.js";
 import type { Markup } from "./markup.js";
 import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
-import { headingOf, linesOf, type Panel, placeText, rowsIn, type Setting } from "./panel.js";
+import { headingOf, linesOf, type Panel, rowsIn, type Setting } from "./panel.js";
 import { WIDTH } from "./plot.js";
 import { NOTES } from "./result-charts.js";
 import { fittingScale, greatestOf, type Scale } from "./scale.js";
@@ -68,7 +68,7 @@ function metricsOf({
   kind,
   metrics: [first, tail],
 }: Topic): (readonly [title: string, Metric])[] {
-  if (kind === "throughput") return [[first.name === "IOPS" ? "IOPS" : "Bandwidth", first]];
+  if (kind === "throughput") return [[first.name === "IOPS" ? "IOPS" : title, first]];
   const name = title.toLowerCase();
   const hasTail = title === "Latency" || tail.limit !== undefined;
   return [[`Mean ${name}`, first], ...(hasTail ? [[`${tail.name} ${name}`, tail] as const] : [])];

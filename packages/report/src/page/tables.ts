@@ -18,7 +18,8 @@ function tableOf({ columns, blocks, sharedCells }: Table): Markup {
     const lines = rows.map((texts, row) =>
       tag(
         "tr",
-        {},
+        // The reads and the writes of a mix hang from the line above.
+        { class: /^[├└] /.test(texts[sharedCells] ?? "") ? "part" : undefined },
         texts.map((text, i) => cell("td", row > 0 && i < sharedCells ? "" : text, i)),
       ),
     );
@@ -30,15 +31,21 @@ function tableOf({ columns, blocks, sharedCells }: Table): Markup {
 }
 
 export function figuresMarkup(comparison: Comparison): Markup {
-  const { tables, details, footnotes } = summaryOf(comparison);
+  const {
+    tables: [main, ...others],
+    details,
+    footnotes,
+  } = summaryOf(comparison);
   return tag(
     "section",
     { class: "figures" },
     comparison.results.length > 0 && [
       tag("h2", {}, "The figures ", tag("small", {}, comparison.mode)),
-      tables.map((table) => [table.caption && tag("h3", {}, table.caption), tableOf(table)]),
+      main && tableOf(main),
       footnotes.map((text) => tag("p", { class: "note" }, text)),
-      details.map((table) => tag("details", {}, tag("summary", {}, table.caption), tableOf(table))),
+      [...others, ...details].map((table) =>
+        tag("details", {}, tag("summary", {}, table.caption), tableOf(table)),
+      ),
     ],
   );
 }

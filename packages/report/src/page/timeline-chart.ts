@@ -20,7 +20,7 @@ import { standingOf, styleOf } from "./standing.js";
 const MARGIN = 0.14;
 /** Two things that are nearer than this share of the axis cannot be told apart, or pointed at. */
 const NEAR = 0.04;
-export const STRIP_HEIGHT = 62;
+export const STRIP_HEIGHT = 68;
 const TAG = { fill: LIMIT_COLOUR, stroke: PAPER, strokeWidth: 2.5, fontSize: 11, fontWeight: 700 };
 const EXTENDED = { strokeWidth: 1.4, strokeDasharray: "1 3", strokeLinecap: "round" };
 
@@ -68,8 +68,11 @@ function extensionsOf(row: Row, [start, end]: Scale["domain"]): Span[] {
 const cornersOf = (
   spans: readonly Span[],
   label: string,
+  { domain: [, top] }: Scale,
 ): { label: string; x: number; y: number }[] =>
-  spans.flatMap(({ from, to, iops }) => [from, to].map((x) => ({ label, x, y: iops })));
+  spans.flatMap(({ from, to, iops }) =>
+    [from, to].map((x) => ({ label, x, y: Math.min(iops, top) })),
+  );
 
 function stageText({ event, stallSeconds, errors, iops }: Stage): string {
   if (event === "start") return `before the first event, ${compact(iops)} IOPS.`;
@@ -77,7 +80,7 @@ function stageText({ event, stallSeconds, errors, iops }: Stage): string {
   return `${event}. I/O waits for up to ${secondsText(stallSeconds)}${failed}; then ${compact(iops)} IOPS.`;
 }
 
-function stripOf(row: Row, colour: string, x: Scale): Plot.Markish[] {
+function stripOf(row: Row, colour: string, x: Scale, y: Scale): Plot.Markish[] {
   const { label, stages = [] } = row;
   const [start, end] = x.domain;
   const near = NEAR * (end - start);
@@ -117,11 +120,11 @@ function stripOf(row: Row, colour: string, x: Scale): Plot.Markish[] {
     }));
   return [
     extensionsOf(row, x.domain).map((span) => [
-      Plot.areaY(cornersOf([span], label), area),
-      Plot.line(cornersOf([span], label), { ...at, stroke: colour, ...EXTENDED }),
+      Plot.areaY(cornersOf([span], label, y), area),
+      Plot.line(cornersOf([span], label, y), { ...at, stroke: colour, ...EXTENDED }),
     ]),
-    Plot.areaY(cornersOf(spans, label), area),
-    Plot.line(cornersOf(spans, label), {
+    Plot.areaY(cornersOf(spans, label, y), area),
+    Plot.line(cornersOf(spans, label, y), {
       ...at,
       stroke: colour,
       strokeWidth: 1.6,
@@ -186,7 +189,7 @@ function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Mark
         ...MUTED,
       }),
       pinned.map(({ row, colour }) =>
-        Plot.line(cornersOf(spansOf(row, x.domain[1]), row.label), {
+        Plot.line(cornersOf(spansOf(row, x.domain[1]), row.label, y), {
           x: "x",
           y: "y",
           fy: "label",
@@ -194,17 +197,23 @@ function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Mark
           opacity: styleOf("pinned").opacity,
         }),
       ),
-      strips.map(({ row, colour }) => stripOf(row, colour, x)),
+      strips.map(({ row, colour }) => stripOf(row, colour, x, y)),
     ],
   });
   const [fullest] = strips.map(({ row }) => row.stages!).sort((a, b) => b.length - a.length);
+  const isCut = strips.some(({ row }) => row.timeline!.some(({ iops }) => iops > y.domain[1]));
   const isExtended = strips.some(({ row }) => extensionsOf(row, x.domain).length > 0);
   const standings = [
     ...strips.map(({ row }) => standingOf(row)),
     ...pinned.map(() => "pinned" as const),
   ];
   return figureOf(
-    headingOf(setting, "IOPS through the events", panel.point, "Higher is better."),
+    headingOf(
+      setting,
+      "IOPS through the events",
+      panel.point,
+      `Higher is better.${isCut ? " Brief bursts are cut off at the top." : ""}`,
+    ),
     plot,
     [
       [
@@ -226,11 +235,10 @@ export function timelineCharts(setting: Setting, panels: readonly Panel[]): Mark
     ...linearScale([after + margin], secondsText, 4),
     domain: [-before - margin, after + margin],
   };
-  const y = linearScale(
-    spans.map(({ iops }) => iops),
-    compact,
-    2,
-  );
+  // When a stall ends, what was held up completes at once. That burst would flatten all the rest.
+  const lasting = spans.filter(({ from, to }) => to - from >= (NEAR / 4) * (before + after));
+  const rates = [...lasting, ...rows.flatMap(({ stages }) => stages!)].map(({ iops }) => iops);
+  const y = linearScale([1.15 * greatestOf(rates)], compact, 2);
   const ends = { ...y, ticks: [0, y.ticks.at(-1)!] };
   return panels
     .filter(({ rows }) => rows.some(hasTimeline))
