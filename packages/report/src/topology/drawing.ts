@@ -26,8 +26,6 @@ const MAX_CELL_LINES = 3;
 const MAX_NOTE_LINES = 6;
 const CELL_WIDTH = 150;
 const NOTE_INDENT = 74;
-/** Where more bundles share a gap, their lengths would collide, and only the table has them. */
-const MAX_LABELLED_BUNDLES = 2;
 
 export const MARK_TEXTS = { full: "full", limit: "limit", failed: "× failed" } as const;
 
@@ -93,10 +91,13 @@ function noteOf({ mark, text }: Note, top: number, width: number): Block {
 function shapesMarkup(picture: Picture, { frames, routes, target, gap }: Placing): Content {
   const { columns, bundles, fabrics, drives, mirror, marks, targetTitle } = picture;
   const box = (shape: Shape): Markup => boxMarkup(shape, frames.get(shape)!, marks.get(shape)!);
-  const bundle = (shape: Shape, _: number, neighbours: readonly Shape[]): Markup => {
-    const detail = neighbours.length > MAX_LABELLED_BUNDLES ? "" : shape.detail;
-    return bundleMarkup({ ...shape, detail }, routes.get(shape)!, marks.get(shape)!, gap - 8);
-  };
+  const inGap = (own: readonly Shape[]): Markup[] =>
+    own.map((shape) =>
+      bundleMarkup(shape, routes.get(shape)!, marks.get(shape)!, {
+        width: gap,
+        bundles: own.length,
+      }),
+    );
   const drivesAt = middleOf(frames.get(drives)!);
   const toDrives = columns.at(-1)!.map((controller) => {
     const frame = frames.get(controller)!;
@@ -109,12 +110,9 @@ function shapesMarkup(picture: Picture, { frames, routes, target, gap }: Placing
     textAt({ x: target.x + 14, y: target.y + 19 }, "name", targetTitle),
     toDrives,
     [...routes].map(([shape, route]) => strandsMarkup(shape, route, marks.get(shape)!)),
-    columns.map((own) => [
-      own.map(box),
-      bundles.filter(({ from }) => own.includes(from)).map(bundle),
-    ]),
+    columns.map((own) => [own.map(box), inGap(bundles.filter(({ from }) => own.includes(from)))]),
     box(drives),
-    mirror && [box(mirror.partner), [mirror.link].map(bundle)],
+    mirror && [box(mirror.partner), inGap([mirror.link])],
   ];
 }
 

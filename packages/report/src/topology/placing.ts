@@ -8,7 +8,7 @@ const WIDTHS = { hosts: 116, switch: 92, controller: 104, drives: 88, mirror: 12
 /** From one box to the next below it. Switches leave room for their fabric's name. */
 const PITCHES = { machines: 104, switches: 146 };
 /** The room for links between two columns: as much as keeps the picture near `WANTED_WIDTH`. */
-const GAPS = { least: 72, leastWithFabrics: 82, most: 116 };
+const GAPS = { least: 72, leastWithFabrics: 82, most: 116, mostWithFabrics: 190 };
 const WANTED_WIDTH = 860;
 /** Around the boxes that a target or a fabric holds, and above them for its name. */
 const PADDING = 14;
@@ -107,10 +107,9 @@ export function placingOf({ columns, bundles, fabrics, drives, mirror }: Shapes)
   const taken = widths.reduce((sum, width) => sum + width, beside);
   const even = Math.floor((WANTED_WIDTH - taken) / (columns.length - 1));
   // A fabric's outline takes some of the room, and its links cross.
-  const gap = Math.max(
-    Math.min(even, GAPS.most),
-    fabrics.length > 0 ? GAPS.leastWithFabrics : GAPS.least,
-  );
+  const [least, most] =
+    fabrics.length > 0 ? [GAPS.leastWithFabrics, GAPS.mostWithFabrics] : [GAPS.least, GAPS.most];
+  const gap = Math.max(Math.min(even, most), least);
 
   /** From the line that runs through the middle of every column. */
   const offsetOf = (box: Box, column: readonly Box[]): number =>

@@ -12,6 +12,10 @@ const BADGE_HEIGHT = 18;
 const MAX_LAYERS = 3;
 const LAYER_OFFSET = 4;
 const MAX_SQUEEZE = 1.25;
+/** Where more bundles share a gap, their lengths would collide, and only the table has them. */
+const MAX_LABELLED_BUNDLES = 2;
+/** Where more do, each would cover another's handle, so only the handles take the pointer. */
+const MAX_REACHABLE_BUNDLES = 4;
 
 /** Outlines, 24 wide and 20 high around their middle. */
 const DRIVE_ICON =
@@ -24,7 +28,7 @@ const ICONS: Partial<Record<Shape["kind"], string>> = {
   mirror: DRIVE_ICON,
 };
 
-export interface Badge {
+interface Badge {
   readonly style: string;
   readonly text: string;
 }
@@ -38,7 +42,7 @@ export const textAt = ({ x, y }: Point, style: string, text: string): Markup =>
 export const rectOf = ({ x, y, width, height }: Frame, style: string, rx = 8): Markup =>
   tag("rect", { x, y, width, height, rx, class: style });
 
-export const badgeWidthOf = ({ text }: Badge): number => widthOf(text, FONT_SIZES.badge) + 16;
+const badgeWidthOf = ({ text }: Badge): number => widthOf(text, FONT_SIZES.badge) + 16;
 
 export function badgeAt({ x, y }: Point, badge: Badge): Markup {
   const width = badgeWidthOf(badge);
@@ -139,7 +143,7 @@ export function fabricMarkup(fabric: Shape, frame: Frame, marks: Marks): Content
       rectOf(tab, "face", 13),
       marks.offer && rectOf(grown(tab, 3), "ring", 16),
       textAt({ x, y: y + 4.5 }, "name centred", fabric.title),
-      badge && badgeAt({ x: tab.x + tab.width + 5 + badgeWidthOf(badge) / 2, y }, badge),
+      badge && badgeAt({ x, y: y + 23 }, badge),
     ),
   ];
 }
@@ -165,15 +169,20 @@ export function strandsMarkup({ count }: Shape, route: Route, marks: Marks): Mar
   return tag("path", { class: style, d: curves.join("") });
 }
 
-/** `room`: how wide its length may be written. */
-export function bundleMarkup(bundle: Shape, route: Route, marks: Marks, room: number): Markup {
+/** The gap between two columns that a bundle crosses. */
+interface Gap {
+  readonly width: number;
+  readonly bundles: number;
+}
+
+export function bundleMarkup(bundle: Shape, route: Route, marks: Marks, gap: Gap): Markup {
   const { x, y } = route.handle;
   const badges = badgesOf(marks);
   const top = y - ((badges.length || 1) - 1) * (BADGE_HEIGHT / 2 + 1);
   const isUpright = route.start.x === route.end.x;
   const lines = isUpright
     ? bundle.detail.split(", ")
-    : wrapped(bundle.detail, FONT_SIZES.detail, room, 2);
+    : wrapped(bundle.detail, FONT_SIZES.detail, gap.width - 8, 2);
   const left = x - Math.max(24, ...badges.map(badgeWidthOf)) / 2 - 6;
   const placeOf = (line: number): Point =>
     isUpright
@@ -182,10 +191,14 @@ export function bundleMarkup(bundle: Shape, route: Route, marks: Marks, room: nu
   return groupOf(
     bundle,
     marks,
-    tag("path", { class: "reach", d: curveOf(route) }),
+    tag("path", {
+      class: classesOf("reach", gap.bundles > MAX_REACHABLE_BUNDLES && "crowded"),
+      d: curveOf(route),
+    }),
     tag("circle", { class: "spot", cx: x, cy: y, r: 14 }),
     marks.offer && badges.length === 0 && tag("circle", { class: "handle", cx: x, cy: y, r: 6 }),
     bundle.detail &&
+      gap.bundles <= MAX_LABELLED_BUNDLES &&
       lines.map((line, at) =>
         textAt(placeOf(at), `length ${isUpright ? "ending" : "centred"}`, line),
       ),

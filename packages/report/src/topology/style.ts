@@ -51,6 +51,7 @@ path { fill: none; }
 .is-failed .face, .region.is-failed { stroke: ${DANGER}; stroke-opacity: 1; }
 .is-cut-off .icon { stroke: ${MUTED}; }
 .reach { stroke: ${ACCENT}; stroke-opacity: 0; stroke-width: 22; }
+.reach.crowded { pointer-events: none; }
 .spot { fill: ${ACCENT}; fill-opacity: 0; }
 .ring { fill: none; }
 .handle { fill: ${PAPER}; stroke: ${ACCENT}; stroke-width: 1.6; }
