@@ -86,7 +86,8 @@ export async function showResults(
   stream.end("done", {
     ...partsOf(comparison),
     status: () => doneMarkup(address),
-    answer: () => [answerMarkup(comparison), notesMarkup([...notes])],
+    notes: () => notesMarkup([...notes]),
+    answer: () => answerMarkup(comparison),
     figures: () => [figuresMarkup(comparison), findingsMarkup(comparison)],
     takeaways: () => takeawaysMarkup(comparison, form),
   });

@@ -2,7 +2,15 @@
 
 /** The ids of the page's parts. The server makes all their HTML. */
 export type PartId =
-  "form" | "status" | "answer" | "network" | "pinned" | "charts" | "figures" | "takeaways";
+  | "form"
+  | "status"
+  | "answer"
+  | "network"
+  | "notes"
+  | "pinned"
+  | "charts"
+  | "figures"
+  | "takeaways";
 
 export interface Update {
   readonly parts: Partial<Record<PartId, string>>;

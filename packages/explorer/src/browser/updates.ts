@@ -44,19 +44,27 @@ async function* updatesIn(response: Response): AsyncGenerator<Update> {
   }
 }
 
+/** While results are missing, no part shrinks, so that the page does not jump under the pointer. */
+function setState(state: "working" | NonNullable<Update["outcome"]>): void {
+  document.body.dataset.state = state;
+  for (const part of document.querySelectorAll<HTMLElement>(".result")) {
+    part.style.minHeight = state === "working" ? `${part.offsetHeight}px` : "";
+    if (state === "working") part.classList.add("stale");
+  }
+}
+
 /** Calls off the work for the last address, which the server sees as a connection that closes. */
 export async function refresh(): Promise<void> {
   asking.abort();
   const { signal } = (asking = new AbortController());
-  document.body.dataset.state = "working";
-  document.querySelectorAll(".result").forEach((part) => part.classList.add("stale"));
+  setState("working");
   await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
   try {
     const response = await fetch(`results?${address()}`, { signal });
     for await (const { parts, outcome } of updatesIn(response)) {
       signal.throwIfAborted();
       for (const [id, html] of Object.entries(parts)) show(id, html);
-      if (outcome) document.body.dataset.state = outcome;
+      if (outcome) setState(outcome);
     }
   } catch (error) {
     if (signal.aborted) return;
@@ -67,6 +75,6 @@ export async function refresh(): Promise<void> {
       textContent,
     });
     document.getElementById("status")!.replaceChildren(line);
-    document.body.dataset.state = "stopped";
+    setState("stopped");
   }
 }

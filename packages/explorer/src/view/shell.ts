@@ -4,8 +4,9 @@ import { EXPLORER_STYLE } from "./style.js";
 
 const RESULTS: readonly PartId[] = [
   "answer",
-  "pinned",
   "network",
+  "notes",
+  "pinned",
   "charts",
   "figures",
   "takeaways",

@@ -15,6 +15,8 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .explorer > main { width: 100%; max-width: 1180px; margin: 0 auto; padding: 20px clamp(14px, 3vw, 36px) 56px; outline: none; }
 .result { transition: opacity 0.15s 0.1s; }
 .result.stale { opacity: 0.4; }
+.explorer h2 { margin-top: 24px; }
+.explorer .answer h2 { margin-top: 0; }
 
 .explorer :is(button, .buttons a, select, input[type="text"]) { padding: 3px 8px; border: 1px solid var(--line); border-radius: 6px;
   background: var(--surface); color: var(--text); font: inherit; text-decoration: none; }
@@ -53,6 +55,18 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .explorer figure button.save { position: absolute; top: 8px; right: 8px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
 #command { user-select: all; }
 
+/* With the picture beside the answer, the first charts stay in sight while a slider moves. */
+@media screen and (min-width: 1280px) {
+  .explorer > main { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 0 14px; align-content: start; max-width: 1400px; }
+  .result { grid-column: 1 / -1; }
+  #answer, #network, #answer > *, #network > * { grid-column: auto; display: grid; grid-template-columns: minmax(0, 1fr); }
+  #answer .answer { padding: 16px 18px; font-size: 14.5px; }
+  #answer .answer :is(dl, .caveats) { margin-top: 10px; font-size: 12.5px; }
+  #answer .answer dl { gap: 4px 12px; padding-top: 10px; }
+  #answer .lead { font-size: 19px; }
+  #network h2 { position: absolute; top: -100px; }
+  #charts .charts { grid-template-columns: 1fr 1fr; }
+}
 @media (max-width: 800px) {
   body.explorer { display: block; }
   .explorer h1 { font-size: 15px; white-space: normal; line-height: 1.15; }
