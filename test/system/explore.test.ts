@@ -89,7 +89,7 @@ describe("the figures", () => {
 
   it("stand beside a pinned result, with what differs", async () => {
     const { text } = await explorer.page({ transports: "tcp", distance: "2 km", pin: TCP });
-    expect(text(".differences tbody")).toBe("Distance6 m2 km");
+    expect(text(".pinned span")).toBe("Distance: 6 m, now 2 km.");
   });
 
   it("are not shown for an address with a mistake", async () => {

@@ -7,6 +7,9 @@ export type Address = URLSearchParams;
 /** These choose the starting point, and the other keys change it. */
 export const STARTING_KEYS = ["preset", "jobs", "scenario", "baseline"];
 
+/** Each names a part of the network. A part that the starting point fails can be restored later. */
+export const EVENT_KEYS = ["restore", "fail"];
+
 export type Entry = readonly [key: string, text: string];
 
 export const addressOf = (entries: Iterable<Entry>): Address =>

@@ -1,15 +1,15 @@
 /** Finds the control that a mistake belongs to. */
 
 import { NvmeofError } from "@nvmeof/wire";
-import { type Address, addressOf, type Entry, STARTING_KEYS } from "./address.js";
+import { type Address, addressOf, type Entry, EVENT_KEYS, STARTING_KEYS } from "./address.js";
 
 /** Messages, by the key of the address that each belongs to. */
 export type Mistakes = ReadonlyMap<string, string>;
 
-/** A failure comes last, as the other keys decide which parts there are to fail. */
+/** Events come last, as the other keys decide which parts there are to fail. */
 function rankOf([key]: Entry): number {
   if (STARTING_KEYS.includes(key)) return STARTING_KEYS.indexOf(key);
-  return STARTING_KEYS.length + (key === "fail" ? 1 : 0);
+  return STARTING_KEYS.length + 1 + EVENT_KEYS.indexOf(key);
 }
 
 /**

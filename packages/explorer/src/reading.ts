@@ -13,7 +13,7 @@ import {
 import { optionTextsOf } from "@nvmeof/host-runtime";
 import { UsageError } from "@nvmeof/wire";
 import { findOption } from "@nvmeof/workload";
-import type { Address } from "./address.js";
+import { type Address, type Entry, EVENT_KEYS, keeping } from "./address.js";
 import { type Control, readValue, roundSteps, type Values } from "./control.js";
 import { jobControlsOf } from "./job-controls.js";
 import { NOTATIONS } from "./notations.js";
@@ -44,8 +44,7 @@ const budgetControlOf = ({ budget }: Subject): Control => ({
   settings: () => ({}),
 });
 
-function panelsOf(start: StartingPoint): Panel[] {
-  const subject = subjectOf(start);
+function panelsOf(start: StartingPoint, subject: Subject): Panel[] {
   const { scenario, jobs } = subject;
   const names = jobs.map(({ name }) => name);
   const spelt = (key: string): string => findOption(key)?.name ?? key;
@@ -68,6 +67,16 @@ function budgetWith(
   const limits = Object.entries({ ...budget, p99: us ? `${us}us` : undefined });
   const kept = limits.filter(([, limit]) => limit !== undefined);
   return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** The page's events come after the scenario's own, and after the command line's failures. */
+function eventsOf({ settings }: StartingPoint, { scenario }: Subject, address: Address): Settings {
+  const given = (settings.fail ?? []).map((name): Entry => ["fail", name]);
+  const first = (scenario.events?.length ?? 0) - given.length + 1;
+  const events = [...given, ...keeping(address, (key) => EVENT_KEYS.includes(key))];
+  return Object.fromEntries(
+    events.map(([verb, name], index) => [`events.${first + index}.${verb}`, name]),
+  );
 }
 
 /** The labels are transports, or candidates that the command line gave. */
@@ -101,7 +110,8 @@ function withPlainJob(question: Question): Question {
 
 /** Throws a `UsageError` if the address holds a mistake. */
 export function readingOf(start: StartingPoint, address: Address): Reading {
-  const panels = panelsOf(start);
+  const subject = subjectOf(start);
+  const panels = panelsOf(start, subject);
   const controls = panels.flatMap((panel) => panel.controls);
   const valueOf = (control: Control): number | undefined =>
     address.has(control.id) ? readValue(control, address.get(control.id)!) : control.start;
@@ -116,8 +126,8 @@ export function readingOf(start: StartingPoint, address: Address): Reading {
     ...start.settings,
     ...(address.has("transports") &&
       choosing(address.getAll("transports").filter(Boolean), start.settings)),
-    set,
-    fail: [...(start.settings.fail ?? []), ...address.getAll("fail")],
+    set: { ...set, ...eventsOf(start, subject, address) },
+    fail: [],
     budget: budgetWith(start.settings, values.budget),
   };
   const question = withPlainJob({ input: start.input, settings, fit: start.fit });

@@ -53,7 +53,7 @@ export async function showResults(
   );
   if (form.mistakes.size > 0) {
     stream.end("stopped", {
-      status: () => stoppedMarkup("A setting needs mending; see its note."),
+      status: () => stoppedMarkup([...form.mistakes.values()][0]!),
     });
     return;
   }
@@ -61,12 +61,12 @@ export async function showResults(
   const pinned = await pinnedIn(address, exploration, watching("Simulating the pinned result"));
   stream.show({ pinned: () => pinnedMarkup(form, pinned, exploration.files) });
   const beside = typeof pinned === "object" ? pinned.comparison : undefined;
-  const partsOf = (comparison: ModelledComparison): Parts => ({
+  const networkOf = (comparison: ModelledComparison): Parts => ({
     network: () => networkMarkup(comparison, { interactive: true }),
-    ...(comparison.results.length > 0 && {
-      charts: () => chartsMarkup(comparison, { labels: form.labels, pinned: beside }),
-      figures: () => figuresMarkup(comparison),
-    }),
+  });
+  const resultsOf = (comparison: ModelledComparison): Parts => ({
+    charts: () => chartsMarkup(comparison, { labels: form.labels, pinned: beside }),
+    figures: () => figuresMarkup(comparison),
   });
 
   // A budget takes many simulations for each result, so the results as given are shown first.
@@ -77,14 +77,15 @@ export async function showResults(
     {
       ...watching("Simulating"),
       onNote: (note) => void notes.add(note),
-      onResults: (soFar) => stream.show(partsOf(soFar)),
+      onResults: (soFar) => stream.show((soFar.results.length > 0 ? resultsOf : networkOf)(soFar)),
     },
   );
   const comparison = question.settings.budget
     ? await exploration.compare(question, watching("Finding the most load within the budget"))
     : asGiven;
   stream.end("done", {
-    ...partsOf(comparison),
+    ...networkOf(comparison),
+    ...resultsOf(comparison),
     status: () => doneMarkup(address),
     notes: () => notesMarkup([...notes]),
     answer: () => answerMarkup(comparison),

@@ -79,6 +79,15 @@ describe("the command line", () => {
       "hosts.db",
     ));
 
+  it("has its events first, and the page may restore what they fail", () => {
+    const given = { scenario: "virtualisation", transports: ["fc"], fail: ["switch-a1"] };
+    const { question } = formOf("fail=isl-b&restore=controller-b", given);
+    expect(question.settings.set).toEqual({
+      ...{ "events.4.fail": "switch-a1", "events.5.restore": "controller-b" },
+      "events.6.fail": "isl-b",
+    });
+  });
+
   it("takes away the control of a key that it sweeps", () => {
     const ids = idsOf(formOf("", { sweep: { blocksize: ["4k", "8k"], "path.metres": [1, 2] } }));
     expect(["size", "distance", "depth"].filter((id) => ids.includes(id))).toEqual(["depth"]);

@@ -4,12 +4,13 @@ import { address, change, go } from "./address.js";
 import { handOver } from "./dropping.js";
 import { refresh } from "./updates.js";
 
-function toggleFailure(name: string): void {
-  const failed = address().getAll("fail");
-  change(
-    "fail",
-    failed.includes(name) ? failed.filter((each) => each !== name) : [...failed, name],
-  );
+/** Takes back the page's own event for a part, or else adds the one that turns it over. */
+function toggle({ dataset, ariaPressed }: HTMLElement): void {
+  const name = dataset.part!;
+  const taken = ["fail", "restore"].find((key) => address().getAll(key).includes(name));
+  const key = taken ?? (ariaPressed === "true" ? "restore" : "fail");
+  const names = address().getAll(key);
+  change(key, taken ? names.filter((each) => each !== name) : [...names, name]);
 }
 
 function onSlide(slider: HTMLInputElement): void {
@@ -35,9 +36,10 @@ function onChange(field: HTMLInputElement | HTMLSelectElement): void {
 function onPress(pressed: Element): void {
   const valueOf = (name: string): string | undefined =>
     pressed.closest(`:not(option)[data-${name}]`)?.getAttribute(`data-${name}`) ?? undefined;
-  const [next, part, copied] = ["address", "part", "copy"].map(valueOf);
+  const [next, copied] = ["address", "copy"].map(valueOf);
+  const part = pressed.closest<HTMLElement>("[data-part]");
   if (next !== undefined) go(next);
-  if (part !== undefined) toggleFailure(part);
+  if (part) toggle(part);
   if (pressed.id === "skip") document.querySelector("main")!.focus();
   if (copied === undefined) return;
   void navigator.clipboard

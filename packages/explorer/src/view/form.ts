@@ -3,7 +3,14 @@
 import { TRANSPORT_NAMES, TRANSPORTS } from "@nvmeof/config";
 import { PRESET_NAMES, presetOf } from "@nvmeof/experiment";
 import { type Content, type Markup, tag } from "@nvmeof/report/page";
-import { forOtherHardware, keeping, setting, STARTING_KEYS, without } from "../address.js";
+import {
+  EVENT_KEYS,
+  forOtherHardware,
+  keeping,
+  setting,
+  STARTING_KEYS,
+  without,
+} from "../address.js";
 import type { Exploration, Form } from "../exploration.js";
 import { givenPresetOf } from "../starting-point.js";
 import { controlMarkup } from "./control.js";
@@ -70,20 +77,20 @@ function transportsMarkup(form: Form, { given }: Exploration): Markup {
 }
 
 function failuresMarkup(form: Form): Markup {
-  const names = form.address.getAll("fail");
+  const events = [...keeping(form.address, (key) => EVENT_KEYS.includes(key))];
   return panel(
     "Failures",
-    names.length === 0 &&
+    events.length === 0 &&
       tag("p", { class: "hint" }, "Click a link, a switch or a controller in the picture."),
-    names.map((name) =>
+    events.map(([verb, name]) =>
       tag(
         "p",
         { class: "chip" },
-        tag("span", {}, `${name} fails`),
-        button(without(form.address, "fail", name), "×", `Do not fail ${name}`),
+        tag("span", {}, `${verb} ${name}`),
+        button(without(form.address, verb, name), "×", `Do not ${verb} ${name}`),
       ),
     ),
-    mistakeAt("fail", form),
+    EVENT_KEYS.map((key) => mistakeAt(key, form)),
   );
 }
 

@@ -24,32 +24,18 @@ function settingsOf(form: Form, files: DroppedFiles): Map<string, string> {
       .map(
         (control) => [control.label, showValue(control, values[control.id]) || "mixed"] as const,
       ),
-    ["Failures", address.getAll("fail").join(", ")],
+    ["Failed", address.getAll("fail").join(", ")],
+    ["Restored", address.getAll("restore").join(", ")],
   ]);
 }
 
-function differencesOf(pinned: Form, present: Form, files: DroppedFiles): Content {
+function differencesOf(pinned: Form, present: Form, files: DroppedFiles): string {
   const [before, now] = [settingsOf(pinned, files), settingsOf(present, files)];
-  const rows = [...new Set([...before.keys(), ...now.keys()])]
-    .map((label) => [label, before.get(label) || "none", now.get(label) || "none"])
-    .filter(([, a, b]) => a !== b);
-  if (rows.length === 0) return tag("p", {}, "Change a setting, and the charts show both results.");
-  const line = (name: string, cells: readonly string[]): Content =>
-    tag(
-      "tr",
-      {},
-      cells.map((text) => tag(name, { class: "text" }, text)),
-    );
-  return tag(
-    "table",
-    { class: "differences" },
-    tag("thead", {}, line("th", ["setting", "pinned", "now"])),
-    tag(
-      "tbody",
-      {},
-      rows.map((cells) => line("td", cells)),
-    ),
-  );
+  const differences = [...new Set([...before.keys(), ...now.keys()])].flatMap((label) => {
+    const [old, present] = [before.get(label) || "none", now.get(label) || "none"];
+    return old === present ? [] : `${label}: ${old}, now ${present}.`;
+  });
+  return differences.join(" ") || "Change a setting, and the charts will show both results.";
 }
 
 /** `pinned` is a message if that result cannot be had again. */
@@ -60,13 +46,18 @@ export function pinnedMarkup(
 ): Content {
   if (pinned === undefined) return undefined;
   const unpin = button(without(form.address, "pin"), "Unpin");
-  const heading = tag("h2", {}, "The pinned result");
-  if (typeof pinned === "string")
-    return [heading, tag("p", { class: "mistake" }, sentenceOf(pinned)), unpin];
+  const card = (text: string, buttons: Content, details?: Content): Content =>
+    tag(
+      "section",
+      { class: "pinned", "aria-label": "The pinned result" },
+      tag("p", {}, tag("strong", {}, "Pinned"), tag("span", {}, text), buttons),
+      details,
+    );
+  if (typeof pinned === "string") return card(`It is lost: ${sentenceOf(pinned)}`, unpin);
   const back = setting(pinned.form.address, "pin", form.address.get("pin")!);
-  return [
-    heading,
+  return card(
     differencesOf(pinned.form, form, files),
+    [button(back, "Go back to it"), unpin],
     tag(
       "details",
       {},
@@ -74,6 +65,5 @@ export function pinnedMarkup(
       answerMarkup(pinned.comparison),
       figuresMarkup(pinned.comparison),
     ),
-    tag("p", { class: "buttons" }, button(back, "Go back to it"), unpin),
-  ];
+  );
 }

@@ -8,7 +8,7 @@ html { scroll-padding-top: 64px; }
 #skip:not(:focus) { position: absolute; top: -100px; }
 #status { min-width: 0; color: var(--muted); font-size: 13px; line-height: 1.25; }
 #status > div { display: flex; align-items: center; gap: 12px; }
-#status .mistake { margin: 0; }
+#status .mistake { margin: 0; max-height: 2.5em; overflow: hidden; }
 progress { flex: none; width: 120px; accent-color: var(--accent); }
 #form { position: sticky; top: 52px; height: calc(100vh - 52px); padding: 4px 16px 24px; overflow-y: auto;
   background: var(--card); border-right: 1px solid var(--line); font-size: 13.5px; }
@@ -49,23 +49,28 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .chip { display: grid; grid-template-columns: minmax(0, 1fr) auto; align-items: center; gap: 4px; margin: 6px 0 0; padding: 3px 3px 3px 10px;
   border: 1px solid var(--line); border-radius: 6px; background: var(--surface); }
 .explorer .chip button { padding: 0 8px; border-color: transparent; font-size: 16px; }
-.differences { margin-bottom: 8px; }
-.differences td { white-space: normal; }
+.pinned { margin-bottom: 14px; padding: 6px 14px; border: 1px dashed var(--muted); border-radius: 10px; font-size: 14px; }
+.pinned > p { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; margin: 0; }
+.pinned > p > span { flex: 1 1 260px; }
+.pinned > details { margin: 0; }
 .explorer figure.chart { position: relative; }
 .explorer figure button.save { position: absolute; top: 8px; right: 8px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
 #command { user-select: all; }
 
-/* With the picture beside the answer, the first charts stay in sight while a slider moves. */
-@media screen and (min-width: 1280px) {
-  .explorer > main { display: grid; grid-template-columns: minmax(0, 2fr) minmax(0, 3fr); gap: 0 14px; align-content: start; max-width: 1400px; }
-  .result { grid-column: 1 / -1; }
-  #answer, #network, #answer > *, #network > * { grid-column: auto; display: grid; grid-template-columns: minmax(0, 1fr); }
-  #answer .answer { padding: 16px 18px; font-size: 14.5px; }
+/* The picture stands beside the answer if it fits, so that the first charts stay in sight while a slider moves. */
+@media screen and (min-width: 1100px) {
+  .explorer > main { display: flex; flex-wrap: wrap; align-content: start; gap: 0 14px; }
+  .result { flex: 1 0 100%; min-width: 0; }
+  #answer { flex: 1 1 340px; }
+  #network { flex: 1.5 1 0; min-width: min-content; }
+  #answer, #network, :is(#answer, #network) > *, #network .network { display: grid; }
+  #answer .answer { margin-bottom: 14px; padding: 14px 18px; font-size: 14.5px; }
   #answer .answer :is(dl, .caveats) { margin-top: 10px; font-size: 12.5px; }
   #answer .answer dl { gap: 4px 12px; padding-top: 10px; }
-  #answer .lead { font-size: 19px; }
+  #answer .lead { margin-bottom: 6px; font-size: 19px; }
   #network h2 { position: absolute; top: -100px; }
-  #charts .charts { grid-template-columns: 1fr 1fr; }
+  #network figure { min-width: min(var(--width) * 0.88px + 32px, 100vw - 400px, 1100px); margin-bottom: 14px; }
+  #charts h2:first-child { margin-top: 4px; }
 }
 @media (max-width: 800px) {
   body.explorer { display: block; }
