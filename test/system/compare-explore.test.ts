@@ -184,7 +184,7 @@ it("the printed command keeps a setting that only a candidate shows to matter", 
     signal: AbortSignal.abort(),
   });
   expect(command).toBe(
-    "nvmeof compare --candidate 'it'\\''s slow=tcp,ethernet.gbps=25' --set ethernet.targetGbps=100 --seed 1",
+    "nvmeof compare --candidate 'it'\\''s slow=tcp,ethernet.gbps=25' --set ethernet.targetGbps=100 --set ssd.count=1 --seed 1",
   );
 });
 

@@ -45,7 +45,7 @@ describe("the recommendation", () => {
     );
     const dear = { cpuUsPerIo: { host: 20, target: 20 } };
     expect(adviceOn([row("a", 3e5), row("b", 294e3, dear)])).toMatch(
-      /within 2% of each other.* 10 us on a and 40 us on b\.$/,
+      /within 3% of each other.* 10 us on a and 40 us on b\.$/,
     );
   });
 

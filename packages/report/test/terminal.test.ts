@@ -54,11 +54,7 @@ describe("a terminal gets", () => {
     [row("a", 1000, { poorFit: true, baselineError: 0.3 }), {}, /Poor fit: .* 30%/],
     [row("a", 1000, { offeredIops: 2000, fallsBehind: true }), {}, /a carries 50% of it/],
     [judged(row("a", 1000), false, 0), { budgetUs: { p99: 9 } }, / budget .* 64\.0 ms misses /],
-    [
-      judged(row("a", 1000), true, 1),
-      { budgetUs: { p99: 65_000 } },
-      / meets\? .*too close to call/,
-    ],
+    [judged(row("a", 1000), true, 1), { budgetUs: { p99: 65_000 } }, / meets\? .*\? in doubt/],
     [failing(row("a", 1000), 8), {}, / stall .* 8\.00 s /],
     [row("a", 1000, { commitLatencyUs }), {}, /commit .* 1\.64 ms /],
   ])("what could change a decision, however narrow it is: %#", (given, rest, fact) =>

@@ -20,7 +20,7 @@ import { needsClausesOf } from "./remarks.js";
 import { timeText } from "./units.js";
 import { type Loss, WORTHWHILE_LEAD } from "./verdict.js";
 import { amountText, assumedText, cpuEndsOf, cpuOf, figureText } from "./verdict-text.js";
-import { listed, percent, someOf } from "./words.js";
+import { listed, someOf } from "./words.js";
 
 /** More than this many losers, territories or sets of needs would bury the answer. */
 const MAX_SPELT_OUT = 2;
@@ -106,7 +106,7 @@ function onTie(choice: Choice, spread: Spread): Advice {
   const [first] = decided as [Decided];
   const why = decided.every(({ isDriveBound }) => isDriveBound)
     ? `the drive limits ${someOf(field)} alike`
-    : `${someOf(field)} are within ${percent(Math.max(spread.lead, 0.01))} of each other`;
+    : `${someOf(field)} are within ${Math.ceil(spread.lead * 100) || 1}% of each other`;
   return {
     choice: `the choice hardly matters for speed, as ${why}`,
     figure: givesText(first, first.picks[0]!, choice),

@@ -5,7 +5,7 @@ import { budgetVerdictOn } from "./budget-verdict.js";
 import { type Choice, widestSpreadOf } from "./choice.js";
 import { isUncalibrated, isUnsettled } from "./contests.js";
 import { NOTABLE_SWING, WIDE_LEAD } from "./doubt.js";
-import { listed, percent, someOf } from "./words.js";
+import { listed, percent, someLabelsOf } from "./words.js";
 
 export interface Confidence {
   readonly level: "high" | "medium" | "low";
@@ -25,8 +25,9 @@ const GAP_NAMES = new Map([
   ["hosts", "host count"],
 ]);
 
-const namesOf = (rows: readonly ModelledRow[], link?: "or"): string =>
-  someOf([...new Set(rows.map(({ label }) => label))], link);
+/** A model is fitted to a transport, whatever the candidates that use it are called. */
+const transportsOf = (rows: readonly ModelledRow[], link?: "or"): string =>
+  listed([...new Set(rows.map(({ transport }) => transport))], link);
 
 const largestOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
@@ -42,16 +43,16 @@ function evidenceText(rows: readonly ModelledRow[]): string {
   const assumed = rows.filter(isUncalibrated);
   const fitted = rows.filter((row) => !isUncalibrated(row));
   if (fitted.length === 0)
-    return `The model is fitted to no measurement of ${namesOf(assumed, "or")}`;
+    return `The model is fitted to no measurement of ${transportsOf(assumed, "or")}`;
   const errors = fitted.map(({ typicalError }) => typicalError).sort((a, b) => a - b);
   const error = [...new Set([errors[0]!, errors.at(-1)!].map(percent))].join(" to ");
   const gaps = [...new Set(fitted.flatMap(({ extrapolatedIn = [] }) => extrapolatedIn))];
   const limits = [
-    assumed.length > 0 && `not of ${namesOf(assumed, "or")}`,
+    assumed.length > 0 && `not of ${transportsOf(assumed, "or")}`,
     gaps.length > 0 && `is extrapolated in ${gapsText(gaps)}`,
   ].filter(Boolean);
   const but = limits.length > 0 ? `, but ${limits.join(", and ")}` : "";
-  return `The model is fitted to measurements of ${namesOf(fitted)} (typical error ${error})${but}`;
+  return `The model is fitted to measurements of ${transportsOf(fitted)} (typical error ${error})${but}`;
 }
 
 /** How far another seed could move a row's figures, as a share of them. */
@@ -93,7 +94,7 @@ function cautionsOf(
       ],
     nearBudget.length > 0 && [
       isDecisive && choice.contests.length === 1 ? "low" : "medium",
-      `${namesOf(nearBudget)} could be on either side of the budget`,
+      `${someLabelsOf(nearBudget)} could be on either side of the budget`,
     ],
     swing > NOTABLE_SWING && ["medium", `another seed could move a figure by ${percent(swing)}`],
     rows.some(({ steady }) => !steady) && ["medium", "some runs ended before they were steady"],

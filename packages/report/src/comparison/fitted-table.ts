@@ -2,7 +2,7 @@
 
 import { groupedBy } from "@nvmeof/wire";
 import stringWidth from "string-width";
-import { type Heading, Priority, type Table } from "./tables.js";
+import { type Heading, type Table } from "./tables.js";
 import { oneLine } from "./words.js";
 import { wrapped } from "./wrapped.js";
 
@@ -13,6 +13,8 @@ const INDENT = "  ";
 const SHORT_HEADING = 8;
 /** A row's name may take this share of the width, and a longer one gets a line of its own. */
 const NAME_SHARE = 0.3;
+/** With a sweep's keys it may take this share. Beyond that, each point gets a line of its own. */
+const KEYS_SHARE = 0.45;
 
 export interface Fit {
   readonly width: number;
@@ -99,9 +101,9 @@ function headOf(columns: readonly Sized[], width: number): string[] {
 function keysOf(table: Table, figures: readonly Sized[], { width, isComplete }: Fit): Keys {
   const { columns, sharedCells } = table;
   const indent = sharedCells > 0 ? INDENT : "";
-  const widthDownTo = (priority: number): number =>
-    isComplete ? 0 : widthOf(figures.filter((column) => (column.priority ?? 0) <= priority));
-  const nameRoom = Math.min(width * NAME_SHARE, width - widthDownTo(0) - GAP.length);
+  const needed = isComplete ? [] : figures.filter(({ priority }) => !priority);
+  const spare = width - widthOf(needed) - GAP.length;
+  const nameRoom = Math.min(width * NAME_SHARE, spare);
   const keyAt = (index: number, before: string): Sized => {
     const cells = cellsAt(table, index).map((cell) => before + cell);
     const short = cells.filter((cell) => index < sharedCells || stringWidth(cell) <= nameRoom);
@@ -110,8 +112,7 @@ function keysOf(table: Table, figures: readonly Sized[], { width, isComplete }: 
   const all = columns
     .slice(1, sharedCells + 1)
     .map((_, place) => keyAt(place + 1, place === 0 ? indent : ""));
-  const room = isComplete ? width / 2 : width - widthDownTo(Priority.first) - GAP.length;
-  const hasPoints = sharedCells > 1 && widthOf(all) <= room;
+  const hasPoints = sharedCells > 1 && widthOf(all) <= Math.min(width * KEYS_SHARE, spare);
   return { keys: hasPoints ? all : [keyAt(sharedCells, indent)], indent };
 }
 

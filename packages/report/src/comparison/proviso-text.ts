@@ -17,10 +17,7 @@ import { type Contest, isUnsettled } from "./contests.js";
 import { everywhereText, whereText } from "./place-text.js";
 import { failuresOf, isStillStalled } from "./stages.js";
 import { secondsText, timeText } from "./units.js";
-import { compact, FIGURE_NAMES, listed, MAX_NAMED, phrase, someOf } from "./words.js";
-
-const namesOf = (rows: readonly { label: string }[]): string =>
-  someOf([...new Set(rows.map(({ label }) => label))]);
+import { compact, FIGURE_NAMES, listed, MAX_NAMED, phrase, someLabelsOf, someOf } from "./words.js";
 
 /** The candidates that `test` holds of, each with the contests in which it does. */
 function whoAndWhere(contests: readonly Contest[], test: (row: ModelledRow) => boolean): string {
@@ -29,10 +26,10 @@ function whoAndWhere(contests: readonly Contest[], test: (row: ModelledRow) => b
   );
   const candidates = groupedBy(found, ({ label }) => label).sort((a, b) => b.length - a.length);
   const groups = groupedBy(candidates, (own) => own.map(({ place }) => place));
-  if (groups.length > 3) return `${namesOf(found)}, in some cases`;
+  if (groups.length > 3) return `${someLabelsOf(found)}, in some cases`;
   const texts = groups.map((alike) => {
     const own = alike[0].map(({ contest }) => contest);
-    return phrase(namesOf(alike.flat()), whereText(own, contests) || everywhereText(contests));
+    return phrase(someLabelsOf(alike.flat()), whereText(own, contests) || everywhereText(contests));
   });
   return texts.join(", and ");
 }
@@ -70,7 +67,7 @@ export function budgetClause(choice: Choice, budget: Budget): string {
   const subject = `the budget, a ${budgetText(budget)}`;
   const unjudged = rows.filter(isUnjudged);
   if (unjudged.length === rows.length) return `${subject}, cannot be judged`;
-  const doubt = unjudged.length > 0 ? `; it cannot be judged on ${namesOf(unjudged)}` : "";
+  const doubt = unjudged.length > 0 ? `; it cannot be judged on ${someLabelsOf(unjudged)}` : "";
   if (!rows.some(meetsBudget)) {
     const none = field.length > 1 ? "no fabric meets" : `${field[0]!} misses`;
     const judged = unjudged.length > 0 ? "nothing that can be judged meets" : none;
@@ -79,7 +76,7 @@ export function budgetClause(choice: Choice, budget: Budget): string {
   const never = groupedBy(rows, ({ label }) => label)
     .filter((own) => !own.some((row) => meetsBudget(row) || isUnjudged(row)))
     .flat();
-  const missed = never.length > 0 ? `, but not by ${namesOf(never)}` : "";
+  const missed = never.length > 0 ? `, but not by ${someLabelsOf(never)}` : "";
   const headroom = !missed && !doubt && headroomClause(choice, budget);
   return `${subject}, is met by ${whoAndWhere(contests, meetsBudget)}${missed}${doubt}${headroom ? `, and ${headroom}` : ""}`;
 }
@@ -92,7 +89,8 @@ function failureClause({ contests }: Choice): string | undefined {
     .map((own) => own.reduce((a, b) => (b.stallSeconds > a.stallSeconds ? b : a)))
     .sort((a, b) => a.stallSeconds - b.stallSeconds);
   const stalls = groupedBy(longest, ({ stallSeconds }) => secondsText(stallSeconds)).map(
-    (alike) => `${secondsText(alike[0].stallSeconds)} on ${namesOf(alike.map(({ row }) => row))}`,
+    (alike) =>
+      `${secondsText(alike[0].stallSeconds)} on ${someLabelsOf(alike.map(({ row }) => row))}`,
   );
   const parts = someOf([...new Set(failures.map(({ part }) => part))], "or");
   const span =
@@ -115,7 +113,7 @@ export function undecidedClauses({ undecided, contests }: Choice): string[] {
     const own = alike.map(({ contest }) => contest);
     const unsettled = own.flatMap(({ rows }) => rows.filter(isUnsettled));
     const reasons: Partial<Record<Undecided["reason"], string>> = {
-      unsettled: `${namesOf(unsettled)} did not settle`,
+      unsettled: `${someLabelsOf(unsettled)} did not settle`,
       "unequal-loads": "the candidates are given different loads",
       "no-progress": "no fabric completes any I/O",
       unjudged: "no commit was measured",
@@ -135,6 +133,6 @@ export function troubleClauses(choice: Choice, { ruledOut = [] }: ModelledCompar
   return [
     failureClause(choice),
     ...faults,
-    partly.length > 0 && `${namesOf(partly)} cannot run at every point`,
+    partly.length > 0 && `${someLabelsOf(partly)} cannot run at every point`,
   ].filter((clause): clause is string => !!clause);
 }

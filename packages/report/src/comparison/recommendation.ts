@@ -2,13 +2,14 @@
 
 import type { Comparison } from "@nvmeof/api";
 import type { MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
-import { type Choice, choiceIn, doesTheJob } from "./choice.js";
+import { meetsBudget } from "./budget-verdict.js";
+import { type Choice, choiceIn, doesTheJob, type Undecided } from "./choice.js";
 import { adviceOn } from "./choice-text.js";
 import { type Confidence, confidenceIn } from "./confidence.js";
-import { contestsByJob } from "./contests.js";
+import { contestsByJob, isLocal } from "./contests.js";
 import { budgetClause, headroomClause, troubleClauses, undecidedClauses } from "./proviso-text.js";
 import { timeText } from "./units.js";
-import { compact, listed, MAX_NAMED, someOf } from "./words.js";
+import { compact, listed, MAX_NAMED, someLabelsOf } from "./words.js";
 
 const MAX_SENTENCES = 3;
 
@@ -40,13 +41,13 @@ function onMeasured(results: readonly MeasuredRow[]): Recommendation {
         `${compact(iops)} IOPS at a mean latency of ${timeText(latencyUs.mean)} on ${label}`,
     );
   const where = `${jobs.length > 1 ? `In ${job}` : "The job"}${jobs[0]!.length > 1 ? ", at its first point," : ""}`;
-  const failing = [...new Set(results.filter(({ errors }) => errors > 0).map((row) => row.label))];
+  const failing = results.filter(({ errors }) => errors > 0);
   return noAnswer(
     [
       "These figures time software on this machine, so they do not say which fabric to choose.",
       figures.length > 0 && `${where}${jobs.length > 1 ? " it" : ""} measured ${listed(figures)}.`,
       failing.length > 0
-        ? `I/Os failed on ${someOf(failing)}.`
+        ? `I/Os failed on ${someLabelsOf(failing)}.`
         : "To compare hardware, leave out --live.",
     ].filter((sentence) => sentence !== false),
     "Each figure is from one run, and moves with whatever else the machine is doing.",
@@ -54,13 +55,29 @@ function onMeasured(results: readonly MeasuredRow[]): Recommendation {
 }
 
 /** What limits the advice, as the words that go before it. */
-function scopeOf({ decided, undecided, contests }: Choice): string {
+function scopeOf({ field, decided, undecided, contests }: Choice): string {
+  if (field.length === 1) return "";
   if (undecided.some(({ reason }) => reason !== "over-budget"))
     return "where a ranking is possible, ";
   if (undecided.length > 0) return "where the budget can be met, ";
   if (decided.some(({ picks }) => !picks.some(doesTheJob)))
-    return "none copes with every case; on speed alone, ";
+    return "no fabric comes through cleanly, but for speed alone, ";
   return contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? "for speed, " : "";
+}
+
+/** What to try next, where nothing is decided. */
+function remedyOf(choice: Choice, { results, budgetUs }: ModelledComparison): string {
+  const has = (reason: Undecided["reason"]): boolean =>
+    choice.undecided.some((each) => each.reason === reason);
+  if (has("unsettled") || has("unjudged")) return "a longer run, with --ios, may give an answer";
+  if (has("unequal-loads")) return "give them all one rate, and compare again";
+  if (!budgetUs || !has("over-budget")) return "change the scenario, and compare again";
+  const local = results.filter(isLocal);
+  const isMetLocally = local.length > 0 && local.every(meetsBudget);
+  return (
+    headroomClause(choice, budgetUs) ??
+    (isMetLocally ? "a local drive does meet it" : "change the load, the design or the budget")
+  );
 }
 
 function clausesOn(choice: Choice, comparison: ModelledComparison): (string | undefined)[] {
@@ -68,16 +85,8 @@ function clausesOn(choice: Choice, comparison: ModelledComparison): (string | un
   const budget = budgetUs && budgetClause(choice, budgetUs);
   const unranked = undecidedClauses(choice);
   const troubles = troubleClauses(choice, comparison);
-  if (choice.decided.length === 0) {
-    const reasons = new Set(choice.undecided.map(({ reason }) => reason));
-    const remedy =
-      reasons.has("unsettled") || reasons.has("unjudged")
-        ? "a longer run, with --ios, may give an answer"
-        : reasons.has("over-budget")
-          ? (headroomClause(choice, budgetUs!) ?? "the budget or the design must change")
-          : "change that, and compare again";
-    return [unranked.join("; "), budget, troubles.join("; "), remedy];
-  }
+  if (choice.decided.length === 0)
+    return [unranked.join("; "), budget, troubles.join("; "), remedyOf(choice, comparison)];
   const advice = adviceOn(choice);
   const first = scopeOf(choice) + advice.choice;
   const provisos = [budget, [...unranked, ...troubles].join("; ")].filter(Boolean);

@@ -20,8 +20,8 @@ import {
 const ENOUGH_FOR_P99 = 1000;
 
 /** When a narrow terminal gives a column room: the first before the second, and so on. */
-export const Priority = { first: 1, second: 2, third: 3, last: 4 } as const;
-export type Priority = (typeof Priority)[keyof typeof Priority];
+const Priority = { first: 1, second: 2, third: 3, last: 4 } as const;
+type Priority = (typeof Priority)[keyof typeof Priority];
 
 export interface Heading {
   readonly heading: string;

@@ -29,7 +29,7 @@ const MARKS: readonly (readonly [pattern: RegExp, meaning: string])[] = [
   [/ ‡$/, "‡ extrapolated"],
   [/^\*\d/, "* not settled"],
   [/^~\d/, "~ too few samples"],
-  [/^(meets|misses)\?$/, "? too close to call"],
+  [/^(meets|misses)\?$/, "? in doubt"],
   [/^>\d/, "> still stalled at the end"],
 ];
 
@@ -71,7 +71,9 @@ export function formatComparison(comparison: Comparison, options: TextOptions = 
     ? modelledTable(contestsByJob(modelled.results).flat(), modelled.budgetUs, labelOf)
     : summary.tables[0]!;
   const titleOf = (job: string): string => jobLine(comparison, job);
-  const key = [...legendOf(main), ...(details ? [] : ["--details shows more."])].join(" ");
+  const key = [...legendOf(main), ...(details || !modelled ? [] : ["--details shows more."])].join(
+    " ",
+  );
   const top = [
     prose([sentences.join(" "), confidenceText(confidence)]),
     [

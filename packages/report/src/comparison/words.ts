@@ -38,16 +38,6 @@ export function signed(value: number, decimals: number): string {
   return /[1-9]/.test(digits) ? `${value < 0 ? "-" : "+"}${digits}` : digits;
 }
 
-export const microseconds = (us: number): string => `${number(us, us < 100 ? 1 : 0)} us`;
-
-/** Three digits, in the unit that suits. */
-export function duration(seconds: number): string {
-  const [value, unit] = seconds < 1 ? [seconds * 1000, "ms"] : [seconds, "s"];
-  return `${value.toLocaleString("en-US", { maximumSignificantDigits: 3 })} ${unit}`;
-}
-
-export const mebibytes = (bytes: number): number => bytes / 2 ** 20;
-
 export function listed(items: readonly string[], link: "and" | "or" = "and"): string {
   if (items.length < 2) return items.join();
   return `${items.slice(0, -1).join(", ")} ${link} ${items.at(-1)!}`;
@@ -68,6 +58,10 @@ export const phrase = (...words: string[]): string => words.filter(Boolean).join
 export const labelsOf = (rows: readonly { label: string }[]): string =>
   listed([...new Set(rows.map(({ label }) => label))]);
 
+export const someLabelsOf = (rows: readonly { label: string }[]): string =>
+  someOf([...new Set(rows.map(({ label }) => label))]);
+
+/** A point, or any other settings, as they are typed. */
 export const pointText = (point: ComparisonRow["point"]): string =>
   Object.entries(point)
     .map(([key, value]) => `${key}=${String(value)}`)
