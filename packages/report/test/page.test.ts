@@ -119,6 +119,14 @@ describe("a job's charts", () => {
     expect(textsOf(latency)).toEqual(expect.arrayContaining(["200 ms", "p99, off the scale"]));
   });
 
+  it("cut off a local drive that would flatten the fabrics", () => {
+    const { throughput } = chartsOf([row("pcie", 9e6), ...PAIR]);
+    const [local, a, b] = lengthsOf(throughput);
+    expect(b / a).toBeCloseTo(2, 1);
+    expect(b).toBeGreaterThan(local / 2);
+    expect(textsOf(throughput)).toEqual(expect.arrayContaining(["9.00M", "off the scale"]));
+  });
+
   it("say why a candidate has no bar", () => {
     const ruledOut = [{ label: "c", point: {}, reason: "routed" }];
     const { latency } = chartsOf([PAIR[0], row("b", 0)], { ruledOut }, { labels: [..."abcd"] });

@@ -8,6 +8,7 @@ import {
   type Heading,
   INTERVAL_KEY,
   lineKey,
+  signKey,
   standingKeys,
 } from "./figure.js";
 import { widthOf, wrapped } from "./fit-text.js";
@@ -44,6 +45,11 @@ const TAIL = {
   strokeWidth: 0.8,
 } as const;
 const OFF_SCALE = { symbol: "triangle", rotate: 90, r: 3, fill: "currentColor" } as const;
+
+/** What is off the scale is drawn at its end. A scale is then this much longer, to keep the rest clear of it. */
+export const CLEARANCE = 1.4;
+/** What the signs in a column mean. */
+const SIGNS = { "~": "too few samples", "?": "could go either way" };
 
 export interface Segment {
   readonly value: number;
@@ -99,10 +105,18 @@ function barMarks(bars: readonly Placed[], end: number): Plot.Markish[] {
     const [y1, y2] = [y - thickness / 2, y + thickness / 2];
     return segments
       .filter(({ value }) => value > 0)
-      .map(({ value, colour }) => ({ standing, colour, x1: x, x2: (x += value), y1, y2 }));
+      .map(({ value, colour }) => ({
+        standing,
+        colour,
+        x1: x,
+        x2: (x = Math.min(x + value, end)),
+        y1,
+        y2,
+      }));
   });
   const box = { x1: "x1", x2: "x2", y1: "y1", y2: "y2", fill: "colour", stroke: "colour" };
   const tails = bars.filter(({ tail }) => tail !== undefined);
+  const cut = bars.filter((bar) => lengthOf(bar) > end);
   const tail = {
     x: (bar: Placed) => Math.min(bar.tail!, end),
     y: "y",
@@ -113,10 +127,19 @@ function barMarks(bars: readonly Placed[], end: number): Plot.Markish[] {
     // So that the grid does not show through a pale bar.
     Plot.rect(segments, { ...box, fill: PAPER, stroke: "none" }),
     byStanding(segments, (some, style) => Plot.rect(some, { ...box, strokeWidth: 1.2, ...style })),
+    // A gap near its end, and an arrow, show that a bar goes on.
+    Plot.ruleX(cut, {
+      x: () => 0.92 * end,
+      y1: (bar: Placed) => bar.y - bar.thickness / 2 - 1,
+      y2: (bar: Placed) => bar.y + bar.thickness / 2 + 1,
+      stroke: PAPER,
+      strokeWidth: 4,
+    }),
+    Plot.dot(cut, { ...tail, x: () => end, dx: 4, ...OFF_SCALE }),
     whiskers(
       "x",
       bars.flatMap(({ interval, standing, y }) =>
-        interval && standing !== "pinned"
+        interval && interval[0] < end && standing !== "pinned"
           ? { at: y, low: interval[0], high: Math.min(interval[1], end) }
           : [],
       ),
@@ -220,7 +243,12 @@ export function barChart(chart: BarChart): Markup {
     ...parts.map(({ name, colour }) => boxKey(name, { fill: colour })),
     bars.some(({ tail }) => tail !== undefined && tail <= end) && dotKey(tailName, TAIL),
     bars.some(({ tail = 0 }) => tail > end) && dotKey(`${tailName}, off the scale`, OFF_SCALE),
+    bars.some((bar) => lengthOf(bar) > end) && dotKey("off the scale", OFF_SCALE),
     bars.some(({ interval }) => interval) && INTERVAL_KEY,
+    ...Object.entries(SIGNS).map(
+      ([sign, text]) =>
+        bars.some(({ cells }) => cells.join().includes(sign)) && signKey(text, sign),
+    ),
     ...limits.map(({ text }, index) => lineKey(text, limitStyle(index))),
   ];
   return figureOf(chart, plot, [marks.filter((key) => key !== false), standingKeys(bars)]);

@@ -5,7 +5,7 @@ import { type Budget, budgetVerdictOn, figuresIn } from "../comparison/budget-ve
 import { isModelled } from "../comparison/contests.js";
 import { timeText } from "../comparison/units.js";
 import { compact, compactCell, type Figure, FIGURE_NAMES } from "../comparison/words.js";
-import { type Bar, barChart, lengthOf } from "./bar-chart.js";
+import { type Bar, barChart, CLEARANCE } from "./bar-chart.js";
 import { LINES_HEIGHT, type Point } from "./line-chart.js";
 import { loadCharts } from "./load-charts.js";
 import type { Markup } from "./markup.js";
@@ -60,19 +60,21 @@ function headroomCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
         : "no budget",
     ),
   );
-  const bars = barsIn(rows.flat());
-  if (bars.length === 0) return [];
-  const scale = linearScale(bars.map(lengthOf), compact);
-  const doubt = bars.some(({ cells }) => cells[1]?.endsWith("?"))
-    ? " A ? could go either way."
-    : "";
+  if (barsIn(rows.flat()).length === 0) return [];
+  const mostOf = ({ budget }: Row): number => budget?.maxIops ?? 0;
+  const all = rowsIn(panels);
+  const scaled = withoutFarLocal(all, mostOf);
+  const scale = linearScale(
+    scaled.map((row) => mostOf(row) * (scaled === all ? 1 : CLEARANCE)),
+    compact,
+  );
   return panels.map(({ point }, index) =>
     barChart({
       ...headingOf(
         setting,
         "Most IOPS within the budget",
         point,
-        `Higher is better. “As given” is the job at its own load.${doubt}`,
+        "“As given” is how the job fares at its own load.",
       ),
       rows: rows[index]!,
       scale,

@@ -16,6 +16,8 @@ import { keyToDrawAlong, runsAlong, sweepCharts } from "./sweep-charts.js";
 
 /** The most charts of one figure. A sweep may have thousands of points. */
 const MAX_PANELS = 6;
+/** The most points on one line. */
+const MAX_POINTS = 40;
 
 export interface ChartOptions {
   /** All the candidates, in order, so that colours and rows hold still while results arrive. */
@@ -25,10 +27,10 @@ export interface ChartOptions {
 }
 
 /** Evenly spread, with the first and the last among them. */
-function sampleOf<T>(items: readonly T[]): readonly T[] {
-  if (items.length <= MAX_PANELS) return items;
-  const step = (items.length - 1) / (MAX_PANELS - 1);
-  return Array.from({ length: MAX_PANELS }, (_, index) => items[Math.round(index * step)]!);
+function sampleOf<T>(items: readonly T[], most: number): readonly T[] {
+  if (items.length <= most) return items;
+  const step = (items.length - 1) / (most - 1);
+  return Array.from({ length: most }, (_, index) => items[Math.round(index * step)]!);
 }
 
 /** Each kind of chart has a row of its own if it is drawn at several points. Otherwise they share one. */
@@ -47,9 +49,8 @@ function titled(heading: string, kinds: readonly (readonly Markup[])[]): Content
 function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
   const topics = topicsFor(rowsIn(panels), setting.budget);
   const key = keyToDrawAlong(panels);
-  const runs = sampleOf(
-    key === undefined ? panels.map((panel) => [panel]) : runsAlong(panels, key),
-  );
+  const all = key === undefined ? panels.map((panel) => [panel]) : runsAlong(panels, key);
+  const runs = sampleOf(all, MAX_PANELS).map((run) => sampleOf(run, MAX_POINTS));
   const shown = runs.flat();
   const ends = endsOf(panels.filter(({ rows }) => rows.some(({ ios }) => ios > 0)));
   const atEnds = panels.length > 2 ? ", at the sweep's first and last points" : "";

@@ -51,6 +51,11 @@ export const lineKey = (text: string, style: Plot.LinkOptions): Key => ({
   swatch: (x, y) => Plot.link([0], { x1: x - 7, x2: x + 7, y1: y, y2: y, ...style }),
 });
 
+export const signKey = (text: string, sign: string, style: Plot.TextOptions = {}): Key => ({
+  text,
+  swatch: (x, y) => Plot.text([[x, y]], { text: () => sign, ...style }),
+});
+
 export const INTERVAL_KEY: Key = {
   text: "95% interval",
   swatch: (x, y) => whiskers("x", [{ at: y, low: x - 6, high: x + 6 }]),

@@ -43,6 +43,8 @@ type Marked = Point & Candidate;
 /** Of the area that the lines are drawn in. */
 export const LINES_HEIGHT = 176;
 const DOT_RADIUS = 4;
+/** More points than this on a line are drawn smaller. */
+const CROWD = 20;
 const LIMIT = { stroke: LIMIT_COLOUR, strokeWidth: 1.5 };
 
 /** A point is too small for a pale fill or a dashed edge to show, so a doubtful one is hollow. */
@@ -91,6 +93,7 @@ export function lineChart(chart: LineChart): Markup {
   const wide = ranges.filter(
     ({ low, high }) => pixels.apply(high) - pixels.apply(low) > 2 * DOT_RADIUS,
   );
+  const r = lines.some((line) => line.points.length > CROWD) ? DOT_RADIUS * 0.6 : DOT_RADIUS;
   const at = { x: "x", y: "y" };
   const plot = drawn({
     height: LINES_HEIGHT + 54,
@@ -117,7 +120,7 @@ export function lineChart(chart: LineChart): Markup {
       ),
       whiskers("y", wide),
       byStanding(points, (some) =>
-        Plot.dot(some, { ...at, symbol: "symbol", ...dotStyle(some[0]!.standing, "colour") }),
+        Plot.dot(some, { ...at, symbol: "symbol", ...dotStyle(some[0]!.standing, "colour"), r }),
       ),
       Plot.dot(
         points.filter(({ standing }) => standing === "unsettled"),

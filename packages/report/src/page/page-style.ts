@@ -83,6 +83,7 @@ const NARROW_AND_PRINTED = `
   h2 small { display: block; margin: 0; }
   .report .charts { gap: 8px; margin-inline: -10px; }
   .report .charts .chart { padding: 6px 4px; border-inline: 0; border-radius: 0; }
+  .long { min-width: 260px; }
   .answer dl { display: block; }
   .answer dd + dt { margin-top: 8px; }
 }

@@ -8,7 +8,10 @@ import type { Candidate } from "./candidates.js";
 import type { Heading } from "./figure.js";
 import type { Line } from "./line-chart.js";
 import type { Row } from "./metrics.js";
+import { greatestOf } from "./scale.js";
 import { standingOf, standingText } from "./standing.js";
+
+const FAR_AHEAD = 3;
 
 type Point = ComparisonRow["point"];
 
@@ -33,6 +36,18 @@ export interface Setting {
 
 export const rowsIn = (panels: readonly Panel[]): Row[] =>
   panels.flatMap(({ rows, pinned }) => [...rows, ...pinned]);
+
+/** The local drive can be far ahead of every fabric, and would then leave them too small to compare. */
+export function withoutFarLocal(
+  rows: readonly Row[],
+  valueOf: (row: Row) => number | undefined,
+): readonly Row[] {
+  const fabrics = rows.filter(({ transport }) => transport !== "pcie");
+  const [most, mostOfFabrics] = [rows, fabrics].map((some) =>
+    greatestOf(some.map((row) => valueOf(row) ?? 0)),
+  );
+  return mostOfFabrics! > 0 && most! > FAR_AHEAD * mostOfFabrics! ? fabrics : rows;
+}
 
 export const endsOf = <T>(items: readonly T[]): T[] =>
   items.filter((_, index) => index === 0 || index === items.length - 1);

@@ -1,10 +1,17 @@
 /** Throughput and latency as bars: the charts that answer the question. */
 
 import { compact } from "../comparison/words.js";
-import { barChart } from "./bar-chart.js";
+import { barChart, CLEARANCE } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
 import { isMix, type Metric, readingText, type Row, type Topic } from "./metrics.js";
-import { barRowsOf, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import {
+  barRowsOf,
+  headingOf,
+  type Panel,
+  rowsIn,
+  type Setting,
+  withoutFarLocal,
+} from "./panel.js";
 import { greatestOf, linearScale, type Scale } from "./scale.js";
 
 /** A tail beyond this many times the longest bar is left off the scale, or it would flatten them all. */
@@ -13,19 +20,21 @@ const MAX_TAIL = 6;
 export const NOTES = { throughput: "Higher is better.", latency: "Lower is better." };
 
 /** One for all the topics of a kind, at all the points, so that a longer bar is always a greater figure. */
-function scaleFor(topics: readonly Topic[], rows: readonly Row[]): Scale {
+function scaleFor(topics: readonly Topic[], all: readonly Row[]): Scale {
+  const {
+    kind,
+    metrics: [first],
+  } = topics[0]!;
+  const rows = kind === "throughput" ? withoutFarLocal(all, (row) => first.valueOf(row)) : all;
   const valuesOf = (metric: Metric): number[] =>
     rows.map((row) => metric.intervalOf?.(row)?.[1] ?? metric.valueOf(row) ?? 0);
   const bars = topics.flatMap(({ metrics }) => valuesOf(metrics[0]));
   const reach = MAX_TAIL * greatestOf(bars);
-  const tails = topics.flatMap(({ kind, metrics }) =>
-    kind === "latency" ? valuesOf(metrics[1]) : [],
-  );
+  const tails = kind === "latency" ? topics.flatMap(({ metrics }) => valuesOf(metrics[1])) : [];
   const limits = topics.flatMap(({ metrics }) => metrics.map(({ limit }) => limit?.value ?? 0));
   const near = [...tails, ...limits].filter((value) => value <= reach);
-  // A tail that is off the scale is drawn at its end, well clear of those that are on it.
-  const room = tails.some((value) => value > reach) ? 1.4 : 1;
-  return linearScale([room * greatestOf([...bars, ...near])], topics[0]!.metrics[0].spelling);
+  const room = rows !== all || tails.some((value) => value > reach) ? CLEARANCE : 1;
+  return linearScale([room * greatestOf([...bars, ...near])], first.spelling);
 }
 
 function cellOf(metric: Metric, row: Row): string {
@@ -63,11 +72,9 @@ function topicChart(
     ...limits
       .filter((limit) => !isOnScale(limit))
       .map(({ text }) => `The ${text}, is off the scale.`),
-    panel.rows.some((row) => row.ios > 0 && metrics.some((metric) => metric.isThin?.(row))) &&
-      "~ marks too few samples.",
   ];
   return barChart({
-    ...headingOf(setting, title, panel.point, notes.filter(Boolean).join(" ")),
+    ...headingOf(setting, title, panel.point, notes.join(" ")),
     rows,
     scale,
     columns: metrics.map(({ name }) => name),

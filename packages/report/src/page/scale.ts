@@ -34,11 +34,12 @@ export function linearScale(values: readonly number[], spelling: Spelling, steps
   return { type: "linear", domain: [0, most * 1.03], ticks, spelling };
 }
 
-/** Logarithmic if the values are far apart, and none is 0. */
-export function fittingScale(values: readonly number[], spelling: Spelling): Scale {
+/** Logarithmic if the values are far apart, or `isWide` says so, and none is 0. */
+export function fittingScale(values: readonly number[], spelling: Spelling, isWide = false): Scale {
   const most = greatestOf(values);
   const least = values.reduce((min, value) => Math.min(min, value), most);
-  if (least <= 0 || most < WIDE_SPREAD * least) return linearScale(values, spelling, 5);
+  if (least <= 0 || (!isWide && most < WIDE_SPREAD * least))
+    return linearScale(values, spelling, 5);
   const [low, high] = [least / 1.3, most * 1.3];
   const [first, last] = Plot.scale({ y: { type: "log", domain: [low, high], nice: true } })
     .domain as [number, number];

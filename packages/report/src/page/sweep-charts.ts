@@ -8,7 +8,7 @@ import { lineChart, type Point } from "./line-chart.js";
 import { loadCharts } from "./load-charts.js";
 import type { Markup } from "./markup.js";
 import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
-import { headingOf, linesOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import { headingOf, linesOf, type Panel, rowsIn, type Setting, withoutFarLocal } from "./panel.js";
 import { WIDTH } from "./plot.js";
 import { NOTES } from "./result-charts.js";
 import { fittingScale, greatestOf, type Scale } from "./scale.js";
@@ -89,8 +89,8 @@ export function sweepCharts(
   if (values.every((value) => Number.isFinite(Number(value))))
     values.sort((a, b) => Number(a) - Number(b));
   const x = placesFor(values.map((value) => quantity.text(value)));
-  const placeOf = ({ point }: Pick<Panel, "point">): number =>
-    values.indexOf(String(point[key])) + 1;
+  const places = new Map(values.map((value, index) => [value, index + 1]));
+  const placeOf = ({ point }: Pick<Panel, "point">): number => places.get(String(point[key]))!;
   const runs = given.map((run) => run.toSorted((a, b) => placeOf(a) - placeOf(b)));
   // Candidates often have the same figure, and would hide each other.
   const shiftOf = (index: number): number =>
@@ -106,6 +106,7 @@ export function sweepCharts(
     const y = fittingScale(
       figures.filter((value) => value !== undefined),
       topic.metrics[0].spelling,
+      withoutFarLocal(rows, (row) => topic.metrics[0].valueOf(row)) !== rows,
     );
     return metricsOf(topic).map(([title, metric]) =>
       runs.map((run) =>

@@ -4,7 +4,7 @@ import * as Plot from "@observablehq/plot";
 import type { Stage } from "@nvmeof/experiment";
 import { secondsText } from "../comparison/units.js";
 import { compact, number } from "../comparison/words.js";
-import { figureOf, type Key, lineKey, standingKeys } from "./figure.js";
+import { figureOf, lineKey, signKey, standingKeys } from "./figure.js";
 import { shortened } from "./fit-text.js";
 import type { Markup } from "./markup.js";
 import type { Row } from "./metrics.js";
@@ -151,11 +151,6 @@ function stripOf(row: Row, colour: string, x: Scale, y: Scale): Plot.Markish[] {
   ];
 }
 
-const eventKey = ({ event }: Stage, index: number): Key => ({
-  text: event,
-  swatch: (x, y) => Plot.text([[x, y]], { text: () => String(index + 1), ...TAG }),
-});
-
 function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Markup {
   const among = (rows: readonly Row[]): { row: Row; colour: string }[] =>
     setting.candidates.flatMap(({ label, colour }) =>
@@ -217,7 +212,7 @@ function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Mark
     plot,
     [
       [
-        ...fullest!.slice(1).map(eventKey),
+        ...fullest!.slice(1).map(({ event }, index) => signKey(event, String(index + 1), TAG)),
         ...(isExtended ? [lineKey("settled rate, extended", EXTENDED)] : []),
       ],
       standingKeys(standings.map((standing) => ({ standing }))),
