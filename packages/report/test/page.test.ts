@@ -244,7 +244,7 @@ describe("a sweep", () => {
       (word) => lengthsOf(charts[`throughput-pattern-${word}`])[0],
     );
     expect(last / first).toBeCloseTo(8, 1);
-    expect(page.chartsMarkup(modelled(results)).source).toMatch(/show 6 of the sweep.*s 8 points/);
+    expect(page.chartsMarkup(modelled(results)).source).toMatch(/show 5 of the sweep.*s 8 points/);
   });
 });
 

@@ -4,9 +4,15 @@ import type { Comparison } from "@nvmeof/api";
 import { recommendationOf } from "../comparison/recommendation.js";
 import { summaryOf } from "../comparison/summary.js";
 import { workloadText } from "../comparison/workload-text.js";
-import { definitions, type Markup, tag } from "./markup.js";
+import { type Content, definitions, type Markup, tag } from "./markup.js";
 
 const LEVELS = ["low", "medium", "high"] as const;
+
+/** So that no line ends between a figure and its unit. */
+const unbroken = (text: string): Content =>
+  text
+    .split(/(\d[\d.,]*[KM]? (?:us|ms|s|IOPS|[MGT]B\/s|k?m)\b)/)
+    .map((part, index) => (index % 2 === 1 ? tag("span", { class: "unbroken" }, part) : part));
 
 function workloadsOf(comparison: Comparison): Markup[] {
   const jobs = [...new Set(comparison.results.map(({ job }) => job))];
@@ -30,7 +36,7 @@ export function answerMarkup(comparison: Comparison): Markup {
     { class: "answer" },
     tag("h2", {}, "Recommendation"),
     tag("p", { class: "lead" }, first),
-    rest.length > 0 && tag("p", {}, rest.join(" ")),
+    rest.length > 0 && tag("p", {}, unbroken(rest.join(" "))),
     definitions([
       ["Confidence", [level, " ", confidence.text]],
       ...(workloads.length > 0 ? [["Workload", workloads] as const] : []),

@@ -18,6 +18,7 @@ import {
   type Panel,
   rowsIn,
   type Setting,
+  withoutFarLocal,
 } from "./panel.js";
 import { linearScale } from "./scale.js";
 import { standingOf } from "./standing.js";

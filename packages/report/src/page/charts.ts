@@ -26,11 +26,10 @@ export interface ChartOptions {
   readonly pinned?: Comparison;
 }
 
-/** Evenly spread, with the first and the last among them. */
+/** At even steps from the first, and the last as well. */
 function sampleOf<T>(items: readonly T[], most: number): readonly T[] {
-  if (items.length <= most) return items;
-  const step = (items.length - 1) / (most - 1);
-  return Array.from({ length: most }, (_, index) => items[Math.round(index * step)]!);
+  const step = Math.max(Math.ceil((items.length - 1) / (most - 1)), 1);
+  return items.filter((_, index) => index % step === 0 || index === items.length - 1);
 }
 
 /** Each kind of chart has a row of its own if it is drawn at several points. Otherwise they share one. */

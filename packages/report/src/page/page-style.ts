@@ -40,7 +40,7 @@ const ANSWER = `
 .answer h2 { margin: 0 0 6px; color: var(--accent); font-size: 12px; letter-spacing: 0.08em; text-transform: uppercase; }
 .lead { font-size: clamp(18px, 3.4vw, 22px); font-weight: 600; line-height: 1.3; }
 .answer dl { gap: 7px 18px; margin-top: 16px; padding-top: 14px; border-top: 1px solid var(--line); font-size: 14px; }
-.answer dt { white-space: nowrap; }
+.answer dt, .unbroken { white-space: nowrap; }
 .level { margin-right: 6px; font-weight: 600; white-space: nowrap; }
 .level.high { color: var(--good); }
 .level.medium { color: var(--warning); }
@@ -57,6 +57,7 @@ const CHARTS = `
 .charts > .chart { flex: 1 1 360px; min-width: 0; }
 .chart { margin: 0; padding: clamp(3px, 1.2vw, 14px); break-inside: avoid; }
 .chart > svg { display: block; width: 100%; max-width: 451px; height: auto; margin: 0 auto; color: var(--text); }
+figure.chart svg text { font-family: ${FONTS}; }
 .chart figcaption { padding: 0 6px 4px; }
 .chart [fill="${PAPER}"] { fill: var(--card); }
 .chart [stroke="${PAPER}"] { stroke: var(--card); }
