@@ -200,7 +200,7 @@ export function barChart(chart: BarChart): Markup {
   const span = { y1: TOP, y2: TOP + rows.length * step };
   // Long names leave the bars little room, and then only every other tick has its text.
   const tickGap = ((WIDTH - left - right) * (scale.ticks[1] ?? end)) / end;
-  const isCrowded = scale.ticks.some((at) => widthOf(tickText(scale, at), 11) > tickGap);
+  const isCrowded = scale.ticks.some((at) => widthOf(tickText(scale, at), 11) + 4 > tickGap);
   const ticks = scale.ticks.filter((_, index) => !isCrowded || index % 2 === 0);
 
   const plot = drawn({
