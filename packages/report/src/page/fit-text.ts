@@ -1,25 +1,18 @@
-/** Text in an SVG neither wraps nor can be measured here, so its room is estimated, generously. */
+/** Fits a user's names into a chart. They are often long, alike, and without spaces. */
 
 import { oneLine } from "../comparison/words.js";
+import { widthOf as estimatedWidthOf } from "../topology/fitting.js";
 
 export const FONT_SIZE = 12;
 
 const lettersOf = (text: string): string[] => text.match(/\P{M}\p{M}*/gu) ?? [];
 
-/** In ems, as DejaVu Sans has them, which is the widest of the common fonts. */
-function emsOf(letter: string): number {
-  if (/[ .,:;'|!()/ijlftrI-]/.test(letter)) return 0.37;
-  if (/[mwMW%@\u2000-\u{10ffff}]/u.test(letter)) return 1;
-  return /[A-Z<>=+&#~]/.test(letter) ? 0.76 : 0.63;
-}
-
-export const widthOf = (text: string, size = FONT_SIZE): number =>
-  size * lettersOf(text).reduce((sum, letter) => sum + emsOf(letter), 0);
+export const widthOf = (text: string, size = FONT_SIZE): number => estimatedWidthOf(text, size);
 
 /** As many of the first `letters` as fit. */
 function leading(letters: readonly string[], width: number, size: number): string[] {
   let used = 0;
-  return letters.filter((letter) => (used += size * emsOf(letter)) <= width);
+  return letters.filter((letter) => (used += widthOf(letter, size)) <= width);
 }
 
 /** Cut in the middle, because names that are alike tend to differ at their ends. */
