@@ -57,6 +57,17 @@ describe("the recommendation", () => {
     expect(confidenceIn(rows).level).toBe("low");
   });
 
+  it("admits that a rival looks far faster in one job, though that cannot be shown", () => {
+    const rows = [
+      ...[row("a", 1e5, { job: "small" }), row("b", 3e5, { job: "small", ...UNCALIBRATED })],
+      ...[row("a", 3e5, LINK_BOUND), row("b", 1e5, { ...LINK_BOUND, ...UNCALIBRATED })],
+    ];
+    expect(adviceOn(rows)).toMatch(
+      /^Choose a, .* In small, b gives 300K IOPS and a 100K IOPS, but/,
+    );
+    expect(confidenceIn(rows).level).toBe("low");
+  });
+
   it("passes over a faster one that misses the budget, or fails I/Os", () => {
     const rows = [judged(row("a", 3e5), false, 1e5), judged(row("b", 1e5), true, 1e5)];
     expect(adviceOn(rows, { budgetUs: { p99: 1000 } })).toMatch(

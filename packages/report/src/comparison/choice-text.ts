@@ -41,7 +41,7 @@ function placed(decided: Decided, { contests }: Choice, clause: string): string 
 
 function givesText(decided: Decided, row: ModelledRow, choice: Choice): string {
   // The words before have just named the one that is chosen.
-  const subject = choice.chosen.length === 1 ? "it" : row.label;
+  const subject = choice.chosen.length === 1 && choice.chosen[0] === row.label ? "it" : row.label;
   return placed(decided, choice, `${subject} gives ${figureText(decided.measure, row)}`);
 }
 
@@ -115,7 +115,7 @@ function onTie(choice: Choice, spread: Spread): Advice {
 }
 
 /** Some candidates are picks everywhere, and the others are not. */
-function onChosen(choice: Choice, spread: Spread | undefined): Advice {
+function onChosen(choice: Choice, spread: Spread): Advice {
   const { chosen, decided, undecided, contests } = choice;
   const rows = rowsOf(choice);
   const win = bestWinOf(chosen, decided);
@@ -124,19 +124,14 @@ function onChosen(choice: Choice, spread: Spread | undefined): Advice {
   const ledAll = decided.every(({ ranked }) => ranked.length === choice.field.length);
   const everywhere = undecided.length === 0 && ledAll && everywhereText(contests);
   const hasSoleWinner = decided.every(({ picks }) => picks.length === 1);
-  const standing = hasSoleWinner ? "wins" : `${spread ? "are" : "is"} among the leaders`;
+  const standing = hasSoleWinner ? "wins" : `${chosen.length > 1 ? "are" : "is"} among the leaders`;
   const advice = {
     choice: `choose ${someOf(chosen, "or")}${everywhere ? `, which ${standing} ${everywhere}` : ""}`,
     figure,
   };
-  if (!spread) return { ...advice, rest: needsClausesOf(rows)[0] };
-  return {
-    ...advice,
-    rest:
-      spread.lead > WIDE_LEAD
-        ? openGapText(spread, choice)
-        : `speed does not clearly separate them, so ${tieBreakText(choice)}`,
-  };
+  if (spread.lead > WIDE_LEAD) return { ...advice, rest: openGapText(spread, choice) };
+  if (chosen.length === 1) return { ...advice, rest: needsClausesOf(rows)[0] };
+  return { ...advice, rest: `speed does not clearly separate them, so ${tieBreakText(choice)}` };
 }
 
 /** No candidate is a pick everywhere. */
@@ -186,9 +181,7 @@ function onSole(choice: Choice): Advice {
 export function adviceOn(choice: Choice): Advice {
   const { field, chosen } = choice;
   if (field.length === 1) return onSole(choice);
-  if (chosen.length === 0) return onSplit(choice);
   const spread = widestSpreadOf(choice);
-  return spread && chosen.length === field.length
-    ? onTie(choice, spread)
-    : onChosen(choice, spread);
+  if (!spread) return onSplit(choice);
+  return (chosen.length === field.length ? onTie : onChosen)(choice, spread);
 }

@@ -136,19 +136,19 @@ export function bestWinOf(labels: readonly string[], decided: readonly Decided[]
     )[0];
 }
 
-/** The best and the worst of some picks in one contest. */
+/** The best row of one contest, and the worst there of those that are chosen. */
 export interface Spread extends Gap {
   readonly decided: Decided;
   readonly best: ModelledRow;
   readonly worst: ModelledRow;
 }
 
-/** Where the chosen are furthest apart. Undefined unless several are chosen. */
+/** Where one of the chosen is furthest behind, by a gap that does not count. Undefined if none is chosen. */
 export function widestSpreadOf({ chosen, decided }: Choice): Spread | undefined {
-  if (chosen.length < 2) return undefined;
+  if (chosen.length === 0) return undefined;
   const spreads = decided.map((each): Spread => {
-    const rows = each.picks.filter(({ label }) => chosen.includes(label));
-    const [best, worst] = [rows[0]!, rows.at(-1)!];
+    const best = each.picks[0]!;
+    const worst = each.picks.findLast(({ label }) => chosen.includes(label))!;
     return { decided: each, best, worst, ...gapBetween(each.measure, best, worst) };
   });
   return spreads.reduce((a, b) => (b.lead > a.lead ? b : a));
