@@ -125,7 +125,7 @@ describe("a file that is dropped in", () => {
     vi.stubEnv("PRIVATE", "swordfish");
     const { parts } = await pageWith("a.fio", "[a]\ndescription=${PRIVATE}\nrw=${PRIVATE}");
     vi.unstubAllEnvs();
-    expect(parts.form).toContain("mistake-jobs");
+    expect(parts.form).toContain("cannot be read from this file");
     expect(JSON.stringify(parts)).not.toContain("swordfish");
   });
 

@@ -1,9 +1,11 @@
 /** The controls of the workload. Each sets fio's options for every job. */
 
 import type { Settings } from "@nvmeof/experiment/comparer";
+import { UsageError } from "@nvmeof/wire";
 import {
   Direction,
   directionsOf,
+  isPaced,
   type Job,
   largestIoBytes,
   RW_MODES,
@@ -14,6 +16,7 @@ import { NOTATIONS } from "./notations.js";
 
 export const JOB_CONTROL_IDS = ["depth", "threads", "rate", "size", "reads", "pattern"];
 
+const MAX_RATE_ERROR = 0.05;
 const PATTERNS = ["random", "sequential"];
 
 function readPercentOf(job: Job): number | undefined {
@@ -34,7 +37,7 @@ function hasOneRate(job: Job): boolean {
   return !job.bytesPerSecond.some(Boolean) && new Set(isLimited).size === 1;
 }
 
-function mixOf({ reads = 100, pattern = 0 }: Values): Settings {
+function mixOf(reads: number, pattern: number): Settings {
   const prefix = PATTERNS[pattern] === "random" ? "rand" : "";
   if (reads === 100 || reads === 0) return { rw: prefix + (reads ? "read" : "write") };
   return { rw: `${prefix}rw`, rwmixread: reads };
@@ -45,6 +48,11 @@ function ratesOf({ rate, threads = 1, reads = 100 }: Values): Settings {
   if (!rate) return {};
   const shares = [reads, 100 - reads].filter((percent) => percent > 0);
   const each = shares.map((percent) => Math.max(1, Math.round((rate * percent) / 100 / threads)));
+  const dealt = threads * each.reduce((sum, iops) => sum + iops);
+  if (Math.abs(dealt - rate) > rate * MAX_RATE_ERROR) {
+    const problem = `each thread's rates are whole numbers, which would make ${rate} IOPS into ${dealt}`;
+    throw new UsageError(`${problem}; raise the load, or use fewer threads`);
+  }
   return { rate_iops: each.join() };
 }
 
@@ -52,6 +60,7 @@ export function jobControlsOf(jobs: readonly Job[]): Control[] {
   const shared = (of: (job: Job) => number | undefined): number | undefined =>
     new Set(jobs.map(of)).size === 1 ? of(jobs[0]!) : undefined;
   const reads = shared(readPercentOf);
+  const pattern = shared((job) => (RW_MODES[job.rw].random ? 0 : 1));
   const depth: Control = {
     ...{ id: "depth", label: "Queue depth", hint: "How many I/Os each thread keeps in flight" },
     ...{ notation: NOTATIONS.count, steps: powersOfTwo(1, 256) },
@@ -82,17 +91,25 @@ export function jobControlsOf(jobs: readonly Job[]): Control[] {
     ...{ id: "reads", label: "Read share", hint: "The rest are writes" },
     ...{ notation: NOTATIONS.percent, steps: [0, 10, 20, 30, 40, 50, 60, 70, 80, 90, 100] },
     start: reads,
-    settings: (_, values) => ({ ...mixOf(values), ...ratesOf(values) }),
+    settings: (value, values) => ({
+      ...mixOf(value, values.pattern ?? pattern!),
+      ...ratesOf(values),
+    }),
   };
-  const pattern: Control = {
+  const access: Control = {
     ...{ id: "pattern", label: "Access", options: PATTERNS },
-    start: shared((job) => (RW_MODES[job.rw].random ? 0 : 1)),
-    settings: (_, values) => mixOf(values),
+    start: pattern,
+    settings: (value, values) => mixOf(values.reads ?? reads!, value),
   };
-  // fio sets the pattern and the mix by one option, and a rate needs the mix too.
+  // fio sets the pattern and the mix by one option, and a rate for each direction sets the mix too.
   const hasRate = jobs.length === 1 && reads !== undefined && jobs.every(hasOneRate);
+  const hasMix = pattern !== undefined && (hasRate || !jobs.some(isPaced));
   return [
-    ...[depth, threads, ...(hasRate ? [rate] : [])],
-    ...[size, readShare, ...(reads === undefined ? [] : [pattern])],
-  ];
+    depth,
+    threads,
+    hasRate && rate,
+    size,
+    hasMix && readShare,
+    reads !== undefined && access,
+  ].filter((control) => control !== false);
 }

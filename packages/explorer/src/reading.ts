@@ -51,8 +51,9 @@ function panelsOf(start: StartingPoint, subject: Subject): Panel[] {
   // A sweep's own values would beat a control's, and a baseline decides the drive.
   const taken = Object.keys(start.settings.sweep ?? {}).map(spelt);
   if (start.baseline.length > 0) taken.push("ssd.profile");
+  // Any value shows which keys a control sets, if the mix has both reads and writes.
   const isFree = ({ settings }: Control): boolean =>
-    !Object.keys(settings(0, { reads: 50 })).some((key) => taken.includes(spelt(key)));
+    !Object.keys(settings(1, { reads: 50 })).some((key) => taken.includes(spelt(key)));
   return Object.entries({
     Workload: [...jobControlsOf(jobs), budgetControlOf(subject)],
     Network: networkControlsOf(scenario),

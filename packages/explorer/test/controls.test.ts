@@ -61,6 +61,12 @@ describe("the workload", () => {
     expect(idsOf(form)).not.toContain("hosts");
   });
 
+  it("keeps the jobs' pattern when their mix moves, and offers no mix where it could not", () => {
+    expect(formOf("preset=database&reads=50").question.settings.set.rw).toBe("rw");
+    expect(idsOf(formOf("preset=checkpoints&transports=fc"))).not.toContain("reads");
+    expect(idsOf(formOf("", {}, flagsOf({ rw: "rw", rate: "9m,1m" })))).not.toContain("reads");
+  });
+
   it("beats an option that competes with the control's", () => {
     const { question } = formOf("size=8k", {}, flagsOf({ rw: "read", bssplit: "4k/50:64k/50" }));
     expect(question.settings.set).toEqual({ bs: "8k" });
@@ -89,8 +95,11 @@ describe("the command line", () => {
   });
 
   it("takes away the control of a key that it sweeps", () => {
-    const ids = idsOf(formOf("", { sweep: { blocksize: ["4k", "8k"], "path.metres": [1, 2] } }));
-    expect(["size", "distance", "depth"].filter((id) => ids.includes(id))).toEqual(["depth"]);
+    const sweep = { blocksize: ["4k", "8k"], "path.metres": [1, 2], rwmixread: [30, 70] };
+    const ids = idsOf(formOf("", { sweep }));
+    expect(["size", "distance", "depth", "reads"].filter((id) => ids.includes(id))).toEqual([
+      "depth",
+    ]);
   });
 
   it("keeps its other limits when the p99 budget moves", () => {
@@ -108,6 +117,7 @@ describe("a mistake", () => {
   it.each([
     ["distance=far&depth=4", { distance: /write it like 80 km/ }],
     ["hosts=5000&fc=33", { hosts: /from 1 to 1024/, fc: /one of 8, 16, 32, 64/ }],
+    ["rate=10&threads=32", { threads: /10 IOPS into 32/ }],
     ["reads=150", { reads: /100/ }],
     ["transports=", { transports: /at least one/ }],
     ["transports=fcoe&preset=lossy", { transports: /fcoe: .*PFC/ }],

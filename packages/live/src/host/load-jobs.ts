@@ -11,7 +11,7 @@ export function loadJobs(input: JobInput, { onNote, outputs }: FileSettings = {}
   // A file that was handed over must not be able to quote this process's secrets back.
   const hasHeld = input.files?.some((file) => typeof file !== "string");
   const jobSet = readJobs(input, {
-    variables: hasHeld ? {} : process.env,
+    variables: hasHeld ? undefined : process.env,
     cpuCount: availableParallelism(),
     pageBytes: PAGE_BYTES,
     memoryMiB: Math.floor(totalmem() / 2 ** 20),

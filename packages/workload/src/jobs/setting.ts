@@ -12,7 +12,8 @@ export interface Setting {
 }
 
 export interface JobEnvironment {
-  readonly variables: Readonly<Record<string, string | undefined>>;
+  /** Absent where the jobs may not read them. */
+  readonly variables?: Readonly<Record<string, string | undefined>>;
   readonly cpuCount: number;
   readonly pageBytes: number;
   readonly memoryMiB: number;

@@ -193,10 +193,11 @@ export class Value {
   #expandVariables(text: string, { variables }: JobEnvironment): string {
     return text.replace(/\$\{([^}]*)\}/g, (_, reference: string) => {
       const [name = "", fallback] = reference.trim().split(/:-(.*)/);
-      const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
+      const value = variables && Object.hasOwn(variables, name) ? variables[name] : undefined;
       if (value) return value;
       if (fallback === undefined) {
-        return value ?? this.fail(`the environment variable ${excerpt(name)} is not set`);
+        const problem = variables ? "is not set" : "cannot be read from this file; write its value";
+        return value ?? this.fail(`the environment variable ${excerpt(name)} ${problem}`);
       }
       this.note("falls back on its default, which fio would not do");
       return fallback;
