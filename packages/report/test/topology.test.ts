@@ -110,7 +110,7 @@ describe("what is drawn", () => {
     ]);
     expect(all("script")).toEqual([]);
     expect(caption[0]).toContain(label);
-    expect(names[0]).toMatch(/^W{4,12}…$/);
+    expect(names[0]).toMatch(/^W{2,6}…W{2,6}$/);
     expect(texts("title")[0]).toContain(`${group}-1 and ${group}-2`);
   });
 

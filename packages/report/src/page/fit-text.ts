@@ -1,13 +1,22 @@
-/** Fits a user's names into a chart. They are often long, alike, and without spaces. */
+/** Fits text into a width. SVG neither wraps nor clips it, and no browser is at hand to measure it. */
 
 import { oneLine } from "../comparison/words.js";
-import { widthOf as estimatedWidthOf } from "../topology/fitting.js";
 
 export const FONT_SIZE = 12;
 
 const lettersOf = (text: string): string[] => text.match(/\P{M}\p{M}*/gu) ?? [];
 
-export const widthOf = (text: string, size = FONT_SIZE): number => estimatedWidthOf(text, size);
+/** Widths in ems, a little generous for the usual sans-serif fonts. */
+function emsOf(character: string): number {
+  if (/[ijl.,:;'| ]/.test(character)) return 0.31;
+  if (/[frt"()/-]/.test(character)) return 0.41;
+  if (/[mwMW%@]/.test(character)) return 0.97;
+  if (/[a-z\d_×]/.test(character)) return 0.61;
+  return character <= "\u024f" ? 0.75 : 1.1;
+}
+
+export const widthOf = (text: string, size = FONT_SIZE): number =>
+  size * Array.from(text, emsOf).reduce((sum, ems) => sum + ems, 0);
 
 /** As many of the first `letters` as fit. */
 function leading(letters: readonly string[], width: number, size: number): string[] {

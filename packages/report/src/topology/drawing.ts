@@ -1,8 +1,8 @@
 /** Draws the whole picture as one SVG. */
 
+import { wrapped } from "../page/fit-text.js";
 import { type Content, type Markup, tag } from "../page/markup.js";
 import type { Note } from "./caption.js";
-import { wrapped } from "./fitting.js";
 import type { TableLine } from "./link-table.js";
 import type { Picture } from "./picture.js";
 import { MARGIN, middleOf, type Placing, placingOf, rightOf } from "./placing.js";
@@ -58,7 +58,7 @@ function tableLineOf(
   { steps }: Placing,
 ): Block {
   const fitted = (text: string, width: number): string[] =>
-    wrapped(text, FONT_SIZES.detail, width, MAX_CELL_LINES);
+    wrapped(text, width, MAX_CELL_LINES, FONT_SIZES.detail);
   // The first cell shares the room before its middle with the heading.
   const widths = steps.map((x, at) => (at > 0 ? CELL_WIDTH : Math.min(CELL_WIDTH, 2 * (x - 112))));
   const headings = fitted(heading, steps[0]! - widths[0]! / 2 - MARGIN);
@@ -76,7 +76,7 @@ function tableLineOf(
 
 function noteOf({ mark, text }: Note, top: number, width: number): Block {
   const left = MARGIN + (mark ? NOTE_INDENT : 0);
-  const lines = wrapped(text, FONT_SIZES.detail, width - left - MARGIN, MAX_NOTE_LINES);
+  const lines = wrapped(text, width - left - MARGIN, MAX_NOTE_LINES, FONT_SIZES.detail);
   const middle = { x: MARGIN + NOTE_INDENT / 2 - 4, y: top + 12 };
   return {
     content: [

@@ -1,7 +1,7 @@
 /** Draws one shape, with its marks. */
 
+import { shortened, widthOf, wrapped } from "../page/fit-text.js";
 import { type Content, type Markup, tag } from "../page/markup.js";
-import { clipped, widthOf, wrapped } from "./fitting.js";
 import type { Marks } from "./picture.js";
 import { type Frame, middleOf, type Point, type Route, TAB_RISE } from "./placing.js";
 import type { Shape } from "./shapes.js";
@@ -98,7 +98,7 @@ const grown = ({ x, y, width, height }: Frame, by: number): Frame => ({
 /** Text that is a little too wide is squeezed, and only what is left over then is cut. */
 function lineInBox(at: Point, style: "name" | "detail", text: string, room: number): Markup {
   const size = FONT_SIZES[style];
-  const shown = clipped(text, size, room * MAX_SQUEEZE);
+  const shown = shortened(text, room * MAX_SQUEEZE, size);
   const squeeze = widthOf(shown, size) > room && {
     textLength: room,
     lengthAdjust: "spacingAndGlyphs",
@@ -182,7 +182,7 @@ export function bundleMarkup(bundle: Shape, route: Route, marks: Marks, gap: Gap
   const isUpright = route.start.x === route.end.x;
   const lines = isUpright
     ? bundle.detail.split(", ")
-    : wrapped(bundle.detail, FONT_SIZES.detail, gap.width - 8, 2);
+    : wrapped(bundle.detail, gap.width - 8, 2, FONT_SIZES.detail);
   const left = x - Math.max(24, ...badges.map(badgeWidthOf)) / 2 - 6;
   const placeOf = (line: number): Point =>
     isUpright
