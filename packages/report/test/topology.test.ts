@@ -26,7 +26,7 @@ function read(comparison, options) {
     ...{ source, all, texts },
     names: texts(".shape .name"),
     table: all(".line").map((line) => texts("text", line).join(" | ")),
-    caption: texts("figcaption p:not(.sideways)"),
+    caption: texts("figcaption p"),
     parts: offered("[data-part]"),
     pressed: offered('[aria-pressed="true"]'),
     /** Each badge, after the names of the parts that it is on. */
@@ -89,10 +89,9 @@ describe("what is drawn", () => {
       "../../../test/fixtures/released/8edf394/comparison.json",
       import.meta.url,
     );
-    const { names, table, caption, parts } = read(JSON.parse(readFileSync(file, "utf8")));
+    const { names, table, parts } = read(JSON.parse(readFileSync(file, "utf8")));
     expect(names).toEqual(["1 host", "switch-1", "switch-2", "controller", "4 drives"]);
     expect(table).toContain("Length | 5 m | 50 km | 5 m");
-    expect(caption).toContain("With pcie, each host has drives of its own and uses no network.");
     expect(parts).toEqual([]);
   });
 
@@ -157,7 +156,7 @@ describe("limits", () => {
       row("ib", 1, { stages: [{ event: "start" }, after] }),
     ]);
     expect(caption[0]).toContain(
-      'for tcp (scan), and for fc (at iodepth=8), and for ib (after "fail host-1").',
+      'for tcp (scan), and for fc (at depth 8), and for ib (after "fail host-1").',
     );
   });
 
@@ -168,7 +167,7 @@ describe("limits", () => {
     ]);
     expect(badges).toEqual([]);
     expect(caption[0]).toBe("full A link is full for roce.");
-    expect(caption[1]).toBe("For tcp, the busiest link is in use up to 40% of the time.");
+    expect(caption[1]).toBe("For tcp, no link is more than 40% busy.");
   });
 });
 
@@ -193,7 +192,7 @@ describe("candidates and sweeps that change the network", () => {
     );
     const { table, caption } = draw("", rows);
     expect(table).toContain("Length | 5 m | 1 to 80 km");
-    expect(caption).toContainEqual(expect.stringContaining("change the network (distance)"));
+    expect(caption).toContainEqual(expect.stringContaining("differ in distance"));
   });
 
   test("of different shapes, the largest is drawn, with only its marks and names that all have", () => {
@@ -203,7 +202,7 @@ describe("candidates and sweeps that change the network", () => {
     ]);
     expect(names[0]).toBe("8 hosts");
     expect(badges).toEqual(["host-1-port-1 to host-8-port-1: full"]);
-    expect(caption).toContainEqual(expect.stringContaining("the one with host.count=8"));
+    expect(caption).toContainEqual(expect.stringContaining("This one is for hosts 8"));
     expect(parts[0]).toBe("host-1-port-1");
   });
 });

@@ -1,8 +1,8 @@
 /** The settings, at the side of the page. */
 
-import { TRANSPORT_NAMES, TRANSPORTS } from "@nvmeof/config";
+import { isTransport, TRANSPORT_NAMES, TRANSPORTS } from "@nvmeof/config";
 import { PRESET_NAMES, presetOf } from "@nvmeof/experiment";
-import { type Content, type Markup, tag } from "@nvmeof/report/page";
+import { type Content, type Markup, tag, TRANSPORT_TITLES } from "@nvmeof/report/page";
 import {
   EVENT_KEYS,
   forOtherHardware,
@@ -58,15 +58,13 @@ function transportsMarkup(form: Form, { given }: Exploration): Markup {
   const { address, labels } = form;
   const chosen = address.has("transports") ? address.getAll("transports") : labels;
   const candidates = (given.settings.candidates ?? []).map(({ label }) => label);
-  const hints = new Map<string, string>(
-    TRANSPORT_NAMES.map((name) => [name, `Needs ${TRANSPORTS[name].needs}`]),
-  );
   const boxes = [...new Set([...TRANSPORT_NAMES, ...candidates])].map((value) =>
     tag(
       "label",
-      { title: hints.get(value) },
+      { title: isTransport(value) ? `Needs ${TRANSPORTS[value].needs}` : undefined },
       input({ type: "checkbox", name: "transports", value, checked: flag(chosen.includes(value)) }),
-      value,
+      tag("span", {}, value),
+      isTransport(value) && [" ", tag("small", {}, TRANSPORT_TITLES[value])],
     ),
   );
   return panel(

@@ -12,7 +12,7 @@ html { scroll-padding-top: 64px; }
 progress { flex: none; width: 120px; accent-color: var(--accent); }
 #form { position: sticky; top: 52px; height: calc(100vh - 52px); padding: 4px 16px 24px; overflow-y: auto;
   background: var(--card); border-right: 1px solid var(--line); font-size: 13.5px; }
-.explorer > main { width: 100%; max-width: 1180px; margin: 0 auto; padding: 20px clamp(14px, 3vw, 36px) 56px; outline: none; }
+.explorer > main { width: 100%; max-width: 1180px; margin: 0 auto; padding: 20px clamp(10px, 2.5vw, 36px) 56px; outline: none; }
 .result { transition: opacity 0.15s 0.1s; }
 .result.stale { opacity: 0.4; }
 .explorer h2 { margin-top: 24px; }
@@ -39,8 +39,10 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .mistake { grid-column: 1 / -1; margin: 4px 0; color: var(--danger); }
 .mistake:empty { margin: 0; }
 .hint { margin: 6px 0; color: var(--muted); font-size: 12.5px; line-height: 1.4; }
-.boxes { display: grid; grid-template-columns: repeat(3, minmax(0, 1fr)); gap: 2px 6px; margin-top: 6px; }
-.boxes input { margin: 0 6px 0 0; vertical-align: -2px; }
+.boxes label { display: flex; align-items: center; gap: 6px; cursor: pointer; }
+.boxes input { flex: none; margin: 0; }
+.boxes span { min-width: 48px; }
+.boxes small { color: var(--muted); font-size: 12px; }
 .drop { position: relative; display: block; margin-top: 8px; padding: 7px 10px; border: 1px dashed var(--muted); border-radius: 6px;
   color: var(--muted); font-size: 12.5px; line-height: 1.4; cursor: pointer; }
 .drop input { position: absolute; inset: 0; width: 100%; opacity: 0; cursor: pointer; }
@@ -54,7 +56,9 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .pinned > p > span { flex: 1 1 260px; }
 .pinned > details { margin: 0; }
 .explorer figure.chart { position: relative; }
-.explorer figure button.save { position: absolute; top: 8px; right: 8px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
+/* On the frame, where it covers none of the picture. */
+.explorer figure button.save { position: absolute; top: -9px; right: 14px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
+.save::before { content: "Save as "; }
 #command { user-select: all; }
 
 /* The picture stands beside the answer if it fits, so that the first charts stay in sight while a slider moves. */
@@ -69,7 +73,7 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
   #answer .answer dl { gap: 4px 12px; padding-top: 10px; }
   #answer .lead { margin-bottom: 6px; font-size: 19px; }
   #network h2 { position: absolute; top: -100px; }
-  #network figure { min-width: min(var(--width) * 0.88px + 32px, 100vw - 400px, 1100px); margin-bottom: 14px; }
+  #network figure { min-width: min(var(--width) * 0.78px + 32px, 100vw - 400px, 1100px); margin-bottom: 14px; }
   #charts h2:first-child { margin-top: 4px; }
 }
 @media (max-width: 800px) {

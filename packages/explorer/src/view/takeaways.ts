@@ -1,5 +1,5 @@
 import type { ModelledComparison } from "@nvmeof/experiment";
-import { type Content, tag } from "@nvmeof/report/page";
+import { commandMarkup, type Content, tag } from "@nvmeof/report/page";
 import { fileNameOf } from "@nvmeof/workload";
 import { without } from "../address.js";
 import type { Form } from "../exploration.js";
@@ -17,7 +17,7 @@ export function takeawaysMarkup({ command }: ModelledComparison, form: Form): Co
   return [
     tag("h2", {}, "Take it away"),
     tag("p", {}, `This command gives the same figures again${where}:`),
-    tag("pre", { id: "command" }, command),
+    commandMarkup(command),
     tag(
       "p",
       { class: "buttons" },

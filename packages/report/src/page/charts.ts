@@ -13,6 +13,7 @@ import { type Row, topicsFor } from "./metrics.js";
 import { endsOf, type Panel, rowsIn, type Setting } from "./panel.js";
 import { resultCharts } from "./result-charts.js";
 import { keyToDrawAlong, runsAlong, sweepCharts } from "./sweep-charts.js";
+import { termsMarkup } from "./terms.js";
 
 /** The most charts of one figure. A sweep may have thousands of points. */
 const MAX_PANELS = 6;
@@ -121,5 +122,5 @@ export function chartsMarkup(
       chartsOfJob(setting, panels),
     );
   };
-  return tag("div", { class: "jobs" }, jobs.map(sectionOf));
+  return tag("div", { class: "jobs" }, jobs.map(sectionOf), termsMarkup(comparison.results));
 }

@@ -7,7 +7,6 @@ import { networkMarkup } from "./network.js";
 import { PAGE_STYLE } from "./page-style.js";
 import { scenarioMarkup } from "./scenario.js";
 import { figuresMarkup } from "./tables.js";
-import { termsMarkup } from "./terms.js";
 
 const TITLE = "NVMe transports compared";
 
@@ -29,7 +28,6 @@ export function formatComparisonHtml(comparison: Comparison): string {
     answerMarkup(comparison),
     networkMarkup(comparison),
     chartsMarkup(comparison),
-    termsMarkup(comparison.results),
     figuresMarkup(comparison),
     findingsMarkup(comparison),
     comparison.mode === "modelled" && scenarioMarkup(comparison),

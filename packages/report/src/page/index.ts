@@ -7,4 +7,6 @@ export { formatComparisonHtml } from "./html.js";
 export { type Content, type Markup, tag } from "./markup.js";
 export { networkMarkup } from "./network.js";
 export { PAGE_STYLE } from "./page-style.js";
+export { commandMarkup } from "./scenario.js";
 export { figuresMarkup } from "./tables.js";
+export { TRANSPORT_TITLES } from "./terms.js";

@@ -82,8 +82,8 @@ tbody tr:hover { background: var(--surface); }
 const NARROW_AND_PRINTED = `
 @media screen and (max-width: 520px) {
   h2 small { display: block; margin: 0; }
-  .report .charts { gap: 8px; margin-inline: -10px; }
-  .report .charts .chart { padding: 6px 4px; border-inline: 0; border-radius: 0; }
+  .charts { margin-inline: -10px; }
+  .charts .chart { padding: 6px 4px; border-inline: 0; border-radius: 0; }
   .long { min-width: 260px; }
   .answer dl { display: block; }
   .answer dd + dt { margin-top: 8px; }

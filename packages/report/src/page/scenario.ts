@@ -14,6 +14,14 @@ function candidatesOf({ results }: ModelledComparison): Content {
   return entries.length > 0 && [tag("h3", {}, "The candidates"), definitions(entries)];
 }
 
+/** Lines break between flags, and not at the dashes within them. */
+export function commandMarkup(command: string): Markup {
+  const flags = command
+    .split(/ (?=--)/)
+    .map((flag, index) => [index > 0 && " ", tag("span", {}, flag)]);
+  return tag("pre", { id: "command" }, flags);
+}
+
 export function scenarioMarkup(comparison: ModelledComparison): Markup {
   const { groups, links, events = [], ...plain } = comparison.scenario;
   const sections = [
@@ -22,16 +30,12 @@ export function scenarioMarkup(comparison: ModelledComparison): Markup {
     ...Object.entries(links ?? {}).map(([name, keys]) => [`links.${name}`, keys]),
     ...events.map((keys, index) => [`events.${index + 1}`, keys]),
   ] as [string, ComparisonRow["point"]][];
-  // Lines break between flags, and not at the dashes within them.
-  const flags = comparison.command
-    .split(/ (?=--)/)
-    .map((flag, index) => [index > 0 && " ", tag("span", {}, flag)]);
   return tag(
     "section",
     { class: "scenario" },
     tag("h2", {}, "The scenario"),
     tag("p", {}, `This command gives the same figures again, with nvmeof ${VERSION}:`),
-    tag("pre", {}, flags),
+    commandMarkup(comparison.command),
     candidatesOf(comparison),
     tag(
       "details",

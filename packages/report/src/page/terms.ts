@@ -1,5 +1,6 @@
 /** The charts' words, for a reader who does not work in storage. Only those that are used are given. */
 
+import type { TransportName } from "@nvmeof/config";
 import type { Row } from "./metrics.js";
 import { type Content, definitions, tag } from "./markup.js";
 import { type Standing, standingOf } from "./standing.js";
@@ -11,7 +12,25 @@ const has =
   (row: Row): boolean =>
     standingOf(row) === standing;
 
+/** What each short name stands for, in few enough words to go beside a checkbox. */
+export const TRANSPORT_TITLES: Readonly<Record<TransportName, string>> = {
+  pcie: "Local NVMe drives, no network",
+  roce: "RDMA over Ethernet (RoCE v2)",
+  iwarp: "RDMA over TCP (iWARP)",
+  ib: "InfiniBand",
+  tcp: "NVMe/TCP on plain Ethernet",
+  fc: "Fibre Channel",
+  "roce-v1": "The older, unrouted RoCE",
+  fcoe: "Fibre Channel over Ethernet",
+  scsi: "Local drives, queued as in SCSI",
+};
+
 const TERMS: readonly Term[] = [
+  ...Object.entries(TRANSPORT_TITLES).map(([name, title]): Term => [
+    name,
+    `${title}.`,
+    ({ transport }) => transport === name,
+  ]),
   ["IOPS", "Reads and writes completed each second. K is a thousand, and M a million.", Boolean],
   ["latency", "How long one read or write takes. 1,000 us (microseconds) are 1 ms.", Boolean],
   ["p99", "The latency that 99 in 100 stay within.", Boolean],

@@ -1,11 +1,9 @@
 /** What the picture's marks mean, and what it leaves out. */
 
-import type { ModelledComparison } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { quantityOf } from "../comparison/units.js";
-import { labelsOf, listed, percent, pointText } from "../comparison/words.js";
+import { labelsOf, listed, percent, placeText } from "../comparison/words.js";
 import type { Limit } from "./limits.js";
-import { mediumOf } from "./link-text.js";
 import type { Subject } from "./subject.js";
 
 export interface Note {
@@ -20,9 +18,9 @@ function busiestLinkText({ rows }: Subject, limits: readonly Limit[]): string | 
   const others = rows.filter(({ label, collapse }) => !limited.includes(label) && !collapse);
   const share = others.reduce((most, { utilisation }) => Math.max(most, utilisation.link), 0);
   if (!(share > 0)) return undefined;
-  const who = limited.length > 0 ? `For ${labelsOf(others)}, the` : "The";
+  const who = limited.length > 0 ? `For ${labelsOf(others)}, no` : "No";
   const when = others.some(({ stages }) => stages) ? " before the first event" : "";
-  return `${who} busiest link is in use up to ${percent(share)} of the time${when}.`;
+  return `${who} link is more than ${percent(share)} busy${when}.`;
 }
 
 /** Such a limit is in no one part, so it has no mark. */
@@ -36,7 +34,7 @@ function lossText({ rows }: Subject): string | undefined {
 function eventsText({ network: { events } }: Subject): string | undefined {
   if (events.length === 0) return undefined;
   const order = events.map(({ text }) => text).join(", then ");
-  return `During the run: ${order}. What is dashed is out of use for a time.`;
+  return `During the run: ${order}. Dashed parts are out of use for a time.`;
 }
 
 function variationText({ network, alike, unlike, rows }: Subject): string | undefined {
@@ -44,35 +42,24 @@ function variationText({ network, alike, unlike, rows }: Subject): string | unde
     const shared = Object.entries(network.changes).filter(([key, value]) =>
       alike.every(({ changes }) => changes[key] === value),
     );
-    const which = shared.length > 0 ? `with ${pointText(Object.fromEntries(shared))}` : "";
-    return `The network differs between results. This is the one ${which || `of ${labelsOf(rows)}`}, and only its results are marked.`;
+    const which = `for ${placeText(Object.fromEntries(shared)) || labelsOf(rows)}`;
+    return `The network differs between results. This one is ${which}.`;
   }
   const keys = [...new Set(alike.flatMap(({ changes }) => Object.keys(changes)))].filter(
     (key) => groupedBy(alike, ({ changes }) => [changes[key]]).length > 1,
   );
   if (keys.length === 0) return undefined;
   const names = listed(keys.map((key) => quantityOf(key).name));
-  return `Candidates or the sweep change the network (${names}). The figures cover every result.`;
+  return `The results differ in ${names}. The picture covers them all.`;
 }
 
-function localText({ results }: ModelledComparison): string | undefined {
-  const local = results.filter(({ transport }) => mediumOf(transport) === undefined);
-  if (local.length === 0) return undefined;
-  return `With ${labelsOf(local)}, each host has drives of its own and uses no network.`;
-}
-
-export function captionOf(
-  comparison: ModelledComparison,
-  subject: Subject,
-  limits: readonly Limit[],
-): Note[] {
+export function captionOf(subject: Subject, limits: readonly Limit[]): Note[] {
   const notes: Partial<Note>[] = [
     ...limits.map(({ isFull, text }) => ({ mark: isFull ? "full" : "limit", text }) as const),
     { mark: "failed", text: eventsText(subject) },
     { text: lossText(subject) },
     { text: busiestLinkText(subject, limits) },
     { text: variationText(subject) },
-    { text: localText(comparison) },
   ];
   return notes.filter((note): note is Note => note.text !== undefined);
 }

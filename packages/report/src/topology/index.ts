@@ -8,8 +8,7 @@ import { type Picture, pictureOf } from "./picture.js";
 
 export { TOPOLOGY_STYLE } from "./style.js";
 
-const HINT =
-  "Click a fabric, a switch, a link or a controller to fail it. In a stack, one of them fails.";
+const HINT = "Click a link, a switch or a controller to make it fail.";
 
 function figureOf(picture: Picture, isInteractive: boolean): Markup {
   const { svg, width, height } = drawingOf(picture, isInteractive);
@@ -27,9 +26,9 @@ function figureOf(picture: Picture, isInteractive: boolean): Markup {
     tag(
       "figcaption",
       {},
-      tag("p", { class: "sideways" }, "Scroll the picture sideways to see all of it."),
+      tag("details", { class: "enlarge" }, tag("summary", {}, "Enlarge the picture")),
       notes,
-      isInteractive && tag("p", {}, HINT),
+      isInteractive && tag("p", { class: "invitation" }, HINT),
     ),
   );
 }

@@ -2,7 +2,7 @@
 
 import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
-import { labelsOf, listed, pointText } from "../comparison/words.js";
+import { labelsOf, listed, placeText } from "../comparison/words.js";
 import type { Shape } from "./shapes.js";
 import type { Subject } from "./subject.js";
 
@@ -91,7 +91,7 @@ function whenInJobText(own: readonly Sighting[], rows: readonly ModelledRow[]): 
   const events = distinct(own.map(({ after }) => after));
   return [
     met.length < rows.filter((row) => row.job === job).length &&
-      `at ${met.length > 1 ? "some points" : pointText(point)}`,
+      `at ${met.length > 1 ? "some points" : placeText(point)}`,
     !events.includes(undefined) && `after ${listed(events.map((event) => `"${event!}"`))}`,
   ]
     .filter(Boolean)
@@ -126,10 +126,8 @@ function whomText(sightings: readonly Sighting[], rows: readonly ModelledRow[]):
 
 function limitText(bottleneck: Bottleneck, places: readonly string[]): string {
   const { anyPart, text } = LIMITS[bottleneck]!;
-  const named = anyPart === ON_LINK.anyPart ? places.map((name) => `the link ${name}`) : places;
-  const clause = text(
-    places.length > 1 ? `${anyPart} such as ${places[0]!}` : (named[0] ?? anyPart),
-  );
+  const kind = anyPart === ON_LINK.anyPart ? "the link " : "";
+  const clause = text(places.length === 1 ? kind + places[0]! : anyPart);
   return clause[0]!.toUpperCase() + clause.slice(1);
 }
 

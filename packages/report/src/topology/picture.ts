@@ -52,6 +52,6 @@ export function pictureOf(comparison: ModelledComparison, isInteractive: boolean
     ...shapes,
     marks: new Map(all.map((shape) => [shape, marksOf(shape)])),
     table: linkTableOf(subject, shapes, limits),
-    caption: captionOf(comparison, subject, limits),
+    caption: captionOf(subject, limits),
   };
 }

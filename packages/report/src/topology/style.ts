@@ -58,16 +58,14 @@ path { fill: none; }
 `);
 
 /**
- * The picture shrinks to `--least` of its width, and then scrolls, so that its text stays readable.
- * The line that says so has no height unless the figure is narrower than that.
+ * The picture shrinks to fit, so that its marks are all in sight. Where that makes its text small,
+ * an empty `details` is a switch that needs no script: it gives the full size, which scrolls.
  */
 export const TOPOLOGY_STYLE = `
 figure.topology { container-type: inline-size; margin: 0; }
-.topology > * { --least: calc(var(--width) * 0.82px); }
 .topology .scroller { overflow-x: auto; }
 .topology svg.network-picture { display: block; width: 100%; height: auto; margin: 0 auto; overflow: hidden;
-  aspect-ratio: var(--width) / var(--height);
-  min-width: var(--least); max-width: calc(var(--width) * 1.1px); }
+  aspect-ratio: var(--width) / var(--height); max-width: calc(var(--width) * 1.1px); }
 .topology .when-saved { display: none; }
 .topology [data-part] { cursor: pointer; outline: none; }
 .topology [data-part]:is(:hover, :focus-visible) .ring { stroke: ${ACCENT}; stroke-width: 2; }
@@ -77,15 +75,17 @@ figure.topology { container-type: inline-size; margin: 0; }
 .topology figcaption { margin: 8px 0 0; padding: 0 8px 6px; color: ${MUTED}; font-size: 13px; font-weight: 400; }
 .topology figcaption p { margin: 4px 0 0; overflow-wrap: anywhere; }
 .topology figcaption p:has(b) { color: ${TEXT}; }
-.topology figcaption b { padding: 0 7px; border: 1px solid; border-radius: 9px; font-size: 12px; font-weight: 600;
+.topology .invitation { color: ${ACCENT}; }
+.topology figcaption b { margin-right: 3px; padding: 0 7px; border: 1px solid; border-radius: 9px; font-size: 12px; font-weight: 600;
   white-space: nowrap; print-color-adjust: exact; }
 .topology b.limit { color: ${WARNING}; }
 .topology b.full { border-color: ${WARNING}; background: ${WARNING}; color: ${PAPER}; }
 .topology b.failed { border-color: ${DANGER}; background: ${DANGER}; color: ${PAPER}; }
-.topology figcaption .sideways { margin: 0; overflow: hidden; max-height: calc((var(--least) - 100cqw) * 100); }
-@container (max-width: 600px) { .topology > * { --least: calc(var(--width) * 0.88px); } }
-@media print {
-  .topology svg.network-picture { min-width: 0; }
-  .topology .sideways { display: none; }
+.topology .enlarge { display: none; margin: 0; }
+@media screen {
+  @container (max-width: 660px) {
+    .topology .enlarge { display: block; }
+    .topology:has(.enlarge[open]) svg.network-picture { min-width: calc(var(--width) * 1px); }
+  }
 }
 `;
