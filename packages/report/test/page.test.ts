@@ -127,6 +127,25 @@ describe("a job's charts", () => {
     expect(textsOf(throughput)).toEqual(expect.arrayContaining(["9.00M", "off the scale"]));
   });
 
+  it("cut off a latency that would flatten two others, but not one alone", () => {
+    const charts = chartsOf([row("slow", 100), ...PAIR]);
+    const [slow, a, b] = lengthsOf(charts.latency);
+    expect(a / b).toBeCloseTo(2, 1);
+    expect(a).toBeGreaterThan(slow / 4);
+    for (const chart of [charts.latency, charts["where-the-time-goes"]])
+      expect(textsOf(chart)).toEqual(expect.arrayContaining(["320 ms", "off the scale"]));
+    expect(textsOf(chartsOf([row("slow", 100), PAIR[0]]).latency)).not.toContain("off the scale");
+  });
+
+  it("end with what the names of their transports stand for", () => {
+    const results = [row("pcie", 1), row("mine", 1, { transport: "ib" })];
+    const terms = textsOf(documentOf(page.chartsMarkup(modelled(results)).source), "dt, dd");
+    expect(terms.slice(0, 5)).toEqual([
+      ...["pcie", "Local NVMe drives, no network."],
+      ...["ib", "InfiniBand.", "IOPS"],
+    ]);
+  });
+
   it("say why a candidate has no bar", () => {
     const ruledOut = [{ label: "c", point: {}, reason: "routed" }];
     const { latency } = chartsOf([PAIR[0], row("b", 0)], { ruledOut }, { labels: [..."abcd"] });

@@ -3,10 +3,18 @@
 import { isBulk } from "../comparison/measures.js";
 import { timeText } from "../comparison/units.js";
 import { number } from "../comparison/words.js";
-import { barChart, lengthOf } from "./bar-chart.js";
+import { barChart, CLEARANCE, lengthOf } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
 import type { Row } from "./metrics.js";
-import { barRowsOf, barsIn, headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import {
+  barRowsOf,
+  barsIn,
+  headingOf,
+  type Panel,
+  rowsIn,
+  type Setting,
+  withoutFarSlowest,
+} from "./panel.js";
 import { greatestOf, linearScale, type Spelling } from "./scale.js";
 
 /** This share of the longest bar is a few pixels. */
@@ -82,8 +90,11 @@ function stackCharts(setting: Setting, panels: readonly Panel[], cost: Cost): Ma
       return { segments, cells: [total], tip: `${parts.join(", ")}; ${column} ${total}` };
     }),
   );
+  const all = rowsIn(panels);
+  const near = cost === TIME ? withoutFarSlowest(all) : all;
+  const fitted = rows.flat().filter(({ label }) => near.some((row) => row.label === label));
   const scale = linearScale(
-    barsIn(rows.flat()).map(lengthOf),
+    barsIn(fitted).map((bar) => lengthOf(bar) * (near === all ? 1 : CLEARANCE)),
     (value) => spelling(value).replace(/\.00$|(?<=\.\d)0$/, ""),
     4,
   );

@@ -12,6 +12,7 @@ import { greatestOf } from "./scale.js";
 import { standingOf, standingText } from "./standing.js";
 
 const FAR_AHEAD = 3;
+const FAR_BEHIND = 20;
 
 type Point = ComparisonRow["point"];
 
@@ -47,6 +48,16 @@ export function withoutFarLocal(
     greatestOf(some.map((row) => valueOf(row) ?? 0)),
   );
   return mostOfFabrics! > 0 && most! > FAR_AHEAD * mostOfFabrics! ? fabrics : rows;
+}
+
+/** Likewise the latency of one candidate that is always far behind, if that leaves two to compare. */
+export function withoutFarSlowest(rows: readonly Row[]): readonly Row[] {
+  const meanOf = ({ latencyUs }: Row): number => latencyUs.mean;
+  const slowest = rows.toSorted((a, b) => meanOf(a) - meanOf(b)).at(-1)?.label;
+  const others = rows.filter(({ label, ios }) => label !== slowest && ios > 0);
+  const reach = FAR_BEHIND * greatestOf(others.map(meanOf));
+  const isFar = rows.every((row) => row.label !== slowest || meanOf(row) > reach);
+  return isFar && others.some(({ label }) => label !== others[0]!.label) ? others : rows;
 }
 
 export const endsOf = <T>(items: readonly T[]): T[] =>

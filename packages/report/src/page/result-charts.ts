@@ -11,6 +11,7 @@ import {
   rowsIn,
   type Setting,
   withoutFarLocal,
+  withoutFarSlowest,
 } from "./panel.js";
 import { greatestOf, linearScale, type Scale } from "./scale.js";
 
@@ -25,7 +26,10 @@ function scaleFor(topics: readonly Topic[], all: readonly Row[]): Scale {
     kind,
     metrics: [first],
   } = topics[0]!;
-  const rows = kind === "throughput" ? withoutFarLocal(all, (row) => first.valueOf(row)) : all;
+  const rows =
+    kind === "throughput"
+      ? withoutFarLocal(all, (row) => first.valueOf(row))
+      : withoutFarSlowest(all);
   const valuesOf = (metric: Metric): number[] =>
     rows.map((row) => metric.intervalOf?.(row)?.[1] ?? metric.valueOf(row) ?? 0);
   const bars = topics.flatMap(({ metrics }) => valuesOf(metrics[0]));
