@@ -181,6 +181,15 @@ describe("a job's charts", () => {
 });
 
 describe("while results arrive", () => {
+  it("a transport keeps its colour when another is left out", () => {
+    const colourOf = (...labels) =>
+      barsOf(chartsOf(labels.map((label) => row(label, 1000))).latency)
+        .at(-1)
+        .getAttribute("stroke");
+    expect(colourOf("fc")).toBe(colourOf("roce", "tcp", "fc"));
+    expect(colourOf("fc")).not.toBe(colourOf("tcp"));
+  });
+
   it("a candidate keeps its row and its colour", () => {
     const placeOf = (results) => {
       const bar = barsOf(chartsOf(results, {}, { labels: ["a", "b"] }).throughput).at(-1);

@@ -156,7 +156,7 @@ describe("limits", () => {
       row("ib", 1, { stages: [{ event: "start" }, after] }),
     ]);
     expect(caption[0]).toContain(
-      'for tcp (scan), and for fc (at depth 8), and for ib (after "fail host-1").',
+      'for tcp (in scan), and for fc (at depth 8), and for ib (after "fail host-1").',
     );
   });
 
@@ -210,7 +210,10 @@ describe("candidates and sweeps that change the network", () => {
 describe("failures", () => {
   test("a failed part says so in words, and is pressed until it is restored", () => {
     const events = "events.1.fail=fabric-b events.2.restore=fabric-b events.3.fail=controller-b";
-    const { badges, pressed, parts } = draw(`${TWO_FABRICS} ${events}`);
+    const { badges, pressed, parts, caption } = draw(`${TWO_FABRICS} ${events}`);
+    expect(caption[0]).toContain(
+      "fabric-b fails, then fabric-b is restored, then controller-b fails",
+    );
     expect(badges).toEqual(["fabric-b: × restored", "target-1-controller-b: × failed"]);
     expect(pressed).toEqual(["controller-b"]);
     expect(parts).toContain("switch-b1");

@@ -79,7 +79,11 @@ function failuresMarkup(form: Form): Markup {
   return panel(
     "Failures",
     events.length === 0 &&
-      tag("p", { class: "hint" }, "Click a link, a switch or a controller in the picture."),
+      tag(
+        "p",
+        { class: "hint" },
+        "Click a link, a switch or a controller in the picture. To leave another path, first choose two fabrics or two controllers.",
+      ),
     events.map(([verb, name]) =>
       tag(
         "p",

@@ -17,15 +17,15 @@ function settingsOf(form: Form, files: DroppedFiles): Map<string, string> {
       .map((text) => text.replace(/\w+$/, () => files.nameOf(fileIdOf(kind, text))));
   return new Map([
     ["Preset", start.preset ?? ""],
-    ...Object.entries(FILE_KINDS).map(([kind, title]) => [title, named(kind).join(", ")] as const),
-    ["Transports", labels.join(", ")],
+    ...Object.entries(FILE_KINDS).map(([kind, title]) => [title, named(kind).join(" + ")] as const),
+    ["Transports", labels.join(" + ")],
     ...panels
       .flatMap(({ controls }) => controls)
       .map(
         (control) => [control.label, showValue(control, values[control.id]) || "mixed"] as const,
       ),
-    ["Failed", address.getAll("fail").join(", ")],
-    ["Restored", address.getAll("restore").join(", ")],
+    ["Failed", address.getAll("fail").join(" + ")],
+    ["Restored", address.getAll("restore").join(" + ")],
   ]);
 }
 

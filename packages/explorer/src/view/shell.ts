@@ -12,6 +12,14 @@ const RESULTS: readonly PartId[] = [
   "takeaways",
 ];
 
+/** Holds the first answer's place, so that the picture does not jump aside when it comes. */
+const AWAITED = tag(
+  "section",
+  { class: "answer" },
+  tag("h2", {}, "Recommendation"),
+  tag("p", {}, "It comes when every transport has a result."),
+);
+
 /** The page with its parts still empty. Every URL in it is relative to `/TOKEN/`. */
 export function shellOf(token: string, nonce: string): string {
   const imports = { idiomorph: `/${token}/browser/idiomorph.js` };
@@ -36,7 +44,7 @@ export function shellOf(token: string, nonce: string): string {
 <aside id="form" aria-label="Settings"></aside>
 <main tabindex="-1">
 <noscript>The explorer needs JavaScript.</noscript>
-${RESULTS.map((id) => tag("div", { id, class: "result" }).source).join("\n")}
+${RESULTS.map((id) => tag("div", { id, class: "result" }, id === "answer" && AWAITED).source).join("\n")}
 </main>
 </body>
 </html>

@@ -7,6 +7,8 @@ import { button, sentenceOf } from "./parts.js";
 
 /** After this long, a person wants to see that one simulation is getting somewhere. */
 const SLOW_SECONDS = 3;
+/** An outage gives a note for each host, and those would push the charts out of sight. */
+const MAX_OPEN_NOTES = 2;
 
 export function workingMarkup(task: string, progress?: RunProgress): Content {
   const { done, total, oldest } = progress?.simulations ?? {};
@@ -27,5 +29,8 @@ export const doneMarkup = (address: Address): Content => [
   button(setting(address, "pin", without(address, "pin").toString()), "Pin this result"),
 ];
 
-export const notesMarkup = (notes: readonly string[]): Content =>
-  notes.map((note) => tag("p", { class: "note" }, `Note: ${sentenceOf(note)}`));
+export function notesMarkup(notes: readonly string[]): Content {
+  const lines = notes.map((note) => tag("p", { class: "note" }, `Note: ${sentenceOf(note)}`));
+  if (lines.length <= MAX_OPEN_NOTES) return lines;
+  return tag("details", {}, tag("summary", {}, `${lines.length} notes from the simulation`), lines);
+}

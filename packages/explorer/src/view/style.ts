@@ -10,7 +10,7 @@ html { scroll-padding-top: 64px; }
 #status > div { display: flex; align-items: center; gap: 12px; }
 #status .mistake { margin: 0; max-height: 2.5em; overflow: hidden; }
 progress { flex: none; width: 120px; accent-color: var(--accent); }
-#form { position: sticky; top: 52px; height: calc(100vh - 52px); padding: 4px 16px 24px; overflow-y: auto;
+#form { position: sticky; top: 52px; height: calc(100vh - 52px); padding: 4px 16px 24px; overflow-y: auto; scroll-padding-block: 32px;
   background: var(--card); border-right: 1px solid var(--line); font-size: 13.5px; }
 .explorer > main { width: 100%; max-width: 1180px; margin: 0 auto; padding: 20px clamp(10px, 2.5vw, 36px) 56px; outline: none; }
 .result { transition: opacity 0.15s 0.1s; }
@@ -39,7 +39,8 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .mistake { grid-column: 1 / -1; margin: 4px 0; color: var(--danger); }
 .mistake:empty { margin: 0; }
 .hint { margin: 6px 0; color: var(--muted); font-size: 12.5px; line-height: 1.4; }
-.boxes label { display: flex; align-items: center; gap: 6px; cursor: pointer; }
+.boxes { margin-top: 4px; }
+.boxes label { display: flex; align-items: center; gap: 6px; line-height: 1.4; cursor: pointer; }
 .boxes input { flex: none; margin: 0; }
 .boxes span { min-width: 48px; }
 .boxes small { color: var(--muted); font-size: 12px; }
@@ -51,6 +52,7 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .chip { display: grid; grid-template-columns: minmax(0, 1fr) auto; align-items: center; gap: 4px; margin: 6px 0 0; padding: 3px 3px 3px 10px;
   border: 1px solid var(--line); border-radius: 6px; background: var(--surface); }
 .explorer .chip button { padding: 0 8px; border-color: transparent; font-size: 16px; }
+#notes details { margin: 0 0 10px; }
 .pinned { margin-bottom: 14px; padding: 6px 14px; border: 1px dashed var(--muted); border-radius: 10px; font-size: 14px; }
 .pinned > p { display: flex; flex-wrap: wrap; align-items: center; gap: 8px; margin: 0; }
 .pinned > p > span { flex: 1 1 260px; }
@@ -65,13 +67,14 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 @media screen and (min-width: 1100px) {
   .explorer > main { display: flex; flex-wrap: wrap; align-content: start; gap: 0 14px; }
   .result { flex: 1 0 100%; min-width: 0; }
-  #answer { flex: 1 1 340px; }
-  #network { flex: 1.5 1 0; min-width: min-content; }
+  #answer { flex: 1 1 320px; }
+  #network { flex: 8 1 0; min-width: min-content; }
   #answer, #network, :is(#answer, #network) > *, #network .network { display: grid; }
   #answer .answer { margin-bottom: 14px; padding: 14px 18px; font-size: 14.5px; }
   #answer .answer :is(dl, .caveats) { margin-top: 10px; font-size: 12.5px; }
   #answer .answer dl { gap: 4px 12px; padding-top: 10px; }
   #answer .lead { margin-bottom: 6px; font-size: 19px; }
+  #network .enlarge { display: none; }
   #network h2 { position: absolute; top: -100px; }
   #network figure { min-width: min(var(--width) * 0.78px + 32px, 100vw - 400px, 1100px); margin-bottom: 14px; }
   #charts h2:first-child { margin-top: 4px; }

@@ -76,8 +76,8 @@ const cornersOf = (
 
 function stageText({ event, stallSeconds, errors, iops }: Stage): string {
   if (event === "start") return `before the first event, ${compact(iops)} IOPS.`;
-  const failed = errors > 0 ? `, and ${number(errors)} I/Os fail` : "";
-  return `${event}. I/O waits for up to ${secondsText(stallSeconds)}${failed}; then ${compact(iops)} IOPS.`;
+  const outcome = errors > 0 ? `${number(errors)} I/Os fail` : `${compact(iops)} IOPS`;
+  return `${event}. I/O waits for up to ${secondsText(stallSeconds)}; then ${outcome}.`;
 }
 
 function stripOf(row: Row, colour: string, x: Scale, y: Scale): Plot.Markish[] {
@@ -232,7 +232,8 @@ export function timelineCharts(setting: Setting, panels: readonly Panel[]): Mark
   };
   // When a stall ends, what was held up completes at once. That burst would flatten all the rest.
   const lasting = spans.filter(({ from, to }) => to - from >= (NEAR / 4) * (before + after));
-  const rates = [...lasting, ...rows.flatMap(({ stages }) => stages!)].map(({ iops }) => iops);
+  const stages = rows.flatMap((row) => row.stages!).filter(({ errors }) => errors === 0);
+  const rates = [...lasting, ...stages].map(({ iops }) => iops);
   const y = linearScale([1.15 * greatestOf(rates)], compact, 2);
   const ends = { ...y, ticks: [0, y.ticks.at(-1)!] };
   return panels

@@ -3,6 +3,7 @@
 import { groupedBy } from "@nvmeof/wire";
 import { quantityOf } from "../comparison/units.js";
 import { labelsOf, listed, percent, placeText } from "../comparison/words.js";
+import { nameIn } from "./failures.js";
 import type { Limit } from "./limits.js";
 import type { Subject } from "./subject.js";
 
@@ -33,8 +34,10 @@ function lossText({ rows }: Subject): string | undefined {
 
 function eventsText({ network: { events } }: Subject): string | undefined {
   if (events.length === 0) return undefined;
-  const order = events.map(({ text }) => text).join(", then ");
-  return `During the run: ${order}. Dashed parts are out of use for a time.`;
+  const order = events
+    .map((event) => `${nameIn(event)} ${event.isFailure ? "fails" : "is restored"}`)
+    .join(", then ");
+  return `During the run, ${order}. Dashes mark what is cut off.`;
 }
 
 function variationText({ network, alike, unlike, rows }: Subject): string | undefined {

@@ -20,7 +20,7 @@ export interface Offer {
 }
 
 const partsOf = ({ parts, hidden = [] }: Box): Part[] => [...parts, ...hidden];
-const nameIn = ({ text }: PlannedEvent): string => text.slice(text.indexOf(" ") + 1);
+export const nameIn = ({ text }: PlannedEvent): string => text.slice(text.indexOf(" ") + 1);
 
 /** The names that the scenario fails, and that pick out parts of this shape. */
 function eventsAt(shape: Shape, { events }: Network): PlannedEvent[] {

@@ -108,7 +108,7 @@ function whenText(own: readonly Sighting[], all: readonly ModelledRow[]): string
   const jobCount = distinct(rows.map(({ job }) => job)).length;
   return groupedBy(jobs, ({ when }) => when)
     .map((alike) => {
-      const names = alike.length < jobCount ? listed(alike.map(({ job }) => job)) : "";
+      const names = alike.length < jobCount ? `in ${listed(alike.map(({ job }) => job))}` : "";
       return `${names} ${alike[0].when}`.trim();
     })
     .join("; ");
