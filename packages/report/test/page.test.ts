@@ -134,6 +134,7 @@ describe("a job's charts", () => {
     expect(a).toBeGreaterThan(slow / 4);
     for (const chart of [charts.latency, charts["where-the-time-goes"]])
       expect(textsOf(chart)).toEqual(expect.arrayContaining(["320 ms", "off the scale"]));
+    expect(textsOf(charts.latency)).not.toContain("p99, off the scale");
     expect(textsOf(chartsOf([row("slow", 100), PAIR[0]]).latency)).not.toContain("off the scale");
   });
 

@@ -60,6 +60,7 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 .explorer figure.chart { position: relative; }
 /* On the frame, where it covers none of the picture. */
 .explorer figure button.save { position: absolute; top: -9px; right: 14px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
+.explorer figure.topology { padding-top: 14px; }
 .save::before { content: "Save as "; }
 #command { user-select: all; }
 

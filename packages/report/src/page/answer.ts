@@ -40,7 +40,7 @@ export function answerMarkup(comparison: Comparison): Markup {
     definitions([
       ["Confidence", [level, " ", confidence.text]],
       ...(workloads.length > 0 ? [["Workload", workloads] as const] : []),
-      ["Basis", heading],
+      ["Basis", unbroken(heading)],
     ]),
     caveats.length > 0 &&
       tag(

@@ -115,7 +115,7 @@ function barMarks(bars: readonly Placed[], end: number): Plot.Markish[] {
       }));
   });
   const box = { x1: "x1", x2: "x2", y1: "y1", y2: "y2", fill: "colour", stroke: "colour" };
-  const tails = bars.filter(({ tail }) => tail !== undefined);
+  const tails = bars.filter((bar) => bar.tail !== undefined && lengthOf(bar) <= end);
   const cut = bars.filter((bar) => lengthOf(bar) > end);
   const tail = {
     x: (bar: Placed) => Math.min(bar.tail!, end),
@@ -242,7 +242,8 @@ export function barChart(chart: BarChart): Markup {
   const marks = [
     ...parts.map(({ name, colour }) => boxKey(name, { fill: colour })),
     bars.some(({ tail }) => tail !== undefined && tail <= end) && dotKey(tailName, TAIL),
-    bars.some(({ tail = 0 }) => tail > end) && dotKey(`${tailName}, off the scale`, OFF_SCALE),
+    bars.some((bar) => (bar.tail ?? 0) > end && lengthOf(bar) <= end) &&
+      dotKey(`${tailName}, off the scale`, OFF_SCALE),
     bars.some((bar) => lengthOf(bar) > end) && dotKey("off the scale", OFF_SCALE),
     bars.some(({ interval }) => interval) && INTERVAL_KEY,
     ...Object.entries(SIGNS).map(
