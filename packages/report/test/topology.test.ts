@@ -192,7 +192,7 @@ describe("candidates and sweeps that change the network", () => {
     );
     const { table, caption } = draw("", rows);
     expect(table).toContain("Length | 5 m | 1 to 80 km");
-    expect(caption).toContainEqual(expect.stringContaining("differ in distance"));
+    expect(caption).toContainEqual(expect.stringContaining("between results (distance)"));
   });
 
   test("of different shapes, the largest is drawn, with only its marks and names that all have", () => {

@@ -53,7 +53,7 @@ function variationText({ network, alike, unlike, rows }: Subject): string | unde
   );
   if (keys.length === 0) return undefined;
   const names = listed(keys.map((key) => quantityOf(key).name));
-  return `The results differ in ${names}. The picture covers them all.`;
+  return `The network varies between results (${names}). The picture covers them all.`;
 }
 
 export function captionOf(subject: Subject, limits: readonly Limit[]): Note[] {
