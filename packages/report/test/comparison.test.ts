@@ -82,8 +82,8 @@ describe("the sentences", () => {
       ...[row("a", 300_000, at(0)), row("b", 200_000, at(0))],
       ...[row("a", 0, { ...at(0.1), collapse: "stuck" }), row("b", 50_000, at(0.1))],
     );
-    expect(text).toContain("At loss 0%: a wins.\n  At loss 10%: b wins.");
-    expect(text).toContain("a completes no I/O at loss 10%: stuck.");
+    expect(text).toContain("At 0% loss: a wins.\n  At 10% loss: b wins.");
+    expect(text).toContain("a completes no I/O at 10% loss: stuck.");
     expect(text).toMatch(/ a +0 +no progress/);
   });
 });

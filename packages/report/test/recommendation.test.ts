@@ -22,10 +22,53 @@ describe("the recommendation", () => {
       "Choose b. It gives 300K IOPS, against 100K IOPS on a (limited by a full link). b needs b cables.",
     ));
 
-  it("takes the one that no job rules out", () => {
+  it("takes the one that no job rules out, and says where another would do", () => {
     const job = (name, a, b) => [row("a", a, { job: name }), row("b", b, { job: name })];
     expect(adviceOn([...job("log", 101e3, 1e5), ...job("scan", 1e5, 3e5)])).toMatch(
-      /^Choose b, which is among the leaders in every job\. In scan, it gives 300K IOPS/,
+      /^Choose b, the only one .*\. In the scan job, it gives 300K IOPS.* In the log job, speed does not clearly separate b from a\.$/,
+    );
+  });
+
+  it("says which are level before it names those that lose", () =>
+    expect(adviceOn([row("a", 3e5), row("b", 294e3), row("c", 297e3), row("d", 1e5)])).toBe(
+      "Choose a, b or c, which are within 3% of each other. a gives 300K IOPS, against 100K IOPS on d (slower in the host).",
+    ));
+
+  it("gives the reason against one that loses only to another that is not chosen", () => {
+    const point = (metres, a, b, c) => [
+      ...[row("a", a, { ...at(metres), ...UNCALIBRATED }), row("b", b, at(metres))],
+      row("c", c, { ...at(metres), ...(metres > 10 && LINK_BOUND) }),
+    ];
+    const rows = [...point(10, 3e5, 1e5, 3e5), ...point(5e4, 3e5, 3e5, 1e4)];
+    expect(adviceOn(rows)).toMatch(/^Choose a, .* on c \(.*At 10 m, c gives .* 100K IOPS on b/);
+  });
+
+  it("says what holds back several losers, if it is one thing", () =>
+    expect(
+      adviceOn([row("a", 3e5), ...["b", "c", "d"].map((label) => row(label, 1e5, LINK_BOUND))]),
+    ).toContain("or less on b, c and d (all limited by a full link)"));
+
+  it("settles a tie by a failure's stall, if that differs by far", () => {
+    const tie = (a, b) => adviceOn([failing(row("a", 3e5), a), failing(row("b", 298e3), b)]);
+    expect(tie(8, 0.1)).toMatch(/^Choose b, which stalls least .* from a\. b gives 298K IOPS/);
+    expect(tie(12, 10)).toMatch(/^The choice hardly matters for speed/);
+    expect(tie(0.003, 0.001)).toMatch(/^The choice hardly matters for speed/);
+  });
+
+  it("starts with what no fabric does", () => {
+    const both = (change) => adviceOn([row("a", 3e5), row("b", 1e5)].map(change));
+    expect(both((each) => failing({ ...each, errors: 1 }, each.iops / 1e3))).toMatch(
+      /^No fabric survives the failure; for speed alone, choose a\./,
+    );
+    expect(both((each) => ({ ...each, offeredIops: 1e6, fallsBehind: true }))).toMatch(
+      /^No fabric carries the offered load;/,
+    );
+  });
+
+  it("says so if a local drive misses the budget too", () => {
+    const rows = [row("pcie", 3e5), row("a", 1e5)].map((each) => judged(each, false, 0));
+    expect(adviceOn(rows, { budgetUs: { p99: 20 } })).toContain(
+      "its best is a p99 of 640 us. Local drives miss it too",
     );
   });
 
@@ -33,9 +76,7 @@ describe("the recommendation", () => {
     const point = (metres, a, b) => [row("a", a, at(metres)), row("b", b, at(metres))];
     expect(
       adviceOn([...point(10, 3e5, 2e5), ...point(5e4, 1e4, 2e4), ...point(2e5, 3e3, 6e3)]),
-    ).toMatch(
-      /^No one choice is best throughout: take b at distance 50 km and 200 km; a at distance 10 m\./,
-    );
+    ).toMatch(/^No one choice is best throughout: take b at 50 km and 200 km, but a at 10 m\./);
   });
 
   it("leaves a tie to the network, or to the CPU where that differs", () => {
@@ -45,7 +86,7 @@ describe("the recommendation", () => {
     );
     const dear = { cpuUsPerIo: { host: 20, target: 20 } };
     expect(adviceOn([row("a", 3e5), row("b", 294e3, dear)])).toMatch(
-      /within 3% of each other.* 10 us on a and 40 us on b\.$/,
+      /within 3% of each other.* 10 us of CPU time on a and 40 us on b\.$/,
     );
   });
 
@@ -63,7 +104,7 @@ describe("the recommendation", () => {
       ...[row("a", 3e5, LINK_BOUND), row("b", 1e5, { ...LINK_BOUND, ...UNCALIBRATED })],
     ];
     expect(adviceOn(rows)).toMatch(
-      /^Choose a, .* In small, b gives 300K IOPS and a 100K IOPS, but/,
+      /^Choose a, .* In the small job, b gives 300K IOPS and a 100K IOPS, but/,
     );
     expect(confidenceIn(rows).level).toBe("low");
   });
@@ -81,9 +122,21 @@ describe("the recommendation", () => {
   it("gives the nearest to a budget that none meets, and the load that would", () => {
     const rows = [judged(row("a", 2e5), false, 5e4), judged(row("b", 1e5), false, 0)];
     expect(adviceOn(rows, { budgetUs: { p99: 200 } })).toBe(
-      "No fabric meets the budget, a p99 of 200 us: the nearest is a, with a p99 of 320 us. a stays within it up to 50K IOPS.",
+      "No fabric meets the budget, a p99 of 200 us: the nearest is a, with a p99 of 320 us. With fewer I/Os in flight, a stays within it up to 50K IOPS.",
     );
   });
+
+  it("makes no winner of one that carries hardly more within the budget", () => {
+    const rows = [judged(row("a", 2e5), false, 5e4), judged(row("b", 1e5), false, 51e3)];
+    expect(adviceOn(rows, { budgetUs: { p99: 200 } })).toContain(
+      "a and b stay within it up to 50K",
+    );
+  });
+
+  it("gives a lone fabric's two points in the same terms", () =>
+    expect(adviceOn([serialRow("a", 80, 20, at(10)), row("a", 3e5, at(20))])).toContain(
+      "At 10 m, it gives 10K IOPS; at 20 m, it gives 300K IOPS.",
+    ));
 
   it("keeps both the budget and a failure's stall, in three sentences", () => {
     const rows = [failing(row("a", 3e5), 8), failing(row("b", 1e5), 0.1)];
@@ -120,8 +173,14 @@ describe("the recommendation", () => {
 it.each([
   [{}, "high", "measurements of a and b (typical error 10%)."],
   [UNCALIBRATED, "medium", "but not of a."],
-  [{ evidence: "extrapolated", extrapolatedIn: ["link-rate"] }, "medium", "in link rate."],
+  [
+    { evidence: "extrapolated", extrapolatedIn: ["link-rate"] },
+    "medium",
+    "but not of a at this link rate.",
+  ],
   [{ interval: { iops: [8e4, 11e4], meanUs: [300, 340] } }, "medium", "a figure by 20%."],
+  [{ evidence: "extrapolated", extrapolatedIn: ["size", "depth"] }, "medium", "like these."],
+  [{ transportShare: undefined }, "medium", "from an earlier version"],
   [{ poorFit: true, baselineError: 0.4 }, "low", "your baseline by up to 40%."],
 ])("the confidence, given %j, is %s", (rest, level, words) =>
   expect(
@@ -131,6 +190,18 @@ it.each([
     text: expect.stringContaining(words),
   }),
 );
+
+it.each([
+  ["is fitted to nothing here", UNCALIBRATED],
+  ["is far from sure of the choice's own figure", { interval: { iops: [2e5, 4e5], meanUs: [] } }],
+])("the confidence is low if the model %s", (_, rest) =>
+  expect(confidenceIn([row("a", 3e5, rest)]).level).toBe("low"),
+);
+
+it("the confidence is not high beyond what a baseline covers", () => {
+  const baseline = { runs: [], worstError: 0, outside: ["writes"] };
+  expect(confidenceIn([row("a", 3e5)], { baseline }).level).toBe("medium");
+});
 
 describe("a workload in a line", () => {
   const job = { name: "db", group: "db", rw: "randrw", readPercent: 70, blockBytes: 8192 };
@@ -151,6 +222,16 @@ describe("a workload in a line", () => {
   it("is from the figures, in a result that has no jobs", () =>
     expect(workloadText(modelled([row("a", 1000)]), "db")).toBe("reads, 4 KiB on average"));
 });
+
+it.each([
+  ["rw", "randwrite and read", "for random writes and sequential reads"],
+  ["host.count", "1", "with 1 host"],
+  ["numjobs", "1 and 4", "with 1 and 4 threads"],
+  ["ethernet.pfc", "off", "with PFC off"],
+  ["iodepth", "8", "at depth 8"],
+])("a sweep of %s is put in plain words", (key, values, words) =>
+  expect(quantityOf(key).where(values)).toBe(words),
+);
 
 it("a quantity takes the unit that suits it", () => {
   expect([0.04, 88.76, 999.7, 1640, 3e7].map(timeText).join()).toBe(

@@ -45,6 +45,10 @@ describe("a terminal gets", () => {
   });
 
   const commitLatencyUs = { mean: 1640, p50: 1640, p99: 1645, p999: 1650 };
+  const halved = ({ stages: [start, after], ...rest }) => ({
+    ...rest,
+    stages: [start, { ...after, iops: start.iops / 2 }],
+  });
   const ruledOut = [{ label: "c", point: {}, reason: "it cannot be routed" }];
   it.each([
     [row("a", 1000, UNSETTLED), {}, /Not settled: .* a \*1\.00K/],
@@ -56,6 +60,8 @@ describe("a terminal gets", () => {
     [judged(row("a", 1000), false, 0), { budgetUs: { p99: 9 } }, / budget .* 64\.0 ms misses /],
     [judged(row("a", 1000), true, 1), { budgetUs: { p99: 65_000 } }, / meets\? .*\? in doubt/],
     [failing(row("a", 1000), 8), {}, / stall .* 8\.00 s /],
+    [halved(failing(row("a", 1000), 8)), {}, /After isl fails, the IOPS fall to 50% on a\./],
+    [row("a", 1000, { bottleneck: "host-cpu" }), {}, /raise numjobs/],
     [row("a", 1000, { commitLatencyUs }), {}, /commit .* 1\.64 ms /],
   ])("what could change a decision, however narrow it is: %#", (given, rest, fact) =>
     expect(unwrapped(formatComparison(modelled([given], rest), { width: 50 }))).toMatch(fact),

@@ -187,7 +187,7 @@ function figureIn({ latencyUs, bytesPerSecond, iops }, unit) {
 
 /** Holds "in j1, t0 gives X, against Y on t1" to the rows. */
 function checkFigures(clause, results, chosen, seen) {
-  const pattern = `(?:[Ii]n (j\\d), )?([Ii]t|t\\d) gives (?:a mean latency of )?${FIGURE}(.*)`;
+  const pattern = `(?:[Ii]n the (j\\d) job, )?([Ii]t|t\\d) gives (?:a mean latency of )?${FIGURE}(.*)`;
   const [, job = "j0", who, digits, unit, rest] = new RegExp(pattern).exec(clause) ?? [];
   if (!who) return;
   const rowOf = (label) => results.find((each) => each.job === job && each.label === label);
@@ -229,7 +229,13 @@ function checkRecommendation(comparison, seen) {
     (rows) =>
       rows.length > 0 && isSettled(rows) && (!budgetUs || rows.some(({ budget }) => budget.met)),
   );
-  const chosen = labelsAfter("choose", /[Cc]hoose ((?:t\d(?:, | or )?)+)/);
+  const named = labelsAfter("choose", /[Cc]hoose ((?:t\d(?:, | or )?)+)/);
+  // These are as fast as those that are named, and lose only by their stall.
+  const slowBack = labelsAfter("stall", /least after a failure: .*? from (.*?)[;.]/);
+  const stallOf = (label) => results.find((each) => each.label === label).stages[1].stallSeconds;
+  for (const label of slowBack)
+    expect(stallOf(label)).toBeGreaterThanOrEqual(2 * Math.min(...named.map(stallOf)));
+  const chosen = [...named, ...slowBack];
   if (open.length === 0) expect(text).not.toMatch(/hoose|take|gives|hardly/);
   for (const rows of open) {
     const able = rows.filter(({ errors, budget }) => errors === 0 && (budget?.met ?? true));
@@ -241,10 +247,12 @@ function checkRecommendation(comparison, seen) {
       );
     if (chosen.length > 0 && open.length === 1)
       expect(isBestBy("us", -1) || isBestBy("K", 1) || isBestBy("MB/s", 1)).toBe(true);
-    if (!text.includes("hardly matters")) continue;
-    seen.add("tie");
+    const isTie = text.includes("hardly matters");
+    if (!isTie && !text.includes("which are within")) continue;
+    seen.add(isTie ? "tie" : "level");
+    const level = rows.filter(({ label }) => isTie || chosen.includes(label));
     const spreadIn = (unit) => {
-      const figures = rows.map((each) => figureIn(each, unit));
+      const figures = level.map((each) => figureIn(each, unit));
       return Math.max(...figures) / Math.min(...figures);
     };
     expect(Math.min(...["us", "K", "MB/s"].map(spreadIn))).toBeLessThan(1.05);
@@ -276,6 +284,6 @@ it("no recommendation contradicts the rows", () => {
     { seed: 18, numRuns: 1000 },
   );
   expect([...seen].sort().join(" ")).toBe(
-    "against choose errors high met missed split tie unsettled",
+    "against choose errors high level met missed split stall tie unsettled",
   );
 });

@@ -203,7 +203,7 @@ describe("a row that has not settled", () => {
       row("b", 3000, { point: { bs } }),
     ];
     const text = textOf(...at("4k"), ...at("1m", UNSETTLED));
-    expect(text).toContain("At block size 4 KiB: b wins.\n  At block size 1 MiB: a did not settle");
+    expect(text).toContain("With 4 KiB blocks: b wins.\n  With 1 MiB blocks: a did not settle");
     expect(text).toContain("the IOPS hardly change on b.");
   });
 
@@ -293,7 +293,7 @@ describe("the facts beside the ranking", () => {
     const at = (bs, label, errors) => row(label, 1000, { point: { bs }, errors });
     expect(
       textOf(at("4k", "a", 1), at("4k", "b", 0), at("8k", "a", 0), at("8k", "b", 1)),
-    ).toContain("I/Os failed on a at block size 4 KiB, and b at block size 8 KiB.");
+    ).toContain("I/Os failed on a with 4 KiB blocks, and b with 8 KiB blocks.");
   });
 
   it.each([

@@ -139,8 +139,8 @@ export function budgetVerdictsText(verdicts: readonly BudgetVerdict[], budget: B
   const judged = verdicts.filter(({ judgements }) => judgements.length > 0);
   const clauses = groupedBy(judged, whoMeets).map((alike) => {
     const contests = alike.map(({ contest }) => contest);
-    const where = alike.length === verdicts.length ? "every point" : pointsText(contests);
-    return `${isSweep ? `at ${where} ` : ""}${whoMeets(alike[0])}`;
+    const where = alike.length === verdicts.length ? "at every point" : pointsText(contests);
+    return `${isSweep ? `${where} ` : ""}${whoMeets(alike[0])}`;
   });
   const judgements = judged.flatMap((verdict) => verdict.judgements);
   const opening = `The budget, a ${budgetText(budget)}, is met ${clauses.join("; ")}.`;

@@ -8,7 +8,7 @@ import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./detail-tables.js";
 import { isStillStalled } from "./stages.js";
 import { isThinPart } from "./tables.js";
-import { type Figure, labelsOf, placesText, pointsText } from "./words.js";
+import { type Figure, labelsOf, phrase, placesText, pointsText } from "./words.js";
 
 function measuredCaveats(results: readonly MeasuredRow[]): string[] {
   const emulated = results.filter((row) => row.emulated && row.transport !== "pcie");
@@ -39,8 +39,6 @@ function ownDrivesCaveat(comparison: ModelledComparison): string | false {
 
 function modelledCaveats(comparison: ModelledComparison): string[] {
   const { results, ruledOut = [], baseline, shard } = comparison;
-  const where = (rows: Parameters<typeof pointsText>[0]): string =>
-    pointsText(rows) && ` at ${pointsText(rows)}`;
   const collapsed = results.filter(({ collapse }) => collapse !== undefined);
   const failing = results.filter(({ errors }) => errors > 0);
   const withoutPfc = results.filter(({ findings }) => findings.switchesWithoutPfc);
@@ -51,10 +49,11 @@ function modelledCaveats(comparison: ModelledComparison): string[] {
     shard &&
       `This is only shard ${shard.index} of ${shard.count}. "nvmeof merge" joins the --json output of them all.`,
     ...groupedBy(ruledOut, ({ label, reason }) => [label, reason]).map(
-      (some) => `${some[0].label} is left out${where(some)}: ${some[0].reason}.`,
+      (some) => `${phrase(some[0].label, "is left out", pointsText(some))}: ${some[0].reason}.`,
     ),
     ...groupedBy(collapsed, ({ label }) => label).map(
-      (some) => `${some[0].label} completes no I/O${where(some)}: ${some[0].collapse!}.`,
+      (some) =>
+        `${phrase(some[0].label, "completes no I/O", pointsText(some))}: ${some[0].collapse!}.`,
     ),
     failing.length > 0 && `I/Os failed on ${placesText(failing)}.`,
     withoutPfc.length > 0 &&
@@ -73,6 +72,12 @@ export function caveatsOf(comparison: Comparison): string[] {
   const cutShort = "The comparison was interrupted: results are missing, so nothing is ranked.";
   return comparison.interrupted ? [cutShort, ...own] : own;
 }
+
+/** A transport that loses on one core may draw level on several. */
+export const busyCoreNote = (results: readonly ModelledRow[]): string[] =>
+  results.some(({ bottleneck }) => bottleneck === "host-cpu")
+    ? ["host-cpu: a thread's core is full; if there are cores to spare, raise numjobs."]
+    : [];
 
 /** What the marks in the tables mean. */
 export function footnotesOf({ results, budgetUs = {} }: ModelledComparison): string[] {
@@ -94,8 +99,7 @@ export function footnotesOf({ results, budgetUs = {} }: ModelledComparison): str
     ) && "~ Too few commits stand behind this figure; --ios asks for more.",
     results.some(isStillStalled) && "> I/O was still stalled when the run ended.",
     results.some(isOnEdge) && "? It could be on either side of the budget.",
-    results.some(({ bottleneck }) => bottleneck === "host-cpu") &&
-      "host-cpu: the busiest core is full. A job's clone keeps to one, so if there are more cores than clones, raise numjobs.",
+    ...busyCoreNote(results),
     results.some(
       ({ steady, stages }) => !steady || stages?.some((stage) => !stage.steady && stage.iops > 0),
     ) && "* Not steady: the job, --ios, an event or the simulation's budget ended it first.",

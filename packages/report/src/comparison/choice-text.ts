@@ -7,8 +7,11 @@ import {
   bestWinOf,
   type Choice,
   type Decided,
+  leadAmongOf,
+  soonestBackOf,
   type Spread,
   territoriesOf,
+  type Territory,
   widestSpreadOf,
   type Win,
 } from "./choice.js";
@@ -20,7 +23,7 @@ import { needsClausesOf } from "./remarks.js";
 import { timeText } from "./units.js";
 import { type Loss, WORTHWHILE_LEAD } from "./verdict.js";
 import { amountText, assumedText, cpuEndsOf, cpuOf, figureText } from "./verdict-text.js";
-import { listed, someOf } from "./words.js";
+import { listed, phrase, someOf } from "./words.js";
 
 /** More than this many losers, territories or sets of needs would bury the answer. */
 const MAX_SPELT_OUT = 2;
@@ -31,6 +34,8 @@ export interface Advice {
   readonly figure?: string;
   /** What to weigh next, which is said if there is room. */
   readonly rest?: string;
+  /** Whether it chooses by speed, and leaves a failure's stall to the reader. */
+  readonly isForSpeed?: boolean;
 }
 
 /** `clause`, after where it holds if that is not everywhere. */
@@ -48,7 +53,9 @@ function givesText(decided: Decided, row: ModelledRow, choice: Choice): string {
 function lossesText(measure: Measure, losses: readonly Loss[]): string {
   if (losses.length > MAX_SPELT_OUT) {
     const others = someOf(losses.map(({ row }) => row.label));
-    return `${amountText(measure, losses[0]!.row)} or ${isOfTime(measure) ? "more" : "less"} on ${others}`;
+    const [handicap, ...more] = new Set(losses.map(handicapText));
+    const why = handicap && more.length === 0 ? ` (all ${handicap})` : "";
+    return `${amountText(measure, losses[0]!.row)} or ${isOfTime(measure) ? "more" : "less"} on ${others}${why}`;
   }
   const texts = groupedBy(losses, (loss) => handicapText(loss) ?? "").map((alike) => {
     const amounts = listed(alike.map(({ row }) => `${amountText(measure, row)} on ${row.label}`));
@@ -77,26 +84,33 @@ const rowsOf = ({ decided, chosen }: Choice): ModelledRow[] =>
     .filter(({ label }) => chosen.includes(label))
     .sort((a, b) => chosen.indexOf(a.label) - chosen.indexOf(b.label));
 
-/** What is left to choose by, once speed is not. */
-function tieBreakText(choice: Choice): string {
+/** What tells the chosen apart once speed does not, if it can be said briefly. */
+function differenceText(choice: Choice): string | undefined {
   const rows = rowsOf(choice);
-  const needs = needsClausesOf(rows);
   const ends = cpuEndsOf(rows);
   if (ends) {
-    const [least, most] = ends.map((row) => `${timeText(cpuOf(row))} on ${row.label}`);
-    const cost = placed(choice.decided[0]!, choice, `an I/O costs ${least!} and ${most!}`);
-    return `choose by the network that each needs, or by CPU time: ${cost}`;
+    const [least, most] = ends;
+    const costs = `${timeText(cpuOf(least))} of CPU time on ${least.label} and ${timeText(cpuOf(most))} on ${most.label}`;
+    return placed(choice.decided[0]!, choice, `an I/O costs ${costs}`);
   }
-  if (needs.length < 2) return "choose by cost";
-  return needs.length > MAX_SPELT_OUT
-    ? "choose by the network and adapters that each needs"
-    : `choose by what each needs: ${needs.join("; ")}`;
+  const needs = needsClausesOf(rows);
+  return needs.length > MAX_SPELT_OUT ? undefined : needs.join("; ");
+}
+
+const withinText = (lead: number): string => `within ${Math.ceil(lead * 100) || 1}% of each other`;
+
+/** Speed leaves several, and a failure stalls only `soonest` of them briefly. */
+function byStallText(soonest: readonly string[], { chosen }: Choice): string {
+  const others = someOf(chosen.filter((label) => !soonest.includes(label)));
+  const [stalls, them] = soonest.length > 1 ? ["stall", "them"] : ["stalls", "it"];
+  return `choose ${someOf(soonest, "or")}, which ${stalls} least after a failure: speed does not clearly separate ${them} from ${others}`;
 }
 
 /** Every candidate is a pick everywhere. */
 function onTie(choice: Choice, spread: Spread): Advice {
   const { decided, field } = choice;
-  const rest = tieBreakText(choice);
+  const difference = differenceText(choice);
+  const rest = `choose by cost and by the network that you have${difference ? `: ${difference}` : ""}`;
   if (spread.lead >= WORTHWHILE_LEAD)
     return {
       choice: `the model cannot say which of ${someOf(field)} is ${field.length > 2 ? "fastest" : "faster"}`,
@@ -106,7 +120,7 @@ function onTie(choice: Choice, spread: Spread): Advice {
   const [first] = decided as [Decided];
   const why = decided.every(({ isDriveBound }) => isDriveBound)
     ? `the drive limits ${someOf(field)} alike`
-    : `${someOf(field)} are within ${Math.ceil(spread.lead * 100) || 1}% of each other`;
+    : `${someOf(field)} are ${withinText(spread.lead)}`;
   return {
     choice: `the choice hardly matters for speed, as ${why}`,
     figure: givesText(first, first.picks[0]!, choice),
@@ -114,29 +128,59 @@ function onTie(choice: Choice, spread: Spread): Advice {
   };
 }
 
+/** How the chosen stand, as the words that follow their names. */
+function standingText(choice: Choice): string {
+  const { chosen, decided, undecided, contests, field } = choice;
+  const everywhere = undecided.length === 0 && everywhereText(contests);
+  if (chosen.length > 1) {
+    const lead = leadAmongOf(choice);
+    return lead < WORTHWHILE_LEAD
+      ? `, which are ${phrase(withinText(lead), everywhere || "")}`
+      : ": speed does not clearly separate them";
+  }
+  // Where some were set aside, one of those may be faster, so the chosen is not said to lead.
+  if (!everywhere || decided.some(({ ranked }) => ranked.length < field.length)) return "";
+  return decided.every(({ picks }) => picks.length === 1)
+    ? `, which wins ${everywhere}`
+    : ", the only one that never falls clearly behind";
+}
+
+/** Where others do as well as a sole choice, since that may be the only place that the reader cares for. */
+function runnersUpText(others: readonly string[], choice: Choice): string | undefined {
+  const decided = choice.decided.filter(({ picks }) => picks.length > 1);
+  if (choice.chosen.length > 1 || decided.length === 0) return undefined;
+  const [{ labels, decided: own }] = territoriesOf({ ...choice, field: others, decided }) as [
+    Territory,
+  ];
+  const where = whereText(
+    own.map(({ contest }) => contest),
+    choice.contests,
+  );
+  return `${where}, speed does not clearly separate ${choice.chosen[0]!} from ${someOf(labels, "or")}`;
+}
+
 /** Some candidates are picks everywhere, and the others are not. */
 function onChosen(choice: Choice, spread: Spread): Advice {
-  const { chosen, decided, undecided, contests } = choice;
-  const rows = rowsOf(choice);
-  const win = bestWinOf(chosen, decided);
-  const figure = win ? winText(win, choice) : givesText(decided[0]!, rows[0]!, choice);
-  // Where some were set aside, one of those may be faster, so the chosen are not said to lead.
-  const ledAll = decided.every(({ ranked }) => ranked.length === choice.field.length);
-  const everywhere = undecided.length === 0 && ledAll && everywhereText(contests);
-  const hasSoleWinner = decided.every(({ picks }) => picks.length === 1);
-  const standing = hasSoleWinner ? "wins" : `${chosen.length > 1 ? "are" : "is"} among the leaders`;
-  const advice = {
-    choice: `choose ${someOf(chosen, "or")}${everywhere ? `, which ${standing} ${everywhere}` : ""}`,
-    figure,
+  const { chosen, decided, field } = choice;
+  const others = field.filter((label) => !chosen.includes(label));
+  const win = bestWinOf(chosen, others, decided);
+  // One that the figure leaves out may lose only to another that is not chosen.
+  const unexplained = others.filter((label) => !win?.losses.some(({ row }) => row.label === label));
+  const nextWin = bestWinOf(field, unexplained, decided);
+  const rest = nextWin
+    ? winText(nextWin, choice)
+    : (runnersUpText(others, choice) ?? differenceText(choice));
+  return {
+    choice: `choose ${someOf(chosen, "or")}${standingText(choice)}`,
+    figure: win ? winText(win, choice) : givesText(decided[0]!, rowsOf(choice)[0]!, choice),
+    rest: spread.lead > WIDE_LEAD ? openGapText(spread, choice) : rest,
+    isForSpeed: true,
   };
-  if (spread.lead > WIDE_LEAD) return { ...advice, rest: openGapText(spread, choice) };
-  if (chosen.length === 1) return { ...advice, rest: needsClausesOf(rows)[0] };
-  return { ...advice, rest: `speed does not clearly separate them, so ${tieBreakText(choice)}` };
 }
 
 /** No candidate is a pick everywhere. */
 function onSplit(choice: Choice): Advice {
-  const { contests } = choice;
+  const { contests, field } = choice;
   const territories = territoriesOf(choice);
   const named = territories.slice(0, MAX_SPELT_OUT + 1).map(({ labels, decided: own }) => {
     const held = own.map(({ contest }) => contest);
@@ -144,10 +188,11 @@ function onSplit(choice: Choice): Advice {
   });
   const more = territories.length > named.length ? "; and others elsewhere" : "";
   const [figure, rest] = territories
-    .flatMap((territory) => bestWinOf(territory.labels, territory.decided) ?? [])
+    .flatMap((territory) => bestWinOf(territory.labels, field, territory.decided) ?? [])
     .map((win) => winText(win, choice));
   return {
-    choice: `no one choice is best throughout: take ${named.join("; ")}${more}`,
+    choice: `no one choice is best throughout: take ${named.join(named.length > 2 ? "; " : ", but ")}${more}`,
+    isForSpeed: true,
     figure,
     rest,
   };
@@ -163,7 +208,13 @@ function localText({ contest: { baseline }, measure, picks }: Decided): string {
 /** There is one candidate, so its figures are the answer: those of the first contest and the last. */
 function onSole(choice: Choice): Advice {
   const { decided, field } = choice;
-  const figures = [...new Set([decided[0]!, decided.at(-1)!])].map((each) => {
+  const ends = [...new Set([decided[0]!, decided.at(-1)!])];
+  // Two points of one job can be compared only if they are given in the same terms.
+  const { measure } = ends.find((each) => !isOfTime(each.measure)) ?? ends[0]!;
+  const isOneJob = ends.every(({ contest }) => contest.job === ends[0]!.contest.job);
+  const figures = ends.map((end) => {
+    const each =
+      isOneJob && isOfTime(end.measure) !== isOfTime(measure) ? { ...end, measure } : end;
     const [row] = each.picks as [ModelledRow];
     const limit = limitedText(row);
     return `${givesText(each, row, choice)}${limit ? ` (${limit})` : ""}${localText(each)}`;
@@ -183,5 +234,12 @@ export function adviceOn(choice: Choice): Advice {
   if (field.length === 1) return onSole(choice);
   const spread = widestSpreadOf(choice);
   if (!spread) return onSplit(choice);
-  return (chosen.length === field.length ? onTie : onChosen)(choice, spread);
+  const advice = (chosen.length === field.length ? onTie : onChosen)(choice, spread);
+  const soonest = soonestBackOf(choice);
+  if (soonest.length === chosen.length || spread.lead > WIDE_LEAD) return advice;
+  const own = rowsOf(choice).find(({ label }) => soonest.includes(label))!;
+  // Where speed rules some out, the figure that does so is still the one to give.
+  const figure =
+    chosen.length < field.length ? advice.figure : givesText(choice.decided[0]!, own, choice);
+  return { choice: byStallText(soonest, choice), figure };
 }

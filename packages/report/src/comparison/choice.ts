@@ -5,9 +5,9 @@ import { faultOf, isUnjudged, meetsBudget } from "./budget-verdict.js";
 import { causeOf } from "./causes.js";
 import { type Contest, contestsByJob, isLocal, isUncalibrated } from "./contests.js";
 import { type Gap, gapBetween } from "./doubt.js";
-import type { Measure } from "./measures.js";
+import { leadOf, type Measure } from "./measures.js";
 import { leadersOf } from "./ranking.js";
-import { isStillStalled } from "./stages.js";
+import { isStillStalled, longestStallOf } from "./stages.js";
 import { type Loss, verdictOn, WORTHWHILE_LEAD } from "./verdict.js";
 
 /** A contest that says something of what to choose. */
@@ -111,21 +111,27 @@ export interface Win {
   readonly losses: readonly Loss[];
 }
 
-function winOf(decided: Decided, winner: ModelledRow): Win {
+function winOf(decided: Decided, winner: ModelledRow, rivals: readonly string[]): Win {
   const { measure, ranked, picks } = decided;
   const losses = ranked
-    .filter((row) => !picks.includes(row))
+    .filter((row) => !picks.includes(row) && rivals.includes(row.label))
     .map((row) => ({ row, rival: winner, ...gapBetween(measure, winner, row) }))
     .filter(({ obstacle, lead }) => !obstacle && lead >= WORTHWHILE_LEAD)
     .map((placing) => ({ ...placing, cause: causeOf(measure, placing), isSlight: false }));
   return { decided, winner, losses };
 }
 
-/** The best case for one of `labels`: it beats the most others, is calibrated, and leads by the most. */
-export function bestWinOf(labels: readonly string[], decided: readonly Decided[]): Win | undefined {
+/** The best case for one of `labels`: it beats the most of `rivals`, is calibrated, and leads by the most. */
+export function bestWinOf(
+  labels: readonly string[],
+  rivals: readonly string[],
+  decided: readonly Decided[],
+): Win | undefined {
   return decided
     .flatMap((each) =>
-      each.picks.filter(({ label }) => labels.includes(label)).map((row) => winOf(each, row)),
+      each.picks
+        .filter(({ label }) => labels.includes(label))
+        .map((row) => winOf(each, row, rivals)),
     )
     .filter(({ losses }) => losses.length > 0)
     .sort(
@@ -134,6 +140,29 @@ export function bestWinOf(labels: readonly string[], decided: readonly Decided[]
         Number(isUncalibrated(a.winner)) - Number(isUncalibrated(b.winner)) ||
         b.losses[0]!.lead - a.losses[0]!.lead,
     )[0];
+}
+
+/** How far apart the chosen are, at the most, as a share of the slowest. */
+export const leadAmongOf = ({ chosen, decided }: Choice): number =>
+  decided.reduce((most, { measure, picks }) => {
+    const own = picks.filter(({ label }) => chosen.includes(label));
+    return Math.max(most, leadOf(measure, own[0]!, own.at(-1)!));
+  }, 0);
+
+/** A stall is a reason to choose only if it is this many times another, and longer by this many seconds. */
+const NOTABLE_STALL = { factor: 2, seconds: 0.1 };
+
+/** Those of the chosen that no other of them beats by far in how long a failure stalls I/O. */
+export function soonestBackOf({ chosen, decided }: Choice): string[] {
+  const rows = decided.flatMap(({ picks }) => picks);
+  // I/O that fails at once does not stall, and that must not win.
+  if (!rows.every(doesTheJob)) return [...chosen];
+  const stalls = chosen.map((label) =>
+    rows.reduce((most, row) => Math.max(most, row.label === label ? longestStallOf(row) : 0), 0),
+  );
+  const least = Math.min(...stalls);
+  const limit = Math.max(least * NOTABLE_STALL.factor, least + NOTABLE_STALL.seconds);
+  return chosen.filter((_, place) => stalls[place]! < limit);
 }
 
 /** The best row of one contest, and the worst there of those that are chosen. */

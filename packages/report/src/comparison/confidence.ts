@@ -19,10 +19,17 @@ export const confidenceText = ({ level, text }: Confidence): string =>
 /** A reason to trust it less, and the most confidence that it leaves. */
 type Caution = readonly [level: Confidence["level"], clause: string];
 
-const GAP_NAMES = new Map([
-  ["size", "block size"],
-  ["link-rate", "link rate"],
-  ["hosts", "host count"],
+/** What the fitted measurements may not cover. */
+const GAP_PHRASES = new Map([
+  ["writes", "for writes"],
+  ["size", "at this block size"],
+  ["depth", "at this depth"],
+  ["link-rate", "at this link rate"],
+  ["distance", "at this distance"],
+  ["loss", "with this much loss"],
+  ["congestion", "under congestion"],
+  ["hosts", "with this many hosts"],
+  ["failover", "through a failure"],
 ]);
 
 /** A model is fitted to a transport, whatever the candidates that use it are called. */
@@ -31,12 +38,17 @@ const transportsOf = (rows: readonly ModelledRow[], link?: "or"): string =>
 
 const largestOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
 
-/** The tables name them all. */
-const MAX_GAPS_NAMED = 3;
-
-function gapsText(gaps: readonly string[]): string {
-  const names = gaps.map((gap) => GAP_NAMES.get(gap) ?? gap);
-  return listed(gaps.length > MAX_GAPS_NAMED ? [...names.slice(0, MAX_GAPS_NAMED), "more"] : names);
+/** Such as "of roce at this block size". Several gaps are left for the table to name. */
+function gapsText(fitted: readonly ModelledRow[]): string | false {
+  const beyond = fitted.filter(({ evidence }) => evidence === "extrapolated");
+  const [gap = "", ...others] = new Set(
+    beyond.flatMap(({ extrapolatedIn = [] }) => extrapolatedIn),
+  );
+  const where = (others.length === 0 && GAP_PHRASES.get(gap)) || "in conditions like these";
+  const isOfAll = fitted.every((row) =>
+    beyond.some(({ transport }) => transport === row.transport),
+  );
+  return beyond.length > 0 && (isOfAll ? where : `of ${transportsOf(beyond, "or")} ${where}`);
 }
 
 function evidenceText(rows: readonly ModelledRow[]): string {
@@ -46,12 +58,11 @@ function evidenceText(rows: readonly ModelledRow[]): string {
     return `The model is fitted to no measurement of ${transportsOf(assumed, "or")}`;
   const errors = fitted.map(({ typicalError }) => typicalError).sort((a, b) => a - b);
   const error = [...new Set([errors[0]!, errors.at(-1)!].map(percent))].join(" to ");
-  const gaps = [...new Set(fitted.flatMap(({ extrapolatedIn = [] }) => extrapolatedIn))];
   const limits = [
-    assumed.length > 0 && `not of ${transportsOf(assumed, "or")}`,
-    gaps.length > 0 && `is extrapolated in ${gapsText(gaps)}`,
+    assumed.length > 0 && `of ${transportsOf(assumed, "or")}`,
+    gapsText(fitted),
   ].filter(Boolean);
-  const but = limits.length > 0 ? `, but ${limits.join(", and ")}` : "";
+  const but = limits.length > 0 ? `, but not ${limits.join(", nor ")}` : "";
   return `The model is fitted to measurements of ${transportsOf(fitted)} (typical error ${error})${but}`;
 }
 
@@ -62,11 +73,10 @@ const swingOf = ({ interval, iops, latencyUs }: ModelledRow): number =>
     ...(interval?.meanUs.map((end) => Math.abs(end / latencyUs.mean - 1)) ?? []),
   ]);
 
-/** The gravest comes first. */
 function cautionsOf(
   choice: Choice,
   rows: readonly ModelledRow[],
-  { budgetUs }: ModelledComparison,
+  { budgetUs, baseline }: ModelledComparison,
 ): Caution[] {
   const poor = rows.filter(({ poorFit }) => poorFit);
   const missedBy = largestOf(poor.map(({ baselineError = 0 }) => baselineError));
@@ -80,6 +90,7 @@ function cautionsOf(
     choice.chosen.length === 0 || nearBudget.some(({ label }) => choice.chosen.includes(label));
   const spread = widestSpreadOf(choice);
   const swing = largestOf(rows.map(swingOf));
+  const isLoose = choice.decided.some(({ picks }) => picks.some((row) => swingOf(row) > WIDE_LEAD));
   const cautions: (Caution | false)[] = [
     poor.length > 0 && ["low", `it misses your baseline by up to ${percent(missedBy)}`],
     rows.some(isUnsettled) && ["low", "figures that did not settle may be far out"],
@@ -96,7 +107,19 @@ function cautionsOf(
       isDecisive && choice.contests.length === 1 ? "low" : "medium",
       `${someLabelsOf(nearBudget)} could be on either side of the budget`,
     ],
-    swing > NOTABLE_SWING && ["medium", `another seed could move a figure by ${percent(swing)}`],
+    swing > NOTABLE_SWING && [
+      isLoose ? "low" : "medium",
+      `another seed could move a figure by ${percent(swing)}`,
+    ],
+    !!(baseline?.outside.length || baseline?.notes?.length) && [
+      "medium",
+      "your baseline leaves some questions open",
+    ],
+    // A stored result says "calibrated" however far it is from any measurement.
+    rows.some(({ transportShare }) => transportShare === undefined) && [
+      "medium",
+      "these results are from an earlier version, which did not check how far that reaches",
+    ],
     rows.some(({ steady }) => !steady) && ["medium", "some runs ended before they were steady"],
   ];
   return cautions.filter((caution) => caution !== false);
@@ -105,7 +128,9 @@ function cautionsOf(
 export function confidenceIn(choice: Choice, comparison: ModelledComparison): Confidence {
   const rows = choice.contests.flatMap((contest) => contest.rows).filter(({ ios }) => ios > 0);
   if (rows.length === 0) return { level: "low", text: "No fabric has a figure to judge." };
-  const [caution] = cautionsOf(choice, rows, comparison);
+  if (rows.every(isUncalibrated)) return { level: "low", text: `${evidenceText(rows)}.` };
+  const cautions = cautionsOf(choice, rows, comparison);
+  const caution = cautions.find(([level]) => level === "low") ?? cautions[0];
   if (caution) return { level: caution[0], text: `${evidenceText(rows)}; ${caution[1]}.` };
   const isCovered = rows.every(({ evidence }) => evidence === "calibrated");
   return { level: isCovered ? "high" : "medium", text: `${evidenceText(rows)}.` };

@@ -4,7 +4,7 @@ import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import type { Contest } from "./contests.js";
 import { quantityOf } from "./units.js";
-import { listed, phrase, placeText, someOf } from "./words.js";
+import { listed, phrase, pointsText, someOf } from "./words.js";
 
 /** A job, or a key that is swept. */
 interface Dimension {
@@ -12,16 +12,16 @@ interface Dimension {
   text(values: readonly string[]): string;
 }
 
-const JOB: Dimension = { valueIn: ({ job }) => job, text: (jobs) => `in ${someOf(jobs)}` };
-
-/** "At depth 8", but "with PFC off". */
-const pointPhrase = (text: string): string => text && `${/ \d/.test(text) ? "at" : "with"} ${text}`;
+const JOB: Dimension = {
+  valueIn: ({ job }) => job,
+  text: (jobs) => `in the ${someOf(jobs)} ${jobs.length > 1 ? "jobs" : "job"}`,
+};
 
 function dimensionOf(key: string): Dimension {
   const quantity = quantityOf(key);
   return {
     valueIn: ({ point }) => quantity.text(point[key] ?? ""),
-    text: (values) => pointPhrase(`${quantity.name} ${someOf(values)}`),
+    text: (values) => quantity.where(someOf(values)),
   };
 }
 
@@ -47,11 +47,11 @@ function coverOf(some: readonly Contest[], all: readonly Contest[]): [text: stri
   });
   const { dimension, values, count } = covers.reduce((a, b) => (b.count > a.count ? b : a));
   if (count > 0) return [dimension.text(values), count];
-  const { job, point } = some[0]!;
-  return [phrase(hasJobs(all) ? `in ${job}` : "", pointPhrase(placeText(point))), 1];
+  const [first] = some as [Contest];
+  return [phrase(hasJobs(all) ? JOB.text([first.job]) : "", pointsText([first])), 1];
 }
 
-/** Such as "in backup", or "at distance 50 km and 200 km". Empty if `some` are `all`. */
+/** Such as "in the backup job", or "at 50 km and 200 km". Empty if `some` are `all`. */
 export function whereText(some: readonly Contest[], all: readonly Contest[]): string {
   if (some.length === all.length) return "";
   const [text, count] = coverOf(some, all);

@@ -14,9 +14,11 @@ import {
 } from "./budget-verdict.js";
 import { type Choice, type Undecided } from "./choice.js";
 import { type Contest, isUnsettled } from "./contests.js";
+import { leadOf } from "./measures.js";
 import { everywhereText, whereText } from "./place-text.js";
 import { failuresOf, isStillStalled } from "./stages.js";
 import { secondsText, timeText } from "./units.js";
+import { WORTHWHILE_LEAD } from "./verdict.js";
 import { compact, FIGURE_NAMES, listed, MAX_NAMED, phrase, someLabelsOf, someOf } from "./words.js";
 
 /** The candidates that `test` holds of, each with the contests in which it does. */
@@ -35,7 +37,7 @@ function whoAndWhere(contests: readonly Contest[], test: (row: ModelledRow) => b
 }
 
 /** The row that comes nearest to a budget that none meets, with the figure that decides. */
-function nearestText({ contests }: Choice, budget: Budget): string {
+function nearestText({ contests, field }: Choice, budget: Budget): string {
   const [nearest] = contests
     .flatMap((contest) => contest.rows.map((row) => ({ row, contest })))
     .filter(({ row }) => row.ios > 0 && !isUnjudged(row) && !faultOf(row))
@@ -49,7 +51,9 @@ function nearestText({ contests }: Choice, budget: Budget): string {
     ])
     .sort((a, b) => b.us / budget[b.name]! - a.us / budget[a.name]!);
   const figure = phrase(worst!.kind, FIGURE_NAMES[worst!.name], "of", timeText(worst!.us));
-  return `: the nearest is ${phrase(row.label, whereText([contest], contests))}, with a ${figure}`;
+  const where = whereText([contest], contests);
+  if (field.length === 1) return `: its best is a ${phrase(figure, where)}`;
+  return `: the nearest is ${phrase(row.label, where)}, with a ${figure}`;
 }
 
 /** The most load that any carries within the budget. It is said of one contest only, as it is that job's. */
@@ -57,8 +61,14 @@ export function headroomClause({ contests }: Choice, budget: Budget): string | u
   if (contests.length !== 1) return undefined;
   const { headroom } = budgetVerdictOn(contests[0]!, budget);
   if (!headroom) return undefined;
-  const { best, measure } = headroom;
-  return `${best.label} stays within it up to ${compact(measure.score(best))} IOPS`;
+  const { best, measure, close, behind } = headroom;
+  // To name the best alone would make a winner of it, where others carry much the same.
+  const near = [...close, ...behind]
+    .map(({ row }) => row)
+    .filter((row) => leadOf(measure, best, row) < WORTHWHILE_LEAD);
+  const rows = contests[0]!.rows.filter((row) => row === best || near.includes(row));
+  const least = Math.min(...rows.map((row) => measure.score(row)));
+  return `${someLabelsOf(rows)} ${near.length > 0 ? "stay" : "stays"} within it up to ${compact(least)} IOPS`;
 }
 
 export function budgetClause(choice: Choice, budget: Budget): string {

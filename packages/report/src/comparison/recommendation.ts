@@ -1,15 +1,17 @@
 /** The answer, in two or three sentences: what to choose and why, and how sure that is. */
 
 import type { Comparison } from "@nvmeof/api";
-import type { MeasuredRow, ModelledComparison } from "@nvmeof/experiment";
-import { meetsBudget } from "./budget-verdict.js";
+import type { MeasuredRow, ModelledComparison, ModelledRow } from "@nvmeof/experiment";
+import { isUnjudged, meetsBudget } from "./budget-verdict.js";
 import { type Choice, choiceIn, doesTheJob, type Undecided } from "./choice.js";
-import { adviceOn } from "./choice-text.js";
+import { type Advice, adviceOn } from "./choice-text.js";
 import { type Confidence, confidenceIn } from "./confidence.js";
 import { contestsByJob, isLocal } from "./contests.js";
+import { whereText } from "./place-text.js";
 import { budgetClause, headroomClause, troubleClauses, undecidedClauses } from "./proviso-text.js";
+import { isStillStalled } from "./stages.js";
 import { timeText } from "./units.js";
-import { compact, listed, MAX_NAMED, someLabelsOf } from "./words.js";
+import { capitalised, compact, listed, MAX_NAMED, phrase, someLabelsOf } from "./words.js";
 
 const MAX_SENTENCES = 3;
 
@@ -21,7 +23,7 @@ export interface Recommendation {
 /** A clause that starts with a user's label keeps the label as it was written. */
 function sentenceOf(clause: string, labels: readonly string[]): string {
   const isLabelled = labels.some((label) => clause.startsWith(`${label} `));
-  return `${isLabelled ? clause : clause.charAt(0).toUpperCase() + clause.slice(1)}.`;
+  return `${isLabelled ? clause : capitalised(clause)}.`;
 }
 
 const noAnswer = (sentences: string[], text: string): Recommendation => ({
@@ -54,30 +56,50 @@ function onMeasured(results: readonly MeasuredRow[]): Recommendation {
   );
 }
 
+/** What none of `rows` does. */
+function demandOf(rows: readonly ModelledRow[]): string {
+  if (rows.every(({ fallsBehind }) => fallsBehind)) return "carries the offered load";
+  const isLost = (row: ModelledRow): boolean => row.errors > 0 || isStillStalled(row);
+  return rows.every((row) => row.stages && isLost(row))
+    ? "survives the failure"
+    : "does the job in full";
+}
+
 /** What limits the advice, as the words that go before it. */
-function scopeOf({ field, decided, undecided, contests }: Choice): string {
+function scopeOf({ field, decided, undecided, contests }: Choice, { isForSpeed }: Advice): string {
   if (field.length === 1) return "";
   if (undecided.some(({ reason }) => reason !== "over-budget"))
     return "where a ranking is possible, ";
   if (undecided.length > 0) return "where the budget can be met, ";
-  if (decided.some(({ picks }) => !picks.some(doesTheJob)))
-    return "no fabric comes through cleanly, but for speed alone, ";
-  return contests.some(({ rows }) => rows.some(({ stages }) => stages)) ? "for speed, " : "";
+  const unmet = decided.filter(({ picks }) => !picks.some(doesTheJob));
+  if (unmet.length > 0) {
+    const where = whereText(
+      unmet.map(({ contest }) => contest),
+      contests,
+    );
+    const shortfall = phrase("no fabric", demandOf(unmet.flatMap(({ ranked }) => ranked)), where);
+    return `${shortfall}${isForSpeed ? "; for speed alone, " : ", and "}`;
+  }
+  const hasEvents = contests.some(({ rows }) => rows.some(({ stages }) => stages));
+  return hasEvents && isForSpeed ? "for speed, " : "";
 }
 
 /** What to try next, where nothing is decided. */
 function remedyOf(choice: Choice, { results, budgetUs }: ModelledComparison): string {
   const has = (reason: Undecided["reason"]): boolean =>
     choice.undecided.some((each) => each.reason === reason);
-  if (has("unsettled") || has("unjudged")) return "a longer run, with --ios, may give an answer";
+  if (has("unsettled") || has("unjudged")) return "running longer, with --ios, may give an answer";
   if (has("unequal-loads")) return "give them all one rate, and compare again";
   if (!budgetUs || !has("over-budget")) return "change the scenario, and compare again";
   const local = results.filter(isLocal);
-  const isMetLocally = local.length > 0 && local.every(meetsBudget);
-  return (
-    headroomClause(choice, budgetUs) ??
-    (isMetLocally ? "a local drive does meet it" : "change the load, the design or the budget")
-  );
+  const headroom = headroomClause(choice, budgetUs);
+  if (headroom) return `with fewer I/Os in flight, ${headroom}`;
+  const remedy = "change the load, the design or the budget";
+  if (local.length === 0 || local.length === results.length) return remedy;
+  if (local.every(meetsBudget)) return "local drives do meet it";
+  return local.some((row) => meetsBudget(row) || isUnjudged(row))
+    ? remedy
+    : `local drives miss it too, so ${remedy}`;
 }
 
 function clausesOn(choice: Choice, comparison: ModelledComparison): (string | undefined)[] {
@@ -88,7 +110,7 @@ function clausesOn(choice: Choice, comparison: ModelledComparison): (string | un
   if (choice.decided.length === 0)
     return [unranked.join("; "), budget, troubles.join("; "), remedyOf(choice, comparison)];
   const advice = adviceOn(choice);
-  const first = scopeOf(choice) + advice.choice;
+  const first = scopeOf(choice, advice) + advice.choice;
   const provisos = [budget, [...unranked, ...troubles].join("; ")].filter(Boolean);
   // The provisos are never left out, so the figure may have to share the first sentence.
   return provisos.length + 2 > MAX_SENTENCES

@@ -5,7 +5,7 @@ import { groupedBy } from "@nvmeof/wire";
 import { type Contest, markedLabel } from "./contests.js";
 import type { Table } from "./tables.js";
 import { rateCell, secondsText, timeCell } from "./units.js";
-import { compactCell, listed, number, percent, placeText, pointCells } from "./words.js";
+import { compactCell, listed, number, percent, phrase, pointCells, pointsText } from "./words.js";
 
 /** A stage that keeps this share of the start's IOPS has kept them all, as far as two estimates can tell. */
 const KEPT = 0.96;
@@ -112,10 +112,28 @@ export const failuresOf = (row: ModelledRow): Failure[] =>
     return part ? { row, stage, place, part, stallSeconds: wholeStallOf(stages, place) } : [];
   });
 
+/** A row's longest stall over all its failures, in seconds. 0 if nothing fails. */
+export const longestStallOf = (row: ModelledRow): number =>
+  Math.max(0, ...failuresOf(row).map(({ stallSeconds }) => stallSeconds));
+
+/** The main table's figures are from before any failure, so a lasting drop must be said besides. */
+export function dropsOn(contests: readonly Contest[]): string[] {
+  const drops = contests
+    .flatMap(({ rows }) => rows.flatMap(failuresOf))
+    .map((failure) => ({ ...failure, share: shareOfStart(failure.stage, failure.row) }))
+    .filter(({ stage, share }) => stage.recoverySeconds !== null && share > 0 && share < KEPT)
+    .sort((a, b) => a.share - b.share);
+  return groupedBy(drops, ({ part }) => part).map((alike) => {
+    const shares = groupedBy(alike, ({ row }) => row.label).map(([{ row, share }]) =>
+      phrase(percent(share), "on", row.label, pointsText([row])),
+    );
+    return `After ${alike[0].part} fails, the IOPS fall to ${listed(shares)}.`;
+  });
+}
+
 /** A sentence for each failure, of one job. A sweep has them for its last point. */
 export function failureVerdictOn(contests: readonly Contest[]): string[] {
-  const { rows, point } = contests.at(-1)!;
-  const where = placeText(point) && ` at ${placeText(point)}`;
+  const { rows } = contests.at(-1)!;
   return groupedBy(rows.flatMap(failuresOf), ({ part, place }) => [place, part]).map((alike) => {
     const stalls = alike.map(({ row, stage, stallSeconds }) => {
       const until = stallSeconds > stage.stallSeconds ? " (past the next event)" : "";
@@ -125,6 +143,6 @@ export function failureVerdictOn(contests: readonly Contest[]): string[] {
       (some) =>
         `${outcomeOf(some[0].stage, some[0].row)} on ${listed(some.map(({ row }) => row.label))}`,
     );
-    return `When ${alike[0].part} fails${where}, I/O waits for up to ${listed(stalls)}. Then ${outcomes.join("; ")}.`;
+    return `When ${phrase(alike[0].part, "fails", pointsText(rows))}, I/O waits for up to ${listed(stalls)}. Then ${outcomes.join("; ")}.`;
   });
 }

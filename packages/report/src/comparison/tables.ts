@@ -4,7 +4,7 @@ import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { type Budget, figuresIn, isOpenEnded, isUnjudged, judgementOf } from "./budget-verdict.js";
 import { type Contest, isModelled, isUnsettled, markedLabel } from "./contests.js";
 import { NOTABLE_SWING } from "./doubt.js";
-import { failuresOf, isStillStalled } from "./stages.js";
+import { failuresOf, isStillStalled, longestStallOf } from "./stages.js";
 import { rateCell, timeCell } from "./units.js";
 import {
   commitMark,
@@ -189,11 +189,9 @@ function budgetColumns(budget: Budget): Column<ModelledRow>[] {
   ];
 }
 
-/** The longest, over all of a row's failures. */
 function stallText(row: ModelledRow): string {
-  const stalls = failuresOf(row).map(({ stallSeconds }) => stallSeconds * 1e6);
-  if (stalls.length === 0) return "";
-  return `${isStillStalled(row) ? ">" : ""}${timeCell(Math.max(...stalls))}`;
+  if (failuresOf(row).length === 0) return "";
+  return `${isStillStalled(row) ? ">" : ""}${timeCell(longestStallOf(row) * 1e6)}`;
 }
 
 /** The evidence has a column, so a label needs no mark unless that column may be left out. */

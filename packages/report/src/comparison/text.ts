@@ -2,11 +2,13 @@
 
 import type { Comparison } from "@nvmeof/api";
 import type { ModelledComparison, ModelledRow } from "@nvmeof/experiment";
+import { busyCoreNote } from "./caveats.js";
 import { confidenceText } from "./confidence.js";
 import { contestsByJob, markedLabel } from "./contests.js";
 import { fittedTable } from "./fitted-table.js";
 import { recommendationOf } from "./recommendation.js";
 import { alertsOn } from "./remarks.js";
+import { dropsOn } from "./stages.js";
 import { type Summary, summaryOf } from "./summary.js";
 import { modelledTable, type Table } from "./tables.js";
 import { jobLine } from "./workload-text.js";
@@ -47,7 +49,9 @@ function legendOf({ blocks, sharedCells }: Table): string[] {
 function alertsOf({ results }: ModelledComparison): string[] {
   const jobs = contestsByJob(results);
   return jobs.flatMap((contests) =>
-    alertsOn(contests).map((alert) => (jobs.length > 1 ? `${contests[0]!.job}: ${alert}` : alert)),
+    [...alertsOn(contests), ...dropsOn(contests)].map((alert) =>
+      jobs.length > 1 ? `${contests[0]!.job}: ${alert}` : alert,
+    ),
   );
 }
 
@@ -79,6 +83,7 @@ export function formatComparison(comparison: Comparison, options: TextOptions = 
     [
       ...prose([summary.heading]),
       ...(main.blocks.length > 0 ? fittedTable(main, { width, isComplete: details, titleOf }) : []),
+      ...prose(modelled && !details ? busyCoreNote(modelled.results) : []),
       ...prose(key ? [key] : []),
     ],
   ];

@@ -61,6 +61,8 @@ export interface Quantity {
   readonly name: string;
   /** One of its values with its unit, such as "50 km". */
   text(value: string | number | boolean): string;
+  /** A list of those, in a sentence: "at 50 km", "with 4 and 16 hosts" or "for random writes". */
+  where(values: string): string;
 }
 
 type Spelling = (value: number) => string;
@@ -72,39 +74,93 @@ const withUnit =
   (value) =>
     plain(value) + unit;
 
-const QUANTITIES = new Map<string, readonly [name: string, spelling?: Spelling]>([
-  ["iodepth", ["depth"]],
-  ["numjobs", ["clones"]],
-  ["bs", ["block size", size]],
-  ["blocksize", ["block size", size]],
-  ["rw", ["pattern"]],
-  ["readwrite", ["pattern"]],
-  ["rwmixread", ["read share", withUnit("%")]],
-  ["rwmixwrite", ["write share", withUnit("%")]],
-  ["rate_iops", ["rate limit", withUnit(" IOPS")]],
-  ["host.count", ["hosts"]],
-  ["host.cores", ["host cores"]],
-  ["target.count", ["targets"]],
-  ["target.cores", ["target cores"]],
-  ["target.ports", ["target ports"]],
-  ["ssd.count", ["drives"]],
-  ["ssd.profile", ["drive"]],
-  ["path.metres", ["distance", distance]],
-  ["path.delayUs", ["delay", exactTimeText]],
-  ["path.loss", ["loss", (share) => `${plain(share * 100)}%`]],
-  ["path.switches", ["switches"]],
-  ["path.oversubscription", ["oversubscription", withUnit(":1")]],
-  ["mirror.metres", ["mirror distance", distance]],
-  ["ethernet.gbps", ["Ethernet", withUnit(" Gb/s")]],
-  ["ethernet.targetGbps", ["target Ethernet", withUnit(" Gb/s")]],
-  ["ethernet.backgroundGbps", ["other traffic", withUnit(" Gb/s")]],
-  ["ethernet.bufferMiB", ["switch buffer", withUnit(" MiB")]],
-  ["ethernet.mtu", ["MTU"]],
-  ["ethernet.pfc", ["PFC"]],
-  ["ethernet.ecn", ["ECN"]],
-  ["infiniband.gbps", ["InfiniBand", withUnit(" Gb/s")]],
-  ["fc.gfc", ["Fibre Channel", withUnit("GFC")]],
-  ["fc.credits", ["FC credits"]],
+interface Wording {
+  readonly name: string;
+  readonly spelling?: Spelling;
+  readonly where?: (values: string) => string;
+}
+
+const countOf = (name: string, one = name.slice(0, -1)): Wording => ({
+  name,
+  where: (values) => `with ${values} ${values === "1" ? one : name}`,
+});
+const linkOf = (name: string): Wording => ({
+  name,
+  spelling: withUnit(" Gb/s"),
+  where: (values) => `with ${values} ${name}`,
+});
+const shareOf = (kind: string): Wording => ({
+  name: `${kind} share`,
+  spelling: withUnit("%"),
+  where: (values) => `with ${values} ${kind}s`,
+});
+const BLOCK_SIZE: Wording = {
+  name: "block size",
+  spelling: size,
+  where: (values) => `with ${values} blocks`,
+};
+const PATTERN: Wording = {
+  name: "pattern",
+  where: (values) =>
+    `for ${values.replace(/\b(rand)?(read|write|trim|rw|readwrite)\b/g, patternText)}`,
+};
+
+function patternText(_: string, random: string | undefined, kind: string): string {
+  const order = random ? "random" : "sequential";
+  return kind === "rw" || kind === "readwrite" ? `a ${order} mix` : `${order} ${kind}s`;
+}
+
+const QUANTITIES = new Map<string, Wording>([
+  ["iodepth", { name: "depth" }],
+  ["numjobs", countOf("threads")],
+  ["bs", BLOCK_SIZE],
+  ["blocksize", BLOCK_SIZE],
+  ["rw", PATTERN],
+  ["readwrite", PATTERN],
+  ["rwmixread", shareOf("read")],
+  ["rwmixwrite", shareOf("write")],
+  ["rate_iops", { name: "rate limit", spelling: withUnit(" IOPS") }],
+  ["host.count", countOf("hosts")],
+  ["host.cores", countOf("host cores")],
+  ["target.count", countOf("targets")],
+  ["target.cores", countOf("target cores")],
+  ["target.ports", countOf("target ports")],
+  ["ssd.count", countOf("drives")],
+  ["ssd.profile", { name: "drive", where: (values) => `with the ${values} drive` }],
+  ["path.metres", { name: "distance", spelling: distance, where: (values) => `at ${values}` }],
+  ["path.routed", { name: "routing" }],
+  ["path.delayUs", { name: "delay", spelling: exactTimeText }],
+  [
+    "path.loss",
+    {
+      name: "loss",
+      spelling: (share) => `${plain(share * 100)}%`,
+      where: (values) => `at ${values} loss`,
+    },
+  ],
+  ["path.switches", countOf("switches", "switch")],
+  ["path.oversubscription", { name: "oversubscription", spelling: withUnit(":1") }],
+  [
+    "mirror.metres",
+    {
+      name: "mirror distance",
+      spelling: distance,
+      where: (values) => `with the mirror at ${values}`,
+    },
+  ],
+  ["ethernet.gbps", linkOf("Ethernet")],
+  ["ethernet.targetGbps", linkOf("target Ethernet")],
+  ["ethernet.backgroundGbps", { name: "other traffic", spelling: withUnit(" Gb/s") }],
+  ["ethernet.bufferMiB", { name: "switch buffer", spelling: withUnit(" MiB") }],
+  ["ethernet.mtu", { name: "MTU" }],
+  ["ethernet.pfc", { name: "PFC" }],
+  ["ethernet.ecn", { name: "ECN" }],
+  ["infiniband.gbps", linkOf("InfiniBand")],
+  [
+    "fc.gfc",
+    { name: "Fibre Channel", spelling: withUnit("GFC"), where: (values) => `with ${values}` },
+  ],
+  ["fc.credits", countOf("FC credits")],
 ]);
 
 const SWITCHED = new Map([
@@ -120,9 +176,11 @@ function numberIn(text: string, isSize: boolean): number {
 }
 
 export function quantityOf(key: string): Quantity {
-  const [name, spelling = plain] = QUANTITIES.get(key) ?? [key];
+  const { name, spelling = plain, where } = QUANTITIES.get(key) ?? { name: key };
   return {
     name,
+    // "At depth 8", but "with PFC off".
+    where: where ?? ((values) => `${/^\d/.test(values) ? "at" : "with"} ${name} ${values}`),
     text(value) {
       const text = String(value);
       const amount = numberIn(text, spelling === size);

@@ -8,7 +8,16 @@ import { hasLighterLoad, isOfTime, leadOf, type Measure } from "./measures.js";
 import { leadersOf, type Placing, type Ranking } from "./ranking.js";
 import { rateText, secondsText, timeText } from "./units.js";
 import { type Ranked, type Verdict, WORTHWHILE_LEAD } from "./verdict.js";
-import { compact, labelsOf, listed, percent, phrase, placeText, pointsText } from "./words.js";
+import {
+  capitalised,
+  compact,
+  labelsOf,
+  listed,
+  percent,
+  phrase,
+  placeText,
+  pointsText,
+} from "./words.js";
 
 /** Figures that differ by less than this share are called level. */
 const LEVEL = 0.01;
@@ -87,7 +96,7 @@ function leadText(verdict: Verdict & Ranked): string[] {
   const isLevel = amountText(measure, best) === amountText(measure, worst);
   const figures = isLevel ? `each gives ${figureText(measure, best)}` : span;
   const isShared = limit && leaders.every((row) => limitText(row) === limit);
-  const why = obstaclesText(verdict).replace(/^t/, "T");
+  const why = capitalised(obstaclesText(verdict));
   return [
     `${tieText(verdict, leaders)}: ${figures}. ${why}.`,
     ...(isShared ? [`On each, ${limit}.`] : []),
@@ -177,7 +186,7 @@ function contestText(verdict: Verdict): string[] {
         (row) =>
           `${named(row)} gives ${figureText(verdict.measure, row)} at ${compact(row.iops)} IOPS`,
       );
-      return [`${UNEQUAL.replace(/^t/, "T")}: ${listed(figures)}.`];
+      return [`${capitalised(UNEQUAL)}: ${listed(figures)}.`];
     }
     case "drive-bound": {
       const { measure, best, rows } = verdict;
@@ -260,7 +269,7 @@ function widestGapText(verdicts: readonly Verdict[]): string[] {
   if (!widest || widest.behind.length === 0) return [];
   const { rival } = widest.behind.find(({ lead }) => lead === spreadOf(widest))!;
   return [
-    `The widest clear gap is at ${placeText(widest.contest.point)}, where ${named(rival)} has ${figureText(widest.measure, rival)}.`,
+    `The widest clear gap is ${pointsText([widest.contest])}, where ${named(rival)} has ${figureText(widest.measure, rival)}.`,
     ...lossesText(widest),
   ];
 }
@@ -271,8 +280,8 @@ function sweepText(verdicts: readonly Verdict[]): string[] {
   const told = hasContest ? verdicts : verdicts.filter(({ kind }) => kind === "unsettled");
   const outcomes = groupedBy(told, outcomeText).map((alike) => {
     const contests = alike.map(({ contest }) => contest);
-    const where = alike.length === verdicts.length ? "every point" : pointsText(contests);
-    return `At ${where}: ${outcomeText(alike[0])}.`;
+    const where = alike.length === verdicts.length ? "at every point" : pointsText(contests);
+    return `${capitalised(where)}: ${outcomeText(alike[0])}.`;
   });
   return [...outcomes, ...trend, ...widestGapText(verdicts)];
 }

@@ -81,22 +81,32 @@ export const placeText = (point: ComparisonRow["point"]): string =>
     .map(([key, value]) => `${quantityOf(key).name} ${quantityOf(key).text(value)}`)
     .join(", ");
 
-/** Such as "depth 1, 8 and 64". Points that have several keys are set apart by brackets. */
+/** Such as "at depth 1, 8 and 64". Points that have several keys are set apart by brackets. */
 export function pointsText(places: readonly Pick<ComparisonRow, "point">[]): string {
   const points = groupedBy(places, ({ point }) => point).map(([{ point }]) => point);
-  const [key, ...others] = Object.keys(points[0] ?? {});
-  if (key === undefined) return "";
-  if (others.length > 0)
-    return someOf(points.map((each) => (points[1] ? `(${placeText(each)})` : placeText(each))));
-  const quantity = quantityOf(key);
-  return `${quantity.name} ${someOf(points.map((point) => quantity.text(point[key]!)))}`;
+  const keys = Object.keys(points[0] ?? {});
+  if (keys.length > 1 && points.length > 1)
+    return `at ${someOf(points.map((each) => `(${placeText(each)})`))}`;
+  const phrases = keys.map((key) => {
+    const quantity = quantityOf(key);
+    return quantity.where(someOf(points.map((point) => quantity.text(point[key]!))));
+  });
+  // "At 200 km and depth 1" needs only one "at".
+  const startOf = (text = ""): string => text.slice(0, text.indexOf(" ") + 1);
+  return listed(
+    phrases.map((text, place) =>
+      startOf(text) === startOf(phrases[place - 1]) ? text.slice(startOf(text).length) : text,
+    ),
+  );
 }
+
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Names each candidate with its own points, so that none is said to be where it is not. */
 export function placesText(rows: readonly Pick<ComparisonRow, "label" | "point">[]): string {
   const candidates = groupedBy(rows, ({ label }) => label);
   return groupedBy(candidates, (own) => [...new Set(own.map(({ point }) => placeText(point)))])
-    .map((alike) => [labelsOf(alike.flat()), pointsText(alike[0])].filter(Boolean).join(" at "))
+    .map((alike) => phrase(labelsOf(alike.flat()), pointsText(alike[0])))
     .join(", and ");
 }
 

@@ -16,7 +16,7 @@ const OPTIONS = {
   order: /^(rw|readwrite|percentage_random)$/,
   size: /^(bs|blocksize|bsrange|blocksize_range|bssplit)$/,
   depth: /^(iodepth|ioengine|latency_target)$/,
-  clones: /^numjobs$/,
+  threads: /^numjobs$/,
   rate: /^(rate|rate_iops)$/,
   flushes: /^(fsync|fdatasync)$/,
 };
@@ -40,7 +40,7 @@ function partsOfJob(job: JobSummary): Parts {
     order: rw.startsWith("rand") ? "random" : "sequential",
     flushes: !!job.flushes && "flushed",
     depth: `depth ${job.iodepth}`,
-    clones: numjobs > 1 && `${numjobs} clones`,
+    threads: numjobs > 1 && `${numjobs} threads`,
     rate: !!rate && `at most ${rate} a host`,
   };
 }
@@ -58,7 +58,7 @@ function spanText(key: string, rows: readonly ComparisonRow[]): string {
   if (texts.includes(false)) return `${quantity.name} by candidate`;
   const isRange = texts.length > 2 && texts.every((text) => /^\d/.test(String(text)));
   const span = isRange ? `${texts[0]!} to ${texts.at(-1)!}` : listed(texts.map(String));
-  return `${quantity.name} ${span}`;
+  return quantity.where(span).replace(/^\w+ /, "");
 }
 
 const settingsOf = (row: ComparisonRow): ComparisonRow["point"] => ({
