@@ -93,7 +93,7 @@ describe("a baseline", () => {
     expect(worstError).toBeGreaterThan(0.3);
     const mark = { poorFit: true, baselineError: worstError, typicalError: worstError };
     expect(merged.results).toMatchObject([mark, mark]);
-    expect(formatComparison(merged)).toMatch(/^Poor fit: /);
+    expect(formatComparison(merged)).toMatch(/^Confidence: low\.[^]*^Poor fit: /m);
   });
 
   it("does not take a full core for a full drive, and says what it left out", async () => {

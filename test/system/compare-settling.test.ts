@@ -126,7 +126,7 @@ describe("a budget that the latency is within", () => {
     const job = { rw: "randread", rate_iops: 150_000 };
     const comparison = await compare({ transports: ["tcp"], jobs: [job], ...options });
     expect(comparison.results[0]).toMatchObject({ fallsBehind: true, budget: { met: false } });
-    expect(formatComparison(comparison)).toMatch(
+    expect(formatComparison(comparison, { details: true, width: 1000 })).toMatch(
       /misses: falls behind[^]*On tcp the offered load is not carried/,
     );
   });
@@ -139,7 +139,7 @@ describe("a budget that the latency is within", () => {
     const [{ budget, iops }] = comparison.results;
     expect(budget.met).toBe(false);
     expect(budget.maxIops).toBeGreaterThan(iops);
-    expect(formatComparison(comparison)).toMatch(
+    expect(formatComparison(comparison, { details: true, width: 1000 })).toMatch(
       /misses: I\/Os fail[^]*I\/Os fail after "fail switch-1"/,
     );
   });
