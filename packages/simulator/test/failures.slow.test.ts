@@ -116,6 +116,7 @@ describe("a host's timers", () => {
   ])("fail the I/O of a host that has no path left: %j", (timers, least, most) => {
     const { stages, errors, iops } = drill("tcp", timers, "fail switch-1");
     expect([errors, stages[1].errors, stages[1].recovery]).toEqual([16, 16, undefined]);
+    expect(stages[1].share).toBe(0);
     expectBetween(stages[1].stall, least, most);
     expect(iops).toBeGreaterThan(30_000);
   });

@@ -194,17 +194,22 @@ export class Drill {
 
   /** For a stage with no measurement: its last window, or else the whole of it. */
   #glance(stage: Window): Settled {
-    const { deployment, groups, running, timeline, completions } = this.#setting;
+    const { deployment, world, groups, running, timeline, completions, paths } = this.#setting;
     // I/Os that were all but done when the event came say nothing of a stage that then stood still.
     const isTelling = timeline.isFresh || timeline.latest.ios === 0;
     const window = isTelling && !running.hasEnded ? timeline.latest : stage;
     // The paces that were timed before are no longer those of the jobs.
     completions.startTiming();
-    const seen = { best: window, whole: window, steady: new Set<number>() };
-    return {
-      figures: measuredGroups(deployment.model, groups, seen, running.hasEnded ? "job" : "event"),
-      window,
+    const figuresIn = (best: Window): Settled["figures"] => {
+      const seen = { best, whole: best, steady: new Set<number>() };
+      return measuredGroups(deployment.model, groups, seen, running.hasEnded ? "job" : "event");
     };
+    const [figures, nothing] = [figuresIn(window), figuresIn(new Window(world))];
+    // A group that is left with no path has come to a stop, whatever it finished as the stage began.
+    const stranded = paths.stranded();
+    for (const { index, hosts } of groups)
+      if (hosts.every((host) => stranded.has(host.index))) figures.set(index, nothing.get(index)!);
+    return { figures, window };
   }
 
   *#measure(endNs: number, budget: number): Task<Settled & { isWarm: boolean }> {
