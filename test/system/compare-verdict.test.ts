@@ -13,6 +13,14 @@ it("names no winner on an assumed CPU cost", async () => {
   expect(text).not.toContain("wins");
 });
 
+it("counts a lead over a transport whose link is all but full, though a core limits it", async () => {
+  const text = await printed(
+    "--rw=randread --bs=16k --iodepth=32 --set ethernet.gbps=10 --transports tcp,ib --ios 2000",
+  );
+  expect(text).toMatch(/^ {2}tcp .* host-cpu/m);
+  expect(text).toContain("ib (uncalibrated) wins");
+});
+
 it("counts RoCE's lead over TCP on flash, though the drive takes most of the time", async () => {
   const text = await printed("--rw=randread --transports tcp,roce");
   expect(text).toContain("roce wins");

@@ -43,6 +43,22 @@ describe("the recommendation", () => {
     expect(adviceOn(rows)).toMatch(/^Choose a, .* on c \(.*At 10 m, c gives .* 100K IOPS on b/);
   });
 
+  it("chooses none that is slower than one that lost", () =>
+    expect(
+      adviceOn([row("a", 8e5, UNCALIBRATED), row("b", 264e3, LINK_BOUND), row("c", 253e3)]),
+    ).toMatch(/^Choose a\. /));
+
+  it.each([
+    [1.07, /^Choose a\. /],
+    [4, /a (or|and) b/],
+  ])(
+    "counts a lead that cheaper CPUs could not close: room for %f times",
+    (roomBeyondCpu, advice) =>
+      expect(adviceOn([row("a", 8e5, UNCALIBRATED), row("b", 253e3, { roomBeyondCpu })])).toMatch(
+        advice,
+      ),
+  );
+
   it("says what holds back several losers, if it is one thing", () =>
     expect(
       adviceOn([row("a", 3e5), ...["b", "c", "d"].map((label) => row(label, 1e5, LINK_BOUND))]),

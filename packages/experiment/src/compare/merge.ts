@@ -81,6 +81,7 @@ const COMPARISON = z.object({
       baselineError: z.number().optional(),
       poorFit: z.literal(true).optional(),
       errorOfItsPart: z.number().optional(),
+      roomBeyondCpu: z.number().optional(),
       interval: z.object({ iops: range, meanUs: range }).optional(),
       commitLatencyUs: latencyUs.optional(),
       commits: z.number().optional(),

@@ -20,17 +20,29 @@ export interface RowEvidence {
   readonly transportShare?: number;
   /** The transport's median error as a share of that part alone. */
   readonly errorOfItsPart?: number;
+  /** For a job that a core limits, and that runs alone: how many times faster its links and drives could go. */
+  readonly roomBeyondCpu?: number;
+}
+
+function roomBeyondCpuOf({ scenario }: Simulation, outcome: GroupOutcome): number | undefined {
+  const { bottleneck, ios, phaseIos, utilisation } = outcome;
+  // Other traffic may give way, so a link that it fills sets no such bound.
+  const isAlone = ios === phaseIos && scenario.ethernet.backgroundGbps === 0;
+  const busiest = Math.max(utilisation.link, utilisation.ssd);
+  return isAlone && bottleneck.endsWith("-cpu") && busiest > 0 ? rounded(1 / busiest) : undefined;
 }
 
 export function rowEvidenceOf(simulation: Simulation, outcome: GroupOutcome): RowEvidence {
   const { isCalibrated, typicalError, errorOfItsPart } = evidenceOf(simulation.transport);
   const extrapolatedIn = isCalibrated ? extrapolationsOf(simulation, outcome) : [];
   const ifFitted = extrapolatedIn.length > 0 ? "extrapolated" : "calibrated";
+  const roomBeyondCpu = roomBeyondCpuOf(simulation, outcome);
   return {
     evidence: isCalibrated ? ifFitted : "uncalibrated",
     extrapolatedIn,
     typicalError,
     transportShare: rounded(transportShareOf(simulation, outcome)),
     errorOfItsPart,
+    ...(roomBeyondCpu !== undefined && { roomBeyondCpu }),
   };
 }

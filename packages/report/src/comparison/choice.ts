@@ -17,7 +17,7 @@ export interface Decided {
   readonly isDriveBound: boolean;
   /** The rows that were ranked, best first: those that do the job, if any does. */
   readonly ranked: readonly ModelledRow[];
-  /** Those of them that none beats by enough to matter. */
+  /** The first of them, for as long as none beats them by enough to matter. */
   readonly picks: readonly ModelledRow[];
 }
 
@@ -59,7 +59,9 @@ function decide(contest: Contest, { budgetUs, scenario }: ModelledComparison): D
     return { contest, measure, isDriveBound: true, ranked, picks: ranked };
   const slight = verdict.behind.filter(({ isSlight }) => isSlight).map(({ row }) => row);
   const unbeaten = [...leadersOf(verdict), ...slight];
-  const picks = ranked.filter((row) => unbeaten.includes(row));
+  // Doubt may leave a slow row unbeaten, but that is no reason to prefer it to a faster one that lost.
+  const firstBeaten = ranked.findIndex((row) => !unbeaten.includes(row));
+  const picks = firstBeaten < 0 ? ranked : ranked.slice(0, firstBeaten);
   return { contest, measure, isDriveBound: false, ranked, picks };
 }
 

@@ -50,7 +50,11 @@ export function widestErrorOf(row: ModelledRow, share: number | undefined): numb
 function leadInCostsOf(measure: Measure, better: ModelledRow, worse: ModelledRow): number {
   const shareOf = (row: ModelledRow): number =>
     measure.share(row) ?? Number(row.bottleneck.endsWith("-cpu"));
-  return Math.max(shareOf(worse) * (1 + leadOf(measure, better, worse)) - shareOf(better), 0);
+  const times = 1 + leadOf(measure, better, worse);
+  const inCosts = Math.max(shareOf(worse) * times - shareOf(better), 0);
+  // With no costs at all, it would only go on to fill its link or its drives.
+  const room = measure.name === "iops" || measure.name === "bandwidth" ? worse.roomBeyondCpu : 0;
+  return room ? Math.min(inCosts, times - times / room) : inCosts;
 }
 
 export function gapBetween(measure: Measure, better: ModelledRow, worse: ModelledRow): Gap {
