@@ -1,12 +1,11 @@
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-import { expect, it, onTestFinished } from "vitest";
+import { expect, it } from "vitest";
 import { scratchFolder } from "../support/command-line.js";
+import { newPage } from "./support/browser.js";
 import { NVMEOF, outputOf } from "./support/tools.js";
 
 const NAME = "</title></svg><img src=x onerror=alert(1)>";
-const QUIET = ["quic", "background-networking", "component-update", "sync", "gpu"];
 
 it("the page of a comparison draws its charts offline, wide and narrow, with names as text", async () => {
   const file = join(scratchFolder(), "page.html");
@@ -14,12 +13,7 @@ it("the page of a comparison draws its charts offline, wide and narrow, with nam
   const named = [`--name=${NAME}`, `--candidate=<b>x</b>=iwarp`];
   outputOf(process.execPath, [NVMEOF, "compare", ...named, ...flags, `--html=${file}`]);
 
-  const browser = await chromium.launch({
-    executablePath: outputOf("sh", ["-c", "command -v chromium"]).trim(),
-    args: ["--no-first-run", ...QUIET.map((feature) => `--disable-${feature}`)],
-  });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage({ offline: true });
+  const page = await newPage({ offline: true });
   const events = [];
   page.on("request", (request) => events.push(request.url()));
   page.on("console", (message) => events.push(message.text()));

@@ -85,7 +85,7 @@ export function jobControlsOf(jobs: readonly Job[]): Control[] {
     start: shared((job) =>
       smallestIoBytes(job) === largestIoBytes(job) ? largestIoBytes(job) : undefined,
     ),
-    settings: (bytes) => ({ bs: bytes % 1024 === 0 ? `${bytes / 1024}k` : bytes }),
+    settings: (bytes) => ({ bs: bytes > 0 && bytes % 1024 === 0 ? `${bytes / 1024}k` : bytes }),
   };
   const readShare: Control = {
     ...{ id: "reads", label: "Read share", hint: "The rest are writes" },

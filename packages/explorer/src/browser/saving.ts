@@ -11,7 +11,7 @@ function save(figure: HTMLElement): void {
 export function addSaveButtons(part: ParentNode): void {
   for (const figure of part.querySelectorAll<HTMLElement>("figure.chart")) {
     const ariaLabel = `Save ${figure.dataset.name ?? "the chart"} as SVG`;
-    const properties = { type: "button", className: "save", textContent: "SVG", ariaLabel };
+    const properties = { type: "button", className: "save", textContent: "Save as SVG", ariaLabel };
     figure.append(Object.assign(document.createElement("button"), properties));
   }
 }

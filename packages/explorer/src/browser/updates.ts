@@ -24,7 +24,8 @@ function show(id: string, html: string): void {
   addSaveButtons(content);
   // On a phone, open panels would push the results out of sight.
   if (NARROW.matches)
-    content.querySelectorAll(".panel ~ .panel").forEach((panel) => panel.removeAttribute("open"));
+    for (const panel of content.querySelectorAll(".panel ~ .panel:not(:has(.mistake))"))
+      panel.removeAttribute("open");
   void Idiomorph.morph(part, content.firstChild, {
     morphStyle: "innerHTML",
     ignoreActiveValue: isTyping,

@@ -61,7 +61,6 @@ progress { flex: none; width: 120px; accent-color: var(--accent); }
 /* On the frame, where it covers none of the picture. */
 .explorer figure button.save { position: absolute; top: -9px; right: 14px; padding: 0 7px; color: var(--muted); font-size: 11.5px; }
 .explorer figure.topology { padding-top: 14px; }
-.save::before { content: "Save as "; }
 #command { user-select: all; }
 
 /* The picture stands beside the answer if it fits, so that the first charts stay in sight while a slider moves. */

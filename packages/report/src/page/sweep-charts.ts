@@ -2,7 +2,7 @@
 
 import { groupedBy } from "@nvmeof/wire";
 import { quantityOf } from "../comparison/units.js";
-import { compact, placeText } from "../comparison/words.js";
+import { compact, pointsText } from "../comparison/words.js";
 import { shortened, widthOf } from "./fit-text.js";
 import { lineChart, type Point } from "./line-chart.js";
 import { loadCharts } from "./load-charts.js";
@@ -58,7 +58,7 @@ function placesFor(texts: readonly string[]): Scale {
 function pointsOf(row: Row, metric: Metric, x: number, more = ""): Point[] {
   const y = metric.valueOf(row);
   if (y === undefined) return [];
-  const tip = `at ${placeText(row.point)}: ${readingText(metric, row)}${more}. ${standingText(row)}`;
+  const tip = `${pointsText([row])}: ${readingText(metric, row)}${more}. ${standingText(row)}`;
   return [{ x, y, interval: metric.intervalOf?.(row), standing: standingOf(row), tip }];
 }
 

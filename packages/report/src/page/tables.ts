@@ -42,10 +42,10 @@ export function figuresMarkup(comparison: Comparison): Markup {
     comparison.results.length > 0 && [
       tag("h2", {}, "The figures ", tag("small", {}, comparison.mode)),
       main && tableOf(main),
-      footnotes.map((text) => tag("p", { class: "note" }, text)),
       [...others, ...details].map((table) =>
         tag("details", {}, tag("summary", {}, table.caption), tableOf(table)),
       ),
+      footnotes.map((text) => tag("p", { class: "note" }, text)),
     ],
   );
 }
