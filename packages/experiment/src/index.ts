@@ -1,5 +1,5 @@
 export { compare, compareJobInput, type Comparison, layOutJobInput } from "./compare/compare.js";
-export { jobSummariesOf, type JobSummary } from "./compare/job-summaries.js";
+export type { JobSummary } from "./compare/job-summaries.js";
 export type { Layout } from "./compare/layout.js";
 export type { Stage } from "./compare/stages.js";
 export { baselineSourceOf } from "./baseline/sources.js";

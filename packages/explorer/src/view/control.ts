@@ -1,7 +1,7 @@
 import { type Markup, tag } from "@nvmeof/report/page";
 import { type Choice, type Control, isChoice, showValue, type Slider } from "../control.js";
 import type { Form } from "../exploration.js";
-import { flag, input, mistakeAt } from "./parts.js";
+import { flag, mistakeAt } from "./parts.js";
 
 /** With a stop at its starting value, so that a drag can be taken back. A 0 at the end is no limit. */
 function stopsOf({ steps, start }: Slider): readonly number[] {
@@ -13,7 +13,7 @@ function stopsOf({ steps, start }: Slider): readonly number[] {
 function track(slider: Slider, value: number | undefined): Markup {
   const stops = stopsOf(slider);
   const gaps = stops.map((stop) => Math.abs(stop - (value ?? stops[0]!)));
-  return input({
+  return tag("input", {
     ...{ type: "range", id: `slide-${slider.id}`, name: slider.id, "aria-label": slider.label },
     ...{ min: 0, max: stops.length - 1, value: gaps.indexOf(Math.min(...gaps)) },
     "aria-valuetext": showValue(slider, value) || "mixed",
@@ -48,7 +48,13 @@ export function controlMarkup(control: Control, form: Form): Markup {
           options(control, value),
         )
       : [
-          input({ ...field, type: "text", value: text, placeholder: "mixed", autocomplete: "off" }),
+          tag("input", {
+            ...field,
+            type: "text",
+            value: text,
+            placeholder: "mixed",
+            autocomplete: "off",
+          }),
           track(control, value),
         ],
     mistakeAt(id, form),

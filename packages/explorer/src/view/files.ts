@@ -6,7 +6,7 @@ import { adding, without } from "../address.js";
 import type { DroppedFiles, FileKind } from "../dropped-files.js";
 import type { Form } from "../exploration.js";
 import { partsOfBaseline } from "../starting-point.js";
-import { button, input, menu, mistakeAt } from "./parts.js";
+import { button, menu, mistakeAt } from "./parts.js";
 
 export const FILE_KINDS: Readonly<Record<FileKind, string>> = {
   jobs: "Jobs",
@@ -45,7 +45,7 @@ export function filesMarkup(form: Form, files: DroppedFiles): Content {
     tag(
       "label",
       { class: "drop" },
-      input({ type: "file", id: "field-files", multiple: "" }),
+      tag("input", { type: "file", id: "field-files", multiple: "" }),
       "Drop or choose a fio job file, fio's JSON from your own runs, or a scenario",
     ),
     tag("p", { id: "mistake-files", class: "mistake", role: "alert" }),

@@ -15,7 +15,7 @@ import type { Exploration, Form } from "../exploration.js";
 import { givenPresetOf } from "../starting-point.js";
 import { controlMarkup } from "./control.js";
 import { filesMarkup } from "./files.js";
-import { button, flag, input, menu, mistakeAt } from "./parts.js";
+import { button, flag, menu, mistakeAt } from "./parts.js";
 
 const panel = (title: string, ...content: Content[]): Markup =>
   tag(
@@ -62,7 +62,12 @@ function transportsMarkup(form: Form, { given }: Exploration): Markup {
     tag(
       "label",
       { title: isTransport(value) ? `Needs ${TRANSPORTS[value].needs}` : undefined },
-      input({ type: "checkbox", name: "transports", value, checked: flag(chosen.includes(value)) }),
+      tag("input", {
+        type: "checkbox",
+        name: "transports",
+        value,
+        checked: flag(chosen.includes(value)),
+      }),
       tag("span", {}, value),
       isTransport(value) && [" ", tag("small", {}, TRANSPORT_TITLES[value])],
     ),

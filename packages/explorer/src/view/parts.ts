@@ -31,10 +31,5 @@ export function menu(
   return tag("select", attributes, options);
 }
 
-/** HTML's `input` has no end tag. */
-export const input = (attributes: Parameters<typeof tag>[1]): Markup => ({
-  source: tag("input", attributes).source.replace(/<\/input>$/, ""),
-});
-
 /** The value of an attribute that counts by being there. */
 export const flag = (isSet: boolean): "" | undefined => (isSet ? "" : undefined);

@@ -1,6 +1,7 @@
 import type { BaselineReport, BaselineRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
+import { greatestOf } from "./lists.js";
 import type { Table } from "./tables.js";
 import { labelsOf, listed, number, percent, signed } from "./words.js";
 
@@ -32,7 +33,7 @@ const jobsNamed = (rows: readonly { readonly job: string }[]): string =>
 /** For the top of a report. */
 export function poorFitWarning(results: readonly ModelledRow[]): string | false {
   const poor = results.filter(({ poorFit }) => poorFit);
-  const worst = poor.reduce((most, { baselineError = 0 }) => Math.max(most, baselineError), 0);
+  const worst = greatestOf(poor.map(({ baselineError = 0 }) => baselineError));
   return (
     poor.length > 0 &&
     `Poor fit: the model misses the baseline by up to ${percent(worst)}, so the results for ${labelsOf(poor)} may be as far out.`

@@ -4,14 +4,14 @@ import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { baselineCaveats } from "./baseline-text.js";
 import { isUnjudged, judgementOf } from "./budget-verdict.js";
-import { hostCountOf, isLocal, isUncalibrated } from "./contests.js";
+import { hostCountOf, isEmulatedFabric, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./detail-tables.js";
 import { isStillStalled } from "./stages.js";
 import { isThinPart } from "./tables.js";
 import { type Figure, labelsOf, phrase, placesText, pointsText } from "./words.js";
 
 function measuredCaveats(results: readonly MeasuredRow[]): string[] {
-  const emulated = results.filter((row) => row.emulated && row.transport !== "pcie");
+  const emulated = results.filter(isEmulatedFabric);
   return emulated.length > 0
     ? [
         `The figures for ${labelsOf(emulated)} time a software emulation of the adapter, not the hardware, and say nothing of how real adapters rank. Leave out --live to model those.`,

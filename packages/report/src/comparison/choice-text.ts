@@ -17,6 +17,7 @@ import {
 } from "./choice.js";
 import { isLocal, isUnsettled } from "./contests.js";
 import { WIDE_LEAD } from "./doubt.js";
+import { endsOf } from "./lists.js";
 import { isOfTime, type Measure } from "./measures.js";
 import { everywhereText, whereText } from "./place-text.js";
 import { needsClausesOf } from "./remarks.js";
@@ -208,7 +209,7 @@ function localText({ contest: { baseline }, measure, picks }: Decided): string {
 /** There is one candidate, so its figures are the answer: those of the first contest and the last. */
 function onSole(choice: Choice): Advice {
   const { decided, field } = choice;
-  const ends = [...new Set([decided[0]!, decided.at(-1)!])];
+  const ends = endsOf(decided);
   // Two points of one job can be compared only if they are given in the same terms.
   const { measure } = ends.find((each) => !isOfTime(each.measure)) ?? ends[0]!;
   const isOneJob = ends.every(({ contest }) => contest.job === ends[0]!.contest.job);

@@ -5,6 +5,7 @@ import { faultOf, isUnjudged, meetsBudget } from "./budget-verdict.js";
 import { causeOf } from "./causes.js";
 import { type Contest, contestsByJob, isLocal, isUncalibrated } from "./contests.js";
 import { type Gap, gapBetween } from "./doubt.js";
+import { greatestOf } from "./lists.js";
 import { leadOf, type Measure } from "./measures.js";
 import { leadersOf } from "./ranking.js";
 import { isStillStalled, longestStallOf } from "./stages.js";
@@ -160,7 +161,7 @@ export function soonestBackOf({ chosen, decided }: Choice): string[] {
   // I/O that fails at once does not stall, and that must not win.
   if (!rows.every(doesTheJob)) return [...chosen];
   const stalls = chosen.map((label) =>
-    rows.reduce((most, row) => Math.max(most, row.label === label ? longestStallOf(row) : 0), 0),
+    greatestOf(rows.filter((row) => row.label === label).map(longestStallOf)),
   );
   const least = Math.min(...stalls);
   const limit = Math.max(least * NOTABLE_STALL.factor, least + NOTABLE_STALL.seconds);

@@ -5,6 +5,7 @@ import { budgetVerdictOn } from "./budget-verdict.js";
 import { type Choice, widestSpreadOf } from "./choice.js";
 import { isUncalibrated, isUnsettled } from "./contests.js";
 import { NOTABLE_SWING, WIDE_LEAD } from "./doubt.js";
+import { greatestOf } from "./lists.js";
 import { listed, percent, someLabelsOf } from "./words.js";
 
 export interface Confidence {
@@ -36,8 +37,6 @@ const GAP_PHRASES = new Map([
 const transportsOf = (rows: readonly ModelledRow[], link?: "or"): string =>
   listed([...new Set(rows.map(({ transport }) => transport))], link);
 
-const largestOf = (values: readonly number[]): number => values.reduce((a, b) => Math.max(a, b), 0);
-
 /** Such as "of roce at this block size". Several gaps are left for the table to name. */
 function gapsText(fitted: readonly ModelledRow[]): string | false {
   const beyond = fitted.filter(({ evidence }) => evidence === "extrapolated");
@@ -68,7 +67,7 @@ function evidenceText(rows: readonly ModelledRow[]): string {
 
 /** How far another seed could move a row's figures, as a share of them. */
 const swingOf = ({ interval, iops, latencyUs }: ModelledRow): number =>
-  largestOf([
+  greatestOf([
     ...(interval?.iops.map((end) => Math.abs(end / iops - 1)) ?? []),
     ...(interval?.meanUs.map((end) => Math.abs(end / latencyUs.mean - 1)) ?? []),
   ]);
@@ -79,7 +78,7 @@ function cautionsOf(
   { budgetUs, baseline }: ModelledComparison,
 ): Caution[] {
   const poor = rows.filter(({ poorFit }) => poorFit);
-  const missedBy = largestOf(poor.map(({ baselineError = 0 }) => baselineError));
+  const missedBy = greatestOf(poor.map(({ baselineError = 0 }) => baselineError));
   const nearBudget = budgetUs
     ? choice.contests
         .flatMap((contest) => budgetVerdictOn(contest, budgetUs).judgements)
@@ -89,7 +88,7 @@ function cautionsOf(
   const isDecisive =
     choice.chosen.length === 0 || nearBudget.some(({ label }) => choice.chosen.includes(label));
   const spread = widestSpreadOf(choice);
-  const swing = largestOf(rows.map(swingOf));
+  const swing = greatestOf(rows.map(swingOf));
   const isLoose = choice.decided.some(({ picks }) => picks.some((row) => swingOf(row) > WIDE_LEAD));
   const cautions: (Caution | false)[] = [
     poor.length > 0 && ["low", `it misses your baseline by up to ${percent(missedBy)}`],

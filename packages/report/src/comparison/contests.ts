@@ -56,3 +56,7 @@ export function contendersIn({ rows }: Contest): ModelledRow[] {
 /** The simulation's budget ran out while the figures were still moving, so they may be far out. */
 export const isUnsettled = ({ ios, steady, endedBy }: ModelledRow): boolean =>
   ios > 0 && !steady && endedBy === "budget";
+
+/** A measured fabric whose adapters' work was done by our own software. */
+export const isEmulatedFabric = (row: ComparisonRow): boolean =>
+  "emulated" in row && row.emulated === true && row.transport !== "pcie";

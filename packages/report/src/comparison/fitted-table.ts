@@ -2,6 +2,7 @@
 
 import { groupedBy } from "@nvmeof/wire";
 import stringWidth from "string-width";
+import { greatestOf } from "./lists.js";
 import { type Heading, type Table } from "./tables.js";
 import { oneLine } from "./words.js";
 import { wrapped } from "./wrapped.js";
@@ -42,7 +43,7 @@ const cellsAt = ({ blocks }: Table, index: number): string[] =>
   blocks.flat().map((cells) => oneLine(cells[index]!));
 
 const widestOf = (texts: readonly string[]): number =>
-  texts.reduce((most, text) => Math.max(most, stringWidth(text)), 0);
+  greatestOf(texts.map((text) => stringWidth(text)));
 
 const widthOf = (columns: readonly Sized[]): number =>
   columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length);

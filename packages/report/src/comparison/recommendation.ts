@@ -6,7 +6,7 @@ import { isUnjudged, meetsBudget } from "./budget-verdict.js";
 import { type Choice, choiceIn, doesTheJob, type Undecided } from "./choice.js";
 import { type Advice, adviceOn } from "./choice-text.js";
 import { type Confidence, confidenceIn } from "./confidence.js";
-import { contestsByJob, isLocal } from "./contests.js";
+import { contestsByJob, isEmulatedFabric, isLocal } from "./contests.js";
 import { whereText } from "./place-text.js";
 import { budgetClause, headroomClause, troubleClauses, undecidedClauses } from "./proviso-text.js";
 import { isStillStalled } from "./stages.js";
@@ -34,7 +34,7 @@ const noAnswer = (sentences: string[], text: string): Recommendation => ({
 function onMeasured(results: readonly MeasuredRow[]): Recommendation {
   const jobs = contestsByJob(results);
   const { job, rows } = jobs[0]![0]!;
-  const real = rows.filter(({ emulated, transport }) => !emulated || transport === "pcie");
+  const real = rows.filter((row) => !isEmulatedFabric(row));
   const figures = real
     .filter(({ ios }) => ios > 0)
     .slice(0, MAX_NAMED)

@@ -4,7 +4,7 @@ import type { ModelledRow, Stage } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, markedLabel } from "./contests.js";
 import type { Table } from "./tables.js";
-import { rateCell, secondsText, timeCell } from "./units.js";
+import { rateCell, secondsCell, secondsText, timeCell } from "./units.js";
 import { compactCell, listed, number, percent, phrase, pointCells, pointsText } from "./words.js";
 
 /** A stage that keeps this share of the start's IOPS has kept them all, as far as two estimates can tell. */
@@ -12,8 +12,6 @@ const KEPT = 0.96;
 
 const shareOfStart = (stage: Stage, { stages }: ModelledRow): number =>
   stage.iops / stages![0]!.iops;
-
-const secondsCell = (seconds: number): string => timeCell(seconds * 1e6);
 
 function cellsOf(stage: Stage, row: ModelledRow): string[] {
   const {

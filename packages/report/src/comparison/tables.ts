@@ -5,7 +5,7 @@ import { type Budget, figuresIn, isOpenEnded, isUnjudged, judgementOf } from "./
 import { type Contest, isModelled, isUnsettled, markedLabel } from "./contests.js";
 import { NOTABLE_SWING } from "./doubt.js";
 import { failuresOf, isStillStalled, longestStallOf } from "./stages.js";
-import { rateCell, timeCell } from "./units.js";
+import { rateCell, secondsCell, timeCell } from "./units.js";
 import {
   commitMark,
   compactCell,
@@ -191,7 +191,7 @@ function budgetColumns(budget: Budget): Column<ModelledRow>[] {
 
 function stallText(row: ModelledRow): string {
   if (failuresOf(row).length === 0) return "";
-  return `${isStillStalled(row) ? ">" : ""}${timeCell(longestStallOf(row) * 1e6)}`;
+  return `${isStillStalled(row) ? ">" : ""}${secondsCell(longestStallOf(row))}`;
 }
 
 /** The evidence has a column, so a label needs no mark unless that column may be left out. */
@@ -215,7 +215,7 @@ export const modelledTable = (
       {
         heading: "all done in",
         priority: Priority.first,
-        cell: ({ completionSeconds: seconds }) => (seconds ? timeCell(seconds * 1e6) : ""),
+        cell: ({ completionSeconds: seconds }) => (seconds ? secondsCell(seconds) : ""),
       },
       ...BESIDE,
       figure(

@@ -42,6 +42,8 @@ export const exactTimeText = (us: number): string => inUnits(us, TIMES, "exact")
 
 export const secondsText = (seconds: number): string => timeText(seconds * 1e6);
 
+export const secondsCell = (seconds: number): string => timeCell(seconds * 1e6);
+
 export const distanceText = (metres: number): string => inUnits(metres, DISTANCES, "brief");
 
 /** Decimal, as links and drives are sold: "52.5 MB/s" or "6.5 GB/s". */

@@ -22,9 +22,12 @@ function workloadsOf(comparison: Comparison): Markup[] {
   });
 }
 
-export function answerMarkup(comparison: Comparison): Markup {
+export function answerMarkup(
+  comparison: Comparison,
+  { summary = summaryOf(comparison) } = {},
+): Markup {
   const { sentences, confidence } = recommendationOf(comparison);
-  const { heading, caveats } = summaryOf(comparison);
+  const { heading, caveats } = summary;
   const [first, ...rest] = sentences;
   const meter = LEVELS.map((_, place) =>
     tag("i", { class: place <= LEVELS.indexOf(confidence.level) ? "lit" : undefined }),

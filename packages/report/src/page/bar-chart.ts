@@ -1,6 +1,7 @@
 /** A row for each candidate: its name, a bar, and its figures in columns. */
 
 import * as Plot from "@observablehq/plot";
+import { greatestOf } from "../comparison/lists.js";
 import {
   boxKey,
   dotKey,
@@ -24,7 +25,7 @@ import {
   whiskers,
   WIDTH,
 } from "./plot.js";
-import { axisOf, greatestOf, type Limit, type Scale, tickText } from "./scale.js";
+import { axisOf, type Limit, type Scale, tickText } from "./scale.js";
 import type { Standing } from "./standing.js";
 
 const MAX_LABEL_WIDTH = 112;

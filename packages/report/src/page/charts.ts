@@ -2,6 +2,7 @@
 
 import type { Comparison } from "@nvmeof/api";
 import { type Contest, contestsByJob } from "../comparison/contests.js";
+import { endsOf } from "../comparison/lists.js";
 import { number, pointText } from "../comparison/words.js";
 import { workloadText } from "../comparison/workload-text.js";
 import { budgetCharts } from "./budget-charts.js";
@@ -10,7 +11,7 @@ import { costCharts } from "./cost-charts.js";
 import { eventCharts } from "./event-charts.js";
 import { type Content, type Markup, tag } from "./markup.js";
 import { type Row, topicsFor } from "./metrics.js";
-import { endsOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import { type Panel, rowsIn, type Setting } from "./panel.js";
 import { resultCharts } from "./result-charts.js";
 import { keyToDrawAlong, runsAlong, sweepCharts } from "./sweep-charts.js";
 import { termsMarkup } from "./terms.js";

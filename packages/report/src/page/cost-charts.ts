@@ -1,5 +1,6 @@
 /** Where an I/O's time goes, and the CPU that it takes, as stacked bars. */
 
+import { greatestOf } from "../comparison/lists.js";
 import { isBulk } from "../comparison/measures.js";
 import { timeText } from "../comparison/units.js";
 import { number } from "../comparison/words.js";
@@ -15,7 +16,7 @@ import {
   type Setting,
   withoutFarSlowest,
 } from "./panel.js";
-import { greatestOf, linearScale, type Spelling } from "./scale.js";
+import { linearScale, type Spelling } from "./scale.js";
 
 /** This share of the longest bar is a few pixels. */
 const SLIGHT = 0.06;

@@ -1,11 +1,12 @@
 /** What a scenario's events did: the timeline, and beside it the longest wait. */
 
-import { secondsText, timeCell } from "../comparison/units.js";
+import { greatestOf } from "../comparison/lists.js";
+import { secondsCell, secondsText } from "../comparison/units.js";
 import { percent } from "../comparison/words.js";
 import { barChart, lengthOf } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
 import { barRowsOf, barsIn, headingOf, type Panel, type Setting } from "./panel.js";
-import { greatestOf, linearScale } from "./scale.js";
+import { linearScale } from "./scale.js";
 import { hasTimeline, STRIP_HEIGHT, timelineCharts } from "./timeline-chart.js";
 
 function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
@@ -25,7 +26,7 @@ function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
       return {
         segments: [{ value, colour }],
         cells: [
-          (isOpen ? ">" : "") + timeCell(value * 1e6),
+          (isOpen ? ">" : "") + secondsCell(value),
           hasErrors ? "I/Os fail" : (last.steady || last.iops === 0 ? "" : "*") + kept,
         ],
         tip: waits.join(", ") + (last.steady ? "" : "; the last stage is not steady"),

@@ -3,8 +3,11 @@ import { summaryOf } from "../comparison/summary.js";
 import { type Markup, tag } from "./markup.js";
 
 /** All the sentences that the recommendation sums up. */
-export function findingsMarkup(comparison: Comparison): Markup {
-  const { verdicts } = summaryOf(comparison);
+export function findingsMarkup(
+  comparison: Comparison,
+  { summary = summaryOf(comparison) } = {},
+): Markup {
+  const { verdicts } = summary;
   return tag(
     "section",
     { class: "findings" },

@@ -1,4 +1,5 @@
 import type { Comparison } from "@nvmeof/api";
+import { summaryOf } from "../comparison/summary.js";
 import { answerMarkup } from "./answer.js";
 import { chartsMarkup } from "./charts.js";
 import { findingsMarkup } from "./findings.js";
@@ -21,15 +22,16 @@ const HEAD = `<head>
 
 /** One page that needs no other file, no network and no script. */
 export function formatComparisonHtml(comparison: Comparison): string {
+  const summary = summaryOf(comparison);
   const main = tag(
     "main",
     { class: "report" },
     tag("h1", {}, TITLE),
-    answerMarkup(comparison),
+    answerMarkup(comparison, { summary }),
     networkMarkup(comparison),
     chartsMarkup(comparison),
-    figuresMarkup(comparison),
-    findingsMarkup(comparison),
+    figuresMarkup(comparison, { summary }),
+    findingsMarkup(comparison, { summary }),
     comparison.mode === "modelled" && scenarioMarkup(comparison),
   );
   return `<!doctype html>\n<html lang="en">\n${HEAD}\n${tag("body", {}, main).source}\n</html>\n`;

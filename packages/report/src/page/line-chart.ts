@@ -1,6 +1,7 @@
 /** A line for each candidate, through points that each show how far they can be trusted. */
 
 import * as Plot from "@observablehq/plot";
+import { greatestOf } from "../comparison/lists.js";
 import type { Candidate } from "./candidates.js";
 import {
   dotKey,
@@ -14,7 +15,7 @@ import {
 import { widthOf } from "./fit-text.js";
 import type { Markup } from "./markup.js";
 import { byStanding, drawn, GRID, HOVER, LIMIT_COLOUR, MUTED, PAPER, whiskers } from "./plot.js";
-import { axisOf, greatestOf, type Limit, type Scale, tickText } from "./scale.js";
+import { axisOf, type Limit, type Scale, tickText } from "./scale.js";
 import { type Standing, styleOf } from "./standing.js";
 
 export interface Point {

@@ -22,7 +22,9 @@ export function tag(name: string, attributes: Attributes = {}, ...content: Conte
     if (value === undefined) return "";
     return ` ${key}="${typeof value === "number" ? Number(value.toFixed(1)) : escaped(value)}"`;
   });
-  return { source: `<${name}${pairs.join("")}>${sourceOf(content)}</${name}>` };
+  const start = `<${name}${pairs.join("")}>`;
+  // HTML's `input` has no content and no end tag.
+  return { source: name === "input" ? start : `${start}${sourceOf(content)}</${name}>` };
 }
 
 export const definitions = (entries: readonly (readonly [name: string, text: Content])[]): Markup =>

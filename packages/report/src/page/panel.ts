@@ -2,13 +2,13 @@
 
 import type { ComparisonRow } from "@nvmeof/experiment";
 import type { Budget } from "../comparison/budget-verdict.js";
+import { greatestOf } from "../comparison/lists.js";
 import { placeText } from "../comparison/words.js";
 import type { Bar, BarRow } from "./bar-chart.js";
 import type { Candidate } from "./candidates.js";
 import type { Heading } from "./figure.js";
 import type { Line } from "./line-chart.js";
 import type { Row } from "./metrics.js";
-import { greatestOf } from "./scale.js";
 import { standingOf, standingText } from "./standing.js";
 
 const FAR_AHEAD = 3;
@@ -59,9 +59,6 @@ export function withoutFarSlowest(rows: readonly Row[]): readonly Row[] {
   const isFar = rows.every((row) => row.label !== slowest || meanOf(row) > reach);
   return isFar && others.some(({ label }) => label !== others[0]!.label) ? others : rows;
 }
-
-export const endsOf = <T>(items: readonly T[]): T[] =>
-  items.filter((_, index) => index === 0 || index === items.length - 1);
 
 export function headingOf(
   { job, mode }: Setting,

@@ -1,5 +1,6 @@
 /** Throughput and latency as bars: the charts that answer the question. */
 
+import { greatestOf } from "../comparison/lists.js";
 import { compact } from "../comparison/words.js";
 import { barChart, CLEARANCE } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
@@ -13,7 +14,7 @@ import {
   withoutFarLocal,
   withoutFarSlowest,
 } from "./panel.js";
-import { greatestOf, linearScale, type Scale } from "./scale.js";
+import { linearScale, type Scale } from "./scale.js";
 
 /** A tail beyond this many times the longest bar is left off the scale, or it would flatten them all. */
 const MAX_TAIL = 6;

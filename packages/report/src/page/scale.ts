@@ -1,6 +1,7 @@
 /** What an axis spans. Charts that are to be compared are given the same one. */
 
 import * as Plot from "@observablehq/plot";
+import { greatestOf } from "../comparison/lists.js";
 
 /** Values further apart than this factor would leave the small ones flat on a linear axis. */
 const WIDE_SPREAD = 40;
@@ -21,9 +22,6 @@ export interface Limit {
   readonly value: number;
   readonly text: string;
 }
-
-export const greatestOf = (values: readonly number[]): number =>
-  values.reduce((most, value) => Math.max(most, value), 0);
 
 /** From 0, with at most `steps` steps between its ticks. */
 export function linearScale(values: readonly number[], spelling: Spelling, steps = 3): Scale {

@@ -1,7 +1,8 @@
 /** How far a figure can be trusted, and how a chart shows that without relying on colour. */
 
 import type { ComparisonRow } from "@nvmeof/experiment";
-import { isModelled, isUnsettled } from "../comparison/contests.js";
+import { isEmulatedFabric, isModelled, isUnsettled } from "../comparison/contests.js";
+import { capitalised } from "../comparison/words.js";
 
 interface Look {
   /** What the legend says of it. */
@@ -29,7 +30,7 @@ export type Standing = keyof typeof LOOKS;
 
 export function standingOf(row: ComparisonRow): Standing {
   if (isModelled(row)) return isUnsettled(row) ? "unsettled" : row.evidence;
-  return "emulated" in row && row.emulated && row.transport !== "pcie" ? "emulated" : "measured";
+  return isEmulatedFabric(row) ? "emulated" : "measured";
 }
 
 /** The options of a mark that give it the look. */
@@ -44,5 +45,5 @@ export function standingText(row: ComparisonRow): string {
   if (standing === "unsettled") return "Not settled, and may be far out.";
   const beyond = isModelled(row) && row.extrapolatedIn?.join(", ");
   const text = LOOKS[standing].meaning + (beyond ? ` in ${beyond}` : "");
-  return `${text[0]!.toUpperCase()}${text.slice(1)}.`;
+  return `${capitalised(text)}.`;
 }

@@ -1,6 +1,7 @@
 /** Throughput and latency as lines, along a key that a sweep gave several numbers. */
 
 import { groupedBy } from "@nvmeof/wire";
+import { greatestOf } from "../comparison/lists.js";
 import { quantityOf } from "../comparison/units.js";
 import { compact, pointsText } from "../comparison/words.js";
 import { shortened, widthOf } from "./fit-text.js";
@@ -11,7 +12,7 @@ import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
 import { headingOf, linesOf, type Panel, rowsIn, type Setting, withoutFarLocal } from "./panel.js";
 import { WIDTH } from "./plot.js";
 import { NOTES } from "./result-charts.js";
-import { fittingScale, greatestOf, type Scale } from "./scale.js";
+import { fittingScale, type Scale } from "./scale.js";
 import { standingOf, standingText } from "./standing.js";
 
 /** Fewer values than this are clearer as bars. */

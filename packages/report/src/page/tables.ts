@@ -30,12 +30,15 @@ function tableOf({ columns, blocks, sharedCells }: Table): Markup {
   return tag("div", { class: "scrolls", tabindex: 0 }, table);
 }
 
-export function figuresMarkup(comparison: Comparison): Markup {
+export function figuresMarkup(
+  comparison: Comparison,
+  { summary = summaryOf(comparison) } = {},
+): Markup {
   const {
     tables: [main, ...others],
     details,
     footnotes,
-  } = summaryOf(comparison);
+  } = summary;
   return tag(
     "section",
     { class: "figures" },

@@ -2,6 +2,7 @@
 
 import * as Plot from "@observablehq/plot";
 import type { Stage } from "@nvmeof/experiment";
+import { greatestOf } from "../comparison/lists.js";
 import { secondsText } from "../comparison/units.js";
 import { compact, number } from "../comparison/words.js";
 import { figureOf, lineKey, signKey, standingKeys } from "./figure.js";
@@ -10,7 +11,7 @@ import type { Markup } from "./markup.js";
 import type { Row } from "./metrics.js";
 import { headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
 import { drawn, GRID, HOVER, LIMIT_COLOUR, MUTED, PAPER, WIDTH } from "./plot.js";
-import { axisOf, greatestOf, linearScale, type Scale } from "./scale.js";
+import { axisOf, linearScale, type Scale } from "./scale.js";
 import { standingOf, styleOf } from "./standing.js";
 
 /**

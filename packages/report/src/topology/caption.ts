@@ -1,6 +1,7 @@
 /** What the picture's marks mean, and what it leaves out. */
 
 import { groupedBy } from "@nvmeof/wire";
+import { greatestOf } from "../comparison/lists.js";
 import { quantityOf } from "../comparison/units.js";
 import { labelsOf, listed, percent, placeText } from "../comparison/words.js";
 import { nameIn } from "./failures.js";
@@ -17,7 +18,7 @@ export interface Note {
 function busiestLinkText({ rows }: Subject, limits: readonly Limit[]): string | undefined {
   const limited = limits.flatMap(({ isFull, labels }) => (isFull ? labels : []));
   const others = rows.filter(({ label, collapse }) => !limited.includes(label) && !collapse);
-  const share = others.reduce((most, { utilisation }) => Math.max(most, utilisation.link), 0);
+  const share = greatestOf(others.map(({ utilisation }) => utilisation.link));
   if (!(share > 0)) return undefined;
   const who = limited.length > 0 ? `For ${labelsOf(others)}, no` : "No";
   const when = others.some(({ stages }) => stages) ? " before the first event" : "";

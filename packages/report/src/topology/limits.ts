@@ -2,7 +2,7 @@
 
 import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
-import { labelsOf, listed, placeText } from "../comparison/words.js";
+import { capitalised, labelsOf, listed, placeText } from "../comparison/words.js";
 import type { Shape } from "./shapes.js";
 import type { Subject } from "./subject.js";
 
@@ -127,8 +127,7 @@ function whomText(sightings: readonly Sighting[], rows: readonly ModelledRow[]):
 function limitText(bottleneck: Bottleneck, places: readonly string[]): string {
   const { anyPart, text } = LIMITS[bottleneck]!;
   const kind = anyPart === ON_LINK.anyPart ? "the link " : "";
-  const clause = text(places.length === 1 ? kind + places[0]! : anyPart);
-  return clause[0]!.toUpperCase() + clause.slice(1);
+  return capitalised(text(places.length === 1 ? kind + places[0]! : anyPart));
 }
 
 /** `rows`: all of the comparison's, so that a limit is not said to hold where it was not drawn. */

@@ -3,6 +3,7 @@
 import { isTransport, TRANSPORTS } from "@nvmeof/config";
 import type { Network } from "@nvmeof/experiment/networks";
 import { fcGbpsOf, type LinkPart, MEDIA, type MediumName } from "@nvmeof/simulator";
+import { greatestOf } from "../comparison/lists.js";
 import { distanceText } from "../comparison/units.js";
 import { counted } from "../counted.js";
 import { spanOf, spanText, type Subject } from "./subject.js";
@@ -74,7 +75,7 @@ export const longLengthOf = (subject: Subject, links: readonly LinkPart[]): stri
 
 /** The same, in few enough letters for a box. */
 export function longestLengthOf(subject: Subject, links: readonly LinkPart[]): string {
-  const longest = lengthsOf(subject, links).reduce((most, metres) => Math.max(most, metres), 0);
+  const longest = greatestOf(lengthsOf(subject, links));
   return longest >= LONG_METRES ? `up to ${distanceText(longest)}` : "";
 }
 

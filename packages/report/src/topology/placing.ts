@@ -54,7 +54,7 @@ export interface Placing {
 }
 
 export const rightOf = ({ x, width }: Frame): number => x + width;
-export const bottomOf = ({ y, height }: Frame): number => y + height;
+const bottomOf = ({ y, height }: Frame): number => y + height;
 export const middleOf = ({ x, y, width, height }: Frame): Point => ({
   x: x + width / 2,
   y: y + height / 2,
