@@ -228,6 +228,17 @@ describe("a workload in a line", () => {
       "70% reads, 8 KiB, random, depth 16, on 16 hosts",
     ));
 
+  it.each([
+    [[690], "70% reads"],
+    [[900], "90% reads"],
+    [[950, 850], "85% to 95% reads"],
+  ])("has the mix that the results show, if that is another: %j reads in 1,000", (reads, mix) => {
+    const rows = reads.map((iops, index) =>
+      row(`t${index}`, 1000, { read: { iops }, write: { iops: 1000 - iops } }),
+    );
+    expect(workloadText(modelled(rows, { jobs }), "db")).toBe(`${mix}, 8 KiB, random, depth 16`);
+  });
+
   it("gives a swept option's values in place of the first", () => {
     const rows = [1, 8, 64].map((iodepth) => row("a", 1, { point: { iodepth } }));
     expect(workloadText(modelled(rows, { jobs }), "db")).toBe(

@@ -4,11 +4,14 @@ import type { Comparison } from "@nvmeof/api";
 import type { ComparisonRow, JobSummary } from "@nvmeof/experiment";
 import { counted } from "../counted.js";
 import { isModelled } from "./contests.js";
+import { endsOf } from "./lists.js";
 import { quantityOf, rateText, sizeText } from "./units.js";
 import { compact, listed, percent } from "./words.js";
 
 /** The jobs of a larger reporting group are described by what they come to together. */
 const MAX_JOBS_DESCRIBED = 3;
+/** Chance may leave a result's share of reads this far from its job's. */
+const NEAR_MIX = 0.05;
 
 /** The fio options that decide each part of a description. */
 const OPTIONS = {
@@ -28,14 +31,27 @@ function mixText(readShare: number, others = "writes"): string {
   return readShare === 1 ? "reads" : `${percent(readShare)} reads`;
 }
 
-function partsOfJob(job: JobSummary): Parts {
+/** A rate for each direction overrules `rwmixread`, so a mix that no result comes near is not believed. */
+function overruledMixText(readShare: number, rows: readonly ComparisonRow[]): string | undefined {
+  const shares = rows
+    .filter(({ read, write }) => read.iops > 0 && write.iops > 0)
+    .map(({ read, iops }) => read.iops / iops)
+    .sort((a, b) => a - b);
+  if (shares.length === 0 || shares.some((share) => Math.abs(share - readShare) <= NEAR_MIX))
+    return undefined;
+  return `${[...new Set(endsOf(shares).map(percent))].join(" to ")} reads`;
+}
+
+/** `rows` are the results that count this job and no other. */
+function partsOfJob(job: JobSummary, rows: readonly ComparisonRow[]): Parts {
   const { rw, blockBytes, blockRangeBytes = [], numjobs, rateIops, rateBytesPerSecond } = job;
   const rate = rateIops
     ? `${compact(rateIops * numjobs)} IOPS`
     : rateBytesPerSecond && rateText(rateBytesPerSecond * numjobs);
+  const readShare = job.readPercent / 100;
   const changes = ["trim", "write"].filter((each) => rw.includes(each)).map((each) => `${each}s`);
   return {
-    mix: mixText(job.readPercent / 100, listed(changes) || undefined),
+    mix: overruledMixText(readShare, rows) ?? mixText(readShare, listed(changes) || undefined),
     size: blockBytes ? sizeText(blockBytes) : blockRangeBytes.map(sizeText).join(" to "),
     order: rw.startsWith("rand") ? "random" : "sequential",
     flushes: !!job.flushes && "flushed",
@@ -82,7 +98,9 @@ export function workloadText(comparison: Comparison, job: string): string {
   const jobs = comparison.jobs?.filter(({ group }) => group === job) ?? [];
   const isListed = jobs.length > 0 && jobs.length <= MAX_JOBS_DESCRIBED;
   const working = rows.filter(({ iops }) => iops > 0).slice(0, 1);
-  const described = isListed ? jobs.map(partsOfJob) : working.map(partsOfRow);
+  const described = isListed
+    ? jobs.map((each) => partsOfJob(each, jobs.length === 1 ? rows : []))
+    : working.map(partsOfRow);
   // What a sweep or a candidate changes is not true of all rows, so its values are given instead.
   const varied = [...new Set(rows.flatMap((row) => Object.keys(settingsOf(row))))].filter((key) =>
     Object.values(OPTIONS).some((options) => options.test(key)),
