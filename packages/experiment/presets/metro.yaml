@@ -13,4 +13,4 @@ ethernet:
 infiniband:
   bufferKiB: 128 # an ordinary port's; range extenders have megabytes
 fc:
-  credits: 40 # an ordinary port's; compare says how many would fill the link
+  credits: 40 # an ordinary port's; compare --details says how many would fill the link
