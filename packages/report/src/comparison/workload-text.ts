@@ -10,8 +10,6 @@ import { compact, listed, percent } from "./words.js";
 
 /** The jobs of a larger reporting group are described by what they come to together. */
 const MAX_JOBS_DESCRIBED = 3;
-/** Chance may leave a result's share of reads this far from its job's. */
-const NEAR_MIX = 0.05;
 
 /** The fio options that decide each part of a description. */
 const OPTIONS = {
@@ -33,12 +31,13 @@ function mixText(readShare: number, others = "writes"): string {
 
 /** A rate for each direction overrules `rwmixread`, so a mix that no result comes near is not believed. */
 function overruledMixText(readShare: number, rows: readonly ComparisonRow[]): string | undefined {
-  const shares = rows
-    .filter(({ read, write }) => read.iops > 0 && write.iops > 0)
-    .map(({ read, iops }) => read.iops / iops)
-    .sort((a, b) => a - b);
-  if (shares.length === 0 || shares.some((share) => Math.abs(share - readShare) <= NEAR_MIX))
-    return undefined;
+  const mixes = rows.filter(({ read, write }) => read.iops > 0 && write.iops > 0);
+  const shareOf = ({ read, iops }: ComparisonRow): number => read.iops / iops;
+  // Chance moves a share of n I/Os by a standard deviation of at most 0.5 / √n. This allows four.
+  const isNear = (row: ComparisonRow): boolean =>
+    Math.abs(shareOf(row) - readShare) <= 2 / Math.sqrt(row.ios);
+  if (mixes.length === 0 || mixes.some(isNear)) return undefined;
+  const shares = mixes.map(shareOf).sort((a, b) => a - b);
   return `${[...new Set(endsOf(shares).map(percent))].join(" to ")} reads`;
 }
 
