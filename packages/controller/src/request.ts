@@ -10,6 +10,7 @@ import {
 } from "@nvmeof/nvme";
 import { type Payload, payloadOf } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
+import type { Pace } from "./pacer.js";
 import type { StoreGate } from "./store-gate.js";
 import type { SubmissionQueue } from "./submission-queue.js";
 
@@ -28,6 +29,8 @@ export class Request {
   prefetched: { readonly status: number; readonly data: Uint8Array } | undefined;
   /** The newest fault that has had its turn. */
   lastFaultId = 0;
+  /** Holds the completion back, if the target has a pacer. */
+  pace: Pace | undefined;
   #active = false;
   #gate: StoreGate | undefined;
 
@@ -130,6 +133,10 @@ export class Request {
   }
 
   #complete(status: number, dw0: number, dw1: number, payload: Payload | undefined): void {
+    if (this.pace) {
+      this.#completeWhenDue(this.pace, status, dw0, dw1, payload);
+      return;
+    }
     const { queue } = this;
     const { cid } = this.command;
     const completion: Completion = { dw0, dw1, sqhd: queue.sqhd, sqid: queue.qid, cid, status };
@@ -137,8 +144,29 @@ export class Request {
     this.#deactivate();
   }
 
+  /** The store is done with the command, so others may go there while it waits. */
+  #completeWhenDue(
+    pace: Pace,
+    status: number,
+    dw0: number,
+    dw1: number,
+    payload: Payload | undefined,
+  ): void {
+    this.pace = undefined;
+    pace.whenDue((failure) => {
+      if (failure === undefined) {
+        this.#complete(status, dw0, dw1, payload);
+      } else {
+        payload?.release();
+        this.fail(failure);
+      }
+    });
+    this.#deactivate();
+  }
+
   #deactivate(): void {
     if (!this.#active) return;
+    this.#active = false;
     this.#gate?.leave();
     this.controller.arbiter.commandEnded();
   }

@@ -24,6 +24,8 @@ export const DEFAULT_LIMITS: ControllerLimits = {
 /** What all the controllers of one target share. */
 export interface TargetSettings {
   readonly clock: Clock;
+  /** For waits that must be true to microseconds, where those of `clock` are not. */
+  readonly punctualClock?: Clock;
   readonly log: Log;
   readonly limits: ControllerLimits;
   /** With none, it takes all the peers that come. */

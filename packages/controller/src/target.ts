@@ -13,6 +13,7 @@ import { Directory } from "./directory.js";
 import { FabricsQueue } from "./fabrics-queue.js";
 import { FaultSet } from "./faults/fault-set.js";
 import { FaultyEntrance } from "./faults/faulty-entrance.js";
+import type { Pacer } from "./pacer.js";
 import { Port } from "./port.js";
 import type { TargetSettings } from "./settings.js";
 import { Subsystem, type SubsystemIdentity } from "./subsystem.js";
@@ -23,6 +24,7 @@ export class NvmeTarget {
   readonly faults = new FaultSet(this);
   /** While this is set, a host that connects is told to try again. */
   isStarting = false;
+  pacer: Pacer | undefined;
   readonly directory = new Directory(this);
   readonly #discovery = new Subsystem(DISCOVERY_NQN);
   readonly #subsystems = new Map<string, Subsystem>();

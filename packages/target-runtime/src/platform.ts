@@ -44,6 +44,8 @@ export type StoreProvider = (spec: NamespaceSpec, subnqn: string) => Task<OpenSt
 
 export interface TargetPlatform {
   readonly clock: Clock;
+  /** For waits that must be true to microseconds, where those of `clock` are not. */
+  readonly punctualClock?: Clock;
   readonly log: Log;
   /** Up to eight characters, for Identify Controller. */
   readonly firmwareRevision: string;

@@ -65,10 +65,10 @@ export function* startTargetOn(
 }
 
 function partsOf(platform: TargetPlatform, spec: TargetSpec, missedGuard?: string): TargetParts {
-  const { clock, log, capacity, firmwareRevision } = platform;
+  const { clock, punctualClock, log, capacity, firmwareRevision } = platform;
   const keyring = new Keyring(platform, spec.hosts);
   const target = new NvmeTarget({
-    ...{ clock, log, capacity, firmwareRevision },
+    ...{ clock, punctualClock, log, capacity, firmwareRevision },
     limits: spec.limits.controller,
     dhchapOf: keyring.dhchapOf,
     keyholders: keyring,

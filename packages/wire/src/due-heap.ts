@@ -43,6 +43,11 @@ export class DueHeap {
     return this.#dueNs[0]!;
   }
 
+  firstSlot(): number {
+    this.#mendRoot();
+    return this.#slots[0]!;
+  }
+
   /** Returns the slot, which the next `add` may use again. */
   takeFirst(): number {
     this.#mendRoot();

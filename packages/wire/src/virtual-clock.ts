@@ -35,6 +35,13 @@ export class VirtualClock implements Clock {
     this.schedule(0, callback);
   }
 
+  /** When the next event is due, or Infinity if there is none. */
+  nextDueNs(): number {
+    const heap = this.#heap;
+    while (heap.size > 0 && !this.#actions[heap.firstSlot()]) heap.takeFirst();
+    return heap.size > 0 ? heap.firstDueNs() : Infinity;
+  }
+
   /** Runs all that falls due within `durationNs`, and leaves the clock at the end of it. */
   advance(durationNs: number): void {
     const endNs = this.#nowNs + durationNs;

@@ -10,6 +10,7 @@ import { executeFabricsCommand } from "./properties.js";
 export function execute(request: Request): void {
   const { command, controller, queue, partner } = request;
   if (controller.target.faults.isArmed && !applyFaults(request)) return;
+  if (queue.qid !== 0) request.pace = controller.target.pacer?.begin(request);
   const fuse = command.flags & CommandFlags.fuseMask;
   if (fuse && !partner) {
     request.refuse(Status.invalidField, CommandField.flags);

@@ -86,7 +86,8 @@ function strike(fault: Fault, request: Request, blocks: BlockRange | undefined):
       return false;
     case "delay":
       queue.hold(request, (resume) => {
-        const waits = [settings.clock.after(rule.durationNs!, resume), fault.whenReleased(resume)];
+        const clock = settings.punctualClock ?? settings.clock;
+        const waits = [clock.after(rule.durationNs!, resume), fault.whenReleased(resume)];
         return { cancel: () => waits.forEach((wait) => wait.cancel()) };
       });
       return false;

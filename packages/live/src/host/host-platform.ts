@@ -10,15 +10,16 @@ import {
 import type { DialRequest, JobPlatform } from "@nvmeof/host-runtime";
 import { DISCOVERY_NQN, type HostTransport } from "@nvmeof/nvme";
 import { pcieHostTransport } from "@nvmeof/transport-pcie";
-import { assert, type Log } from "@nvmeof/wire";
+import { assert, type Clock, type Log } from "@nvmeof/wire";
+import type { Clone } from "@nvmeof/workload";
 import { CaptureFile } from "../capture-file.js";
 import { SOCKET_TRANSPORTS } from "../fabrics/index.js";
+import { PunctualClock } from "../punctual-clock.js";
 import { nodeCryptography } from "../security/cryptography.js";
 import { readSecretText } from "../security/secret-text.js";
 import { hostEndOf, type SharedBus } from "../shared-bus.js";
 import { startBusyPolling, wallClock } from "../wall-clock.js";
 import { logSinkFrom } from "./log-files.js";
-import { clockFor } from "./punctual-clock.js";
 
 /** Checks a host's options, and reads its secrets from this machine. */
 export function liveProfileOf(options: HostOptions): HostProfile {
@@ -41,6 +42,12 @@ export function liveHostPlatform(log: Log, bus?: SharedBus): JobPlatform {
       return pcieHostTransport(hostEndOf(bus, poll, unplug.signal), wallClock);
     },
   };
+}
+
+function clockFor(clones: readonly Clone[]): Clock {
+  // An even rate makes up for a late timer. A pause, or a random gap, is spoilt by one.
+  const needsPunctuality = clones.some(({ job }) => job.thinkNs > 0 || job.poisson);
+  return needsPunctuality ? new PunctualClock() : wallClock;
 }
 
 function dialSockets(

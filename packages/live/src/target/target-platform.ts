@@ -10,6 +10,7 @@ import { openImage } from "../image/image.js";
 import { usableMemoryBytes } from "../machine.js";
 import { allocateHugePages, discardPages } from "../memory-advice.js";
 import { awaited } from "../promises.js";
+import { PunctualClock } from "../punctual-clock.js";
 import { nodeCryptography } from "../security/cryptography.js";
 import { readSecretText } from "../security/secret-text.js";
 import { VERSION } from "../version.js";
@@ -37,6 +38,7 @@ export function liveTargetPlatform(
   cleanUp.add(() => capture?.close());
   return {
     clock: wallClock,
+    punctualClock: new PunctualClock(),
     log,
     capacity,
     firmwareRevision: VERSION,
