@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+
 import {
   checkKeys,
   HOST_OPTION_NAMES,
@@ -22,7 +24,7 @@ export interface ConnectOptions extends HostOptions {
 }
 
 /** A failed command rejects with an error that has `status` and `statusName`. */
-export interface Connection {
+export interface Connection extends AsyncDisposable {
   /** The first path's, as it was when it connected. */
   readonly controller: ControllerData;
   /** As the target last reported them, in the order of their NSIDs. */
@@ -34,7 +36,7 @@ export interface Connection {
   io(command: RawCommand): Promise<RawResult>;
   /** Authenticates every queue again, with secrets that replace those it connected with. */
   reauthenticate(secrets: Omit<SecretOptions, "tlsKey">): Promise<void>;
-  /** Fails what is still outstanding, and shuts the controllers down. */
+  /** Fails what is still outstanding, and shuts the controllers down. So does `await using`. */
   close(): Promise<void>;
 }
 
@@ -47,6 +49,7 @@ export async function connect(
   const cleanUp = new CleanUp(wallClock);
   const host = await promised(connectLive(urls, options, options.allowWrites === true, cleanUp));
   const namespaces = new WeakMap<ConnectedNamespace, Namespace>();
+  const close = (): Promise<void> => promised(cleanUp.run());
   return {
     controller: host.controller,
     get namespaces() {
@@ -64,6 +67,7 @@ export async function connect(
       checkKeys("secret", secrets, ["dhchapSecret", "dhchapCtrlSecret"]);
       await promised(host.reauthenticate(hostSecretsOf(secrets, readSecretText)));
     },
-    close: () => promised(cleanUp.run()),
+    close,
+    [Symbol.asyncDispose]: close,
   };
 }

@@ -67,6 +67,12 @@ export class Terminal {
     process.stdout.write(text);
   }
 
+  /** Resolves once the reader has taken the text, or to false if it will take no more. */
+  printInTurn(text: string): Promise<boolean> {
+    this.hasPrinted = true;
+    return new Promise((resolve) => process.stdout.write(text, (error) => resolve(!error)));
+  }
+
   /** A failure that still has a result. */
   complain(message: string): void {
     this.#say(`nvmeof: ${printable(this.reword(message))}\n`);

@@ -43,6 +43,7 @@ export { namespaceFrom, secretFrom } from "./target/paths.js";
 export { sourceOf, type StartOptions } from "./target/start-options.js";
 export type { SubsystemSpec } from "./target/subsystem-spec.js";
 export { checkTarget, type TargetOptions, type TargetSpec } from "./target/target-spec.js";
+export type { TraceFilter, TraceOptions } from "./target/trace-filter.js";
 export { type ArgumentOf, checkArgument } from "./target/verb-arguments.js";
 export {
   addressingOf,

@@ -195,6 +195,7 @@ export class Controller {
     for (const queue of this.queues.values()) queue[how]();
     this.subsystem.removeController(this);
     this.announce(`controller ended: ${reason}`);
+    this.target.hostWatcher?.controllerEnded(this, reason);
   }
 
   /** Discovery controllers come and go with every connection, so they speak more quietly. */

@@ -156,25 +156,29 @@ export class FabricsQueue implements TargetQueue {
       if (refusal) controller.destroy(refusal.reason);
       else this.#gate!.review();
     };
-    if (this.#gate.isOpen) this.#admit(this.#queue);
+    if (this.#gate.isOpen) this.#admit(controller, this.#queue);
     const demands = this.#gate.isOpen ? 0 : ConnectDemand.authenticate;
     this.#queue.admit(request).succeed(controller.cntlid | demands);
   }
 
   /** The last place may have gone while the host authenticated. */
-  #admit(queue: SubmissionQueue): void {
+  #admit(controller: Controller, queue: SubmissionQueue): void {
     const refusal = this.#account?.admit();
-    if (refusal === undefined) return;
-    this.#target.settings.log.warn({}, `refused a host: ${refusal}`);
-    queue.disconnect();
+    if (refusal !== undefined) {
+      this.#target.settings.log.warn({}, `refused a host: ${refusal}`);
+      queue.disconnect();
+    } else if (queue.qid === 0 && queue.isOpen) {
+      this.#target.hostWatcher?.controllerAdmitted(controller);
+    }
   }
 
   #gateFor(
-    { subsystem, keepAlive }: Controller,
+    controller: Controller,
     queue: SubmissionQueue,
     { hostnqn }: HostData,
   ): AuthenticationGate {
     const { settings } = this.#target;
+    const { subsystem, keepAlive } = controller;
     const isAdmin = queue.qid === 0;
     const gate = new AuthenticationGate(
       settings,
@@ -184,7 +188,7 @@ export class FabricsQueue implements TargetQueue {
       {
         onAuthenticated: () => {
           if (isAdmin && queue.isOpen) keepAlive.restart();
-          this.#admit(queue);
+          this.#admit(controller, queue);
         },
         disconnect: () => queue.disconnect(),
       },

@@ -13,3 +13,5 @@ export { NullStore } from "./stores/null-store.js";
 export { PagePool } from "./stores/page-pool.js";
 export type { Subsystem } from "./subsystem.js";
 export { NvmeTarget } from "./target.js";
+export type { WatchedCommand } from "./watch/watched-command.js";
+export type { CommandWatcher, HostWatcher } from "./watch/watcher.js";

@@ -13,6 +13,7 @@ import { execute } from "./commands/dispatch.js";
 import type { Controller } from "./controller.js";
 import type { Fault } from "./faults/fault.js";
 import { Request } from "./request.js";
+import { QueueWatch } from "./watch/watched-command.js";
 
 export interface QueueSettings {
   readonly qid: number;
@@ -49,6 +50,7 @@ export class SubmissionQueue implements TargetQueue, Contender {
   #unpaired: Request | undefined;
   /** The wait for a silence to end, so that the host can be told that the queue has gone. */
   #silence: Timer | undefined;
+  #watch: QueueWatch | undefined;
   #head = 0;
   #onDrained: (() => void) | undefined;
 
@@ -94,7 +96,11 @@ export class SubmissionQueue implements TargetQueue, Contender {
     if (++this.#head === this.entries) this.#head = 0;
     this.commands++;
     this.outstanding++;
-    return new Request(this.#controller, this, transport);
+    const controller = this.#controller;
+    const watcher = controller.target.commandWatcher;
+    if (watcher === undefined || !this.isOpen) return new Request(controller, this, transport);
+    this.#watch ??= new QueueWatch(controller, this.qid);
+    return new Request(controller, this, this.#watch.add(transport, watcher));
   }
 
   /** Executes a command, now or when arbitration picks it. */
@@ -163,6 +169,7 @@ export class SubmissionQueue implements TargetQueue, Contender {
     this.isOpen = false;
     this.#onDrained = undefined;
     this.withdrawAll();
+    this.#watch?.endAll();
     this.#controller.queueClosed(this);
   }
 

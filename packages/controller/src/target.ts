@@ -17,6 +17,7 @@ import type { Pacer } from "./pacer.js";
 import { Port } from "./port.js";
 import type { TargetSettings } from "./settings.js";
 import { Subsystem, type SubsystemIdentity } from "./subsystem.js";
+import type { CommandWatcher, HostWatcher } from "./watch/watcher.js";
 
 /** A set of subsystems, and the ports through which hosts reach them. */
 export class NvmeTarget {
@@ -25,6 +26,8 @@ export class NvmeTarget {
   /** While this is set, a host that connects is told to try again. */
   isStarting = false;
   pacer: Pacer | undefined;
+  commandWatcher: CommandWatcher | undefined;
+  hostWatcher: HostWatcher | undefined;
   readonly directory = new Directory(this);
   readonly #discovery = new Subsystem(DISCOVERY_NQN);
   readonly #subsystems = new Map<string, Subsystem>();

@@ -1,7 +1,10 @@
+export type { CommandEvent } from "@nvmeof/target-runtime";
 export { createCaptureFile } from "./capture-file.js";
 export type { MethodName, ResultOf } from "./control/control-methods.js";
 export { callControl } from "./control/control-client.js";
 export { control } from "./control/control-request.js";
+export { followTrace, type TraceRequest } from "./control/follow-trace.js";
+export type { TraceNotification } from "./control/trace-feed.js";
 export { SOCKET_TRANSPORTS } from "./fabrics/index.js";
 export { connectLive, discoverLive } from "./host/connect.js";
 export { liveHostPlatform, liveProfileOf } from "./host/host-platform.js";
@@ -17,6 +20,7 @@ export { nodeCryptography } from "./security/cryptography.js";
 export { readSecretText } from "./security/secret-text.js";
 export { plainCause } from "./system-error.js";
 export { startLiveTarget } from "./target/start-target.js";
+export { TargetEmitter } from "./target/target-emitter.js";
 export { startLoopbackTarget } from "./target/target-threads.js";
 export { roomForThreads, threadLimits } from "./thread.js";
 export { VERSION } from "./version.js";

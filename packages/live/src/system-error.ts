@@ -1,4 +1,5 @@
 import { getSystemErrorMap } from "node:util";
+import { NvmeofError } from "@nvmeof/wire";
 
 export function errorCode(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
@@ -19,4 +20,12 @@ export function plainCause(error: unknown): string {
   ) as NodeJS.ErrnoException;
   if (cause.syscall === "getaddrinfo") return "the name does not resolve";
   return getSystemErrorMap().get(cause.errno ?? 0)?.[1] ?? cause.message;
+}
+
+/** What to throw when a server's socket could not be bound. */
+export function cannotListen(where: string, error: unknown): NvmeofError {
+  const isBusy = errorCode(error) === "EADDRINUSE";
+  const hint = isBusy ? "; stop what uses it, or take port 0 for a free one" : "";
+  const message = `cannot listen on ${where}: ${plainCause(error)}${hint}`;
+  return new NvmeofError(isBusy ? "address-in-use" : "cannot-listen", message);
 }

@@ -1,19 +1,13 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { Parties } from "@nvmeof/authentication";
-import {
-  type ByteStream,
-  formatAddress,
-  type Log,
-  NvmeofError,
-  type SocketAddress,
-} from "@nvmeof/wire";
+import { type ByteStream, formatAddress, type Log, type SocketAddress } from "@nvmeof/wire";
 import { DESCRIPTOR_HINT, hasSpareDescriptors } from "./descriptors.js";
 import { acceptTls, type TlsKeyOf } from "./security/tls-accept.js";
 import { SocketBuffers } from "./socket-buffers.js";
 import { withOnRead } from "./socket-handle.js";
 import { SocketStream } from "./socket-stream.js";
-import { errorCode, plainCause } from "./system-error.js";
+import { cannotListen, plainCause } from "./system-error.js";
 
 const BACKLOG = 4096;
 const OUT_OF_DESCRIPTORS = `the process is out of file descriptors; ${DESCRIPTOR_HINT}`;
@@ -59,10 +53,7 @@ export async function listenTcp(
   try {
     await once(server.listen({ ...wanted, backlog: BACKLOG }), "listening");
   } catch (error) {
-    const isBusy = errorCode(error) === "EADDRINUSE";
-    const hint = isBusy ? "; stop what uses it, or take port 0 for a free one" : "";
-    const message = `cannot listen on ${formatAddress(wanted)}: ${plainCause(error)}${hint}`;
-    throw new NvmeofError(isBusy ? "address-in-use" : "cannot-listen", message);
+    throw cannotListen(formatAddress(wanted), error);
   }
   const { address: host, port } = server.address() as AddressInfo;
   const accept = serve({ host, port });

@@ -1,7 +1,8 @@
 import type { MethodName, ResultOf } from "@nvmeof/live";
 import { formatSize } from "@nvmeof/wire";
 import { counted } from "./counted.js";
-import { printable } from "./printable.js";
+import { asOneWord, printable } from "./printable.js";
+import { statisticsLines } from "./statistics-text.js";
 
 type Status = ResultOf<"status">;
 type Subsystem = Status["subsystems"][number];
@@ -47,7 +48,7 @@ function controllerLines(controller: Subsystem["controllers"][number]): string[]
     `${total("outstanding")} outstanding`,
     counted(errors, "error"),
   );
-  return [`controller ${cntlid}: ${state}, ${hostnqn} through ${listener}`, `  ${work}`];
+  return [`controller ${cntlid}: ${state}, ${asOneWord(hostnqn)} through ${listener}`, `  ${work}`];
 }
 
 function subsystemLines(subsystem: Subsystem): string[] {
@@ -73,7 +74,7 @@ function faultLine({ id, hits, active, ...options }: Status["faults"][number]): 
   return `fault ${id}: ${spec.join(",")} (${listed(counted(hits, "hit"), !active && "over")})`;
 }
 
-function statusLines({ listeners, subsystems, hosts, faults }: Status): string[] {
+function statusLines({ listeners, subsystems, hosts, faults, statistics }: Status): string[] {
   return [
     ...listeners.map(listenerLine),
     ...subsystems.flatMap(subsystemLines),
@@ -81,6 +82,7 @@ function statusLines({ listeners, subsystems, hosts, faults }: Status): string[]
       ({ nqn, dhchap, tls }) => `host ${nqn}: ${listed(dhchap && "DH-HMAC-CHAP", tls && "TLS")}`,
     ),
     ...faults.map(faultLine),
+    ...(statistics ? statisticsLines(statistics) : []),
   ];
 }
 

@@ -5,3 +5,4 @@ export { jsonParts } from "./json.js";
 export { printable } from "./printable.js";
 export { formatDryRun, formatProgress, formatRun } from "./run-text.js";
 export { formatTarget } from "./target-text.js";
+export { formatCommand } from "./trace-text.js";

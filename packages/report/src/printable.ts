@@ -2,3 +2,8 @@
 export function printable(text: string): string {
   return text.replace(/(?!\n)\p{Cc}/gu, "?");
 }
+
+/** A name that a peer chose, in quotes if it could pass for more words or more lines than one. */
+export function asOneWord(name: string): string {
+  return /^[!#-~]+$/.test(name) ? name : JSON.stringify(name).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "?");
+}

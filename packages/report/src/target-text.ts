@@ -14,7 +14,7 @@ const LINUX_TRANSPORTS: Readonly<Record<string, string>> = {
 };
 
 /** What a new target says: where it is, and commands that can be pasted. */
-export function formatTarget(status: Status): string {
+export function formatTarget(status: Status, metrics?: string): string {
   const { subsystems, listeners } = status;
   const serving = subsystems.map(
     ({ nqn, listeners: urls }) => `Serving ${nqn} on ${urls.join(", ") || "no listener"}`,
@@ -27,6 +27,7 @@ export function formatTarget(status: Status): string {
     [
       ...serving,
       ...idle.map(({ url }) => `Serving discovery on ${url}`),
+      ...(metrics === undefined ? [] : [`Serving metrics on ${metrics}`]),
       ...(commands.length > 0 ? ["", "Connect with:", ...commands] : []),
       "",
       "Ctrl-C stops it.",

@@ -46,6 +46,8 @@ export interface TargetPlatform {
   readonly clock: Clock;
   /** For waits that must be true to microseconds, where those of `clock` are not. */
   readonly punctualClock?: Clock;
+  /** When `clock` stood at zero, in microseconds since 1970. */
+  readonly clockStartUs?: number;
   readonly log: Log;
   /** Up to eight characters, for Identify Controller. */
   readonly firmwareRevision: string;

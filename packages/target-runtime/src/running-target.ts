@@ -6,6 +6,7 @@ import { Access } from "./access.js";
 import { Faults } from "./faults.js";
 import { Keyring } from "./keyring.js";
 import { Listeners } from "./listeners.js";
+import { Monitor } from "./monitoring/monitor.js";
 import { Namespaces } from "./namespaces.js";
 import type { TargetPlatform } from "./platform.js";
 import { Storage } from "./storage.js";
@@ -20,6 +21,7 @@ export interface RunningTarget {
   /** The NQNs of its subsystems now. */
   readonly subsystems: readonly string[];
   readonly verbs: Verbs;
+  readonly monitor: Monitor;
   /** Gives a subsystem a controller on a PCIe bus, as a drive in a host has. */
   plugIn(subnqn: string, bus: DeviceBus): void;
   /** Waits for the verbs that are under way, drops its hosts, and flushes and closes its stores. */
@@ -47,6 +49,7 @@ export function* startTargetOn(
   target.isStarting = true;
   cleanUp.add(() => storage.close());
   cleanUp.add(() => gather(listeners.all.map((each) => each.close())));
+  cleanUp.add(() => parts.monitor.close());
   cleanUp.add(() => target.close());
   try {
     for (const subsystem of spec.subsystems) yield* subsystems.add(subsystem);
@@ -79,11 +82,13 @@ function partsOf(platform: TargetPlatform, spec: TargetSpec, missedGuard?: strin
   const access = new Access(target, keyring, listeners, missedGuard);
   const subsystems = new Subsystems(target, listeners, namespaces, access);
   const faults = new Faults(target, listeners, spec.seed);
-  return { target, storage, access, listeners, namespaces, subsystems, faults };
+  const monitor = new Monitor(target, listeners, spec, platform.clockStartUs);
+  return { target, storage, access, listeners, namespaces, subsystems, faults, monitor };
 }
 
 /** Follows the start, and each verb, that succeeds. */
-function settleChange({ storage, access }: TargetParts): void {
+function settleChange({ storage, access, monitor }: TargetParts): void {
+  monitor.statistics?.foldRemoved();
   storage.commit();
   access.warnOfExposure();
 }
@@ -108,6 +113,7 @@ function runningTargetOf(parts: TargetParts, cleanUp: CleanUp): RunningTarget {
         return result;
       });
     }),
+    monitor: parts.monitor,
     plugIn(subnqn, bus) {
       const subsystem = subsystems.find(subnqn);
       new PcieDevice(bus, clock, (rings) => target.addMemoryController(subsystem, rings)).start();

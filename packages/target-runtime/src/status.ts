@@ -1,5 +1,6 @@
 import type { AnaStateName, FaultOptions, StoreKind } from "@nvmeof/config";
 import type { FaultKind } from "@nvmeof/controller";
+import type { StatisticsStatus } from "./monitoring/statistics-status.js";
 
 export interface ListenerStatus {
   readonly url: string;
@@ -96,4 +97,6 @@ export interface TargetStatus {
   /** The hosts that have secrets. */
   readonly hosts: HostStatus[];
   readonly faults: FaultStatus[];
+  /** Missing if they have been turned off. */
+  readonly statistics?: StatisticsStatus;
 }

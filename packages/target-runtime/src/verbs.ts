@@ -4,6 +4,7 @@ import { finished, type Task, UsageError } from "@nvmeof/wire";
 import type { Access } from "./access.js";
 import type { Faults } from "./faults.js";
 import type { Listeners } from "./listeners.js";
+import type { Monitor } from "./monitoring/monitor.js";
 import type { Namespaces } from "./namespaces.js";
 import type { Storage } from "./storage.js";
 import type { Subsystems } from "./subsystems.js";
@@ -17,6 +18,7 @@ export interface TargetParts {
   readonly namespaces: Namespaces;
   readonly subsystems: Subsystems;
   readonly faults: Faults;
+  readonly monitor: Monitor;
 }
 
 /** Runs `work` once all that was asked for earlier has ended. */
@@ -37,6 +39,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         subsystems: target.subsystems.map((each) => subsystems.describe(each)),
         hosts: access.describeHosts(),
         faults: faults.list(),
+        ...(parts.monitor.statistics && { statistics: parts.monitor.statistics.describe() }),
       })),
 
     addNamespace: (given = {}) =>

@@ -3,15 +3,19 @@ import { formatControlResult } from "@nvmeof/report";
 import { didYouMean, UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";
 import { type Context, toNumber } from "../options.js";
+import { printTrace } from "./ctl-trace.js";
 
 interface CtlFlags {
   readonly control: string;
   readonly timeout: number;
 }
 
+type Verb = MethodName | "trace";
+
 /** What follows each verb, in brackets where it may be left out. */
-const ARGUMENTS: Readonly<Record<MethodName, string>> = {
+const ARGUMENTS: Readonly<Record<Verb, string>> = {
   status: "",
+  trace: "[opcode=read,nsid=1,host=HOSTNQN,status=error,count=10]",
   "namespace.add": "[SPEC]",
   "namespace.resize": "nsid=1,size=2g",
   "namespace.remove": "nsid=1",
@@ -27,12 +31,13 @@ const ARGUMENTS: Readonly<Record<MethodName, string>> = {
   "fault.list": "",
   "fault.clear": "[ID]",
 };
-const METHODS = Object.keys(ARGUMENTS) as MethodName[];
+const METHODS = Object.keys(ARGUMENTS) as Verb[];
 
-const wordsOf = (method: MethodName): string => method.replace(".", " ");
-const usageOf = (method: MethodName): string => `${wordsOf(method)} ${ARGUMENTS[method]}`.trim();
+const wordsOf = (method: Verb): string => method.replace(".", " ");
+const usageOf = (method: Verb): string => `${wordsOf(method)} ${ARGUMENTS[method]}`.trim();
 
-export function addCtl(program: Command, { terminal }: Context): void {
+export function addCtl(program: Command, context: Context): void {
+  const { terminal } = context;
   const verbs = METHODS.map((method) => `  ${usageOf(method)}`).join("\n");
   program
     .command("ctl")
@@ -47,6 +52,7 @@ export function addCtl(program: Command, { terminal }: Context): void {
     )
     .action(async (words: string[], { control: socket, timeout }: CtlFlags) => {
       const [method, text] = requestOf(words);
+      if (method === "trace") return printTrace({ socket, text, timeout }, context);
       const result = await control({ socket, method, text, timeout });
       terminal.print(
         terminal.json
@@ -57,8 +63,8 @@ export function addCtl(program: Command, { terminal }: Context): void {
 }
 
 /** The words after the verb are one text, so `nsid=1 size=2g` is `nsid=1,size=2g`. */
-function requestOf(words: readonly string[]): [MethodName, string | undefined] {
-  const length = words[0] === "status" ? 1 : 2;
+function requestOf(words: readonly string[]): [Verb, string | undefined] {
+  const length = words[0] === "status" || words[0] === "trace" ? 1 : 2;
   const verb = words.slice(0, length).join(" ");
   const method = METHODS.find((each) => wordsOf(each) === verb);
   if (!method) {

@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import { startTarget, type TargetOptions } from "@nvmeof/api";
+import type { TargetOptions } from "@nvmeof/api";
+import { promised, startLiveTarget } from "@nvmeof/live";
 import { formatTarget } from "@nvmeof/report";
 import type { Command } from "commander";
 import { addCommonOptions, collect, type CommonFlags, type Context } from "../options.js";
@@ -24,6 +25,9 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
     )
     .option("--nqn <nqn>", "the subsystem's name")
     .option("--control <socket>", "make this Unix socket, for nvmeof ctl")
+    .option("--metrics <host:port>", "serve Prometheus's text at /metrics; port 0 for any")
+    .option("--statistics", "count I/O for status (default: with --control or --metrics)")
+    .option("--no-statistics", "count none")
     .option("--memory-cap <size>", "what memory namespaces may hold (default: half of the memory)")
     .option("--open-devices", "serve the real disks of an nvmetcli or SPDK file, not memory")
     .option("--bind-addresses", "listen at the addresses of such a file, not on loopback");
@@ -35,17 +39,21 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
       // Flushing the images may take any time.
       interruption.allowWindingUp(Infinity);
       const { signal } = interruption;
-      const target = await startTarget({
-        ...options,
-        config,
-        namespaces,
-        log,
-        onNote: terminal.note,
-      });
-      const ready = { event: "ready", listeners: target.urls, subsystems: target.subsystems };
-      terminal.print(json ? `${JSON.stringify(ready)}\n` : formatTarget(await target.status()));
+      const target = await promised(
+        startLiveTarget({
+          ...options,
+          config,
+          namespaces,
+          log,
+          onNote: terminal.note,
+        }),
+      );
+      const { urls: listeners, subsystems, metrics } = target;
+      const ready = { event: "ready", listeners, subsystems, metrics };
+      const status = await promised(target.verbs.status());
+      terminal.print(json ? `${JSON.stringify(ready)}\n` : formatTarget(status, metrics));
       if (!signal.aborted) await once(signal, "abort");
-      await target.close();
+      await promised(target.close());
     },
   );
 }

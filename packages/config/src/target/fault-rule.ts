@@ -132,13 +132,17 @@ function faultOf(options: FaultOptions): CheckedFault {
 }
 
 /** The value that `table` has under a name, which users write with dashes. */
-function named<Value>(what: string, table: Readonly<Record<string, Value>>, word: string): Value {
+export function named<Value>(
+  what: string,
+  table: Readonly<Record<string, Value>>,
+  word: string,
+): Value {
   const byWord = new Map(Object.entries(table).map(([name, value]) => [dashed(name), value]));
   checkKeys(what, { [word]: true }, [...byWord.keys()]);
   return byWord.get(word)!;
 }
 
-const isNumeric = (value: string | number): boolean => /^[-\d]/.test(String(value));
+export const isNumeric = (value: string | number): boolean => /^[-\d]/.test(String(value));
 
 function statusOf(given: string | number, dnr: boolean | undefined): number {
   const code = isNumeric(given) ? Number(given) : named("status", Status, String(given));
@@ -149,7 +153,7 @@ function statusOf(given: string | number, dnr: boolean | undefined): number {
   return (dnr ?? !mayPass) ? code | STATUS_DO_NOT_RETRY : code;
 }
 
-function opcodeOf(given: string | number): FaultRule["opcode"] {
+export function opcodeOf(given: string | number): FaultRule["opcode"] {
   if (isNumeric(given)) {
     return { isAdmin: false, code: checkWhole("an opcode", Number(given), 0, 0xff) };
   }
@@ -161,7 +165,7 @@ function opcodeOf(given: string | number): FaultRule["opcode"] {
   return named("opcode", { ...tableOf(io, false), ...tableOf(AdminOpcode, true) }, String(given));
 }
 
-function blocksOf(given: string | number): FaultRule["lba"] {
+export function blocksOf(given: string | number): FaultRule["lba"] {
   const [, from, to = from] = /^(\w+)(?:-(\w+))?$/.exec(String(given)) ?? [];
   const [first, last] = [Number(from), Number(to)];
   if (Number.isSafeInteger(first) && Number.isSafeInteger(last) && first <= last) {

@@ -31,6 +31,8 @@ export const limitsSchema = keyed("limit", {
    * the most are ended. A quarter of the machine's memory, up to 8 GiB, unless given.
    */
   maxBufferedSize: sizeIn(SMALLEST_BUFFERED_BYTES).optional(),
+  /** How many namespaces, and how many hosts, have statistics of their own. 64 unless given. */
+  maxSeries: whole(1, 1024).default(64),
   /** I/O queues for each controller. 65,535 unless given. */
   maxIoQueues: whole(1, MAX_IO_QUEUES).default(MAX_IO_QUEUES),
   /** Entries in an I/O queue, or Maximum Queue Entries Supported (MQES) + 1. 65,536 unless given. */
@@ -55,6 +57,7 @@ export interface CheckedLimits {
   readonly maxConnections: number;
   /** Undefined where the platform's default holds. */
   readonly maxBufferedBytes: number | undefined;
+  readonly maxSeries: number;
   readonly controller: ControllerLimits;
   /** Undefined where the transport's default holds. */
   readonly inCapsuleBytes: number | undefined;
@@ -67,6 +70,7 @@ export const limits: Kind<CheckedLimits, TargetLimits> = limitsSchema.transform(
   (given): CheckedLimits => ({
     maxConnections: given.maxConnections,
     maxBufferedBytes: given.maxBufferedSize,
+    maxSeries: given.maxSeries,
     controller: {
       ...DEFAULT_LIMITS,
       maxIoQueues: given.maxIoQueues,

@@ -1,4 +1,5 @@
 import { DISCOVERY_NQN } from "@nvmeof/nvme";
+import type { SocketAddress } from "@nvmeof/wire";
 import type { z } from "zod";
 import {
   type Given,
@@ -6,6 +7,7 @@ import {
   type Kind,
   lenient,
   listOf,
+  looseFlag,
   orNull,
   size,
   text,
@@ -27,6 +29,7 @@ import {
 } from "./known-host.js";
 import { type CheckedLimits, limits } from "./limits.js";
 import { listener, type ListenerSpec, refersTo } from "./listener-spec.js";
+import { metricsAddress } from "./metrics-address.js";
 import { namespaces } from "./namespace-spec.js";
 import {
   subsystemOf,
@@ -63,6 +66,10 @@ export const targetSchema = keyed("target option", {
   memoryCap: size.optional(),
   /** A Unix socket to make for `nvmeof ctl`. */
   control: text.optional(),
+  /** Serves Prometheus's text at /metrics of this `HOST:PORT`. Port 0 takes a free port. */
+  metrics: metricsAddress.optional(),
+  /** Whether I/O is counted for `status`. Unless given, it is wherever someone can ask for that. */
+  statistics: looseFlag.optional(),
   ...sharedSchema.shape,
 });
 
@@ -79,6 +86,8 @@ export interface TargetSpec {
   readonly seed: number;
   readonly limits: CheckedLimits;
   readonly memoryCapBytes: number | undefined;
+  readonly metrics: SocketAddress | undefined;
+  readonly statistics: boolean;
 }
 
 /** Finds what is wrong with the options before any image is made or any port is bound. */
@@ -92,7 +101,25 @@ export function checkTarget(given: TargetOptions, readSecret: SecretReader): Tar
   const keyholders = hosts.map(({ nqn }) => nqn);
   const allowLists = subsystems.map(({ allowedHosts }) => allowedHosts);
   at(["hosts"], () => checkSecretsInUse(keyholders, allowLists), ["allowedHosts", "subsystems"]);
-  return { listeners, subsystems, hosts, faults, seed, limits, memoryCapBytes };
+  const { metrics, statistics = metrics !== undefined } = options;
+  if (metrics && !statistics) {
+    throw new Mistake(
+      "there can be no metrics with the statistics off",
+      ["statistics"],
+      ["metrics"],
+    );
+  }
+  return {
+    listeners,
+    subsystems,
+    hosts,
+    faults,
+    seed,
+    limits,
+    memoryCapBytes,
+    metrics,
+    statistics,
+  };
 }
 
 function subsystemsOf(options: Parsed): SubsystemSpec[] {

@@ -20,6 +20,7 @@ import {
   subsystemSchema,
   type SubsystemSpec,
 } from "./subsystem-spec.js";
+import { traceFilter } from "./trace-filter.js";
 
 const inSubsystem = keyed("option", {
   /** The subsystem's NQN, which is needed only where there are several. */
@@ -65,6 +66,7 @@ const ARGUMENTS = {
   forgetHost: textOr("host", host, "nqn"),
   setAna: textOr<z.output<typeof anaChange>, AnaChange>("change of ANA", anaChange),
   addFault: fault,
+  trace: traceFilter,
 };
 
 type Verb = keyof typeof ARGUMENTS;

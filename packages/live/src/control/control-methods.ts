@@ -2,9 +2,10 @@ import { checkKeys, checkSingle } from "@nvmeof/config";
 import type { Verbs } from "@nvmeof/target-runtime";
 import { type Task, UsageError } from "@nvmeof/wire";
 import { promised } from "../promises.js";
+import type { ClientTraces } from "./client-traces.js";
 import type { ControlMethod } from "./control-server.js";
 
-type Verb = keyof Verbs;
+type Verb = keyof Verbs | "trace";
 
 /** The control socket's methods, and the verbs of the library that they call. */
 const CONTROL_METHODS = {
@@ -23,7 +24,7 @@ const CONTROL_METHODS = {
   "fault.add": "addFault",
   "fault.list": "listFaults",
   "fault.clear": "clearFaults",
-} as const satisfies Record<string, Verb>;
+} as const satisfies Record<string, keyof Verbs>;
 
 export type MethodName = keyof typeof CONTROL_METHODS;
 export type ResultOf<Name extends MethodName> =
@@ -35,15 +36,24 @@ const SOLE_KEYS: Partial<Record<Verb, string>> = {
   removeListener: "listener",
   clearFaults: "id",
 };
-const NEEDING_NOTHING: readonly Verb[] = ["status", "listFaults", "clearFaults", "addNamespace"];
+const NEEDING_NOTHING: readonly Verb[] = [
+  "status",
+  "listFaults",
+  "clearFaults",
+  "addNamespace",
+  "trace",
+];
 
-export function controlMethodsOf(verbs: Verbs): Map<string, ControlMethod> {
-  return new Map(
+export function controlMethodsOf(verbs: Verbs, traces: ClientTraces): Map<string, ControlMethod> {
+  const methods = new Map<string, ControlMethod>(
     Object.entries(CONTROL_METHODS).map(([name, verb]) => [
       name,
       async (params) => promised<unknown>(verbs[verb](argumentOf(name, verb, params) as never)),
     ]),
   );
+  return methods
+    .set("trace", (params, client) => traces.start(client, argumentOf("trace", "trace", params)))
+    .set("trace.stop", (_, client) => traces.stop(client));
 }
 
 /** Parameters are the verb's options, or a list that holds the one argument that it takes. */

@@ -20,11 +20,14 @@ export async function control<Name extends MethodName>(
   request: ControlRequest<Name>,
 ): Promise<ResultOf<Name>> {
   const { socket: path, method, text, timeout } = request;
-  if (timeout < 0 || timeout > MAX_TIMEOUT_SECONDS) {
-    throw new UsageError(`the timeout must be from 0 to ${MAX_TIMEOUT_SECONDS} seconds`);
-  }
+  const timeoutMs = timeoutMsOf(timeout);
   const params = text === undefined ? undefined : [asSeenFromHere(method, text)];
-  return (await callControl({ path, method, params, timeoutMs: timeout * 1000 })) as ResultOf<Name>;
+  return (await callControl({ path, method, params, timeoutMs })) as ResultOf<Name>;
+}
+
+export function timeoutMsOf(seconds: number): number {
+  if (seconds >= 0 && seconds <= MAX_TIMEOUT_SECONDS) return seconds * 1000;
+  throw new UsageError(`the timeout must be from 0 to ${MAX_TIMEOUT_SECONDS} seconds`);
 }
 
 /** The user means a path or a variable of here, and the target may have been started elsewhere. */

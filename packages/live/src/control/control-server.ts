@@ -9,18 +9,19 @@ import {
   JSONRPCServer,
 } from "json-rpc-2.0";
 import { plainCause } from "../system-error.js";
-import { linesFrom, LineTooLong } from "./lines.js";
+import type { ClientTraces } from "./client-traces.js";
+import { lineOf, linesFrom, LineTooLong } from "./lines.js";
 import { listenPrivately } from "./private-socket.js";
 
 const MAX_REQUEST_BYTES = 64 * 1024;
 const MAX_BATCH = 64;
 const MAX_CONNECTIONS = 64;
-/** How long a client that is turned away has to read why. */
+/** How long a client that is turned away has to read why, or to read the end of its trace. */
 const PARTING_MS = 1000;
 /** The first of the codes that JSON-RPC leaves to a server. */
 const WORK_FAILED = -32000;
 
-export type ControlMethod = (params: unknown) => Promise<unknown>;
+export type ControlMethod = (params: unknown, client: Socket) => unknown;
 
 export interface ControlServer {
   /** Drops its clients, and removes the socket. */
@@ -31,9 +32,10 @@ export interface ControlServer {
 export async function serveControl(
   path: string,
   methods: ReadonlyMap<string, ControlMethod>,
+  traces: ClientTraces,
   log: Log,
 ): Promise<ControlServer> {
-  const rpc = new JSONRPCServer({ errorListener: () => undefined });
+  const rpc = new JSONRPCServer<Socket>({ errorListener: () => undefined });
   rpc.mapErrorToJSONRPCErrorResponse = failureOf;
   for (const [name, method] of methods) rpc.addMethod(name, method);
 
@@ -61,7 +63,7 @@ export async function serveControl(
       return;
     }
     clients.add(socket);
-    converse(socket, rpc).then(
+    converse(socket, rpc, traces).then(
       () => socket.destroySoon(),
       () => socket.destroy(),
     );
@@ -71,24 +73,32 @@ export async function serveControl(
   return {
     close: () =>
       new Promise((resolve) => {
-        server.close(() => resolve());
-        for (const socket of clients) socket.destroy();
+        const parting = setTimeout(() => clients.forEach((each) => each.destroy()), PARTING_MS);
+        server.close(() => {
+          clearTimeout(parting);
+          resolve();
+        });
+        for (const socket of clients) {
+          if (traces.stop(socket, "closed")) socket.destroySoon();
+          else socket.destroy();
+        }
       }),
   };
 }
 
-function lineOf(response: unknown): string {
-  return `${JSON.stringify(response)}\n`;
-}
-
-async function converse(socket: Socket, rpc: JSONRPCServer): Promise<void> {
+async function converse(
+  socket: Socket,
+  rpc: JSONRPCServer<Socket>,
+  traces: ClientTraces,
+): Promise<void> {
   const send = (response: unknown): Promise<unknown> =>
     new Promise((resolve) => socket.write(lineOf(response), resolve));
   try {
     for await (const line of linesFrom(socket, MAX_REQUEST_BYTES)) {
-      const response = line.trim() === "" ? null : await answer(line, rpc);
+      const response = line.trim() === "" ? null : await answer(line, socket, rpc);
       if (response !== null) await send(response);
     }
+    await traces.outlast(socket);
   } catch (error) {
     if (!(error instanceof LineTooLong)) throw error;
     await send(invalid(error.message));
@@ -96,7 +106,7 @@ async function converse(socket: Socket, rpc: JSONRPCServer): Promise<void> {
 }
 
 /** Null where nothing is owed, as for a notification. */
-async function answer(line: string, rpc: JSONRPCServer): Promise<unknown> {
+async function answer(line: string, client: Socket, rpc: JSONRPCServer<Socket>): Promise<unknown> {
   let message: unknown;
   try {
     message = JSON.parse(line);
@@ -106,7 +116,7 @@ async function answer(line: string, rpc: JSONRPCServer): Promise<unknown> {
   }
   const answerOne = (request: unknown): PromiseLike<unknown> =>
     request instanceof Object && !Array.isArray(request)
-      ? rpc.receive(request as JSONRPCRequest)
+      ? rpc.receive(request as JSONRPCRequest, client)
       : Promise.resolve(invalid("a request is an object"));
   if (!Array.isArray(message)) return answerOne(message);
   if (message.length === 0 || message.length > MAX_BATCH) {

@@ -4,6 +4,10 @@ const NEWLINE = 0x0a;
 
 export class LineTooLong extends Error {}
 
+export function lineOf(message: unknown): string {
+  return `${JSON.stringify(message)}\n`;
+}
+
 /** A socket's lines, the last with or without its newline. It is read no faster than they are taken. */
 export async function* linesFrom(socket: Socket, maxBytes: number): AsyncGenerator<string> {
   let parts: Buffer[] = [];

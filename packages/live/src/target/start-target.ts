@@ -1,6 +1,7 @@
 import { checkTarget, sourceOf, type StartOptions, type TargetOptions } from "@nvmeof/config";
 import { type RunningTarget, startTargetOn, type StartExtras } from "@nvmeof/target-runtime";
 import { CleanUp, silentLog, type Task } from "@nvmeof/wire";
+import { ClientTraces } from "../control/client-traces.js";
 import { controlMethodsOf } from "../control/control-methods.js";
 import { serveControl } from "../control/control-server.js";
 import { readFileBounded } from "../machine.js";
@@ -11,24 +12,47 @@ import { startBusyPolling, wallClock } from "../wall-clock.js";
 import { liveTargetPlatform } from "./target-platform.js";
 import { ThrottledLog } from "./throttled-log.js";
 
-/** Starts a target on this thread, from its options and any file that they name. */
-export function* startLiveTarget(given: StartOptions): Task<RunningTarget> {
+export interface LiveTarget extends RunningTarget {
+  /** The URL of its metrics, if it serves any. */
+  readonly metrics: string | undefined;
+}
+
+/**
+ * Starts a target on this thread, from its options and any file that they name. It keeps statistics
+ * if someone can ask for them: over a socket, or because the caller is `inquiring`.
+ */
+export function* startLiveTarget(
+  given: StartOptions,
+  { inquiring = false } = {},
+): Task<LiveTarget> {
   const { control, missedGuard, ...options } = yield* withFile(given);
+  if (inquiring || control !== undefined) options.statistics ??= true;
   const spec = checkTarget(options, readSecretText);
   const log = new ThrottledLog(options.log ?? silentLog);
   const cleanUp = new CleanUp(wallClock);
   cleanUp.add(() => log.flush());
   const platform = liveTargetPlatform({ spec, log, pcap: options.pcap }, cleanUp);
-  return yield* startTargetOn(platform, spec, {
+  let metrics: string | undefined;
+  const target = yield* startTargetOn(platform, spec, {
     cleanUp,
     missedGuard,
-    *lastStep({ verbs }) {
+    *lastStep(running) {
       if (options.poll) cleanUp.add(startBusyPolling());
+      if (spec.metrics) {
+        // Loaded only now, as Prometheus's library and Node's HTTP would slow every start.
+        const { serveMetrics } = yield* awaited(import("../metrics/metrics-server.js"));
+        const server = yield* awaited(serveMetrics(spec.metrics, running, log));
+        cleanUp.add(() => awaited(server.close()));
+        metrics = server.url;
+      }
       if (control === undefined) return;
-      const server = yield* awaited(serveControl(control, controlMethodsOf(verbs), log));
+      const traces = new ClientTraces(running.monitor);
+      const methods = controlMethodsOf(running.verbs, traces);
+      const server = yield* awaited(serveControl(control, methods, traces, log));
       cleanUp.add(() => awaited(server.close()));
     },
   });
+  return Object.assign(target, { metrics });
 }
 
 function* withFile(given: StartOptions): Task<TargetOptions & Pick<StartExtras, "missedGuard">> {

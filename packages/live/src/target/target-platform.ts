@@ -38,6 +38,7 @@ export function liveTargetPlatform(
   cleanUp.add(() => capture?.close());
   return {
     clock: wallClock,
+    clockStartUs: performance.timeOrigin * 1000,
     punctualClock: new PunctualClock(),
     log,
     capacity,

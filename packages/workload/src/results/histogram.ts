@@ -32,6 +32,15 @@ const bucketValueNs = (bucket: number): number =>
 /** The buckets that are not empty, from the lowest up. */
 export type Bins = readonly (readonly [valueNs: number, count: number])[];
 
+/** `counts` has one for each bucket. */
+export function binsOf(counts: Float64Array): Bins {
+  const bins: [number, number][] = [];
+  for (let bucket = 0; bucket < BUCKET_COUNT; bucket++) {
+    if (counts[bucket]! > 0) bins.push([bucketValueNs(bucket), counts[bucket]!]);
+  }
+  return bins;
+}
+
 export class Histogram {
   #listed: number[] = [];
   #counts: Float64Array | undefined;
@@ -46,11 +55,9 @@ export class Histogram {
   }
 
   bins(): Bins {
-    const bins = this.#listed.map((bucket): [number, number] => [bucketValueNs(bucket), 1]);
-    this.#counts?.forEach((count, bucket) => {
-      if (count > 0) bins.push([bucketValueNs(bucket), count]);
-    });
-    return mergeBins(bins, []);
+    if (this.#counts) return binsOf(this.#counts);
+    const listed = this.#listed.map((bucket): [number, number] => [bucketValueNs(bucket), 1]);
+    return mergeBins(listed, []);
   }
 
   #startCounting(): void {

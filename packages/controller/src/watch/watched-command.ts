@@ -1,0 +1,146 @@
+import {
+  type Command,
+  type Completion,
+  type DataCallback,
+  Status,
+  type TargetRequest,
+} from "@nvmeof/nvme";
+import type { Payload } from "@nvmeof/wire";
+import { type BlockRange, decodeRanges } from "../commands/range-list.js";
+import type { Controller } from "../controller.js";
+import type { AttachedNamespace } from "../namespace.js";
+import type { CommandWatcher } from "./watcher.js";
+
+/**
+ * Stands between a command and its transport, to learn how the command ends. A fault's stand-ins go
+ * around it, so it sees what the host is really sent. An unwatched command has none, and pays nothing.
+ */
+export class WatchedCommand implements TargetRequest {
+  readonly command: Command;
+  readonly controller: Controller;
+  readonly qid: number;
+  /** The namespace that an I/O command named when it arrived, if there was one. */
+  readonly namespace: AttachedNamespace | undefined;
+  /** The status of its completion. It stays undefined if the command ends with none. */
+  status: number | undefined;
+  /** For the watcher: when the command arrived, and how many commands its latency stands for. */
+  arrivedNs = 0;
+  weight = 0;
+  /** Its neighbours among the queue's watched commands that have not ended. */
+  older: WatchedCommand | undefined;
+  newer: WatchedCommand | undefined;
+  readonly #transport: TargetRequest;
+  #watch: QueueWatch | undefined;
+  #mappedBytes = 0;
+  #listedRanges: BlockRange[] | undefined;
+
+  constructor(watch: QueueWatch, transport: TargetRequest) {
+    const { command } = transport;
+    this.command = command;
+    this.controller = watch.controller;
+    this.qid = watch.qid;
+    this.namespace = this.isIo ? this.controller.subsystem.namespaces.get(command.nsid) : undefined;
+    this.#transport = transport;
+    this.#watch = watch;
+  }
+
+  /** Fabrics commands, such as Connect, come on I/O queues too. */
+  get isIo(): boolean {
+    return this.qid !== 0 && !this.command.isFabrics;
+  }
+
+  /** How it names blocks. */
+  get range(): "none" | "single" | "list" {
+    return this.namespace?.commandSet[this.command.opcode]?.range ?? "none";
+  }
+
+  /** The blocks that it names. A list is known only if the command got as far as fetching it. */
+  get ranges(): readonly BlockRange[] {
+    const { slba, blockCount: blocks } = this.command;
+    return this.range === "single" ? [{ slba, blocks }] : (this.#listedRanges ?? []);
+  }
+
+  /** The size of its blocks, or if it names none, of its data. */
+  get bytes(): number {
+    const { range, namespace } = this;
+    if (range === "none") return this.#mappedBytes;
+    if (range === "single") return this.command.blockCount * namespace!.blockBytes;
+    return this.ranges.reduce((sum, { blocks }) => sum + blocks, 0) * namespace!.blockBytes;
+  }
+
+  mapData(length: number): number {
+    this.#mappedBytes = length;
+    return this.#transport.mapData(length);
+  }
+
+  receiveData(done: DataCallback): void {
+    if (this.range !== "list") {
+      this.#transport.receiveData(done);
+      return;
+    }
+    this.#transport.receiveData((status, data) => {
+      if (status === Status.success) this.#listedRanges = decodeRanges(this.command, data);
+      done(status, data);
+    });
+  }
+
+  respond(completion: Completion, payload?: Payload): void {
+    this.end(completion.status);
+    this.#transport.respond(completion, payload);
+  }
+
+  abandon(): void {
+    this.end(undefined);
+    this.#transport.abandon?.();
+  }
+
+  spoilDigest(): boolean {
+    return this.#transport.spoilDigest?.() ?? false;
+  }
+
+  end(status: number | undefined): void {
+    const watch = this.#watch;
+    if (!watch) return;
+    this.#watch = undefined;
+    this.status = status;
+    watch.remove(this);
+  }
+}
+
+/** One queue's watched commands that have not ended. They form a list, which costs less than a set. */
+export class QueueWatch {
+  readonly controller: Controller;
+  readonly qid: number;
+  #oldest: WatchedCommand | undefined;
+  #newest: WatchedCommand | undefined;
+
+  constructor(controller: Controller, qid: number) {
+    this.controller = controller;
+    this.qid = qid;
+  }
+
+  add(transport: TargetRequest, watcher: CommandWatcher): WatchedCommand {
+    const watched = new WatchedCommand(this, transport);
+    watched.older = this.#newest;
+    if (this.#newest) this.#newest.newer = watched;
+    else this.#oldest = watched;
+    this.#newest = watched;
+    watcher.commandArrived(watched);
+    return watched;
+  }
+
+  remove(watched: WatchedCommand): void {
+    const { older, newer } = watched;
+    if (older) older.newer = newer;
+    else this.#oldest = newer;
+    if (newer) newer.older = older;
+    else this.#newest = older;
+    watched.older = watched.newer = undefined;
+    this.controller.target.commandWatcher?.commandEnded(watched);
+  }
+
+  /** The queue has closed, so none of them will be answered. */
+  endAll(): void {
+    while (this.#oldest) this.#oldest.end(undefined);
+  }
+}

@@ -1,0 +1,27 @@
+import type { CommandEvent } from "@nvmeof/live";
+import { asOneWord } from "./printable.js";
+
+/** The time of day where the reader is, to the microsecond. */
+function timeOf(timeUs: number): string {
+  const day = new Date(timeUs / 1000).toTimeString().slice(0, 8);
+  return `${day}.${String(timeUs % 1e6).padStart(6, "0")}`;
+}
+
+/** One line of `ctl trace`. The NQNs come last, as they are long and seldom differ. */
+export function formatCommand(command: CommandEvent): string {
+  const { nsid, lba, bytes, ranges = [], status, statusCode } = command;
+  const words = [
+    timeOf(command.timeUs),
+    command.opcode,
+    nsid !== null && `nsid=${nsid}`,
+    lba !== null && `lba=${lba}`,
+    ranges.length > 1 && `ranges=${ranges.length}`,
+    bytes > 0 && `bytes=${bytes}`,
+    command.fua && "fua",
+    status === "unknown-status" ? `0x${statusCode!.toString(16)}` : status,
+    `${command.latencyUs.toFixed(1)}us`,
+    `queue=${command.queue} cntlid=${command.cntlid}`,
+    `host=${asOneWord(command.host)} subsystem=${asOneWord(command.subsystem)}`,
+  ];
+  return `${words.filter(Boolean).join(" ")}\n`;
+}

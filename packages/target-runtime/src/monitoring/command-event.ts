@@ -1,0 +1,71 @@
+import type { WatchedCommand } from "@nvmeof/controller";
+import {
+  AdminOpcode,
+  ALL_NAMESPACES,
+  DSM_DEALLOCATE,
+  FabricsType,
+  FORCE_UNIT_ACCESS,
+  IoOpcode,
+  Status,
+  statusCode,
+  statusName,
+} from "@nvmeof/nvme";
+import { NS_PER_US, wordsFor } from "@nvmeof/wire";
+import type { CommandEvent, Origin } from "./events.js";
+
+const inHex = (code: number): string => `0x${code.toString(16).padStart(2, "0")}`;
+
+/** Each name is made when it is first needed, and only once. */
+function namer(table: Readonly<Record<string, number>>, prefix = ""): (code: number) => string {
+  const names: string[] = [];
+  return (code) =>
+    (names[code] ??= wordsFor(table, code)?.replaceAll(" ", "-") ?? prefix + inHex(code));
+}
+
+const ioName = namer(IoOpcode);
+const adminName = namer(AdminOpcode);
+const fabricsName = namer(FabricsType, "fabrics-");
+
+function opcodeNameOf({ command, isIo }: WatchedCommand): string {
+  if (command.isFabrics) return fabricsName(command.fctype);
+  return isIo ? ioName(command.opcode) : adminName(command.opcode);
+}
+
+function statusNameOf({ status, command }: WatchedCommand): string {
+  if (status === undefined) return "unanswered";
+  return status === Status.success ? "success" : statusName(status, command.isFabrics);
+}
+
+export function commandEventOf(
+  watched: WatchedCommand,
+  { host, subsystem, listener, cntlid }: Origin,
+  timeUs: number,
+  latencyNs: number,
+): CommandEvent {
+  const { command, range, ranges, status } = watched;
+  const { nsid } = command;
+  const event: CommandEvent = {
+    timeUs,
+    host,
+    subsystem,
+    listener,
+    cntlid,
+    queue: watched.qid,
+    cid: command.cid,
+    opcode: opcodeNameOf(watched),
+    nsid: command.isFabrics || nsid === 0 || nsid === ALL_NAMESPACES ? null : nsid,
+    lba: ranges[0]?.slba ?? null,
+    blocks: ranges.length > 0 ? ranges.reduce((sum, { blocks }) => sum + blocks, 0) : null,
+    bytes: watched.bytes,
+    fua: range === "single" && (command.cdw12 & FORCE_UNIT_ACCESS) !== 0,
+    status: statusNameOf(watched),
+    statusCode: status === undefined ? null : statusCode(status),
+    latencyUs: Math.round(latencyNs) / NS_PER_US,
+  };
+  if (range !== "list") return event;
+  return {
+    ...event,
+    ranges: ranges.map(({ slba: lba, blocks }) => ({ lba, blocks })),
+    deallocate: (command.cdw11 & DSM_DEALLOCATE) !== 0,
+  };
+}
