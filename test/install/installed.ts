@@ -50,7 +50,7 @@ export function installedSuite(scratch: string, source: () => string): void {
     expect(existsSync(join(project, "node_modules/@types/node"))).toBe(false);
     run(project, process.execPath, TSC);
     const printed = JSON.parse(run(project, process.execPath, "main.js"));
-    expect(printed).toEqual(["tcp", 7, "function", "function"]);
+    expect(printed).toEqual(["tcp", 7, "function", "function", [1, 8]]);
   });
 
   test("npm install -g gives the command", () => {
