@@ -91,6 +91,7 @@ export function completionOf({ bytes }) {
     sqid: bytes.readUInt16LE(18),
     cid: bytes.readUInt16LE(20),
     status: field & 0x7ff,
+    retryDelay: (field >>> 11) & 3,
     doNotRetry: (field & 0x4000) !== 0,
   };
 }

@@ -1,6 +1,10 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createConnection, createServer } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { discover } from "nvmeof";
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { SCHEMES } from "@nvmeof/config";
 import { connect, startTarget } from "../support/closing.js";
 import { scratchFolder } from "../support/command-line.js";
@@ -66,6 +70,26 @@ describe.each(SCHEMES)("over %s", (scheme) => {
     await writing;
     expect(noise(65_536).equals(await disk.read(16, 128))).toBe(true);
     expect((await target.listFaults()).map(({ hits }) => hits > 0)).toEqual(Array(4).fill(true));
+  });
+
+  it("a host outlasts faults on Connect, and a loss of power that takes unflushed writes", async () => {
+    const { target, disk } = await start({ namespaces: ["size=1m,volatile-cache"] });
+    const data = noise(64 * 512);
+    await disk.write(0, data);
+    await disk.flush();
+    for (let lba = 64; lba < 128; lba++) await disk.write(lba, noise(512));
+    for (const what of ["status=controller-busy", "kind=reset", "kind=reset,skip=1"]) {
+      await target.addFault(`${what},opcode=connect,count=1`);
+    }
+    await target.addFault("kind=delay,duration=100us-2ms,opcode=connect");
+    const { lostChanges, ...loss } = await target.addFault("kind=power-loss,duration=60ms");
+    expect(loss).toMatchObject({ hits: 1, unflushedChanges: 64, lostBytes: lostChanges * 512 });
+    expect(data.equals(await disk.read(0, 64))).toBe(true);
+    const left = Buffer.from(await disk.read(64, 64));
+    const isLost = (_, i) => !left.subarray(i * 512, (i + 1) * 512).equals(noise(512));
+    expect(lostChanges).toBeGreaterThan(0);
+    expect(Array.from({ length: 64 }).filter(isLost)).toHaveLength(lostChanges);
+    expect((await target.listFaults()).map(({ hits }) => hits)).toEqual([1, 1, 1, 3, 1]);
   });
 
   it("a host follows namespaces and paths as they change", async () => {
@@ -168,6 +192,60 @@ describe("a running target", () => {
     expect(noise(512).equals(await disk.read(0, 1))).toBe(true);
   });
 
+  it("has put an image right when a loss of power returns, and loses nothing as it closes", async () => {
+    const file = join(scratchFolder(), "a.img");
+    const target = await startTarget({ namespaces: [{ file, size: "1m", volatileCache: true }] });
+    const [disk] = (await connect(target.url, HOST)).namespaces;
+    const writeAll = (value) =>
+      Promise.all(
+        Array.from({ length: 64 }, (_, lba) => disk.write(lba, Buffer.alloc(512, value))),
+      );
+    const bytesOf = (value) => readFileSync(file).filter((byte) => byte === value).length;
+    await writeAll(1);
+    const { lostBytes } = await target.addFault({ kind: "power-loss" });
+    expect([lostBytes > 0, bytesOf(1)]).toEqual([true, 64 * 512 - lostBytes]);
+    await writeAll(2);
+    await target.close();
+    expect(bytesOf(2)).toBe(64 * 512);
+  });
+
+  it("keeps a host that discovers through a proxy on it, by advertising the proxy", async () => {
+    let ownPort;
+    let relayed = 0;
+    const proxy = createServer((host) => {
+      relayed++;
+      pipeline(host, createConnection(ownPort, "127.0.0.1"), host, () => {});
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    const address = `127.0.0.1:${proxy.address().port}`;
+    const connectionsThroughProxy = async (listener) => {
+      const target = await startTarget({ listen: [listener] });
+      ownPort = Number(new URL(target.url).port);
+      relayed = 0;
+      await (await connect(`tcp://${address}`, HOST)).namespaces[0].read(0, 1);
+      return relayed;
+    };
+    // One is for discovery, and two are the admin queue and the I/O queue.
+    expect(await connectionsThroughProxy(ANY_PORT)).toBe(1);
+    expect(await connectionsThroughProxy(`${ANY_PORT},advertise=${address}`)).toBe(3);
+  });
+
+  it("advertises a host, a port or both, and keeps its own for the rest", async () => {
+    const target = await startTarget();
+    for (const [scheme, advertise, shown, record] of [
+      ["tcp", 14420, ":14420", { traddr: "127.0.0.1", trsvcid: "14420" }],
+      ["iwarp", "[::1]:5", "[::1]:5", { traddr: "::1", trsvcid: "5", adrfam: "ipv6" }],
+      ["ib", "127.0.0.9", "127.0.0.9", { traddr: "127.0.0.9" }],
+      ["roce", "localhost", "localhost", { traddr: "localhost", adrfam: "ipv4" }],
+    ]) {
+      const added = await target.addListener({ url: `${scheme}://127.0.0.1:0`, advertise });
+      expect(added.advertise).toBe(shown);
+      const { records } = await discover(target.url);
+      expect(records.at(-1)).toMatchObject({ trsvcid: new URL(added.url).port, ...record });
+    }
+  });
+
   it("explains what is wrong with a verb, and changes nothing", async () => {
     const nguid = "ab".repeat(16);
     const target = await startTarget({ namespaces: [{ nguid }] });
@@ -184,6 +262,23 @@ describe("a running target", () => {
       ["addFault", "kind=stall,chance=2", /from 0 to 1/],
       ["addFault", "kind=stall,count=many", /count needs a number/],
       ["addFault", "kind=stall,listener=tcp://127.0.0.1:1", /there is no listener/],
+      ["addFault", "kind=power-loss", /add volatile-cache to its SPEC/],
+      ["addFault", "kind=power-loss,nsid=2", /has no namespace 2/],
+      ["addFault", "kind=power-loss,host=nqn.a", /every host/],
+      ["addFault", "kind=delay,duration=2ms-1ms", /two rising times/],
+      ["addFault", "kind=stall,duration=1ms-2ms", /only a delay/],
+      ["addFault", "status=controller-busy", /add opcode=connect/],
+      ["addFault", "kind=corrupt-data,opcode=connect", /cannot match connect/],
+      ["addFault", "kind=stall,opcode=connect,nsid=1", /connect has no nsid/],
+      ["addFault", "status=0x21,retry-delay=2s", /100ms, 1s or 10s/],
+      ["addFault", "status=0x21,retry-delay=1s,dnr", /Do Not Retry cannot/],
+      ["addNamespace", "null,volatile-cache", /none to lose/],
+      ["addNamespace", "volatile-cache=2g", /from 4k to 1g/],
+      ["addListener", `${ANY_PORT},advertise=0.0.0.0`, /no host can connect/],
+      ["addListener", `${ANY_PORT},advertise=127.0.0.256`, /HOST:PORT, HOST or PORT/],
+      ["addListener", `${ANY_PORT},advertise=0`, /from 1 to 65535/],
+      ["addListener", "ib://127.0.0.1:0,advertise=5", /only another host/],
+      ["addListener", "fc://127.0.0.1:0,advertise=5", /World Wide Names/],
       ["addFault", null, /as text or as options/],
       ["clearFaults", 7, /there is no fault 7/],
       ["addNamespace", "nsid=1", /has a namespace 1/],

@@ -56,3 +56,4 @@ export {
   type TransportName,
   TRANSPORTS,
 } from "./transports.js";
+export { type Advertised, formatAdvertised } from "./target/advertised.js";

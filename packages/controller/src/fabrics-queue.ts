@@ -21,6 +21,7 @@ import {
 import { type Decoded, NS_PER_S, type Timer } from "@nvmeof/wire";
 import { LinkAccount } from "./capacity/link-account.js";
 import { Controller, type FabricsAttachment } from "./controller.js";
+import { ConnectFaults } from "./faults/connect-faults.js";
 import { AuthenticationGate } from "./security/authentication-gate.js";
 import type { SubmissionQueue } from "./submission-queue.js";
 import type { Subsystem } from "./subsystem.js";
@@ -67,6 +68,7 @@ export class FabricsQueue implements TargetQueue {
   readonly #account: LinkAccount | undefined;
   #queue: SubmissionQueue | undefined;
   #gate: AuthenticationGate | undefined;
+  #faults: ConnectFaults | undefined;
   #connecting = false;
 
   constructor(
@@ -80,7 +82,10 @@ export class FabricsQueue implements TargetQueue {
     this.#link = link;
     this.#reached = reached;
     const { clock, capacity } = target.settings;
-    this.#deadline = clock.after(CONNECT_DEADLINE_NS, () => link.disconnect());
+    this.#deadline = clock.after(CONNECT_DEADLINE_NS, () => {
+      this.#faults?.cancel();
+      link.disconnect();
+    });
     this.#account =
       capacity && new LinkAccount(capacity, link, () => this.#queue?.outstanding ?? 0);
   }
@@ -115,10 +120,41 @@ export class FabricsQueue implements TargetQueue {
     }
     this.#connecting = true;
     request.receiveData((status, data) => {
+      if (status === Status.success && this.#target.faults.isArmed) {
+        // A fault may hold the Connect for longer than its data is valid.
+        this.#connectPastFaults(request, ConnectData.decode(Buffer.from(data)));
+        return;
+      }
       this.#connecting = false;
       if (status === Status.success) this.#connect(request, ConnectData.decode(data));
       else this.#refuse(request, { status, reason: "a Connect whose data was damaged" });
     });
+  }
+
+  #connectPastFaults(given: TargetRequest, host: HostData): void {
+    const { hostnqn, subnqn } = host;
+    const path = { port: this.#port, hostnqn, subnqn };
+    this.#faults = new ConnectFaults(this.#target.faults, path, {
+      proceed: (request) => {
+        this.#connecting = false;
+        this.#connect(request, host);
+      },
+      fail: (request, status) => {
+        this.#connecting = false;
+        answer(request, status);
+      },
+      reset: () => {
+        const isJoining = connectFields(given.command).qid !== 0;
+        const controller = this.#target.findSubsystem(subnqn)?.controllers.get(host.cntlid);
+        if (isJoining && controller?.path.hostnqn === hostnqn) {
+          controller.destroy("a fault reset its connections", "abort");
+        }
+        if (this.#link.abort) this.#link.abort();
+        else this.#link.disconnect();
+        this.close();
+      },
+    });
+    this.#faults.apply(given);
   }
 
   resume(): void {
@@ -127,6 +163,7 @@ export class FabricsQueue implements TargetQueue {
 
   close(): void {
     this.#deadline.cancel();
+    this.#faults?.cancel();
     this.#account?.giveUp();
     this.#gate?.close();
     this.#queue?.close();
@@ -271,15 +308,13 @@ export class FabricsQueue implements TargetQueue {
     const mayPass =
       status === FabricsStatus.controllerBusy || status === Status.transientTransportError;
     this.#target.settings.log.warn({}, `refused a host: ${reason}`);
-    request.respond({
-      dw0,
-      dw1: 0,
-      sqhd: 0,
-      sqid: 0,
-      cid: request.command.cid,
-      status: mayPass ? status : status | STATUS_DO_NOT_RETRY,
-    });
+    answer(request, mayPass ? status : status | STATUS_DO_NOT_RETRY, dw0);
   }
+}
+
+/** Completes a command on a link that has no queue yet. */
+function answer(request: TargetRequest, status: number, dw0 = 0): void {
+  request.respond({ dw0, dw1: 0, sqhd: 0, sqid: 0, cid: request.command.cid, status });
 }
 
 function joinController(subsystem: Subsystem, qid: number, host: HostData): Controller | Refusal {

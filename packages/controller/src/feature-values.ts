@@ -23,6 +23,8 @@ export class FeatureValues {
   readonly uncoalescedVectors = new Set<number>();
   writeAtomicity = 0;
   enabledEvents = 0;
+  /** Advanced Command Retry Enable, of the Host Behavior Support feature. */
+  obeysRetryDelays = false;
 
   constructor({ maxIoQueues }: ControllerLimits) {
     this.submissionQueues = maxIoQueues;

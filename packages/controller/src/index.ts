@@ -2,6 +2,8 @@ export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
 export type { Controller } from "./controller.js";
 export type { Fault, FaultRule } from "./faults/fault.js";
 export type { FaultKind } from "./faults/kind.js";
+export { namespacesUnder } from "./faults/power-loss.js";
+export { RETRY_DELAYS_MS } from "./faults/retry-delay.js";
 export { EVERY_HOST, type Keyholders } from "./host-list.js";
 export { type AttachedNamespace, MAX_NSID, type Namespace } from "./namespace.js";
 export type { Pace, Pacer } from "./pacer.js";
@@ -11,6 +13,7 @@ export { type ControllerLimits, DEFAULT_LIMITS, type TargetSettings } from "./se
 export { MemoryStore } from "./stores/memory-store.js";
 export { NullStore } from "./stores/null-store.js";
 export { PagePool } from "./stores/page-pool.js";
+export { VolatileCache } from "./stores/volatile-cache.js";
 export type { Subsystem } from "./subsystem.js";
 export { NvmeTarget } from "./target.js";
 export type { WatchedCommand } from "./watch/watched-command.js";

@@ -3,6 +3,7 @@ import type { IoCommandSet } from "./commands/command-set.js";
 import { NVM_COMMAND_SET } from "./commands/nvm-command-set.js";
 import { Reservation } from "./reservation.js";
 import { StoreGate } from "./store-gate.js";
+import { VolatileCache } from "./stores/volatile-cache.js";
 
 /** The highest namespace ID (NSID) that a subsystem may use, which Identify reports as NN. */
 export const MAX_NSID = 65_535;
@@ -40,6 +41,8 @@ export class AttachedNamespace implements Namespace {
   readonly isScratch: boolean;
   readonly reservationKeeper: ReservationKeeper | undefined;
   readonly store: Store;
+  /** Its store again, if that is one whose unflushed changes can be lost. */
+  readonly cache: VolatileCache | undefined;
   /** What each I/O opcode means for this namespace. */
   readonly commandSet: IoCommandSet = NVM_COMMAND_SET;
   readonly gate = new StoreGate();
@@ -56,6 +59,7 @@ export class AttachedNamespace implements Namespace {
     this.readOnly = namespace.readOnly ?? false;
     this.isScratch = namespace.isScratch ?? false;
     this.store = namespace.store;
+    this.cache = this.store instanceof VolatileCache ? this.store : undefined;
     this.reservationKeeper = namespace.reservationKeeper;
     if (this.reservationKeeper?.saved) this.reservation.restore(this.reservationKeeper.saved, true);
   }

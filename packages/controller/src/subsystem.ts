@@ -19,6 +19,7 @@ class Usage {
   bytesRead = 0;
   bytesWritten = 0;
   mediaErrors = 0;
+  powerLosses = 0;
 }
 
 export interface SubsystemIdentity {

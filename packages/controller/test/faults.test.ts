@@ -166,6 +166,100 @@ describe("a command that is held up", () => {
   });
 });
 
+it("a delay that is a range is drawn anew for each command, as its seed repeats", () => {
+  const endings = (seed) => {
+    const { lab, queue, faults } = start();
+    faults.add({ kind: "delay", durationNs: SECOND, longestNs: 3 * SECOND }, seed);
+    queue.post(...Array(100).fill({ opcode: 0, nsid: 1 }));
+    return [0.99, 1, 1.01].map((seconds) => {
+      lab.clock.advance(seconds * SECOND);
+      return queue.post().map(({ cid }) => cid);
+    });
+  };
+  const [early, lower, upper] = endings(7);
+  expect([early.length, lower.length + upper.length]).toEqual([0, 100]);
+  expect(Math.abs(lower.length - 50)).toBeLessThan(20);
+  expect(endings(7)[1]).toEqual(lower);
+  expect(endings(8)[1]).not.toEqual(lower);
+});
+
+describe("a fault on Connect", () => {
+  const opcode = { isAdmin: true, code: 0x7f };
+  const BUSY = { kind: "status", status: 0x181, opcode };
+  function connectWithoutWaiting(lab) {
+    const queue = new RawQueue(lab);
+    expect(() => queue.connect()).toThrow();
+    return queue;
+  }
+
+  it("fails those that it matches, of admin and I/O queues, and no other command", () => {
+    const lab = new Lab();
+    const early = new RawQueue(lab);
+    lab.target.faults.add({ ...BUSY, status: 0x4184, hostnqn: "nqn.unwanted" });
+    const fault = lab.target.faults.add({ ...BUSY, skip: 1, count: 1 });
+    const refused = early.connect({ hostnqn: "nqn.unwanted" });
+    expect(refused).toMatchObject({ status: 0x184, doNotRetry: true });
+    const admin = adminQueue(lab);
+    expect(ioQueue(admin).connected).toMatchObject({ status: 0x181, doNotRetry: false });
+    expect([ioQueue(admin).command(read(0)).status, fault.hits]).toEqual([0, 1]);
+  });
+
+  it.each(["delay", "stall"])("holds it in a %s, but not past the end of its link", (kind) => {
+    const lab = new Lab();
+    lab.target.faults.add({ kind, opcode, durationNs: SECOND });
+    const [patient, impatient] = [1, 2].map(() => connectWithoutWaiting(lab));
+    impatient.close();
+    expect(lab.subsystem.controllers.size).toBe(0);
+    lab.clock.advance(SECOND);
+    expect([statusesOf(patient.post()), lab.subsystem.controllers.size]).toEqual([[0], 1]);
+  });
+
+  it("loses its completion, though the controller is made", () => {
+    const lab = new Lab();
+    lab.target.faults.add({ kind: "lost-completion", opcode });
+    expect([connectWithoutWaiting(lab).isClosed, lab.subsystem.controllers.size]).toEqual([
+      false,
+      1,
+    ]);
+  });
+
+  it("resets its link, and the controller that it was to join", () => {
+    const { lab, admin, queue, faults } = start();
+    faults.add({ kind: "reset", opcode });
+    expect([connectWithoutWaiting(lab).isClosed, admin.isClosed]).toEqual([true, false]);
+    expect(() => ioQueue(admin, { qid: 2 })).toThrow();
+    expect([admin.isClosed, queue.isClosed]).toEqual([true, true]);
+  });
+});
+
+describe("a retry delay", () => {
+  const INTERRUPTED = { kind: "status", status: 0x21, retryDelay: 2 };
+
+  it("is named only while the host has Advanced Command Retry enabled", () => {
+    const { admin, queue, faults } = start();
+    const setAcre = (acre) => admin.setFeature(0x16, 0, { data: packed(512, [0, 1, acre]) }).status;
+    const acre = (select = 0) => admin.getFeature(0x16 | (select << 8), { length: 512 }).data[0];
+    const identity = admin.identify(1).data;
+    expect([128, 130, 132].map((offset) => identity.readUInt16LE(offset))).toEqual([1, 10, 100]);
+    faults.add(INTERRUPTED);
+    expect([acre(), queue.command(read(0)).retryDelay]).toEqual([0, 0]);
+    expect([setAcre(2), setAcre(1), acre(), acre(1)]).toEqual([0x02, 0, 1, 0]);
+    expect(queue.command(read(0))).toMatchObject({ status: 0x21, retryDelay: 2 });
+    admin.setProperty(0x14, 0);
+    admin.setProperty(0x14, 0x460001);
+    expect(acre()).toBe(0);
+  });
+
+  it("is obeyed by our own host", () => {
+    const lab = new Lab();
+    const { disk } = lab.connect();
+    lab.target.faults.add({ ...INTERRUPTED, count: 2 });
+    const startNs = lab.clock.nowNs();
+    lab.wait((done) => disk.read(0, Buffer.alloc(512), done));
+    expect((lab.clock.nowNs() - startNs) / SECOND).toBeCloseTo(2, 2);
+  });
+});
+
 describe("a reset of the controller", () => {
   it("clears RDY only once no command is at a store, and takes none meanwhile", () => {
     const store = new GatedStore();

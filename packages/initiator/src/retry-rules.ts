@@ -4,11 +4,14 @@ import {
   AnaState,
   type Command,
   DataDirection,
+  FeatureId,
+  HostBehavior,
   type IdentifyController,
   isHarmlessIoOpcode,
   Status,
+  STATUS_RETRY_DELAY_SHIFT,
 } from "@nvmeof/nvme";
-import { defineLayout, NS_PER_MS, type Task, u8 } from "@nvmeof/wire";
+import { NS_PER_MS, type Task } from "@nvmeof/wire";
 import { isEmulator, trySetFeature } from "./identify.js";
 import type { QueuePair } from "./queue-pair.js";
 import type { Timers } from "./settings.js";
@@ -26,18 +29,15 @@ export const ANA_STATE_BY_STATUS: ReadonlyMap<number, number> = new Map([
 /** In CTRATT: any command restarts the keep-alive timer, which then takes longer to run out. */
 const TRAFFIC_BASED_KEEP_ALIVE = 1 << 6;
 
-const HOST_BEHAVIOR_FEATURE = 0x16;
-const HostBehavior = defineLayout(512, { acre: u8(0) });
-
 /** A controller asks for a pause before a retry only of a host that has said that it can. */
 export function* enableRetryDelays(admin: QueuePair, { crdt1 }: IdentifyController): Task<void> {
   if (crdt1)
-    yield* trySetFeature(admin, HOST_BEHAVIOR_FEATURE, 0, HostBehavior.encode({ acre: 1 }));
+    yield* trySetFeature(admin, FeatureId.hostBehavior, 0, HostBehavior.encode({ acre: 1 }));
 }
 
 /** The pause that a status asks for. Its CRD field picks one of three, in tenths of a second. */
 export function retryDelayNs(status: number, { crdt1, crdt2, crdt3 }: IdentifyController): number {
-  return [0, crdt1, crdt2, crdt3][(status >>> 11) & 3]! * 100 * NS_PER_MS;
+  return [0, crdt1, crdt2, crdt3][(status >>> STATUS_RETRY_DELAY_SHIFT) & 3]! * 100 * NS_PER_MS;
 }
 
 /**

@@ -1,3 +1,4 @@
+import { defineLayout, u8 } from "@nvmeof/wire";
 import { CriticalWarning, LogId } from "./logs.js";
 
 /** Feature Identifier (FID): which setting a Get Features or a Set Features is about. */
@@ -13,6 +14,7 @@ export const FeatureId = {
   writeAtomicity: 0x0a,
   asyncEventConfiguration: 0x0b,
   keepAliveTimer: 0x0f,
+  hostBehavior: 0x16,
   hostIdentifier: 0x81,
   reservationNotificationMask: 0x82,
   reservationPersistence: 0x83,
@@ -22,6 +24,12 @@ export const FeatureId = {
 export const FeatureSelect = { current: 0, default: 1, saved: 2, capabilities: 3 } as const;
 /** Bits of the answer to a Get Features that selects the feature's capabilities. */
 export const FeatureCapability = { namespaceSpecific: 2, changeable: 4 } as const;
+
+/** The data of the Host Behavior Support feature. */
+export const HostBehavior = defineLayout(512, {
+  /** Advanced Command Retry Enable: 1 if the host waits as long as a completion asks it to. */
+  acre: u8(0),
+});
 
 /** What completes an Asynchronous Event Request. */
 export interface AsyncEvent {

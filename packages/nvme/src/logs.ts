@@ -47,6 +47,9 @@ export const HealthLog = defineLayout(512, {
   dataUnitsWritten: u128(48),
   hostReadCommands: u128(64),
   hostWriteCommands: u128(80),
+  powerCycles: u128(112),
+  /** Losses of power that came with no shutdown. */
+  unsafeShutdowns: u128(144),
   mediaErrors: u128(160),
   errorLogEntries: u128(176),
 });

@@ -68,6 +68,8 @@ export const FabricsStatus = {
   authenticationRequired: 0x191,
 } as const;
 
+/** Command Retry Delay (CRD): two bits that pick one of Identify's three delays, or none. */
+export const STATUS_RETRY_DELAY_SHIFT = 11;
 /** More (M): the error log says more about this failure. */
 export const STATUS_MORE = 0x2000;
 /** Do Not Retry (DNR): the same command is expected to fail again. */

@@ -1,4 +1,5 @@
 import type { MethodName, ResultOf } from "@nvmeof/live";
+import { dashed } from "@nvmeof/config";
 import { formatSize } from "@nvmeof/wire";
 import { counted } from "./counted.js";
 import { asOneWord, printable } from "./printable.js";
@@ -12,10 +13,11 @@ const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`)
 const listed = (...parts: (string | false | undefined)[]): string =>
   parts.filter(Boolean).join(", ");
 
-function listenerLine({ url, name, tls, ana }: Status["listeners"][number]): string {
+function listenerLine({ url, name, advertise, tls, ana }: Status["listeners"][number]): string {
   const groups = Object.entries(ana).map(([group, state]) => `ANA group ${group} ${state}`);
   return listed(
     `listener ${url}${name === undefined ? "" : ` (${name})`}`,
+    advertise !== undefined && `advertised as ${advertise}`,
     tls && (tls === true ? "TLS" : "TLS optional"),
     ...groups,
   );
@@ -23,11 +25,13 @@ function listenerLine({ url, name, tls, ana }: Status["listeners"][number]): str
 
 function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
   const { nsid, sizeBytes, blockSize, store, file, readOnly, anaGroup, uuid } = namespace;
+  const { volatileCacheBytes: cacheBytes } = namespace;
   return listed(
     `namespace ${nsid}: ${formatSize(sizeBytes)} in ${blockSize}-byte blocks`,
     file ?? store,
     readOnly && "read-only",
     file !== undefined && namespace.scratch && "scratch",
+    cacheBytes !== undefined && `volatile cache of ${formatSize(cacheBytes)}`,
     `ANA group ${anaGroup}`,
     `UUID ${uuid}`,
   );
@@ -69,9 +73,14 @@ function subsystemLines(subsystem: Subsystem): string[] {
   ];
 }
 
-function faultLine({ id, hits, active, ...options }: Status["faults"][number]): string {
-  const spec = Object.entries(options).map(([key, value]) => `${key}=${String(value)}`);
-  return `fault ${id}: ${spec.join(",")} (${listed(counted(hits, "hit"), !active && "over")})`;
+function faultLine(fault: Status["faults"][number]): string {
+  const { id, hits, active, unflushedChanges = 0, lostChanges = 0, lostBytes, ...options } = fault;
+  const spec = Object.entries(options).map(([key, value]) => `${dashed(key)}=${String(value)}`);
+  const losses =
+    lostBytes !== undefined &&
+    hits > 0 &&
+    `lost ${formatSize(lostBytes)} in ${lostChanges} of ${counted(unflushedChanges, "unflushed change")}`;
+  return `fault ${id}: ${spec.join(",")} (${listed(counted(hits, "hit"), losses, !active && "over")})`;
 }
 
 function statusLines({ listeners, subsystems, hosts, faults, statistics }: Status): string[] {

@@ -112,10 +112,14 @@ export class ModelledTargets {
       ...spec,
       listeners: listen.length > 0 ? spec.listeners : [],
       subsystems: hosts.length > 0 ? spec.subsystems : [],
-      // The drives' own queues do the waiting.
+      // The drives' own queues do the waiting. Linux's target has no retry delays, and nor has this.
       limits: {
         ...spec.limits,
-        controller: { ...spec.limits.controller, maxActiveCommands: Infinity },
+        controller: {
+          ...spec.limits.controller,
+          maxActiveCommands: Infinity,
+          hasRetryDelays: false,
+        },
       },
     };
   }

@@ -1,12 +1,14 @@
 import {
+  type Advertised,
   anaStateName,
   type Endpoint,
+  formatAdvertised,
   formatEndpoint,
   type ListenerSpec,
   refersTo,
 } from "@nvmeof/config";
 import type { NvmeTarget, Port } from "@nvmeof/controller";
-import { AnaState, type FabricsPort, type PortDescription } from "@nvmeof/nvme";
+import { AnaState, type FabricsPort, ipTransportAddress, type PortDescription } from "@nvmeof/nvme";
 import { assert, type Task, UsageError } from "@nvmeof/wire";
 import type { Keyring } from "./keyring.js";
 import type { TargetPlatform } from "./platform.js";
@@ -55,7 +57,8 @@ export class Listeners {
       throw new UsageError(`two listeners are named ${spec.name}`, "already-exists");
     }
     let port: Port | undefined;
-    const addPort = (description: PortDescription): FabricsPort => {
+    const addPort = (own: PortDescription): FabricsPort => {
+      const description = spec.advertised ? advertising(own, spec.advertised) : own;
       const entrance = this.#target.addPort(description);
       port = this.#target.ports.get(description)!;
       for (const { group, state } of spec.ana) this.#target.setAnaState(port, group, state);
@@ -83,7 +86,7 @@ export class Listeners {
     yield* listener.close();
   }
 
-  describe({ spec: { name, tls }, url, port }: OpenListener): ListenerStatus {
+  describe({ spec: { name, tls, advertised }, url, port }: OpenListener): ListenerStatus {
     const ana: ListenerStatus["ana"] = {};
     for (const { anaGroups } of this.#target.subsystems) {
       for (const group of anaGroups.keys()) ana[group] = "optimized";
@@ -92,6 +95,22 @@ export class Listeners {
       if (state === AnaState.optimized) return;
       ana[group] = anaStateName(state);
     });
-    return { url, ...(name !== undefined && { name }), tls, ana };
+    return {
+      url,
+      ...(name !== undefined && { name }),
+      ...(advertised && { advertise: formatAdvertised(advertised) }),
+      tls,
+      ana,
+    };
   }
+}
+
+/** The same port, which discovery places at another address. */
+function advertising(own: PortDescription, { host, port }: Advertised): PortDescription {
+  return {
+    ...own,
+    trsvcid: port === undefined ? own.trsvcid : String(port),
+    addressFor: (reached) =>
+      host === undefined ? own.addressFor(reached) : ipTransportAddress(host),
+  };
 }

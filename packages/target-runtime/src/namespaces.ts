@@ -69,9 +69,18 @@ export class Namespaces {
     yield* this.#storage.remove(namespace);
   }
 
+  /** Waits for what is under way at the volatile caches: commands, and recovery from a loss of power. */
+  *settleCaches(subsystems: readonly Subsystem[]): Task<void> {
+    for (const { cache, gate } of subsystems.flatMap((each) => [...each.namespaces.values()])) {
+      if (!cache) continue;
+      yield* this.#waitFor((done) => gate.enterAlone(done));
+      gate.leave();
+    }
+  }
+
   describe({ nqn }: Subsystem, namespace: AttachedNamespace): NamespaceStatus {
     const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
-    const { store, file } = this.#specs.get(namespace)!;
+    const { store, file, cacheBytes } = this.#specs.get(namespace)!;
     return {
       subsystem: nqn,
       nsid,
@@ -82,6 +91,7 @@ export class Namespaces {
       anaGroup,
       readOnly,
       scratch: isScratch,
+      ...(cacheBytes !== undefined && { volatileCacheBytes: cacheBytes }),
       store,
       ...(file !== undefined && { file }),
     };

@@ -2,7 +2,7 @@
 
 import type { Cryptography, Secret } from "@nvmeof/authentication";
 import type { Endpoint, NamespaceSpec, SecretReader, StoreKind } from "@nvmeof/config";
-import type { Capacity } from "@nvmeof/controller";
+import type { Capacity, PagePool } from "@nvmeof/controller";
 import type { FabricsPort, PortDescription, ReservationKeeper, Store } from "@nvmeof/nvme";
 import type { Clock, Log, Task } from "@nvmeof/wire";
 
@@ -53,6 +53,8 @@ export interface TargetPlatform {
   readonly firmwareRevision: string;
   /** Bounds what peers may hold of the machine. With none, the target takes all that come. */
   readonly capacity?: Capacity;
+  /** The memory that volatile caches share with memory stores. With none, only their sizes bound them. */
+  readonly pool?: PagePool;
   readonly readSecret: SecretReader;
   /** A platform that reads no secret needs none. */
   readonly cryptography?: Cryptography;

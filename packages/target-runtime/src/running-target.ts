@@ -48,6 +48,7 @@ export function* startTargetOn(
   const { target, storage, listeners, access, subsystems, faults } = parts;
   target.isStarting = true;
   cleanUp.add(() => storage.close());
+  cleanUp.add(() => parts.namespaces.settleCaches(target.subsystems));
   cleanUp.add(() => gather(listeners.all.map((each) => each.close())));
   cleanUp.add(() => parts.monitor.close());
   cleanUp.add(() => target.close());

@@ -5,6 +5,8 @@ import type { StatisticsStatus } from "./monitoring/statistics-status.js";
 export interface ListenerStatus {
   readonly url: string;
   readonly name?: string;
+  /** What discovery gives in place of its own address: `HOST:PORT`, `HOST` or `:PORT`. */
+  readonly advertise?: string;
   readonly tls: boolean | "optional";
   /** The state of each ANA group that has a namespace or was given a state. */
   readonly ana: Record<number, AnaStateName>;
@@ -20,6 +22,8 @@ export interface NamespaceStatus {
   readonly anaGroup: number;
   readonly readOnly: boolean;
   readonly scratch: boolean;
+  /** The size of its volatile cache, if it has one. */
+  readonly volatileCacheBytes?: number;
   readonly store: StoreKind;
   readonly file?: string;
 }
@@ -81,6 +85,12 @@ export interface FaultStatus extends FaultOptions {
   readonly hits: number;
   /** False once it can do no more: its count is used up, or its time is over. */
   readonly active: boolean;
+  /** For `power-loss`: the writes, Write Zeroes and deallocated ranges that its hits found unflushed. */
+  readonly unflushedChanges?: number;
+  /** For `power-loss`: how many of those were lost, wholly or in part. */
+  readonly lostChanges?: number;
+  /** For `power-loss`: the bytes of them that were lost. */
+  readonly lostBytes?: number;
 }
 
 /** Which kinds of secret a host has. */

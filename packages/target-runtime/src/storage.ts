@@ -1,15 +1,17 @@
 import type { NamespaceSpec } from "@nvmeof/config";
-import type { Namespace } from "@nvmeof/controller";
+import { type Namespace, PagePool, VolatileCache } from "@nvmeof/controller";
 import { assert, CleanUp, type Task, UsageError } from "@nvmeof/wire";
 import type { OpenStore, TargetPlatform } from "./platform.js";
 
+type StoragePlatform = Pick<TargetPlatform, "clock" | "stores" | "pool">;
+
 /** The open stores of one target, no two of which have the same UUID. */
 export class Storage {
-  readonly #platform: Pick<TargetPlatform, "clock" | "stores">;
+  readonly #platform: StoragePlatform;
   readonly #byUuid = new Map<string, OpenStore>();
   readonly #uncommitted: OpenStore[] = [];
 
-  constructor(platform: Pick<TargetPlatform, "clock" | "stores">) {
+  constructor(platform: StoragePlatform) {
     this.#platform = platform;
   }
 
@@ -19,7 +21,8 @@ export class Storage {
     if (!provider) throw new UsageError(`this target cannot have a ${spec.store} namespace`);
     // An image keeps the UUID that it is given, so a taken one is refused before it is opened.
     if (spec.uuid !== undefined && this.#byUuid.has(spec.uuid)) throw uuidTaken(spec.uuid);
-    const opened = yield* provider(spec, subnqn);
+    const bare = yield* provider(spec, subnqn);
+    const opened = spec.cacheBytes ? withCache(bare, spec.cacheBytes, this.#platform.pool) : bare;
     const { store, uuid, blockBytes, reservationKeeper } = opened;
     if (this.#byUuid.has(uuid)) {
       yield* opened.close();
@@ -65,6 +68,22 @@ export class Storage {
     assert(opened, "the namespace is one of this target's");
     return opened;
   }
+}
+
+function withCache(bare: OpenStore, sizeBytes: number, pool = new PagePool(Infinity)): OpenStore {
+  const cache = new VolatileCache(bare.store, { sizeBytes, blockBytes: bare.blockBytes, pool });
+  return {
+    ...bare,
+    store: cache,
+    *resize(bytes) {
+      yield* bare.resize(bytes);
+      cache.resized();
+    },
+    close() {
+      cache.close();
+      return bare.close();
+    },
+  };
 }
 
 function uuidTaken(uuid: string): Error {

@@ -45,6 +45,7 @@ export interface Verbs {
 
   setAna(change: ArgumentOf<"setAna">): Task<ListenerStatus>;
 
+  /** A `power-loss` that strikes at once is waited for, so an image is then as the loss left it. */
   addFault(fault: ArgumentOf<"addFault">): Task<FaultStatus>;
   listFaults(): Task<FaultStatus[]>;
   /** Clears one fault, or all. Gives those cleared, with their last counts. */

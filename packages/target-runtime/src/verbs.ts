@@ -126,7 +126,13 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         return listeners.describe(listener);
       }),
 
-    addFault: (given) => atOnce(() => faults.add(checkArgument("addFault", given))),
+    addFault: (given) =>
+      inTurn(function* () {
+        const fault = faults.add(checkArgument("addFault", given));
+        if (fault.recoveries > 0) yield* namespaces.settleCaches(target.subsystems);
+        return faults.describe(fault);
+      }),
+
     listFaults: () => atOnce(() => faults.list()),
     clearFaults: (id) => atOnce(() => faults.clear(id)),
   };

@@ -15,12 +15,12 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
     .argument("[config]", "our YAML or JSON, or an nvmetcli or SPDK file; flags beat it")
     .option(
       "--listen <url>",
-      "where to listen; port 0 for any (default: tcp://127.0.0.1:4420)",
+      "where to listen; port 0 for any; URL,advertise=HOST:PORT behind a proxy (default: tcp://127.0.0.1:4420)",
       collect,
     )
     .option(
       "--namespace <spec>",
-      "size=1g, null,size=1t or file=disk.img,size=10g; also block-size, nsid, uuid, nguid, ana-group, read-only and scratch",
+      "size=1g, null,size=1t or file=disk.img,size=10g; also block-size, nsid, uuid, nguid, ana-group, read-only, scratch and volatile-cache",
       collect,
     )
     .option("--nqn <nqn>", "the subsystem's name")

@@ -1,7 +1,9 @@
-import { type FaultKind, type FaultRule, MAX_NSID } from "@nvmeof/controller";
+import { type FaultKind, type FaultRule, MAX_NSID, RETRY_DELAYS_MS } from "@nvmeof/controller";
 import {
   AdminOpcode,
   CriticalWarning,
+  FABRICS_OPCODE,
+  FabricsStatus,
   IoOpcode,
   isPathError,
   Status,
@@ -25,13 +27,13 @@ import {
 import { at, checking, Mistake } from "../schema/mistake.js";
 import { dashed, textOr } from "../schema/text-form.js";
 
-const OF_SOME_KINDS = ["status", "dnr", "warning", "opcode", "nsid", "lba"] as const;
+const OF_SOME_KINDS = ["status", "dnr", "retryDelay", "warning", "opcode", "nsid", "lba"] as const;
 type Option = (typeof OF_SOME_KINDS)[number];
 const COMMAND: readonly Option[] = ["opcode", "nsid", "lba"];
 
 /** Which of `OF_SOME_KINDS` each kind takes. */
 const KINDS: Record<FaultKind, readonly Option[]> = {
-  status: [...COMMAND, "status", "dnr"],
+  status: [...COMMAND, "status", "dnr", "retryDelay"],
   delay: COMMAND,
   stall: COMMAND,
   "lost-completion": COMMAND,
@@ -43,7 +45,16 @@ const KINDS: Record<FaultKind, readonly Option[]> = {
   fatal: COMMAND,
   "read-only": COMMAND,
   health: [...COMMAND, "warning"],
+  "power-loss": COMMAND,
 };
+const KINDS_FOR_CONNECT: readonly FaultKind[] = [
+  "status",
+  "delay",
+  "stall",
+  "lost-completion",
+  "reset",
+];
+const CONNECT = { isAdmin: true, code: FABRICS_OPCODE };
 
 const TRANSIENT: readonly number[] = [
   Status.transientTransportError,
@@ -59,14 +70,17 @@ export const faultSchema = keyed("fault option", {
   status: quantity.optional(),
   /** Whether the status says Do Not Retry. Unless given, all do but path and transient errors. */
   dnr: orNull(flag),
+  /** How long the status asks a host to wait before it retries: `100ms`, `1s` or `10s`. */
+  retryDelay: quantity.optional(),
   /** What a `health` fault warns of. `reliability` unless given. */
   warning: orNull(oneOf("warning", ["spare", "temperature", "reliability"])),
   /**
    * How long the fault lasts, or for `delay`, how long each command waits: text such as `10s` or
-   * `50ms`, or a number of milliseconds. Until it is cleared unless given.
+   * `50ms`, or a number of milliseconds. Until it is cleared unless given. A delay may be a range,
+   * such as `100us-2ms`. For `power-loss`, how long the power stays off, and no time unless given.
    */
   duration: quantity.optional(),
-  /** A name such as `read` or `identify`, or an I/O opcode. Every I/O command unless given. */
+  /** A name such as `read`, `identify` or `connect`, or an I/O opcode. Every I/O command unless given. */
   opcode: quantity.optional(),
   /** The NQN of the only subsystem that it affects. */
   subsystem: nqn("a subsystem NQN").optional(),
@@ -103,7 +117,7 @@ function faultOf(options: FaultOptions): CheckedFault {
   const { kind = "status", warning = "reliability", nsid, chance, skip, count } = options;
   const takes = KINDS[kind];
   const stray = OF_SOME_KINDS.find((each) => options[each] !== undefined && !takes.includes(each));
-  if (stray) throw new Mistake(`a ${kind} fault has no ${stray}`, [stray]);
+  if (stray) throw new Mistake(`a ${kind} fault has no ${dashed(stray)}`, [stray]);
   if (kind === "status" && options.status === undefined) {
     throw new Mistake("a fault needs a kind, or a status such as unrecovered-read-error");
   }
@@ -111,24 +125,57 @@ function faultOf(options: FaultOptions): CheckedFault {
     throw new Mistake("a delay fault needs a duration, such as 50ms", ["kind"]);
   }
   const read = <Value>(
-    key: "status" | "duration" | "opcode" | "lba",
+    key: "status" | "retryDelay" | "duration" | "opcode" | "lba",
     convert: (given: string | number) => Value,
   ): Value | undefined => {
     const given = options[key];
     return given === undefined ? undefined : at([key], () => convert(given));
   };
+  const opcode = read("opcode", opcodeOf);
+  const isForConnect = opcode === CONNECT;
+  if (isForConnect) checkForConnect(options);
+  if (kind === "power-loss") checkPowerLoss(options);
+  if (options.retryDelay !== undefined && options.dnr) {
+    throw new Mistake("a status that says Do Not Retry cannot name a retry delay", ["dnr"]);
+  }
+  const dnr = options.retryDelay === undefined ? options.dnr : false;
   const rule: FaultRule = {
-    ...{ kind, nsid, chance, skip, count },
-    status: read("status", (each) => statusOf(each, options.dnr)),
+    ...{ kind, opcode, nsid, chance, skip, count },
+    status: read("status", (each) => statusOf(each, dnr, isForConnect)),
+    retryDelay: read("retryDelay", retryDelayOf),
     warning: kind === "health" ? CriticalWarning[warning] : undefined,
-    durationNs: read("duration", durationOf),
-    opcode: read("opcode", opcodeOf),
+    ...read("duration", (each) => durationsOf(each, kind)),
     subnqn: options.subsystem,
     hostnqn: options.host,
     lba: read("lba", blocksOf),
   };
   if (rule.opcode?.isAdmin && rule.lba) throw new Mistake("an admin command has no lba", ["lba"]);
   return { options, rule };
+}
+
+function checkForConnect(options: FaultOptions): void {
+  const { kind = "status" } = options;
+  if (!KINDS_FOR_CONNECT.includes(kind)) {
+    const advice = `use ${KINDS_FOR_CONNECT.join(", ")}`;
+    throw new Mistake(`a ${kind} fault cannot match connect; ${advice}`, ["opcode"]);
+  }
+  const stray = (["nsid", "lba"] as const).find((each) => options[each] !== undefined);
+  if (stray) throw new Mistake(`connect has no ${stray}`, [stray]);
+  if (options.retryDelay !== undefined) {
+    const reason = "a host tries it again after its own reconnect delay";
+    throw new Mistake(`connect cannot name a retry delay, since ${reason}`, ["retryDelay"]);
+  }
+}
+
+function checkPowerLoss(options: FaultOptions): void {
+  const { opcode, lba, chance, skip, count } = options;
+  const stray = (["host", "listener"] as const).find((each) => options[each] !== undefined);
+  if (stray && [opcode, lba, chance, skip, count].every((each) => each === undefined)) {
+    throw new Mistake(
+      `the power goes for every host and listener; leave ${stray} out, or add count=1 to cut the power at its next command`,
+      [stray],
+    );
+  }
 }
 
 /** The value that `table` has under a name, which users write with dashes. */
@@ -144,12 +191,17 @@ export function named<Value>(
 
 export const isNumeric = (value: string | number): boolean => /^[-\d]/.test(String(value));
 
-function statusOf(given: string | number, dnr: boolean | undefined): number {
-  const code = isNumeric(given) ? Number(given) : named("status", Status, String(given));
+function statusOf(given: string | number, dnr: boolean | undefined, isForConnect: boolean): number {
+  if (!isForConnect && Object.keys(FabricsStatus).map(dashed).includes(String(given))) {
+    throw new UsageError(`${given} is a status of connect; add opcode=connect`);
+  }
+  const names = isForConnect ? { ...FabricsStatus, ...Status } : Status;
+  const code = isNumeric(given) ? Number(given) : named("status", names, String(given));
   if (!Number.isInteger(code) || code < 1 || code > 0x7ff) {
     throw new UsageError(`a fault's status is an error, from 0x001 to 0x7ff, not ${given}`);
   }
-  const mayPass = isPathError(code) || TRANSIENT.includes(code);
+  const isBusy = isForConnect && code === FabricsStatus.controllerBusy;
+  const mayPass = isBusy || isPathError(code) || TRANSIENT.includes(code);
   return (dnr ?? !mayPass) ? code | STATUS_DO_NOT_RETRY : code;
 }
 
@@ -162,7 +214,8 @@ export function opcodeOf(given: string | number): FaultRule["opcode"] {
       Object.entries(codes).map(([name, code]) => [name, { isAdmin, code: code as number }]),
     );
   const io = { ...IoOpcode, trim: IoOpcode.datasetManagement };
-  return named("opcode", { ...tableOf(io, false), ...tableOf(AdminOpcode, true) }, String(given));
+  const names = { ...tableOf(io, false), ...tableOf(AdminOpcode, true), connect: CONNECT };
+  return named("opcode", names, String(given));
 }
 
 export function blocksOf(given: string | number): FaultRule["lba"] {
@@ -174,10 +227,38 @@ export function blocksOf(given: string | number): FaultRule["lba"] {
   throw new UsageError(`lba must be a block or a rising range such as 2048-4095, not "${given}"`);
 }
 
-function durationOf(given: string | number): number {
-  const text = typeof given === "number" ? `${given}ms` : given;
+/** Which of the controller's retry delays this is, from 1 up. */
+function retryDelayOf(given: string | number): number {
+  const wantedNs = durationOf(given);
+  const index = RETRY_DELAYS_MS.findIndex((ms) => ms * NS_PER_MS === wantedNs);
+  if (index >= 0) return index + 1;
+  throw new UsageError(
+    `a retry delay is one of the three that hosts are told of, 100ms, 1s or 10s, not "${given}"`,
+  );
+}
+
+function durationsOf(
+  given: string | number,
+  kind: FaultKind,
+): Pick<FaultRule, "durationNs" | "longestNs"> {
+  const [, from, to] = /^(\d[^-]*?) ?- ?(\d.*)$/.exec(String(given)) ?? [];
+  if (from === undefined || to === undefined) return { durationNs: durationOf(given) };
+  if (kind !== "delay") throw new UsageError(`only a delay's duration can be a range`);
+  // In `1-5ms`, the one unit serves both ends.
+  const lower = /\d$/.test(from) ? from + to.replace(/^[\d. ]+/, "") : from;
+  const [durationNs, longestNs] = [nanosecondsIn(lower), nanosecondsIn(to)];
+  if (durationNs <= longestNs && longestNs > 0) return { durationNs, longestNs };
+  throw new UsageError(`a range of delays is two rising times, such as 100us-2ms, not "${given}"`);
+}
+
+/** NaN if the text is not a time. */
+function nanosecondsIn(text: string): number {
   const [, digits, unit] = /^(\d+(?:\.\d+)?) ?(us|ms|s|m)$/.exec(text) ?? [];
-  const ns = Number(digits) * NS_PER_UNIT[unit as keyof typeof NS_PER_UNIT];
+  return Number(digits) * NS_PER_UNIT[unit as keyof typeof NS_PER_UNIT];
+}
+
+function durationOf(given: string | number): number {
+  const ns = nanosecondsIn(typeof given === "number" ? `${given}ms` : given);
   if (ns > 0) return ns;
   throw new UsageError(`a duration is a time above zero, such as 50ms, 10s or 2m, not "${given}"`);
 }

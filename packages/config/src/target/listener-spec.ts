@@ -4,10 +4,11 @@ import { wordsFor } from "@nvmeof/wire";
 import { z } from "zod";
 import { checkWhole } from "../checks.js";
 import { type Endpoint, parseEndpoint } from "../endpoint.js";
-import { type Given, keyed, type Kind, oneOf, orNull, text } from "../schema/kinds.js";
+import { type Given, keyed, type Kind, oneOf, orNull, quantity, text } from "../schema/kinds.js";
 import { at, checking, Mistake } from "../schema/mistake.js";
 import { textOr } from "../schema/text-form.js";
 import { addressingOf, DEFAULT_PORT } from "../transports.js";
+import { type Advertised, advertisedOf } from "./advertised.js";
 
 /** The states of Asymmetric Namespace Access (ANA), which say how well a path reaches a group. */
 const ANA_STATES = {
@@ -50,6 +51,8 @@ export const listenerSchema = keyed("listener option", {
   ana: anaSettings.optional(),
   /** Hosts must use TLS with the `tlsKey` that `hosts` gives them, or if `optional`, may. For tcp://. */
   tls: z.union([z.boolean(), z.enum(["optional"], TLS)], TLS).default(false),
+  /** What discovery gives as its address, behind a proxy or in a container: `HOST:PORT`, or just one. */
+  advertise: orNull(quantity),
 });
 
 export interface ListenerOptions extends Given<typeof listenerSchema> {}
@@ -60,6 +63,7 @@ export interface ListenerSpec {
   readonly name: string | undefined;
   readonly tls: boolean | "optional";
   readonly ana: readonly AnaSetting[];
+  readonly advertised?: Advertised;
 }
 
 export interface AnaSetting {
@@ -74,7 +78,7 @@ export const listener: Kind<ListenerSpec, ListenerOptions | string> = textOr(
 );
 
 function specOf(options: z.output<typeof listenerSchema>): ListenerSpec {
-  const { url: endpoint, name, tls, ana = [] } = options;
+  const { url: endpoint, name, tls, ana = [], advertise } = options;
   if (endpoint.subnqn !== undefined) {
     const advice = `give "${endpoint.subnqn}" with \`nqn\``;
     throw new Mistake(`a listener serves every subsystem; ${advice}`, ["url"]);
@@ -82,7 +86,9 @@ function specOf(options: z.output<typeof listenerSchema>): ListenerSpec {
   if (tls && !addressingOf(endpoint.scheme).hasTls) {
     throw new Mistake(`${endpoint.scheme}:// has no TLS; use tcp://`, ["tls"]);
   }
-  return { endpoint, name, tls, ana };
+  if (advertise === undefined) return { endpoint, name, tls, ana };
+  const advertised = at(["advertise"], () => advertisedOf(advertise, endpoint));
+  return { endpoint, name, tls, ana, advertised };
 }
 
 /** Whether `reference`, a name or a URL, means this listener. It need not repeat `?udp=`. */

@@ -1,6 +1,7 @@
 import { MAX_ANA_GROUP, MAX_NSID } from "@nvmeof/controller";
 import { bytesToUuid, uuidToBytes } from "@nvmeof/wire";
-import type { z } from "zod";
+import { z } from "zod";
+import { bytesIn } from "../checks.js";
 import {
   flag,
   type Given,
@@ -18,6 +19,23 @@ import { textOr } from "../schema/text-form.js";
 
 export const DEFAULT_NAMESPACE_BYTES = 1024 ** 3;
 export const DEFAULT_BLOCK_BYTES = 512;
+
+const DEFAULT_CACHE_BYTES = 64 * 1024 ** 2;
+const SMALLEST_CACHE_BYTES = 4096;
+const LARGEST_CACHE_BYTES = 1024 ** 3;
+const CACHE = "must be true, false, or a size from 4k to 1g";
+
+/** The cache's size in bytes, or undefined for none. */
+const volatileCache: Kind<number | undefined, boolean | number | string> = z
+  .union([z.boolean(), z.number(), z.string()], CACHE)
+  .transform((given) => {
+    if (typeof given !== "boolean") return bytesIn(given);
+    return given ? DEFAULT_CACHE_BYTES : undefined;
+  })
+  .refine(
+    (bytes = DEFAULT_CACHE_BYTES) => bytes >= SMALLEST_CACHE_BYTES && bytes <= LARGEST_CACHE_BYTES,
+    CACHE,
+  );
 
 const digitsOf = (nguid: string): string => nguid.replaceAll("-", "");
 
@@ -50,6 +68,8 @@ export const namespaceSchema = keyed("namespace option", {
   readOnly: orNull(flag),
   /** Jobs may overwrite it without `allowWrites`. Memory and null are scratch unless told. */
   scratch: orNull(flag),
+  /** A `power-loss` fault can lose what was not flushed. The cache holds 64 MiB, or the size given. */
+  volatileCache: orNull(volatileCache),
 });
 
 export interface NamespaceOptions extends Given<typeof namespaceSchema> {}
@@ -70,6 +90,8 @@ export interface NamespaceSpec {
   readonly anaGroup?: number;
   readonly readOnly?: boolean;
   readonly isScratch?: boolean;
+  /** The size of its volatile cache, if it has one. */
+  readonly cacheBytes?: number;
 }
 
 /** A namespace that may still have to be given a free NSID. */
@@ -80,6 +102,11 @@ export function newNamespaceOf(options: z.output<typeof namespaceSchema>): NewNa
   if (file !== undefined && options.null) {
     throw new Mistake("a namespace is either a file or null, not both");
   }
+  const { volatileCache: cacheBytes } = options;
+  if (cacheBytes !== undefined && options.null) {
+    const problem = "a null namespace keeps no data, so a volatile cache would have none to lose";
+    throw new Mistake(`${problem}; use memory or an image`, ["volatileCache"]);
+  }
   const unit = blockBytes ?? DEFAULT_BLOCK_BYTES;
   if (sizeBytes !== undefined && (sizeBytes === 0 || sizeBytes % unit !== 0)) {
     const problem = `a size of ${sizeBytes} bytes is not one or more ${unit}-byte blocks`;
@@ -87,7 +114,10 @@ export function newNamespaceOf(options: z.output<typeof namespaceSchema>): NewNa
   }
   const store = file !== undefined ? "file" : options.null ? "null" : "memory";
   const { readOnly = false, scratch: isScratch = file === undefined } = options;
-  return { nsid, store, file, sizeBytes, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch };
+  return {
+    ...{ nsid, store, file, sizeBytes, blockBytes, uuid, nguid },
+    ...{ anaGroup, readOnly, isScratch, cacheBytes },
+  };
 }
 
 /** Returns a function that gives the NSIDs outside `taken`, from the lowest up. */

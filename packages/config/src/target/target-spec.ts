@@ -58,7 +58,7 @@ export const targetSchema = keyed("target option", {
   hosts: listOf<HostSettings, KnownHostOptions>(knownHostSchema).optional(),
   /** Armed from the start. Each as options, or as the text that `ctl fault add` takes. */
   faults: orNull(listOf(fault)),
-  /** Seeds each fault's `chance`. */
+  /** Seeds each fault's draws: its `chance`, a range of delays, and what `power-loss` loses. */
   seed: whole(0).default(1),
   /** What the target allows its hosts. */
   limits: lenient((given) => given ?? {}, limits).prefault({}),

@@ -6,7 +6,7 @@ import type { Request } from "../request.js";
 /** Both calls return the completion's dword 0, or undefined if dword 11 is not valid. */
 export interface Feature {
   readonly perNamespace?: boolean;
-  get(values: FeatureValues, request: Request): number | undefined;
+  get?(values: FeatureValues, request: Request): number | undefined;
   set?(values: FeatureValues, request: Request): number | undefined;
 }
 
@@ -152,6 +152,8 @@ const FABRICS_FEATURES: FeatureTable = new Map([
     plain("enabledEvents", COMMON_EVENTS | AsyncEvents.anaChanged.enableBit),
   ],
   [FeatureId.keepAliveTimer, keepAliveTimer],
+  // Its value is data and no dword, so it has handlers of its own.
+  [FeatureId.hostBehavior, {}],
 ]);
 
 const MEMORY_FEATURES: FeatureTable = new Map([

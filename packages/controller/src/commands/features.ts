@@ -9,6 +9,7 @@ import {
 import { FeatureValues } from "../feature-values.js";
 import type { Request } from "../request.js";
 import { type Feature, featuresOf } from "./feature-table.js";
+import { getHostBehavior, setHostBehavior } from "./host-behavior.js";
 import { getHostIdentifier, setHostIdentifier } from "./host-identifier.js";
 import { persistingNamespaces, setReservationPersistence } from "./reservation-persistence.js";
 
@@ -29,7 +30,9 @@ export function getFeatures(request: Request): void {
   if (!feature) return;
   if (select === FeatureSelect.capabilities) {
     const scope = feature.perNamespace ? FeatureCapability.namespaceSpecific : 0;
-    const isChangeable = isPersistence(request) ? persistingNamespaces(request) : "set" in feature;
+    const isChangeable = isPersistence(request)
+      ? persistingNamespaces(request)
+      : "set" in feature || isHostBehavior(request);
     request.succeed((isChangeable ? FeatureCapability.changeable : 0) | scope);
   } else if (feature.perNamespace && !controller.subsystem.namespaces.has(command.nsid)) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
@@ -37,7 +40,8 @@ export function getFeatures(request: Request): void {
     // Nothing can be saved, so the saved value is the default.
     const isCurrent = select === FeatureSelect.current;
     const values = isCurrent ? controller.features : new FeatureValues(controller.limits);
-    conclude(request, feature.get(values, request));
+    if (isHostBehavior(request)) getHostBehavior(request, values);
+    else conclude(request, feature.get!(values, request));
   }
 }
 
@@ -60,6 +64,8 @@ export function setFeatures(request: Request): void {
     request.refuse(Status.commandSequenceError);
   } else if (isPersistence(request)) {
     setReservationPersistence(request);
+  } else if (isHostBehavior(request)) {
+    setHostBehavior(request);
   } else if (!feature.set) {
     request.refuse(Status.featureNotChangeable, CommandField.cdw10);
   } else {
@@ -80,6 +86,10 @@ function conclude(request: Request, dw0: number | undefined): void {
 
 function isPersistence({ command }: Request): boolean {
   return (command.cdw10 & 0xff) === FeatureId.reservationPersistence;
+}
+
+function isHostBehavior({ command }: Request): boolean {
+  return (command.cdw10 & 0xff) === FeatureId.hostBehavior;
 }
 
 function isHostIdentifier({ command, controller }: Request): boolean {

@@ -18,6 +18,8 @@ export function encodeHealthLog(controller: Controller): Uint8Array {
     dataUnitsWritten: dataUnits(usage.bytesWritten),
     hostReadCommands: BigInt(usage.readCommands),
     hostWriteCommands: BigInt(usage.writeCommands),
+    powerCycles: BigInt(usage.powerLosses),
+    unsafeShutdowns: BigInt(usage.powerLosses),
     mediaErrors: BigInt(usage.mediaErrors),
     errorLogEntries: errors.count,
   });

@@ -24,6 +24,7 @@ import { uuidToBytes } from "@nvmeof/wire";
 import { MAX_EVENT_REQUESTS } from "../async-events.js";
 import type { Controller, FabricsAttachment } from "../controller.js";
 import { ERROR_LOG_ENTRIES } from "../error-log.js";
+import { RETRY_DELAY_TIMES } from "../faults/retry-delay.js";
 import { CRITICAL_KELVIN, WARNING_KELVIN } from "../feature-values.js";
 import { KEEP_ALIVE_GRANULARITY_MS } from "../keep-alive-timer.js";
 import { type AttachedNamespace, MAX_NSID } from "../namespace.js";
@@ -151,6 +152,7 @@ function describeFabric(
       ioccsz: (COMMAND_BYTES + port.inCapsuleBytes) / 16,
       iorcsz: COMPLETION_BYTES / 16,
       msdbd: 1,
+      ...(limits.hasRetryDelays && RETRY_DELAY_TIMES),
     }),
   };
 }

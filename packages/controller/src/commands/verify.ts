@@ -2,7 +2,7 @@ import { FORCE_UNIT_ACCESS, Status, type StatusCallback } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore } from "./access.js";
-import { end } from "./blocks.js";
+import { end, makeDurable } from "./blocks.js";
 
 /** One Verify may cover 256 MiB, so the store is asked for no more than this at a time. */
 const PIECE_BYTES = 1024 * 1024;
@@ -15,7 +15,8 @@ export function verify(request: Request, namespace: AttachedNamespace): void {
   atStore(request, namespace, undefined, verifyBlocks);
 }
 
-function verifyBlocks(request: Request, { store, blockBytes }: AttachedNamespace): void {
+function verifyBlocks(request: Request, namespace: AttachedNamespace): void {
+  const { store, blockBytes } = namespace;
   const { command, controller, queue } = request;
   let offset = command.slba * blockBytes;
   const endOffset = offset + command.blockCount * blockBytes;
@@ -39,7 +40,8 @@ function verifyBlocks(request: Request, { store, blockBytes }: AttachedNamespace
       goOn(status);
     });
   };
-  // Force Unit Access asks for what is on the medium, so the write cache is flushed first.
-  if (command.cdw12 & FORCE_UNIT_ACCESS) store.flush(goOn);
+  // Force Unit Access asks for what is on the medium, so the blocks are put there first.
+  if (command.cdw12 & FORCE_UNIT_ACCESS)
+    makeDurable(namespace, command.slba, command.blockCount, goOn);
   else readPiece();
 }

@@ -3,6 +3,7 @@ import { ioDescriptorOf } from "../commands/io.js";
 import { type BlockRange, decodeRanges, rangeListBytes } from "../commands/range-list.js";
 import type { Request } from "../request.js";
 import type { Fault, FaultRule } from "./fault.js";
+import { statusFor } from "./retry-delay.js";
 import { withCorruptData, withoutCompletion } from "./tampering.js";
 
 /**
@@ -78,21 +79,15 @@ function overlapOf(lba: NonNullable<FaultRule["lba"]>, request: Request): BlockR
 /** Returns whether the command goes on now. `blocks` are those of it that the fault names. */
 function strike(fault: Fault, request: Request, blocks: BlockRange | undefined): boolean {
   const { controller, queue } = request;
-  const { faults, settings } = controller.target;
+  const { faults } = controller.target;
   const { rule } = fault;
   switch (rule.kind) {
     case "status":
-      request.fail(rule.status!, undefined, blocks?.slba);
+      request.fail(statusFor(rule, controller.features), undefined, blocks?.slba);
       return false;
     case "delay":
-      queue.hold(request, (resume) => {
-        const clock = settings.punctualClock ?? settings.clock;
-        const waits = [clock.after(rule.durationNs!, resume), fault.whenReleased(resume)];
-        return { cancel: () => waits.forEach((wait) => wait.cancel()) };
-      });
-      return false;
     case "stall":
-      queue.hold(request, (resume) => fault.whenReleased(resume));
+      queue.hold(request, (resume) => faults.hold(fault, resume));
       return false;
     case "lost-completion":
       request.transport = withoutCompletion(request.transport);
@@ -109,6 +104,10 @@ function strike(fault: Fault, request: Request, blocks: BlockRange | undefined):
     case "fatal":
       faults.strike(fault, controller);
       request.fail(Status.internalError);
+      return false;
+    case "power-loss":
+      faults.turnOn(fault);
+      request.drop();
       return false;
     case "read-only":
       if (!fault.mayFire) faults.turnOff(fault);

@@ -1,9 +1,10 @@
 import { AsyncEvents, CriticalWarning, type PortDescription } from "@nvmeof/nvme";
-import { Random } from "@nvmeof/wire";
+import { Random, type Timer } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
 import type { NvmeTarget } from "../target.js";
 import { Fault, type FaultRule, type Path } from "./fault.js";
 import type { FaultKind } from "./kind.js";
+import { losePower } from "./power-loss.js";
 
 const HEALTH_EVENTS = [
   AsyncEvents.spare,
@@ -42,7 +43,7 @@ export class FaultSet {
     this.#all.set(id, fault);
     this.#setLive([...this.#live, fault]);
     const { kind, lba, opcode, chance, skip } = rule;
-    const isState = kind === "silence" || kind === "health";
+    const isState = kind === "silence" || kind === "health" || kind === "power-loss";
     // A state's time runs from when it comes on.
     if (!isState && kind !== "delay") this.#endInTime(fault, () => this.#end(fault));
 
@@ -79,12 +80,26 @@ export class FaultSet {
     else controller.registers.setFatal();
   }
 
-  /** Starts the state of a silence, of a health warning or of read-only media. */
+  /** Waits as long as a `delay` or a `stall` holds a command. `resume` must cancel the wait. */
+  hold(fault: Fault, resume: () => void): Timer {
+    const release = fault.whenReleased(resume);
+    if (fault.rule.kind === "stall") return release;
+    const { punctualClock, clock } = this.#target.settings;
+    const waits = [release, (punctualClock ?? clock).after(fault.drawDelayNs(), resume)];
+    return { cancel: () => waits.forEach((wait) => wait.cancel()) };
+  }
+
+  /** Starts the state of a silence, a health warning, read-only media or a loss of power. */
   turnOn(fault: Fault): void {
+    const { kind, durationNs } = fault.rule;
     fault.isOn = true;
     this.#announce(fault);
-    if (fault.rule.kind === "read-only") return;
-    this.#endInTime(fault, () => (fault.isImmediate ? this.#end(fault) : this.turnOff(fault)));
+    if (kind === "read-only") return;
+    if (kind === "power-loss") losePower(this.#target, fault);
+    const end = (): void => (fault.isImmediate ? this.#end(fault) : this.turnOff(fault));
+    // With no duration the power is back at once, where the other states last until cleared.
+    if (kind === "power-loss" && durationNs === undefined) end();
+    else this.#endInTime(fault, end);
   }
 
   turnOff(fault: Fault): void {
@@ -97,6 +112,13 @@ export class FaultSet {
   /** The silence that lies over a path, if one does. */
   silenceOn(path: Path): Fault | undefined {
     return this.isArmed ? this.#statesOn(path, "silence")[0] : undefined;
+  }
+
+  /** A subsystem has no power for any host, whichever host's command set the fault off. */
+  isPowerOff({ subnqn }: Path): boolean {
+    return this.#live.some(
+      (fault) => fault.rule.kind === "power-loss" && fault.isOn && fault.coversSubsystem(subnqn),
+    );
   }
 
   /** Counts a hit if so. */

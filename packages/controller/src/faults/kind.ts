@@ -11,4 +11,5 @@ export type FaultKind =
   | "silence"
   | "fatal"
   | "read-only"
-  | "health";
+  | "health"
+  | "power-loss";

@@ -46,6 +46,8 @@ class Loan implements Payload {
 
 /** Reference-counted pages, and the memory cap that the stores which share them stay under. */
 export class PagePool {
+  /** Those who hold spare pages. Each gives some up when told, and leaves once it has none. */
+  readonly spareHolders = new Set<{ dropOldest(): unknown }>();
   readonly #capPages: number;
   readonly #allocateLarge: PoolOptions["allocateLarge"];
   readonly #discard: PoolOptions["discard"];
@@ -70,11 +72,21 @@ export class PagePool {
 
   /** Counts `pages` against the cap, if they fit. Copies kept for reads in flight are extra. */
   reserve(pages: number): boolean {
-    if (this.#reserved + pages > this.#capPages) {
-      this.#onFull?.();
-      this.#onFull = undefined;
-      return false;
+    while (!this.reserveSpare(pages)) {
+      const [holder] = this.spareHolders;
+      if (!holder) {
+        this.#onFull?.();
+        this.#onFull = undefined;
+        return false;
+      }
+      holder.dropOldest();
     }
+    return true;
+  }
+
+  /** The same for memory that one of `spareHolders` can do without. It displaces nothing. */
+  reserveSpare(pages: number): boolean {
+    if (this.#reserved + pages > this.#capPages) return false;
     this.#reserved += pages;
     return true;
   }

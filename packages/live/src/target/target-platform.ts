@@ -36,16 +36,18 @@ export function liveTargetPlatform(
   const shared = new Map<SocketTransport, unknown>();
   let capture: CaptureFile | undefined;
   cleanUp.add(() => capture?.close());
+  const pool = poolOf(spec, log);
   return {
     clock: wallClock,
     clockStartUs: performance.timeOrigin * 1000,
     punctualClock: new PunctualClock(),
     log,
     capacity,
+    pool,
     firmwareRevision: VERSION,
     readSecret: readSecretText,
     cryptography: nodeCryptography,
-    stores: { ...volatileStores(poolOf(spec, log), randomUUID), file: imageStores(log) },
+    stores: { ...volatileStores(pool, randomUUID), file: imageStores(log) },
 
     *listen({ endpoint: { scheme, host, port = DEFAULT_PORT, udp }, addPort, tls }) {
       // Only now, or a second target on the same images would empty the first one's capture.

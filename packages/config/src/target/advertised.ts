@@ -1,0 +1,65 @@
+/** The address that discovery gives for a listener, where hosts reach it at another than its own. */
+
+import { isIP, isIPv6 } from "node:net";
+import { formatAddress, UsageError } from "@nvmeof/wire";
+import { checkWhole } from "../checks.js";
+import type { Endpoint } from "../endpoint.js";
+import { DEFAULT_PORT, TRANSPORTS } from "../transports.js";
+
+/** What it leaves out is the listener's own. */
+export interface Advertised {
+  readonly host: string | undefined;
+  readonly port: number | undefined;
+}
+
+/** A name has at most 253 characters, which fit a discovery entry. */
+const FORM = /^(?:\[([^\]]+)\]|([\w.-]{1,253}))?(?::(\d+))?$/;
+/** A host reads digits and dots as an IPv4 address, however few or large the numbers are. */
+const LIKE_IPV4 = /^[\d.]+$/;
+const WILDCARD = /^[0.:]+$/;
+
+export function advertisedOf(given: string | number, endpoint: Endpoint): Advertised {
+  const { scheme, port: ownPort = DEFAULT_PORT } = endpoint;
+  if (scheme === "fc") {
+    throw new UsageError(
+      "fc:// has no address to advertise: discovery gives World Wide Names, and a host stays on the link by which it came",
+    );
+  }
+  const advertised = parse(String(given).trim());
+  const isPortInPackets = TRANSPORTS[scheme].driver === "rdma" && scheme !== "iwarp";
+  if (isPortInPackets && (advertised.port ?? ownPort) !== ownPort) {
+    throw new UsageError(
+      `${scheme}:// can advertise only another host, since its port travels inside its packets, where no proxy changes it`,
+    );
+  }
+  return advertised;
+}
+
+function parse(text: string): Advertised {
+  const written = /^\d+$/.test(text) ? `:${text}` : isIPv6(text) ? `[${text}]` : text;
+  const [, ipv6, name, port] = FORM.exec(written) ?? [];
+  const host = ipv6 ?? name;
+  const isSound =
+    ipv6 === undefined ? !LIKE_IPV4.test(name ?? "") || isIP(name!) !== 0 : isIPv6(ipv6);
+  if ((host ?? port) === undefined || !isSound) {
+    throw new UsageError(
+      `advertise takes HOST:PORT, HOST or PORT, such as 192.0.2.7:4420 or [2001:db8::7]:4420, not "${text}"`,
+    );
+  }
+  if (WILDCARD.test(host ?? "")) {
+    throw new UsageError(
+      `no host can connect to ${host!}; advertise an address that hosts can reach`,
+    );
+  }
+  return {
+    host,
+    port:
+      port === undefined ? undefined : checkWhole("an advertised port", Number(port), 1, 65_535),
+  };
+}
+
+/** As text that `advertise` takes. */
+export function formatAdvertised({ host, port }: Advertised): string {
+  if (port === undefined) return host!;
+  return formatAddress({ host: host ?? "", port });
+}

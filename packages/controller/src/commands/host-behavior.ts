@@ -1,0 +1,22 @@
+/** The Host Behavior Support feature, by which a host says that it obeys retry delays. */
+
+import { CommandField, HostBehavior, Status } from "@nvmeof/nvme";
+import type { FeatureValues } from "../feature-values.js";
+import type { Request } from "../request.js";
+
+export function getHostBehavior(request: Request, { obeysRetryDelays }: FeatureValues): void {
+  request.send(HostBehavior.encode({ acre: Number(obeysRetryDelays) }));
+}
+
+export function setHostBehavior(request: Request): void {
+  const { features } = request.controller;
+  request.receive(HostBehavior.size, (data) => {
+    const { acre } = HostBehavior.decode(data);
+    if (acre > 1) {
+      request.refuse(Status.invalidField, CommandField.dptr);
+      return;
+    }
+    features.obeysRetryDelays = acre === 1;
+    request.succeed();
+  });
+}
