@@ -116,3 +116,32 @@ describe("fio --verify", () => {
     expect(linux.output("dmesg")).not.toMatch(/identifiers changed|duplicate IDs|Duplicate cntlid/);
   });
 });
+
+test("Linux waits as long as a completion asks before it retries", () => {
+  const [before, after] = linux.output("retry-delay").trim().split("\n").map(Number);
+  expect(linux.json("retry-faults")).toMatchObject([{ hits: 2 }]);
+  // Two delays of a second, less what the two clocks round away.
+  expect(after - before).toBeGreaterThan(1.9);
+});
+
+test("Linux understands the status that a fault gives its Connect", () => {
+  expect(linux.step("connect-fault").status).not.toBe(0);
+  expect(linux.output("dmesg")).toContain(`Connect for subsystem ${NQN}-crash is not allowed`);
+});
+
+describe("ext4, when the power goes in the midst of writing,", () => {
+  test("does lose writes, and replays its journal", () => {
+    expectSuccess("power-loss");
+    const loss = linux.json("losses").at(-1);
+    expect(loss).toMatchObject({ kind: "power-loss", hits: 1 });
+    expect(loss.unflushedChanges).toBeGreaterThanOrEqual(32);
+    expect(loss.lostChanges).toBeGreaterThan(0);
+    expect(linux.output("dmesg")).toMatch(/EXT4-fs \(\w+\): recovery complete/);
+  });
+
+  test("keeps every file that was fsynced", () => {
+    expect(linux.output("synced-files").match(/is intact/g)).toHaveLength(5);
+  });
+
+  test("is clean to e2fsck", () => expectSuccess("e2fsck"));
+});

@@ -11,6 +11,7 @@ hostid=00000000-0000-4000-8000-0000000000c1
 controller=/dev/nvme0
 disk=/dev/nvme0n1
 added=/dev/nvme0n2
+crash_nqn=$nqn-crash
 
 # steer VERB [TEXT]
 steer() {
@@ -103,7 +104,48 @@ restart() {
   steer busy a
 }
 
-modprobe nvme-tcp
+# Prints the guest's uptime before and after a read that is twice told to come back in a second.
+read_with_retry_delays() {
+  steer addFault status=command-interrupted,retry-delay=1s,opcode=read,count=2 >/dev/null
+  cut -d ' ' -f 1 /proc/uptime
+  read_page 0 2>/dev/null
+  cut -d ' ' -f 1 /proc/uptime
+}
+
+# The host gives this controller up as soon as it is lost, as if it had lost its own power too.
+attach_for_crash() {
+  nvme connect -t tcp -a "$HOST_IP4" -s 4420 -n "$crash_nqn" --ctrl-loss-tmo=0 --keep-alive-tmo=30
+  eventually sh -c 'test -b /dev/nvme*n1'
+}
+
+# Makes 32 writes that nothing flushes, and then a file that is listed once fsync has returned.
+write_round() {
+  dd if=/tmp/source of=/mnt/unsynced bs=4k count=32 oflag=direct conv=notrunc &&
+    dd if=/tmp/source of="/mnt/file$1" bs=128k conv=fsync &&
+    echo "/mnt/file$1" >>/tmp/synced
+}
+
+write_until_power_loss() {
+  attach_for_crash
+  mkfs.ext4 -q -b 4096 -E lazy_itable_init=0,nodiscard /dev/nvme*n1
+  mount -t ext4 -o commit=600 /dev/nvme*n1 /mnt
+  dd if=/dev/urandom of=/tmp/source bs=128k count=1 iflag=fullblock
+  for round in 1 2 3 4 5; do write_round $round; done
+  # The power goes in the next round's fsync, as the journal is being written.
+  steer addFault "kind=power-loss,subsystem=$crash_nqn,opcode=write,skip=33,count=1"
+  if write_round 6; then return 1; fi
+  umount /mnt
+  eventually sh -c '! test -e /dev/nvme*n1'
+}
+
+check_synced_files() {
+  attach_for_crash
+  mount -t ext4 /dev/nvme*n1 /mnt
+  while read -r file; do cmp /tmp/source "$file" && echo "$file is intact"; done </tmp/synced
+  umount /mnt
+}
+
+modprobe -a nvme-tcp ext4 crc32c_generic
 eventually steer status >/dev/null
 
 step stranger-discover stranger discover -o json
@@ -137,7 +179,20 @@ step resv-release nvme resv-release $disk --crkey=0xabc --rtype=2 --rrela=0
 step resv-released nvme resv-report $disk --eds -o json
 step resv-notif-log nvme resv-notif-log $controller -o json
 
+step retry-delay read_with_retry_delays
+step retry-faults steer clearFaults
+
 step failover under_fio failover fail_over
 step restart under_fio restart restart
 step disconnect nvme disconnect -n "$nqn"
+
+steer addSubsystem "$crash_nqn" >/dev/null
+steer addNamespace "subsystem=$crash_nqn,size=32m,volatile-cache" >/dev/null
+steer clearFaults >/dev/null
+steer addFault status=connect-invalid-host,opcode=connect,count=1 >/dev/null
+step connect-fault attach_for_crash
+step power-loss write_until_power_loss
+step synced-files check_synced_files
+step e2fsck sh -c 'e2fsck -fn /dev/nvme*n1'
+step losses steer listFaults
 step dmesg dmesg
