@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { shielded } from "./thread-shield.js";
 
 export interface Call {
   (...values: unknown[]): number;
@@ -23,10 +24,10 @@ interface Koffi {
 export function loadCLibrary(platforms: readonly string[] = ["linux"]): CLibrary | undefined {
   if (!platforms.includes(process.platform)) return undefined;
   try {
-    const koffi = createRequire(import.meta.url)("koffi") as Koffi;
-    const library = koffi.load(null);
+    const koffi = shielded(() => createRequire(import.meta.url)("koffi") as Koffi);
+    const library = shielded(() => koffi.load(null));
     return {
-      func: (prototype) => library.func(prototype),
+      func: (prototype) => shielded(() => library.func(prototype)),
       errno: () => koffi.errno(),
       addressOf: (bytes) => koffi.address(bytes),
     };

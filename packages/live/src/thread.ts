@@ -10,6 +10,7 @@ import {
 } from "@nvmeof/wire";
 import { spareAddressSpace } from "./machine.js";
 import { awaited, promised } from "./promises.js";
+import { createShield, retireShield, type ShieldData } from "./thread-shield.js";
 
 /** V8 otherwise reserves 512 MiB for each thread's compiled code, which counts under `ulimit -v`. */
 const SMALL_CODE_MIB = 32;
@@ -29,6 +30,10 @@ export interface Thread<T> {
   /** Each method returns a task. Its arguments and its result must survive a structured clone. */
   readonly remote: T;
   stop(): Task<void>;
+}
+
+interface ThreadData extends ShieldData {
+  readonly settings: unknown;
 }
 
 interface Call {
@@ -52,8 +57,10 @@ type Message =
 /** Starts the module at `entry`, which calls `serveThread`. What it logs goes to `log`. */
 export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<T> {
   const resourceLimits = threadLimits();
+  const shield = createShield();
+  const data: ThreadData = { settings, nvmeofShield: shield };
   // The parent's flags, such as --input-type, need not suit a worker.
-  const worker = new Worker(entry, { workerData: settings, execArgv: [], resourceLimits });
+  const worker = new Worker(entry, { workerData: data, execArgv: [], resourceLimits });
   const pending = new Map<number, Settle<unknown>>();
   let lastId = 0;
   let endedBy: Error | undefined;
@@ -72,6 +79,7 @@ export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<
     log.warn({ err: error }, "a worker thread failed");
   });
   worker.on("exit", () => {
+    retireShield(shield);
     endedBy ??= new NvmeofError("closed", "a worker thread has stopped");
     for (const settle of pending.values()) settle({ error: endedBy });
   });
@@ -94,6 +102,7 @@ export function startThread<T>(entry: URL, settings: unknown, log: Log): Thread<
   return {
     remote: remote as T,
     *stop() {
+      retireShield(shield);
       yield* awaited(worker.terminate());
     },
   };
@@ -107,7 +116,7 @@ export function serveThread(create: (settings: never, log: Log) => object): void
   const forward = (level: keyof Log) => (fields: object, message: string) =>
     send({ level, fields, message });
   const log = { debug: forward("debug"), info: forward("info"), warn: forward("warn") };
-  const served = create(workerData as never, log) as Record<
+  const served = create((workerData as ThreadData).settings as never, log) as Record<
     string,
     (...args: unknown[]) => Task<unknown>
   >;
