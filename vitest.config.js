@@ -1,5 +1,6 @@
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
+import { deathReporter } from "./test/support/death-reporter.ts";
 
 /** The system tests that `npm test` runs. The rest are slow. */
 const SMOKE = "{smoke,target-verbs,fc-live,iwarp}";
@@ -34,6 +35,7 @@ export default defineConfig({
   test: {
     // The default leaves a core free, which on two cores means one file at a time.
     maxWorkers: "100%",
+    reporters: ["default", deathReporter()],
     sequence: { sequencer: LongestFirst },
     projects: [
       project(
