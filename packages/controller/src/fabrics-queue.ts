@@ -26,6 +26,7 @@ import { AuthenticationGate } from "./security/authentication-gate.js";
 import type { SubmissionQueue } from "./submission-queue.js";
 import type { Subsystem } from "./subsystem.js";
 import type { NvmeTarget } from "./target.js";
+import { QueueWatch } from "./watch/watched-command.js";
 
 /** A link that has not connected by then is dropped. */
 const CONNECT_DEADLINE_NS = 30 * NS_PER_S;
@@ -66,6 +67,8 @@ export class FabricsQueue implements TargetQueue {
   readonly #reached: TransportAddress;
   readonly #deadline: Timer;
   readonly #account: LinkAccount | undefined;
+  /** For the commands that come before there is a queue. */
+  readonly #watch: QueueWatch;
   #queue: SubmissionQueue | undefined;
   #gate: AuthenticationGate | undefined;
   #faults: ConnectFaults | undefined;
@@ -81,6 +84,7 @@ export class FabricsQueue implements TargetQueue {
     this.#port = port;
     this.#link = link;
     this.#reached = reached;
+    this.#watch = new QueueWatch(target, { port });
     const { clock, capacity } = target.settings;
     this.#deadline = clock.after(CONNECT_DEADLINE_NS, () => {
       this.#faults?.cancel();
@@ -101,7 +105,7 @@ export class FabricsQueue implements TargetQueue {
   submit(request: TargetRequest): void {
     const { command } = request;
     this.#account?.onCommand(command.sglLength);
-    if (!this.#queue || !this.#gate) this.#beginConnect(request);
+    if (!this.#queue || !this.#gate) this.#beginConnect(this.#watch.add(request));
     else if (this.#gate.isOpen && !isAuthentication(command)) this.#queue.submit(request);
     else if (this.#queue.isOpen) this.#gate.handle(this.#queue.admit(request));
   }
@@ -120,13 +124,18 @@ export class FabricsQueue implements TargetQueue {
     }
     this.#connecting = true;
     request.receiveData((status, data) => {
-      if (status === Status.success && this.#target.faults.isArmed) {
-        // A fault may hold the Connect for longer than its data is valid.
-        this.#connectPastFaults(request, ConnectData.decode(Buffer.from(data)));
+      // A fault may hold the Connect for longer than its data is valid.
+      const host = status === Status.success && ConnectData.decode(Buffer.from(data));
+      if (host) {
+        this.#watch.path = { port: this.#port, hostnqn: host.hostnqn, subnqn: host.subnqn };
+        this.#watch.qid = connectFields(command).qid;
+      }
+      if (host && this.#target.faults.isArmed) {
+        this.#connectPastFaults(request, host);
         return;
       }
       this.#connecting = false;
-      if (status === Status.success) this.#connect(request, ConnectData.decode(data));
+      if (host) this.#connect(request, host);
       else this.#refuse(request, { status, reason: "a Connect whose data was damaged" });
     });
   }
@@ -164,6 +173,7 @@ export class FabricsQueue implements TargetQueue {
   close(): void {
     this.#deadline.cancel();
     this.#faults?.cancel();
+    this.#watch.endAll();
     this.#account?.giveUp();
     this.#gate?.close();
     this.#queue?.close();
@@ -177,6 +187,7 @@ export class FabricsQueue implements TargetQueue {
       return;
     }
     this.#deadline.cancel();
+    this.#watch.controller = controller;
     this.#queue = controller.openQueue(
       {
         qid: fields.qid,
@@ -195,7 +206,7 @@ export class FabricsQueue implements TargetQueue {
     };
     if (this.#gate.isOpen) this.#admit(controller, this.#queue);
     const demands = this.#gate.isOpen ? 0 : ConnectDemand.authenticate;
-    this.#queue.admit(request).succeed(controller.cntlid | demands);
+    this.#queue.admitConnect(request).succeed(controller.cntlid | demands);
   }
 
   /** The last place may have gone while the host authenticated. */

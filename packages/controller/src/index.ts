@@ -1,6 +1,6 @@
 export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
 export type { Controller } from "./controller.js";
-export type { Fault, FaultRule } from "./faults/fault.js";
+export type { Fault, FaultRule, Path } from "./faults/fault.js";
 export type { FaultKind } from "./faults/kind.js";
 export { namespacesUnder } from "./faults/power-loss.js";
 export { RETRY_DELAYS_MS } from "./faults/retry-delay.js";

@@ -42,6 +42,7 @@ export class SubmissionQueue implements TargetQueue, Contender {
   reviewAccess: (() => void) | undefined;
   readonly #controller: Controller;
   readonly #link: QueueLink;
+  readonly #watch: QueueWatch;
   readonly #maxOutstanding: number;
   readonly #waiting = new Fifo<Request>();
   /** Commands that have been set aside, each with the wait that will bring it back. */
@@ -50,7 +51,6 @@ export class SubmissionQueue implements TargetQueue, Contender {
   #unpaired: Request | undefined;
   /** The wait for a silence to end, so that the host can be told that the queue has gone. */
   #silence: Timer | undefined;
-  #watch: QueueWatch | undefined;
   #head = 0;
   #onDrained: (() => void) | undefined;
 
@@ -62,6 +62,7 @@ export class SubmissionQueue implements TargetQueue, Contender {
     this.reportsHead = settings.reportsHead;
     this.#controller = controller;
     this.#link = link;
+    this.#watch = new QueueWatch(controller.target, controller.path, this.qid, controller);
     this.#maxOutstanding =
       settings.qid === 0 ? MAX_ADMIN_QUEUE_ENTRIES : controller.limits.maxQueueEntries;
   }
@@ -93,14 +94,15 @@ export class SubmissionQueue implements TargetQueue, Contender {
 
   /** Consumes a queue entry. */
   admit(transport: TargetRequest): Request {
+    return this.admitConnect(this.#watch.add(transport));
+  }
+
+  /** The same for the Connect that made the queue, which has been watched since before that. */
+  admitConnect(transport: TargetRequest): Request {
     if (++this.#head === this.entries) this.#head = 0;
     this.commands++;
     this.outstanding++;
-    const controller = this.#controller;
-    const watcher = controller.target.commandWatcher;
-    if (watcher === undefined || !this.isOpen) return new Request(controller, this, transport);
-    this.#watch ??= new QueueWatch(controller, this.qid);
-    return new Request(controller, this, this.#watch.add(transport, watcher));
+    return new Request(this.#controller, this, transport);
   }
 
   /** Executes a command, now or when arbitration picks it. */
@@ -169,7 +171,7 @@ export class SubmissionQueue implements TargetQueue, Contender {
     this.isOpen = false;
     this.#onDrained = undefined;
     this.withdrawAll();
-    this.#watch?.endAll();
+    this.#watch.endAll();
     this.#controller.queueClosed(this);
   }
 

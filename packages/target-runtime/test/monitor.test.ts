@@ -11,6 +11,7 @@ import {
   adminQueue,
   DISCOVERY,
   ioQueue,
+  RawQueue,
   read,
   write,
   writeByR2t,
@@ -111,6 +112,23 @@ describe("a trace", () => {
     queue.admin.identify(1);
     queue.post(write(9, BLOCK), read(0, 2), { ...read(5), nsid: 9 }, TRIM);
     expect(commands.map(({ opcode }) => opcode).join(" ")).toBe(shown);
+  });
+
+  it("shows a Connect that is refused, delayed or lost", () => {
+    const { lab, trace, ask } = start({ allowedHosts: [HOST_NQN] });
+    const { commands } = trace("opcode=connect");
+    new RawQueue(lab).connect({ hostnqn: "nqn.stranger" });
+    ask("addFault", "kind=delay,duration=300us,opcode=connect");
+    new RawQueue(lab).connect();
+    ask("addFault", "kind=stall,opcode=connect");
+    const held = new RawQueue(lab);
+    expect(() => held.connect()).toThrow();
+    held.close();
+    expect(commands).toMatchObject([
+      { host: "nqn.stranger", listener: URL, cntlid: null, status: "connect-invalid-host" },
+      { host: HOST_NQN, subsystem: NQN, cntlid: 1, status: "success", latencyUs: 300 },
+      { host: HOST_NQN, cntlid: null, status: "unanswered" },
+    ]);
   });
 
   it("ends once, by its count, its reader or its target", () => {

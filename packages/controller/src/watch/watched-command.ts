@@ -8,8 +8,9 @@ import {
 import type { Payload } from "@nvmeof/wire";
 import { type BlockRange, decodeRanges } from "../commands/range-list.js";
 import type { Controller } from "../controller.js";
+import type { Path } from "../faults/fault.js";
 import type { AttachedNamespace } from "../namespace.js";
-import type { CommandWatcher } from "./watcher.js";
+import type { NvmeTarget } from "../target.js";
 
 /**
  * Stands between a command and its transport, to learn how the command ends. A fault's stand-ins go
@@ -17,8 +18,9 @@ import type { CommandWatcher } from "./watcher.js";
  */
 export class WatchedCommand implements TargetRequest {
   readonly command: Command;
-  readonly controller: Controller;
-  readonly qid: number;
+  readonly queue: QueueWatch;
+  /** Fabrics commands, such as Connect, come on I/O queues too, and are not I/O. */
+  readonly isIo: boolean;
   /** The namespace that an I/O command named when it arrived, if there was one. */
   readonly namespace: AttachedNamespace | undefined;
   /** The status of its completion. It stays undefined if the command ends with none. */
@@ -30,23 +32,18 @@ export class WatchedCommand implements TargetRequest {
   older: WatchedCommand | undefined;
   newer: WatchedCommand | undefined;
   readonly #transport: TargetRequest;
-  #watch: QueueWatch | undefined;
+  #hasEnded = false;
   #mappedBytes = 0;
   #listedRanges: BlockRange[] | undefined;
 
-  constructor(watch: QueueWatch, transport: TargetRequest) {
+  constructor(queue: QueueWatch, transport: TargetRequest) {
     const { command } = transport;
     this.command = command;
-    this.controller = watch.controller;
-    this.qid = watch.qid;
-    this.namespace = this.isIo ? this.controller.subsystem.namespaces.get(command.nsid) : undefined;
+    this.queue = queue;
+    const controller = queue.qid === 0 || command.isFabrics ? undefined : queue.controller;
+    this.isIo = controller !== undefined;
+    this.namespace = controller?.subsystem.namespaces.get(command.nsid);
     this.#transport = transport;
-    this.#watch = watch;
-  }
-
-  /** Fabrics commands, such as Connect, come on I/O queues too. */
-  get isIo(): boolean {
-    return this.qid !== 0 && !this.command.isFabrics;
   }
 
   /** How it names blocks. */
@@ -99,27 +96,34 @@ export class WatchedCommand implements TargetRequest {
   }
 
   end(status: number | undefined): void {
-    const watch = this.#watch;
-    if (!watch) return;
-    this.#watch = undefined;
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
     this.status = status;
-    watch.remove(this);
+    this.queue.remove(this);
   }
 }
 
 /** One queue's watched commands that have not ended. They form a list, which costs less than a set. */
 export class QueueWatch {
-  readonly controller: Controller;
-  readonly qid: number;
+  /** Before a queue exists, its Connect fills these in as far as it gets. */
+  path: Path;
+  qid: number;
+  controller: Controller | undefined;
+  readonly #target: NvmeTarget;
   #oldest: WatchedCommand | undefined;
   #newest: WatchedCommand | undefined;
 
-  constructor(controller: Controller, qid: number) {
-    this.controller = controller;
+  constructor(target: NvmeTarget, path: Path, qid = 0, controller?: Controller) {
+    this.path = path;
     this.qid = qid;
+    this.controller = controller;
+    this.#target = target;
   }
 
-  add(transport: TargetRequest, watcher: CommandWatcher): WatchedCommand {
+  /** Gives what is to take the transport's place, which is itself while nothing watches. */
+  add(transport: TargetRequest): TargetRequest {
+    const watcher = this.#target.commandWatcher;
+    if (watcher === undefined) return transport;
     const watched = new WatchedCommand(this, transport);
     watched.older = this.#newest;
     if (this.#newest) this.#newest.newer = watched;
@@ -136,7 +140,7 @@ export class QueueWatch {
     if (newer) newer.older = older;
     else this.#newest = older;
     watched.older = watched.newer = undefined;
-    this.controller.target.commandWatcher?.commandEnded(watched);
+    this.#target.commandWatcher?.commandEnded(watched);
   }
 
   /** The queue has closed, so none of them will be answered. */

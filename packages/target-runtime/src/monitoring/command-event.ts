@@ -38,7 +38,7 @@ function statusNameOf({ status, command }: WatchedCommand): string {
 
 export function commandEventOf(
   watched: WatchedCommand,
-  { host, subsystem, listener, cntlid }: Origin,
+  { host, subsystem, listener }: Origin,
   timeUs: number,
   latencyNs: number,
 ): CommandEvent {
@@ -49,8 +49,8 @@ export function commandEventOf(
     host,
     subsystem,
     listener,
-    cntlid,
-    queue: watched.qid,
+    cntlid: watched.queue.controller?.cntlid ?? null,
+    queue: watched.queue.qid,
     cid: command.cid,
     opcode: opcodeNameOf(watched),
     nsid: command.isFabrics || nsid === 0 || nsid === ALL_NAMESPACES ? null : nsid,

@@ -1,19 +1,20 @@
 /** What a running target tells of its hosts. None of it holds data or a secret. */
 
-/** Who a controller joins to what. */
+/** Who talks to what, and through where. */
 export interface Origin {
   /** The host's NQN, as the host gave it. */
   readonly host: string;
   readonly subsystem: string;
   /** The URL of the listener that the host came through. */
   readonly listener: string;
-  readonly cntlid: number;
 }
 
 /** A command that has ended. */
 export interface CommandEvent extends Origin {
   /** When it ended, in microseconds since 1970. */
   readonly timeUs: number;
+  /** Null for a Connect that was refused. */
+  readonly cntlid: number | null;
   /** 0 is the admin queue. */
   readonly queue: number;
   readonly cid: number;
@@ -43,6 +44,7 @@ export interface CommandEvent extends Origin {
 export interface ConnectEvent extends Origin {
   /** In microseconds since 1970. */
   readonly timeUs: number;
+  readonly cntlid: number;
 }
 
 /** That controller has ended. */

@@ -4,6 +4,7 @@ import type {
   Controller,
   HostWatcher,
   NvmeTarget,
+  Path,
   WatchedCommand,
 } from "@nvmeof/controller";
 import { type Clock, NS_PER_US, NvmeofError, Random, UsageError } from "@nvmeof/wire";
@@ -34,7 +35,7 @@ export class Monitor implements CommandWatcher, HostWatcher {
   /** Undefined where every command is timed. */
   readonly #sampler: Sampler | undefined;
   readonly #admitted = new WeakSet<Controller>();
-  readonly #origins = new WeakMap<Controller, Origin>();
+  readonly #origins = new WeakMap<Path, Origin>();
   #traces: readonly Trace[] = [];
 
   constructor(target: NvmeTarget, listeners: Listeners, spec: TargetSpec, clockStartUs = 0) {
@@ -84,23 +85,26 @@ export class Monitor implements CommandWatcher, HostWatcher {
   controllerAdmitted(controller: Controller): void {
     if (controller.subsystem.isDiscovery || this.#admitted.has(controller)) return;
     this.#admitted.add(controller);
-    const origin = this.#originOf(controller);
-    this.statistics?.controllerAdmitted(origin.host);
-    this.hostReader?.connected({ timeUs: this.#timeUsOf(this.#clock.nowNs()), ...origin });
+    const event = this.#eventOf(controller);
+    this.statistics?.controllerAdmitted(event.host);
+    this.hostReader?.connected(event);
   }
 
   controllerEnded(controller: Controller, reason: string): void {
     if (!this.#admitted.delete(controller)) return;
-    const origin = this.#originOf(controller);
-    const timeUs = this.#timeUsOf(this.#clock.nowNs());
-    this.statistics?.controllerEnded(origin.host);
-    this.hostReader?.disconnected({ timeUs, ...origin, reason });
+    const event = this.#eventOf(controller);
+    this.statistics?.controllerEnded(event.host);
+    this.hostReader?.disconnected({ ...event, reason });
+  }
+
+  #eventOf({ path, cntlid }: Controller): ConnectEvent {
+    return { timeUs: this.#timeUsOf(this.#clock.nowNs()), ...this.#originOf(path), cntlid };
   }
 
   #show(watched: WatchedCommand, latencyNs: number): void {
     const describe = (): CommandEvent => {
       const timeUs = this.#timeUsOf(watched.arrivedNs + latencyNs);
-      return commandEventOf(watched, this.#originOf(watched.controller), timeUs, latencyNs);
+      return commandEventOf(watched, this.#originOf(watched.queue.path), timeUs, latencyNs);
     };
     for (const trace of this.#traces) {
       if (!trace.shows(watched)) continue;
@@ -121,13 +125,13 @@ export class Monitor implements CommandWatcher, HostWatcher {
   }
 
   /** It is kept, since a listener that is being removed can no longer be found. */
-  #originOf(controller: Controller): Origin {
-    let origin = this.#origins.get(controller);
+  #originOf(path: Path): Origin {
+    let origin = this.#origins.get(path);
     if (!origin) {
-      const { path, subsystem, port, cntlid } = controller;
-      const listener = this.#listeners.all.find((each) => each.port === port)?.url ?? "";
-      origin = { host: path.hostnqn ?? "", subsystem: subsystem.nqn, listener, cntlid };
-      this.#origins.set(controller, origin);
+      const listener =
+        this.#listeners.all.find(({ port }) => port.description === path.port)?.url ?? "";
+      origin = { host: path.hostnqn ?? "", subsystem: path.subnqn ?? "", listener };
+      this.#origins.set(path, origin);
     }
     return origin;
   }

@@ -40,7 +40,7 @@ export class Statistics {
     const isThere = namespace !== undefined && !namespace.isRemoved;
     const tally = isThere ? namespaces.tallyOf(namespace) : namespaces.others;
     const ofNamespace = tally.counters[operation]!;
-    const ofHost = this.#hosts.tallyOf(watched.controller.path.hostnqn ?? "").counters[operation]!;
+    const ofHost = this.#hosts.tallyOf(watched.queue.path.hostnqn ?? "").counters[operation]!;
     ofNamespace.count(status, bytes);
     ofHost.count(status, bytes);
     if (weight === 0 || status === undefined) return;
@@ -71,11 +71,13 @@ export class Statistics {
   }
 
   tallies(): Tallies {
-    this.foldRemoved();
     const subsystems = new Map<AttachedNamespace, string>();
     for (const { nqn, namespaces } of this.#target.subsystems) {
       for (const namespace of namespaces.values()) subsystems.set(namespace, nqn);
     }
+    // A subsystem that is being removed goes before its namespaces do.
+    for (const each of this.#namespaces.keys)
+      if (!subsystems.has(each)) this.#namespaces.fold(each);
     const namespaces = this.#namespaces
       .entries(subsystems.keys())
       .map(([each, tally]) => ({ subsystem: subsystems.get(each)!, nsid: each.nsid, tally }))

@@ -47,7 +47,7 @@ export class Trace {
     return (chance === 1 || this.#random.fraction() < chance) && ++this.#shown > 0;
   }
 
-  #isFromThere({ controller: { path }, qid }: WatchedCommand): boolean {
+  #isFromThere({ queue: { path, qid } }: WatchedCommand): boolean {
     const { hostnqn = path.hostnqn, subnqn = path.subnqn, queue = qid } = this.#filter;
     if (hostnqn !== path.hostnqn || subnqn !== path.subnqn) return false;
     return (this.#port ?? path.port) === path.port && (queue === "io" ? qid > 0 : queue === qid);
