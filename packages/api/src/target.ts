@@ -1,6 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
 import type { StartOptions, TraceOptions } from "@nvmeof/config";
+import { buildEmulation } from "@nvmeof/experiment";
 import { promised, startLiveTarget, TargetEmitter } from "@nvmeof/live";
 import type { CommandEvent, ConnectEvent, DisconnectEvent, Verbs } from "@nvmeof/target-runtime";
 import type { Task } from "@nvmeof/wire";
@@ -52,7 +53,7 @@ export interface Target extends VerbsAndEvents, AsyncDisposable {
 
 /** Resolves once every listener accepts. */
 export async function startTarget(options: StartOptions = {}): Promise<Target> {
-  const target = await promised(startLiveTarget(options, { inquiring: true }));
+  const target = await promised(startLiveTarget(options, buildEmulation, { inquiring: true }));
   const emitter = new TargetEmitter(target.monitor);
   const verbs = Object.keys(target.verbs).map((name) => [
     name,

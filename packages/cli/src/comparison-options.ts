@@ -4,7 +4,7 @@ import type { CompareOptions } from "@nvmeof/api";
 import { baselineSourceOf, PRESET_NAMES } from "@nvmeof/experiment";
 import { type Command, InvalidArgumentError } from "commander";
 import { addOutputOptions, type OutputFlags } from "./comparison-output.js";
-import { collect, type Context, toNumber } from "./options.js";
+import { collect, collectSetting, type Context, pairOf, toNumber } from "./options.js";
 import { addWorkloadOptions, type WorkloadFlags, workloadOptionsOf } from "./workload-options.js";
 
 type Candidates = NonNullable<CompareOptions["candidates"]>;
@@ -23,17 +23,6 @@ export interface CompareFlags
 }
 
 const toList = (text: string): string[] => text.split(",").map((item) => item.trim());
-
-function pairOf(text: string, form: string): [key: string, value: string] {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (key === undefined || value === undefined) throw new InvalidArgumentError(`Write ${form}.`);
-  return [key.trim(), value];
-}
-
-function collectSetting(text: string, earlier: Texts = {}): Texts {
-  const [key, value] = pairOf(text, "KEY=VALUE");
-  return { ...earlier, [key]: value };
-}
 
 function collectSweep(text: string, earlier: Record<string, string[]> = {}): typeof earlier {
   const [key, values] = pairOf(text, "KEY=A,B,C");

@@ -30,6 +30,17 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+export function pairOf(text: string, form: string): [key: string, value: string] {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (key === undefined || value === undefined) throw new InvalidArgumentError(`Write ${form}.`);
+  return [key.trim(), value];
+}
+
+export function collectSetting(text: string, earlier: Record<string, string> = {}): typeof earlier {
+  const [key, value] = pairOf(text, "KEY=VALUE");
+  return { ...earlier, [key]: value };
+}
+
 export function outputFormat(flags: string, formats: string[]): Option {
   return new Option(flags, "how to print the result").choices(formats);
 }

@@ -9,6 +9,7 @@ export {
   parseEndpoint,
 } from "./endpoint.js";
 export {
+  FOR_EVER,
   HOST_FLAGS,
   HOST_OPTION_NAMES,
   type HostOptions,
@@ -20,6 +21,7 @@ export { MAX_HOSTS, scenarioSchemaOf } from "./scenario/schema.js";
 export { refusalAt, type ScenarioSetting, settingsReader } from "./scenario/settings.js";
 export { dashed } from "./schema/text-form.js";
 export { secretFilesOf, type SecretOptions, type SecretReader, type Secrets } from "./secrets.js";
+export type { EmulationSpec } from "./target/emulation-spec.js";
 export type { CheckedFault, FaultOptions } from "./target/fault-rule.js";
 export { checkSpelling, otherSpelling } from "./target/idle-secrets.js";
 export { type HostSettings, type KnownHost, knownHostOf } from "./target/known-host.js";

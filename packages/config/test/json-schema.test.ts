@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { z } from "zod";
 import { secretsSchema } from "../src/secrets.js";
 import { sharedSchema } from "../src/shared-options.js";
+import { emulationSchema } from "../src/target/emulation-spec.js";
 import { faultSchema } from "../src/target/fault-rule.js";
 import { knownHostSchema } from "../src/target/known-host.js";
 import { limitsSchema } from "../src/target/limits.js";
@@ -17,6 +18,7 @@ import { targetSchema } from "../src/target/target-spec.js";
 const SOURCES = {
   secrets: secretsSchema,
   "shared-options": sharedSchema,
+  "target/emulation-spec": emulationSchema,
   "target/fault-rule": faultSchema,
   "target/known-host": knownHostSchema,
   "target/limits": limitsSchema,

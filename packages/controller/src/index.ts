@@ -1,4 +1,5 @@
 export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
+export { ioDescriptorOf } from "./commands/io.js";
 export type { Controller } from "./controller.js";
 export type { Fault, FaultRule, Path } from "./faults/fault.js";
 export type { FaultKind } from "./faults/kind.js";

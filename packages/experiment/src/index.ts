@@ -8,4 +8,5 @@ export type { ModelledComparison, ModelledRow } from "./compare/modelled-results
 export type { CompareOptions } from "./compare/options.js";
 export { PRESET_NAMES, presetOf } from "./compare/presets.js";
 export type { ComparisonRow, MeasuredRow } from "./compare/results.js";
+export { buildEmulation } from "./emulation/emulation.js";
 export type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "./validate/validation.js";

@@ -2,6 +2,7 @@ import type { MethodName, ResultOf } from "@nvmeof/live";
 import { dashed } from "@nvmeof/config";
 import { formatSize } from "@nvmeof/wire";
 import { counted } from "./counted.js";
+import { emulationLines, failedLine } from "./emulation-text.js";
 import { asOneWord, printable } from "./printable.js";
 import { statisticsLines } from "./statistics-text.js";
 
@@ -83,7 +84,8 @@ function faultLine(fault: Status["faults"][number]): string {
   return `fault ${id}: ${spec.join(",")} (${listed(counted(hits, "hit"), losses, !active && "over")})`;
 }
 
-function statusLines({ listeners, subsystems, hosts, faults, statistics }: Status): string[] {
+function statusLines(status: Status): string[] {
+  const { listeners, subsystems, hosts, faults, statistics, emulation } = status;
   return [
     ...listeners.map(listenerLine),
     ...subsystems.flatMap(subsystemLines),
@@ -92,6 +94,7 @@ function statusLines({ listeners, subsystems, hosts, faults, statistics }: Statu
     ),
     ...faults.map(faultLine),
     ...(statistics ? statisticsLines(statistics) : []),
+    ...(emulation ? emulationLines(emulation) : []),
   ];
 }
 
@@ -117,6 +120,8 @@ const LINES: { readonly [Name in MethodName]: (result: ResultOf<Name>) => string
   "fault.add": ({ id }) => [String(id)],
   "fault.list": (faults) => faults.map(faultLine),
   "fault.clear": (faults) => faults.map((fault) => `cleared ${faultLine(fault)}`),
+  "model.fail": (emulation) => [failedLine(emulation)],
+  "model.restore": (emulation) => [failedLine(emulation)],
 };
 
 /** What `nvmeof ctl` prints for a verb's result. */

@@ -1,6 +1,7 @@
 import { formatEndpoint, parseEndpoint } from "@nvmeof/config";
 import type { ResultOf } from "@nvmeof/live";
 import { shellWord } from "@nvmeof/wire";
+import { modelLines } from "./emulation-text.js";
 import { printable } from "./printable.js";
 
 type Status = ResultOf<"status">;
@@ -28,6 +29,7 @@ export function formatTarget(status: Status, metrics?: string): string {
       ...serving,
       ...idle.map(({ url }) => `Serving discovery on ${url}`),
       ...(metrics === undefined ? [] : [`Serving metrics on ${metrics}`]),
+      ...(status.emulation ? ["", ...modelLines(status.emulation)] : []),
       ...(commands.length > 0 ? ["", "Connect with:", ...commands] : []),
       "",
       "Ctrl-C stops it.",

@@ -1,6 +1,9 @@
 export { type Evidence, evidenceOf, figuresWithout } from "./calibration/evidence.js";
 export { type Extrapolation, extrapolationsOf } from "./calibration/extrapolation.js";
 export { transportShareOf } from "./calibration/transport-share.js";
+export { EmulatedHardware } from "./emulation/emulated-hardware.js";
+export { type Hardware, openSimulationOf } from "./emulation/open-simulation.js";
+export { unloadedLatencyNsOf } from "./emulation/unloaded-latency.js";
 export type { Bottleneck } from "./measure/bottleneck.js";
 export { type Resource, RESOURCES } from "./measure/gauges.js";
 export { type Scenario, scenarioOf, type ScenarioSetting } from "./scenario.js";

@@ -1,4 +1,5 @@
 import { type Endpoint, hostProfileOf, LOCAL_DRIVE } from "@nvmeof/config";
+import { DEFAULT_LIMITS } from "@nvmeof/controller";
 import { type Assignment, type DiskUse, JobHost, type JobPlatform } from "@nvmeof/host-runtime";
 import type { SessionState } from "@nvmeof/initiator";
 import { pcieHostTransport } from "@nvmeof/transport-pcie";
@@ -75,6 +76,13 @@ export class ModelledHost {
       yield* host.prepare(phases, RUN_ID, true);
     }
     yield* gather(this.#jobHosts.map(connect));
+  }
+
+  /** The disk of the clone at `place`, for a caller who issues that clone's I/O itself. */
+  diskAt(place: number, nsid: number): BlockDevice {
+    const clone = this.phases[0]!.clones[place]!;
+    const use = { clone, place, nsid, maxTransferBytes: DEFAULT_LIMITS.maxTransferBytes };
+    return this.#timed(this.runner.diskOf(nsid, place), use);
   }
 
   #platformOf(endpoints: ReadonlyMap<Endpoint, PathPart>): JobPlatform {

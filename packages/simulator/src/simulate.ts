@@ -20,8 +20,8 @@ export interface GroupOutcome extends MeasuredGroup, Partial<Drilled> {
   readonly findings: Findings;
 }
 
-/** The same input always gives the same outcome. A phase that a job calls off has no groups. */
-export function simulate(simulation: Simulation, outlets: Outlets = {}): GroupOutcome[] {
+/** Builds the hardware, starts its targets, and connects its hosts. */
+export function deploy(simulation: Simulation, outlets: Outlets = {}): Deployment {
   const world = new World(simulation.seed, simulation.figures);
   const deployment = new Deployment(
     world,
@@ -34,6 +34,13 @@ export function simulate(simulation: Simulation, outlets: Outlets = {}): GroupOu
   } catch (error) {
     throw error instanceof NvmeofError ? noProgress(error.message) : error;
   }
+  return deployment;
+}
+
+/** The same input always gives the same outcome. A phase that a job calls off has no groups. */
+export function simulate(simulation: Simulation, outlets: Outlets = {}): GroupOutcome[] {
+  const deployment = deploy(simulation, outlets);
+  const { world } = deployment.model;
   const { verbs } = deployment.targets.running[0]!;
   for (const change of simulation.changes ?? []) schedule(world, verbs, change);
   const runners = deployment.hosts.map(({ runner }) => runner);

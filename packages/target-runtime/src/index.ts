@@ -3,6 +3,13 @@ export type { Monitor } from "./monitoring/monitor.js";
 export type { Tallies } from "./monitoring/statistics.js";
 export { type Counter, OPERATIONS, type Tally } from "./monitoring/tally.js";
 export type { TraceEnd, TraceReader } from "./monitoring/trace.js";
+export type {
+  Emulation,
+  HardwareModel,
+  ModelFacts,
+  ModelledIo,
+} from "./emulation/hardware-model.js";
+export { microsecondsOf } from "./emulation/lateness.js";
 export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";
 export { type RunningTarget, startTargetOn, type StartExtras } from "./running-target.js";
 export { Storage } from "./storage.js";

@@ -3,6 +3,8 @@ import { NvmeTarget } from "@nvmeof/controller";
 import { type DeviceBus, PcieDevice } from "@nvmeof/transport-pcie";
 import { CleanUp, gather, NvmeofError, type Task } from "@nvmeof/wire";
 import { Access } from "./access.js";
+import { Emulator } from "./emulation/emulator.js";
+import type { Emulation } from "./emulation/hardware-model.js";
 import { Faults } from "./faults.js";
 import { Keyring } from "./keyring.js";
 import { Listeners } from "./listeners.js";
@@ -34,6 +36,8 @@ export interface StartExtras {
   readonly cleanUp?: CleanUp;
   /** A guard that its file relies on and that it lacks, which keeps it on loopback. */
   readonly missedGuard?: string;
+  /** The hardware whose timing its hosts are to see. */
+  readonly emulation?: Emulation;
   /** The last step of the start, which may still fail it. */
   readonly lastStep?: (target: RunningTarget) => Task<void>;
 }
@@ -42,11 +46,12 @@ export interface StartExtras {
 export function* startTargetOn(
   platform: TargetPlatform,
   spec: TargetSpec,
-  { cleanUp = new CleanUp(platform.clock), missedGuard, lastStep }: StartExtras = {},
+  { cleanUp = new CleanUp(platform.clock), lastStep, ...extras }: StartExtras = {},
 ): Task<RunningTarget> {
-  const parts = partsOf(platform, spec, missedGuard);
+  const parts = partsOf(platform, spec, extras);
   const { target, storage, listeners, access, subsystems, faults } = parts;
   target.isStarting = true;
+  cleanUp.add(() => parts.emulator?.close());
   cleanUp.add(() => storage.close());
   cleanUp.add(() => parts.namespaces.settleCaches(target.subsystems));
   cleanUp.add(() => gather(listeners.all.map((each) => each.close())));
@@ -68,7 +73,11 @@ export function* startTargetOn(
   }
 }
 
-function partsOf(platform: TargetPlatform, spec: TargetSpec, missedGuard?: string): TargetParts {
+function partsOf(
+  platform: TargetPlatform,
+  spec: TargetSpec,
+  { missedGuard, emulation }: StartExtras,
+): TargetParts {
   const { clock, punctualClock, log, capacity, firmwareRevision } = platform;
   const keyring = new Keyring(platform, spec.hosts);
   const target = new NvmeTarget({
@@ -84,7 +93,8 @@ function partsOf(platform: TargetPlatform, spec: TargetSpec, missedGuard?: strin
   const subsystems = new Subsystems(target, listeners, namespaces, access);
   const faults = new Faults(target, listeners, spec.seed);
   const monitor = new Monitor(target, listeners, spec, platform.clockStartUs);
-  return { target, storage, access, listeners, namespaces, subsystems, faults, monitor };
+  const emulator = (target.pacer = emulation && new Emulator(platform, emulation));
+  return { target, storage, access, listeners, namespaces, subsystems, faults, monitor, emulator };
 }
 
 /** Follows the start, and each verb, that succeeds. */

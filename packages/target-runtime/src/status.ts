@@ -1,6 +1,7 @@
 import type { AnaStateName, FaultOptions, StoreKind } from "@nvmeof/config";
 import type { FaultKind } from "@nvmeof/controller";
 import type { StatisticsStatus } from "./monitoring/statistics-status.js";
+import type { EmulationStatus } from "./emulation/status.js";
 
 export interface ListenerStatus {
   readonly url: string;
@@ -109,4 +110,6 @@ export interface TargetStatus {
   readonly faults: FaultStatus[];
   /** Missing if they have been turned off. */
   readonly statistics?: StatisticsStatus;
+  /** Only if it emulates hardware. */
+  readonly emulation?: EmulationStatus;
 }

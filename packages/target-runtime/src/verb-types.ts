@@ -1,5 +1,6 @@
 import type { ArgumentOf } from "@nvmeof/config";
 import type { Task } from "@nvmeof/wire";
+import type { EmulationStatus } from "./emulation/status.js";
 import type {
   FaultStatus,
   HostAccess,
@@ -50,4 +51,8 @@ export interface Verbs {
   listFaults(): Task<FaultStatus[]>;
   /** Clears one fault, or all. Gives those cleared, with their last counts. */
   clearFaults(id?: number | string): Task<FaultStatus[]>;
+
+  /** Fails a fabric, a switch, a link, a port or a controller of the emulated hardware. */
+  failInModel(name: string): Task<EmulationStatus>;
+  restoreInModel(name: string): Task<EmulationStatus>;
 }

@@ -2,6 +2,8 @@ import { checkArgument } from "@nvmeof/config";
 import type { NvmeTarget } from "@nvmeof/controller";
 import { finished, type Task, UsageError } from "@nvmeof/wire";
 import type { Access } from "./access.js";
+import type { Emulator } from "./emulation/emulator.js";
+import type { EmulationStatus } from "./emulation/status.js";
 import type { Faults } from "./faults.js";
 import type { Listeners } from "./listeners.js";
 import type { Monitor } from "./monitoring/monitor.js";
@@ -19,6 +21,7 @@ export interface TargetParts {
   readonly subsystems: Subsystems;
   readonly faults: Faults;
   readonly monitor: Monitor;
+  readonly emulator: Emulator | undefined;
 }
 
 /** Runs `work` once all that was asked for earlier has ended. */
@@ -30,8 +33,14 @@ function required<T>(value: T | undefined, wanted: string): T {
 }
 
 export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
-  const { target, access, listeners, namespaces, subsystems, faults } = parts;
+  const { target, access, listeners, namespaces, subsystems, faults, emulator } = parts;
   const atOnce = <Result>(work: () => Result): Task<Result> => inTurn(() => finished(work()));
+  const setFailed = (name: string, isFailed: boolean): Task<EmulationStatus> =>
+    atOnce(() => {
+      if (!emulator) throw new UsageError("this target has no model; start it with `emulate`");
+      emulator.setFailed(required(name, "the name of a part of the model"), isFailed);
+      return emulator.describe();
+    });
   return {
     status: () =>
       atOnce(() => ({
@@ -40,6 +49,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         hosts: access.describeHosts(),
         faults: faults.list(),
         ...(parts.monitor.statistics && { statistics: parts.monitor.statistics.describe() }),
+        ...(emulator && { emulation: emulator.describe() }),
       })),
 
     addNamespace: (given = {}) =>
@@ -135,5 +145,8 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     listFaults: () => atOnce(() => faults.list()),
     clearFaults: (id) => atOnce(() => faults.clear(id)),
+
+    failInModel: (name) => setFailed(name, true),
+    restoreInModel: (name) => setFailed(name, false),
   };
 }

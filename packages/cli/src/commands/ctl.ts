@@ -30,6 +30,8 @@ const ARGUMENTS: Readonly<Record<Verb, string>> = {
   "fault.add": "status=unrecovered-read-error,opcode=read,lba=2048-4095,count=3",
   "fault.list": "",
   "fault.clear": "[ID]",
+  "model.fail": "NAME",
+  "model.restore": "NAME",
 };
 const METHODS = Object.keys(ARGUMENTS) as Verb[];
 

@@ -1,9 +1,17 @@
 import { once } from "node:events";
 import type { TargetOptions } from "@nvmeof/api";
+import { buildEmulation } from "@nvmeof/experiment";
 import { promised, startLiveTarget } from "@nvmeof/live";
 import { formatTarget } from "@nvmeof/report";
 import type { Command } from "commander";
-import { addCommonOptions, collect, type CommonFlags, type Context } from "../options.js";
+import {
+  addCommonOptions,
+  collect,
+  collectSetting,
+  type CommonFlags,
+  type Context,
+  toNumber,
+} from "../options.js";
 
 /** Each flag is the library's option of its name, but `--namespace` gives one of `namespaces`. */
 type TargetFlags = CommonFlags & TargetOptions & { readonly namespace?: string[] };
@@ -29,6 +37,26 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
     .option("--statistics", "count I/O for status (default: with --control or --metrics)")
     .option("--no-statistics", "count none")
     .option("--memory-cap <size>", "what memory namespaces may hold (default: half of the memory)")
+    .option(
+      "--emulate <transport>",
+      "give hosts the timing of this modelled transport, as in compare",
+    )
+    .option("--scenario <file>", "with --emulate: the hardware, as a file or a preset")
+    .option(
+      "--set <key=value>",
+      "with --emulate: a scenario key, which beats the file",
+      collectSetting,
+    )
+    .option(
+      "--baseline <[fabric=]file>",
+      "with --emulate: fit the model to fio's JSON from your own drive or fabric",
+      collect,
+    )
+    .option(
+      "--live-path-us <us>",
+      "with --emulate: what a command takes from a host to here and back (default: as on loopback)",
+      toNumber,
+    )
     .option("--open-devices", "serve the real disks of an nvmetcli or SPDK file, not memory")
     .option("--bind-addresses", "listen at the addresses of such a file, not on loopback");
 
@@ -39,15 +67,8 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
       // Flushing the images may take any time.
       interruption.allowWindingUp(Infinity);
       const { signal } = interruption;
-      const target = await promised(
-        startLiveTarget({
-          ...options,
-          config,
-          namespaces,
-          log,
-          onNote: terminal.note,
-        }),
-      );
+      const given = { ...options, config, namespaces, log, onNote: terminal.note };
+      const target = await promised(startLiveTarget(given, buildEmulation));
       const { urls: listeners, subsystems, metrics } = target;
       const ready = { event: "ready", listeners, subsystems, metrics };
       const status = await promised(target.verbs.status());

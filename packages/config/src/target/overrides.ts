@@ -10,7 +10,7 @@ function picked(options: object = {}, isWanted: (key: string) => boolean = () =>
   );
 }
 
-/** Each option beside a file takes the place of the file's, and each limit that of the same limit. */
+/** Each option beside a file takes the place of the file's, but `limits` and `set` go key by key. */
 export function overridden(
   file: TargetOptions,
   beside: TargetOptions,
@@ -21,6 +21,7 @@ export function overridden(
     ...picked(file, beside.subsystems ? ofTarget : undefined),
     ...picked(beside),
     limits: { ...file.limits, ...picked(beside.limits) },
+    ...(file.set && { set: { ...file.set, ...beside.set } }),
   };
   if (!file.subsystems || beside.subsystems) return options;
 

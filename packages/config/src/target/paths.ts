@@ -26,6 +26,14 @@ export function withPathsFrom(folder: string, options: TargetOptions): TargetOpt
       dhchapCtrlSecret: secret(host.dhchapCtrlSecret),
       tlsKey: secret(host.tlsKey),
     })),
+    // A bare word is a preset.
+    scenario: /^[\w-]+$/.test(options.scenario ?? "") ? options.scenario : path(options.scenario),
+    baseline: options.baseline?.map((each) =>
+      each.replace(
+        /^([\w-]+=)?(.+)$/s,
+        (_, fabric = "", file: string) => `${fabric}${path(file)!}`,
+      ),
+    ),
     control: path(options.control),
     pcap: path(options.pcap),
   };

@@ -18,6 +18,12 @@ import { textOr } from "../schema/text-form.js";
 import type { SecretReader } from "../secrets.js";
 import { type SharedOptions, sharedSchema } from "../shared-options.js";
 import { DEFAULT_PORT } from "../transports.js";
+import {
+  emulationOf,
+  type EmulationOptions,
+  emulationSchema,
+  type EmulationSpec,
+} from "./emulation-spec.js";
 import { type CheckedFault, fault } from "./fault-rule.js";
 import { checkSecretsInUse } from "./idle-secrets.js";
 import {
@@ -58,7 +64,8 @@ export const targetSchema = keyed("target option", {
   hosts: listOf<HostSettings, KnownHostOptions>(knownHostSchema).optional(),
   /** Armed from the start. Each as options, or as the text that `ctl fault add` takes. */
   faults: orNull(listOf(fault)),
-  /** Seeds each fault's draws: its `chance`, a range of delays, and what `power-loss` loses. */
+  ...emulationSchema.shape,
+  /** Seeds each fault's draws (its `chance`, a range of delays, what `power-loss` loses) and emulated hardware. */
   seed: whole(0).default(1),
   /** What the target allows its hosts. */
   limits: lenient((given) => given ?? {}, limits).prefault({}),
@@ -74,7 +81,11 @@ export const targetSchema = keyed("target option", {
 });
 
 export interface TargetOptions
-  extends Omit<SubsystemOptions, "listeners">, SharedOptions, Given<typeof targetSchema> {}
+  extends
+    Omit<SubsystemOptions, "listeners">,
+    SharedOptions,
+    EmulationOptions,
+    Given<typeof targetSchema> {}
 type Parsed = z.output<typeof targetSchema>;
 
 /** Checked options, as plain data that can go to another thread. */
@@ -83,6 +94,7 @@ export interface TargetSpec {
   readonly subsystems: readonly SubsystemSpec[];
   readonly hosts: readonly KnownHost[];
   readonly faults: readonly CheckedFault[];
+  readonly emulation: EmulationSpec | undefined;
   readonly seed: number;
   readonly limits: CheckedLimits;
   readonly memoryCapBytes: number | undefined;
@@ -114,6 +126,7 @@ export function checkTarget(given: TargetOptions, readSecret: SecretReader): Tar
     subsystems,
     hosts,
     faults,
+    emulation: emulationOf(options),
     seed,
     limits,
     memoryCapBytes,

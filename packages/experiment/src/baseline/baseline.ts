@@ -80,6 +80,8 @@ function simulatorOn(pool: SimulationPool, { signal }: CompareSettings): Simulat
 export interface FittedBaseline {
   readonly settings: readonly ScenarioSetting[];
   reportFor(cases: readonly Case[]): BaselineReport;
+  /** The largest error among the runs that a result on this transport rests on. */
+  errorFor(transport: string): number;
   /** The result, with the error of the fit that it rests on. */
   marked(row: ModelledRow): ModelledRow;
 }
@@ -110,8 +112,12 @@ export async function fitToBaseline(
   const values = flattened(scenarioOf(fit.settings));
   const rows = rowsOf(runs, fit.modelled);
   const localRows = rows.filter(({ transport }) => transport === "pcie");
+  // A fabric's runs say nothing against a local result, if there are local runs to judge it by.
+  const errorFor = (transport: string): number =>
+    worstErrorOf(isFabric(transport) || localRows.length === 0 ? rows : localRows);
   return {
     settings: fit.settings,
+    errorFor,
     reportFor: (cases) => ({
       fitted: Object.fromEntries(fit.settings.map(({ key }) => [key, values[key]!])),
       runs: rows,
@@ -121,10 +127,7 @@ export async function fitToBaseline(
       notes: [...notes, ...doubtsAbout(runs, fit, flagged), ...linkDoubtsAbout(runs, fit, base)],
     }),
     marked(row) {
-      // A fabric's runs say nothing against a local result, if there are local runs to judge it by.
-      const baselineError = worstErrorOf(
-        isFabric(row.transport) || localRows.length === 0 ? rows : localRows,
-      );
+      const baselineError = errorFor(row.transport);
       const typicalError = Math.max(row.typicalError, baselineError);
       return {
         ...row,

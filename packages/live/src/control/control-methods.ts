@@ -24,6 +24,8 @@ const CONTROL_METHODS = {
   "fault.add": "addFault",
   "fault.list": "listFaults",
   "fault.clear": "clearFaults",
+  "model.fail": "failInModel",
+  "model.restore": "restoreInModel",
 } as const satisfies Record<string, keyof Verbs>;
 
 export type MethodName = keyof typeof CONTROL_METHODS;
@@ -35,6 +37,8 @@ const SOLE_KEYS: Partial<Record<Verb, string>> = {
   removeSubsystem: "nqn",
   removeListener: "listener",
   clearFaults: "id",
+  failInModel: "name",
+  restoreInModel: "name",
 };
 const NEEDING_NOTHING: readonly Verb[] = [
   "status",

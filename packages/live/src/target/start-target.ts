@@ -1,5 +1,16 @@
-import { checkTarget, sourceOf, type StartOptions, type TargetOptions } from "@nvmeof/config";
-import { type RunningTarget, startTargetOn, type StartExtras } from "@nvmeof/target-runtime";
+import {
+  checkTarget,
+  sourceOf,
+  type StartOptions,
+  type TargetOptions,
+  type TargetSpec,
+} from "@nvmeof/config";
+import {
+  type Emulation,
+  type RunningTarget,
+  startTargetOn,
+  type StartExtras,
+} from "@nvmeof/target-runtime";
 import { CleanUp, silentLog, type Task } from "@nvmeof/wire";
 import { ClientTraces } from "../control/client-traces.js";
 import { controlMethodsOf } from "../control/control-methods.js";
@@ -17,17 +28,27 @@ export interface LiveTarget extends RunningTarget {
   readonly metrics: string | undefined;
 }
 
+/** Builds the hardware that `spec.emulation` asks for. The model lies above this package. */
+export type EmulationBuilder = (
+  spec: TargetSpec,
+  options: Pick<StartOptions, "poll" | "onNote">,
+) => Promise<Emulation>;
+
 /**
  * Starts a target on this thread, from its options and any file that they name. It keeps statistics
  * if someone can ask for them: over a socket, or because the caller is `inquiring`.
  */
 export function* startLiveTarget(
   given: StartOptions,
+  buildEmulation: EmulationBuilder,
   { inquiring = false } = {},
 ): Task<LiveTarget> {
   const { control, missedGuard, ...options } = yield* withFile(given);
   if (inquiring || control !== undefined) options.statistics ??= true;
   const spec = checkTarget(options, readSecretText);
+  const emulation =
+    spec.emulation &&
+    (yield* awaited(buildEmulation(spec, { poll: options.poll, onNote: given.onNote })));
   const log = new ThrottledLog(options.log ?? silentLog);
   const cleanUp = new CleanUp(wallClock);
   cleanUp.add(() => log.flush());
@@ -36,6 +57,7 @@ export function* startLiveTarget(
   const target = yield* startTargetOn(platform, spec, {
     cleanUp,
     missedGuard,
+    emulation,
     *lastStep(running) {
       if (options.poll) cleanUp.add(startBusyPolling());
       if (spec.metrics) {

@@ -2,6 +2,7 @@ import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { Fifo, mix32, NS_PER_S, type Random } from "@nvmeof/wire";
 import { logNormal } from "../distributions.js";
 import type { Place } from "../measure/gauges.js";
+import type { Trace } from "../measure/trace.js";
 import type { Scenario } from "../scenario.js";
 import type { World } from "../world.js";
 import { CommandSlots } from "./command-slots.js";
@@ -36,6 +37,7 @@ class Streams {
 
 interface Transfer {
   readonly length: number;
+  readonly trace: Trace | undefined;
   readonly done: () => void;
 }
 
@@ -110,11 +112,11 @@ export class Drive {
 
   /** `place` tells apart the namespaces that share this drive. */
   read(place: number, offset: number, length: number, done: () => void): void {
-    this.#commands.take(this.#read, { place, offset, length, done });
+    this.#commands.take(this.#read, { place, offset, length, trace: this.#world.trace, done });
   }
 
   write(place: number, offset: number, length: number, done: () => void): void {
-    this.#commands.take(this.#write, { place, offset, length, done });
+    this.#commands.take(this.#write, { place, offset, length, trace: this.#world.trace, done });
   }
 
   readonly #read = (command: Command): void => {
@@ -134,20 +136,22 @@ export class Drive {
     for (let page = Math.floor(offset / pageBytes); page * pageBytes < offset + length; page++) {
       sensedNs = Math.max(sensedNs, this.#sense(place, page, startNs, pageNs));
     }
-    this.#world.at(sensedNs + share * this.#firmwareNs(length), this.#sendOut, command);
+    const readyNs = sensedNs + share * this.#firmwareNs(length);
+    this.#world.at(command.trace?.hastened(startNs, readyNs) ?? readyNs, this.#sendOut, command);
   };
 
-  readonly #write = ({ place, offset, length, done }: Command): void => {
+  readonly #write = ({ place, offset, length, trace, done }: Command): void => {
     this.#hasWritten = true;
     const isSequential = this.#writeStreams.continuedBy(place, offset, length);
     const bytes = isSequential ? length : Math.max(length, this.#smallestWriteBytes);
     const acceptedNs = this.#accept(length, this.#turnaroundNs(false, length));
-    this.#world.at(acceptedNs, this.#awaitRoom, { length, bytes, done });
+    this.#world.at(acceptedNs, this.#awaitRoom, { length, bytes, trace, done });
   };
 
   /** A command that moves no data. The buffer survives a loss of power, so Flush is one. */
   note(done: () => void): void {
-    this.#world.at(this.#accept(0), () => this.#world.at(this.#acknowledge(0), done));
+    const { trace } = this.#world;
+    this.#world.at(this.#accept(0), () => this.#world.at(this.#acknowledge(0, trace), done));
   }
 
   /** A read's data streams through the drive's own bus and the link together. */
@@ -188,10 +192,11 @@ export class Drive {
   }
 
   /** Returns when the completion has been posted. */
-  #acknowledge(length: number): number {
+  #acknowledge(length: number, trace: Trace | undefined): number {
     const meanNs = bufferingNsOf(this.#figures, length, this.#commands.taken || 1);
     const postedNs = this.#link.deliver(this.#world.nowNs(), COMPLETION_BYTES);
-    return postedNs + meanNs * logNormal(this.#random, this.#figures.spread);
+    const endNs = postedNs + meanNs * logNormal(this.#random, this.#figures.spread);
+    return trace?.hastened(postedNs, endNs) ?? endNs;
   }
 
   /** Returns when the page has been read. One that is being read already is not read twice. */
@@ -218,10 +223,10 @@ export class Drive {
     const world = this.#world;
     // The last write let in may spill over, so that even the largest gets its turn.
     while (this.#waitingForRoom.length > 0 && this.#bufferedBytes < this.#roomBytes) {
-      const { length, bytes, done } = this.#waitingForRoom.shift()!;
+      const { length, bytes, trace, done } = this.#waitingForRoom.shift()!;
       this.#bufferedBytes += bytes;
       this.#unprogrammedBytes += bytes;
-      world.at(this.#acknowledge(length), this.#end, done);
+      world.at(this.#acknowledge(length, trace), this.#end, done);
     }
     // A unit takes one program at a time, so a read never waits behind more than one.
     while (this.#unprogrammedBytes >= this.#programBytes && this.#restingUnits.length > 0) {

@@ -31,6 +31,9 @@ export class Trace {
   latencyNs: number | undefined;
   /** A write and the flush that follows it are one commit, and each is the other's partner. */
   partner: Trace | undefined;
+  /** In an emulation: how much later than its real command it started, and how much of that it has made up. */
+  lagNs = 0;
+  regainedNs = 0;
   #leg: Leg = Leg.host;
   #sinceNs = 0;
 
@@ -38,6 +41,15 @@ export class Trace {
     this.isRead = isRead;
     this.source = source;
     this.startNs = this.#sinceNs = startNs;
+  }
+
+  /** When a wait ends that holds nothing else up, and so may be cut short by an I/O that lags. */
+  hastened(nowNs: number, endNs: number): number {
+    if (this.lagNs === 0) return endNs;
+    const gainNs = Math.min(this.lagNs, endNs - nowNs);
+    // An I/O that spans several drives waits for them side by side.
+    this.regainedNs = Math.max(this.regainedNs, gainNs);
+    return endNs - gainNs;
   }
 
   /** `atNs` may lie in the past, back to the last change of leg. */

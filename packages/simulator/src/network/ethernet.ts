@@ -39,6 +39,8 @@ function ethernetMedium(world: World, settings: Scenario["ethernet"], made: Swit
 export class Ethernet extends Network {
   readonly #grounds: Grounds;
   readonly #switches: readonly Switch[];
+  /** While it is quiet, what starts each link's other traffic again. */
+  #quieted: (() => void)[] | undefined;
 
   constructor(grounds: Grounds, lossChance?: number) {
     const switches: Switch[] = [];
@@ -57,6 +59,12 @@ export class Ethernet extends Network {
       bufferBytesForPfc: Math.ceil(Math.max(...switches.map((each) => each.neededBytes))),
       ...(lossy > 0 && { switchesWithoutPfc: lossy }),
     };
+  }
+
+  override setQuiet(isQuiet: boolean): void {
+    const quieted = this.#quieted;
+    this.#quieted = isQuiet ? (quieted ?? []) : undefined;
+    if (!isQuiet) quieted?.forEach((next) => next());
   }
 
   /** Other traffic, at random times, on each target's links. It goes no further than one link. */
@@ -80,7 +88,8 @@ export class Ethernet extends Network {
         const arrive = (): void => {
           if (port.queuedBytes[Priority.background]! < MAX_BACKGROUND_FRAMES * wireBytes)
             port.send(frame);
-          world.jobClock.whenRunning(next);
+          if (this.#quieted) this.#quieted.push(next);
+          else world.jobClock.whenRunning(next);
         };
         arrive();
       }

@@ -111,6 +111,9 @@ export class Network {
     }
   }
 
+  /** Stops any traffic that is not storage's, or lets it go on. It costs steps even while no I/O meets it. */
+  setQuiet?(isQuiet: boolean): void;
+
   hasFailed(part: Part): boolean {
     return this.#failed.has(part);
   }

@@ -17,10 +17,15 @@ export interface PlannedEvent {
   readonly failed: ReadonlySet<Part>;
 }
 
-export function eventsOf({ events = [] }: Scenario, topology: Topology): PlannedEvent[] {
-  const { switches, links, targets, mirror } = topology;
+export const FAILABLE = "fabric, switch, link, port or controller";
+
+export function failablePartsOf({ switches, links, targets, mirror }: Topology): Part[] {
   const controllers = targets.flatMap((target) => target.controllers);
-  const parts: Part[] = [...switches, ...links, ...controllers, ...(mirror ? [mirror] : [])];
+  return [...switches, ...links, ...controllers, ...(mirror ? [mirror] : [])];
+}
+
+export function eventsOf({ events = [] }: Scenario, topology: Topology): PlannedEvent[] {
+  const parts = failablePartsOf(topology);
   let failed = new Set<Part>();
   let latestAt = 0;
   return events.flatMap(({ fail, restore, at }, index) => {
@@ -32,8 +37,7 @@ export function eventsOf({ events = [] }: Scenario, topology: Topology): Planned
     }
     const isFailure = fail !== undefined;
     const verb = isFailure ? "fail" : "restore";
-    const what = "fabric, switch, link, port or controller";
-    const named = partsNamed(name, parts, what, `${key}.${verb}`);
+    const named = partsNamed(name, parts, FAILABLE, `${key}.${verb}`);
     if (named.every((part) => failed.has(part) === isFailure)) {
       const state = isFailure ? "has failed already" : "has not failed";
       throw new ScenarioMistake(`event ${index + 1} would ${verb} ${name}, which ${state}`, key);

@@ -1,0 +1,70 @@
+import type { Pace, Request } from "@nvmeof/controller";
+import type { Clock } from "@nvmeof/wire";
+import type { Access, ModelledIo, Seat } from "./hardware-model.js";
+
+/** What a command needs of its emulator. */
+interface Keeper {
+  readonly clock: Clock;
+  /** A command has left the model. One whose queue has closed may never be due. */
+  onModelled(): void;
+  /** The command has run, and has ended in the model. */
+  onDue(command: EmulatedCommand): void;
+}
+
+/** A real command and its twin in the model. It is due once both have ended. */
+export class EmulatedCommand implements ModelledIo, Pace {
+  readonly kind: Access["kind"];
+  readonly nsid: number;
+  readonly offset: number;
+  readonly bytes: number;
+  readonly isDurable: boolean;
+  readonly host: number;
+  readonly core: number;
+  readonly queue: Request["queue"];
+  /** By the target's clock: when it came, and when the store had done its part. */
+  readonly arrivedNs: number;
+  ranNs = 0;
+  /** By the model's clock. */
+  readonly submittedNs: number;
+  /** Its latency in the model, once that is known. */
+  modelledNs: number | undefined;
+  lagNs = 0;
+  hasFailed = false;
+  complete: ((failure?: number) => void) | undefined;
+  readonly #emulator: Keeper;
+
+  constructor(
+    emulator: Keeper,
+    queue: Request["queue"],
+    access: Access,
+    seat: Seat,
+    arrivedNs: number,
+    submittedNs: number,
+  ) {
+    this.#emulator = emulator;
+    this.queue = queue;
+    this.kind = access.kind;
+    this.nsid = access.nsid;
+    this.offset = access.offset;
+    this.bytes = access.bytes;
+    this.isDurable = access.isDurable;
+    this.host = seat.host;
+    this.core = seat.core;
+    this.arrivedNs = arrivedNs;
+    this.submittedNs = submittedNs;
+  }
+
+  onModelled(latencyNs: number, lagNs: number, hasFailed: boolean): void {
+    this.modelledNs = latencyNs;
+    this.lagNs = lagNs;
+    this.hasFailed = hasFailed;
+    this.#emulator.onModelled();
+    if (this.complete) this.#emulator.onDue(this);
+  }
+
+  whenDue(complete: (failure?: number) => void): void {
+    this.complete = complete;
+    this.ranNs = this.#emulator.clock.nowNs();
+    if (this.modelledNs !== undefined) this.#emulator.onDue(this);
+  }
+}

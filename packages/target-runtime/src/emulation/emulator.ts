@@ -1,0 +1,138 @@
+import type { Pace, Pacer, Request } from "@nvmeof/controller";
+import { Status, STATUS_DO_NOT_RETRY } from "@nvmeof/nvme";
+import { Alarm, type Clock, NS_PER_MS, NS_PER_US } from "@nvmeof/wire";
+import type { TargetPlatform } from "../platform.js";
+import { accessOf } from "./access-of.js";
+import { EmulatedCommand } from "./emulated-command.js";
+import type { Emulation, HardwareModel, ModelFacts } from "./hardware-model.js";
+import { microsecondsOf } from "./lateness.js";
+import { LivePath } from "./live-path.js";
+import { Seating } from "./seating.js";
+import type { EmulationStatus } from "./status.js";
+import { Timekeeper } from "./timekeeper.js";
+
+/** After so many steps the sockets have their turn, however far behind the model is. */
+const STEPS_PER_TURN = 200;
+/** A model that cannot catch up is let off the rest, or it would fall ever further behind. */
+const MOST_BEHIND_NS = 20 * NS_PER_MS;
+/** With nothing in flight, the model has only its own timers to run, and they can wait this long. */
+const IDLE_NS = 10 * NS_PER_MS;
+/** A host that reconnects through a stall leaves its commands behind in the model, up to this many. */
+const MOST_IN_MODEL = 2 ** 19;
+/** The modelled host has given up on every path, so the real one must not try again. */
+const NO_PATH = Status.internalPathError | STATUS_DO_NOT_RETRY;
+
+/**
+ * Puts each I/O command through a model of hardware, and completes it when the model says. The
+ * model runs ahead of the clock by the live path, so that a host sees the modelled latency in all.
+ */
+export class Emulator implements Pacer {
+  readonly clock: Clock;
+  readonly #model: HardwareModel;
+  readonly #facts: ModelFacts;
+  readonly #livePath: LivePath;
+  readonly #seating: Seating;
+  readonly #timekeeper: Timekeeper;
+  /** One of the two wakes the model: the first while it has commands. */
+  readonly #punctualAlarm: Alarm;
+  readonly #idleAlarm: Alarm;
+  /** The clock's time, less the model's. */
+  #offsetNs: number;
+  #inModel = 0;
+  #isBehind = false;
+
+  constructor(platform: TargetPlatform, { model, facts, livePathNs }: Emulation) {
+    const { clock, punctualClock = clock, log } = platform;
+    this.clock = clock;
+    this.#model = model;
+    this.#facts = facts;
+    this.#livePath = new LivePath(livePathNs);
+    this.#seating = new Seating(model.hostNames, log);
+    this.#timekeeper = new Timekeeper(clock, log);
+    this.#punctualAlarm = new Alarm(punctualClock, this.#run);
+    this.#idleAlarm = new Alarm(clock, this.#run);
+    this.#offsetNs = clock.nowNs() - model.nowNs();
+    this.#awaitModel();
+    this.#timekeeper.foresee(facts.unloadedUs, livePathNs);
+  }
+
+  begin(request: Request): Pace {
+    if (this.#inModel === MOST_IN_MODEL) return { whenDue: (complete) => complete(NO_PATH) };
+    const { controller, queue } = request;
+    const nowNs = this.clock.nowNs();
+    if (!this.#seating.has(controller)) this.#livePath.forget();
+    this.#livePath.onArrival(queue, nowNs);
+    const seat = this.#seating.seatOf(controller, queue.qid);
+    const atNs = this.#modelTimeOf(nowNs);
+    const command = new EmulatedCommand(this, queue, accessOf(request), seat, nowNs, atNs);
+    this.#inModel++;
+    this.#model.submit(command);
+    this.#punctualAlarm.set(0);
+    return command;
+  }
+
+  onModelled(): void {
+    this.#inModel--;
+  }
+
+  onDue(command: EmulatedCommand): void {
+    const { queue, arrivedNs, ranNs, modelledNs, lagNs, hasFailed, complete } = command;
+    const nowNs = this.clock.nowNs();
+    if (this.#inModel === 0 && queue.outstanding === 1) this.#livePath.onIdle(queue, nowNs);
+    if (queue.isOpen) {
+      const dueNs = arrivedNs + modelledNs! - this.#livePath.ns;
+      // The model can tell of a command no sooner than it has come, and than it has ended there.
+      const knownNs = Math.max(dueNs + lagNs, arrivedNs);
+      const byStoreNs = Math.max(ranNs - knownNs, 0);
+      this.#timekeeper.add(modelledNs!, Math.max(nowNs - dueNs, 0), knownNs - dueNs, byStoreNs);
+    }
+    complete!(hasFailed ? NO_PATH : undefined);
+  }
+
+  setFailed(name: string, isFailed: boolean): void {
+    this.#model.setFailed(name, isFailed, this.#modelTimeOf(this.clock.nowNs()));
+    this.#awaitModel();
+  }
+
+  describe(): EmulationStatus {
+    const { ns, turnaroundNs } = this.#livePath;
+    return {
+      ...this.#facts,
+      livePathUs: microsecondsOf(ns),
+      ...(turnaroundNs !== undefined && { turnaroundUs: microsecondsOf(turnaroundNs) }),
+      hosts: this.#seating.describe(),
+      failed: this.#model.failed,
+      ...this.#timekeeper.describe(),
+    };
+  }
+
+  /** For a target that has no host any more. */
+  close(): void {
+    this.#punctualAlarm.stop();
+    this.#idleAlarm.stop();
+    this.#timekeeper.close();
+  }
+
+  #modelTimeOf(nowNs: number): number {
+    if (this.#isBehind) {
+      const behindNs = nowNs - this.#offsetNs - this.#model.nowNs();
+      this.#offsetNs += Math.max(behindNs - MOST_BEHIND_NS, 0);
+    }
+    return nowNs - this.#offsetNs;
+  }
+
+  readonly #run = (): void => {
+    const leadNs = this.#inModel > 0 ? this.#livePath.ns : 0;
+    // One nanosecond more, or rounding could leave undone the very step that this was woken for.
+    const timeNs = this.clock.nowNs() - this.#offsetNs + leadNs + 1;
+    this.#model.runTo(timeNs, STEPS_PER_TURN);
+    this.#isBehind = this.#model.nextDueNs() <= timeNs - leadNs;
+    this.#awaitModel();
+  };
+
+  #awaitModel(): void {
+    const waitNs = this.#model.nextDueNs() + this.#offsetNs - this.clock.nowNs();
+    if (this.#inModel > 0) this.#punctualAlarm.set(waitNs - this.#livePath.ns);
+    else this.#idleAlarm.set(this.#isBehind ? 0 : Math.max(waitNs, IDLE_NS));
+  }
+}
