@@ -5,10 +5,13 @@ export interface Emitter<Events> {
   on<Name extends keyof Events>(name: Name, listener: Listener<Events[Name]>): this;
   once<Name extends keyof Events>(name: Name, listener: Listener<Events[Name]>): this;
   off<Name extends keyof Events>(name: Name, listener: Listener<Events[Name]>): this;
-  addListener: this["on"];
-  removeListener: this["off"];
-  prependListener: this["on"];
-  prependOnceListener: this["once"];
+  addListener<Name extends keyof Events>(name: Name, listener: Listener<Events[Name]>): this;
+  removeListener<Name extends keyof Events>(name: Name, listener: Listener<Events[Name]>): this;
+  prependListener<Name extends keyof Events>(name: Name, listener: Listener<Events[Name]>): this;
+  prependOnceListener<Name extends keyof Events>(
+    name: Name,
+    listener: Listener<Events[Name]>,
+  ): this;
   removeAllListeners(name?: keyof Events): this;
   emit<Name extends keyof Events>(name: Name, event: Events[Name]): boolean;
   eventNames(): (string | symbol)[];

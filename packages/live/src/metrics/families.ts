@@ -11,6 +11,8 @@ export interface Sample {
   readonly value: number;
   /** A histogram's samples add to its name: `_bucket`, `_sum` or `_count`. */
   readonly suffix?: string;
+  /** A bucket's upper bound. */
+  readonly le?: number | string;
 }
 
 /** One that has no samples is left out of the page. */
@@ -106,11 +108,11 @@ function histogramOf(labels: Labels, { bins, timed, sumNs }: Counter): Sample[] 
   let [next, below] = [0, 0];
   const buckets = BOUNDS_SECONDS.map((le) => {
     while (next < bins.length && bins[next]![0] <= le * NS_PER_S) below += bins[next++]![1];
-    return { suffix: "_bucket", labels: { ...labels, le }, value: below };
+    return { suffix: "_bucket", labels, le, value: below };
   });
   return [
     ...buckets,
-    { suffix: "_bucket", labels: { ...labels, le: "+Inf" }, value: timed },
+    { suffix: "_bucket", labels, le: "+Inf", value: timed },
     { suffix: "_sum", labels, value: sumNs / NS_PER_S },
     { suffix: "_count", labels, value: timed },
   ];

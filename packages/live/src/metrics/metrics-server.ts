@@ -4,10 +4,9 @@ import type { AddressInfo } from "node:net";
 import { isLoopback } from "@nvmeof/config";
 import type { RunningTarget } from "@nvmeof/target-runtime";
 import { formatAddress, type Log, type SocketAddress } from "@nvmeof/wire";
-import { type Metric, Registry } from "prom-client";
-import { promised } from "../promises.js";
+import { Registry } from "prom-client";
 import { cannotListen, plainCause } from "../system-error.js";
-import { type Family, statusFamiliesOf, trafficFamiliesOf } from "./families.js";
+import { pageOf } from "./page.js";
 
 const PATH = "/metrics";
 const MAX_CONNECTIONS = 16;
@@ -74,26 +73,4 @@ function send(
 ): void {
   const headers = { "Content-Type": type, "Content-Length": Buffer.byteLength(body) };
   response.writeHead(status, headers).end(body);
-}
-
-async function pageOf({ verbs, monitor }: RunningTarget): Promise<Buffer> {
-  const families = [
-    ...statusFamiliesOf(await promised(verbs.status())),
-    ...trafficFamiliesOf(monitor.statistics!.tallies()),
-  ];
-  const registry = new Registry();
-  for (const family of families) {
-    if (family.samples.length > 0) registry.registerMetric(metricOf(family));
-  }
-  return Buffer.from(await registry.metrics());
-}
-
-/** The library's own histogram must see each command, so it is given metrics that are ready made. */
-function metricOf({ samples, ...family }: Family): Metric {
-  const values = samples.map(({ suffix = "", labels, value }) => ({
-    metricName: family.name + suffix,
-    labels,
-    value,
-  }));
-  return { name: family.name, get: () => ({ ...family, values }) } as unknown as Metric;
 }
