@@ -25,17 +25,19 @@ const SMALLEST_CACHE_BYTES = 4096;
 const LARGEST_CACHE_BYTES = 1024 ** 3;
 const CACHE = "must be true, false, or a size from 4k to 1g";
 
-/** The cache's size in bytes, or undefined for none. */
+/** Undefined for no cache. */
+function cacheBytesOf(given: boolean | number | string): number | undefined {
+  if (typeof given !== "boolean") return bytesIn(given);
+  return given ? DEFAULT_CACHE_BYTES : undefined;
+}
+
 const volatileCache: Kind<number | undefined, boolean | number | string> = z
   .union([z.boolean(), z.number(), z.string()], CACHE)
-  .transform((given) => {
-    if (typeof given !== "boolean") return bytesIn(given);
-    return given ? DEFAULT_CACHE_BYTES : undefined;
-  })
-  .refine(
-    (bytes = DEFAULT_CACHE_BYTES) => bytes >= SMALLEST_CACHE_BYTES && bytes <= LARGEST_CACHE_BYTES,
-    CACHE,
-  );
+  .refine((given) => {
+    const bytes = cacheBytesOf(given) ?? DEFAULT_CACHE_BYTES;
+    return Number.isInteger(bytes) && bytes >= SMALLEST_CACHE_BYTES && bytes <= LARGEST_CACHE_BYTES;
+  }, CACHE)
+  .transform(cacheBytesOf);
 
 const digitsOf = (nguid: string): string => nguid.replaceAll("-", "");
 
