@@ -145,3 +145,24 @@ describe("ext4, when the power goes in the midst of writing,", () => {
 
   test("is clean to e2fsck", () => expectSuccess("e2fsck"));
 });
+
+describe("emulated hardware, 4,000 km away,", () => {
+  const ROUND_TRIP_NS = 4e6 * 2 * 4.9;
+
+  // The guest's own pauses only ever add, so its fastest I/O is the one that shows the model.
+  test.each([
+    ["tcp", { read: 1, write: 1 }],
+    ["fc", { read: 1, write: 2 }],
+  ])("takes fio these round trips for 8 KiB on %s: %j", (transport, roundTrips) => {
+    const report = linux.output(`far-${transport}`);
+    const [job] = JSON.parse(report.slice(report.indexOf("{"))).jobs;
+    const taken = (direction) => Math.floor(job[direction].lat_ns.min / ROUND_TRIP_NS);
+    expect({ read: taken("read"), write: taken("write") }).toEqual(roundTrips);
+  });
+
+  test("stalls a write while its link is down, and then completes it", () => {
+    expectSuccess("model-failure");
+    const [before, after] = linux.output("model-failure").trim().split("\n").map(Number);
+    expect(after - before).toBeGreaterThan(1.9);
+  });
+});

@@ -25,7 +25,13 @@ export class EmulatedLab {
 
   /** The hosts are `livePathUs` away, and the target is told that they are `allowedUs` away. */
   constructor(transport, keys = {}, options = {}) {
-    const { livePathUs = WIRE_US, allowedUs = livePathUs, wrapStore, wrapModel, store } = options;
+    const {
+      livePathUs = WIRE_US,
+      allowedUs = livePathUs,
+      timerLagUs = 0,
+      wrapStore,
+      store,
+    } = options;
     const { clock } = this;
     const { scenario } = singleJob(transport, keys);
     const hardware = { transport, scenario, seed: 2, hasPlainHosts: true };
@@ -35,6 +41,10 @@ export class EmulatedLab {
     const stores = volatileStores(new PagePool(Infinity), randomUUID);
     const platform = {
       ...{ clock, firmwareRevision: "test" },
+      punctualClock: {
+        nowNs: () => clock.nowNs(),
+        after: (delayNs, callback) => clock.after(delayNs + timerLagUs * 1e3, callback),
+      },
       log: { ...silentLog, warn: (_, message) => this.warnings.push(message) },
       stores: {
         null: stores.null,
@@ -53,11 +63,7 @@ export class EmulatedLab {
       },
     };
     const facts = { transport, calibrated: false, typicalError: 0, unloadedUs: {} };
-    const emulation = {
-      model: wrapModel?.(model, clock) ?? model,
-      facts,
-      livePathNs: allowedUs * 1e3,
-    };
+    const emulation = { model, facts, livePathNs: allowedUs * 1e3 };
     const spec = checkTarget({ nqn: NQN, namespaces: [`${store ?? "null,"}size=1g`] });
     Object.assign(this, { transport, keys, livePathUs });
     this.target = this.run(startTargetOn(platform, spec, { emulation }));
@@ -67,7 +73,7 @@ export class EmulatedLab {
     return this.run(this.target.verbs.status()).emulation;
   }
 
-  /** Connects a host. Its `ios` gains each I/O as it ends. */
+  /** Connects a host. Its `ios` gains each read, write or trim as it ends. */
   *connect(job = {}, options = {}) {
     const { clock } = this;
     const { phases } = singleJob(this.transport, { ...this.keys, ...job });
@@ -76,10 +82,11 @@ export class EmulatedLab {
     const halfNs = ((this.livePathUs - WIRE_US) / 2) * 1e3;
     const ios = [];
     const later = (work) => (halfNs > 0 ? clock.after(halfNs, work) : work());
-    const distant = (start, done) => {
+    const distant = (start, done, isCounted = true) => {
       const startNs = clock.nowNs();
       const end = (error) => {
-        ios.push({ endNs: clock.nowNs(), latencyNs: clock.nowNs() - startNs, error });
+        if (isCounted)
+          ios.push({ endNs: clock.nowNs(), latencyNs: clock.nowNs() - startNs, error });
         done(error);
       };
       later(() => start((error) => later(() => end(error))));
@@ -90,7 +97,7 @@ export class EmulatedLab {
       read: (at, into, done) => distant((end) => disk.read(at, into, end), done),
       write: (at, from, done, fua) => distant((end) => disk.write(at, from, end, fua), done),
       trim: (at, length, done) => distant((end) => disk.trim(at, length, end), done),
-      flush: (done) => distant((end) => disk.flush(end), done),
+      flush: (done) => distant((end) => disk.flush(end), done, false),
     });
     const plain = { name: "tcp://lab", headerDigest: false, dataDigest: false, hpda: 0 };
     const dial = () => tcpHostTransport({ ...plain, dial: this.network.dial });

@@ -145,6 +145,26 @@ check_synced_files() {
   umount /mnt
 }
 
+# time_far_disk TRANSPORT: fio's report of reads and writes of 8 KiB, one at a time, over 4,000 km.
+time_far_disk() {
+  nvme disconnect-all
+  eventually sh -c '! test -e /dev/nvme*n1'
+  steer emulate "$1,4000000" >/dev/null
+  connect 4420 >/dev/null
+  eventually sh -c 'test -b /dev/nvme*n1'
+  fio --name=far --filename="$(echo /dev/nvme*n1)" --rw=randrw --bs=8k --direct=1 --number_ios=24 \
+    --output-format=json
+}
+
+# Prints the guest's uptime before and after a write that meets a modelled link which is down for 2 s.
+write_through_failure() {
+  steer failInModel target-1-port-1 >/dev/null
+  cut -d ' ' -f 1 /proc/uptime
+  (sleep 2 && steer restoreInModel target-1-port-1 >/dev/null) &
+  dd if=/dev/zero of="$(echo /dev/nvme*n1)" bs=4k count=1 oflag=direct 2>/dev/null
+  cut -d ' ' -f 1 /proc/uptime
+}
+
 modprobe -a nvme-tcp ext4 crc32c_generic
 eventually steer status >/dev/null
 
@@ -195,4 +215,8 @@ step power-loss write_until_power_loss
 step synced-files check_synced_files
 step e2fsck sh -c 'e2fsck -fn /dev/nvme*n1'
 step losses steer listFaults
+
+step far-fc time_far_disk fc
+step far-tcp time_far_disk tcp
+step model-failure write_through_failure
 step dmesg dmesg

@@ -26,6 +26,15 @@ const extraVerbs = {
     return target.urls;
   },
 
+  /** Starts again, with a namespace that is so many metres away over a modelled transport. */
+  async emulate(text) {
+    const [emulate, metres] = text.split(",");
+    await target.close();
+    const hardware = { emulate, set: { "path.metres": metres }, livePathUs: 0 };
+    target = await startTarget({ ...options, ...hardware, namespaces: ["size=8m"] });
+    return target.urls;
+  },
+
   /** Resolves once I/O flows through a listener. */
   async busy(name) {
     const before = await ioCommandsThrough(name);

@@ -1,7 +1,7 @@
 /** What the target's metrics are called, and where each finds its samples. */
 
 import { type Counter, OPERATIONS, type Tallies, type Tally } from "@nvmeof/target-runtime";
-import { NS_PER_S } from "@nvmeof/wire";
+import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import type { ResultOf } from "../control/control-methods.js";
 
 type Labels = Readonly<Record<string, string | number>>;
@@ -52,6 +52,30 @@ export function statusFamiliesOf(status: ResultOf<"status">): Family[] {
       help: "Commands on I/O queues that have arrived and not yet ended.",
       type: "gauge",
       samples: [{ value: ioQueues.reduce((sum, { outstanding }) => sum + outstanding, 0) }],
+    },
+    ...(status.emulation ? emulationFamiliesOf(status.emulation) : []),
+  ];
+}
+
+function emulationFamiliesOf({ total, latest }: ResultOf<"model.fail">): Family[] {
+  return [
+    {
+      name: "nvmeof_emulation_commands_total",
+      help: "I/O commands that the model has timed.",
+      type: "counter",
+      samples: [{ value: total.commands }],
+    },
+    {
+      name: "nvmeof_emulation_lateness_seconds",
+      help: "How much later than the model's the completions were, on average, in the last second that had any.",
+      type: "gauge",
+      samples: [{ value: (latest.lateUs.mean * NS_PER_US) / NS_PER_S }],
+    },
+    {
+      name: "nvmeof_emulation_too_late",
+      help: "1 if that is more than 30 microseconds and more than 5% of the modelled latency.",
+      type: "gauge",
+      samples: [{ value: Number(latest.lateBecause !== undefined) }],
     },
   ];
 }

@@ -34,7 +34,9 @@ export class LivePath {
     else this.#count = 0;
     this.#idleQueue = undefined;
     if (this.#count < SAMPLES) return;
-    this.turnaroundNs = this.#gapsNs.sort()[SAMPLES >> 1];
+    const gapsNs = this.#gapsNs.sort();
+    // On a crowded machine most of them are waits for a core, which are no part of the path.
+    this.turnaroundNs = Math.min(gapsNs[SAMPLES >> 1]!, 2 * gapsNs[0]!);
     this.#count = 0;
   }
 
