@@ -17,6 +17,8 @@ const STEPS_PER_TURN = 200;
 const MOST_BEHIND_NS = 20 * NS_PER_MS;
 /** With nothing in flight, the model has only its own timers to run, and they can wait this long. */
 const IDLE_NS = 10 * NS_PER_MS;
+/** It stays awake so long after its last command, as waking would add unseen time to the next. */
+const LINGER_NS = 500 * NS_PER_US;
 /** A host that reconnects through a stall leaves its commands behind in the model, up to this many. */
 const MOST_IN_MODEL = 2 ** 19;
 /** The modelled host has given up on every path, so the real one must not try again. */
@@ -122,17 +124,19 @@ export class Emulator implements Pacer {
   }
 
   readonly #run = (): void => {
-    const leadNs = this.#inModel > 0 ? this.#livePath.ns : 0;
+    const wasBusy = this.#inModel > 0;
+    const leadNs = wasBusy ? this.#livePath.ns : 0;
     // One nanosecond more, or rounding could leave undone the very step that this was woken for.
     const timeNs = this.clock.nowNs() - this.#offsetNs + leadNs + 1;
     this.#model.runTo(timeNs, STEPS_PER_TURN);
     this.#isBehind = this.#model.nextDueNs() <= timeNs - leadNs;
-    this.#awaitModel();
+    this.#awaitModel(wasBusy);
   };
 
-  #awaitModel(): void {
+  #awaitModel(wasBusy = false): void {
     const waitNs = this.#model.nextDueNs() + this.#offsetNs - this.clock.nowNs();
     if (this.#inModel > 0) this.#punctualAlarm.set(waitNs - this.#livePath.ns);
+    else if (wasBusy) this.#punctualAlarm.set(LINGER_NS);
     else this.#idleAlarm.set(this.#isBehind ? 0 : Math.max(waitNs, IDLE_NS));
   }
 }
