@@ -1,4 +1,12 @@
-import { assert, type Clock, NS_PER_MS, type NvmeofError, type Task, until } from "@nvmeof/wire";
+import {
+  assert,
+  ChurningMap,
+  type Clock,
+  NS_PER_MS,
+  type NvmeofError,
+  type Task,
+  until,
+} from "@nvmeof/wire";
 import { Ending, Exchange, type ExchangeHandler, type ExchangePath } from "./exchange.js";
 import { failure } from "./failures.js";
 import { type Frame, FrameType, MAX_PAYLOAD_BYTES, Routing, UNASSIGNED } from "./frame.js";
@@ -43,8 +51,8 @@ export class RemotePort implements ExchangePath {
   maxPayloadBytes = MAX_PAYLOAD_BYTES;
   readonly #context: PortContext;
   /** Both by OX_ID. */
-  readonly #originated = new Map<number, Exchange>();
-  readonly #answering = new Map<number, Exchange>();
+  readonly #originated = new ChurningMap<number, Exchange>();
+  readonly #answering = new ChurningMap<number, Exchange>();
   #lastOxId: number;
   #lastSequenceId = 0;
   /** Ports send each request or reply in one go, so one place serves them all. */

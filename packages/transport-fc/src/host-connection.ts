@@ -7,7 +7,7 @@ import {
   type HostQueueSettings,
   SglType,
 } from "@nvmeof/nvme";
-import type { NvmeofError } from "@nvmeof/wire";
+import { ChurningSet, type NvmeofError } from "@nvmeof/wire";
 import { type CommandOwner, HostExchange } from "./host-exchange.js";
 import { encodeCommandUnit, FCP_TYPE, Unit } from "./information-units.js";
 
@@ -34,7 +34,7 @@ export class HostConnection implements HostQueue, CommandOwner {
   sqhd = 0;
   readonly #owner: ConnectionOwner;
   readonly #events: HostQueueEvents;
-  readonly #sent = new Set<HostExchange>();
+  readonly #sent = new ChurningSet<HostExchange>();
   #state: "working" | "stopped" | "closed" = "working";
   #csn = 0;
 
@@ -91,7 +91,7 @@ export class HostConnection implements HostQueue, CommandOwner {
   stop(): number {
     if (this.#state === "working") this.#state = "stopped";
     const count = this.#sent.size;
-    for (const { exchange } of this.#sent) exchange!.abort();
+    for (const { exchange } of this.#sent.values()) exchange!.abort();
     this.#sent.clear();
     return count;
   }

@@ -1,3 +1,5 @@
+import { ChurningSet } from "@nvmeof/wire";
+
 /** Write data that one host may have been asked for and not yet had answered, by default. */
 export const MAX_SOLICITED_BYTES = 64 * 1024 * 1024;
 
@@ -9,7 +11,7 @@ export interface Solicitation {
 /** Decides when each of a host's writes is asked for its data, and lends the room for that. */
 export class Solicitor {
   readonly #maxBytes: number;
-  readonly #waiting = new Set<Solicitation>();
+  readonly #waiting = new ChurningSet<Solicitation>();
   #solicitedBytes = 0;
   /** A host sends one command's data at a time, so one buffer serves again and again. */
   #spare: Uint8Array | undefined;
@@ -47,8 +49,8 @@ export class Solicitor {
   }
 
   #proceed(): void {
-    for (const next of this.#waiting) {
-      if (this.#solicitedBytes >= this.#maxBytes) return;
+    while (this.#waiting.size > 0 && this.#solicitedBytes < this.#maxBytes) {
+      const next = this.#waiting.oldest()!;
       this.#waiting.delete(next);
       this.#solicitedBytes += next.solicit();
     }

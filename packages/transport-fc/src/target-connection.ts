@@ -6,6 +6,7 @@ import {
   Status,
   type TargetQueue,
 } from "@nvmeof/nvme";
+import { ChurningSet } from "@nvmeof/wire";
 import { encodeExtendedResponse, SHORT_RESPONSE_BYTES, Unit } from "./information-units.js";
 import type { Solicitor } from "./solicitor.js";
 import { FcRequest, type RequestOwner } from "./target-request.js";
@@ -39,7 +40,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
   readonly solicitor: Solicitor;
   readonly #owner: ConnectionOwner;
   readonly #terms: ConnectionTerms;
-  readonly #requests = new Set<FcRequest>();
+  readonly #requests = new ChurningSet<FcRequest>();
   #shortResponses = 0;
   #rsn = 0;
 
@@ -57,7 +58,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
 
   get heldBytes(): number {
     let bytes = this.#terms.qid === 0 ? this.solicitor.spareBytes : 0;
-    for (const request of this.#requests) bytes += request.heldBytes;
+    for (const request of this.#requests.values()) bytes += request.heldBytes;
     return bytes;
   }
 
@@ -78,7 +79,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
 
   /** Aborts every open exchange, and then lets go of what they held. */
   close(): void {
-    const requests = [...this.#requests];
+    const requests = this.#requests.values();
     this.#requests.clear();
     for (const { exchange } of requests) exchange.abort();
     for (const request of requests) request.abandon();

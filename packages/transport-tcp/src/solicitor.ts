@@ -1,5 +1,5 @@
 import { type DataCallback, Status } from "@nvmeof/nvme";
-import { Fifo } from "@nvmeof/wire";
+import { ChurningMap, Fifo } from "@nvmeof/wire";
 import {
   CommonField,
   FatalError,
@@ -30,7 +30,7 @@ interface Solicitation {
 export class Solicitor {
   readonly #writer: PduWriter;
   readonly #waiting = new Fifo<Solicitation>();
-  readonly #byTag = new Map<number, Solicitation>();
+  readonly #byTag = new ChurningMap<number, Solicitation>();
   #lastTag = 0;
   #solicitedBytes = 0;
   #current: Solicitation | undefined;

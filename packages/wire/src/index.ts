@@ -8,6 +8,7 @@ export * from "./code-name.js";
 export * from "./crc32c.js";
 export * from "./decode-text.js";
 export * from "./errors.js";
+export * from "./churning.js";
 export * from "./fifo.js";
 export * from "./format-size.js";
 export * from "./grouped-by.js";

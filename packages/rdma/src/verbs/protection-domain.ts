@@ -1,3 +1,5 @@
+import { ChurningMap } from "@nvmeof/wire";
+
 /** What a key lets the peer do. */
 export const Access = { remoteRead: 1, remoteWrite: 2 } as const;
 
@@ -22,7 +24,7 @@ const REGION_ADDRESS = 0x1_0000_0000n;
 
 /** An adapter's keys. No two of its domains ever share one. */
 export class KeyTable {
-  readonly regions = new Map<number, Registration>();
+  readonly regions = new ChurningMap<number, Registration>();
   #last = 0;
 
   nextKey(): number {

@@ -1,5 +1,5 @@
 import type { HostQueue, HostQueueEvents } from "@nvmeof/nvme";
-import { NS_PER_S } from "@nvmeof/wire";
+import { ChurningMap, NS_PER_S } from "@nvmeof/wire";
 import type { Holdups } from "../measure/gauges.js";
 import type { HostPart } from "../topology/parts.js";
 import type { World } from "../world.js";
@@ -16,7 +16,7 @@ export class Outage {
   readonly #holdups: Holdups;
   readonly #shortestTimerNs: number;
   /** For each queue of the latest association, when its outstanding commands were sent, by CID. */
-  #sentNs: Map<number, number>[] = [];
+  #sentNs: ChurningMap<number, number>[] = [];
   /** When the oldest command that an outage holds up was sent, until a timeout has been booked. */
   #waitingSinceNs = Infinity;
   #lastCompletionNs = 0;
@@ -31,7 +31,7 @@ export class Outage {
 
   /** Opens an I/O queue. */
   watch(events: HostQueueEvents, open: (watched: HostQueueEvents) => HostQueue): HostQueue {
-    const sentNs = new Map<number, number>();
+    const sentNs = new ChurningMap<number, number>();
     this.#sentNs.push(sentNs);
     const queue = open({
       onOpen: () => events.onOpen(),
@@ -55,7 +55,7 @@ export class Outage {
 
   /** The host has begun an association. Any but the first follows a loss. */
   onDial(): void {
-    const outstanding = this.#sentNs.flatMap((sentNs) => [...sentNs.values()]);
+    const outstanding = this.#sentNs.flatMap((sentNs) => sentNs.values());
     this.#sentNs = [];
     if (this.#lastCompletionNs === 0) return;
     const nowNs = this.#world.nowNs();

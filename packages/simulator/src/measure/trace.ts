@@ -34,9 +34,6 @@ export class Trace {
   /** In an emulation: how much later than its real command it started, and how much of that it has made up. */
   lagNs = 0;
   regainedNs = 0;
-  /** Its neighbours among the I/Os that are in flight. */
-  older: Trace | undefined;
-  newer: Trace | undefined;
   #leg: Leg = Leg.host;
   #sinceNs = 0;
 

@@ -1,3 +1,4 @@
+import { ChurningSet } from "@nvmeof/wire";
 import { type Clone, Direction } from "@nvmeof/workload";
 import type { World } from "../world.js";
 import type { Source, Trace } from "./trace.js";
@@ -38,12 +39,8 @@ export class Traffic {
   follower: Follower | undefined;
   readonly sources = new WeakMap<Clone, Source>();
   readonly #world: World;
-  /**
-   * The ends of the list of I/Os in flight. A Set that churns so would keep all that it ever held
-   * until a full garbage collection, and make each quick one a pause of a millisecond.
-   */
-  #oldest: Trace | undefined;
-  #newest: Trace | undefined;
+  /** The oldest comes first. */
+  readonly #inFlight = new ChurningSet<Trace>();
 
   constructor(world: World) {
     this.#world = world;
@@ -52,8 +49,7 @@ export class Traffic {
   /** By group, for those that have I/Os in flight. */
   backlogs(): Map<number, Backlog> {
     const backlogs = new Map<number, Backlog>();
-    for (let trace = this.#oldest; trace; trace = trace.newer) {
-      const { source, startNs } = trace;
+    for (const { source, startNs } of this.#inFlight.values()) {
       const ageNs = this.#world.nowNs() - startNs;
       const { agesNs = 0, oldestNs = ageNs } = backlogs.get(source.group) ?? {};
       backlogs.set(source.group, { agesNs: agesNs + ageNs, oldestNs });
@@ -73,12 +69,12 @@ export class Traffic {
   begin(trace: Trace, direction: Direction | undefined): void {
     pairForCommit(trace, direction);
     trace.source.begun++;
-    this.#link(trace);
+    this.#inFlight.add(trace);
     this.follower?.onBegin(trace);
   }
 
   end(trace: Trace, direction: Direction | undefined, bytes: number, hasFailed: boolean): void {
-    this.#unlink(trace);
+    this.#inFlight.delete(trace);
     trace.source.ended++;
     trace.source.lastEndNs = this.#world.nowNs();
     this.follower?.onEnd(trace, hasFailed);
@@ -94,21 +90,5 @@ export class Traffic {
     }
     if (direction === undefined) return;
     for (const recorder of this.recorders) recorder.record(direction, bytes, trace);
-  }
-
-  #link(trace: Trace): void {
-    trace.older = this.#newest;
-    if (this.#newest) this.#newest.newer = trace;
-    else this.#oldest = trace;
-    this.#newest = trace;
-  }
-
-  #unlink(trace: Trace): void {
-    const { older, newer } = trace;
-    if (older) older.newer = newer;
-    else this.#oldest = newer;
-    if (newer) newer.older = older;
-    else this.#newest = older;
-    trace.older = trace.newer = undefined;
   }
 }
