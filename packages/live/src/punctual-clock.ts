@@ -15,6 +15,15 @@ export class PunctualClock implements Clock {
   /** When the timer that it sleeps for is due. */
   #awaitedNs = Infinity;
   #isPolling = false;
+  /** While it polls: when the sockets were last served, and the guess for what they have had since. */
+  #servedNs: number | undefined;
+  #inputNs: number | undefined;
+
+  /** When the input that is being read most likely came. It may have waited through a long turn. */
+  inputNs(): number {
+    if (this.#servedNs === undefined) return this.nowNs();
+    return (this.#inputNs ??= (this.#servedNs + this.nowNs()) / 2);
+  }
 
   nowNs(): number {
     return wallClock.nowNs();
@@ -52,8 +61,12 @@ export class PunctualClock implements Clock {
   readonly #poll = (): void => {
     this.#isPolling = true;
     this.#awaitedNs = Infinity;
-    this.#timers.advance(this.nowNs() - this.#timers.nowNs());
+    const nowNs = this.nowNs();
+    this.#servedNs = undefined;
+    this.#timers.advance(nowNs - this.#timers.nowNs());
     this.#isPolling = false;
     this.#wait();
+    this.#inputNs = undefined;
+    if (this.#isPolling as boolean) this.#servedNs = nowNs;
   };
 }

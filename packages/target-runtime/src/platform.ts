@@ -46,6 +46,8 @@ export interface TargetPlatform {
   readonly clock: Clock;
   /** For waits that must be true to microseconds, where those of `clock` are not. */
   readonly punctualClock?: Clock;
+  /** When the command that is being read came, where that may have been a while ago. */
+  readonly inputNs?: () => number;
   /** When `clock` stood at zero, in microseconds since 1970. */
   readonly clockStartUs?: number;
   readonly log: Log;

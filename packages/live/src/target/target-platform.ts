@@ -34,13 +34,15 @@ export function liveTargetPlatform(
   const { inCapsuleBytes, maxH2cDataBytes, headerDigest, dataDigest } = spec.limits;
   const capacity = new Capacity(wallClock, log, { maxConnections, maxBufferedBytes });
   const shared = new Map<SocketTransport, unknown>();
+  const punctualClock = new PunctualClock();
   let capture: CaptureFile | undefined;
   cleanUp.add(() => capture?.close());
   const pool = poolOf(spec, log);
   return {
     clock: wallClock,
     clockStartUs: performance.timeOrigin * 1000,
-    punctualClock: new PunctualClock(),
+    punctualClock,
+    inputNs: () => punctualClock.inputNs(),
     log,
     capacity,
     pool,

@@ -7,6 +7,7 @@ import type { Simulation } from "../simulation.js";
 import { FAILABLE, failablePartsOf } from "../topology/events.js";
 import { answersTo, type Part } from "../topology/parts.js";
 import type { World } from "../world.js";
+import { Lag } from "./lag.js";
 import { OPEN_NAMESPACE_BYTES, OPEN_NSID } from "./open-simulation.js";
 
 /** Each real namespace has this much of the modelled one. Only a block's place among its neighbours matters. */
@@ -30,6 +31,7 @@ export class EmulatedHardware implements HardwareModel {
   constructor(simulation: Simulation) {
     const deployment = (this.#deployment = deploy(simulation));
     this.#world = deployment.model.world;
+    deployment.model.testbed.crossing?.network.openShortcuts();
     this.#bufferBytes = simulation.phases[0]!.clones[0]!.bufferBytes;
     this.hostNames = deployment.hosts.map(({ part }) => part.name);
     this.#disks = deployment.hosts.map((host) =>
@@ -95,10 +97,11 @@ export class EmulatedHardware implements HardwareModel {
     const disk = disks[core % disks.length]!;
     const offset = (nsid % REGIONS) * REGION_BYTES + (io.offset % REGION_BYTES);
     const world = this.#world;
+    const startNs = world.nowNs();
+    const lag = new Lag(startNs - io.submittedNs);
     const done = (error?: Error): void => {
       if (--this.#inFlight === 0) this.#setQuiet(true);
-      const { startNs, lagNs, regainedNs } = trace;
-      io.onModelled(world.nowNs() - startNs + regainedNs, lagNs - regainedNs, error !== undefined);
+      io.onModelled(world.nowNs() - startNs + lag.regainedNs, lag.leftNs, error !== undefined);
     };
     this.#setQuiet(false);
     if (kind === "flush") {
@@ -110,9 +113,8 @@ export class EmulatedHardware implements HardwareModel {
       if (kind === "read") disk.read(offset, data, done);
       else disk.write(offset, data, done, io.isDurable);
     }
-    // The disk has just begun it.
-    const trace = world.trace!;
-    trace.lagNs = world.nowNs() - io.submittedNs;
+    // The disk has just begun its trace.
+    world.trace!.lag = lag;
   };
 
   #setQuiet(isQuiet: boolean): void {

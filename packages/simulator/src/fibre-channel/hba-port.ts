@@ -8,6 +8,7 @@ import {
   Routing,
 } from "@nvmeof/fibre-channel";
 import { Fifo, mix32, type Random } from "@nvmeof/wire";
+import type { Lag } from "../emulation/lag.js";
 import type { Trace } from "../measure/trace.js";
 import type { Adapter } from "../network/adapter.js";
 import { type Frame, type Holder, Priority } from "../network/port.js";
@@ -53,6 +54,12 @@ class FrameInFlight implements Frame {
   get flow(): number {
     const { sId, dId, oxId } = this.frame;
     return mix32(mix32(sId) + dId) + oxId;
+  }
+
+  /** A command opens an exchange of its own, and so has no order with the data of others. */
+  get lags(): Lag[] | undefined {
+    if (this.frame.rCtl === Routing.data) return undefined;
+    return this.trace?.lag ? [this.trace.lag] : [];
   }
 
   deliver(): void {

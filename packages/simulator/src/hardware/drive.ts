@@ -137,7 +137,11 @@ export class Drive {
       sensedNs = Math.max(sensedNs, this.#sense(place, page, startNs, pageNs));
     }
     const readyNs = sensedNs + share * this.#firmwareNs(length);
-    this.#world.at(command.trace?.hastened(startNs, readyNs) ?? readyNs, this.#sendOut, command);
+    this.#world.at(
+      command.trace?.lag?.hastened(startNs, readyNs) ?? readyNs,
+      this.#sendOut,
+      command,
+    );
   };
 
   readonly #write = ({ place, offset, length, trace, done }: Command): void => {
@@ -196,7 +200,7 @@ export class Drive {
     const meanNs = bufferingNsOf(this.#figures, length, this.#commands.taken || 1);
     const postedNs = this.#link.deliver(this.#world.nowNs(), COMPLETION_BYTES);
     const endNs = postedNs + meanNs * logNormal(this.#random, this.#figures.spread);
-    return trace?.hastened(postedNs, endNs) ?? endNs;
+    return trace?.lag?.hastened(postedNs, endNs) ?? endNs;
   }
 
   /** Returns when the page has been read. One that is being read already is not read twice. */

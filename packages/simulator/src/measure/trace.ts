@@ -1,4 +1,5 @@
 import type { Clone } from "@nvmeof/workload";
+import type { Lag } from "../emulation/lag.js";
 
 /** The parts of an I/O's journey, among which its latency is shared out. */
 export const Leg = { host: 0, network: 1, target: 2, ssd: 3 } as const;
@@ -31,9 +32,8 @@ export class Trace {
   latencyNs: number | undefined;
   /** A write and the flush that follows it are one commit, and each is the other's partner. */
   partner: Trace | undefined;
-  /** In an emulation: how much later than its real command it started, and how much of that it has made up. */
-  lagNs = 0;
-  regainedNs = 0;
+  /** Only in an emulation. */
+  lag: Lag | undefined;
   #leg: Leg = Leg.host;
   #sinceNs = 0;
 
@@ -43,15 +43,6 @@ export class Trace {
     this.startNs = this.#sinceNs = startNs;
   }
 
-  /** When a wait ends that holds nothing else up, and so may be cut short by an I/O that lags. */
-  hastened(nowNs: number, endNs: number): number {
-    if (this.lagNs === 0) return endNs;
-    const gainNs = Math.min(this.lagNs, endNs - nowNs);
-    // An I/O that spans several drives waits for them side by side.
-    this.regainedNs = Math.max(this.regainedNs, gainNs);
-    return endNs - gainNs;
-  }
-
   /** `atNs` may lie in the past, back to the last change of leg. */
   enter(leg: Leg, atNs: number): void {
     if (atNs > this.#sinceNs) {
@@ -59,5 +50,6 @@ export class Trace {
       this.#sinceNs = atNs;
     }
     this.#leg = leg;
+    if (this.lag && leg === Leg.target) this.lag.hasArrived = true;
   }
 }

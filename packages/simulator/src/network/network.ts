@@ -1,4 +1,5 @@
 import { NS_PER_MS } from "@nvmeof/wire";
+import { Shortcut } from "../emulation/lag.js";
 import { Machine } from "../hardware/cpu.js";
 import type { Place } from "../measure/gauges.js";
 import { FIBRE, PCIE } from "../profiles.js";
@@ -23,6 +24,8 @@ import type { World } from "../world.js";
 import { Adapter } from "./adapter.js";
 import type { Port } from "./port.js";
 import { type Routes, Routing, type Spread } from "./routing.js";
+
+const SHORTEST_SHORTCUT_NS = 5000;
 
 /** One link, as either of its directions needs to know it. */
 export interface Cable extends Rate {
@@ -108,6 +111,14 @@ export class Network {
   start(): void {
     for (const [{ settings }, ports] of this.ports) {
       if (settings.loss) for (const port of ports) port.startLosing(settings.loss);
+    }
+  }
+
+  /** For an emulation, whose commands may lag. A short link has too little time to give. */
+  openShortcuts(): void {
+    for (const port of [...this.ports.values()].flat()) {
+      const { propagationNs } = port.link;
+      if (propagationNs >= SHORTEST_SHORTCUT_NS) port.shortcut = new Shortcut(propagationNs);
     }
   }
 

@@ -1,4 +1,5 @@
 import { Fifo, type Random } from "@nvmeof/wire";
+import type { Shortcut, Lag } from "../emulation/lag.js";
 import type { Gauge, Place } from "../measure/gauges.js";
 import type { World } from "../world.js";
 
@@ -17,6 +18,8 @@ export interface Frame {
   isMarked: boolean;
   /** Told, and then forgotten, when the frame leaves the queue that it is in. */
   holder: Holder | undefined;
+  /** In an emulation: the lags of the commands in it. Undefined if a command may pass it. */
+  readonly lags?: readonly Lag[];
   /** It is in the memory of the machine that it was for. */
   deliver(): void;
 }
@@ -65,6 +68,7 @@ export class Port implements Gauge {
   /** By priority. */
   readonly queuedBytes = [0, 0];
   receiver!: Receiver;
+  shortcut: Shortcut | undefined;
   busyNs = 0;
   readonly #world: World;
   readonly #storage = new Fifo<Frame>();
@@ -152,7 +156,13 @@ export class Port implements Gauge {
     this.busyNs += durationNs;
     this.#freeAtNs = this.#world.nowNs() + durationNs;
     const arrivalNs = (receiver.cutsThrough ? 0 : durationNs) + link.propagationNs;
-    this.#world.schedule(arrivalNs + receiver.delayNs, this.#arrive, frame);
+    const lags = this.shortcut && frame.lags;
+    if (lags) {
+      const usualNs = this.#world.nowNs() + arrivalNs + receiver.delayNs;
+      this.#world.at(this.shortcut!.arrivalOf(lags, usualNs), this.#arrive, frame);
+    } else {
+      this.#world.schedule(arrivalNs + receiver.delayNs, this.#arrive, frame);
+    }
     const { holder } = frame;
     frame.holder = link.allowance;
     holder?.release(frame);

@@ -15,6 +15,7 @@ import {
   ROCE_UDP_PORT,
 } from "@nvmeof/rdma";
 import { mix32, type SocketAddress } from "@nvmeof/wire";
+import type { Lag } from "../emulation/lag.js";
 import type { Holdups } from "../measure/gauges.js";
 import type { Trace } from "../measure/trace.js";
 import type { Adapter } from "../network/adapter.js";
@@ -64,6 +65,15 @@ export class PacketFrame implements Frame {
     const { adapter, network } = this.from;
     const queuePair = network.framing === "roce-v2" ? destinationQpOf(this.packet) : 0;
     return mix32(queuePair) + adapter.address * 0x10000 + this.address;
+  }
+
+  /** What a responder sends has sequence numbers of its own, and no order with the requests. */
+  get lags(): Lag[] | undefined {
+    const opcode = opcodeOf(this.packet);
+    if (opcode >= PacketOpcode.readResponseFirst && opcode <= PacketOpcode.acknowledge)
+      return undefined;
+    const lag = (this.packet.tag as Trace | undefined)?.lag;
+    return lag ? [lag] : [];
   }
 
   deliver(): void {

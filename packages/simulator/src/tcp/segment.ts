@@ -1,3 +1,4 @@
+import type { Lag } from "../emulation/lag.js";
 import { type Frame, type Holder, Priority } from "../network/port.js";
 import { ETHERNET_OVERHEAD_BYTES } from "../network/switch.js";
 
@@ -54,6 +55,8 @@ export class Segment implements Frame, Range {
   isReset = false;
   /** GRO has joined it to the segment that came before. */
   isMerged = false;
+  /** A bare ACK has none, as data that passes it does no harm. */
+  lags: readonly Lag[] | undefined;
 
   constructor(to: Destination, start: number, end: number, serial: number) {
     this.to = to;

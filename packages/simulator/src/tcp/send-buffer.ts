@@ -1,6 +1,9 @@
 import { Fifo, type Payload } from "@nvmeof/wire";
+import type { Lag } from "../emulation/lag.js";
 import { Leg, type Trace } from "../measure/trace.js";
 import { FIRST_DATA, type Range } from "./segment.js";
+
+const NO_LAGS: readonly Lag[] = [];
 
 /** Writes that follow one another for the same I/O, such as a read's data and its response. */
 export interface Message {
@@ -35,13 +38,19 @@ export class SendBuffer {
     this.#last.payloads.push(payload);
   }
 
-  /** The messages that start before `sequence` now wait for the network, not for the CPU. */
-  handOver(sequence: number, nowNs: number): void {
+  /**
+   * The messages that start before `sequence` now wait for the network, not for the CPU. In an
+   * emulation it gives their lags.
+   */
+  handOver(sequence: number, nowNs: number): readonly Lag[] {
+    let lags = NO_LAGS;
     while ((this.#withCpu.peek()?.start ?? Infinity) < sequence) {
       const message = this.#withCpu.shift()!;
       message.trace?.enter(Leg.network, nowNs);
+      if (message.trace?.lag) lags = [...lags, message.trace.lag];
       this.#withNetwork.push(message);
     }
+    return lags;
   }
 
   /** All before `sequence` reached the far machine, whose leg that is, at `atNs`. */

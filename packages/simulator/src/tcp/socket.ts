@@ -174,11 +174,12 @@ export class Socket implements ByteStream, Destination, Holder {
     const burst = this.#burst!;
     this.#burst = undefined;
     if (this.#state === "closed") return;
+    const lags = this.outgoing.handOver(this.#sender.next, this.#world.nowNs());
     for (const segment of burst) {
+      segment.lags = lags;
       segment.holder = this;
       this.#bytesAtAdapter += segment.wireBytes;
     }
-    this.outgoing.handOver(this.#sender.next, this.#world.nowNs());
     if (burst.length > 0) {
       const acknowledgment = this.#acknowledge();
       for (const segment of burst) segment.acknowledgment = acknowledgment;

@@ -5,6 +5,7 @@ import type { TargetPlatform } from "../platform.js";
 import { accessOf } from "./access-of.js";
 import { EmulatedCommand } from "./emulated-command.js";
 import type { Emulation, HardwareModel, ModelFacts } from "./hardware-model.js";
+import { HeadStart } from "./head-start.js";
 import { microsecondsOf } from "./lateness.js";
 import { LivePath } from "./live-path.js";
 import { Seating } from "./seating.js";
@@ -33,6 +34,8 @@ export class Emulator implements Pacer {
   readonly #model: HardwareModel;
   readonly #facts: ModelFacts;
   readonly #livePath: LivePath;
+  readonly #headStart = new HeadStart();
+  readonly #inputNs: () => number;
   readonly #seating: Seating;
   readonly #timekeeper: Timekeeper;
   /** One of the two wakes the model: the first while it has commands. */
@@ -46,6 +49,7 @@ export class Emulator implements Pacer {
   constructor(platform: TargetPlatform, { model, facts, livePathNs }: Emulation) {
     const { clock, punctualClock = clock, log } = platform;
     this.clock = clock;
+    this.#inputNs = platform.inputNs ?? (() => clock.nowNs());
     this.#model = model;
     this.#facts = facts;
     this.#livePath = new LivePath(livePathNs);
@@ -61,12 +65,12 @@ export class Emulator implements Pacer {
   begin(request: Request): Pace {
     if (this.#inModel === MOST_IN_MODEL) return { whenDue: (complete) => complete(NO_PATH) };
     const { controller, queue } = request;
-    const nowNs = this.clock.nowNs();
+    const arrivedNs = this.#inputNs();
     if (!this.#seating.has(controller)) this.#livePath.forget();
-    this.#livePath.onArrival(queue, nowNs);
+    this.#livePath.onArrival(queue, arrivedNs);
     const seat = this.#seating.seatOf(controller, queue.qid);
-    const atNs = this.#modelTimeOf(nowNs);
-    const command = new EmulatedCommand(this, queue, accessOf(request), seat, nowNs, atNs);
+    const atNs = this.#modelTimeOf(arrivedNs);
+    const command = new EmulatedCommand(this, queue, accessOf(request), seat, arrivedNs, atNs);
     this.#inModel++;
     this.#model.submit(command);
     this.#punctualAlarm.set(0);
@@ -83,10 +87,13 @@ export class Emulator implements Pacer {
     if (this.#inModel === 0 && queue.outstanding === 1) this.#livePath.onIdle(queue, nowNs);
     if (queue.isOpen) {
       const dueNs = arrivedNs + modelledNs! - this.#livePath.ns;
-      // The model can tell of a command no sooner than it has come, and than it has ended there.
-      const knownNs = Math.max(dueNs + lagNs, arrivedNs);
-      const byStoreNs = Math.max(ranNs - knownNs, 0);
-      this.#timekeeper.add(modelledNs!, Math.max(nowNs - dueNs, 0), knownNs - dueNs, byStoreNs);
+      // The model can let a command go no sooner than it has come, and than it has ended there.
+      const earlyNs = dueNs - this.#headStart.ns;
+      const freedNs = Math.max(earlyNs + lagNs, arrivedNs);
+      const byPathNs = Math.max(freedNs - dueNs, 0);
+      const byStoreNs = Math.max(ranNs - Math.max(freedNs, dueNs), 0);
+      this.#timekeeper.add(modelledNs!, nowNs - dueNs, byPathNs, byStoreNs);
+      this.#headStart.add(nowNs - Math.max(freedNs, ranNs), modelledNs!);
     }
     complete!(hasFailed ? NO_PATH : undefined);
   }
@@ -115,6 +122,11 @@ export class Emulator implements Pacer {
     this.#timekeeper.close();
   }
 
+  /** How far the model runs ahead of the clock. */
+  get #leadNs(): number {
+    return this.#livePath.ns + this.#headStart.ns;
+  }
+
   #modelTimeOf(nowNs: number): number {
     if (this.#isBehind) {
       const behindNs = nowNs - this.#offsetNs - this.#model.nowNs();
@@ -125,7 +137,7 @@ export class Emulator implements Pacer {
 
   readonly #run = (): void => {
     const wasBusy = this.#inModel > 0;
-    const leadNs = wasBusy ? this.#livePath.ns : 0;
+    const leadNs = wasBusy ? this.#leadNs : 0;
     // One nanosecond more, or rounding could leave undone the very step that this was woken for.
     const timeNs = this.clock.nowNs() - this.#offsetNs + leadNs + 1;
     this.#model.runTo(timeNs, STEPS_PER_TURN);
@@ -135,7 +147,7 @@ export class Emulator implements Pacer {
 
   #awaitModel(wasBusy = false): void {
     const waitNs = this.#model.nextDueNs() + this.#offsetNs - this.clock.nowNs();
-    if (this.#inModel > 0) this.#punctualAlarm.set(waitNs - this.#livePath.ns);
+    if (this.#inModel > 0) this.#punctualAlarm.set(waitNs - this.#leadNs);
     else if (wasBusy) this.#punctualAlarm.set(LINGER_NS);
     else this.#idleAlarm.set(this.#isBehind ? 0 : Math.max(waitNs, IDLE_NS));
   }

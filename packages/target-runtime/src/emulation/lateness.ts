@@ -24,7 +24,7 @@ export class Lateness {
     this.commands++;
     this.#modelledNs += modelledNs;
     this.#maxNs = Math.max(this.#maxNs, lateNs);
-    this.#histogram.add(lateNs);
+    this.#histogram.add(Math.max(lateNs, 0));
     this.#nsBy["live-path"] += byPathNs;
     this.#nsBy.store += byStoreNs;
     this.#nsBy.machine += lateNs - byPathNs - byStoreNs;
