@@ -33,9 +33,13 @@ export class TimedTarget {
   static async start(flags: readonly string[]): Promise<TimedTarget> {
     const folder = mkdtempSync(join(tmpdir(), "nvmeof-bench-"));
     const own = ["--json", "--listen=tcp://127.0.0.1:0", `--control=${join(folder, "ctl")}`];
-    const child = spawn(process.execPath, [ENTRY, "target", ...own, ...flags], {
-      stdio: ["ignore", "pipe", "ignore"],
-    });
+    const child = spawn(
+      process.execPath,
+      [ENTRY, "target", ...own, "--namespace=null,size=1g", ...flags],
+      {
+        stdio: ["ignore", "pipe", "ignore"],
+      },
+    );
     const [line] = (await once(createInterface(child.stdout), "line")) as [string];
     const { listeners } = JSON.parse(line) as { listeners: string[] };
     return new TimedTarget(child, listeners[0]!, folder);

@@ -43,7 +43,8 @@ export function failedLine({ failed }: Emulation): string {
 export function emulationLines(emulation: Emulation): string[] {
   const { turnaroundUs, hosts, failed, seconds, lateSeconds, total, latest } = emulation;
   const lines = [
-    turnaroundUs !== undefined && `a host at depth 1 last came back after ${us(turnaroundUs)}`,
+    turnaroundUs !== undefined &&
+      `a host at depth 1 last came back after ${us(turnaroundUs)}: its live path, and any work of its own`,
     ...hosts.map(({ name, hostnqns }) => `${name}: ${hostnqns.join(", ")}`),
     failed.length > 0 && failedLine(emulation),
     seconds > 0 && `in all, ${punctualityLine(total)}`,

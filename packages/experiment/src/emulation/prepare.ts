@@ -18,6 +18,8 @@ import { writtenScenario } from "../compare/settings.js";
 import { withPool } from "../compare/simulation-pool.js";
 import { settingsIn, simulationFor } from "./hardware.js";
 
+const LONGEST_REHEARSED_DELAY_US = 1000;
+
 type Settings = Pick<StartOptions, "poll" | "onNote">;
 
 export async function prepareEmulation(
@@ -37,7 +39,10 @@ export async function prepareEmulation(
   const model = hardwareOf(settings);
   const facts = factsOf(emulation.transport, model, fit);
 
-  const trial = { model: hardwareOf([]), facts, livePathNs: 0 };
+  // A host takes longer to wake from a longer wait, so it is timed behind one like its own.
+  const delayUs = Math.min(facts.unloadedUs.write, LONGEST_REHEARSED_DELAY_US);
+  const trialModel = hardwareOf([{ key: "path.delayUs", text: String(delayUs) }]);
+  const trial = { model: trialModel, facts, livePathNs: 0 };
   const { scheme } = spec.listeners[0]!.endpoint;
   const loopbackNs = await promised(rehearse(scheme, trial, poll));
   const { livePathUs } = emulation;

@@ -1,19 +1,23 @@
+import { fork } from "node:child_process";
+import { once } from "node:events";
 import { checkTarget, type Scheme } from "@nvmeof/config";
-import type { FioOptions } from "@nvmeof/host-runtime";
 import { type Emulation, startTargetOn } from "@nvmeof/target-runtime";
-import { CleanUp, every, NS_PER_MS, NS_PER_US, runTask, silentLog, type Task } from "@nvmeof/wire";
+import {
+  CleanUp,
+  every,
+  NS_PER_MS,
+  NS_PER_US,
+  NvmeofError,
+  runTask,
+  silentLog,
+  type Task,
+} from "@nvmeof/wire";
+import { awaited } from "../promises.js";
 import { readSecretText } from "../security/secret-text.js";
-import { startThread } from "../thread.js";
 import { startBusyPolling, wallClock } from "../wall-clock.js";
 import { liveTargetPlatform } from "./target-platform.js";
 
-const WARM_UP: FioOptions = { rw: "randrw", iodepth: 8, time_based: true, runtime: "700ms" };
-const ONE_AT_A_TIME: FioOptions = { rw: "randread", time_based: true, runtime: "300ms" };
 const LOOK_NS = 10 * NS_PER_MS;
-
-export interface RehearsingHost {
-  run(url: string, job: FioOptions): Task<void>;
-}
 
 /**
  * Runs our own host against a throwaway target on this thread, and gives what loopback takes.
@@ -32,17 +36,25 @@ export function* rehearse(scheme: Scheme, emulation: Emulation, poll = false): T
   }
   try {
     if (poll) cleanUp.add(startBusyPolling());
-    const entry = new URL("../workers/rehearsing-host.js", import.meta.url);
-    const host = startThread<RehearsingHost>(entry, undefined, silentLog);
-    cleanUp.add(() => host.stop());
-    yield* host.remote.run(urls[0]!, WARM_UP);
     const timer = every(wallClock, LOOK_NS, () => runTask(look(), () => undefined));
     cleanUp.add(() => timer.cancel());
-    yield* host.remote.run(urls[0]!, ONE_AT_A_TIME);
+    yield* awaited(runHost(urls[0]!));
     yield* cleanUp.run();
   } catch (error) {
     yield* cleanUp.after(error);
   }
-  // The lower quartile, as whatever else the machine was doing can only have added to them.
-  return (turnaroundsUs.sort((a, b) => a - b)[turnaroundsUs.length >> 2] ?? 0) * NS_PER_US;
+  // The upper quartile. The quick ones are from while both shared a core, which does not last.
+  const quartile = Math.floor(turnaroundsUs.length * 0.75);
+  return (turnaroundsUs.sort((a, b) => a - b)[quartile] ?? 0) * NS_PER_US;
+}
+
+/** In a process of its own, as a real host is. To wake a thread can take a quarter of the time. */
+async function runHost(url: string): Promise<void> {
+  const entry = new URL("../workers/rehearsing-host.js", import.meta.url);
+  // A Ctrl-C is for the target, which winds up once it has started.
+  const child = fork(entry, [url], { execArgv: [], stdio: "ignore", detached: true });
+  const [status, signal] = (await once(child, "exit")) as [number | null, string | null];
+  if (status === 0) return;
+  const problem = `the host that times loopback ended with ${signal ?? `status ${status!}`}`;
+  throw new NvmeofError("unreachable", `cannot emulate hardware here: ${problem}`);
 }

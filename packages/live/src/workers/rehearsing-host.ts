@@ -1,11 +1,11 @@
-import { jobInputOf } from "@nvmeof/host-runtime";
-import { runJobInput } from "../host/run-jobs.js";
-import { awaited } from "../promises.js";
-import type { RehearsingHost } from "../target/rehearsal.js";
-import { serveThread } from "../thread.js";
+/** The host of a rehearsal: a program that takes the target's URL. */
 
-serveThread((): RehearsingHost => ({
-  *run(target, job) {
-    yield* awaited(runJobInput(jobInputOf({ jobs: [job] }), { target }));
-  },
-}));
+import { type FioOptions, jobInputOf } from "@nvmeof/host-runtime";
+import { runJobInput } from "../host/run-jobs.js";
+
+const jobs: FioOptions[] = [
+  { name: "warm-up", rw: "randrw", iodepth: 16, time_based: true, runtime: "700ms" },
+  { name: "one-at-a-time", rw: "randread", time_based: true, runtime: "1s", stonewall: true },
+];
+
+await runJobInput(jobInputOf({ jobs }), { target: process.argv[2], ctrlLossTmo: 0 });

@@ -27,7 +27,7 @@ const NO_PATH = Status.internalPathError | STATUS_DO_NOT_RETRY;
 
 /**
  * Puts each I/O command through a model of hardware, and completes it when the model says. The
- * model runs ahead of the clock by the live path, so that a host sees the modelled latency in all.
+ * model runs ahead of the clock by what the live world takes, so a host sees the modelled latency in all.
  */
 export class Emulator implements Pacer {
   readonly clock: Clock;

@@ -36,7 +36,9 @@ export class LivePath {
     if (this.#count < SAMPLES) return;
     const gapsNs = this.#gapsNs.sort();
     // On a crowded machine most of them are waits for a core, which are no part of the path.
-    this.turnaroundNs = Math.min(gapsNs[SAMPLES >> 1]!, 2 * gapsNs[0]!);
+    const usualNs = Math.min(gapsNs[SAMPLES >> 1]!, 2 * gapsNs[SAMPLES >> 3]!);
+    // An arrival's time is a guess, which may fall just before the completion that led to it.
+    this.turnaroundNs = Math.max(usualNs, 0);
     this.#count = 0;
   }
 
