@@ -2,7 +2,7 @@ import { checkTarget, hostProfileOf } from "@nvmeof/config";
 import { PagePool } from "@nvmeof/controller";
 import { JobHost } from "@nvmeof/host-runtime";
 import { EmulatedHardware, openSimulationOf, singleJob } from "@nvmeof/simulator";
-import { startTargetOn, volatileStores } from "@nvmeof/target-runtime";
+import { fixedLivePath, startTargetOn, volatileStores } from "@nvmeof/target-runtime";
 import { DEFAULT_TCP_TARGET, serveTcp, tcpHostTransport } from "@nvmeof/transport-tcp";
 import { finished, gather, silentLog, VirtualClock } from "@nvmeof/wire";
 import { randomUUID } from "node:crypto";
@@ -63,7 +63,7 @@ export class EmulatedLab {
       },
     };
     const facts = { transport, calibrated: false, typicalError: 0, unloadedUs: {} };
-    const emulation = { model, facts, livePathNs: allowedUs * 1e3 };
+    const emulation = { model, facts, livePath: fixedLivePath(allowedUs * 1e3) };
     const spec = checkTarget({ nqn: NQN, namespaces: [`${store ?? "null,"}size=1g`] });
     Object.assign(this, { transport, keys, livePathUs });
     this.target = this.run(startTargetOn(platform, spec, { emulation }));

@@ -20,6 +20,8 @@ export interface Job {
 export interface Measured {
   readonly meanUs: number;
   readonly iops: number;
+  /** The mean latency by the target's own statistics. */
+  readonly targetUs: number;
   /** How much of one core the target's main thread took. */
   readonly coreShare: number;
 }
@@ -29,6 +31,7 @@ export class TimedTarget {
   readonly #child: ChildProcess;
   readonly #url: string;
   readonly #folder: string;
+  #runs = 0;
 
   static async start(flags: readonly string[]): Promise<TimedTarget> {
     const folder = mkdtempSync(join(tmpdir(), "nvmeof-bench-"));
@@ -53,13 +56,17 @@ export class TimedTarget {
 
   async measure(job: Job): Promise<Measured> {
     const [startMs, startNs] = [performance.now(), this.#cpuNs()];
+    const hostnqn = `nqn.2026-12.local.nvmeof:bench-${++this.#runs}`;
     const { jobs } = await runJobs({
+      hostnqn,
       target: this.#url,
       jobs: [{ ...job, ...TIMING, size: "256m" }],
     });
     const { lat_ns: latency, iops } = jobs[0]![job.rw === "randread" ? "read" : "write"];
     const coreShare = (this.#cpuNs() - startNs) / 1e6 / (performance.now() - startMs);
-    return { meanUs: latency.mean / 1000, iops, coreShare };
+    const { hosts } = (await this.status()).statistics!;
+    const targetUs = hosts.find(({ nqn }) => nqn === hostnqn)!.latencyUs!.mean;
+    return { meanUs: latency.mean / 1000, iops, targetUs, coreShare };
   }
 
   control(method: MethodName, text?: string): Promise<unknown> {

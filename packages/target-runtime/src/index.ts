@@ -6,9 +6,11 @@ export type { TraceEnd, TraceReader } from "./monitoring/trace.js";
 export type {
   Emulation,
   HardwareModel,
+  LivePathTimes,
   ModelFacts,
   ModelledIo,
 } from "./emulation/hardware-model.js";
+export { fixedLivePath } from "./emulation/live-path.js";
 export { microsecondsOf } from "./emulation/lateness.js";
 export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";
 export { type RunningTarget, startTargetOn, type StartExtras } from "./running-target.js";

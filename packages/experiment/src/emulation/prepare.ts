@@ -2,14 +2,14 @@
 
 import type { StartOptions, TargetSpec } from "@nvmeof/config";
 import { promised, rehearse } from "@nvmeof/live";
+import { EmulatedHardware, evidenceOf, scenarioOf, unloadedLatencyNsOf } from "@nvmeof/simulator";
 import {
-  EmulatedHardware,
-  evidenceOf,
-  scenarioOf,
-  type ScenarioSetting,
-  unloadedLatencyNsOf,
-} from "@nvmeof/simulator";
-import { type Emulation, microsecondsOf, type ModelFacts } from "@nvmeof/target-runtime";
+  type Emulation,
+  fixedLivePath,
+  type LivePathTimes,
+  microsecondsOf,
+  type ModelFacts,
+} from "@nvmeof/target-runtime";
 import { NS_PER_US } from "@nvmeof/wire";
 import type { FittedBaseline } from "../baseline/baseline.js";
 import { baselineSourcesOf } from "../baseline/sources.js";
@@ -18,7 +18,7 @@ import { writtenScenario } from "../compare/settings.js";
 import { withPool } from "../compare/simulation-pool.js";
 import { settingsIn, simulationFor } from "./hardware.js";
 
-const LONGEST_REHEARSED_DELAY_US = 1000;
+const LONG_SLEEP_US = { least: 250, most: 1000 };
 
 type Settings = Pick<StartOptions, "poll" | "onNote">;
 
@@ -28,29 +28,37 @@ export async function prepareEmulation(
 ): Promise<Emulation> {
   const emulation = spec.emulation!;
   const [written, flagged] = [writtenScenario(emulation), settingsIn(emulation)];
-  const hardwareOf = (settings: readonly ScenarioSetting[]): EmulatedHardware =>
-    new EmulatedHardware(simulationFor(spec, settings));
   // Before any fit, so that a mistake is told at once.
   simulationFor(spec, [...written, ...flagged]);
   const fit = await fitFor(spec, onNote);
   const settings = [...written, ...(fit?.settings ?? []), ...flagged];
   if (scenarioOf(settings).events)
     onNote?.("the scenario's events are not run; nvmeof ctl model fail makes one happen");
-  const model = hardwareOf(settings);
+  const model = new EmulatedHardware(simulationFor(spec, settings));
   const facts = factsOf(emulation.transport, model, fit);
 
-  // A host takes longer to wake from a longer wait, so it is timed behind one like its own.
-  const delayUs = Math.min(facts.unloadedUs.write, LONGEST_REHEARSED_DELAY_US);
-  const trialModel = hardwareOf([{ key: "path.delayUs", text: String(delayUs) }]);
-  const trial = { model: trialModel, facts, livePathNs: 0 };
-  const { scheme } = spec.listeners[0]!.endpoint;
-  const loopbackNs = await promised(rehearse(scheme, trial, poll));
+  const measured = await timeLoopback(spec, facts, poll);
   const { livePathUs } = emulation;
-  return {
-    model,
-    facts,
-    livePathNs: livePathUs === undefined ? loopbackNs : livePathUs * NS_PER_US,
-  };
+  const given = livePathUs === undefined ? undefined : fixedLivePath(livePathUs * NS_PER_US);
+  return { model, facts, livePath: given ?? measured };
+}
+
+/** Behind the default hardware; and if hosts will wait far longer than that, behind such a wait too. */
+async function timeLoopback(
+  spec: TargetSpec,
+  facts: ModelFacts,
+  poll: boolean | undefined,
+): Promise<LivePathTimes> {
+  const sleepUs = Math.min(facts.unloadedUs.read, LONG_SLEEP_US.most);
+  const isFar = sleepUs >= LONG_SLEEP_US.least && spec.emulation!.livePathUs === undefined;
+  const trials = (isFar ? [0, sleepUs] : [0]).map((delayUs): Emulation => {
+    const settings = [{ key: "path.delayUs", text: String(delayUs) }];
+    const model = new EmulatedHardware(simulationFor(spec, settings));
+    return { model, facts, livePath: fixedLivePath(0) };
+  });
+  const { scheme } = spec.listeners[0]!.endpoint;
+  const [busyNs = 0, sleepyNs = busyNs] = await promised(rehearse(scheme, trials, poll));
+  return { busyNs, sleepyNs: Math.max(busyNs, sleepyNs), sleepNs: sleepUs * NS_PER_US };
 }
 
 async function fitFor(

@@ -19,40 +19,60 @@ import { liveTargetPlatform } from "./target-platform.js";
 
 const LOOK_NS = 10 * NS_PER_MS;
 
-/**
- * Runs our own host against a throwaway target on this thread, and gives what loopback takes.
- * It also has V8 compile the code of both worlds, which would make the first real commands late.
- */
-export function* rehearse(scheme: Scheme, emulation: Emulation, poll = false): Task<number> {
-  const options = { listen: [`${scheme}://127.0.0.1:0`], namespaces: ["null"] };
-  const spec = checkTarget(options, readSecretText);
-  const cleanUp = new CleanUp(wallClock);
-  const platform = liveTargetPlatform({ spec, log: silentLog }, cleanUp);
-  const { urls, verbs } = yield* startTargetOn(platform, spec, { cleanUp, emulation });
-  const turnaroundsUs: number[] = [];
-  function* look(): Task<void> {
-    const { turnaroundUs } = (yield* verbs.status()).emulation!;
-    if (turnaroundUs !== undefined) turnaroundsUs.push(turnaroundUs);
-  }
-  try {
-    if (poll) cleanUp.add(startBusyPolling());
-    const timer = every(wallClock, LOOK_NS, () => runTask(look(), () => undefined));
-    cleanUp.add(() => timer.cancel());
-    yield* awaited(runHost(urls[0]!));
-    yield* cleanUp.run();
-  } catch (error) {
-    yield* cleanUp.after(error);
-  }
-  // The upper quartile. The quick ones are from while both shared a core, which does not last.
-  const quartile = Math.floor(turnaroundsUs.length * 0.75);
-  return (turnaroundsUs.sort((a, b) => a - b)[quartile] ?? 0) * NS_PER_US;
+interface Stage {
+  readonly url: string;
+  /** It fills while a host sends one command at a time. */
+  readonly turnaroundsUs: readonly number[];
 }
 
-/** In a process of its own, as a real host is. To wake a thread can take a quarter of the time. */
-async function runHost(url: string): Promise<void> {
+/**
+ * Runs our own host against a throwaway target for each of `trials`, and gives what loopback takes
+ * with each. It also has V8 compile the code of both worlds, which would make the first real commands late.
+ */
+export function* rehearse(
+  scheme: Scheme,
+  trials: readonly Emulation[],
+  poll = false,
+): Task<number[]> {
+  const cleanUp = new CleanUp(wallClock);
+  try {
+    const stages: Stage[] = [];
+    for (const trial of trials) stages.push(yield* startStage(scheme, trial, cleanUp));
+    if (poll) cleanUp.add(startBusyPolling());
+    yield* awaited(runHost(stages.map(({ url }) => url)));
+    yield* cleanUp.run();
+    // The quick ones are from while host and target shared a core, which does not last.
+    return stages.map(({ turnaroundsUs }) => upperQuartileOf(turnaroundsUs) * NS_PER_US);
+  } catch (error) {
+    return yield* cleanUp.after(error);
+  }
+}
+
+function upperQuartileOf(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length * 0.75)] ?? 0;
+}
+
+function* startStage(scheme: Scheme, emulation: Emulation, cleanUp: CleanUp): Task<Stage> {
+  const options = { listen: [`${scheme}://127.0.0.1:0`], namespaces: ["null"] };
+  const spec = checkTarget(options, readSecretText);
+  const platform = liveTargetPlatform({ spec, log: silentLog }, cleanUp);
+  const target = yield* startTargetOn(platform, spec, { emulation });
+  cleanUp.add(() => target.close());
+  const turnaroundsUs: number[] = [];
+  function* look(): Task<void> {
+    const { turnaroundUs, hosts } = (yield* target.verbs.status()).emulation!;
+    if (turnaroundUs !== undefined && hosts.length > 0) turnaroundsUs.push(turnaroundUs);
+  }
+  const timer = every(wallClock, LOOK_NS, () => runTask(look(), () => undefined));
+  cleanUp.add(() => timer.cancel());
+  return { url: target.urls[0]!, turnaroundsUs };
+}
+
+/** In a process of its own, as a real host is. */
+async function runHost(urls: readonly string[]): Promise<void> {
   const entry = new URL("../workers/rehearsing-host.js", import.meta.url);
   // A Ctrl-C is for the target, which winds up once it has started.
-  const child = fork(entry, [url], { execArgv: [], stdio: "ignore", detached: true });
+  const child = fork(entry, urls, { execArgv: [], stdio: "ignore", detached: true });
   const [status, signal] = (await once(child, "exit")) as [number | null, string | null];
   if (status === 0) return;
   const problem = `the host that times loopback ended with ${signal ?? `status ${status!}`}`;

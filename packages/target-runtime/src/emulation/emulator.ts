@@ -46,20 +46,20 @@ export class Emulator implements Pacer {
   #inModel = 0;
   #isBehind = false;
 
-  constructor(platform: TargetPlatform, { model, facts, livePathNs }: Emulation) {
+  constructor(platform: TargetPlatform, { model, facts, livePath }: Emulation) {
     const { clock, punctualClock = clock, log } = platform;
     this.clock = clock;
     this.#inputNs = platform.inputNs ?? (() => clock.nowNs());
     this.#model = model;
     this.#facts = facts;
-    this.#livePath = new LivePath(livePathNs);
+    this.#livePath = new LivePath(livePath);
     this.#seating = new Seating(model.hostNames, log);
     this.#timekeeper = new Timekeeper(clock, log);
     this.#punctualAlarm = new Alarm(punctualClock, this.#run);
     this.#idleAlarm = new Alarm(clock, this.#run);
     this.#offsetNs = clock.nowNs() - model.nowNs();
     this.#awaitModel();
-    this.#timekeeper.foresee(facts.unloadedUs, livePathNs);
+    this.#timekeeper.foresee(facts.unloadedUs, livePath.busyNs);
   }
 
   begin(request: Request): Pace {

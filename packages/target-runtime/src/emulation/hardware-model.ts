@@ -53,9 +53,16 @@ export interface ModelFacts {
   readonly unloadedUs: { readonly read: number; readonly write: number };
 }
 
+/** What a command takes on its way from a host's application to the target, and back. */
+export interface LivePathTimes {
+  readonly busyNs: number;
+  /** The same for a host that has slept for `sleepNs` or more, and so is slower to wake. */
+  readonly sleepyNs: number;
+  readonly sleepNs: number;
+}
+
 export interface Emulation {
   readonly model: HardwareModel;
   readonly facts: ModelFacts;
-  /** What a command takes on its way from a host's application to the target, and back. */
-  readonly livePathNs: number;
+  readonly livePath: LivePathTimes;
 }

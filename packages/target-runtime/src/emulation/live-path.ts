@@ -1,5 +1,15 @@
+import type { LivePathTimes } from "./hardware-model.js";
+
+/** The weight of the latest interval between commands in their mean. */
+const INTERVAL_GAIN = 1 / 64;
 /** A turnaround is the middle one of so many in a row. */
 const SAMPLES = 63;
+
+export const fixedLivePath = (ns: number): LivePathTimes => ({
+  busyNs: ns,
+  sleepyNs: ns,
+  sleepNs: 1,
+});
 
 /**
  * What a command takes from a host's application to the target, and back. The target cannot see
@@ -9,19 +19,23 @@ const SAMPLES = 63;
 export class LivePath {
   /** The latest that was seen. */
   turnaroundNs: number | undefined;
-  readonly #givenNs: number;
+  readonly #given: LivePathTimes;
+  /** From 0 to 1: the mean interval between commands, as a share of a long sleep. */
+  #sleepiness = 1;
+  #arrivedNs = 0;
   readonly #gapsNs = new Float64Array(SAMPLES);
   #count = 0;
   /** The queue of the last completion, if that left nothing in flight. */
   #idleQueue: object | undefined;
   #idleSinceNs = 0;
 
-  constructor(givenNs: number) {
-    this.#givenNs = givenNs;
+  constructor(given: LivePathTimes) {
+    this.#given = given;
   }
 
   get ns(): number {
-    return Math.min(this.#givenNs, this.turnaroundNs ?? Infinity);
+    const { busyNs, sleepyNs } = this.#given;
+    return Math.min(busyNs + this.#sleepiness * (sleepyNs - busyNs), this.turnaroundNs ?? Infinity);
   }
 
   onIdle(queue: object, nowNs: number): void {
@@ -30,6 +44,9 @@ export class LivePath {
   }
 
   onArrival(queue: object, nowNs: number): void {
+    const sleepiness = Math.min((nowNs - this.#arrivedNs) / this.#given.sleepNs, 1);
+    this.#sleepiness += INTERVAL_GAIN * (sleepiness - this.#sleepiness);
+    this.#arrivedNs = nowNs;
     if (queue === this.#idleQueue) this.#gapsNs[this.#count++] = nowNs - this.#idleSinceNs;
     else this.#count = 0;
     this.#idleQueue = undefined;
