@@ -2,8 +2,9 @@ import type { LivePathTimes } from "./hardware-model.js";
 
 /** The weight of the latest interval between commands in their mean. */
 const INTERVAL_GAIN = 1 / 64;
-/** A turnaround is the middle one of so many in a row. */
-const SAMPLES = 63;
+/** A turnaround is the mean of so many in a row, none of which counts for more than a few quick ones. */
+const SAMPLES = 64;
+const LONGEST_BY_QUICK = 4;
 
 export const fixedLivePath = (ns: number): LivePathTimes => ({
   busyNs: ns,
@@ -53,9 +54,10 @@ export class LivePath {
     if (this.#count < SAMPLES) return;
     const gapsNs = this.#gapsNs.sort();
     // On a crowded machine most of them are waits for a core, which are no part of the path.
-    const usualNs = Math.min(gapsNs[SAMPLES >> 1]!, 2 * gapsNs[SAMPLES >> 3]!);
+    const longestNs = LONGEST_BY_QUICK * gapsNs[SAMPLES >> 3]!;
+    const sumNs = gapsNs.reduce((sum, gapNs) => sum + Math.min(gapNs, longestNs), 0);
     // An arrival's time is a guess, which may fall just before the completion that led to it.
-    this.turnaroundNs = Math.max(usualNs, 0);
+    this.turnaroundNs = Math.max(sumNs / SAMPLES, 0);
     this.#count = 0;
   }
 
