@@ -4,37 +4,45 @@ export interface Extent {
   readonly end: number;
 }
 
-/** A set of bytes, kept as extents that are in order and do not touch. */
+/** How much of some span of bytes is in the set. Where it is a part, each half says more. */
+type Cover = "none" | "all" | [lower: Cover, upper: Cover];
+
+/** No store is larger. */
+const WHOLE_SPAN = 2 ** 53;
+
+/** A set of bytes. It is a tree of halves, so a search is as short in a large set as in a small one. */
 export class Extents {
-  readonly #extents: Extent[] = [];
+  #cover: Cover = "none";
 
-  add(added: Extent): void {
-    const [index, touching] = this.#touching(added);
-    const start = Math.min(added.start, touching[0]?.start ?? Infinity);
-    const end = Math.max(added.end, touching.at(-1)?.end ?? 0);
-    this.#extents.splice(index, touching.length, { start, end });
+  add({ start, end }: Extent): void {
+    const covered = (cover: Cover, from: number, span: number): Cover => {
+      if (cover === "all" || end <= from || start >= from + span) return cover;
+      if (start <= from && end >= from + span) return "all";
+      const halves: Cover = cover === "none" ? ["none", "none"] : cover;
+      halves[0] = covered(halves[0], from, span / 2);
+      halves[1] = covered(halves[1], from + span / 2, span / 2);
+      return halves;
+    };
+    this.#cover = covered(this.#cover, 0, WHOLE_SPAN);
   }
 
-  /** The parts of `extent` that are not in the set. */
-  gapsIn(extent: Extent): Extent[] {
-    const [, touching] = this.#touching(extent);
-    const starts = [extent.start, ...touching.map(({ end }) => end)];
-    return starts
-      .map((start, index) => ({ start, end: touching[index]?.start ?? extent.end }))
-      .filter(({ start, end }) => start < end);
-  }
-
-  /** The extents that overlap or adjoin this one, and the index at which they begin. */
-  #touching({ start, end }: Extent): [number, Extent[]] {
-    const extents = this.#extents;
-    let first = 0;
-    for (let limit = extents.length; first < limit;) {
-      const middle = (first + limit) >>> 1;
-      if (extents[middle]!.end < start) first = middle + 1;
-      else limit = middle;
-    }
-    let last = first;
-    while (last < extents.length && extents[last]!.start <= end) last++;
-    return [first, extents.slice(first, last)];
+  /** The parts of an extent that are not in the set, in order, and each as long as it can be. */
+  gapsIn({ start, end }: Extent): Extent[] {
+    const gaps: Extent[] = [];
+    const search = (cover: Cover, from: number, span: number): void => {
+      if (cover === "all" || end <= from || start >= from + span) return;
+      if (cover === "none") {
+        const adjoining = gaps.at(-1)?.end === from ? gaps.pop() : undefined;
+        gaps.push({
+          start: adjoining?.start ?? Math.max(start, from),
+          end: Math.min(end, from + span),
+        });
+      } else {
+        search(cover[0], from, span / 2);
+        search(cover[1], from + span / 2, span / 2);
+      }
+    };
+    search(this.#cover, 0, WHOLE_SPAN);
+    return gaps;
   }
 }
