@@ -180,6 +180,13 @@ export class FabricsQueue implements TargetQueue {
   }
 
   #connect(request: TargetRequest, host: HostData): void {
+    // A fault has held this Connect until the target's end. A refusal would make its host give up,
+    // where a lost link makes it try again, and find the target that takes this one's place.
+    if (this.#target.isClosed) {
+      this.close();
+      this.#link.disconnect();
+      return;
+    }
     const fields = connectFields(request.command);
     const controller = this.#findController(fields, host);
     if (!(controller instanceof Controller)) {

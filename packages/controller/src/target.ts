@@ -25,6 +25,7 @@ export class NvmeTarget {
   readonly faults = new FaultSet(this);
   /** While this is set, a host that connects is told to try again. */
   isStarting = false;
+  isClosed = false;
   pacer: Pacer | undefined;
   commandWatcher: CommandWatcher | undefined;
   hostWatcher: HostWatcher | undefined;
@@ -144,8 +145,7 @@ export class NvmeTarget {
 
   /** Ends every controller. The stores stay their owner's to flush and close. */
   close(): void {
-    // With no port, a Connect that a silence held up finds no subsystem.
-    for (const subsystem of [this.#discovery, ...this.subsystems]) subsystem.ports = new Set();
+    this.isClosed = true;
     for (const controller of this.controllers) controller.destroy("target stopped");
     this.faults.clear(this.faults.all);
   }

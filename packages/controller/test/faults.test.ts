@@ -214,6 +214,15 @@ describe("a fault on Connect", () => {
     expect([statusesOf(patient.post()), lab.subsystem.controllers.size]).toEqual([[0], 1]);
   });
 
+  it("ends its link when the target stops, with no refusal that would make the host give up", () => {
+    const lab = new Lab();
+    lab.target.faults.add({ kind: "stall", opcode });
+    const queue = connectWithoutWaiting(lab);
+    lab.target.close();
+    lab.settle();
+    expect([queue.isClosed, queue.post(), lab.subsystem.controllers.size]).toEqual([true, [], 0]);
+  });
+
   it("loses its completion, though the controller is made", () => {
     const lab = new Lab();
     lab.target.faults.add({ kind: "lost-completion", opcode });
