@@ -80,6 +80,19 @@ describe("ctl trace", () => {
   });
 });
 
+it("a host's name cannot steer the terminal through JSON or the metrics", async () => {
+  const control = join(scratchFolder(), "ctl.sock");
+  const { url, ready } = await targetProcess(fileOf({ metrics: "127.0.0.1:0", control }));
+  const hostnqn = "nqn.2026-12.a:\u202eb";
+  const connection = await connect(url, { hostnqn });
+  const { stdout } = await nvmeof("ctl", "--control", control, "--json", "status");
+  const page = await (await fetch(ready.metrics)).text();
+  await connection.close();
+  expect(JSON.parse(stdout).statistics.hosts).toMatchObject([{ nqn: hostnqn }]);
+  expect(page).toContain("u202eb");
+  expect(stdout + page).not.toContain("\u202e");
+});
+
 it("a target's file may ask for metrics, and they and its status count a host that has left", async () => {
   const control = join(scratchFolder(), "ctl.sock");
   const { url, ready } = await targetProcess(fileOf({ metrics: "127.0.0.1:0", control }));

@@ -1,3 +1,5 @@
+import { printableJson } from "@nvmeof/wire";
+
 /** Text may quote a peer, who must not be able to steer the terminal. */
 export function printable(text: string): string {
   return text.replace(/(?!\n)\p{Cc}/gu, "?");
@@ -5,5 +7,5 @@ export function printable(text: string): string {
 
 /** A name that a peer chose, in quotes if it could pass for more words or more lines than one. */
 export function asOneWord(name: string): string {
-  return /^[!#-~]+$/.test(name) ? name : JSON.stringify(name).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, "?");
+  return /^[!#-~]+$/.test(name) ? name : printableJson(name);
 }

@@ -9,7 +9,7 @@ function timeOf(timeUs: number): string {
 
 /** One line of `ctl trace`. The NQNs come last, as they are long and seldom differ. */
 export function formatCommand(command: CommandEvent): string {
-  const { nsid, lba, bytes, ranges = [], status, statusCode } = command;
+  const { cntlid, nsid, lba, bytes, ranges = [], status, statusCode } = command;
   const words = [
     timeOf(command.timeUs),
     command.opcode,
@@ -20,7 +20,8 @@ export function formatCommand(command: CommandEvent): string {
     command.fua && "fua",
     status === "unknown-status" ? `0x${statusCode!.toString(16)}` : status,
     `${command.latencyUs.toFixed(1)}us`,
-    `queue=${command.queue} cntlid=${command.cntlid}`,
+    `queue=${command.queue}`,
+    cntlid !== null && `cntlid=${cntlid}`,
     `host=${asOneWord(command.host)} subsystem=${asOneWord(command.subsystem)}`,
   ];
   return `${words.filter(Boolean).join(" ")}\n`;

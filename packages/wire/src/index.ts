@@ -16,6 +16,7 @@ export * from "./ip-frame.js";
 export * from "./layout.js";
 export * from "./log.js";
 export * from "./pcap.js";
+export * from "./printable-json.js";
 export * from "./random.js";
 export * from "./shell-word.js";
 export * from "./suggest.js";

@@ -1,5 +1,6 @@
 import { followTrace, type TraceNotification, type TraceRequest } from "@nvmeof/live";
 import { formatCommand } from "@nvmeof/report";
+import { printableJson } from "@nvmeof/wire";
 import type { Context } from "../options.js";
 
 /** `ctl trace`: prints commands until the user, the reader, the filter or the target has had enough. */
@@ -27,7 +28,7 @@ export async function printTrace(
 function linesOf({ method, params }: TraceNotification, asJson: boolean): string {
   if (method === "trace.commands") {
     const lines = params.commands.map((command) =>
-      asJson ? `${JSON.stringify({ event: "command", ...command })}\n` : formatCommand(command),
+      asJson ? `${printableJson({ event: "command", ...command })}\n` : formatCommand(command),
     );
     return lines.join("");
   }

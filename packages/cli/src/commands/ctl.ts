@@ -1,6 +1,6 @@
 import { control, type MethodName } from "@nvmeof/live";
 import { formatControlResult } from "@nvmeof/report";
-import { didYouMean, UsageError } from "@nvmeof/wire";
+import { printableJson, didYouMean, UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";
 import { type Context, toNumber } from "../options.js";
 import { printTrace } from "./ctl-trace.js";
@@ -57,9 +57,7 @@ export function addCtl(program: Command, context: Context): void {
       if (method === "trace") return printTrace({ socket, text, timeout }, context);
       const result = await control({ socket, method, text, timeout });
       terminal.print(
-        terminal.json
-          ? `${JSON.stringify(result, null, 2)}\n`
-          : formatControlResult(method, result),
+        terminal.json ? `${printableJson(result, 2)}\n` : formatControlResult(method, result),
       );
     });
 }

@@ -1,7 +1,7 @@
 /** What the target's metrics are called, and where each finds its samples. */
 
 import { type Counter, OPERATIONS, type Tallies, type Tally } from "@nvmeof/target-runtime";
-import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
+import { NS_PER_S, NS_PER_US, printableJson } from "@nvmeof/wire";
 import type { ResultOf } from "../control/control-methods.js";
 
 type Labels = Readonly<Record<string, string | number>>;
@@ -97,7 +97,7 @@ export function trafficFamiliesOf(tallies: Tallies): Family[] {
 
 /** A host may call itself anything. In quotes, it can pass neither for `other` nor for no label. */
 function hostLabelOf(nqn: string): string {
-  return /^nqn\.[!-~]*$/.test(nqn) ? nqn : JSON.stringify(nqn);
+  return /^nqn\.[!-~]*$/.test(nqn) ? nqn : printableJson(nqn);
 }
 
 type Row = readonly [Labels, Tally];
