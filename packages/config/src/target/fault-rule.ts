@@ -1,17 +1,13 @@
-import { type FaultKind, type FaultRule, MAX_NSID, RETRY_DELAYS_MS } from "@nvmeof/controller";
+import { type FaultKind, type FaultRule, MAX_NSID } from "@nvmeof/controller";
 import {
-  AdminOpcode,
   CriticalWarning,
-  FABRICS_OPCODE,
   FabricsStatus,
-  IoOpcode,
   isPathError,
   Status,
   STATUS_DO_NOT_RETRY,
 } from "@nvmeof/nvme";
-import { NS_PER_MS, NS_PER_S, NS_PER_US, UsageError } from "@nvmeof/wire";
+import { UsageError } from "@nvmeof/wire";
 import { z } from "zod";
-import { checkKeys, checkWhole } from "../checks.js";
 import {
   flag,
   type Given,
@@ -24,8 +20,10 @@ import {
   text,
   whole,
 } from "../schema/kinds.js";
-import { at, checking, Mistake } from "../schema/mistake.js";
+import { checking, Mistake } from "../schema/mistake.js";
 import { dashed, textOr } from "../schema/text-form.js";
+import { blocksOf, CONNECT, isNumeric, named, opcodeOf, readerOf } from "./command-words.js";
+import { durationsOf, retryDelayOf } from "./fault-times.js";
 
 const OF_SOME_KINDS = ["status", "dnr", "retryDelay", "warning", "opcode", "nsid", "lba"] as const;
 type Option = (typeof OF_SOME_KINDS)[number];
@@ -54,14 +52,12 @@ const KINDS_FOR_CONNECT: readonly FaultKind[] = [
   "lost-completion",
   "reset",
 ];
-const CONNECT = { isAdmin: true, code: FABRICS_OPCODE };
 
 const TRANSIENT: readonly number[] = [
   Status.transientTransportError,
   Status.commandInterrupted,
   Status.namespaceNotReady,
 ];
-const NS_PER_UNIT = { us: NS_PER_US, ms: NS_PER_MS, s: NS_PER_S, m: 60 * NS_PER_S };
 
 export const faultSchema = keyed("fault option", {
   /** What goes wrong. `status` unless given. */
@@ -124,13 +120,7 @@ function faultOf(options: FaultOptions): CheckedFault {
   if (kind === "delay" && options.duration === undefined) {
     throw new Mistake("a delay fault needs a duration, such as 50ms", ["kind"]);
   }
-  const read = <Value>(
-    key: "status" | "retryDelay" | "duration" | "opcode" | "lba",
-    convert: (given: string | number) => Value,
-  ): Value | undefined => {
-    const given = options[key];
-    return given === undefined ? undefined : at([key], () => convert(given));
-  };
+  const read = readerOf(options);
   const opcode = read("opcode", opcodeOf);
   const isForConnect = opcode === CONNECT;
   if (isForConnect) checkForConnect(options);
@@ -178,19 +168,6 @@ function checkPowerLoss(options: FaultOptions): void {
   }
 }
 
-/** The value that `table` has under a name, which users write with dashes. */
-export function named<Value>(
-  what: string,
-  table: Readonly<Record<string, Value>>,
-  word: string,
-): Value {
-  const byWord = new Map(Object.entries(table).map(([name, value]) => [dashed(name), value]));
-  checkKeys(what, { [word]: true }, [...byWord.keys()]);
-  return byWord.get(word)!;
-}
-
-export const isNumeric = (value: string | number): boolean => /^[-\d]/.test(String(value));
-
 function statusOf(given: string | number, dnr: boolean | undefined, isForConnect: boolean): number {
   if (!isForConnect && Object.keys(FabricsStatus).map(dashed).includes(String(given))) {
     throw new UsageError(`${given} is a status of connect; add opcode=connect`);
@@ -203,62 +180,4 @@ function statusOf(given: string | number, dnr: boolean | undefined, isForConnect
   const isBusy = isForConnect && code === FabricsStatus.controllerBusy;
   const mayPass = isBusy || isPathError(code) || TRANSIENT.includes(code);
   return (dnr ?? !mayPass) ? code | STATUS_DO_NOT_RETRY : code;
-}
-
-export function opcodeOf(given: string | number): FaultRule["opcode"] {
-  if (isNumeric(given)) {
-    return { isAdmin: false, code: checkWhole("an opcode", Number(given), 0, 0xff) };
-  }
-  const tableOf = (codes: object, isAdmin: boolean): Record<string, FaultRule["opcode"]> =>
-    Object.fromEntries(
-      Object.entries(codes).map(([name, code]) => [name, { isAdmin, code: code as number }]),
-    );
-  const io = { ...IoOpcode, trim: IoOpcode.datasetManagement };
-  const names = { ...tableOf(io, false), ...tableOf(AdminOpcode, true), connect: CONNECT };
-  return named("opcode", names, String(given));
-}
-
-export function blocksOf(given: string | number): FaultRule["lba"] {
-  const [, from, to = from] = /^(\w+)(?:-(\w+))?$/.exec(String(given)) ?? [];
-  const [first, last] = [Number(from), Number(to)];
-  if (Number.isSafeInteger(first) && Number.isSafeInteger(last) && first <= last) {
-    return { first, last };
-  }
-  throw new UsageError(`lba must be a block or a rising range such as 2048-4095, not "${given}"`);
-}
-
-/** Which of the controller's retry delays this is, from 1 up. */
-function retryDelayOf(given: string | number): number {
-  const wantedNs = durationOf(given);
-  const index = RETRY_DELAYS_MS.findIndex((ms) => ms * NS_PER_MS === wantedNs);
-  if (index >= 0) return index + 1;
-  throw new UsageError(
-    `a retry delay is one of the three that hosts are told of, 100ms, 1s or 10s, not "${given}"`,
-  );
-}
-
-function durationsOf(
-  given: string | number,
-  kind: FaultKind,
-): Pick<FaultRule, "durationNs" | "longestNs"> {
-  const [, from, to] = /^(\d[^-]*?) ?- ?(\d.*)$/.exec(String(given)) ?? [];
-  if (from === undefined || to === undefined) return { durationNs: durationOf(given) };
-  if (kind !== "delay") throw new UsageError(`only a delay's duration can be a range`);
-  // In `1-5ms`, the one unit serves both ends.
-  const lower = /\d$/.test(from) ? from + to.replace(/^[\d. ]+/, "") : from;
-  const [durationNs, longestNs] = [nanosecondsIn(lower), nanosecondsIn(to)];
-  if (durationNs <= longestNs && longestNs > 0) return { durationNs, longestNs };
-  throw new UsageError(`a range of delays is two rising times, such as 100us-2ms, not "${given}"`);
-}
-
-/** NaN if the text is not a time. */
-function nanosecondsIn(text: string): number {
-  const [, digits, unit] = /^(\d+(?:\.\d+)?) ?(us|ms|s|m)$/.exec(text) ?? [];
-  return Number(digits) * NS_PER_UNIT[unit as keyof typeof NS_PER_UNIT];
-}
-
-function durationOf(given: string | number): number {
-  const ns = nanosecondsIn(typeof given === "number" ? `${given}ms` : given);
-  if (ns > 0) return ns;
-  throw new UsageError(`a duration is a time above zero, such as 50ms, 10s or 2m, not "${given}"`);
 }

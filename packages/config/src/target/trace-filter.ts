@@ -3,9 +3,10 @@ import { FabricsStatus, FabricsType, MAX_IO_QUEUES, Status } from "@nvmeof/nvme"
 import { UsageError } from "@nvmeof/wire";
 import { checkWhole } from "../checks.js";
 import { type Given, keyed, type Kind, quantity } from "../schema/kinds.js";
-import { at, checking } from "../schema/mistake.js";
+import { checking } from "../schema/mistake.js";
 import { dashed, textOr } from "../schema/text-form.js";
-import { blocksOf, faultSchema, isNumeric, named, opcodeOf } from "./fault-rule.js";
+import { blocksOf, isNumeric, named, opcodeOf, readerOf } from "./command-words.js";
+import { faultSchema } from "./fault-rule.js";
 
 const { subsystem, nsid, host, listener, lba, chance, skip, count } = faultSchema.shape;
 
@@ -53,11 +54,7 @@ export const traceFilter: Kind<TraceFilter, TraceOptions | string> = textOr(
 );
 
 function filterOf({ subsystem: subnqn, host: hostnqn, ...options }: TraceOptions): TraceFilter {
-  const read = <Value>(
-    key: "opcode" | "queue" | "status" | "lba",
-    convert: (given: string | number) => Value,
-  ): Value | undefined =>
-    options[key] === undefined ? undefined : at([key], () => convert(options[key]!));
+  const read = readerOf(options);
   const fctype = Object.entries(FabricsType).find(([name]) => dashed(name) === options.opcode)?.[1];
   return {
     ...options,
