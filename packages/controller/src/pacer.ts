@@ -2,8 +2,11 @@ import type { Request } from "./request.js";
 
 /** Decides when I/O commands complete, where that is not as soon as their stores have answered. */
 export interface Pacer {
-  /** The command is about to run. */
-  begin(request: Request): Pace;
+  /**
+   * The command is about to run, and has no `pace` yet. Returns whether it may do so now. One that
+   * may not is held in its queue, and comes back with its pace.
+   */
+  admits(request: Request): boolean;
 }
 
 /** One command's part in that. */

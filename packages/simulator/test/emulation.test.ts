@@ -1,3 +1,4 @@
+import { Status } from "@nvmeof/nvme";
 import { describe, expect, it } from "vitest";
 import { EmulatedLab } from "../../../test/support/emulated-lab.js";
 import { expectWithin, model } from "../../../test/support/model.js";
@@ -127,6 +128,22 @@ describe("a failure in the model", () => {
     expect(lab.network.connections.length).toBeGreaterThan(2);
     expect(host.ios.filter(({ error }) => error)).toEqual([]);
     expect(host.ios.at(-1).endNs).toBeGreaterThan(23.9 * SECOND);
+  });
+
+  it("keeps no more than 256 MiB of reads waiting, and reads the rest when they are due", () => {
+    let reads = 0;
+    const wrapStore = (store) => ({
+      sizeBytes: store.sizeBytes,
+      // The bytes are of no interest, and would take long to send.
+      read: (_offset, _length, done) => (reads++, done(Status.unrecoveredReadError)),
+    });
+    const lab = new EmulatedLab("roce", { "host.fastIoFailTmo": 1 }, { store: "", wrapStore });
+    lab.run(lab.target.verbs.failInModel("target-1"));
+    const job = { rw: "read", bs: "1m", iodepth: 300 };
+    const host = running(lab, job);
+    expect(reads).toBe(256);
+    lab.clock.advance(20 * SECOND);
+    expect([reads, host.ios.length]).toEqual([300, 300]);
   });
 
   it.each([

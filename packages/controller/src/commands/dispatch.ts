@@ -10,7 +10,8 @@ import { executeFabricsCommand } from "./properties.js";
 export function execute(request: Request): void {
   const { command, controller, queue, partner } = request;
   if (controller.target.faults.isArmed && !applyFaults(request)) return;
-  if (queue.qid !== 0) request.pace = controller.target.pacer?.begin(request);
+  const { pacer } = controller.target;
+  if (pacer && queue.qid !== 0 && !request.pace && !pacer.admits(request)) return;
   const fuse = command.flags & CommandFlags.fuseMask;
   if (fuse && !partner) {
     request.refuse(Status.invalidField, CommandField.flags);

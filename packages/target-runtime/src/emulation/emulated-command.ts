@@ -6,7 +6,7 @@ import type { Access, ModelledIo, Seat } from "./hardware-model.js";
 interface Keeper {
   readonly clock: Clock;
   /** A command has left the model. One whose queue has closed may never be due. */
-  onModelled(): void;
+  onModelled(command: EmulatedCommand): void;
   /** The command has run, and has ended in the model. */
   onDue(command: EmulatedCommand): void;
 }
@@ -31,7 +31,10 @@ export class EmulatedCommand implements ModelledIo, Pace {
   lagNs = 0;
   hasFailed = false;
   complete: ((failure?: number) => void) | undefined;
+  /** How much of a store's data it keeps while it is in the model. */
+  waitingBytes = 0;
   readonly #emulator: Keeper;
+  #runPostponed: (() => void) | undefined;
 
   constructor(
     emulator: Keeper,
@@ -58,8 +61,20 @@ export class EmulatedCommand implements ModelledIo, Pace {
     this.modelledNs = latencyNs;
     this.lagNs = lagNs;
     this.hasFailed = hasFailed;
-    this.#emulator.onModelled();
+    this.#emulator.onModelled(this);
     if (this.complete) this.#emulator.onDue(this);
+    else this.#runPostponed?.();
+  }
+
+  /** The real command runs only once its twin has ended, or never if it is withdrawn before that. */
+  postpone(request: Request): void {
+    request.queue.hold(request, (resume) => {
+      this.#runPostponed = () => {
+        request.pace = this;
+        resume();
+      };
+      return { cancel: () => (this.#runPostponed = undefined) };
+    });
   }
 
   whenDue(complete: (failure?: number) => void): void {

@@ -1,5 +1,5 @@
 import type { Pace, Pacer, Request } from "@nvmeof/controller";
-import { Status, STATUS_DO_NOT_RETRY } from "@nvmeof/nvme";
+import { DataDirection, Status, STATUS_DO_NOT_RETRY } from "@nvmeof/nvme";
 import { Alarm, type Clock, NS_PER_MS, NS_PER_US } from "@nvmeof/wire";
 import type { TargetPlatform } from "../platform.js";
 import { accessOf } from "./access-of.js";
@@ -22,8 +22,11 @@ const IDLE_NS = 10 * NS_PER_MS;
 const LINGER_NS = 500 * NS_PER_US;
 /** A host that reconnects through a stall leaves its commands behind in the model, up to this many. */
 const MOST_IN_MODEL = 2 ** 19;
+/** The most data of reads that waits for the model. A stall would otherwise fill the memory with it. */
+const MOST_WAITING_BYTES = 256 * 2 ** 20;
 /** The modelled host has given up on every path, so the real one must not try again. */
 const NO_PATH = Status.internalPathError | STATUS_DO_NOT_RETRY;
+const TURNED_AWAY: Pace = { whenDue: (complete) => complete(NO_PATH) };
 
 /**
  * Puts each I/O command through a model of hardware, and completes it when the model says. The
@@ -44,6 +47,7 @@ export class Emulator implements Pacer {
   /** The clock's time, less the model's. */
   #offsetNs: number;
   #inModel = 0;
+  #waitingBytes = 0;
   #isBehind = false;
 
   constructor(platform: TargetPlatform, { model, facts, livePath }: Emulation) {
@@ -62,8 +66,24 @@ export class Emulator implements Pacer {
     this.#timekeeper.foresee(facts.unloadedUs, livePath.busyNs);
   }
 
-  begin(request: Request): Pace {
-    if (this.#inModel === MOST_IN_MODEL) return { whenDue: (complete) => complete(NO_PATH) };
+  admits(request: Request): boolean {
+    if (this.#inModel === MOST_IN_MODEL) {
+      request.pace = TURNED_AWAY;
+      return true;
+    }
+    const command = this.#submit(request);
+    const isRead = request.command.direction === DataDirection.toHost && !request.partner;
+    const bytes = isRead ? command.bytes : 0;
+    if (this.#waitingBytes + bytes > MOST_WAITING_BYTES) {
+      command.postpone(request);
+      return false;
+    }
+    this.#waitingBytes += command.waitingBytes = bytes;
+    request.pace = command;
+    return true;
+  }
+
+  #submit(request: Request): EmulatedCommand {
     const { controller, queue } = request;
     const arrivedNs = this.#inputNs();
     if (!this.#seating.has(controller)) this.#livePath.forget();
@@ -77,8 +97,9 @@ export class Emulator implements Pacer {
     return command;
   }
 
-  onModelled(): void {
+  onModelled({ waitingBytes }: EmulatedCommand): void {
     this.#inModel--;
+    this.#waitingBytes -= waitingBytes;
   }
 
   onDue(command: EmulatedCommand): void {
