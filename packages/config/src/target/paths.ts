@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { UsageError } from "@nvmeof/wire";
 import { parse } from "../schema/mistake.js";
 import { textReader } from "../schema/text-form.js";
+import { isTransport } from "../transports.js";
 import type { NamespaceOptions } from "./namespace-spec.js";
 import type { SubsystemOptions } from "./subsystem-spec.js";
 import type { TargetOptions } from "./target-spec.js";
@@ -28,15 +29,16 @@ export function withPathsFrom(folder: string, options: TargetOptions): TargetOpt
     })),
     // A bare word is a preset.
     scenario: /^[\w-]+$/.test(options.scenario ?? "") ? options.scenario : path(options.scenario),
-    baseline: options.baseline?.map((each) =>
-      each.replace(
-        /^([\w-]+=)?(.+)$/s,
-        (_, fabric = "", file: string) => `${fabric}${path(file)!}`,
-      ),
-    ),
+    baseline: options.baseline?.map((each) => baselineFrom(folder, each)),
     control: path(options.control),
     pcap: path(options.pcap),
   };
+}
+
+/** Only a transport's name is a prefix, as a file may be called `bs=4k.json`. */
+function baselineFrom(folder: string, given: string): string {
+  const [, name = "", file = ""] = /^([\w-]+)=(.+)$/s.exec(given) ?? [];
+  return isTransport(name) ? `${name}=${resolve(folder, file)}` : resolve(folder, given);
 }
 
 export function secretFrom(folder: string, secret: string): string {
