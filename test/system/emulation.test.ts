@@ -1,8 +1,9 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
 import { connect, startTarget } from "../support/closing.js";
-import { fileOf, nvmeof, scratchFolder, targetProcess } from "../support/command-line.js";
+import { fileOf, nvmeof, scratchFolder, start, targetProcess } from "../support/command-line.js";
 import { P4800X, report, saved } from "../support/fio-reports.js";
 import { noise } from "../support/lab.js";
 
@@ -33,10 +34,10 @@ it("a host on one fabric waits for another that is far away, and for its repair"
 
 it("takes the hardware from files beside its configuration, and says what it cannot do", async () => {
   const config = fileOf(
-    "listen: tcp://127.0.0.1:0\nemulate: pcie\nscenario: site.yaml\nbaseline: drive.json\nlivePathUs: 100\nset:\n  host.ghz: 4",
+    "listen: tcp://127.0.0.1:0\nemulate: pcie\nscenario: site.yaml\nbaseline: bs=4k.json\nlivePathUs: 100\nset:\n  host.ghz: 4",
   );
   writeFileSync(join(dirname(config), "site.yaml"), "events:\n  - fail: target-1");
-  writeFileSync(join(dirname(config), "drive.json"), JSON.stringify(report(P4800X[0])));
+  writeFileSync(join(dirname(config), "bs=4k.json"), JSON.stringify(report(P4800X[0])));
   const said = [];
   const log = { debug() {}, info() {}, warn: (_, message) => said.push(message) };
   const target = await startTarget({ config, log, onNote: (note) => said.push(note) });
@@ -66,4 +67,16 @@ it("refuses a baseline with no run, and a failure where there is no model", asyn
     /drive.json/,
   );
   await expect((await startTarget()).failInModel("isl")).rejects.toThrow(/has no model/);
+});
+
+it("ends at a Ctrl-C while it builds the model, and never serves", async () => {
+  const scenario = fileOf("events:\n  - fail: target-1", "site.yaml");
+  const { child, ended } = start([
+    ...["target", "--listen=tcp://127.0.0.1:0", "--emulate=tcp", `--scenario=${scenario}`],
+  ]);
+  // The note about the events.
+  await once(child.stderr, "data");
+  child.kill("SIGINT");
+  expect((await ended).stdout).toBe("");
+  expect(child.signalCode).toBe("SIGINT");
 });

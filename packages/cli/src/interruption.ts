@@ -5,6 +5,7 @@ import type { Terminal } from "./terminal.js";
 const PATIENCE_MS = 6000;
 /** npm passes a Ctrl-C on to its child, which has had the terminal's as well. */
 const ECHO_MS = 300;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
 /** Turns SIGINT, SIGTERM and SIGHUP into an orderly stop, and a second one into an immediate one. */
 export class Interruption {
@@ -13,13 +14,14 @@ export class Interruption {
   #isAwaited = false;
   #patienceMs = 0;
   #firstMs = 0;
+  readonly #onSignal: (name: string) => void;
 
   constructor(terminal: Terminal) {
     const giveUp = (): void => {
       if (!terminal.hasPrinted) terminal.fail("interrupted", "interrupted");
       process.exit(ExitStatus.interrupted);
     };
-    const onSignal = (name: string): void => {
+    this.#onSignal = (name: string): void => {
       // A terminal that closes may hang up more than once, and nobody is there to be impatient.
       const isEcho = name === "SIGHUP" || Date.now() - this.#firstMs < ECHO_MS;
       if (this.#controller.signal.aborted && isEcho) return;
@@ -28,7 +30,7 @@ export class Interruption {
       this.#controller.abort();
       if (this.#patienceMs < Infinity) setTimeout(giveUp, this.#patienceMs).unref();
     };
-    process.on("SIGINT", onSignal).on("SIGTERM", onSignal).on("SIGHUP", onSignal);
+    for (const name of SIGNALS) process.on(name, this.#onSignal);
   }
 
   get signal(): AbortSignal {
@@ -39,5 +41,15 @@ export class Interruption {
   allowWindingUp(patienceMs = PATIENCE_MS): void {
     this.#isAwaited = true;
     this.#patienceMs = patienceMs;
+  }
+
+  /** For work that has nothing to save, and may keep this thread too busy to hear a signal. */
+  async leaveToSystem<Result>(work: () => Promise<Result>): Promise<Result> {
+    for (const name of SIGNALS) process.off(name, this.#onSignal);
+    try {
+      return await work();
+    } finally {
+      for (const name of SIGNALS) process.on(name, this.#onSignal);
+    }
   }
 }

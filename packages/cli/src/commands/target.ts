@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { TargetOptions } from "@nvmeof/api";
 import { buildEmulation } from "@nvmeof/experiment";
-import { promised, startLiveTarget } from "@nvmeof/live";
+import { type EmulationBuilder, promised, startLiveTarget } from "@nvmeof/live";
 import { formatTarget } from "@nvmeof/report";
 import type { Command } from "commander";
 import {
@@ -68,7 +68,10 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
       interruption.allowWindingUp(Infinity);
       const { signal } = interruption;
       const given = { ...options, config, namespaces, log, onNote: terminal.note };
-      const target = await promised(startLiveTarget(given, buildEmulation));
+      // No image is open while the model is built.
+      const build: EmulationBuilder = (spec, settings) =>
+        interruption.leaveToSystem(() => buildEmulation(spec, settings));
+      const target = await promised(startLiveTarget(given, build));
       const { urls: listeners, subsystems, metrics } = target;
       const ready = { event: "ready", listeners, subsystems, metrics };
       const status = await promised(target.verbs.status());

@@ -19,6 +19,8 @@ import { withPool } from "../compare/simulation-pool.js";
 import { settingsIn, simulationFor } from "./hardware.js";
 
 const LONG_SLEEP_US = { least: 250, most: 1000 };
+/** Loopback takes longer than this only while the host or the target has to wait for a core. */
+const CROWDED_US = 300;
 
 type Settings = Pick<StartOptions, "poll" | "onNote">;
 
@@ -39,8 +41,14 @@ export async function prepareEmulation(
 
   const measured = await timeLoopback(spec, facts, poll);
   const { livePathUs } = emulation;
-  const given = livePathUs === undefined ? undefined : fixedLivePath(livePathUs * NS_PER_US);
-  return { model, facts, livePath: given ?? measured };
+  if (livePathUs !== undefined)
+    return { model, facts, livePath: fixedLivePath(livePathUs * NS_PER_US) };
+  const loopbackUs = Math.round(measured.sleepyNs / NS_PER_US);
+  if (loopbackUs > CROWDED_US) {
+    const problem = `loopback took ${loopbackUs} us, so this machine is busy, and hosts may see hardware that much too fast`;
+    onNote?.(`${problem}; start again when it is quiet, or give --live-path-us`);
+  }
+  return { model, facts, livePath: measured };
 }
 
 /** Behind the default hardware; and if hosts will wait far longer than that, behind such a wait too. */

@@ -71,7 +71,7 @@ function* startStage(scheme: Scheme, emulation: Emulation, cleanUp: CleanUp): Ta
 /** In a process of its own, as a real host is. */
 async function runHost(urls: readonly string[]): Promise<void> {
   const entry = new URL("../workers/rehearsing-host.js", import.meta.url);
-  // A Ctrl-C is for the target, which winds up once it has started.
+  // A Ctrl-C is for the target's program to act on. The host ends by itself if the target has gone.
   const child = fork(entry, urls, { execArgv: [], stdio: "ignore", detached: true });
   const [status, signal] = (await once(child, "exit")) as [number | null, string | null];
   if (status === 0) return;
