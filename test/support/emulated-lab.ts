@@ -21,6 +21,7 @@ export class EmulatedLab {
   clock = new VirtualClock();
   warnings = [];
   run = Lab.prototype.run;
+  settle = Lab.prototype.settle;
   #hosts = 0;
 
   /** The hosts are `livePathUs` away, and the target is told that they are `allowedUs` away. */

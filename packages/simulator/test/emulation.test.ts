@@ -1,7 +1,9 @@
-import { Status } from "@nvmeof/nvme";
+import { IoOpcode, Status } from "@nvmeof/nvme";
 import { describe, expect, it } from "vitest";
 import { EmulatedLab } from "../../../test/support/emulated-lab.js";
+import { noise } from "../../../test/support/lab.js";
 import { expectWithin, model } from "../../../test/support/model.js";
+import { adminQueue, ioQueue, write } from "../../../test/support/raw-host.js";
 
 const [MS, SECOND] = [1e6, 1e9];
 const IOS = 1000;
@@ -178,6 +180,17 @@ it("keeps the hosts' data in the real store", () => {
   lab.run(host.run(0));
   expect(lab.run(host.results()).failures).toEqual([]);
   expect(lab.status.total.commands).toBe(host.ios.length);
+});
+
+it("completes a fused Compare before its Write, though the model is quicker to write", () => {
+  const lab = new EmulatedLab("tcp", {}, { store: "" });
+  const io = ioQueue(adminQueue(lab));
+  const second = { ...write(0, noise(512)), flags: 0x42 };
+  const completions = io.post({ ...second, opcode: IoOpcode.compare, flags: 0x41 }, second);
+  expect(completions.map(({ status }) => status)).toEqual([
+    Status.compareFailure,
+    Status.abortedByFailedFused,
+  ]);
 });
 
 it("adds a fault's delay to the modelled latency", () => {

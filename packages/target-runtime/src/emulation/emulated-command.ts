@@ -35,6 +35,9 @@ export class EmulatedCommand implements ModelledIo, Pace {
   waitingBytes = 0;
   readonly #emulator: Keeper;
   #runPostponed: (() => void) | undefined;
+  /** For the second of a fused pair: the first, which must end before it, as it does in a drive. */
+  fusedTo: EmulatedCommand | undefined;
+  #endSecond: (() => void) | undefined;
 
   constructor(
     emulator: Keeper,
@@ -58,12 +61,18 @@ export class EmulatedCommand implements ModelledIo, Pace {
   }
 
   onModelled(latencyNs: number, lagNs: number, hasFailed: boolean): void {
+    const first = this.fusedTo;
+    if (first && first.modelledNs === undefined) {
+      first.#endSecond = () => this.onModelled(first.modelledNs!, first.lagNs, hasFailed);
+      return;
+    }
     this.modelledNs = latencyNs;
     this.lagNs = lagNs;
     this.hasFailed = hasFailed;
     this.#emulator.onModelled(this);
     if (this.complete) this.#emulator.onDue(this);
     else this.#runPostponed?.();
+    this.#endSecond?.();
   }
 
   /** The real command runs only once its twin has ended, or never if it is withdrawn before that. */

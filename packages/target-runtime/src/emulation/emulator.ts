@@ -72,6 +72,7 @@ export class Emulator implements Pacer {
       return true;
     }
     const command = this.#submit(request);
+    if (request.partner?.pace instanceof EmulatedCommand) command.fusedTo = request.partner.pace;
     const isRead = request.command.direction === DataDirection.toHost && !request.partner;
     const bytes = isRead ? command.bytes : 0;
     if (this.#waitingBytes + bytes > MOST_WAITING_BYTES) {
