@@ -19,8 +19,8 @@ import { withPool } from "../compare/simulation-pool.js";
 import { settingsIn, simulationFor } from "./hardware.js";
 
 const LONG_SLEEP_US = { least: 250, most: 1000 };
-/** Loopback takes longer than this only while the host or the target has to wait for a core. */
-const CROWDED_US = 300;
+/** Loopback seldom takes longer than this unless the host or the target has to wait for a core. */
+const CROWDED_US = 500;
 
 type Settings = Pick<StartOptions, "poll" | "onNote">;
 
@@ -45,8 +45,8 @@ export async function prepareEmulation(
     return { model, facts, livePath: fixedLivePath(livePathUs * NS_PER_US) };
   const loopbackUs = Math.round(measured.sleepyNs / NS_PER_US);
   if (loopbackUs > CROWDED_US) {
-    const problem = `loopback took ${loopbackUs} us, so this machine is busy, and hosts may see hardware that much too fast`;
-    onNote?.(`${problem}; start again when it is quiet, or give --live-path-us`);
+    const problem = `loopback took ${loopbackUs} us, and if that is because this machine was busy, hosts will see faster hardware`;
+    onNote?.(`${problem}; start again when it is quiet, or give \`livePathUs\``);
   }
   return { model, facts, livePath: measured };
 }
