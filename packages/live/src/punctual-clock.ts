@@ -3,6 +3,8 @@ import { wallClock } from "./wall-clock.js";
 
 /** Node's timers count whole milliseconds, so on a machine that is not busy one can be this late. */
 const TIMER_SLACK_NS = 1.5 * NS_PER_MS;
+/** Input may have come at the very end of a long pause, so it is never taken to be older than this. */
+const LONGEST_GUESS_NS = 0.1 * NS_PER_MS;
 
 /**
  * The wall clock, with timers that are good to a few microseconds. It sleeps until one is all but
@@ -22,7 +24,8 @@ export class PunctualClock implements Clock {
   /** When the input that is being read most likely came. It may have waited through a long turn. */
   inputNs(): number {
     if (this.#servedNs === undefined) return this.nowNs();
-    return (this.#inputNs ??= (this.#servedNs + this.nowNs()) / 2);
+    const nowNs = this.nowNs();
+    return (this.#inputNs ??= nowNs - Math.min((nowNs - this.#servedNs) / 2, LONGEST_GUESS_NS));
   }
 
   nowNs(): number {

@@ -86,6 +86,11 @@ describe("lateness", () => {
     expectLate(lab, "machine", /\d+ us late on average.*cannot run the model fast enough/);
   });
 
+  it("is made up for, where the machine's own delays are short", () => {
+    const keys = { rw: "randwrite", iodepth: 8, ...FAR };
+    expectAsCompared("roce", keys, { livePathUs: 100, timerLagUs: 100 });
+  });
+
   it("is not hidden by allowing for more than a host's turnaround", () => {
     const lab = new EmulatedLab("tcp", READS, { livePathUs: 20, allowedUs: 70 });
     expectWithin(0.03, lab.measure(300).meanUs, model("tcp", { ...READS, ios: IOS }).meanUs);

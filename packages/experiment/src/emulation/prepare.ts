@@ -19,8 +19,6 @@ import { withPool } from "../compare/simulation-pool.js";
 import { settingsIn, simulationFor } from "./hardware.js";
 
 const LONG_SLEEP_US = { least: 250, most: 1000 };
-/** Loopback seldom takes longer than this unless the host or the target has to wait for a core. */
-const CROWDED_US = 500;
 
 type Settings = Pick<StartOptions, "poll" | "onNote">;
 
@@ -43,12 +41,12 @@ export async function prepareEmulation(
   const { livePathUs } = emulation;
   if (livePathUs !== undefined)
     return { model, facts, livePath: fixedLivePath(livePathUs * NS_PER_US) };
-  const loopbackUs = Math.round(measured.sleepyNs / NS_PER_US);
-  if (loopbackUs > CROWDED_US) {
-    const problem = `loopback took ${loopbackUs} us, and if that is because this machine was busy, hosts will see faster hardware`;
+  if (!measured) {
+    const problem =
+      "this machine is too busy to time loopback, so hosts will see that time beyond the model's";
     onNote?.(`${problem}; start again when it is quiet, or give \`livePathUs\``);
   }
-  return { model, facts, livePath: measured };
+  return { model, facts, livePath: measured ?? fixedLivePath(0) };
 }
 
 /** Behind the default hardware; and if hosts will wait far longer than that, behind such a wait too. */
@@ -56,7 +54,7 @@ async function timeLoopback(
   spec: TargetSpec,
   facts: ModelFacts,
   poll: boolean | undefined,
-): Promise<LivePathTimes> {
+): Promise<LivePathTimes | undefined> {
   const sleepUs = Math.min(facts.unloadedUs.read, LONG_SLEEP_US.most);
   const isFar = sleepUs >= LONG_SLEEP_US.least && spec.emulation!.livePathUs === undefined;
   const trials = (isFar ? [0, sleepUs] : [0]).map((delayUs): Emulation => {
@@ -65,7 +63,8 @@ async function timeLoopback(
     return { model, facts, livePath: fixedLivePath(0) };
   });
   const { scheme } = spec.listeners[0]!.endpoint;
-  const [busyNs = 0, sleepyNs = busyNs] = await promised(rehearse(scheme, trials, poll));
+  const [busyNs, sleepyNs = 0] = await promised(rehearse(scheme, trials, poll));
+  if (busyNs === undefined) return undefined;
   return { busyNs, sleepyNs: Math.max(busyNs, sleepyNs), sleepNs: sleepUs * NS_PER_US };
 }
 

@@ -18,6 +18,8 @@ import { startBusyPolling, wallClock } from "../wall-clock.js";
 import { liveTargetPlatform } from "./target-platform.js";
 
 const LOOK_NS = 10 * NS_PER_MS;
+/** A longer turnaround is a wait for a core. To allow for it would make the hardware seem fast later on. */
+const LONGEST_US = 250;
 
 interface Stage {
   readonly url: string;
@@ -33,7 +35,7 @@ export function* rehearse(
   scheme: Scheme,
   trials: readonly Emulation[],
   poll = false,
-): Task<number[]> {
+): Task<(number | undefined)[]> {
   const cleanUp = new CleanUp(wallClock);
   try {
     const stages: Stage[] = [];
@@ -41,15 +43,16 @@ export function* rehearse(
     if (poll) cleanUp.add(startBusyPolling());
     yield* awaited(runHost(stages.map(({ url }) => url)));
     yield* cleanUp.run();
-    // The quick ones are from while host and target shared a core, which does not last.
-    return stages.map(({ turnaroundsUs }) => upperQuartileOf(turnaroundsUs) * NS_PER_US);
+    return stages.map(({ turnaroundsUs }) => loopbackNsOf(turnaroundsUs));
   } catch (error) {
     return yield* cleanUp.after(error);
   }
 }
 
-function upperQuartileOf(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length * 0.75)] ?? 0;
+/** The upper quartile, as the quick ones are from while host and target shared a core, which does not last. */
+function loopbackNsOf(turnaroundsUs: readonly number[]): number | undefined {
+  const usable = turnaroundsUs.filter((us) => us <= LONGEST_US).sort((a, b) => a - b);
+  return usable.length > 0 ? usable[Math.floor(usable.length * 0.75)]! * NS_PER_US : undefined;
 }
 
 function* startStage(scheme: Scheme, emulation: Emulation, cleanUp: CleanUp): Task<Stage> {
