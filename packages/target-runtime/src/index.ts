@@ -10,7 +10,7 @@ export type {
   ModelFacts,
   ModelledIo,
 } from "./emulation/hardware-model.js";
-export { fixedLivePath } from "./emulation/live-path.js";
+export { fixedLivePath, LONG_SLEEP_NS } from "./emulation/live-path.js";
 export { microsecondsOf } from "./emulation/lateness.js";
 export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";
 export { type RunningTarget, startTargetOn, type StartExtras } from "./running-target.js";

@@ -7,6 +7,7 @@ import {
   type Emulation,
   fixedLivePath,
   type LivePathTimes,
+  LONG_SLEEP_NS,
   microsecondsOf,
   type ModelFacts,
 } from "@nvmeof/target-runtime";
@@ -18,7 +19,7 @@ import { writtenScenario } from "../compare/settings.js";
 import { withPool } from "../compare/simulation-pool.js";
 import { settingsIn, simulationFor } from "./hardware.js";
 
-const LONG_SLEEP_US = { least: 250, most: 1000 };
+const LONGEST_REHEARSED_SLEEP_US = 1000;
 
 type Settings = Pick<StartOptions, "poll" | "onNote">;
 
@@ -55,8 +56,8 @@ async function timeLoopback(
   facts: ModelFacts,
   poll: boolean | undefined,
 ): Promise<LivePathTimes | undefined> {
-  const sleepUs = Math.min(facts.unloadedUs.read, LONG_SLEEP_US.most);
-  const isFar = sleepUs >= LONG_SLEEP_US.least && spec.emulation!.livePathUs === undefined;
+  const sleepUs = Math.min(facts.unloadedUs.read, LONGEST_REHEARSED_SLEEP_US);
+  const isFar = sleepUs * NS_PER_US >= LONG_SLEEP_NS && spec.emulation!.livePathUs === undefined;
   const trials = (isFar ? [0, sleepUs] : [0]).map((delayUs): Emulation => {
     const settings = [{ key: "path.delayUs", text: String(delayUs) }];
     const model = new EmulatedHardware(simulationFor(spec, settings));
@@ -65,7 +66,7 @@ async function timeLoopback(
   const { scheme } = spec.listeners[0]!.endpoint;
   const [busyNs, sleepyNs = 0] = await promised(rehearse(scheme, trials, poll));
   if (busyNs === undefined) return undefined;
-  return { busyNs, sleepyNs: Math.max(busyNs, sleepyNs), sleepNs: sleepUs * NS_PER_US };
+  return { busyNs, sleepyNs: Math.max(busyNs, sleepyNs) };
 }
 
 async function fitFor(

@@ -56,9 +56,8 @@ export interface ModelFacts {
 /** What a command takes on its way from a host's application to the target, and back. */
 export interface LivePathTimes {
   readonly busyNs: number;
-  /** The same for a host that has slept for `sleepNs` or more, and so is slower to wake. */
+  /** The same for a host that has slept for long, and so is slower to wake. */
   readonly sleepyNs: number;
-  readonly sleepNs: number;
 }
 
 export interface Emulation {

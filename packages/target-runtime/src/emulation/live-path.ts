@@ -1,7 +1,10 @@
+import { NS_PER_US } from "@nvmeof/wire";
 import type { LivePathTimes } from "./hardware-model.js";
 
-/** The weight of the latest interval between commands in their mean. */
-const INTERVAL_GAIN = 1 / 64;
+/** A core that has been idle for this long has halted, and takes its full time to wake. */
+export const LONG_SLEEP_NS = 250 * NS_PER_US;
+/** The weight of the latest interval between commands, if it is a long sleep. */
+const INTERVAL_GAIN = 1 / 32;
 /** A turnaround is the mean of so many in a row, none of which counts for more than a few quick ones. */
 const SAMPLES = 64;
 const LONGEST_BY_QUICK = 4;
@@ -9,7 +12,6 @@ const LONGEST_BY_QUICK = 4;
 export const fixedLivePath = (ns: number): LivePathTimes => ({
   busyNs: ns,
   sleepyNs: ns,
-  sleepNs: 1,
 });
 
 /**
@@ -21,7 +23,7 @@ export class LivePath {
   /** The latest that was seen. */
   turnaroundNs: number | undefined;
   readonly #given: LivePathTimes;
-  /** From 0 to 1: the mean interval between commands, as a share of a long sleep. */
+  /** From 0 to 1: how long the hosts usually sleep, as a share of a long sleep. */
   #sleepiness = 1;
   #arrivedNs = 0;
   readonly #gapsNs = new Float64Array(SAMPLES);
@@ -45,8 +47,9 @@ export class LivePath {
   }
 
   onArrival(queue: object, nowNs: number): void {
-    const sleepiness = Math.min((nowNs - this.#arrivedNs) / this.#given.sleepNs, 1);
-    this.#sleepiness += INTERVAL_GAIN * (sleepiness - this.#sleepiness);
+    const share = Math.min((nowNs - this.#arrivedNs) / LONG_SLEEP_NS, 1);
+    // Weighted by its length, as all the commands of a burst have waited for the one wake-up.
+    this.#sleepiness += INTERVAL_GAIN * share * (share - this.#sleepiness);
     this.#arrivedNs = nowNs;
     if (queue === this.#idleQueue) this.#gapsNs[this.#count++] = nowNs - this.#idleSinceNs;
     else this.#count = 0;
