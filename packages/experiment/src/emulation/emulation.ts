@@ -1,5 +1,10 @@
-import type { EmulationBuilder } from "@nvmeof/live";
+import type { StartOptions, TargetSpec } from "@nvmeof/config";
+import type { Emulation } from "@nvmeof/target-runtime";
 
 /** The simulator is loaded only now, so that any other target starts without it. */
-export const buildEmulation: EmulationBuilder = async (spec, options) =>
-  (await import("./prepare.js")).prepareEmulation(spec, options);
+export async function buildEmulation(
+  spec: TargetSpec,
+  options: Pick<StartOptions, "poll" | "onNote">,
+): Promise<Emulation> {
+  return (await import("./prepare.js")).prepareEmulation(spec, options);
+}
