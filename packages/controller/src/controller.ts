@@ -15,6 +15,7 @@ import { ErrorLog } from "./error-log.js";
 import type { Path } from "./faults/fault.js";
 import { FeatureValues } from "./feature-values.js";
 import { KeepAliveTimer } from "./keep-alive-timer.js";
+import { NamespaceView } from "./namespace-view.js";
 import type { AttachedNamespace } from "./namespace.js";
 import type { Port } from "./port.js";
 import { RegisterFile } from "./register-file.js";
@@ -45,6 +46,7 @@ export type Attachment = FabricsAttachment | MemoryAttachment;
 export class Controller {
   readonly target: NvmeTarget;
   readonly subsystem: Subsystem;
+  readonly namespaces: NamespaceView;
   readonly cntlid: number;
   readonly attachment: Attachment;
   /** On a fabric. */
@@ -80,6 +82,7 @@ export class Controller {
     const fabric = attachment.model === "message" ? attachment : undefined;
     this.port = fabric && target.ports.get(fabric.port);
     this.path = { port: fabric?.port, hostnqn: fabric?.hostnqn, subnqn: subsystem.nqn };
+    this.namespaces = new NamespaceView(subsystem);
     // Hosts with no identifier are not all one host.
     const name = fabric ? `NQN ${fabric.hostnqn}` : `controller ${cntlid}`;
     this.host = { name, hostid: fabric?.hostid ?? new Uint8Array() };

@@ -153,7 +153,7 @@ export class RegisterFile {
 
   readonly #flush = (): void => {
     const covered = this.#shutdownRequests;
-    this.#controller.subsystem.flush((status) => {
+    this.#controller.namespaces.flush((status) => {
       if (this.#shutdownRequests > covered) {
         this.#controller.arbiter.whenIdle(this.#flush);
         return;

@@ -48,3 +48,16 @@ export class StoreGate {
     this.#isAdmitting = false;
   }
 }
+
+/**
+ * Calls back once it is alone at every one of the gates, with a function that leaves them all. It
+ * joins all their queues in one step, so two such callers can never wait for each other.
+ */
+export function enterAllAlone(gates: readonly StoreGate[], run: (leave: () => void) => void): void {
+  let missing = gates.length + 1;
+  const entered = (): void => {
+    if (--missing === 0) run(() => gates.forEach((gate) => gate.leave()));
+  };
+  for (const gate of gates) gate.enterAlone(entered);
+  entered();
+}

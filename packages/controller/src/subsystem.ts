@@ -3,8 +3,6 @@ import {
   EMULATOR_MODEL,
   MAX_CONTROLLER_ID,
   type PortDescription,
-  Status,
-  type StatusCallback,
 } from "@nvmeof/nvme";
 import { assert, crc32c } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
@@ -64,6 +62,7 @@ export class Subsystem {
     return this.nqn === DISCOVERY_NQN;
   }
 
+  /** All that it has. A command must look in `controller.namespaces`, which is its host's view. */
   get namespaces(): ReadonlyMap<number, AttachedNamespace> {
     return this.#namespaces;
   }
@@ -93,9 +92,14 @@ export class Subsystem {
     return attached;
   }
 
-  /** Its store has another size. */
-  namespaceResized({ nsid }: Namespace): void {
-    for (const controller of this.#controllers.values()) controller.namespacesChanged([nsid]);
+  /** The controllers for which it is active. No other may hear of it. */
+  controllersOf({ nsid }: Namespace): Controller[] {
+    return [...this.#controllers.values()].filter(({ namespaces }) => namespaces.has(nsid));
+  }
+
+  /** Tells the hosts that see it that Identify now says something else of it, such as its size. */
+  namespaceChanged(namespace: Namespace): void {
+    for (const each of this.controllersOf(namespace)) each.namespacesChanged([namespace.nsid]);
   }
 
   /** Calls back once no command is at its store, which no other will reach. */
@@ -135,18 +139,6 @@ export class Subsystem {
 
   removeController(controller: Controller): void {
     this.#controllers.delete(controller.cntlid);
-  }
-
-  /** Flushes every namespace, and reports the first failure. */
-  flush(done: StatusCallback): void {
-    let pending = this.#namespaces.size + 1;
-    let result: number = Status.success;
-    const flushed = (status: number): void => {
-      if (result === Status.success) result = status;
-      if (--pending === 0) done(result);
-    };
-    for (const { store } of this.#namespaces.values()) store.flush(flushed);
-    flushed(Status.success);
   }
 
   /** A host takes up a new namespace only once it has found it in the ANA log as well. */

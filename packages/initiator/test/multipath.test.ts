@@ -484,7 +484,7 @@ describe("namespaces", () => {
       [7, 1, 2],
     ]);
     store.sizeBytes = 3 * MIB;
-    fabric.subsystem.namespaceResized({ nsid: 7 });
+    fabric.subsystem.namespaceChanged({ nsid: 7 });
     expect(sizesOf(fabric)).toEqual([
       [1, 64, 2],
       [7, 3, 2],

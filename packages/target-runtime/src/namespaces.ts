@@ -60,7 +60,7 @@ export class Namespaces {
     } finally {
       namespace.gate.leave();
     }
-    subsystem.namespaceResized(namespace);
+    subsystem.namespaceChanged(namespace);
   }
 
   *remove(subsystem: Subsystem, namespace: AttachedNamespace): Task<void> {

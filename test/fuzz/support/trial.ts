@@ -109,7 +109,7 @@ export class Trial {
     note: (belief) => this.complaints.push(belief),
     meanwhile: () => {
       const { subsystem } = this.world;
-      if (this.random.below(8) === 0) subsystem.namespaceResized({ nsid: NSID });
+      if (this.random.below(8) === 0) subsystem.namespaceChanged({ nsid: NSID });
       return this.bystander.work(this.random);
     },
   };

@@ -4,10 +4,8 @@ import type { Controller } from "../controller.js";
 
 /** Lists the groups that have a namespace, as the standard says. */
 export function encodeAnaLogOf(controller: Controller, groupsOnly: boolean): Uint8Array {
-  const { subsystem, anaChanges } = controller;
-  const namespaces = [...subsystem.namespaces.values()].sort(
-    (a, b) => a.anaGroup - b.anaGroup || a.nsid - b.nsid,
-  );
+  const { anaChanges } = controller;
+  const namespaces = controller.namespaces.all.sort((a, b) => a.anaGroup - b.anaGroup);
   const groups = groupedBy(namespaces, ({ anaGroup }) => anaGroup).map((members) => {
     const grpid = members[0].anaGroup;
     return {

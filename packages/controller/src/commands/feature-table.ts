@@ -1,4 +1,4 @@
-import { ALL_NAMESPACES, AsyncEvents, FeatureId } from "@nvmeof/nvme";
+import { AsyncEvents, FeatureId } from "@nvmeof/nvme";
 import type { Controller } from "../controller.js";
 import type { FeatureValues } from "../feature-values.js";
 import type { Request } from "../request.js";
@@ -31,8 +31,7 @@ const perNamespace = (
   get: (values, { command }) => values[name].get(command.nsid) ?? 0,
   set(values, { command: { nsid, cdw11 }, controller }) {
     if (cdw11 & ~validBits) return undefined;
-    const nsids = nsid === ALL_NAMESPACES ? controller.subsystem.namespaces.keys() : [nsid];
-    for (const each of nsids) values[name].set(each, cdw11);
+    for (const each of controller.namespaces.named(nsid)) values[name].set(each.nsid, cdw11);
     return 0;
   },
 });
@@ -120,7 +119,7 @@ const keepAliveTimer: Feature = {
 const reservationPersistence: Feature = {
   perNamespace: true,
   get(values, { command, controller }) {
-    const { reservation } = controller.subsystem.namespaces.get(command.nsid)!;
+    const { reservation } = controller.namespaces.get(command.nsid)!;
     return Number(values === controller.features && reservation.persists);
   },
 };

@@ -34,7 +34,7 @@ export function getFeatures(request: Request): void {
       ? persistingNamespaces(request)
       : "set" in feature || isHostBehavior(request);
     request.succeed((isChangeable ? FeatureCapability.changeable : 0) | scope);
-  } else if (feature.perNamespace && !controller.subsystem.namespaces.has(command.nsid)) {
+  } else if (feature.perNamespace && !controller.namespaces.has(command.nsid)) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
   } else {
     // Nothing can be saved, so the saved value is the default.
@@ -53,7 +53,7 @@ export function setFeatures(request: Request): void {
   }
   const feature = findFeature(request);
   if (!feature) return;
-  const namesOne = controller.subsystem.namespaces.has(command.nsid);
+  const namesOne = controller.namespaces.has(command.nsid);
   if (command.cdw10 & SAVE) {
     request.refuse(Status.featureNotSaveable, CommandField.cdw10);
   } else if (feature.perNamespace && !namesOne && command.nsid !== ALL_NAMESPACES) {

@@ -15,7 +15,7 @@ export function maxFusedBytes({ maxTransferBytes }: ControllerLimits): number {
  */
 export function compareAndWrite(compare: Request, write: Request): void {
   if (!isSoundPair(compare, write)) return;
-  const namespace = compare.controller.subsystem.namespaces.get(compare.command.nsid);
+  const namespace = compare.controller.namespaces.get(compare.command.nsid);
   if (!admits(compare, namespace) || !admits(write, namespace)) return;
   const length = compare.command.blockCount * namespace.blockBytes;
   if (length > maxFusedBytes(compare.controller.limits)) {

@@ -67,15 +67,15 @@ export function identify(request: Request): void {
   const { subsystem } = controller;
   const { nsid } = command;
   const cns = command.cdw10 & 0xff;
-  const namespace = subsystem.namespaces.get(nsid);
+  const namespace = controller.namespaces.get(nsid);
 
   if (cns === Cns.controller) {
     request.send(IdentifyController.encode(describeController(controller)));
   } else if (subsystem.isDiscovery || cns > Cns.namespaceDescriptors) {
     request.refuse(Status.invalidField, CommandField.cdw10);
   } else if (cns === Cns.activeNamespaces && nsid < ALL_NAMESPACES - 1) {
-    const later = [...subsystem.namespaces.keys()].filter((each) => each > nsid);
-    request.send(encodeDwordList(later.sort((a, b) => a - b).slice(0, NSIDS_PER_LIST)));
+    const later = controller.namespaces.all.map((each) => each.nsid).filter((each) => each > nsid);
+    request.send(encodeDwordList(later.slice(0, NSIDS_PER_LIST)));
   } else if (cns === Cns.namespace && nsid >= 1 && nsid <= MAX_NSID) {
     controller.formerDisks.delete(nsid);
     // An NSID that is valid but not in use reads as zeroes.

@@ -10,7 +10,7 @@ import { decodeRanges, rangeListBytes } from "./range-list.js";
 
 export function executeIoCommand(request: Request): void {
   const { command, controller } = request;
-  const namespace = controller.subsystem.namespaces.get(command.nsid);
+  const namespace = controller.namespaces.get(command.nsid);
   const descriptor = descriptorIn(namespace, command.opcode);
   if (!descriptor) {
     request.refuse(Status.invalidOpcode, CommandField.opcode);
@@ -25,7 +25,7 @@ export function executeIoCommand(request: Request): void {
 /** The descriptor of an I/O command. An admin command has none, and nor has an unknown opcode. */
 export function ioDescriptorOf({ command, controller, queue }: Request): IoDescriptor | undefined {
   if (queue.qid === 0) return undefined;
-  return descriptorIn(controller.subsystem.namespaces.get(command.nsid), command.opcode);
+  return descriptorIn(controller.namespaces.get(command.nsid), command.opcode);
 }
 
 /** An opcode means what the namespace's command set says. With no namespace, it is read as NVM's. */

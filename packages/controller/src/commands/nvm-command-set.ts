@@ -53,5 +53,5 @@ function flush(request: Request, namespace: AttachedNamespace): void {
 
 function flushAll(request: Request): void {
   request.activate();
-  request.controller.subsystem.flush((status) => end(request, status));
+  request.controller.namespaces.flush((status) => end(request, status));
 }

@@ -1,17 +1,13 @@
 /** The Reservation Persistence feature, which stands apart because setting it waits for a disk. */
 
-import { ALL_NAMESPACES, CommandField, Status, type StatusCallback } from "@nvmeof/nvme";
+import { CommandField, Status, type StatusCallback } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { end } from "./blocks.js";
 
 /** The namespaces that the command names, if each of them can keep a reservation. */
-export function persistingNamespaces({
-  command: { nsid },
-  controller: { subsystem },
-}: Request): AttachedNamespace[] | undefined {
-  const all = [...subsystem.namespaces.values()];
-  const named = all.filter((each) => nsid === ALL_NAMESPACES || each.nsid === nsid);
+export function persistingNamespaces({ command, controller }: Request): AttachedNamespace[] | undefined {
+  const named = controller.namespaces.named(command.nsid);
   return named.length > 0 && named.every((each) => each.reservationKeeper) ? named : undefined;
 }
 

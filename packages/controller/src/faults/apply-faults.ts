@@ -125,7 +125,7 @@ function strike(fault: Fault, request: Request, blocks: BlockRange | undefined):
 /** The first byte of each block, or of data that is not blocks. */
 function offsetsToCorrupt(request: Request, named: BlockRange | undefined): number[] {
   const { command, controller } = request;
-  const namespace = controller.subsystem.namespaces.get(command.nsid);
+  const namespace = controller.namespaces.get(command.nsid);
   if (ioDescriptorOf(request)?.range !== "single" || !namespace) return [0];
   const first = named ? named.slba - command.slba : 0;
   const length = named?.blocks ?? command.blockCount;

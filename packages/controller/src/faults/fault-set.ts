@@ -169,7 +169,7 @@ export class FaultSet {
     for (const controller of this.#controllersUnder(fault)) {
       if (event && isOn) controller.events.raise(event);
       if (rule.kind !== "read-only") continue;
-      const nsids = [...controller.subsystem.namespaces.keys()];
+      const nsids = controller.namespaces.all.map(({ nsid }) => nsid);
       controller.namespacesChanged(nsids.filter((nsid) => (rule.nsid ?? nsid) === nsid));
     }
   }

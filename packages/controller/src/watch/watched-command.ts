@@ -42,7 +42,7 @@ export class WatchedCommand implements TargetRequest {
     this.queue = queue;
     const controller = queue.qid === 0 || command.isFabrics ? undefined : queue.controller;
     this.isIo = controller !== undefined;
-    this.namespace = controller?.subsystem.namespaces.get(command.nsid);
+    this.namespace = controller?.namespaces.get(command.nsid);
     this.#transport = transport;
   }
 

@@ -6,7 +6,7 @@ import type { Access } from "./hardware-model.js";
 export function accessOf(request: Request): Access {
   const { command, controller } = request;
   const { nsid, direction } = command;
-  const namespace = controller.subsystem.namespaces.get(nsid);
+  const namespace = controller.namespaces.get(nsid);
   const descriptor = ioDescriptorOf(request);
   const roundTrip: Access = { kind: "flush", nsid, offset: 0, bytes: 0, isDurable: false };
   if (!namespace || !descriptor || descriptor.range === "none") return roundTrip;
