@@ -1,4 +1,13 @@
-import { type ReservationKeeper, Status, type StatusCallback, type Store } from "@nvmeof/nvme";
+import {
+  type BlockFormat,
+  blockFormatOf,
+  extendedBytesOf,
+  type GivenFormat,
+  type ReservationKeeper,
+  Status,
+  type StatusCallback,
+  type Store,
+} from "@nvmeof/nvme";
 import type { IoCommandSet } from "./commands/command-set.js";
 import { NVM_COMMAND_SET } from "./commands/nvm-command-set.js";
 import { Reservation } from "./reservation.js";
@@ -13,9 +22,9 @@ export const MAX_NSID = 65_535;
  */
 export const MAX_NAMESPACES = 1024;
 
-export interface Namespace {
+/** A namespace as it starts. A host may give it another format later. */
+export interface Namespace extends GivenFormat {
   readonly nsid: number;
-  readonly blockBytes: number;
   readonly uuid: string;
   /** The Namespace Globally Unique Identifier, written as a UUID is. It is `uuid` unless given. */
   readonly nguid?: string;
@@ -26,14 +35,13 @@ export interface Namespace {
   readonly isScratch?: boolean;
   /** With none, its reservations end with the target. */
   readonly reservationKeeper?: ReservationKeeper;
-  /** At most 2^53 bytes, so that every offset is an exact number. */
+  /** It holds extended blocks, end to end. At most 2^53 bytes, so that every offset is an exact number. */
   readonly store: Store;
 }
 
 /** A namespace in a subsystem, with the state that its hosts share. */
 export class AttachedNamespace implements Namespace {
   readonly nsid: number;
-  readonly blockBytes: number;
   readonly uuid: string;
   readonly nguid: string;
   readonly anaGroup: number;
@@ -49,10 +57,12 @@ export class AttachedNamespace implements Namespace {
   readonly reservation = new Reservation();
   /** It has left its subsystem, so the commands that were still on their way to it must fail. */
   isRemoved = false;
+  /** It changes only while Format NVM is alone at the gate. */
+  format: BlockFormat;
 
   constructor(namespace: Namespace) {
     this.nsid = namespace.nsid;
-    this.blockBytes = namespace.blockBytes;
+    this.format = blockFormatOf(namespace);
     this.uuid = namespace.uuid;
     this.nguid = namespace.nguid ?? namespace.uuid;
     this.anaGroup = namespace.anaGroup ?? 1;
@@ -64,8 +74,30 @@ export class AttachedNamespace implements Namespace {
     if (this.reservationKeeper?.saved) this.reservation.restore(this.reservationKeeper.saved, true);
   }
 
+  /** The bytes of data in a block. */
+  get blockBytes(): number {
+    return this.format.blockBytes;
+  }
+
+  /** A block with its metadata. An LBA times this is an offset in the store. */
+  get extendedBytes(): number {
+    return extendedBytesOf(this.format);
+  }
+
   get blockCount(): number {
-    return Math.floor(this.store.sizeBytes / this.blockBytes);
+    return Math.floor(this.store.sizeBytes / this.extendedBytes);
+  }
+
+  /**
+   * For a caller who is alone at the gate. Every block becomes as if it had never been written, and
+   * no loss of power brings one back. After a format, `format` is already the new one.
+   */
+  erase(done: StatusCallback): void {
+    const { store } = this;
+    store.deallocate(0, store.sizeBytes, (status) => {
+      if (status === Status.success) store.flush(done);
+      else done(status);
+    });
   }
 
   /**

@@ -9,6 +9,7 @@ import {
   type TargetRequest,
 } from "@nvmeof/nvme";
 import { type Payload, payloadOf } from "@nvmeof/wire";
+import type { BlockRange } from "./commands/range-list.js";
 import type { Controller } from "./controller.js";
 import type { Pace } from "./pacer.js";
 import type { StoreGate } from "./store-gate.js";
@@ -29,6 +30,8 @@ export class Request {
   prefetched: { readonly status: number; readonly data: Uint8Array } | undefined;
   /** The newest fault that has had its turn. */
   lastFaultId = 0;
+  /** The blocks that a fault damages between the store and the checks of their protection. */
+  corruptedBlocks: BlockRange | undefined;
   /** Holds the completion back, if the target has a pacer. */
   pace: Pace | undefined;
   #active = false;

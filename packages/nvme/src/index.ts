@@ -1,5 +1,6 @@
 export * from "./admin-commands.js";
 export * from "./ana.js";
+export * from "./block-format.js";
 export * from "./command-facts.js";
 export * from "./command.js";
 export * from "./completion.js";
@@ -12,6 +13,7 @@ export * from "./io-commands.js";
 export * from "./io.js";
 export * from "./ip-address.js";
 export * from "./logs.js";
+export * from "./protection.js";
 export * from "./registers.js";
 export * from "./reservations.js";
 export * from "./status.js";

@@ -35,10 +35,12 @@ export const Status = {
   asyncEventLimitExceeded: 0x105,
   invalidInterruptVector: 0x108,
   invalidLogPage: 0x109,
+  invalidFormat: 0x10a,
   invalidQueueDeletion: 0x10c,
   featureNotSaveable: 0x10d,
   featureNotChangeable: 0x10e,
   featureNotNamespaceSpecific: 0x10f,
+  invalidProtectionInformation: 0x181,
   writeToReadOnlyRange: 0x182,
 
   writeFault: 0x280,

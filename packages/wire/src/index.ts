@@ -5,6 +5,7 @@ export * from "./captured-stream.js";
 export * from "./clean-up.js";
 export * from "./clock.js";
 export * from "./code-name.js";
+export * from "./crc16.js";
 export * from "./crc32c.js";
 export * from "./decode-text.js";
 export * from "./errors.js";

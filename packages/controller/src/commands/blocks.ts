@@ -1,21 +1,38 @@
 /** The work of I/O commands at a store, once they have been checked and let through its gate. */
 
 import {
-  CommandFlags,
+  advanced,
   FORCE_UNIT_ACCESS,
+  generateProtection,
+  isMetadataStripped,
+  Prinfo,
+  protectionOf,
   type ReadCallback,
   Status,
   type StatusCallback,
   type Store,
+  withoutMetadata,
 } from "@nvmeof/nvme";
+import { payloadOf } from "@nvmeof/wire";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
+import { inPieces, loadBlocks, makeDurable, settleChange, storeBlocks } from "./medium.js";
+import { areSameBlocks, blocksToWrite, passesChecks } from "./protected-blocks.js";
 
 export function readBlocks(request: Request, namespace: AttachedNamespace): void {
   fetchBlocks(request, namespace, (status, payload) => {
-    if (payload) request.succeedWith(payload);
-    else end(request, status);
+    if (!payload) end(request, status);
+    else if (namespace.format.protection === 0) request.succeedWith(payload);
+    else sendProtected(request, namespace, payload.chunks[0]!);
   });
+}
+
+function sendProtected(request: Request, namespace: AttachedNamespace, blocks: Uint8Array): void {
+  const { format } = namespace;
+  const protection = protectionOf(request.command);
+  if (!passesChecks(request, namespace, request.command.slba, blocks, protection)) return;
+  const isStripped = isMetadataStripped(format, protection);
+  request.succeedWith(payloadOf(isStripped ? withoutMetadata(format, blocks) : blocks));
 }
 
 /** Fails the command unless the blocks are as `expected`, which must stay valid. */
@@ -25,14 +42,19 @@ export function compareBlocks(
   expected: Uint8Array,
   onMatch: () => void,
 ): void {
+  const { command } = request;
+  const passes = (blocks: Uint8Array): boolean =>
+    passesChecks(request, namespace, command.slba, blocks, protectionOf(command));
+  if (!passes(expected)) return;
   fetchBlocks(request, namespace, (status, payload) => {
     if (!payload) {
       end(request, status);
       return;
     }
-    const matches = Buffer.concat(payload.chunks).equals(expected);
+    const found = Buffer.concat(payload.chunks);
     payload.release();
-    if (matches) onMatch();
+    if (!passes(found)) return;
+    if (areSameBlocks(namespace.format, found, expected)) onMatch();
     else request.refuse(Status.compareFailure);
   });
 }
@@ -42,19 +64,64 @@ export function writeBlocks(
   namespace: AttachedNamespace,
   data: Uint8Array,
 ): void {
+  const { slba } = request.command;
+  const blocks = blocksToWrite(request, namespace, slba, data);
+  if (blocks) writeBlocksAt(request, namespace, slba, blocks, (status) => end(request, status));
+}
+
+/** Stores the host's extended blocks, which `blocksToWrite` gave, and counts them as a write. */
+export function writeBlocksAt(
+  request: Request,
+  namespace: AttachedNamespace,
+  slba: number,
+  blocks: Uint8Array,
+  done: StatusCallback,
+): void {
   const { command, controller } = request;
-  const { store, blockBytes } = namespace;
   controller.subsystem.usage.writeCommands++;
-  controller.subsystem.usage.bytesWritten += data.length;
-  store.write(command.slba * blockBytes, data, (status) => endChange(request, namespace, status));
+  controller.subsystem.usage.bytesWritten += command.blockCount * namespace.blockBytes;
+  storeBlocks(request, namespace, slba, blocks, done);
 }
 
 export function zeroBlocks(request: Request, namespace: AttachedNamespace): void {
-  const { store, blockBytes } = namespace;
+  storeZeroes(request, namespace, (status) => end(request, status));
+}
+
+/** Does what a Write Zeroes asks, but does not end it. */
+export function storeZeroes(
+  request: Request,
+  namespace: AttachedNamespace,
+  done: StatusCallback,
+): void {
+  const { store, extendedBytes, format } = namespace;
   const { slba, blockCount } = request.command;
-  store.writeZeroes(slba * blockBytes, blockCount * blockBytes, (status) =>
-    endChange(request, namespace, status),
-  );
+  if (format.protection !== 0) {
+    storeProtectedZeroes(request, namespace, done);
+    return;
+  }
+  store.writeZeroes(slba * extendedBytes, blockCount * extendedBytes, (status) => {
+    if (status === Status.success) settleChange(request, namespace, slba, blockCount, done);
+    else done(status);
+  });
+}
+
+/** Their protection information is made if PRACT is set, and is otherwise zeroes too. */
+function storeProtectedZeroes(
+  request: Request,
+  namespace: AttachedNamespace,
+  done: StatusCallback,
+): void {
+  const { extendedBytes, format } = namespace;
+  const { slba, blockCount } = request.command;
+  const protection = protectionOf(request.command);
+  const storePiece = (first: number, count: number, next: StatusCallback): void => {
+    const blocks = new Uint8Array(count * extendedBytes);
+    if (protection.prinfo & Prinfo.action) {
+      generateProtection(format, blocks, advanced(format, protection, first));
+    }
+    storeBlocks(request, namespace, slba + first, blocks, next);
+  };
+  inPieces(request, namespace, blockCount, storePiece, done);
 }
 
 export function flushBlocks(request: Request, store: Store): void {
@@ -68,59 +135,18 @@ export function end(request: Request, status: number): void {
 }
 
 function fetchBlocks(request: Request, namespace: AttachedNamespace, done: ReadCallback): void {
-  const { store, blockBytes } = namespace;
   const { command, controller } = request;
-  const offset = command.slba * blockBytes;
-  const length = command.blockCount * blockBytes;
+  const { slba, blockCount } = command;
   controller.subsystem.usage.readCommands++;
-  controller.subsystem.usage.bytesRead += length;
+  controller.subsystem.usage.bytesRead += blockCount * namespace.blockBytes;
   if (command.cdw12 & FORCE_UNIT_ACCESS) readFromMedium(request, namespace, done);
-  else store.read(offset, length, done);
+  else loadBlocks(request, namespace, slba, blockCount, done);
 }
 
-function readFromMedium(
-  { command }: Request,
-  namespace: AttachedNamespace,
-  done: ReadCallback,
-): void {
-  const { store, blockBytes } = namespace;
-  const { slba, blockCount } = command;
+function readFromMedium(request: Request, namespace: AttachedNamespace, done: ReadCallback): void {
+  const { slba, blockCount } = request.command;
   makeDurable(namespace, slba, blockCount, (status) => {
-    if (status === Status.success) store.read(slba * blockBytes, blockCount * blockBytes, done);
+    if (status === Status.success) loadBlocks(request, namespace, slba, blockCount, done);
     else done(status);
   });
-}
-
-/**
- * Puts these blocks on the medium. A store that can lose data does no more than that, or it would
- * hide a flush that the host had left out.
- */
-export function makeDurable(
-  { store, cache, blockBytes }: AttachedNamespace,
-  slba: number,
-  blocks: number,
-  done: StatusCallback,
-): void {
-  if (cache) cache.flushRange(slba * blockBytes, blocks * blockBytes, done);
-  else store.flush(done);
-}
-
-/** With FUA, or with the write cache off, a change reaches the medium before it completes. */
-export function mustPersist({ command, controller }: Request): boolean {
-  return (command.cdw12 & FORCE_UNIT_ACCESS) !== 0 || !controller.features.writeCacheEnabled;
-}
-
-function endChange(request: Request, namespace: AttachedNamespace, status: number): void {
-  const { command } = request;
-  if (status !== Status.success) {
-    end(request, status);
-  } else if (mustPersist(request)) {
-    makeDurable(namespace, command.slba, command.blockCount, (outcome) => end(request, outcome));
-  } else {
-    // Identify's Atomic Compare & Write Unit covers the whole write of a fused pair.
-    if (namespace.cache && command.flags & CommandFlags.fuseMask) {
-      namespace.cache.keepLastChangeWhole();
-    }
-    request.succeed();
-  }
 }

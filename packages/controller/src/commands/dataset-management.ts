@@ -1,13 +1,14 @@
 import { DSM_DEALLOCATE, Status, type StatusCallback } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
-import { end, flushBlocks, mustPersist } from "./blocks.js";
+import { end, flushBlocks } from "./blocks.js";
+import { mustPersist } from "./medium.js";
 import type { BlockRange } from "./range-list.js";
 
 /** Deallocates the ranges one after another, if the command has the Deallocate attribute. */
 export function datasetManagement(
   request: Request,
-  { store, cache, blockBytes }: AttachedNamespace,
+  { store, cache, extendedBytes }: AttachedNamespace,
   ranges: BlockRange[],
 ): void {
   const { command, queue } = request;
@@ -17,7 +18,7 @@ export function datasetManagement(
     const range = command.cdw11 & DSM_DEALLOCATE ? ranges.shift() : undefined;
     // Once the queue has gone, its host may be writing to these blocks through another.
     if (status !== Status.success || !queue.isOpen) end(request, status);
-    else if (range) deallocate(range.slba * blockBytes, range.blocks * blockBytes);
+    else if (range) deallocate(range.slba * extendedBytes, range.blocks * extendedBytes);
     else if (isDurable && !cache) flushBlocks(request, store);
     else end(request, status);
   };

@@ -1,8 +1,9 @@
-import { CommandField, IoOpcode, Status } from "@nvmeof/nvme";
+import { CommandField, IoOpcode, Prinfo, Status } from "@nvmeof/nvme";
 import type { Request } from "../request.js";
 import type { ControllerLimits } from "../settings.js";
 import { admits, aloneAtStore } from "./access.js";
-import { compareBlocks, writeBlocks } from "./blocks.js";
+import { compareBlocks, end, writeBlocksAt } from "./blocks.js";
+import { allowsProtection, blocksToWrite, transferBytesOf } from "./protected-blocks.js";
 
 /** Both halves are held at once, so they must fit well within what a transport will fetch. */
 export function maxFusedBytes({ maxTransferBytes }: ControllerLimits): number {
@@ -17,27 +18,35 @@ export function compareAndWrite(compare: Request, write: Request): void {
   if (!isSoundPair(compare, write)) return;
   const namespace = compare.controller.namespaces.get(compare.command.nsid);
   if (!admits(compare, namespace) || !admits(write, namespace)) return;
-  const length = compare.command.blockCount * namespace.blockBytes;
-  if (length > maxFusedBytes(compare.controller.limits)) {
+  if (!allowsProtection(compare, namespace, Prinfo.action)) return;
+  if (!allowsProtection(write, namespace)) return;
+  const { slba, blockCount } = compare.command;
+  if (blockCount * namespace.blockBytes > maxFusedBytes(compare.controller.limits)) {
     compare.refuse(Status.atomicWriteUnitExceeded, CommandField.cdw12);
     return;
   }
-  if (!compare.mapData(length) || !write.mapData(length)) return;
+  const compareBytes = transferBytesOf(compare.command, namespace);
+  const writeBytes = transferBytesOf(write.command, namespace);
+  if (!compare.mapData(compareBytes) || !write.mapData(writeBytes)) return;
 
   // Neither may fail while the other's data is on its way.
   let missing = 2;
   const arrived = (): void => {
     if (--missing > 0) return;
-    compare.receive(length, (expected) => write.receive(length, (data) => run(expected, data)));
+    compare.receive(compareBytes, (expected) =>
+      write.receive(writeBytes, (data) => run(expected, data)),
+    );
   };
   const run = (expected: Uint8Array, data: Uint8Array): void =>
-    aloneAtStore(write, namespace, () =>
+    aloneAtStore(write, namespace, () => {
+      const blocks = blocksToWrite(write, namespace, slba, data);
+      if (!blocks) return;
       compareBlocks(compare, namespace, expected, () => {
         compare.partner = write.partner = undefined;
         compare.succeed();
-        writeBlocks(write, namespace, data);
-      }),
-    );
+        writeBlocksAt(write, namespace, slba, blocks, (status) => end(write, status));
+      });
+    });
   compare.prefetch(arrived);
   write.prefetch(arrived);
 }

@@ -1,10 +1,11 @@
-import { NVM_COMMANDS } from "@nvmeof/nvme";
+import { NVM_COMMANDS, Prinfo } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore } from "./access.js";
 import { compareBlocks, end, flushBlocks, readBlocks, writeBlocks, zeroBlocks } from "./blocks.js";
 import { defineCommandSet } from "./command-set.js";
 import { datasetManagement } from "./dataset-management.js";
+import { allowsProtection, transferBytesOf } from "./protected-blocks.js";
 import { acquire, register, release, report } from "./reservations.js";
 import { verify } from "./verify.js";
 
@@ -24,12 +25,14 @@ export const NVM_COMMAND_SET = defineCommandSet(NVM_COMMANDS, {
 });
 
 function read(request: Request, namespace: AttachedNamespace): void {
-  if (!request.mapData(request.command.blockCount * namespace.blockBytes)) return;
+  if (!allowsProtection(request, namespace)) return;
+  if (!request.mapData(transferBytesOf(request.command, namespace))) return;
   atStore(request, namespace, undefined, readBlocks);
 }
 
 function compare(request: Request, namespace: AttachedNamespace): void {
-  request.receive(request.command.blockCount * namespace.blockBytes, (data) => {
+  if (!allowsProtection(request, namespace, Prinfo.action)) return;
+  request.receive(transferBytesOf(request.command, namespace), (data) => {
     const expected = Buffer.from(data);
     atStore(request, namespace, undefined, () =>
       compareBlocks(request, namespace, expected, () => request.succeed()),
@@ -38,12 +41,14 @@ function compare(request: Request, namespace: AttachedNamespace): void {
 }
 
 function write(request: Request, namespace: AttachedNamespace): void {
-  request.receive(request.command.blockCount * namespace.blockBytes, (data) =>
+  if (!allowsProtection(request, namespace)) return;
+  request.receive(transferBytesOf(request.command, namespace), (data) =>
     atStore(request, namespace, data, writeBlocks),
   );
 }
 
 function writeZeroes(request: Request, namespace: AttachedNamespace): void {
+  if (!allowsProtection(request, namespace, Prinfo.checks)) return;
   atStore(request, namespace, undefined, zeroBlocks);
 }
 

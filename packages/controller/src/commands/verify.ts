@@ -1,47 +1,47 @@
-import { FORCE_UNIT_ACCESS, Status, type StatusCallback } from "@nvmeof/nvme";
+import {
+  advanced,
+  FORCE_UNIT_ACCESS,
+  Prinfo,
+  protectionOf,
+  Status,
+  type StatusCallback,
+} from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore } from "./access.js";
-import { end, makeDurable } from "./blocks.js";
-
-/** One Verify may cover 256 MiB, so the store is asked for no more than this at a time. */
-const PIECE_BYTES = 1024 * 1024;
+import { end } from "./blocks.js";
+import { inPieces, loadBlocks, makeDurable } from "./medium.js";
+import { allowsProtection, passesChecks } from "./protected-blocks.js";
 
 /**
  * Verify reads its blocks as a Read would, and reports whether it could, but sends the host none of
  * them. As no data is transferred, the Maximum Data Transfer Size does not limit it.
  */
 export function verify(request: Request, namespace: AttachedNamespace): void {
+  if (!allowsProtection(request, namespace, Prinfo.action)) return;
   atStore(request, namespace, undefined, verifyBlocks);
 }
 
 function verifyBlocks(request: Request, namespace: AttachedNamespace): void {
-  const { store, blockBytes } = namespace;
-  const { command, controller, queue } = request;
-  let offset = command.slba * blockBytes;
-  const endOffset = offset + command.blockCount * blockBytes;
-
-  const goOn: StatusCallback = (status) => {
-    if (status !== Status.success || offset === endOffset) end(request, status);
-    // A store may answer at once. The pause lets other commands, and Keep Alive, have their turn.
-    else controller.target.settings.clock.after(0, readPiece);
-  };
-  const readPiece = (): void => {
-    if (!queue.isOpen) {
-      request.drop();
-      return;
-    }
-    const length = Math.min(endOffset - offset, PIECE_BYTES);
+  const { command, controller } = request;
+  const { slba, blockCount } = command;
+  const verifyPiece = (first: number, count: number, next: StatusCallback): void => {
     // The health log counts these blocks in Data Units Read, but not the command in Host Reads.
-    controller.subsystem.usage.bytesRead += length;
-    store.read(offset, length, (status, payload) => {
+    controller.subsystem.usage.bytesRead += count * namespace.blockBytes;
+    const protection = advanced(namespace.format, protectionOf(command), first);
+    loadBlocks(request, namespace, slba + first, count, (status, payload) => {
+      const hasFailedCheck =
+        payload && !passesChecks(request, namespace, slba + first, payload.chunks[0]!, protection);
       payload?.release();
-      offset += length;
-      goOn(status);
+      if (!hasFailedCheck) next(status);
     });
   };
+  const done: StatusCallback = (status) => end(request, status);
+  const start: StatusCallback = (status) => {
+    if (status === Status.success) inPieces(request, namespace, blockCount, verifyPiece, done);
+    else done(status);
+  };
   // Force Unit Access asks for what is on the medium, so the blocks are put there first.
-  if (command.cdw12 & FORCE_UNIT_ACCESS)
-    makeDurable(namespace, command.slba, command.blockCount, goOn);
-  else readPiece();
+  if (command.cdw12 & FORCE_UNIT_ACCESS) makeDurable(namespace, slba, blockCount, start);
+  else start(Status.success);
 }
