@@ -106,7 +106,8 @@ export class Terminal {
           translateTime: "SYS:HH:MM:ss",
         })
       : (line: string): string => line;
-    const write = (line: string): void => this.#say(format(this.reword(line)));
+    // A line may quote a host, and JSON escapes only some of the characters that steer a terminal.
+    const write = (line: string): void => this.#say(format(printable(this.reword(line))));
     const log: Log = pino({ level, base: null }, { write });
     return log;
   }

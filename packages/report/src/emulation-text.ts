@@ -1,17 +1,13 @@
 import type { ResultOf } from "@nvmeof/live";
+import { LATE_CAUSES } from "@nvmeof/target-runtime";
+import { percent } from "./comparison/words.js";
 import { counted } from "./counted.js";
+import { asOneWord } from "./printable.js";
 
 type Emulation = ResultOf<"model.fail">;
 type Punctuality = Emulation["total"];
 
-const CAUSES: Readonly<Record<NonNullable<Punctuality["lateBecause"]>, string>> = {
-  machine: "this machine cannot keep up",
-  store: "the real store is too slow",
-  "live-path": "the modelled latency is below the live path's",
-};
-
 const us = (time: number): string => `${time < 10 ? time : Math.round(time)} us`;
-const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
 function trustOf({ calibrated, typicalError, baselineError }: Emulation): string {
   const error = `${calibrated ? "" : "uncalibrated; "}typical error ${percent(typicalError)}`;
@@ -30,9 +26,11 @@ export function modelLines(emulation: Emulation): string[] {
   ];
 }
 
-function punctualityLine({ commands, modelledUs, lateUs, lateBecause }: Punctuality): string {
+function punctualityLine(punctuality: Punctuality, { excessTurnaroundUs }: Emulation): string {
+  const { commands, modelledUs, lateUs, lateBecause } = punctuality;
   const late = `late by ${us(lateUs.mean)} (p99 ${us(lateUs.p99)}, most ${us(lateUs.max)})`;
-  const verdict = lateBecause ? `TOO LATE, as ${CAUSES[lateBecause]}` : "on time";
+  const inTime = excessTurnaroundUs === undefined ? "on time" : "sent in time, but CHECK THE HOST";
+  const verdict = lateBecause ? `TOO LATE, as ${LATE_CAUSES[lateBecause]}` : inTime;
   return `${verdict}: ${counted(commands, "command")} of ${us(modelledUs)}, ${late}`;
 }
 
@@ -40,15 +38,25 @@ export function failedLine({ failed }: Emulation): string {
   return `failed: ${failed.join(", ") || "nothing"}`;
 }
 
+function turnaroundLines({ turnaroundUs, excessTurnaroundUs }: Emulation): string[] {
+  if (turnaroundUs === undefined) return [];
+  const seen = `a host at depth 1 last came back after ${us(turnaroundUs)}: its live path, and any work of its own`;
+  if (excessTurnaroundUs === undefined) return [seen];
+  const advice = `start with --live-path-us ${Math.round(turnaroundUs)}`;
+  return [
+    seen,
+    `if it did no work, it saw ${us(excessTurnaroundUs)} more than the modelled latency; ${advice}`,
+  ];
+}
+
 export function emulationLines(emulation: Emulation): string[] {
-  const { turnaroundUs, hosts, failed, seconds, lateSeconds, total, latest } = emulation;
+  const { hosts, failed, seconds, lateSeconds, total, latest } = emulation;
   const lines = [
-    turnaroundUs !== undefined &&
-      `a host at depth 1 last came back after ${us(turnaroundUs)}: its live path, and any work of its own`,
-    ...hosts.map(({ name, hostnqns }) => `${name}: ${hostnqns.join(", ")}`),
+    ...turnaroundLines(emulation),
+    ...hosts.map(({ name, hostnqns }) => `${name}: ${hostnqns.map(asOneWord).join(", ")}`),
     failed.length > 0 && failedLine(emulation),
-    seconds > 0 && `in all, ${punctualityLine(total)}`,
-    seconds > 1 && `in the last second, ${punctualityLine(latest)}`,
+    seconds > 0 && `in all, ${punctualityLine(total, emulation)}`,
+    seconds > 1 && `in the last second, ${punctualityLine(latest, emulation)}`,
     lateSeconds > 0 && `too late in ${lateSeconds} of ${counted(seconds, "second")}`,
   ];
   return [...modelLines(emulation), ...lines.flatMap((line) => (line ? `  ${line}` : []))];

@@ -1,5 +1,6 @@
 import type { ResultOf } from "@nvmeof/live";
 import { formatSize } from "@nvmeof/wire";
+import { timeText } from "./comparison/units.js";
 import { counted } from "./counted.js";
 import { asOneWord } from "./printable.js";
 
@@ -7,16 +8,11 @@ type Statistics = NonNullable<ResultOf<"status">["statistics"]>;
 type Traffic = Statistics["total"];
 type Counts = Traffic["operations"]["read"];
 
-function timeOf(us: number): string {
-  const [unit, size] = us < 999.5 ? ["us", 1] : us < 999_500 ? ["ms", 1e3] : ["s", 1e6];
-  return `${Number((us / size).toPrecision(3))} ${unit}`;
-}
-
 function countsText({ commands, bytes, errors, unanswered, latencyUs }: Counts): string {
   const parts = [counted(commands, "command"), formatSize(bytes), counted(errors, "error")];
   if (unanswered > 0) parts.push(`${unanswered} unanswered`);
   if (!latencyUs) return parts.join(", ");
-  const times = Object.entries(latencyUs).map(([name, us]) => `${name} ${timeOf(us)}`);
+  const times = Object.entries(latencyUs).map(([name, us]) => `${name} ${timeText(us)}`);
   return `${parts.join(", ")}; latency ${times.join(", ")}`;
 }
 

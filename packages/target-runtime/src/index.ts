@@ -12,6 +12,7 @@ export type {
 } from "./emulation/hardware-model.js";
 export { fixedLivePath, LONG_SLEEP_NS } from "./emulation/live-path.js";
 export { microsecondsOf } from "./emulation/lateness.js";
+export { LATE_CAUSES } from "./emulation/timekeeper.js";
 export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";
 export { type RunningTarget, startTargetOn, type StartExtras } from "./running-target.js";
 export { Storage } from "./storage.js";

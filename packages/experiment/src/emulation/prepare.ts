@@ -30,12 +30,12 @@ export async function prepareEmulation(
   const emulation = spec.emulation!;
   const [written, flagged] = [writtenScenario(emulation), settingsIn(emulation)];
   // Before any fit, so that a mistake is told at once.
-  simulationFor(spec, [...written, ...flagged]);
+  const unfitted = simulationFor(spec, [...written, ...flagged]);
   const fit = await fitFor(spec, onNote);
   const settings = [...written, ...(fit?.settings ?? []), ...flagged];
   if (scenarioOf(settings).events)
     onNote?.("the scenario's events are not run; nvmeof ctl model fail makes one happen");
-  const model = new EmulatedHardware(simulationFor(spec, settings));
+  const model = new EmulatedHardware(fit ? simulationFor(spec, settings) : unfitted);
   const facts = factsOf(emulation.transport, model, fit);
 
   const measured = await timeLoopback(spec, facts, poll);
@@ -56,8 +56,9 @@ async function timeLoopback(
   facts: ModelFacts,
   poll: boolean | undefined,
 ): Promise<LivePathTimes | undefined> {
-  const sleepUs = Math.min(facts.unloadedUs.read, LONGEST_REHEARSED_SLEEP_US);
-  const isFar = sleepUs * NS_PER_US >= LONG_SLEEP_NS && spec.emulation!.livePathUs === undefined;
+  const { read, write } = facts.unloadedUs;
+  const sleepUs = Math.min(Math.max(read, write), LONGEST_REHEARSED_SLEEP_US);
+  const isFar = read * NS_PER_US >= LONG_SLEEP_NS && spec.emulation!.livePathUs === undefined;
   const trials = (isFar ? [0, sleepUs] : [0]).map((delayUs): Emulation => {
     const settings = [{ key: "path.delayUs", text: String(delayUs) }];
     const model = new EmulatedHardware(simulationFor(spec, settings));

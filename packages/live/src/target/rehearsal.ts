@@ -20,8 +20,13 @@ import { liveTargetPlatform } from "./target-platform.js";
 const LOOK_NS = 10 * NS_PER_MS;
 /** A longer turnaround is a wait for a core. To allow for it would make the hardware seem fast later on. */
 const LONGEST_US = 250;
+/**
+ * Which of the turnarounds stands for loopback. The quick ones are from while host and target
+ * shared a core, which does not last: a host that sleeps for long soon has one of its own to wake.
+ */
+const QUANTILES = { busy: 0.75, sleepy: 0.9 };
 
-interface Stage {
+interface Trial {
   readonly url: string;
   /** It fills while a host sends one command at a time. */
   readonly turnaroundsUs: readonly number[];
@@ -29,7 +34,8 @@ interface Stage {
 
 /**
  * Runs our own host against a throwaway target for each of `trials`, and gives what loopback takes
- * with each. It also has V8 compile the code of both worlds, which would make the first real commands late.
+ * with each. The first trial keeps its host busy, and any other lets it sleep. This also has V8
+ * compile the code of both worlds, which would make the first real commands late.
  */
 export function* rehearse(
   scheme: Scheme,
@@ -38,24 +44,25 @@ export function* rehearse(
 ): Task<(number | undefined)[]> {
   const cleanUp = new CleanUp(wallClock);
   try {
-    const stages: Stage[] = [];
-    for (const trial of trials) stages.push(yield* startStage(scheme, trial, cleanUp));
+    const started: Trial[] = [];
+    for (const trial of trials) started.push(yield* startTrial(scheme, trial, cleanUp));
     if (poll) cleanUp.add(startBusyPolling());
-    yield* awaited(runHost(stages.map(({ url }) => url)));
+    yield* awaited(runHost(started.map(({ url }) => url)));
     yield* cleanUp.run();
-    return stages.map(({ turnaroundsUs }) => loopbackNsOf(turnaroundsUs));
+    return started.map(({ turnaroundsUs }, index) =>
+      loopbackNsOf(turnaroundsUs, index === 0 ? QUANTILES.busy : QUANTILES.sleepy),
+    );
   } catch (error) {
     return yield* cleanUp.after(error);
   }
 }
 
-/** The upper quartile, as the quick ones are from while host and target shared a core, which does not last. */
-function loopbackNsOf(turnaroundsUs: readonly number[]): number | undefined {
+function loopbackNsOf(turnaroundsUs: readonly number[], quantile: number): number | undefined {
   const usable = turnaroundsUs.filter((us) => us <= LONGEST_US).sort((a, b) => a - b);
-  return usable.length > 0 ? usable[Math.floor(usable.length * 0.75)]! * NS_PER_US : undefined;
+  return usable.length > 0 ? usable[Math.floor(usable.length * quantile)]! * NS_PER_US : undefined;
 }
 
-function* startStage(scheme: Scheme, emulation: Emulation, cleanUp: CleanUp): Task<Stage> {
+function* startTrial(scheme: Scheme, emulation: Emulation, cleanUp: CleanUp): Task<Trial> {
   const options = { listen: [`${scheme}://127.0.0.1:0`], namespaces: ["null"] };
   const spec = checkTarget(options, readSecretText);
   const platform = liveTargetPlatform({ spec, log: silentLog }, cleanUp);

@@ -4,11 +4,14 @@ import { type FioOptions, jobInputOf } from "@nvmeof/host-runtime";
 import { runJobInput } from "../host/run-jobs.js";
 
 const WARM_UP = { rw: "randrw", iodepth: 16, time_based: true, runtime: "700ms" };
-const ONE_AT_A_TIME = { rw: "randread", time_based: true, runtime: "800ms" };
+const BUSY = { rw: "randread", time_based: true, runtime: "800ms" };
+/** Slow commands give few turnarounds, so this takes longer. Writes sleep the longest on most fabrics. */
+const SLEEPY = { rw: "randrw", time_based: true, runtime: "1500ms" };
 
-const urls = process.argv.slice(2);
+const [busyUrl, sleepyUrl] = process.argv.slice(2);
 const run = (target: string | undefined, job: FioOptions): Promise<unknown> =>
   runJobInput(jobInputOf({ jobs: [job] }), { target, ctrlLossTmo: 0 });
 
-await run(urls[0], WARM_UP);
-for (const url of urls) await run(url, ONE_AT_A_TIME);
+await run(busyUrl, WARM_UP);
+await run(busyUrl, BUSY);
+if (sleepyUrl) await run(sleepyUrl, SLEEPY);

@@ -58,7 +58,7 @@ export class Emulator implements Pacer {
     this.#facts = facts;
     this.#livePath = new LivePath(livePath);
     this.#seating = new Seating(model.hostNames, log);
-    this.#timekeeper = new Timekeeper(clock, log);
+    this.#timekeeper = new Timekeeper(clock, log, this.#livePath);
     this.#punctualAlarm = new Alarm(punctualClock, this.#run);
     this.#idleAlarm = new Alarm(clock, this.#run);
     this.#offsetNs = clock.nowNs() - model.nowNs();

@@ -1,5 +1,5 @@
 import { NS_PER_US } from "@nvmeof/wire";
-import { Histogram, percentileOf } from "@nvmeof/workload";
+import { Histogram, percentileOf } from "@nvmeof/workload/histogram";
 import type { LateCause, Punctuality } from "./status.js";
 
 /** A mean that is within either of these is as good as the model's. */
@@ -7,7 +7,7 @@ const TOLERANCE = { ns: 30 * NS_PER_US, share: 0.05 };
 
 export const microsecondsOf = (ns: number): number => Math.round(ns / 100) / 10;
 
-function isTooLate(lateNs: number, modelledNs: number): boolean {
+export function isTooLate(lateNs: number, modelledNs: number): boolean {
   return lateNs > Math.max(TOLERANCE.ns, TOLERANCE.share * modelledNs);
 }
 

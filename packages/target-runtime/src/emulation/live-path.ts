@@ -1,4 +1,4 @@
-import { NS_PER_US } from "@nvmeof/wire";
+import { NS_PER_MS, NS_PER_US } from "@nvmeof/wire";
 import type { LivePathTimes } from "./hardware-model.js";
 
 /** A core that has been idle for this long has halted, and takes its full time to wake. */
@@ -8,6 +8,8 @@ const INTERVAL_GAIN = 1 / 32;
 /** A turnaround is the mean of so many in a row, none of which counts for more than a few quick ones. */
 const SAMPLES = 64;
 const LONGEST_BY_QUICK = 4;
+/** A host that comes back later than this was idle: no way to a target takes so long. */
+const LONGEST_PATH_NS = 5 * NS_PER_MS;
 
 export const fixedLivePath = (ns: number): LivePathTimes => ({
   busyNs: ns,
@@ -39,6 +41,12 @@ export class LivePath {
   get ns(): number {
     const { busyNs, sleepyNs } = this.#given;
     return Math.min(busyNs + this.#sleepiness * (sleepyNs - busyNs), this.turnaroundNs ?? Infinity);
+  }
+
+  /** The part of the turnaround that is not allowed for: a slower path, or the host's own work. */
+  get excessNs(): number {
+    const { turnaroundNs = Infinity } = this;
+    return turnaroundNs <= LONGEST_PATH_NS ? turnaroundNs - this.ns : 0;
   }
 
   onIdle(queue: object, nowNs: number): void {

@@ -25,6 +25,11 @@ export interface EmulationStatus extends ModelFacts {
   readonly livePathUs: number;
   /** Measured: from a completion to the next command, when a host last sent one at a time. */
   readonly turnaroundUs?: number;
+  /**
+   * How far that exceeds `livePathUs`, if it is by more than 30 us and more than 5% of the latency.
+   * Unless the host spends this time on work of its own, it sees that much more latency.
+   */
+  readonly excessTurnaroundUs?: number;
   readonly hosts: SeatedHosts[];
   /** The parts of the modelled network that are out of order. */
   readonly failed: string[];

@@ -1,16 +1,23 @@
-import { Alarm, type Clock, type Log, NS_PER_S } from "@nvmeof/wire";
-import { Lateness, microsecondsOf } from "./lateness.js";
+import { Alarm, type Clock, type Log, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
+import { isTooLate, Lateness, microsecondsOf } from "./lateness.js";
+import type { LivePath } from "./live-path.js";
 import type { EmulationStatus, LateCause } from "./status.js";
 
-const EXPLANATIONS: Readonly<Record<LateCause, string>> = {
+export const LATE_CAUSES: Readonly<Record<LateCause, string>> = {
   machine: "this machine cannot run the model fast enough",
   store: "the real store, or fetching the data for it, is slower than the modelled hardware",
   "live-path": "the modelled latency is below what the live path takes",
 };
 
+type Verdicts = Pick<
+  EmulationStatus,
+  "seconds" | "lateSeconds" | "total" | "latest" | "excessTurnaroundUs"
+>;
+
 /** Judges each second's completions, and says so whenever they begin or cease to be late. */
 export class Timekeeper {
   readonly #log: Log;
+  readonly #livePath: LivePath;
   readonly #secondsEnd: Alarm;
   readonly #total = new Lateness();
   #latest = new Lateness();
@@ -18,9 +25,11 @@ export class Timekeeper {
   #lateSeconds = 0;
   /** What was last told. */
   #cause: LateCause | undefined;
+  #hasToldOfExcess = false;
 
-  constructor(clock: Clock, log: Log) {
+  constructor(clock: Clock, log: Log, livePath: LivePath) {
     this.#log = log;
+    this.#livePath = livePath;
     this.#secondsEnd = new Alarm(clock, () => this.#judge());
   }
 
@@ -30,7 +39,7 @@ export class Timekeeper {
       const livePathUs = microsecondsOf(livePathNs);
       if (modelledUs >= livePathUs) continue;
       const late = `small ${kind}s will be at least ${Math.ceil(livePathUs - modelledUs)} us late`;
-      this.#log.warn({ modelledUs, livePathUs }, `${late}: ${EXPLANATIONS["live-path"]}`);
+      this.#log.warn({ modelledUs, livePathUs }, `${late}: ${LATE_CAUSES["live-path"]}`);
     }
   }
 
@@ -44,11 +53,15 @@ export class Timekeeper {
     this.#latest.add(modelledNs, lateNs, byPathNs, byStoreNs);
   }
 
-  describe(): Pick<EmulationStatus, "seconds" | "lateSeconds" | "total" | "latest"> {
+  describe(): Verdicts {
     const [total, latest] = [this.#total.describe(), this.#latest.describe()];
     const isLateNow = this.#secondsEnd.isSet && latest.lateBecause !== undefined;
     const lateSeconds = this.#lateSeconds + Number(isLateNow);
-    return { seconds: this.#seconds, lateSeconds, total, latest };
+    const excessTurnaroundUs = this.#excessUsOver(latest.modelledUs);
+    return {
+      ...(excessTurnaroundUs !== undefined && { excessTurnaroundUs }),
+      ...{ seconds: this.#seconds, lateSeconds, total, latest },
+    };
   }
 
   /** A run that is shorter than a second is judged too. */
@@ -57,15 +70,32 @@ export class Timekeeper {
     this.#secondsEnd.stop();
   }
 
+  #excessUsOver(modelledUs: number): number | undefined {
+    const { excessNs } = this.#livePath;
+    return isTooLate(excessNs, modelledUs * NS_PER_US) ? microsecondsOf(excessNs) : undefined;
+  }
+
+  /** Only once, as an application that works between its commands would bring this up without end. */
+  #tellOfExcess(modelledUs: number): void {
+    const excessUs = this.#excessUsOver(modelledUs);
+    if (excessUs === undefined || this.#hasToldOfExcess) return;
+    this.#hasToldOfExcess = true;
+    const turnaroundUs = Math.round(this.#livePath.turnaroundNs! / NS_PER_US);
+    const seen = `a host at depth 1 comes back ${Math.round(excessUs)} us later than is allowed for`;
+    const advice = `unless that is its own work, it sees slower hardware, so give \`livePathUs\` as ${turnaroundUs}`;
+    this.#log.warn({ turnaroundUs, modelledUs }, `${seen}; ${advice}`);
+  }
+
   #judge(): void {
     const { lateBecause: cause, lateUs, modelledUs, commands } = this.#latest.describe();
+    this.#tellOfExcess(modelledUs);
     if (cause) this.#lateSeconds++;
     if (cause === this.#cause) return;
     this.#cause = cause;
     const fields = { commands, modelledUs, lateUs: lateUs.mean };
     if (cause) {
       const late = `completions are ${Math.round(lateUs.mean)} us late on average`;
-      this.#log.warn(fields, `${late}, so hosts see slower hardware: ${EXPLANATIONS[cause]}`);
+      this.#log.warn(fields, `${late}, so hosts see slower hardware: ${LATE_CAUSES[cause]}`);
     } else {
       this.#log.info(fields, "completions are on time again");
     }
