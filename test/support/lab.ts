@@ -22,6 +22,7 @@ export class GatedStore {
   constructor(sizeBytes = 64 * MIB) {
     const inner = new MemoryStore(sizeBytes, new PagePool(Infinity));
     this.sizeBytes = sizeBytes;
+    this.measureUse = (done) => inner.measureUse(done);
     for (const name of ["read", "write", "writeZeroes", "deallocate", "flush"]) {
       this[name] = (...given) => {
         const args = given.map((arg) => (arg instanceof Uint8Array ? Buffer.from(arg) : arg));

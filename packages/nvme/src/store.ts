@@ -19,6 +19,8 @@ export interface Store {
   deallocate(offset: number, length: number, done: StatusCallback): void;
   /** Makes every change that has completed survive a loss of power. */
   flush(done: StatusCallback): void;
+  /** How many of its bytes take up room, or undefined if it cannot tell, as with a block device. */
+  measureUse(done: (usedBytes: number | undefined) => void): void;
 }
 
 /** A namespace's registrants and its reservation, as plain data. */

@@ -76,6 +76,7 @@ describe("lateness", () => {
   it("is blamed on a slow store", () => {
     const wrapStore = (store, clock) => ({
       sizeBytes: store.sizeBytes,
+      measureUse: (done) => store.measureUse(done),
       read: (...given) => clock.after(MS, () => store.read(...given)),
     });
     expectLate(new EmulatedLab("tcp", READS, { store: "", wrapStore }), "store", /real store/);
@@ -151,6 +152,7 @@ describe("a failure in the model", () => {
     let reads = 0;
     const wrapStore = (store) => ({
       sizeBytes: store.sizeBytes,
+      measureUse: (done) => store.measureUse(done),
       // The bytes are of no interest, and would take long to send.
       read: (_offset, _length, done) => (reads++, done(Status.unrecoveredReadError)),
     });

@@ -25,6 +25,7 @@ export class MemoryStore implements Store {
   readonly #pool: PagePool;
   /** The page table. */
   readonly #leaves = new Map<number, Leaf>();
+  #usedPages = 0;
 
   constructor(sizeBytes: number, pool: PagePool) {
     this.sizeBytes = sizeBytes;
@@ -72,6 +73,10 @@ export class MemoryStore implements Store {
 
   flush(done: StatusCallback): void {
     done(Status.success);
+  }
+
+  measureUse(done: (usedBytes: number) => void): void {
+    done(this.#usedPages * PAGE_BYTES);
   }
 
   #pageAt(index: number): number {
@@ -154,7 +159,8 @@ export class MemoryStore implements Store {
       if (old === NO_PAGE) bytes.fill(0);
       else bytes.set(pool.view(old, 0, PAGE_BYTES));
     }
-    if (old !== NO_PAGE) pool.free(old);
+    if (old === NO_PAGE) this.#usedPages++;
+    else pool.free(old);
     leaf.set(slotOf(index), page);
     return page;
   }
@@ -182,6 +188,7 @@ export class MemoryStore implements Store {
         if (leaf.get(slot) === NO_PAGE) continue;
         this.#pool.free(leaf.get(slot));
         this.#pool.unreserve(1);
+        this.#usedPages--;
         leaf.set(slot, NO_PAGE);
       }
       if (!leaf.isEmpty) continue;

@@ -34,4 +34,8 @@ export class NullStore implements Store {
   flush(done: StatusCallback): void {
     done(Status.success);
   }
+
+  measureUse(done: (usedBytes: number) => void): void {
+    done(0);
+  }
 }

@@ -66,6 +66,10 @@ export class VolatileCache implements Store {
     });
   }
 
+  measureUse(done: (usedBytes: number | undefined) => void): void {
+    this.#store.measureUse(done);
+  }
+
   /** Flushes these bytes and no others, which is all that Force Unit Access promises. */
   flushRange(offset: number, length: number, done: StatusCallback): void {
     if (this.#outages === 0) this.#log.makeDurable({ start: offset, end: offset + length });

@@ -75,6 +75,10 @@ export class FileStore implements Store {
     this.#change(0, 0, this.#sync, done);
   }
 
+  measureUse(done: (usedBytes: number | undefined) => void): void {
+    this.#file.usedBytes().then(done, () => done(undefined));
+  }
+
   /** Resolves once the new size would survive a loss of power. */
   async grow(sizeBytes: number): Promise<void> {
     await this.#checkIntact();

@@ -11,6 +11,8 @@ const PUNCH_HOLE = 0x3;
 /** With RWF_NOWAIT, a read gives only what is in the page cache. */
 const RWF_NOWAIT = 0x8;
 const TMPFS_MAGIC = 0x01021994;
+/** `stat` counts a file's room in these, whatever the file system's blocks are. */
+const STAT_BLOCK_BYTES = 512;
 
 /** What a store needs of its file. */
 export interface ImageFile extends Pick<
@@ -21,6 +23,8 @@ export interface ImageFile extends Pick<
   readNow(into: Uint8Array, offset: number): number;
   /** Frees a range, which then reads as zeroes. Resolves to false where that cannot be done. */
   punchHole(offset: number, length: number): Promise<boolean>;
+  /** The room that it takes in its file system. A device has no such figure. */
+  usedBytes(): Promise<number | undefined>;
   /** The size of the image now, or undefined if its path no longer leads to it. */
   currentSize(): Promise<number | undefined>;
 }
@@ -105,6 +109,8 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
         calls.fallocate.async(file.fd, PUNCH_HOLE, offset, length, done);
       });
     },
+
+    usedBytes: async () => (isDevice ? undefined : (await file.stat()).blocks * STAT_BLOCK_BYTES),
 
     currentSize: isDevice ? await deviceSizeOf(file) : () => sizeAt(path, opened),
   };

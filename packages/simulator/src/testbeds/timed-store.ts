@@ -61,6 +61,10 @@ export class TimedStore implements Store {
     this.#inner.flush(this.#later("flush", 0, 0, done));
   }
 
+  measureUse(done: (usedBytes: number | undefined) => void): void {
+    this.#inner.measureUse(done);
+  }
+
   #later(kind: Access, offset: number, length: number, done: StatusCallback): StatusCallback {
     return (status) => this.#timing(kind, this.#place, offset, length, () => done(status));
   }
