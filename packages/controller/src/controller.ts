@@ -11,6 +11,7 @@ import {
 import { type Log, toHex } from "@nvmeof/wire";
 import { Arbiter } from "./arbiter.js";
 import { AsyncEventQueue } from "./async-events.js";
+import type { ControllerKind } from "./controller-kind.js";
 import { ErrorLog } from "./error-log.js";
 import type { Path } from "./faults/fault.js";
 import { FeatureValues } from "./feature-values.js";
@@ -49,6 +50,7 @@ export class Controller {
   readonly namespaces: NamespaceView;
   readonly cntlid: number;
   readonly attachment: Attachment;
+  readonly kind: ControllerKind;
   /** On a fabric. */
   readonly port: Port | undefined;
   readonly path: Path;
@@ -79,6 +81,7 @@ export class Controller {
     this.subsystem = subsystem;
     this.cntlid = cntlid;
     this.attachment = attachment;
+    this.kind = subsystem.isDiscovery ? "discovery" : attachment.model;
     const fabric = attachment.model === "message" ? attachment : undefined;
     this.port = fabric && target.ports.get(fabric.port);
     this.path = { port: fabric?.port, hostnqn: fabric?.hostnqn, subnqn: subsystem.nqn };
@@ -112,6 +115,11 @@ export class Controller {
 
   anaStateOf({ anaGroup }: AttachedNamespace): number {
     return this.port?.anaStates[anaGroup] ?? AnaState.optimized;
+  }
+
+  /** Every command that would change a namespace must ask this, and fail if it holds. */
+  isWriteProtected(namespace: AttachedNamespace): boolean {
+    return namespace.readOnly || this.target.faults.protects(this, namespace.nsid);
   }
 
   openQueue(settings: QueueSettings, link: QueueLink): SubmissionQueue {

@@ -14,9 +14,9 @@ import {
 } from "@nvmeof/nvme";
 import type { Controller } from "./controller.js";
 
-export const NVME_VERSION = 0x0001_0400;
+export const NVME_VERSION = 0x0002_0000;
 
-/** CAP.TO, in units of 500 ms. */
+/** CAP.TO, and the Controller Ready With Media Timeout of CRTO, in units of 500 ms. */
 const READY_TIMEOUT = 15;
 
 const ADMIN_QUEUE_REGISTERS = [
@@ -35,19 +35,22 @@ export class RegisterFile {
   /** Those that have yet to be answered. */
   #shutdownRequests = 0;
   #isResetting = false;
+  #selectsAllCommandSets = false;
 
   constructor(controller: Controller) {
     const { attachment, limits, subsystem } = controller;
     this.#controller = controller;
     this.#rings = attachment.model === "memory" ? attachment.rings : undefined;
     const arbitration = subsystem.isDiscovery ? 0 : CapLow.weightedRoundRobin;
+    const commandSets = CapHigh.nvmCommandSet | (subsystem.isDiscovery ? 0 : CapHigh.commandSets);
     const mqes = limits.maxQueueEntries - 1;
     this.#dwords = new Map<number, number>([
       [Register.cap, mqes | CapLow.contiguousQueuesRequired | arbitration | (READY_TIMEOUT << 24)],
-      [Register.cap + 4, CapHigh.nvmCommandSet],
+      [Register.cap + 4, commandSets | CapHigh.readyWithMedia],
       [Register.vs, NVME_VERSION],
       [Register.cc, 0],
       [Register.csts, 0],
+      [Register.crto, READY_TIMEOUT],
     ]);
     if (this.#rings) for (const offset of ADMIN_QUEUE_REGISTERS) this.#dwords.set(offset, 0);
   }
@@ -59,6 +62,11 @@ export class RegisterFile {
 
   get isFatal(): boolean {
     return (this.#get(Register.csts) & Csts.fatal) !== 0;
+  }
+
+  /** Whether the host enabled the controller with every I/O command set, or with the NVM set alone. */
+  get selectsAllCommandSets(): boolean {
+    return this.#selectsAllCommandSets;
   }
 
   get hasStandardEntrySizes(): boolean {
@@ -117,13 +125,13 @@ export class RegisterFile {
     if (this.#controller.target.faults.failsEnabling(this.#controller)) return "a fault is armed";
     const weighted = (cc & Cc.arbitrationMask) === Cc.weightedRoundRobin;
     const commandSet = cc & Cc.commandSetMask;
-    // CAP.CSS does not offer all command sets, but some hosts ask regardless, and SPDK lets them.
     if (commandSet !== 0 && commandSet !== Cc.allCommandSets) {
       return `CC.CSS is ${commandSet >> 4}, and must be 0 or 6`;
     }
     if (cc & Cc.pageSizeMask) return "CC.MPS must be 0, for pages of 4 KiB";
     if (cc & Cc.arbitrationMask && !weighted) return "CC.AMS must be 0 or 1";
     this.#controller.arbiter.weighted = weighted;
+    this.#selectsAllCommandSets = commandSet === Cc.allCommandSets;
     if (!this.#rings || this.#openAdminRings(this.#rings)) return undefined;
     return "AQA, ASQ and ACQ do not describe two aligned queues in the host's memory";
   }

@@ -15,6 +15,7 @@ export const FeatureId = {
   asyncEventConfiguration: 0x0b,
   keepAliveTimer: 0x0f,
   hostBehavior: 0x16,
+  commandSetProfile: 0x19,
   hostIdentifier: 0x81,
   reservationNotificationMask: 0x82,
   reservationPersistence: 0x83,

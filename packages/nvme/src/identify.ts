@@ -20,6 +20,12 @@ export const Cns = {
   controller: 0x01,
   activeNamespaces: 0x02,
   namespaceDescriptors: 0x03,
+  /** These three are about the one I/O command set that the command names. */
+  commandSetNamespace: 0x05,
+  commandSetController: 0x06,
+  commandSetActiveNamespaces: 0x07,
+  independentNamespace: 0x08,
+  commandSets: 0x1c,
 } as const;
 
 export const ControllerType = { io: 1, discovery: 2 } as const;
@@ -307,6 +313,17 @@ export const IdentifyNamespace = defineLayout(IDENTIFY_BYTES, {
 });
 export type IdentifyNamespace = Decoded<typeof IdentifyNamespace>;
 
+/** What a controller says of a namespace of any command set. `IdentifyNamespace` describes most. */
+export const IdentifyIndependentNamespace = defineLayout(IDENTIFY_BYTES, {
+  nmic: u8(1),
+  rescap: u8(2),
+  anagrpid: u32(4),
+  nsattr: u8(8),
+  /** Namespace Status. Bit 0 says that it is ready. */
+  nstat: u8(14),
+});
+export type IdentifyIndependentNamespace = Decoded<typeof IdentifyIndependentNamespace>;
+
 /**
  * The format in use. `flbas` keeps its index in bits 0 to 3, and the index's top in bits 5 and 6.
  */
@@ -320,9 +337,7 @@ export const DescriptorType = { nguid: 2, uuid: 3, commandSet: 4 } as const;
 /** The Command Set Identifier (CSI). Only NVM's namespaces are plain disks. */
 export const CommandSet = { nvm: 0, keyValue: 1, zoned: 2 } as const;
 
-/** An entry of that list: a `DescriptorType`, a length, and an identifier of 16 bytes. */
-export const NamespaceDescriptor = defineLayout(20, {
-  nidt: u8(0),
-  nidl: u8(1),
-  nid: octets(4, 16),
-});
+/** An entry of that list: a `DescriptorType`, a length, two reserved bytes and the identifier. */
+export function encodeNamespaceDescriptor(type: number, identifier: Uint8Array): Uint8Array {
+  return Uint8Array.of(type, identifier.length, 0, 0, ...identifier);
+}

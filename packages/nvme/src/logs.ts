@@ -2,18 +2,25 @@ import { type Decoded, defineLayout, text, u128, u16, u32, u64, u8, viewOf } fro
 
 /** Log Page Identifier (LID): which log a Get Log Page asks for. */
 export const LogId = {
+  supportedLogs: 0x00,
   error: 0x01,
   health: 0x02,
   firmwareSlot: 0x03,
   changedNamespaces: 0x04,
   commandEffects: 0x05,
   ana: 0x0c,
+  featureEffects: 0x12,
   discovery: 0x70,
   reservationNotification: 0x80,
 } as const;
 
 /** Retain Asynchronous Event (RAE): reading does not clear the event that points at the log. */
 export const RETAIN_ASYNC_EVENT = 1 << 15;
+/** Offset Type (OT), in dword 14: the offset counts a log's entries, and not its bytes. */
+export const OFFSET_IS_INDEX = 1 << 23;
+
+/** The bit of an entry in the Supported Log Pages log which says that there is such a log. */
+export const LOG_SUPPORTED = 1;
 
 /** One failed command in the Error Information log. */
 export const ErrorLogEntry = defineLayout(64, {
@@ -57,8 +64,28 @@ export const HealthLog = defineLayout(512, {
 /** The Firmware Slot Information log: which slot is active (`afi`), and the revision in slot 1. */
 export const FirmwareSlotLog = defineLayout(512, { afi: u8(0), frs1: text(8, 8, " ") });
 
-/** Bits of an entry in the Commands Supported and Effects log. */
-export const CommandEffect = { supported: 1, changesBlocks: 2 } as const;
+/**
+ * Bits of an entry in the Commands Supported and Effects log. An entry in the Feature Identifiers
+ * Supported and Effects log has the first five too.
+ */
+export const CommandEffect = {
+  supported: 1 << 0,
+  /** Logical Block Content Change (LBCC). */
+  changesBlocks: 1 << 1,
+  /** Namespace Capability Change (NCC): a namespace's size, format or the like may change. */
+  changesNamespace: 1 << 2,
+  /** Namespace Inventory Change (NIC): namespaces may come or go, or several may change. */
+  changesInventory: 1 << 3,
+  /** Controller Capability Change (CCC). */
+  changesController: 1 << 4,
+  /** Of Command Submission and Execution (CSE): no other command to its namespace should be out. */
+  aloneInNamespace: 1 << 16,
+  /** Of the same: no other command to any namespace should be. */
+  aloneInAllNamespaces: 2 << 16,
+} as const;
+
+/** More bits of an entry in either of those logs: what the command or the feature acts on. */
+export const Scope = { namespace: 1 << 20, controller: 1 << 21, subsystem: 1 << 25 } as const;
 
 export const NSIDS_PER_LIST = 1024;
 

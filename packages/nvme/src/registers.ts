@@ -8,12 +8,14 @@ export const Register = {
   cc: 0x14,
   /** Controller Status. */
   csts: 0x1c,
-  /** Admin Queue Attributes: the sizes of the two admin queues. A fabric has none of the rest. */
+  /** Admin Queue Attributes: the sizes of the two admin queues. A fabric lacks this and the next two. */
   aqa: 0x24,
   /** The base address of the Admin Submission Queue. */
   asq: 0x28,
   /** The base address of the Admin Completion Queue. */
   acq: 0x30,
+  /** Controller Ready Timeouts: how long a host should wait for it to become ready. */
+  crto: 0x68,
   /**
    * From here on, each queue pair has a submission tail doorbell and a completion head doorbell.
    */
@@ -34,7 +36,14 @@ export const MAX_ADMIN_QUEUE_ENTRIES = 4096;
  */
 export const CapLow = { contiguousQueuesRequired: 1 << 16, weightedRoundRobin: 1 << 17 } as const;
 /** Bits of the high dword of the same. Bits 16 to 19 are the Memory Page Size Minimum (MPSMIN). */
-export const CapHigh = { nvmCommandSet: 1 << 5 } as const;
+export const CapHigh = {
+  /** Of Command Sets Supported (CSS): the NVM Command Set. */
+  nvmCommandSet: 1 << 5,
+  /** Of the same: one or more I/O command sets, which Identify lists. */
+  commandSets: 1 << 11,
+  /** Of Controller Ready Modes Supported (CRMS): once it is ready, so are its namespaces. */
+  readyWithMedia: 1 << 27,
+} as const;
 
 /** Fields of Controller Configuration (CC). */
 export const Cc = {

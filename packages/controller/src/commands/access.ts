@@ -24,7 +24,7 @@ export function admits(
  */
 function mayUse(request: Request, namespace: AttachedNamespace): boolean {
   const { command, controller } = request;
-  const { range, reservationGroup, changesBlocks } = namespace.commandSet[command.opcode]!;
+  const { range, reservationGroup, changesBlocks } = namespace.commandSet.commands[command.opcode]!;
   const pathStatus = pathStatusOf(controller.anaStateOf(namespace));
   if (namespace.isRemoved) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
@@ -34,7 +34,7 @@ function mayUse(request: Request, namespace: AttachedNamespace): boolean {
     request.refuse(Status.lbaOutOfRange, CommandField.cdw10);
   } else if (!namespace.reservation.permits(controller.host, reservationGroup)) {
     request.refuse(Status.reservationConflict);
-  } else if (changesBlocks && namespace.readOnly) {
+  } else if (changesBlocks && controller.isWriteProtected(namespace)) {
     request.refuse(Status.namespaceWriteProtected);
   } else {
     return true;

@@ -1,8 +1,9 @@
-import { AdminOpcode, byOpcode, CommandField, Status } from "@nvmeof/nvme";
+import { AdminOpcode, byOpcode, CommandEffect, CommandField, Status } from "@nvmeof/nvme";
+import { type ControllerKind, EVERY_KIND } from "../controller-kind.js";
 import type { Controller } from "../controller.js";
 import type { Request } from "../request.js";
 import { getFeatures, setFeatures } from "./features.js";
-import { identify } from "./identify.js";
+import { identify } from "./identify/identify.js";
 import { getLogPage } from "./log-pages.js";
 import {
   createCompletionQueue,
@@ -11,14 +12,13 @@ import {
   deleteSubmissionQueue,
 } from "./queue-management.js";
 
-/** A discovery controller, or an I/O controller on a fabric (`message`) or on a bus (`memory`). */
-const EVERY_KIND = ["discovery", "message", "memory"] as const;
-
 interface AdminDescriptor {
   /** It must end the request, now or later. */
   readonly execute: (request: Request) => void;
   /** The kinds of controller that have the command. To any other, its opcode is invalid. */
-  readonly on: readonly (typeof EVERY_KIND)[number][];
+  readonly on: readonly ControllerKind[];
+  /** Bits of `CommandEffect`. Linux goes by them to pause I/O for the command, and to rescan after. */
+  readonly effects?: number;
 }
 
 /** An Asynchronous Event Request stays outstanding until there is an event to report. */
@@ -49,7 +49,7 @@ function abort(request: Request): void {
 const DESCRIPTORS: Record<keyof typeof AdminOpcode, AdminDescriptor> = {
   deleteSubmissionQueue: { execute: deleteSubmissionQueue, on: ["memory"] },
   createSubmissionQueue: { execute: createSubmissionQueue, on: ["memory"] },
-  getLogPage: { execute: (request) => getLogPage(request, hasAdminCommand), on: EVERY_KIND },
+  getLogPage: { execute: (request) => getLogPage(request, effectsOf), on: EVERY_KIND },
   deleteCompletionQueue: { execute: deleteCompletionQueue, on: ["memory"] },
   createCompletionQueue: { execute: createCompletionQueue, on: ["memory"] },
   identify: { execute: identify, on: EVERY_KIND },
@@ -68,12 +68,17 @@ const BY_OPCODE = byOpcode(
 );
 
 export function executeAdminCommand(request: Request): void {
-  const { opcode } = request.command;
-  if (hasAdminCommand(request.controller, opcode)) BY_OPCODE[opcode]!.execute(request);
+  const descriptor = descriptorOf(request.controller, request.command.opcode);
+  if (descriptor) descriptor.execute(request);
   else request.refuse(Status.invalidOpcode, CommandField.opcode);
 }
 
-function hasAdminCommand({ subsystem, attachment }: Controller, opcode: number): boolean {
-  const kind = subsystem.isDiscovery ? "discovery" : attachment.model;
-  return BY_OPCODE[opcode]?.on.includes(kind) ?? false;
+function descriptorOf({ kind }: Controller, opcode: number): AdminDescriptor | undefined {
+  const descriptor = BY_OPCODE[opcode];
+  return descriptor?.on.includes(kind) ? descriptor : undefined;
+}
+
+function effectsOf(controller: Controller, opcode: number): number {
+  const descriptor = descriptorOf(controller, opcode);
+  return descriptor ? CommandEffect.supported | (descriptor.effects ?? 0) : 0;
 }

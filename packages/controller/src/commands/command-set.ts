@@ -1,4 +1,5 @@
 import { byOpcode, type IoCommandFacts, type OpcodeTable } from "@nvmeof/nvme";
+import type { Controller } from "../controller.js";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { BlockRange } from "./range-list.js";
@@ -26,11 +27,20 @@ export type IoDescriptor = IoCommandFacts &
   Broadcast &
   (({ readonly range: "none" | "single" } & Handler) | ({ readonly range: "list" } & ListHandler));
 
-/** The I/O commands that one kind of namespace takes. */
-export type IoCommandSet = OpcodeTable<IoDescriptor>;
+/** What one kind of namespace is to a host: its I/O commands, and its own Identify structures. */
+export interface IoCommandSet {
+  /** The Command Set Identifier, which is a `CommandSet`. */
+  readonly csi: number;
+  readonly commands: OpcodeTable<IoDescriptor>;
+  /** Its I/O Command Set specific Identify Controller structure. Without this, that is zeroes. */
+  readonly identifyController?: (controller: Controller) => Uint8Array;
+  /** The same for Identify Namespace. */
+  readonly identifyNamespace?: (namespace: AttachedNamespace) => Uint8Array;
+}
 
 /** Joins each command's facts to its handler. The compiler refuses a command that has only one. */
 export function defineCommandSet<Facts extends Record<string, IoCommandFacts>>(
+  identity: Omit<IoCommandSet, "commands">,
   facts: Facts,
   handlers: {
     [Name in keyof Facts]: Broadcast &
@@ -42,5 +52,6 @@ export function defineCommandSet<Facts extends Record<string, IoCommandFacts>>(
     const { execute, executeOnAll } = handlers[name]!;
     return { ...each, execute, executeOnAll } as IoDescriptor;
   });
-  return byOpcode(descriptors);
+  const { csi, identifyController, identifyNamespace } = identity;
+  return { csi, commands: byOpcode(descriptors), identifyController, identifyNamespace };
 }

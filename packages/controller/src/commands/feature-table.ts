@@ -1,49 +1,59 @@
-import { AsyncEvents, FeatureId } from "@nvmeof/nvme";
+import {
+  AsyncEvents,
+  CommandField,
+  FeatureId,
+  Scope,
+  Status,
+} from "@nvmeof/nvme";
+import { type ControllerKind, EVERY_KIND, IO_KINDS } from "../controller-kind.js";
 import type { Controller } from "../controller.js";
 import type { FeatureValues } from "../feature-values.js";
-import type { Request } from "../request.js";
-
-/** Both calls return the completion's dword 0, or undefined if dword 11 is not valid. */
-export interface Feature {
-  readonly perNamespace?: boolean;
-  get?(values: FeatureValues, request: Request): number | undefined;
-  set?(values: FeatureValues, request: Request): number | undefined;
-}
-
-type PlainValue = "powerManagement" | "interruptCoalescing" | "writeAtomicity" | "enabledEvents";
+import { dwordFeature, type Feature } from "./feature.js";
+import { hostBehavior } from "./host-behavior.js";
+import { hostIdentifier } from "./host-identifier.js";
+import { reservationPersistence } from "./reservation-persistence.js";
 
 /** A feature that is one dword, of which only `validBits` may be set. */
-const plain = (name: PlainValue, validBits: number): Feature => ({
-  get: (values) => values[name],
-  set(values, { command }) {
-    if (command.cdw11 & ~validBits) return undefined;
-    values[name] = command.cdw11;
-    return 0;
-  },
-});
+const plain = (
+  on: readonly ControllerKind[],
+  name: "powerManagement" | "interruptCoalescing" | "writeAtomicity",
+  validBits: number,
+): Feature =>
+  dwordFeature({
+    on,
+    get: (values) => values[name],
+    set(values, { command }) {
+      if (command.cdw11 & ~validBits) return undefined;
+      values[name] = command.cdw11;
+      return 0;
+    },
+  });
 
 /** The same, with a value for each namespace. */
 const perNamespace = (
   name: "errorRecoveryByNsid" | "reservationMaskByNsid",
   validBits: number,
-): Feature => ({
-  perNamespace: true,
-  get: (values, { command }) => values[name].get(command.nsid) ?? 0,
-  set(values, { command: { nsid, cdw11 }, controller }) {
-    if (cdw11 & ~validBits) return undefined;
-    for (const each of controller.namespaces.named(nsid)) values[name].set(each.nsid, cdw11);
-    return 0;
-  },
-});
+): Feature =>
+  dwordFeature({
+    on: IO_KINDS,
+    scope: Scope.namespace,
+    get: (values, { command }) => values[name].get(command.nsid) ?? 0,
+    set(values, { command: { nsid, cdw11 }, controller }) {
+      if (cdw11 & ~validBits) return undefined;
+      for (const each of controller.namespaces.named(nsid)) values[name].set(each.nsid, cdw11);
+      return 0;
+    },
+  });
 
-const arbitration: Feature = {
+const arbitration = dwordFeature({
+  on: IO_KINDS,
   get: (values) => values.arbitration,
   set(values, { command, controller }) {
     values.arbitration = command.cdw11 & ~0xf8;
     controller.arbiter.configure(values.arbitration);
     return 0;
   },
-};
+});
 
 /** TMPSEL may name the composite temperature, or all sensors; THSEL picks over or under. */
 function thresholdOf(cdw11: number): "overTemperature" | "underTemperature" | undefined {
@@ -52,7 +62,8 @@ function thresholdOf(cdw11: number): "overTemperature" | "underTemperature" | un
   return (["overTemperature", "underTemperature"] as const)[(cdw11 >>> 20) & 3];
 }
 
-const temperatureThreshold: Feature = {
+const temperatureThreshold = dwordFeature({
+  on: IO_KINDS,
   get(values, { command }) {
     const threshold = thresholdOf(command.cdw11);
     return threshold && values[threshold];
@@ -64,20 +75,22 @@ const temperatureThreshold: Feature = {
     if (values.temperatureWarning) controller.events.raise(AsyncEvents.temperature);
     return 0;
   },
-};
+});
 
-const volatileWriteCache: Feature = {
+const volatileWriteCache = dwordFeature({
+  on: IO_KINDS,
   get: (values) => Number(values.writeCacheEnabled),
   set(values, { command }) {
     values.writeCacheEnabled = (command.cdw11 & 1) === 1;
     return 0;
   },
-};
+});
 
 const queueCounts = (values: FeatureValues): number =>
   (values.submissionQueues - 1) | ((values.completionQueues - 1) << 16);
 
-const numberOfQueues: Feature = {
+const queueAllocation = dwordFeature({
+  on: IO_KINDS,
   get: queueCounts,
   set(values, { command, controller: { limits } }) {
     const [submission, completion] = [command.cdw11 & 0xffff, command.cdw11 >>> 16];
@@ -89,11 +102,21 @@ const numberOfQueues: Feature = {
     }
     return queueCounts(values);
   },
+});
+
+/** The queues are counted out before any of them is made. */
+const numberOfQueues: Feature = {
+  ...queueAllocation,
+  set(request) {
+    if (request.controller.hasIoQueues) request.refuse(Status.commandSequenceError);
+    else queueAllocation.set(request);
+  },
 };
 
 const COALESCING_DISABLED = 1 << 16;
 
-const interruptVector: Feature = {
+const interruptVector = dwordFeature({
+  on: ["memory"],
   get(values, { command, controller }) {
     const vector = command.cdw11 & 0xffff;
     if (vector > controller.limits.maxIoQueues) return undefined;
@@ -105,72 +128,78 @@ const interruptVector: Feature = {
     values.uncoalescedVectors[command.cdw11 & COALESCING_DISABLED ? "add" : "delete"](vector);
     return 0;
   },
+});
+
+/** The health warnings, and a notice. */
+const IO_EVENTS = 0xff | AsyncEvents.namespacesChanged.enableBit;
+
+/** The events that a host may enable. */
+const EVENTS: Record<ControllerKind, number> = {
+  discovery: AsyncEvents.discoveryChanged.enableBit,
+  message: IO_EVENTS | AsyncEvents.anaChanged.enableBit,
+  memory: IO_EVENTS,
 };
 
-const keepAliveTimer: Feature = {
+const asyncEventConfiguration = dwordFeature({
+  on: EVERY_KIND,
+  get: (values) => values.enabledEvents,
+  set(values, { command, controller }) {
+    if (command.cdw11 & ~EVENTS[controller.kind]) return undefined;
+    values.enabledEvents = command.cdw11;
+    return 0;
+  },
+});
+
+const keepAliveTimer = dwordFeature({
+  on: ["discovery", "message"],
   get: (values, { controller }) =>
     values === controller.features ? controller.keepAlive.timeoutMs : 0,
   set(_, { command, controller }) {
     controller.keepAlive.setTimeout(command.cdw11);
     return 0;
   },
-};
+});
 
-const reservationPersistence: Feature = {
-  perNamespace: true,
-  get(values, { command, controller }) {
-    const { reservation } = controller.namespaces.get(command.nsid)!;
-    return Number(values === controller.features && reservation.persists);
+/**
+ * The I/O Command Set Profile picks one of Identify's combinations of command sets by its index.
+ * There is only the first. Unless the host has enabled all sets, the choice has no effect.
+ */
+const commandSetProfile: Feature = {
+  on: IO_KINDS,
+  scope: Scope.controller,
+  get: (request) => request.succeed(0),
+  set(request) {
+    const index = request.command.cdw11 & 0x1ff;
+    if (index === 0 || !request.controller.registers.selectsAllCommandSets) request.succeed();
+    else request.refuse(Status.commandSetCombinationRejected, CommandField.cdw11);
   },
 };
 
-type FeatureTable = ReadonlyMap<number, Feature>;
-
-/** The health warnings, and a notice. */
-const COMMON_EVENTS = 0xff | AsyncEvents.namespacesChanged.enableBit;
 /** There is one power state, so only the workload hint can change. */
 const WORKLOAD_HINT = 0xe0;
 
-const COMMON_FEATURES: FeatureTable = new Map([
+const FEATURES = new Map<number, Feature>([
   [FeatureId.arbitration, arbitration],
-  [FeatureId.powerManagement, plain("powerManagement", WORKLOAD_HINT)],
+  [FeatureId.powerManagement, plain(IO_KINDS, "powerManagement", WORKLOAD_HINT)],
   [FeatureId.temperatureThreshold, temperatureThreshold],
   // Above the time limit lies DULBE, which no namespace here supports.
   [FeatureId.errorRecovery, perNamespace("errorRecoveryByNsid", 0xffff)],
   [FeatureId.volatileWriteCache, volatileWriteCache],
   [FeatureId.numberOfQueues, numberOfQueues],
-  [FeatureId.writeAtomicity, plain("writeAtomicity", 1)],
+  [FeatureId.interruptCoalescing, plain(["memory"], "interruptCoalescing", 0xffff)],
+  [FeatureId.interruptVector, interruptVector],
+  [FeatureId.writeAtomicity, plain(IO_KINDS, "writeAtomicity", 1)],
+  [FeatureId.asyncEventConfiguration, asyncEventConfiguration],
+  [FeatureId.keepAliveTimer, keepAliveTimer],
+  [FeatureId.hostBehavior, hostBehavior],
+  [FeatureId.commandSetProfile, commandSetProfile],
+  [FeatureId.hostIdentifier, hostIdentifier],
   [FeatureId.reservationNotificationMask, perNamespace("reservationMaskByNsid", 0b1110)],
   [FeatureId.reservationPersistence, reservationPersistence],
 ]);
 
-const FABRICS_FEATURES: FeatureTable = new Map([
-  ...COMMON_FEATURES,
-  [
-    FeatureId.asyncEventConfiguration,
-    plain("enabledEvents", COMMON_EVENTS | AsyncEvents.anaChanged.enableBit),
-  ],
-  [FeatureId.keepAliveTimer, keepAliveTimer],
-  // Its value is data and no dword, so it has handlers of its own.
-  [FeatureId.hostBehavior, {}],
-]);
-
-const MEMORY_FEATURES: FeatureTable = new Map([
-  ...COMMON_FEATURES,
-  [FeatureId.asyncEventConfiguration, plain("enabledEvents", COMMON_EVENTS)],
-  [FeatureId.interruptCoalescing, plain("interruptCoalescing", 0xffff)],
-  [FeatureId.interruptVector, interruptVector],
-]);
-
-const DISCOVERY_FEATURES: FeatureTable = new Map([
-  [FeatureId.keepAliveTimer, keepAliveTimer],
-  [
-    FeatureId.asyncEventConfiguration,
-    plain("enabledEvents", AsyncEvents.discoveryChanged.enableBit),
-  ],
-]);
-
-export function featuresOf({ subsystem, attachment }: Controller): FeatureTable {
-  if (subsystem.isDiscovery) return DISCOVERY_FEATURES;
-  return attachment.model === "message" ? FABRICS_FEATURES : MEMORY_FEATURES;
+/** The feature that a Feature Identifier (FID) names, if this controller has it. */
+export function featureOf({ kind }: Controller, fid: number): Feature | undefined {
+  const feature = FEATURES.get(fid);
+  return feature?.on.includes(kind) ? feature : undefined;
 }

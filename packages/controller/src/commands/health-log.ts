@@ -1,10 +1,18 @@
-import { CriticalWarning, HealthLog } from "@nvmeof/nvme";
+import { ALL_NAMESPACES, CommandField, CriticalWarning, HealthLog, Status } from "@nvmeof/nvme";
 import type { Controller } from "../controller.js";
 import { TEMPERATURE_KELVIN, WARNING_KELVIN } from "../feature-values.js";
+import type { Request } from "../request.js";
 
 const SPARE_THRESHOLD_PERCENT = 10;
 
-export function encodeHealthLog(controller: Controller): Uint8Array {
+export function readHealthLog(request: Request): Uint8Array | undefined {
+  const { command, controller } = request;
+  if (command.nsid === 0 || command.nsid === ALL_NAMESPACES) return encodeHealthLog(controller);
+  request.refuse(Status.invalidField, CommandField.nsid);
+  return undefined;
+}
+
+function encodeHealthLog(controller: Controller): Uint8Array {
   const { subsystem, features, errors, target } = controller;
   const { usage } = subsystem;
   const dataUnits = (bytes: number): bigint => BigInt(Math.ceil(bytes / 512_000));

@@ -1,26 +1,34 @@
-/** The Host Identifier feature, which stands apart because it is the one that carries data. */
-
-import { CommandField, FeatureCapability, FeatureSelect, Status } from "@nvmeof/nvme";
+import { CommandField, Scope, Status } from "@nvmeof/nvme";
+import { IO_KINDS } from "../controller-kind.js";
+import type { FeatureValues } from "../feature-values.js";
 import type { Request } from "../request.js";
+import type { Feature } from "./feature.js";
+
+/** The Host Identifier feature, by which a reservation knows all the controllers of one host. */
+export const hostIdentifier: Feature = {
+  on: IO_KINDS,
+  scope: Scope.controller,
+  get,
+  set,
+  isChangeable: ({ controller }) => controller.kind === "memory",
+};
 
 /** EXHID picks between 128 bits and 64. */
 const sizeOf = ({ command }: Request): number => (command.cdw11 & 1 ? 16 : 8);
 
-export function getHostIdentifier(request: Request, select: number): void {
-  const { attachment, host } = request.controller;
+function get(request: Request, values: FeatureValues): void {
+  const { features, host } = request.controller;
   const bytes = new Uint8Array(sizeOf(request));
-  if (select === FeatureSelect.capabilities) {
-    request.succeed(attachment.model === "memory" ? FeatureCapability.changeable : 0);
-  } else if (![0, bytes.length].includes(host.hostid.length)) {
+  if (![0, bytes.length].includes(host.hostid.length)) {
     request.refuse(Status.invalidField, CommandField.cdw11);
   } else {
-    if (select === FeatureSelect.current) bytes.set(host.hostid);
+    if (values === features) bytes.set(host.hostid);
     request.send(bytes);
   }
 }
 
 /** It can be set once. On a fabric, Connect has done that. */
-export function setHostIdentifier(request: Request): void {
+function set(request: Request): void {
   const { controller } = request;
   const size = sizeOf(request);
   const others = [...controller.subsystem.controllers.values()];

@@ -33,7 +33,7 @@ function descriptorIn(
   namespace: AttachedNamespace | undefined,
   opcode: number,
 ): IoDescriptor | undefined {
-  return (namespace?.commandSet ?? NVM_COMMAND_SET)[opcode];
+  return (namespace?.commandSet ?? NVM_COMMAND_SET).commands[opcode];
 }
 
 /** A list of ranges is the command's data, so it can be checked only after it has been fetched. */

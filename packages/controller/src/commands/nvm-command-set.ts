@@ -1,4 +1,4 @@
-import { NVM_COMMANDS, Prinfo } from "@nvmeof/nvme";
+import { CommandSet, NVM_COMMANDS, Prinfo } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore } from "./access.js";
@@ -9,8 +9,14 @@ import { allowsProtection, transferBytesOf } from "./protected-blocks.js";
 import { acquire, register, release, report } from "./reservations.js";
 import { verify } from "./verify.js";
 
+/**
+ * The set's own Identify structures are zeroes, which has a meaning: Verify, Write Zeroes and Dataset
+ * Management have no limit below what their fields can hold, and no format has a storage tag.
+ */
+const IDENTITY = { csi: CommandSet.nvm };
+
 /** The commands of a namespace that is a plain disk. */
-export const NVM_COMMAND_SET = defineCommandSet(NVM_COMMANDS, {
+export const NVM_COMMAND_SET = defineCommandSet(IDENTITY, NVM_COMMANDS, {
   flush: { execute: flush, executeOnAll: flushAll },
   write: { execute: write },
   read: { execute: read },

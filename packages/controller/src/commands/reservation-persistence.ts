@@ -1,17 +1,30 @@
-/** The Reservation Persistence feature, which stands apart because setting it waits for a disk. */
-
-import { CommandField, Status, type StatusCallback } from "@nvmeof/nvme";
+import { CommandField, Scope, Status, type StatusCallback } from "@nvmeof/nvme";
+import { IO_KINDS } from "../controller-kind.js";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { end } from "./blocks.js";
+import type { Feature } from "./feature.js";
+
+/** The Reservation Persistence feature. Setting it waits until the namespace's keeper has saved it. */
+export const reservationPersistence: Feature = {
+  on: IO_KINDS,
+  scope: Scope.namespace,
+  get(request, values) {
+    const { command, controller } = request;
+    const { reservation } = controller.namespaces.get(command.nsid)!;
+    request.succeed(Number(values === controller.features && reservation.persists));
+  },
+  set,
+  isChangeable: (request) => persistingNamespaces(request) !== undefined,
+};
 
 /** The namespaces that the command names, if each of them can keep a reservation. */
-export function persistingNamespaces({ command, controller }: Request): AttachedNamespace[] | undefined {
+function persistingNamespaces({ command, controller }: Request): AttachedNamespace[] | undefined {
   const named = controller.namespaces.named(command.nsid);
   return named.length > 0 && named.every((each) => each.reservationKeeper) ? named : undefined;
 }
 
-export function setReservationPersistence(request: Request): void {
+function set(request: Request): void {
   const namespaces = persistingNamespaces(request);
   if (!namespaces) {
     request.refuse(Status.featureNotChangeable, CommandField.cdw10);

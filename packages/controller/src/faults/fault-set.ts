@@ -143,6 +143,7 @@ export class FaultSet {
   }
 
   protects({ path }: Controller, nsid: number): boolean {
+    if (!this.isArmed) return false;
     return this.#statesOn(path, "read-only").some(({ rule }) => (rule.nsid ?? nsid) === nsid);
   }
 

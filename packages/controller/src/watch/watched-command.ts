@@ -48,7 +48,7 @@ export class WatchedCommand implements TargetRequest {
 
   /** How it names blocks. */
   get range(): "none" | "single" | "list" {
-    return this.namespace?.commandSet[this.command.opcode]?.range ?? "none";
+    return this.namespace?.commandSet.commands[this.command.opcode]?.range ?? "none";
   }
 
   /** The blocks that it names. A list is known only if the command got as far as fetching it. */

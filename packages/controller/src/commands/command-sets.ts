@@ -1,0 +1,17 @@
+import { CommandSet } from "@nvmeof/nvme";
+import type { Controller } from "../controller.js";
+import type { IoCommandSet } from "./command-set.js";
+import { NVM_COMMAND_SET } from "./nvm-command-set.js";
+
+/** Every I/O command set that a controller supports. Identify and the effects log go by this. */
+export const COMMAND_SETS: readonly IoCommandSet[] = [NVM_COMMAND_SET];
+
+/** The supported set that a Command Set Identifier (CSI) names, if it names one. */
+export function commandSetOf(csi: number): IoCommandSet | undefined {
+  return COMMAND_SETS.find((each) => each.csi === csi);
+}
+
+/** A host that knows nothing of command sets enables its controller with the NVM set alone. */
+export function isEnabled({ registers }: Controller, { csi }: IoCommandSet): boolean {
+  return csi === CommandSet.nvm || registers.selectsAllCommandSets;
+}

@@ -1,0 +1,102 @@
+import { AsyncEvents, Cmic, COMMAND_BYTES, COMPLETION_BYTES, ControllerType, IdentifyController, Oncs, PAGE_BYTES } from "@nvmeof/nvme";
+import { MAX_EVENT_REQUESTS } from "../../async-events.js";
+import type { Controller, FabricsAttachment } from "../../controller.js";
+import { ERROR_LOG_ENTRIES } from "../../error-log.js";
+import { RETRY_DELAY_TIMES } from "../../faults/retry-delay.js";
+import { CRITICAL_KELVIN, WARNING_KELVIN } from "../../feature-values.js";
+import { KEEP_ALIVE_GRANULARITY_MS } from "../../keep-alive-timer.js";
+import { MAX_NSID } from "../../namespace.js";
+import { MAX_ANA_GROUP } from "../../port.js";
+import { NVME_VERSION } from "../../register-file.js";
+import type { Request } from "../../request.js";
+import { maxFusedBytes } from "../fused.js";
+import { NVM_COMMAND_SET } from "../nvm-command-set.js";
+
+/**
+ * Log Page Attributes: the effects log exists, and Get Log Page takes an offset and a long length.
+ */
+const Lpa = { commandEffects: 2, extendedData: 4 } as const;
+/** Volatile Write Cache: there is one, and a Flush may name all namespaces at once. */
+const Vwc = { present: 1, flushesAllNamespaces: 6 } as const;
+/** Controller Attributes: a Host Identifier may have 128 bits. */
+const CTRATT_WIDE_HOST_ID = 1;
+/** Firmware Updates: there is one firmware slot, and it cannot be written. */
+const FRMW_ONE_READ_ONLY_SLOT = 0b11;
+const FUSES_COMPARE_AND_WRITE = 1;
+/** ANA Capabilities: all five states can be reported, and a namespace keeps its group. */
+const ANACAP = 0b101_1111;
+/** ANA Transition Time: how long a host should wait for a group in the change state. */
+const ANATT_SECONDS = 10;
+const LARGEST_BLOCK_BYTES = 4096;
+
+export function identifyController(request: Request): void {
+  request.send(IdentifyController.encode(describeController(request.controller)));
+}
+
+function describeController(controller: Controller): Partial<IdentifyController> {
+  const { subsystem, attachment, limits, target } = controller;
+  return {
+    sn: subsystem.serial,
+    mn: subsystem.model,
+    fr: target.settings.firmwareRevision,
+    mdts: Math.log2(limits.maxTransferBytes / PAGE_BYTES),
+    cntlid: controller.cntlid,
+    ver: NVME_VERSION,
+    aerl: MAX_EVENT_REQUESTS - 1,
+    subnqn: subsystem.nqn,
+    ...(subsystem.isDiscovery ? DISCOVERY_CONTROLLER : IO_CONTROLLER),
+    acwu: subsystem.isDiscovery ? 0 : maxFusedBytes(limits) / LARGEST_BLOCK_BYTES - 1,
+    ...(attachment.model === "message" && describeFabric(controller, attachment)),
+  };
+}
+
+const DISCOVERY_CONTROLLER: Partial<IdentifyController> = {
+  cntrltype: ControllerType.discovery,
+  oaes: AsyncEvents.discoveryChanged.enableBit,
+  lpa: Lpa.extendedData,
+};
+
+const IO_CONTROLLER: Partial<IdentifyController> = {
+  cntrltype: ControllerType.io,
+  cmic: Cmic.manyPorts | Cmic.manyControllers,
+  oaes: AsyncEvents.namespacesChanged.enableBit,
+  ctratt: CTRATT_WIDE_HOST_ID,
+  // Every Abort completes at once, so any limit holds. The standard recommends four.
+  acl: 3,
+  frmw: FRMW_ONE_READ_ONLY_SLOT,
+  lpa: Lpa.commandEffects | Lpa.extendedData,
+  elpe: ERROR_LOG_ENTRIES - 1,
+  wctemp: WARNING_KELVIN,
+  cctemp: CRITICAL_KELVIN,
+  // The required size and the largest are the same, each as a power of two.
+  sqes: Math.log2(COMMAND_BYTES) * 0x11,
+  cqes: Math.log2(COMPLETION_BYTES) * 0x11,
+  nn: MAX_NSID,
+  oncs: NVM_COMMAND_SET.commands.reduce((bits, each) => bits | (each?.oncsBit ?? 0), Oncs.saveAndSelect),
+  fuses: FUSES_COMPARE_AND_WRITE,
+  vwc: Vwc.present | Vwc.flushesAllNamespaces,
+};
+
+function describeFabric(
+  { limits, subsystem }: Controller,
+  { port }: FabricsAttachment,
+): Partial<IdentifyController> {
+  return {
+    kas: KEEP_ALIVE_GRANULARITY_MS / 100,
+    maxcmd: Math.min(limits.maxQueueEntries, 0xffff),
+    sgls: port.sgls,
+    ...(!subsystem.isDiscovery && {
+      cmic: IO_CONTROLLER.cmic! | Cmic.reportsAna,
+      oaes: IO_CONTROLLER.oaes! | AsyncEvents.anaChanged.enableBit,
+      anatt: ANATT_SECONDS,
+      anacap: ANACAP,
+      anagrpmax: MAX_ANA_GROUP,
+      nanagrpid: subsystem.maxAnaGroups,
+      mnan: subsystem.maxNamespaces,
+      ioccsz: (COMMAND_BYTES + port.inCapsuleBytes) / 16,
+      iorcsz: COMPLETION_BYTES / 16,
+      msdbd: 1,
+      ...(limits.hasRetryDelays && RETRY_DELAY_TIMES),
+    }),
+  };
+}
