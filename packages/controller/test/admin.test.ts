@@ -26,7 +26,8 @@ describe("Identify", () => {
     expect(nguid).not.toEqual(second.subarray(104, 120));
     expect(nguid).not.toEqual(Buffer.alloc(16));
     const descriptors = [Buffer.of(2, 16, 0, 0), nguid, Buffer.of(3, 16, 0, 0), nguid];
-    expect(admin.identify(3, 1).data).toEqual(Buffer.concat(descriptors, 4096));
+    const commandSet = Buffer.of(4, 1, 0, 0, 0);
+    expect(admin.identify(3, 1).data).toEqual(Buffer.concat([...descriptors, commandSet], 4096));
   });
 
   it("lists namespaces in order, 1,024 at a time", () => {
@@ -43,10 +44,10 @@ describe("Identify", () => {
     expect(admin.identify(0, 2)).toMatchObject({ status: 0, data: Buffer.alloc(4096) });
     const refused = [
       [0, 0],
-      [0, 0xffffffff],
+      [0, 0xfffffffe],
       [2, 0xfffffffe],
       [3, 2],
-      [6, 0],
+      [4, 0],
     ];
     expect(refused.map(([cns, nsid]) => admin.identify(cns, nsid).status)).toEqual([
       11, 11, 11, 11, 2,

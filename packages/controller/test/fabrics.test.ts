@@ -106,8 +106,8 @@ describe("Connect", () => {
 describe("properties", () => {
   it("show the capabilities and the version", () => {
     const admin = adminQueue(new Lab());
-    expect(admin.getProperty(0, 1)).toMatchObject({ dw0: 0x0f03ffff, dw1: 0x20 });
-    expect(admin.getProperty(8).dw0).toBe(0x10400);
+    expect(admin.getProperty(0, 1)).toMatchObject({ dw0: 0x0f03ffff, dw1: 0x0800_0820 });
+    expect(admin.getProperty(8).dw0).toBe(0x20000);
   });
 
   it("refuse a wrong size, an unknown offset, a read-only register and an I/O queue", () => {

@@ -1,6 +1,7 @@
 import type { HostDhchap } from "@nvmeof/authentication";
 import {
   AdminOpcode,
+  CapHigh,
   Cc,
   Command,
   COMMAND_BYTES,
@@ -108,7 +109,7 @@ export class Association implements QueueOpener, QueueOwner {
     const admin = yield* this.#binding.openAdminQueue();
     const connectedNs = this.#settings.clock.nowNs();
     this.#capabilities = yield* this.#binding.readCapabilities();
-    yield* this.#binding.writeRegister(Register.cc, Cc.entrySizes | Cc.enable);
+    yield* this.#binding.writeRegister(Register.cc, this.#configuration | Cc.enable);
     yield* this.awaitStatus((csts) => (csts & Csts.ready) !== 0, "become ready");
     this.controller = yield* identifyController(admin);
     if (this.#transport.model === "message") this.#startKeepAlive(connectedNs);
@@ -166,7 +167,7 @@ export class Association implements QueueOpener, QueueOwner {
       );
       yield* this.#binding.writeRegister(
         Register.cc,
-        Cc.entrySizes | Cc.enable | Cc.normalShutdown,
+        this.#configuration | Cc.enable | Cc.normalShutdown,
       );
       const isComplete = (csts: number): boolean =>
         (csts & Csts.shutdownMask) === Csts.shutdownComplete;
@@ -266,6 +267,14 @@ export class Association implements QueueOpener, QueueOwner {
     throw this.#endedBy;
   }
 
+  /**
+   * What every write of CC holds. A controller that has I/O command sets hides the namespaces of all
+   * but the NVM set unless they are selected, and an older one may refuse to have them selected.
+   */
+  get #configuration(): number {
+    return Cc.entrySizes | (this.#capabilities[1] & CapHigh.commandSets ? Cc.allCommandSets : 0);
+  }
+
   /** The controller's timer has run since the Connect, however slow the steps after it were. */
   #startKeepAlive(connectedNs: number): void {
     const { clock, timers } = this.#settings;
@@ -299,7 +308,7 @@ export class Association implements QueueOpener, QueueOwner {
   }
 
   *#disable(): Task<void> {
-    yield* this.#binding.writeRegister(Register.cc, Cc.entrySizes);
+    yield* this.#binding.writeRegister(Register.cc, this.#configuration);
     yield* this.awaitStatus((csts) => (csts & Csts.ready) === 0, "reset");
   }
 

@@ -319,7 +319,7 @@ describe("a failed command", () => {
 describe("a command that times out", () => {
   const recoveryOf = (fabric) =>
     fabric.sent(0, "admin").flatMap((command) => {
-      const isReset = command[0] === 0x7f && command[4] === 0 && command[48] === 0;
+      const isReset = command[0] === 0x7f && command[4] === 0 && (command[48] & 1) === 0;
       return command[0] === 8 ? ["abort"] : isReset ? ["reset"] : [];
     });
 

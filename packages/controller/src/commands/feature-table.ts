@@ -1,10 +1,4 @@
-import {
-  AsyncEvents,
-  CommandField,
-  FeatureId,
-  Scope,
-  Status,
-} from "@nvmeof/nvme";
+import { AsyncEvents, CommandField, FeatureId, Scope, Status } from "@nvmeof/nvme";
 import { type ControllerKind, EVERY_KIND, IO_KINDS } from "../controller-kind.js";
 import type { Controller } from "../controller.js";
 import type { FeatureValues } from "../feature-values.js";

@@ -1,4 +1,13 @@
-import { AsyncEvents, Cmic, COMMAND_BYTES, COMPLETION_BYTES, ControllerType, IdentifyController, Oncs, PAGE_BYTES } from "@nvmeof/nvme";
+import {
+  AsyncEvents,
+  Cmic,
+  COMMAND_BYTES,
+  COMPLETION_BYTES,
+  ControllerType,
+  IdentifyController,
+  Oncs,
+  PAGE_BYTES,
+} from "@nvmeof/nvme";
 import { MAX_EVENT_REQUESTS } from "../../async-events.js";
 import type { Controller, FabricsAttachment } from "../../controller.js";
 import { ERROR_LOG_ENTRIES } from "../../error-log.js";
@@ -72,7 +81,10 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
   sqes: Math.log2(COMMAND_BYTES) * 0x11,
   cqes: Math.log2(COMPLETION_BYTES) * 0x11,
   nn: MAX_NSID,
-  oncs: NVM_COMMAND_SET.commands.reduce((bits, each) => bits | (each?.oncsBit ?? 0), Oncs.saveAndSelect),
+  oncs: NVM_COMMAND_SET.commands.reduce(
+    (bits, each) => bits | (each?.oncsBit ?? 0),
+    Oncs.saveAndSelect,
+  ),
   fuses: FUSES_COMPARE_AND_WRITE,
   vwc: Vwc.present | Vwc.flushesAllNamespaces,
 };

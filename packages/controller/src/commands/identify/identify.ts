@@ -29,6 +29,7 @@ const STRUCTURES = new Map<number, (request: Request) => void>([
 export function identify(request: Request): void {
   const cns = request.command.cdw10 & 0xff;
   const answer = STRUCTURES.get(cns);
-  if (answer && (cns === Cns.controller || request.controller.kind !== "discovery")) answer(request);
+  if (answer && (cns === Cns.controller || request.controller.kind !== "discovery"))
+    answer(request);
   else request.refuse(Status.invalidField, CommandField.cdw10);
 }
