@@ -73,10 +73,12 @@ export class Controller {
   /** On a bus, its identifier is empty until the host sets it. */
   host: HostIdentity;
   readonly #log: Log;
+  readonly #ownAnaStates: readonly (number | undefined)[];
   #destroyed = false;
 
   constructor(target: NvmeTarget, subsystem: Subsystem, cntlid: number, attachment: Attachment) {
-    const { clock, log, limits } = target.settings;
+    const { clock, log } = target.settings;
+    const limits = target.limitsOf(subsystem);
     this.target = target;
     this.subsystem = subsystem;
     this.cntlid = cntlid;
@@ -84,6 +86,7 @@ export class Controller {
     this.kind = subsystem.isDiscovery ? "discovery" : attachment.model;
     const fabric = attachment.model === "message" ? attachment : undefined;
     this.port = fabric && target.ports.get(fabric.port);
+    this.#ownAnaStates = this.port?.ownAnaStatesOf(subsystem) ?? [];
     this.path = { port: fabric?.port, hostnqn: fabric?.hostnqn, subnqn: subsystem.nqn };
     this.namespaces = new NamespaceView(subsystem);
     // Hosts with no identifier are not all one host.
@@ -114,7 +117,7 @@ export class Controller {
   }
 
   anaStateOf({ anaGroup }: AttachedNamespace): number {
-    return this.port?.anaStates[anaGroup] ?? AnaState.optimized;
+    return this.#ownAnaStates[anaGroup] ?? this.port?.anaStates[anaGroup] ?? AnaState.optimized;
   }
 
   /** Every command that would change a namespace must ask this, and fail if it holds. */

@@ -208,7 +208,9 @@ export class FabricsQueue implements TargetQueue {
     this.#gate = this.#gateFor(controller, this.#queue, host);
     this.#queue.reviewAccess = () => {
       const refusal = this.#checkAccess(controller.subsystem, host);
-      if (refusal) controller.destroy(refusal.reason);
+      const isServed = controller.subsystem.isServedBy(this.#port);
+      if (!isServed) controller.destroy("its subsystem was detached from its listener");
+      else if (refusal) controller.destroy(refusal.reason);
       else this.#gate!.review();
     };
     if (this.#gate.isOpen) this.#admit(controller, this.#queue);

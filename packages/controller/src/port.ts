@@ -1,4 +1,5 @@
 import { AnaState, type PortDescription } from "@nvmeof/nvme";
+import type { Subsystem } from "./subsystem.js";
 
 /** ANAGRPMAX, the highest group ID. SPDK gives each namespace the group of its NSID. */
 export const MAX_ANA_GROUP = 65_535;
@@ -15,9 +16,17 @@ export class Port {
   readonly description: PortDescription;
   /** By group, with gaps: one that was never given a state is optimized. */
   readonly anaStates: number[] = [AnaState.optimized, AnaState.optimized];
+  readonly #ownAnaStates = new WeakMap<Subsystem, (number | undefined)[]>();
 
   constructor(id: number, description: PortDescription) {
     this.id = id;
     this.description = description;
+  }
+
+  /** By group, with gaps: the states that `subsystem` has here in place of `anaStates`. */
+  ownAnaStatesOf(subsystem: Subsystem): (number | undefined)[] {
+    const states = this.#ownAnaStates.get(subsystem) ?? [];
+    this.#ownAnaStates.set(subsystem, states);
+    return states;
   }
 }

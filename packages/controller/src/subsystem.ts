@@ -39,6 +39,8 @@ export class Subsystem {
   /** The only ports that serve it. Undefined for all. */
   ports: Set<PortDescription> | undefined;
   readonly hosts: HostList;
+  /** I/O queues for each of its controllers, in place of the target's limit. */
+  maxIoQueues: number | undefined;
   /** MNAN and NANAGRPID. Hosts size their ANA logs by them, so they grow only before any connects. */
   maxNamespaces = MAX_NAMESPACES;
   maxAnaGroups = USUAL_ANA_GROUPS;

@@ -15,7 +15,7 @@ import { FaultSet } from "./faults/fault-set.js";
 import { FaultyEntrance } from "./faults/faulty-entrance.js";
 import type { Pacer } from "./pacer.js";
 import { Port } from "./port.js";
-import type { TargetSettings } from "./settings.js";
+import type { ControllerLimits, TargetSettings } from "./settings.js";
 import { Subsystem, type SubsystemIdentity } from "./subsystem.js";
 import type { CommandWatcher, HostWatcher } from "./watch/watcher.js";
 
@@ -103,13 +103,36 @@ export class NvmeTarget {
     this.discoveryChanged();
   }
 
-  setAnaState(port: Port, group: number, state: number): void {
-    if ((port.anaStates[group] ?? AnaState.optimized) === state) return;
-    port.anaStates[group] = state;
-    for (const subsystem of this.subsystems) {
-      const { controllers } = subsystem;
-      if (controllers.size === 0 || !subsystem.anaGroups.has(group)) continue;
-      for (const each of controllers.values()) if (each.port === port) each.anaChanged(group);
+  /** For `only` that subsystem, or else for all, even those that had a state of their own. */
+  setAnaState(port: Port, group: number, state: number, only?: Subsystem): void {
+    const shared = port.anaStates[group] ?? AnaState.optimized;
+    if (!only) port.anaStates[group] = state;
+    for (const subsystem of only ? [only] : this.subsystems) {
+      const own = port.ownAnaStatesOf(subsystem);
+      const before = own[group] ?? shared;
+      if (own[group] !== undefined || only) {
+        own[group] = only && state !== shared ? state : undefined;
+      }
+      if (before === state || !subsystem.anaGroups.has(group)) continue;
+      for (const each of subsystem.controllers.values()) {
+        if (each.port === port) each.anaChanged(group);
+      }
+    }
+  }
+
+  /** The limits that a new controller of `subsystem` has. */
+  limitsOf({ maxIoQueues }: Subsystem): ControllerLimits {
+    const { limits } = this.settings;
+    return maxIoQueues === undefined ? limits : { ...limits, maxIoQueues };
+  }
+
+  /** A host is given its queues only at bring-up, so as on Linux, each is made to connect again. */
+  setQueueLimit(subsystem: Subsystem, maxIoQueues: number): void {
+    subsystem.maxIoQueues = maxIoQueues;
+    for (const controller of subsystem.controllers.values()) {
+      if (controller.port && controller.limits.maxIoQueues !== maxIoQueues) {
+        controller.destroy("its subsystem's limit of queues has changed");
+      }
     }
   }
 
@@ -127,7 +150,7 @@ export class NvmeTarget {
     };
   }
 
-  /** To be called when an allow-list or a secret has changed. It holds for those connected too. */
+  /** To be called when an allow-list, a secret or a subsystem's ports have changed. */
   accessChanged(): void {
     for (const { queues } of this.controllers) {
       for (const queue of queues.values()) queue.reviewAccess?.();
@@ -135,7 +158,6 @@ export class NvmeTarget {
     this.discoveryChanged();
   }
 
-  /** To be called as well when a subsystem's ports have changed. */
   discoveryChanged(): void {
     this.#generation++;
     for (const { events } of this.#discovery.controllers.values()) {

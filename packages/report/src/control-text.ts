@@ -8,20 +8,27 @@ import { statisticsLines } from "./statistics-text.js";
 
 type Status = ResultOf<"status">;
 type Subsystem = Status["subsystems"][number];
+type Listener = Status["listeners"][number];
 type Access = Pick<Subsystem, "allowedHosts" | "deniedHosts">;
 
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
 const listed = (...parts: (string | false | undefined)[]): string =>
   parts.filter(Boolean).join(", ");
 
-function listenerLine({ url, name, advertise, tls, ana }: Status["listeners"][number]): string {
-  const groups = Object.entries(ana).map(([group, state]) => `ANA group ${group} ${state}`);
-  return listed(
+const anaWords = (ana: Listener["ana"]): string[] =>
+  Object.entries(ana).map(([group, state]) => `ANA group ${group} ${state}`);
+
+function listenerLines({ url, name, advertise, tls, ana, subsystemAna = {} }: Listener): string[] {
+  const own = Object.entries(subsystemAna).map(
+    ([nqn, states]) => `for ${nqn}: ${listed(...anaWords(states))}`,
+  );
+  const line = listed(
     `listener ${url}${name === undefined ? "" : ` (${name})`}`,
     advertise !== undefined && `advertised as ${advertise}`,
     tls && (tls === true ? "TLS" : "TLS optional"),
-    ...groups,
+    ...anaWords(ana),
   );
+  return [line, ...indented(own)];
 }
 
 function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
@@ -87,7 +94,7 @@ function faultLine(fault: Status["faults"][number]): string {
 function statusLines(status: Status): string[] {
   const { listeners, subsystems, hosts, faults, statistics, emulation } = status;
   return [
-    ...listeners.map(listenerLine),
+    ...listeners.flatMap(listenerLines),
     ...subsystems.flatMap(subsystemLines),
     ...hosts.map(
       ({ nqn, dhchap, tls }) => `host ${nqn}: ${listed(dhchap && "DH-HMAC-CHAP", tls && "TLS")}`,
@@ -109,13 +116,18 @@ const LINES: { readonly [Name in MethodName]: (result: ResultOf<Name>) => string
   "namespace.resize": (namespace) => [`resized ${namespaceLine(namespace)}`],
   "namespace.remove": (namespace) => [`removed ${namespaceLine(namespace)}`],
   "subsystem.add": ({ nqn }) => [`added subsystem ${nqn}`],
+  "subsystem.set": ({ nqn, maxIoQueues }) => [
+    `subsystem ${nqn} gives each controller up to ${counted(maxIoQueues, "I/O queue")}`,
+  ],
   "subsystem.remove": ({ nqn }) => [`removed subsystem ${nqn}`],
   "listener.add": ({ url }) => [`added listener ${url}`],
   "listener.remove": ({ url }) => [`removed listener ${url}`],
+  "listener.attach": ({ subsystem, listener }) => [`attached ${subsystem} to ${listener}`],
+  "listener.detach": ({ subsystem, listener }) => [`detached ${subsystem} from ${listener}`],
   "host.allow": hostLines,
   "host.deny": hostLines,
   "host.forget": ({ nqn }) => [`forgot the secrets of ${nqn}`],
-  "ana.set": (listener) => [listenerLine(listener)],
+  "ana.set": listenerLines,
   // The id alone, for a script to keep.
   "fault.add": ({ id }) => [String(id)],
   "fault.list": (faults) => faults.map(faultLine),

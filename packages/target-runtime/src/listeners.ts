@@ -61,7 +61,10 @@ export class Listeners {
       const description = spec.advertised ? advertising(own, spec.advertised) : own;
       const entrance = this.#target.addPort(description);
       port = this.#target.ports.get(description)!;
-      for (const { group, state } of spec.ana) this.#target.setAnaState(port, group, state);
+      for (const { group, state, subnqn } of spec.ana) {
+        const only = subnqn === undefined ? undefined : this.#target.findSubsystem(subnqn);
+        this.#target.setAnaState(port, group, state, only);
+      }
       return entrance;
     };
     try {
@@ -91,19 +94,32 @@ export class Listeners {
     for (const { anaGroups } of this.#target.subsystems) {
       for (const group of anaGroups.keys()) ana[group] = "optimized";
     }
-    port.anaStates.forEach((state, group) => {
-      if (state === AnaState.optimized) return;
-      ana[group] = anaStateName(state);
-    });
+    Object.assign(ana, namesOf(port.anaStates, AnaState.optimized));
+    const differing = this.#target.subsystems
+      .map((each) => [each.nqn, namesOf(port.ownAnaStatesOf(each))] as const)
+      .filter(([, states]) => Object.keys(states).length > 0);
     return {
       url,
       ...(name !== undefined && { name }),
       ...(advertised && { advertise: formatAdvertised(advertised) }),
       tls,
       ana,
+      ...(differing.length > 0 && { subsystemAna: Object.fromEntries(differing) }),
     };
   }
 }
+
+/** The name of each group's state, but for those in the state `usual`. */
+function namesOf(states: readonly (number | undefined)[], usual?: number): ListenerStatus["ana"] {
+  const names: ListenerStatus["ana"] = {};
+  states.forEach((state, group) => {
+    if (state !== undefined && state !== usual) names[group] = anaStateName(state);
+  });
+  return names;
+}
+
+/** What a subsystem remembers a listener by. */
+export const referenceTo = ({ spec, url }: OpenListener): string => spec.name ?? url;
 
 /** The same port, which discovery places at another address. */
 function advertising(own: PortDescription, { host, port }: Advertised): PortDescription {

@@ -11,6 +11,8 @@ export interface ListenerStatus {
   readonly tls: boolean | "optional";
   /** The state of each ANA group that has a namespace or was given a state. */
   readonly ana: Record<number, AnaStateName>;
+  /** By NQN, the states in which a subsystem differs from `ana`. Missing if none does. */
+  readonly subsystemAna?: Record<string, Record<number, AnaStateName>>;
 }
 
 export interface NamespaceStatus {
@@ -51,6 +53,15 @@ export interface ControllerStatus {
   readonly queues: QueueStatus[];
 }
 
+/** A subsystem, and a listener that it was attached to or detached from. */
+export interface AttachmentStatus {
+  readonly subsystem: string;
+  /** The listener's URL. */
+  readonly listener: string;
+  /** The URLs of the listeners that serve the subsystem now. */
+  readonly listeners: string[];
+}
+
 export interface HostAccess {
   readonly subsystem: string;
   /** The allow-list, or with none, the hosts with secrets. Null if all but `deniedHosts` may connect. */
@@ -64,6 +75,8 @@ export interface SubsystemStatus extends Omit<HostAccess, "subsystem"> {
   readonly model: string;
   readonly cntlidMin: number;
   readonly cntlidMax: number;
+  /** The I/O queues that each of its controllers may have. */
+  readonly maxIoQueues: number;
   /** The URLs of the listeners that serve it. */
   readonly listeners: string[];
   readonly namespaces: NamespaceStatus[];

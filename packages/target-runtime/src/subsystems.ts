@@ -3,9 +3,9 @@ import type { Controller, NvmeTarget, Subsystem } from "@nvmeof/controller";
 import { Csts, Register } from "@nvmeof/nvme";
 import { bytesToUuid, CleanUp, ignoringFailure, type Task, UsageError } from "@nvmeof/wire";
 import type { Access } from "./access.js";
-import type { Listeners } from "./listeners.js";
+import { type Listeners, type OpenListener, referenceTo } from "./listeners.js";
 import type { Namespaces } from "./namespaces.js";
-import type { ControllerStatus, SubsystemStatus } from "./status.js";
+import type { AttachmentStatus, ControllerStatus, SubsystemStatus } from "./status.js";
 
 /** A running target's subsystems, and the listeners that serve each. */
 export class Subsystems {
@@ -44,6 +44,7 @@ export class Subsystems {
     const subsystem = this.#target.addSubsystem(spec.nqn, spec);
     subsystem.ports = new Set();
     subsystem.hosts.allowOnly(spec.allowedHosts);
+    subsystem.maxIoQueues = spec.maxIoQueues;
     try {
       for (const namespace of spec.namespaces) yield* this.#namespaces.open(subsystem, namespace);
     } catch (error) {
@@ -71,12 +72,39 @@ export class Subsystems {
     this.#target.discoveryChanged();
   }
 
+  attach(subsystem: Subsystem, listener: OpenListener): AttachmentStatus {
+    if (!subsystem.isServedBy(listener.port.description)) {
+      const references = this.#listenerReferences.get(subsystem)!;
+      this.#serveOn(subsystem, [...references, referenceTo(listener)]);
+    }
+    return this.#describeAttachment(subsystem, listener);
+  }
+
+  /** One that every listener served is from now on served only by the others that are open. */
+  detach(subsystem: Subsystem, listener: OpenListener): AttachmentStatus {
+    if (!subsystem.isServedBy(listener.port.description)) {
+      throw new UsageError(`${listener.url} does not serve ${subsystem.nqn}`, "not-found");
+    }
+    const listeners = this.#listeners;
+    const references = this.#listenerReferences.get(subsystem) ?? listeners.all.map(referenceTo);
+    // A URL with port 0 may stand for several listeners, of which the others stay.
+    const kept = references.flatMap((reference) => {
+      const meant = listeners.matching(reference);
+      if (!meant.includes(listener)) return reference;
+      return meant.filter((each) => each !== listener).map(referenceTo);
+    });
+    this.#serveOn(subsystem, kept);
+    return this.#describeAttachment(subsystem, listener);
+  }
+
+  /** The listeners that serve it now. */
+  serving(subsystem: Subsystem): OpenListener[] {
+    return this.#listeners.all.filter(({ port }) => subsystem.isServedBy(port.description));
+  }
+
   describe(subsystem: Subsystem): SubsystemStatus {
     const { nqn, serial, model, cntlidMin, cntlidMax, usage } = subsystem;
     const { allowedHosts, deniedHosts } = this.#access.describe(subsystem);
-    const serving = this.#listeners.all.filter(({ port }) =>
-      subsystem.isServedBy(port.description),
-    );
     const namespaces = [...subsystem.namespaces.values()].sort((a, b) => a.nsid - b.nsid);
     const { readCommands, writeCommands, bytesRead, bytesWritten, mediaErrors } = usage;
     return {
@@ -85,9 +113,10 @@ export class Subsystems {
       model,
       cntlidMin,
       cntlidMax,
+      maxIoQueues: this.#target.limitsOf(subsystem).maxIoQueues,
       allowedHosts,
       deniedHosts,
-      listeners: serving.map(({ url }) => url),
+      listeners: this.serving(subsystem).map(({ url }) => url),
       namespaces: namespaces.map((each) => this.#namespaces.describe(subsystem, each)),
       controllers: [...subsystem.controllers.values()].map((each) => this.#describeOne(each)),
       counters: { readCommands, writeCommands, bytesRead, bytesWritten, mediaErrors },
@@ -112,6 +141,17 @@ export class Subsystems {
         commands,
       })),
     };
+  }
+
+  #describeAttachment(subsystem: Subsystem, { url }: OpenListener): AttachmentStatus {
+    const listeners = this.serving(subsystem).map((each) => each.url);
+    return { subsystem: subsystem.nqn, listener: url, listeners };
+  }
+
+  #serveOn(subsystem: Subsystem, references: readonly string[]): void {
+    this.#listenerReferences.set(subsystem, references);
+    this.#choosePorts(subsystem);
+    this.#target.accessChanged();
   }
 
   #choosePorts(subsystem: Subsystem): void {

@@ -2,6 +2,7 @@ import type { ArgumentOf } from "@nvmeof/config";
 import type { Task } from "@nvmeof/wire";
 import type { EmulationStatus } from "./emulation/status.js";
 import type {
+  AttachmentStatus,
   FaultStatus,
   HostAccess,
   HostStatus,
@@ -25,6 +26,8 @@ export interface Verbs {
 
   /** As text, an NQN. It has no namespaces unless they are given. */
   addSubsystem(subsystem: ArgumentOf<"addSubsystem">): Task<SubsystemStatus>;
+  /** Changes its limit of I/O queues. Its hosts lose their controllers, and connect again. */
+  setSubsystem(change: ArgumentOf<"setSubsystem">): Task<SubsystemStatus>;
   /** Drops its hosts, and closes its images. */
   removeSubsystem(nqn: string): Task<SubsystemStatus>;
 
@@ -32,6 +35,10 @@ export interface Verbs {
   addListener(listener: ArgumentOf<"addListener">): Task<ListenerStatus>;
   /** Takes its name or its URL, and drops the hosts that came through it. */
   removeListener(listener: string): Task<ListenerStatus>;
+  /** Has a listener serve a subsystem, if it does not yet. As text, `URL,subsystem=NQN`. */
+  attachListener(attachment: ArgumentOf<"attachListener">): Task<AttachmentStatus>;
+  /** Has a listener no longer serve a subsystem, and ends that subsystem's controllers there. */
+  detachListener(attachment: ArgumentOf<"attachListener">): Task<AttachmentStatus>;
 
   /**
    * Lifts a denial, or else adds the host to the subsystem's allow-list, which this starts if

@@ -8,6 +8,7 @@ import type { Faults } from "./faults.js";
 import type { Listeners } from "./listeners.js";
 import type { Monitor } from "./monitoring/monitor.js";
 import type { Namespaces } from "./namespaces.js";
+import type { AttachmentStatus } from "./status.js";
 import type { Storage } from "./storage.js";
 import type { Subsystems } from "./subsystems.js";
 import type { Verbs } from "./verb-types.js";
@@ -40,6 +41,11 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
       if (!emulator) throw new UsageError("this target has no model; start it with `emulate`");
       emulator.setFailed(required(name, "the name of a part of the model"), isFailed);
       return emulator.describe();
+    });
+  const setAttached = (change: "attach" | "detach", given: unknown): Task<AttachmentStatus> =>
+    atOnce(() => {
+      const { listener, subsystem } = checkArgument("attachListener", given);
+      return subsystems[change](subsystems.find(subsystem), listeners.find(listener));
     });
   return {
     status: () =>
@@ -86,6 +92,14 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         return subsystems.describe(yield* subsystems.add(spec));
       }),
 
+    setSubsystem: (given) =>
+      atOnce(() => {
+        const { nqn, maxIoQueues } = checkArgument("setSubsystem", given);
+        const subsystem = subsystems.find(nqn);
+        target.setQueueLimit(subsystem, maxIoQueues);
+        return subsystems.describe(subsystem);
+      }),
+
     removeSubsystem: (nqn) =>
       inTurn(function* () {
         const subsystem = subsystems.find(required(nqn, "the subsystem's NQN"));
@@ -98,6 +112,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
       inTurn(function* () {
         const spec = checkArgument("addListener", given);
         access.checkListener(spec);
+        for (const { subnqn } of spec.ana) if (subnqn !== undefined) subsystems.find(subnqn);
         const listener = yield* listeners.add(spec);
         subsystems.listenerAdded();
         return listeners.describe(listener);
@@ -109,6 +124,9 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         yield* listeners.remove(listener);
         return listeners.describe(listener);
       }),
+
+    attachListener: (given) => setAttached("attach", given),
+    detachListener: (given) => setAttached("detach", given),
 
     allowHost: (given) =>
       atOnce(() => {
@@ -130,9 +148,10 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     setAna: (given) =>
       atOnce(() => {
-        const { listener: name, group = 1, state } = checkArgument("setAna", given);
+        const { listener: name, group = 1, state, subsystem: nqn } = checkArgument("setAna", given);
         const listener = listeners.find(name);
-        target.setAnaState(listener.port, group, state);
+        const only = nqn === undefined ? undefined : subsystems.find(nqn);
+        target.setAnaState(listener.port, group, state, only);
         return listeners.describe(listener);
       }),
 

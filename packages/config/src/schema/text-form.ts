@@ -35,7 +35,8 @@ export function textReader(
     const options: Record<string, unknown> = {};
     // An NQN may have commas of its own.
     const parts = text.split(leading ? /,(?=\s*(?:[\w-]+\s*=|[a-z-]+\s*(?:,|$)))/ : ",");
-    if (leading && !parts[0]!.startsWith(`${leading}=`)) options[leading] = parts.shift()!.trim();
+    const isKeyed = [...keys.keys()].some((key) => parts[0]!.startsWith(`${key}=`));
+    if (leading && !isKeyed) options[leading] = parts.shift()!.trim();
     for (const part of parts) {
       const [key = "", value] = part.split(/=(.*)/s).map((each) => each.trim());
       if (!keys.has(key)) checkKeys(`${what} key`, { [key]: value }, [...keys.keys()]);

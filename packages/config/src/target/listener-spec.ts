@@ -49,6 +49,10 @@ export const listenerSchema = keyed("listener option", {
   ),
   /** The state of each ANA group through this listener. Those left out are optimized. */
   ana: anaSettings.optional(),
+  /** By NQN, the states that a subsystem has through this listener in place of those in `ana`. */
+  subsystemAna: z
+    .record(text, anaSettings, "must give ANA states for each subsystem's NQN")
+    .optional(),
   /** Hosts must use TLS with the `tlsKey` that `hosts` gives them, or if `optional`, may. For tcp://. */
   tls: z.union([z.boolean(), z.enum(["optional"], TLS)], TLS).default(false),
   /** What discovery gives as its address, behind a proxy or in a container: `HOST:PORT`, or just one. */
@@ -69,6 +73,8 @@ export interface ListenerSpec {
 export interface AnaSetting {
   readonly group: number;
   readonly state: number;
+  /** The only subsystem that it holds for. */
+  readonly subnqn?: string;
 }
 
 export const listener: Kind<ListenerSpec, ListenerOptions | string> = textOr(
@@ -78,7 +84,12 @@ export const listener: Kind<ListenerSpec, ListenerOptions | string> = textOr(
 );
 
 function specOf(options: z.output<typeof listenerSchema>): ListenerSpec {
-  const { url: endpoint, name, tls, ana = [], advertise } = options;
+  const { url: endpoint, name, tls, subsystemAna = {}, advertise } = options;
+  const ana = (options.ana ?? []).concat(
+    Object.entries(subsystemAna).flatMap(([subnqn, settings]) =>
+      settings.map((each) => ({ ...each, subnqn })),
+    ),
+  );
   if (endpoint.subnqn !== undefined) {
     const advice = `give "${endpoint.subnqn}" with \`nqn\``;
     throw new Mistake(`a listener serves every subsystem; ${advice}`, ["url"]);

@@ -1,4 +1,4 @@
-import { MAX_CONTROLLER_ID } from "@nvmeof/nvme";
+import { MAX_CONTROLLER_ID, MAX_IO_QUEUES } from "@nvmeof/nvme";
 import type { z } from "zod";
 import { type Given, keyed, listOf, nqn, orNull, text, whole } from "../schema/kinds.js";
 import { Mistake } from "../schema/mistake.js";
@@ -31,6 +31,8 @@ export const subsystemSchema = keyed("subsystem option", {
   cntlidMin: whole(1, MAX_CONTROLLER_ID).optional(),
   /** The highest controller ID that it gives out. 65,519 unless given. */
   cntlidMax: whole(1, MAX_CONTROLLER_ID).optional(),
+  /** I/O queues for each of its controllers, in place of the target's `limits.maxIoQueues`. */
+  maxIoQueues: whole(1, MAX_IO_QUEUES).optional(),
   /** The only listeners that serve it, each by its name or its URL. All unless given. */
   listeners: orNull(listOf(text)),
 });
@@ -53,5 +55,6 @@ export function subsystemOf(
     const range = `a whole number from ${cntlidMin} to ${MAX_CONTROLLER_ID}`;
     throw new Mistake(`cntlidMax must be ${range}, not ${cntlidMax}`, ["cntlidMax"], ["cntlidMin"]);
   }
-  return { cntlidMin, cntlidMax, nqn, serial, model, namespaces, allowedHosts, listeners };
+  const identity = { nqn, serial, model, cntlidMin, cntlidMax };
+  return { ...identity, namespaces, allowedHosts, listeners, maxIoQueues: options.maxIoQueues };
 }

@@ -109,6 +109,7 @@ export function checkTarget(given: TargetOptions, readSecret: SecretReader): Tar
   if (listeners.length === 0) throw new Mistake("a target needs somewhere to listen", ["listen"]);
   const subsystems = subsystemsOf(options);
   checkListenerNames(options);
+  checkAnaSubsystems(listeners, subsystems);
   const hosts = knownHostsOf(options, readSecret);
   const keyholders = hosts.map(({ nqn }) => nqn);
   const allowLists = subsystems.map(({ allowedHosts }) => allowedHosts);
@@ -163,6 +164,18 @@ function checkListenerNames({ listen, subsystems = [], faults = [] }: Parsed): v
     listeners.forEach((name, place) => check(name, ["subsystems", index, "listeners", place])),
   );
   faults.forEach(({ options }, index) => check(options.listener, ["faults", index, "listener"]));
+}
+
+function checkAnaSubsystems(
+  listeners: readonly ListenerSpec[],
+  subsystems: readonly SubsystemSpec[],
+): void {
+  const nqns = new Set(subsystems.map(({ nqn }) => nqn));
+  listeners.forEach(({ ana }, index) => {
+    const stray = ana.find(({ subnqn }) => subnqn !== undefined && !nqns.has(subnqn))?.subnqn;
+    if (stray === undefined) return;
+    throw new Mistake(`there is no subsystem ${stray}`, ["listen", index, "subsystemAna", stray]);
+  });
 }
 
 function knownHostsOf({ hosts = [] }: Parsed, readSecret: SecretReader): KnownHost[] {

@@ -51,16 +51,29 @@ const anaChange = keyed("change of ANA option", {
   /** 1 unless given. */
   group: orNull(whole(1, MAX_ANA_GROUP)),
   state: anaState,
+  /** The NQN of the only subsystem to change. Unless given, all of them change. */
+  subsystem: text.optional(),
 });
+const attachment = keyed("attachment option", {
+  /** A listener's name or URL. */
+  listener: text,
+  ...inSubsystem.shape,
+});
+const subsystemChange = subsystemSchema
+  .pick({ nqn: true, maxIoQueues: true })
+  .required({ maxIoQueues: true });
 
 interface AnaChange extends Given<typeof anaChange> {}
+interface Attachment extends Given<typeof attachment> {}
 
 const ARGUMENTS = {
   addNamespace: textOr("namespace", addedNamespace),
   resizeNamespace: textOr("resize", resize),
   removeNamespace: textOr("removal", namespaceChoice),
   addSubsystem: textOr("subsystem", addedSubsystem, "nqn"),
+  setSubsystem: textOr("change of subsystem", subsystemChange, "nqn"),
   addListener: listener,
+  attachListener: textOr<Attachment, Attachment>("listener's attachment", attachment, "listener"),
   allowHost: textOr("host", allowedHost, "nqn"),
   denyHost: textOr("host", host.extend(inSubsystem.shape), "nqn"),
   forgetHost: textOr("host", host, "nqn"),
