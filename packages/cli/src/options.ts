@@ -92,6 +92,7 @@ export function addHostOptions(command: Command, withShortFlags: boolean): Comma
   for (const flag of HOST_FLAGS) {
     if (!isCommon(flag)) command.addOption(optionOf(flag, withShortFlags));
   }
+  command.option("--no-follow-referrals", "follow no referral");
   return addCommonOptions(command, "warn");
 }
 

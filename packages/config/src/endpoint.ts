@@ -1,4 +1,4 @@
-import { isIPv6 } from "node:net";
+import { isIP, isIPv6 } from "node:net";
 import { formatAddress, type SocketAddress, UsageError } from "@nvmeof/wire";
 import { checkNqn, checkWhole } from "./checks.js";
 import { addressingOf, DEFAULT_PORT, isScheme, type Scheme, SCHEMES } from "./transports.js";
@@ -32,6 +32,12 @@ export function isLocalDrive(url: string): boolean {
 export function isLoopback(host: string): boolean {
   return /^((::ffff:)?127(\.\d{1,3}){3}|::1|localhost)$/.test(host);
 }
+
+/** Such as 0.0.0.0, on which a target can listen and to which no host can connect. */
+export const isWildcard = (host: string): boolean => /^[0.:]+$/.test(host);
+
+/** A host reads digits and dots as an IPv4 address, however few or large the numbers are. */
+export const isBadIpv4 = (host: string): boolean => /^[\d.]+$/.test(host) && isIP(host) === 0;
 
 export function parseEndpoint(url: string): Endpoint {
   if (isLocalDrive(url)) {

@@ -5,6 +5,7 @@ export {
   formatEndpoint,
   isLocalDrive,
   isLoopback,
+  isWildcard,
   LOCAL_DRIVE,
   parseEndpoint,
 } from "./endpoint.js";
@@ -42,6 +43,7 @@ export {
   type StoreKind,
 } from "./target/namespace-spec.js";
 export { namespaceFrom, secretFrom } from "./target/paths.js";
+export { MAX_REFERRALS, type ReferralSpec } from "./target/referral-spec.js";
 export { sourceOf, type StartOptions } from "./target/start-options.js";
 export type { SubsystemSpec } from "./target/subsystem-spec.js";
 export { checkTarget, type TargetOptions, type TargetSpec } from "./target/target-spec.js";

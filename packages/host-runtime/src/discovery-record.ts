@@ -1,6 +1,8 @@
+import type { DiscoveryLog } from "@nvmeof/initiator";
 import {
   AddressFamily,
   type DiscoveryEntry,
+  EntryFlag,
   SubsystemType,
   TransportRequirement,
   TransportType,
@@ -25,11 +27,21 @@ export interface DiscoveryRecord {
   readonly rdma_pkey?: number;
 }
 
-/** The discovery log, as `nvme discover -o json` prints it. */
-export interface DiscoveryResult {
+/** One discovery log, as `nvme discover -o json` prints it. */
+export interface DiscoveryRecords {
   /** The Generation Counter, which rises whenever the log changes. */
   readonly genctr: number;
   readonly records: readonly DiscoveryRecord[];
+}
+
+/** Where a referral leads, and the log that is there or the reason why it was not read. */
+export type ReferralResult = { readonly url: string } & (
+  DiscoveryRecords | { readonly error: { readonly code: string; readonly message: string } }
+);
+
+export interface DiscoveryResult extends DiscoveryRecords {
+  /** With `followReferrals`, the services that referrals lead to, nearest first. */
+  readonly referrals?: readonly ReferralResult[];
 }
 
 type Words = Readonly<Record<number, string>>;
@@ -65,14 +77,18 @@ const RDMA_QP_TYPES: Words = { 1: "connected", 2: "datagram" };
 const RDMA_CM_SERVICES: Words = { 1: "rdma-cm" };
 /** By bit, in the order in which they are printed. */
 const ENTRY_FLAGS = [
-  [2, "explicit discovery connections"],
-  [1, "duplicate discovery information"],
-  [4, "no cdc connectivity"],
+  [EntryFlag.persistentConnections, "explicit discovery connections"],
+  [EntryFlag.duplicateInformation, "duplicate discovery information"],
+  [EntryFlag.noCentralConnectivity, "no cdc connectivity"],
 ] as const;
 
 const wordFor = (words: Words, code = 0): string => words[code] ?? "unrecognized";
 
-export function recordOf(entry: DiscoveryEntry): DiscoveryRecord {
+export function recordsOf({ genctr, entries }: DiscoveryLog): DiscoveryRecords {
+  return { genctr: Number(genctr), records: entries.map(recordOf) };
+}
+
+function recordOf(entry: DiscoveryEntry): DiscoveryRecord {
   const { trtype, treq, portid, trsvcid, subnqn, traddr, eflags, tsas } = entry;
   const flags = ENTRY_FLAGS.filter(([bit]) => eflags & bit).map(([, words]) => words);
   return {

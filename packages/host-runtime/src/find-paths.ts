@@ -9,7 +9,7 @@ import {
   LOCAL_DRIVE,
   parseEndpoint,
 } from "@nvmeof/config";
-import { NvmeofError, type Task, UsageError } from "@nvmeof/wire";
+import { type Task, UsageError } from "@nvmeof/wire";
 import { findSubsystem } from "./find-subsystem.js";
 import type { HostLink } from "./open-paths.js";
 import type { HostPlatform } from "./platform.js";
@@ -54,7 +54,7 @@ export function* findPaths(
   onNote?: (note: string) => void,
 ): Task<Endpoint[]> {
   const endpoints: Endpoint[] = [];
-  for (const each of given) endpoints.push(yield* complete(platform, each, profile, onNote));
+  for (const each of given) endpoints.push(yield* findSubsystem(platform, each, profile, onNote));
 
   const urls = endpoints.map(formatEndpoint);
   const other = endpoints.findIndex(({ subnqn }) => subnqn !== endpoints[0]!.subnqn);
@@ -65,21 +65,4 @@ export function* findPaths(
   const twice = urls.find((url, index) => urls.indexOf(url) !== index);
   if (twice !== undefined) throw new UsageError(`${twice} is given twice; give each path once`);
   return endpoints;
-}
-
-/** A TLS key is made for one subsystem, so discovery is tried without it first. */
-function* complete(
-  platform: HostPlatform,
-  endpoint: Endpoint,
-  profile: HostProfile,
-  onNote?: (note: string) => void,
-): Task<Endpoint> {
-  try {
-    return yield* findSubsystem(platform, endpoint, { ...profile, tlsKey: undefined }, onNote);
-  } catch (error) {
-    const wasTurnedAway =
-      error instanceof NvmeofError && ["connection-lost", "protocol"].includes(error.code);
-    if (!profile.tlsKey || !wasTurnedAway) throw error;
-    return yield* findSubsystem(platform, endpoint, profile, onNote);
-  }
 }

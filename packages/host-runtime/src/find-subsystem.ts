@@ -1,115 +1,113 @@
-import {
-  addressingOf,
-  DEFAULT_PORT,
-  type Endpoint,
-  type FabricAddress,
-  formatEndpoint,
-  type HostProfile,
-  type Scheme,
-} from "@nvmeof/config";
-import { discover, type DiscoveryLog } from "@nvmeof/initiator";
-import { type DiscoveryEntry, SubsystemType, TransportType } from "@nvmeof/nvme";
-import { ProviderType, RdmaAddress } from "@nvmeof/transport-rdma";
-import { CleanUp, NvmeofError, type Task, UsageError } from "@nvmeof/wire";
-import { hostSettingsOf } from "./open-paths.js";
+import { DEFAULT_PORT, type Endpoint, formatEndpoint, type HostProfile } from "@nvmeof/config";
+import { SubsystemType } from "@nvmeof/nvme";
+import { NvmeofError, type Task, UsageError } from "@nvmeof/wire";
 import type { HostPlatform } from "./platform.js";
+import { addressIn, type Discovered, readDiscoveryLog } from "./read-discovery-log.js";
+import { ReferralWalk } from "./referral-walk.js";
 
-const MAX_NAMES_SHOWN = 3;
-const WILDCARDS = ["0.0.0.0", "::"];
+const MAX_SHOWN = 3;
 
-export interface Discovered extends DiscoveryLog {
-  /** Where the discovery controller answered. */
-  readonly reached: FabricAddress;
-}
+type OnNote = (note: string) => void;
+type Offer = Endpoint & { readonly subnqn: string };
 
-/** With no port in the endpoint, each of the transport's usual ports is tried in turn. */
-export function* readDiscoveryLog(
-  platform: HostPlatform,
-  endpoint: Endpoint,
-  profile: HostProfile,
-): Task<Discovered> {
-  const ports =
-    endpoint.port === undefined ? addressingOf(endpoint.scheme).discoveryPorts : [endpoint.port];
-  let failure: unknown;
-  for (const port of ports) {
-    const cleanUp = new CleanUp(platform.clock);
-    let reached: FabricAddress | undefined;
-    const transport = platform.dial({
-      endpoint: { ...endpoint, port, subnqn: undefined },
-      profile,
-      cleanUp,
-      onReached: (address) => (reached = address),
-    });
-    try {
-      const log = yield* discover(transport, hostSettingsOf(platform, profile));
-      return { ...log, reached: reached! };
-    } catch (error) {
-      // What a port that answered had to say tells more than another's refusal.
-      if (reached || !(failure instanceof NvmeofError) || failure.code === "unreachable")
-        failure = error;
-    } finally {
-      yield* cleanUp.run();
-    }
-  }
-  throw failure;
-}
+const few = (all: readonly string[], separator = ", "): string =>
+  [...all.slice(0, MAX_SHOWN), ...(all.length > MAX_SHOWN ? ["…"] : [])].join(separator);
 
-/** Where an entry that was read at `reached` leads, if it is of the transport `scheme`. */
-function addressIn(
-  { trtype, tsas, traddr, trsvcid }: DiscoveryEntry,
-  scheme: Scheme,
-  reached: FabricAddress,
-): FabricAddress | undefined {
-  const own = addressingOf(scheme);
-  if (trtype !== own.trtype) return undefined;
-  // An entry has only World Wide Names, so it is looked for on the fabric where it was read.
-  if (trtype === TransportType.fc) return reached;
-  if (trtype === TransportType.rdma) {
-    // Linux's entries name no provider, and so fit every one.
-    const { prtype } = RdmaAddress.decode(tsas);
-    if (prtype > ProviderType.unspecified && prtype !== own.prtype) return undefined;
-  }
-  const port = Number(trsvcid);
-  if (!Number.isInteger(port) || port <= 0 || port > 0xffff) return undefined;
-  // An entry has no field for a UDP port, so the one that led to discovery is kept.
-  return { host: WILDCARDS.includes(traddr) ? reached.host : traddr, port, udp: reached.udp };
-}
-
-/** Completes an endpoint that names no subsystem, by asking discovery for the only one. */
+/**
+ * Completes an endpoint that names no subsystem, by asking discovery for the only one. A service
+ * that offers none may refer the host to others.
+ */
 export function* findSubsystem(
   platform: HostPlatform,
   endpoint: Endpoint,
   profile: HostProfile,
-  onNote?: (note: string) => void,
+  onNote?: OnNote,
 ): Task<Endpoint> {
   if (endpoint.subnqn !== undefined) return { ...endpoint, port: endpoint.port ?? DEFAULT_PORT };
-  const { scheme } = endpoint;
-  const { entries, reached } = yield* readDiscoveryLog(platform, endpoint, profile);
-  const asked = formatEndpoint({ scheme, ...reached });
-  const offers = entries.flatMap((entry) => {
-    const isOffer = entry.subtype === SubsystemType.nvme;
-    const address = isOffer ? addressIn(entry, scheme, reached) : undefined;
-    return address ? [{ scheme, ...address, subnqn: entry.subnqn }] : [];
-  });
+  const first = yield* readFirstLog(platform, endpoint, profile);
+  const asked = formatEndpoint(first.reached);
+  const offers = offersIn(first);
+  if (offers.length === 0) return yield* findReferred(platform, first, profile, onNote);
 
-  const names = [...new Set(offers.map(({ subnqn }) => subnqn))];
-  if (names.length === 0) {
-    throw new NvmeofError(
-      "no-such-subsystem",
-      `${asked} offers this host no subsystem over ${scheme}; if it admits only some hosts, ${profile.hostnqn} is not one, so check \`hostnqn\``,
-    );
-  }
+  const names = offers.map(({ subnqn }) => subnqn);
   if (names.length > 1) {
-    const shown =
-      names.slice(0, MAX_NAMES_SHOWN).join(", ") + (names.length > MAX_NAMES_SHOWN ? ", …" : "");
     throw new UsageError(
-      `${asked} has ${names.length} subsystems (${shown}); pick one with ${formatEndpoint({ scheme, ...reached, subnqn: "NQN" })}`,
+      `${asked} has ${names.length} subsystems (${few(names)}); pick one with ${formatEndpoint({ ...first.reached, subnqn: "NQN" })}`,
     );
   }
-  const here = offers.filter(({ host }) => host === reached.host);
-  const same = here.find(({ port }) => port === reached.port);
-  if (same) return same;
-  const elsewhere = here[0] ?? offers[0]!;
-  onNote?.(`discovery at ${asked} points to ${formatEndpoint(elsewhere)}`);
-  return elsewhere;
+  const offer = offers[0]!;
+  if (distanceOf(offer, first) > 0) {
+    onNote?.(`discovery at ${asked} points to ${formatEndpoint(offer)}`);
+  }
+  return offer;
+}
+
+/** A TLS key is made for one subsystem, so discovery is tried without it first. */
+function* readFirstLog(
+  platform: HostPlatform,
+  endpoint: Endpoint,
+  profile: HostProfile,
+): Task<Discovered> {
+  try {
+    return yield* readDiscoveryLog(platform, endpoint, { ...profile, tlsKey: undefined });
+  } catch (error) {
+    const wasTurnedAway =
+      error instanceof NvmeofError && ["connection-lost", "protocol"].includes(error.code);
+    if (!profile.tlsKey || !wasTurnedAway) throw error;
+    return yield* readDiscoveryLog(platform, endpoint, profile);
+  }
+}
+
+/** The only subsystem of the nearest services that offer any. */
+function* findReferred(
+  platform: HostPlatform,
+  first: Discovered,
+  profile: HostProfile,
+  onNote?: OnNote,
+): Task<Endpoint> {
+  const asked = formatEndpoint(first.reached);
+  const walk = new ReferralWalk(platform, first, profile);
+  const failures: string[] = [];
+  let offers: Offer[] = [];
+  while (offers.length === 0 && !walk.isOver) {
+    const outcomes = yield* walk.step();
+    for (const each of outcomes) if ("error" in each) failures.push(each.error.message);
+    offers = onePerSubsystem(outcomes.flatMap((each) => ("log" in each ? offersIn(each.log) : [])));
+  }
+  const urls = offers.map(formatEndpoint);
+  if (urls.length === 0) {
+    const { scheme } = first.reached;
+    const advice =
+      few(failures, "; ") ||
+      `if it admits only some hosts, ${profile.hostnqn} is not one, so check \`hostnqn\``;
+    const message = `${asked} offers this host no subsystem over ${scheme}; ${advice}`;
+    throw new NvmeofError("no-such-subsystem", message);
+  }
+  for (const failure of failures) onNote?.(failure);
+  if (urls.length > 1) {
+    throw new UsageError(`${asked} refers to ${urls.length} subsystems; pick one of ${few(urls)}`);
+  }
+  onNote?.(`discovery at ${asked} refers to ${urls[0]!}`);
+  return offers[0]!;
+}
+
+/** For each subsystem in a log, its address that is nearest to where the log was read. */
+function offersIn(log: Discovered): Offer[] {
+  const offers = log.entries.flatMap((entry) => {
+    const isOffer = entry.subtype === SubsystemType.nvme;
+    const address = isOffer ? addressIn(entry, log.reached) : undefined;
+    return address ? [{ ...address, subnqn: entry.subnqn }] : [];
+  });
+  return onePerSubsystem(offers.sort((a, b) => distanceOf(a, log) - distanceOf(b, log)));
+}
+
+/** 0 for the address at which the log was read, 1 for another port there, and 2 for another host. */
+function distanceOf({ host, port }: Endpoint, { reached }: Discovered): number {
+  return host === reached.host ? Number(port !== reached.port) : 2;
+}
+
+function onePerSubsystem(offers: readonly Offer[]): Offer[] {
+  const firsts = new Map<string, Offer>();
+  for (const offer of offers) if (!firsts.has(offer.subnqn)) firsts.set(offer.subnqn, offer);
+  return [...firsts.values()];
 }

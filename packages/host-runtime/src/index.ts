@@ -1,8 +1,8 @@
 export { ConnectedHost } from "./connected-host.js";
 export { ConnectedNamespace, type NamespacePath, type Path } from "./connected-namespace.js";
-export { type DiscoveryResult, recordOf } from "./discovery-record.js";
+export { discoverAll } from "./discover-all.js";
+export type { DiscoveryResult } from "./discovery-record.js";
 export { checkTls, findPaths, pathsIn } from "./find-paths.js";
-export { readDiscoveryLog } from "./find-subsystem.js";
 export {
   type ControllerData,
   controllerDataOf,

@@ -15,6 +15,19 @@ export const TransportRequirement = {
   canDisableSqFlowControl: 0x4,
 } as const;
 
+/** Bits of an entry's Entry Flags (EFLAGS). */
+export const EntryFlag = {
+  /** DUPRETINFO: each entry for this service that has the flag leads to the same log. */
+  duplicateInformation: 0x1,
+  /** EPCSD: the service takes Keep Alive and event requests, so a host may stay connected to it. */
+  persistentConnections: 0x2,
+  /** NCC: a centralized discovery controller has lost touch with the one that gave it the entry. */
+  noCentralConnectivity: 0x4,
+} as const;
+
+/** Security Type (SECTYPE), the first byte of the TSAS of an entry for TCP. */
+export const SecurityType = { none: 0, tls12: 1, tls13: 2 } as const;
+
 /** The start of the discovery log. Its entries follow. */
 export const DiscoveryHeader = defineLayout(1024, {
   /** Generation Counter: it rises with each change, so a host can tell that a read was torn. */
@@ -41,7 +54,7 @@ export const DiscoveryEntry = defineLayout(1024, {
   cntlid: u16(6),
   /** Admin Max SQ Size: the most entries that an admin submission queue may have. */
   asqsz: u16(8),
-  /** Entry Flags, which say more about an entry for a discovery service. */
+  /** Bits of `EntryFlag`, which say more about an entry for a discovery service. */
   eflags: u16(10),
   /** Transport Service Identifier: on an IP network, the port number as text. */
   trsvcid: text(32, 32, " "),

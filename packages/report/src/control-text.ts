@@ -15,6 +15,9 @@ const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`)
 const listed = (...parts: (string | false | undefined)[]): string =>
   parts.filter(Boolean).join(", ");
 
+const tlsWords = (tls: Listener["tls"]): string | false =>
+  tls && (tls === true ? "TLS" : "TLS optional");
+
 const anaWords = (ana: Listener["ana"]): string[] =>
   Object.entries(ana).map(([group, state]) => `ANA group ${group} ${state}`);
 
@@ -25,7 +28,7 @@ function listenerLines({ url, name, advertise, tls, ana, subsystemAna = {} }: Li
   const line = listed(
     `listener ${url}${name === undefined ? "" : ` (${name})`}`,
     advertise !== undefined && `advertised as ${advertise}`,
-    tls && (tls === true ? "TLS" : "TLS optional"),
+    tlsWords(tls),
     ...anaWords(ana),
   );
   return [line, ...indented(own)];
@@ -50,7 +53,7 @@ function accessLine({ allowedHosts, deniedHosts }: Access): string {
   return `hosts: any${deniedHosts.length > 0 ? ` but ${deniedHosts.join(", ")}` : ""}`;
 }
 
-function controllerLines(controller: Subsystem["controllers"][number]): string[] {
+function controllerLines(controller: Subsystem["controllers"][number], owner = ""): string[] {
   const { cntlid, state, hostnqn, listener, errors, queues } = controller;
   const total = (key: "commands" | "outstanding"): number =>
     queues.reduce((sum, queue) => sum + queue[key], 0);
@@ -60,7 +63,10 @@ function controllerLines(controller: Subsystem["controllers"][number]): string[]
     `${total("outstanding")} outstanding`,
     counted(errors, "error"),
   );
-  return [`controller ${cntlid}: ${state}, ${asOneWord(hostnqn)} through ${listener}`, `  ${work}`];
+  return [
+    `controller ${cntlid}${owner}: ${state}, ${asOneWord(hostnqn)} through ${listener}`,
+    `  ${work}`,
+  ];
 }
 
 function subsystemLines(subsystem: Subsystem): string[] {
@@ -76,7 +82,7 @@ function subsystemLines(subsystem: Subsystem): string[] {
         counted(mediaErrors, "media error"),
       ),
       ...subsystem.namespaces.map(namespaceLine),
-      ...subsystem.controllers.flatMap(controllerLines),
+      ...subsystem.controllers.flatMap((each) => controllerLines(each)),
     ]),
   ];
 }
@@ -91,14 +97,29 @@ function faultLine(fault: Status["faults"][number]): string {
   return `fault ${id}: ${spec.join(",")} (${listed(counted(hits, "hit"), losses, !active && "over")})`;
 }
 
+const referralLine = ({ url, tls }: Status["referrals"][number]): string =>
+  listed(`referral ${url}`, tlsWords(tls));
+
+const secretsLine = ({ nqn, dhchap, tls }: Status["hosts"][number]): string =>
+  `host ${asOneWord(nqn)}: ${listed(dhchap && "DH-HMAC-CHAP", tls && "TLS") || "no secret"}`;
+
+function hostDetailLines(host: ResultOf<"host.get">): string[] {
+  return [
+    secretsLine(host),
+    ...indented([
+      `admitted to: ${host.subsystems.join(", ") || "no subsystem"}`,
+      ...host.controllers.flatMap((each) => controllerLines(each, ` of ${each.subsystem}`)),
+    ]),
+  ];
+}
+
 function statusLines(status: Status): string[] {
   const { listeners, subsystems, hosts, faults, statistics, emulation } = status;
   return [
     ...listeners.flatMap(listenerLines),
     ...subsystems.flatMap(subsystemLines),
-    ...hosts.map(
-      ({ nqn, dhchap, tls }) => `host ${nqn}: ${listed(dhchap && "DH-HMAC-CHAP", tls && "TLS")}`,
-    ),
+    ...hosts.map(secretsLine),
+    ...status.referrals.map(referralLine),
     ...faults.map(faultLine),
     ...(statistics ? statisticsLines(statistics) : []),
     ...(emulation ? emulationLines(emulation) : []),
@@ -112,22 +133,31 @@ const hostLines = (access: ResultOf<"host.allow">): string[] => [
 
 const LINES: { readonly [Name in MethodName]: (result: ResultOf<Name>) => string[] } = {
   status: statusLines,
+  "namespace.get": (namespace) => [namespaceLine(namespace)],
   "namespace.add": (namespace) => [`added ${namespaceLine(namespace)}`],
   "namespace.resize": (namespace) => [`resized ${namespaceLine(namespace)}`],
   "namespace.remove": (namespace) => [`removed ${namespaceLine(namespace)}`],
+  "subsystem.get": subsystemLines,
   "subsystem.add": ({ nqn }) => [`added subsystem ${nqn}`],
   "subsystem.set": ({ nqn, maxIoQueues }) => [
     `subsystem ${nqn} gives each controller up to ${counted(maxIoQueues, "I/O queue")}`,
   ],
   "subsystem.remove": ({ nqn }) => [`removed subsystem ${nqn}`],
+  "controller.get": controllerLines,
+  "listener.get": listenerLines,
   "listener.add": ({ url }) => [`added listener ${url}`],
   "listener.remove": ({ url }) => [`removed listener ${url}`],
   "listener.attach": ({ subsystem, listener }) => [`attached ${subsystem} to ${listener}`],
   "listener.detach": ({ subsystem, listener }) => [`detached ${subsystem} from ${listener}`],
+  "host.get": hostDetailLines,
   "host.allow": hostLines,
   "host.deny": hostLines,
   "host.forget": ({ nqn }) => [`forgot the secrets of ${nqn}`],
   "ana.set": listenerLines,
+  "referral.get": (referral) => [referralLine(referral)],
+  "referral.add": (referral) => [`added ${referralLine(referral)}`],
+  "referral.remove": (referral) => [`removed ${referralLine(referral)}`],
+  "fault.get": (fault) => [faultLine(fault)],
   // The id alone, for a script to keep.
   "fault.add": ({ id }) => [String(id)],
   "fault.list": (faults) => faults.map(faultLine),

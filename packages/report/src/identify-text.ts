@@ -2,8 +2,15 @@ import type { Connection, DiscoveryResult } from "@nvmeof/api";
 import { formatSize } from "@nvmeof/wire";
 import { printable } from "./printable.js";
 
-/** As `nvme discover` prints it. */
-export function formatDiscovery({ genctr, records }: DiscoveryResult): string {
+/** Each log as `nvme discover` prints it. */
+export function formatDiscovery({ referrals = [], ...first }: DiscoveryResult): string {
+  const others = referrals.map((each) =>
+    "error" in each ? "" : `\nReferred to ${printable(each.url)}\n${formatLog(each)}`,
+  );
+  return formatLog(first) + others.join("");
+}
+
+function formatLog({ genctr, records }: DiscoveryResult): string {
   const lines = [
     "",
     `Discovery Log Number of Records ${records.length}, Generation counter ${genctr}`,

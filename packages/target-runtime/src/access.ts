@@ -61,7 +61,7 @@ export class Access {
   }
 
   forget(hostnqn: string): HostStatus {
-    const last = this.#describeHost(hostnqn);
+    const last = this.describeHost(hostnqn);
     const before = this.#target.subsystems.map(({ hosts }) => [hosts, hosts.admitted] as const);
     this.#keyring.forget(hostnqn);
     // The last secret may have been all that kept strangers out.
@@ -77,7 +77,7 @@ export class Access {
   }
 
   describeHosts(): HostStatus[] {
-    return this.#keyring.hostnqns.map((nqn) => this.#describeHost(nqn));
+    return this.#keyring.hostnqns.map((nqn) => this.describeHost(nqn));
   }
 
   /** A secret under a mistyped NQN is not idle if some other subsystem would take that NQN. */
@@ -111,7 +111,7 @@ export class Access {
     this.#exposed = exposed;
   }
 
-  #describeHost(nqn: string): HostStatus {
+  describeHost(nqn: string): HostStatus {
     return { nqn, dhchap: !!this.#keyring.dhchapOf(nqn), tls: this.#keyring.hasTlsKey(nqn) };
   }
 }

@@ -34,11 +34,15 @@ export class Faults {
     return this.#target.faults.all.map((fault) => this.describe(fault));
   }
 
+  find(id: number | string): Fault {
+    const fault = this.#target.faults.all.find((each) => each.id === Number(id));
+    if (!fault) throw new UsageError(`there is no fault ${id}`, "not-found");
+    return fault;
+  }
+
   clear(id: number | string | undefined): FaultStatus[] {
     const { faults } = this.#target;
-    const chosen = faults.all.filter((fault) => id === undefined || fault.id === Number(id));
-    if (id !== undefined && chosen.length === 0)
-      throw new UsageError(`there is no fault ${id}`, "not-found");
+    const chosen = id === undefined ? [...faults.all] : [this.find(id)];
     faults.clear(chosen);
     const cleared = chosen.map((fault) => this.describe(fault));
     for (const fault of chosen) this.#options.delete(fault);

@@ -11,6 +11,7 @@ import { Listeners } from "./listeners.js";
 import { Monitor } from "./monitoring/monitor.js";
 import { Namespaces } from "./namespaces.js";
 import type { TargetPlatform } from "./platform.js";
+import { Referrals } from "./referrals.js";
 import { Storage } from "./storage.js";
 import { Subsystems } from "./subsystems.js";
 import { Turns } from "./turns.js";
@@ -61,6 +62,7 @@ export function* startTargetOn(
     for (const subsystem of spec.subsystems) yield* subsystems.add(subsystem);
     for (const listener of spec.listeners) yield* listeners.add(listener);
     subsystems.listenerAdded();
+    for (const referral of spec.referrals) parts.referrals.add(referral);
     for (const fault of spec.faults) faults.add(fault);
     const running = runningTargetOf(parts, cleanUp);
     if (lastStep) yield* lastStep(running);
@@ -94,7 +96,11 @@ function partsOf(
   const faults = new Faults(target, listeners, spec.seed);
   const monitor = new Monitor(target, listeners, spec, platform.clockStartUs);
   const emulator = (target.pacer = emulation && new Emulator(platform, emulation));
-  return { target, storage, access, listeners, namespaces, subsystems, faults, monitor, emulator };
+  const referrals = new Referrals(target.directory);
+  return {
+    ...{ target, storage, access, listeners, namespaces, subsystems },
+    ...{ referrals, faults, monitor, emulator },
+  };
 }
 
 /** Follows the start, and each verb, that succeeds. */

@@ -15,6 +15,12 @@ export interface ListenerStatus {
   readonly subsystemAna?: Record<string, Record<number, AnaStateName>>;
 }
 
+/** Another discovery service, to which this target's discovery log sends hosts. */
+export interface ReferralStatus {
+  readonly url: string;
+  readonly tls: boolean | "optional";
+}
+
 export interface NamespaceStatus {
   readonly subsystem: string;
   readonly nsid: number;
@@ -114,12 +120,20 @@ export interface HostStatus {
   readonly tls: boolean;
 }
 
+/** All that the target knows of one host. */
+export interface HostDetails extends HostStatus {
+  /** The NQNs of the subsystems that admit it. */
+  readonly subsystems: string[];
+  readonly controllers: (ControllerStatus & { readonly subsystem: string })[];
+}
+
 /** It never holds a secret. */
 export interface TargetStatus {
   readonly listeners: ListenerStatus[];
   readonly subsystems: SubsystemStatus[];
   /** The hosts that have secrets. */
   readonly hosts: HostStatus[];
+  readonly referrals: ReferralStatus[];
   readonly faults: FaultStatus[];
   /** Missing if they have been turned off. */
   readonly statistics?: StatisticsStatus;

@@ -5,7 +5,7 @@ import { bytesToUuid, CleanUp, ignoringFailure, type Task, UsageError } from "@n
 import type { Access } from "./access.js";
 import { type Listeners, type OpenListener, referenceTo } from "./listeners.js";
 import type { Namespaces } from "./namespaces.js";
-import type { AttachmentStatus, ControllerStatus, SubsystemStatus } from "./status.js";
+import type { AttachmentStatus, ControllerStatus, HostDetails, SubsystemStatus } from "./status.js";
 
 /** A running target's subsystems, and the listeners that serve each. */
 export class Subsystems {
@@ -121,6 +121,30 @@ export class Subsystems {
       controllers: [...subsystem.controllers.values()].map((each) => this.#describeOne(each)),
       counters: { readCommands, writeCommands, bytesRead, bytesWritten, mediaErrors },
     };
+  }
+
+  describeController({ nqn, controllers }: Subsystem, cntlid: number): ControllerStatus {
+    const controller = controllers.get(cntlid);
+    if (!controller) throw new UsageError(`${nqn} has no controller ${cntlid}`, "not-found");
+    return this.#describeOne(controller);
+  }
+
+  describeHost(hostnqn: string): HostDetails {
+    const { subsystems } = this.#target;
+    const secrets = this.#access.describeHost(hostnqn);
+    const controllers = subsystems.flatMap(({ nqn, controllers }) =>
+      [...controllers.values()]
+        .filter(({ path }) => path.hostnqn === hostnqn)
+        .map((each) => ({ subsystem: nqn, ...this.#describeOne(each) })),
+    );
+    const isListed = subsystems.some(({ hosts }) =>
+      (hosts.allowed ?? hosts.denied).includes(hostnqn),
+    );
+    if (!isListed && !secrets.dhchap && !secrets.tls && controllers.length === 0) {
+      throw new UsageError(`the target knows no host ${hostnqn}`, "not-found");
+    }
+    const admitting = subsystems.filter(({ hosts }) => hosts.allows(hostnqn));
+    return { ...secrets, subsystems: admitting.map(({ nqn }) => nqn), controllers };
   }
 
   #describeOne(controller: Controller): ControllerStatus {

@@ -3,11 +3,14 @@ import type { Task } from "@nvmeof/wire";
 import type { EmulationStatus } from "./emulation/status.js";
 import type {
   AttachmentStatus,
+  ControllerStatus,
   FaultStatus,
   HostAccess,
+  HostDetails,
   HostStatus,
   ListenerStatus,
   NamespaceStatus,
+  ReferralStatus,
   SubsystemStatus,
   TargetStatus,
 } from "./status.js";
@@ -19,10 +22,21 @@ import type {
 export interface Verbs {
   status(): Task<TargetStatus>;
 
+  /** With no NQN, the only one. Like each `get`, it fails with `not-found` if there is none. */
+  getSubsystem(nqn?: string): Task<SubsystemStatus>;
+  getNamespace(namespace: ArgumentOf<"chooseNamespace">): Task<NamespaceStatus>;
+  getController(controller: ArgumentOf<"getController">): Task<ControllerStatus>;
+  /** Takes its name or its URL. */
+  getListener(listener: string): Task<ListenerStatus>;
+  /** For a host that has a secret or a controller, or that a subsystem allows or denies by name. */
+  getHost(host: ArgumentOf<"forgetHost">): Task<HostDetails>;
+  getReferral(referral: ArgumentOf<"addReferral">): Task<ReferralStatus>;
+  getFault(id: number | string): Task<FaultStatus>;
+
   addNamespace(namespace?: ArgumentOf<"addNamespace">): Task<NamespaceStatus>;
   resizeNamespace(change: ArgumentOf<"resizeNamespace">): Task<NamespaceStatus>;
   /** Waits for the commands that are at its store, and closes its image. */
-  removeNamespace(namespace: ArgumentOf<"removeNamespace">): Task<NamespaceStatus>;
+  removeNamespace(namespace: ArgumentOf<"chooseNamespace">): Task<NamespaceStatus>;
 
   /** As text, an NQN. It has no namespaces unless they are given. */
   addSubsystem(subsystem: ArgumentOf<"addSubsystem">): Task<SubsystemStatus>;
@@ -52,6 +66,10 @@ export interface Verbs {
   forgetHost(host: ArgumentOf<"forgetHost">): Task<HostStatus>;
 
   setAna(change: ArgumentOf<"setAna">): Task<ListenerStatus>;
+
+  /** Has the discovery log send hosts on to another discovery service. As text, a URL. */
+  addReferral(referral: ArgumentOf<"addReferral">): Task<ReferralStatus>;
+  removeReferral(referral: ArgumentOf<"addReferral">): Task<ReferralStatus>;
 
   /** A `power-loss` that strikes at once is waited for, so an image is then as the loss left it. */
   addFault(fault: ArgumentOf<"addFault">): Task<FaultStatus>;

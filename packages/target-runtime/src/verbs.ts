@@ -8,6 +8,7 @@ import type { Faults } from "./faults.js";
 import type { Listeners } from "./listeners.js";
 import type { Monitor } from "./monitoring/monitor.js";
 import type { Namespaces } from "./namespaces.js";
+import type { Referrals } from "./referrals.js";
 import type { AttachmentStatus } from "./status.js";
 import type { Storage } from "./storage.js";
 import type { Subsystems } from "./subsystems.js";
@@ -20,6 +21,7 @@ export interface TargetParts {
   readonly listeners: Listeners;
   readonly namespaces: Namespaces;
   readonly subsystems: Subsystems;
+  readonly referrals: Referrals;
   readonly faults: Faults;
   readonly monitor: Monitor;
   readonly emulator: Emulator | undefined;
@@ -34,7 +36,7 @@ function required<T>(value: T | undefined, wanted: string): T {
 }
 
 export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
-  const { target, access, listeners, namespaces, subsystems, faults, emulator } = parts;
+  const { target, access, listeners, namespaces, subsystems, referrals, faults, emulator } = parts;
   const atOnce = <Result>(work: () => Result): Task<Result> => inTurn(() => finished(work()));
   const setFailed = (name: string, isFailed: boolean): Task<EmulationStatus> =>
     atOnce(() => {
@@ -53,10 +55,30 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         listeners: listeners.all.map((each) => listeners.describe(each)),
         subsystems: target.subsystems.map((each) => subsystems.describe(each)),
         hosts: access.describeHosts(),
+        referrals: referrals.list(),
         faults: faults.list(),
         ...(parts.monitor.statistics && { statistics: parts.monitor.statistics.describe() }),
         ...(emulator && { emulation: emulator.describe() }),
       })),
+
+    getSubsystem: (nqn) => atOnce(() => subsystems.describe(subsystems.find(nqn))),
+    getNamespace: (given) =>
+      atOnce(() => {
+        const choice = checkArgument("chooseNamespace", given);
+        const subsystem = subsystems.find(choice.subsystem);
+        return namespaces.describe(subsystem, namespaces.find(subsystem, choice.nsid));
+      }),
+    getController: (given) =>
+      atOnce(() => {
+        const { subsystem, cntlid } = checkArgument("getController", given);
+        return subsystems.describeController(subsystems.find(subsystem), cntlid);
+      }),
+    getListener: (reference) =>
+      atOnce(() => listeners.describe(listeners.find(required(reference, "the listener's URL")))),
+    getHost: (given) =>
+      atOnce(() => subsystems.describeHost(checkArgument("forgetHost", given).nqn)),
+    getReferral: (given) => atOnce(() => referrals.find(checkArgument("addReferral", given))),
+    getFault: (id) => atOnce(() => faults.describe(faults.find(required(id, "the fault's id")))),
 
     addNamespace: (given = {}) =>
       inTurn(function* () {
@@ -76,7 +98,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     removeNamespace: (given) =>
       inTurn(function* () {
-        const choice = checkArgument("removeNamespace", given);
+        const choice = checkArgument("chooseNamespace", given);
         const subsystem = subsystems.find(choice.subsystem);
         const namespace = namespaces.find(subsystem, choice.nsid);
         const last = namespaces.describe(subsystem, namespace);
@@ -154,6 +176,9 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         target.setAnaState(listener.port, group, state, only);
         return listeners.describe(listener);
       }),
+
+    addReferral: (given) => atOnce(() => referrals.add(checkArgument("addReferral", given))),
+    removeReferral: (given) => atOnce(() => referrals.remove(checkArgument("addReferral", given))),
 
     addFault: (given) =>
       inTurn(function* () {

@@ -1,3 +1,3 @@
 export { rdmaHostTransport } from "./host-transport.js";
-export { ProviderType, RdmaAddress } from "./private-data.js";
+export { ProviderType, RdmaAddress, rdmaAddressOf } from "./private-data.js";
 export { DEFAULT_RDMA_TARGET, serveRdma } from "./target-port.js";

@@ -57,8 +57,12 @@ export const RdmaAddress = defineLayout(256, {
   pkey: u16(8),
 });
 
-export const RELIABLE_CONNECTED = 1;
-export const RDMA_IP_CM = 1;
+const RELIABLE_CONNECTED = 1;
+const RDMA_IP_CM = 1;
+
+/** The TSAS of a port whose `ProviderType` is `prtype`. */
+export const rdmaAddressOf = (prtype: number): Uint8Array =>
+  RdmaAddress.encode({ qptype: RELIABLE_CONNECTED, prtype, cms: RDMA_IP_CM });
 
 /** RDMA Provider Type (PRTYPE): which kind of RDMA network a port is on. */
 export const ProviderType = {

@@ -13,11 +13,9 @@ import { DataPool } from "./data-pool.js";
 import {
   describeRejection,
   ProviderType,
-  RDMA_IP_CM,
-  RdmaAddress,
+  rdmaAddressOf,
   RejectData,
   RejectStatus,
-  RELIABLE_CONNECTED,
   RequestData,
 } from "./private-data.js";
 import { ReceivePool } from "./receive-pool.js";
@@ -50,7 +48,7 @@ export function serveRdma(
   const port = addPort({
     trtype: TransportType.rdma,
     trsvcid: String(bound.port),
-    tsas: RdmaAddress.encode({ qptype: RELIABLE_CONNECTED, prtype, cms: RDMA_IP_CM }),
+    tsas: rdmaAddressOf(prtype),
     inCapsuleBytes,
     sgls: Sgls.supported | Sgls.keyed | (inCapsuleBytes > 0 ? Sgls.addressIsOffset : 0),
     addressFor: (reached) => ipListenerAddress(bound.host, reached),

@@ -16,20 +16,29 @@ type Verb = MethodName | "trace";
 const ARGUMENTS: Readonly<Record<Verb, string>> = {
   status: "",
   trace: "[opcode=read,nsid=1,host=HOSTNQN,status=error,count=10]",
+  "namespace.get": "nsid=1",
   "namespace.add": "[SPEC]",
   "namespace.resize": "nsid=1,size=2g",
   "namespace.remove": "nsid=1",
+  "subsystem.get": "[NQN]",
   "subsystem.add": "NQN",
   "subsystem.set": "NQN max-io-queues=4",
   "subsystem.remove": "NQN",
+  "controller.get": "cntlid=1",
+  "listener.get": "URL",
   "listener.add": "URL",
   "listener.remove": "URL",
   "listener.attach": "URL subsystem=NQN",
   "listener.detach": "URL subsystem=NQN",
+  "host.get": "HOSTNQN",
   "host.allow": "HOSTNQN",
   "host.deny": "HOSTNQN",
   "host.forget": "HOSTNQN",
   "ana.set": "listener=URL,group=1,state=inaccessible[,subsystem=NQN]",
+  "referral.get": "URL",
+  "referral.add": "URL",
+  "referral.remove": "URL",
+  "fault.get": "ID",
   "fault.add": "status=unrecovered-read-error,opcode=read,lba=2048-4095,count=3",
   "fault.list": "",
   "fault.clear": "[ID]",
@@ -53,7 +62,7 @@ export function addCtl(program: Command, context: Context): void {
     .option("--json", "print JSON, even on failure")
     .addHelpText(
       "after",
-      `\nVerbs:\n${verbs}\n\nWith several subsystems, add subsystem=NQN to a namespace or a host.`,
+      `\nVerbs:\n${verbs}\n\nWith several subsystems, add subsystem=NQN to a namespace, a controller or a host.`,
     )
     .action(async (words: string[], { control: socket, timeout }: CtlFlags) => {
       const [method, text] = requestOf(words);
@@ -68,11 +77,13 @@ export function addCtl(program: Command, context: Context): void {
 /** The words after the verb are one text, so `nsid=1 size=2g` is `nsid=1,size=2g`. */
 function requestOf(words: readonly string[]): [Verb, string | undefined] {
   const length = words[0] === "status" || words[0] === "trace" ? 1 : 2;
-  const verb = words.slice(0, length).join(" ");
+  const named = words.slice(0, length);
+  // `get subsystem` reads as well as `subsystem get`.
+  const verb = (words[0] === "get" ? named.toReversed() : named).join(" ");
   const method = METHODS.find((each) => wordsOf(each) === verb);
   if (!method) {
     const all = METHODS.map(wordsOf);
-    const related = all.filter((each) => each.startsWith(`${words[0]!} `));
+    const related = all.filter((each) => each.split(" ").includes(words[0]!));
     const advice = verb === words[0] && related.length > 0 ? `use ${related.join(" or ")}` : "";
     throw new UsageError(`there is no verb "${verb}"; ${advice || didYouMean(verb, all)}`);
   }

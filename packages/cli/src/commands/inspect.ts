@@ -47,6 +47,8 @@ export function addInspection(program: Command, { terminal }: Context): void {
   addCommand(program, "discover", "print a target's discovery log").action(
     async (url: string | undefined, flags: AddressFlags) => {
       const log = await discover(urlOf(url, flags), await hostOptionsOf(flags, terminal));
+      for (const each of log.referrals ?? [])
+        if ("error" in each) terminal.note(each.error.message);
       terminal.result(log, formatDiscovery);
     },
   );

@@ -97,6 +97,10 @@ const hostSchema = keyed("option", {
   iopolicy: oneOf("I/O policy", IO_POLICIES)
     .default(DEFAULT_IO_POLICY)
     .describe(`how to choose a path: ${IO_POLICIES.join(", ")} (default: ${DEFAULT_IO_POLICY})`),
+  /** Unless given, only a host that has no secrets follows them, and only to find a subsystem. */
+  followReferrals: looseFlag
+    .optional()
+    .describe("follow discovery's referrals in discover too, and even with secrets"),
   ...secretsSchema.shape,
   hdrDigest: looseFlag.default(false).describe("protect each header with a CRC"),
   dataDigest: looseFlag.default(false).describe("protect the data with a CRC"),
@@ -125,6 +129,7 @@ export interface HostProfile extends Secrets {
   readonly queueSize: number | undefined;
   readonly timers: Timers;
   readonly iopolicy: IoPolicy;
+  readonly followReferrals: boolean | undefined;
   readonly hdrDigest: boolean;
   readonly dataDigest: boolean;
   readonly pcap: string | undefined;
@@ -161,6 +166,7 @@ export function hostProfileOf(
     hostnqn: hostnqn ?? UUID_NQN_PREFIX + hostid,
     hostid,
     iopolicy: options.iopolicy,
+    followReferrals: options.followReferrals,
     timers: {
       keepAliveNs: options.keepAliveTmo,
       ioTimeoutNs: options.ioTimeout,

@@ -1,9 +1,9 @@
 /** The address that discovery gives for a listener, where hosts reach it at another than its own. */
 
-import { isIP, isIPv6 } from "node:net";
+import { isIPv6 } from "node:net";
 import { formatAddress, UsageError } from "@nvmeof/wire";
 import { checkWhole } from "../checks.js";
-import type { Endpoint } from "../endpoint.js";
+import { type Endpoint, isBadIpv4, isWildcard } from "../endpoint.js";
 import { DEFAULT_PORT, TRANSPORTS } from "../transports.js";
 
 /** What it leaves out is the listener's own. */
@@ -14,9 +14,6 @@ export interface Advertised {
 
 /** A name has at most 253 characters, which fit a discovery entry. */
 const FORM = /^(?:\[([^\]]+)\]|([\w.-]{1,253}))?(?::(\d+))?$/;
-/** A host reads digits and dots as an IPv4 address, however few or large the numbers are. */
-const LIKE_IPV4 = /^[\d.]+$/;
-const WILDCARD = /^[0.:]+$/;
 
 export function advertisedOf(given: string | number, endpoint: Endpoint): Advertised {
   const { scheme, port: ownPort = DEFAULT_PORT } = endpoint;
@@ -39,14 +36,13 @@ function parse(text: string): Advertised {
   const written = /^\d+$/.test(text) ? `:${text}` : isIPv6(text) ? `[${text}]` : text;
   const [, ipv6, name, port] = FORM.exec(written) ?? [];
   const host = ipv6 ?? name;
-  const isSound =
-    ipv6 === undefined ? !LIKE_IPV4.test(name ?? "") || isIP(name!) !== 0 : isIPv6(ipv6);
+  const isSound = ipv6 === undefined ? !isBadIpv4(name ?? "") : isIPv6(ipv6);
   if ((host ?? port) === undefined || !isSound) {
     throw new UsageError(
       `advertise takes HOST:PORT, HOST or PORT, such as 192.0.2.7:4420 or [2001:db8::7]:4420, not "${text}"`,
     );
   }
-  if (WILDCARD.test(host ?? "")) {
+  if (isWildcard(host ?? "")) {
     throw new UsageError(
       `no host can connect to ${host!}; advertise an address that hosts can reach`,
     );

@@ -40,6 +40,13 @@ const anaSettings: Kind<AnaSetting[], Readonly<Record<number, AnaStateName>>> = 
 
 const TLS = "must be true, false or optional";
 
+export const tlsChoice = z.union([z.boolean(), z.enum(["optional"], TLS)], TLS).default(false);
+
+export function checkHasTls({ scheme }: Endpoint, tls: ListenerSpec["tls"]): void {
+  if (!tls || addressingOf(scheme).hasTls) return;
+  throw new Mistake(`${scheme}:// has no TLS; use tcp://`, ["tls"]);
+}
+
 export const listenerSchema = keyed("listener option", {
   /** Such as `tcp://127.0.0.1:4420`. Port 0 takes a free port. */
   url: text.transform(checking(parseEndpoint)),
@@ -54,7 +61,7 @@ export const listenerSchema = keyed("listener option", {
     .record(text, anaSettings, "must give ANA states for each subsystem's NQN")
     .optional(),
   /** Hosts must use TLS with the `tlsKey` that `hosts` gives them, or if `optional`, may. For tcp://. */
-  tls: z.union([z.boolean(), z.enum(["optional"], TLS)], TLS).default(false),
+  tls: tlsChoice,
   /** What discovery gives as its address, behind a proxy or in a container: `HOST:PORT`, or just one. */
   advertise: orNull(quantity),
 });
@@ -94,9 +101,7 @@ function specOf(options: z.output<typeof listenerSchema>): ListenerSpec {
     const advice = `give "${endpoint.subnqn}" with \`nqn\``;
     throw new Mistake(`a listener serves every subsystem; ${advice}`, ["url"]);
   }
-  if (tls && !addressingOf(endpoint.scheme).hasTls) {
-    throw new Mistake(`${endpoint.scheme}:// has no TLS; use tcp://`, ["tls"]);
-  }
+  checkHasTls(endpoint, tls);
   if (advertise === undefined) return { endpoint, name, tls, ana };
   const advertised = at(["advertise"], () => advertisedOf(advertise, endpoint));
   return { endpoint, name, tls, ana, advertised };

@@ -44,7 +44,7 @@ export function foreignAddressOf(address: Field): ForeignAddress {
   };
 }
 
-const hostIn = (traddr: string): string => traddr.replace(/^\[(.*)\]$/, "$1");
+export const hostIn = (traddr: string): string => traddr.replace(/^\[(.*)\]$/, "$1");
 
 /** Gives each address a URL of its own: on loopback, unless its own address may be bound. */
 export class ListenerPlaces {

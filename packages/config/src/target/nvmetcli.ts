@@ -91,6 +91,23 @@ function translatePort(port: Field, to: Translation): void {
   for (const group of port.get("ana_groups").items) {
     setAnaState(listener, group.get("grpid").integer ?? 1, group.get("ana").get("state"));
   }
+  for (const referral of port.get("referrals").items) translateReferral(referral, to);
   to.limit("inCapsuleSize", port.get("param").get("inline_data_size"));
   to.limit("maxQueueSize", port.get("param").get("max_queue_size"));
+}
+
+function translateReferral(referral: Field, to: Translation): void {
+  referral.pass("name");
+  if (!referral.get("enable").flag) {
+    referral.pass("addr");
+    to.note(referral, 'this referral lacks "enable": 1, and is left out', "referrals");
+    return;
+  }
+  const addr = referral.get("addr");
+  addr.pass("portid");
+  const [hasTls, treq] = [addr.get("tsas").text === "tls1.3", addr.get("treq").text];
+  to.addReferral(
+    addr,
+    treq === "not required" ? hasTls && "optional" : hasTls || treq === "required",
+  );
 }

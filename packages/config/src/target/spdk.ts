@@ -65,6 +65,10 @@ class Nvmf {
       this.#createSubsystem(params);
     } else if (method === "nvmf_create_transport") {
       this.#createTransport(params);
+    } else if (method === "nvmf_discovery_add_referral") {
+      this.#addReferral(params);
+    } else if (method === "nvmf_discovery_remove_referral") {
+      if (leadsToDiscovery(params)) this.#to.removeReferral(params.get("address"));
     } else if (method === "keyring_file_add_key") {
       this.#hosts.addKey(params);
     } else {
@@ -167,12 +171,23 @@ class Nvmf {
     this.#to.subsystemNamed(params.get("nqn")).listeners.push(listener.name);
   }
 
-  #setAnaState({ namespaces }: FullSubsystem, params: Field): void {
+  #addReferral(params: Field): void {
+    const [address, isSecure] = [params.get("address"), params.get("secure_channel").flag];
+    if (leadsToDiscovery(params)) this.#to.addReferral(address, isSecure);
+    else this.#to.note(params, "this referral leads to a subsystem, and is left out", "referrals");
+  }
+
+  #setAnaState({ nqn, namespaces }: FullSubsystem, params: Field): void {
     const one = params.get("anagrpid").integer;
     const groups = one ? [one] : namespaces.map(({ anaGroup = 1 }) => anaGroup);
-    for (const group of groups)
-      setAnaState(this.#listenerOf(params), group, params.get("ana_state"));
+    const listener = this.#listenerOf(params);
+    for (const group of groups) setAnaState(listener, group, params.get("ana_state"), nqn);
   }
+}
+
+/** SPDK also has referrals to a subsystem, which are ordinary entries for another machine's. */
+function leadsToDiscovery(referral: Field): boolean {
+  return (referral.get("subnqn").text ?? DISCOVERY_NQN) === DISCOVERY_NQN;
 }
 
 function namespaceOf({ nqn, namespaces }: FullSubsystem, params: Field): FileNamespace {

@@ -9,7 +9,7 @@ export type FileNamespace = z.input<typeof namespaceSchema>;
 export interface Note {
   readonly text: string;
   /** The option that it is about. It no longer holds if that is given beside the file. */
-  readonly about?: "listen" | "namespaces";
+  readonly about?: "listen" | "namespaces" | "referrals";
 }
 
 /** What a configuration file asks for, in the shape of the library's options. */

@@ -37,6 +37,7 @@ import { type CheckedLimits, limits } from "./limits.js";
 import { listener, type ListenerSpec, refersTo } from "./listener-spec.js";
 import { metricsAddress } from "./metrics-address.js";
 import { namespaces } from "./namespace-spec.js";
+import { referrals, type ReferralSpec } from "./referral-spec.js";
 import {
   subsystemOf,
   type SubsystemOptions,
@@ -62,6 +63,8 @@ export const targetSchema = keyed("target option", {
   subsystems: orNull(listOf(subsystem)),
   /** The hosts that have secrets. A subsystem with no `allowedHosts` admits only these. */
   hosts: listOf<HostSettings, KnownHostOptions>(knownHostSchema).optional(),
+  /** Other discovery services that the discovery log sends hosts to. Each as options, or as a URL. */
+  referrals: orNull(referrals),
   /** Armed from the start. Each as options, or as the text that `ctl fault add` takes. */
   faults: orNull(listOf(fault)),
   ...emulationSchema.shape,
@@ -93,6 +96,7 @@ export interface TargetSpec {
   readonly listeners: readonly ListenerSpec[];
   readonly subsystems: readonly SubsystemSpec[];
   readonly hosts: readonly KnownHost[];
+  readonly referrals: readonly ReferralSpec[];
   readonly faults: readonly CheckedFault[];
   readonly emulation: EmulationSpec | undefined;
   readonly seed: number;
@@ -126,6 +130,7 @@ export function checkTarget(given: TargetOptions, readSecret: SecretReader): Tar
     listeners,
     subsystems,
     hosts,
+    referrals: options.referrals ?? [],
     faults,
     emulation: emulationOf(options),
     seed,

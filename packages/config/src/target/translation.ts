@@ -1,16 +1,19 @@
 import { EVERY_HOST } from "@nvmeof/controller";
 import { isUuid } from "@nvmeof/wire";
 import type { z } from "zod";
+import { formatEndpoint, isLoopback } from "../endpoint.js";
 import type { KeyPath } from "../schema/mistake.js";
 import type { Field } from "./field.js";
 import type { KnownHostOptions } from "./known-host.js";
 import type { limitsSchema } from "./limits.js";
 import { ANA_STATE_NAMES, type listenerSchema } from "./listener-spec.js";
-import { foreignAddressOf, ListenerPlaces } from "./listeners.js";
+import { foreignAddressOf, hostIn, ListenerPlaces } from "./listeners.js";
+import type { referralSchema } from "./referral-spec.js";
 import type { subsystemSchema } from "./subsystem-spec.js";
 import type { FileNamespace, Note, Permissions, TargetFile } from "./target-file.js";
 
 type FileListener = z.input<typeof listenerSchema>;
+type FileReferral = z.input<typeof referralSchema>;
 type FileSubsystem = z.input<typeof subsystemSchema>;
 
 /** A note names this many things, and counts the rest. */
@@ -52,11 +55,33 @@ export function identityIn(holder: Field): Pick<FileNamespace, "uuid" | "nguid">
   return { uuid: given(uuid), nguid: given(nguid) };
 }
 
-export function setAnaState(listener: FileListener, group: number, state: Field): void {
+/** For the subsystem `nqn`, or else for all that the listener serves. */
+export function setAnaState(
+  listener: FileListener,
+  group: number,
+  state: Field,
+  nqn?: string,
+): void {
   const name = state.parsed(`one of ${ANA_STATE_NAMES.join(", ")}`, (text) =>
     ANA_STATE_NAMES.find((each) => each === text.toLowerCase().replace(/[_ ]/, "-")),
   );
-  if (name) listener.ana = { ...listener.ana, [group]: name };
+  if (!name) return;
+  if (nqn === undefined) listener.ana = { ...listener.ana, [group]: name };
+  else (listener.subsystemAna ??= {})[nqn] = { ...listener.subsystemAna[nqn], [group]: name };
+}
+
+/** Drops the states of subsystems that have left it. Those of its only subsystem become its own. */
+function settleAna(listener: NamedListener, subsystems: readonly FullSubsystem[]): void {
+  const { subsystemAna: states, name } = listener;
+  if (!states) return;
+  const served = subsystems.filter(({ listeners }) => listeners.includes(name));
+  const kept = Object.entries(states).filter(([nqn]) => served.some((each) => each.nqn === nqn));
+  if (served.length > 1) {
+    listener.subsystemAna = Object.fromEntries(kept);
+  } else {
+    delete listener.subsystemAna;
+    listener.ana = kept[0]?.[1];
+  }
 }
 
 /** Our options, as they are put together from another program's file. */
@@ -67,6 +92,7 @@ export class Translation {
   readonly #listeners = new Map<string, NamedListener>();
   readonly #subsystems = new Map<string, FullSubsystem>();
   readonly #hosts = new Map<string, KnownHostOptions>();
+  readonly #referrals = new Map<string, FileReferral>();
   readonly #limits: Partial<Record<CountedLimit, number>> = {};
   /** By the object that was made, or by a limit's name. */
   readonly #origins = new Map<unknown, string>();
@@ -91,6 +117,25 @@ export class Translation {
     const listener = { url, name: `port${this.#listeners.size + 1}` };
     this.#listeners.set(address.name, this.#from(field, listener));
     return listener;
+  }
+
+  /** A referral to the other machine's network would send this target's hosts to real disks. */
+  addReferral(field: Field, tls: FileReferral["tls"]): void {
+    const { name, scheme, host, port } = foreignAddressOf(field);
+    const traddr = host && hostIn(host.requiredText);
+    if (traddr === undefined) {
+      this.note(field, `the referral to ${name} has no IP address, and is left out`, "referrals");
+    } else if (!this.permissions.bindAddresses && !isLoopback(traddr)) {
+      const text = `the referral to ${name} is left out; \`bindAddresses\` keeps it`;
+      this.note(field, text, "referrals");
+    } else {
+      const url = formatEndpoint({ scheme, host: traddr, port });
+      this.#referrals.set(name, this.#from(field, scheme === "tcp" ? { url, tls } : { url }));
+    }
+  }
+
+  removeReferral(field: Field): void {
+    this.#referrals.delete(foreignAddressOf(field).name);
   }
 
   addSubsystem(
@@ -172,10 +217,12 @@ export class Translation {
     const listen = [...this.#listeners.values()];
     const subsystems = [...this.#subsystems.values()];
     if (subsystems.length === 0) throw root.refusal("it defines no NVMe over Fabrics subsystem");
+    for (const listener of listen) settleAna(listener, subsystems);
     const options = {
       listen: listen.length > 0 ? listen : undefined,
       subsystems: subsystems as FileSubsystem[],
       hosts: this.#hostsInUse(subsystems),
+      ...(this.#referrals.size > 0 && { referrals: [...this.#referrals.values()] }),
       limits: this.#limits,
     };
     const notes = [...this.#notes, ...this.#closingNotes(subsystems)];

@@ -14,6 +14,7 @@ import {
   type NewNamespace,
   newNamespaceOf,
 } from "./namespace-spec.js";
+import { referral } from "./referral-spec.js";
 import {
   subsystemOf,
   type SubsystemOptions,
@@ -39,8 +40,12 @@ const addedSubsystem: Kind<SubsystemSpec, SubsystemOptions> = subsystemSchema.tr
 );
 const allowedHost: Kind<HostSettings & InSubsystem, KnownHostOptions & InSubsystem> =
   knownHostSchema.extend(inSubsystem.shape);
-const namespaceChoice = keyed("removal option", {
+const namespaceChoice = keyed("namespace option", {
   nsid: z.number("must be a number"),
+  ...inSubsystem.shape,
+});
+const controllerChoice = keyed("controller option", {
+  cntlid: z.number("must be a number"),
   ...inSubsystem.shape,
 });
 const resize = keyed("resize option", { ...namespaceChoice.shape, size });
@@ -69,7 +74,7 @@ interface Attachment extends Given<typeof attachment> {}
 const ARGUMENTS = {
   addNamespace: textOr("namespace", addedNamespace),
   resizeNamespace: textOr("resize", resize),
-  removeNamespace: textOr("removal", namespaceChoice),
+  chooseNamespace: textOr("choice of namespace", namespaceChoice),
   addSubsystem: textOr("subsystem", addedSubsystem, "nqn"),
   setSubsystem: textOr("change of subsystem", subsystemChange, "nqn"),
   addListener: listener,
@@ -78,6 +83,8 @@ const ARGUMENTS = {
   denyHost: textOr("host", host.extend(inSubsystem.shape), "nqn"),
   forgetHost: textOr("host", host, "nqn"),
   setAna: textOr<z.output<typeof anaChange>, AnaChange>("change of ANA", anaChange),
+  addReferral: referral,
+  getController: textOr("controller", controllerChoice),
   addFault: fault,
   trace: traceFilter,
 };

@@ -3,7 +3,6 @@ import {
   DiscoveryHeader,
   DYNAMIC_CONTROLLER,
   MAX_ADMIN_QUEUE_ENTRIES,
-  SubsystemType,
 } from "@nvmeof/nvme";
 import { assert } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
@@ -28,11 +27,10 @@ export function encodeDiscoveryLog(
   const { size } = DiscoveryEntry;
   const first = Math.floor(Math.max(offset - DiscoveryHeader.size, 0) / size);
   const end = Math.ceil(Math.max(offset + length - DiscoveryHeader.size, 0) / size);
-  const entries = records.slice(first, end).map(({ port, subnqn }) =>
+  const entries = records.slice(first, end).map(({ port, ...subsystem }) =>
     DiscoveryEntry.encode({
       ...port,
-      subnqn,
-      subtype: SubsystemType.nvme,
+      ...subsystem,
       cntlid: DYNAMIC_CONTROLLER,
       asqsz: MAX_ADMIN_QUEUE_ENTRIES,
     }),

@@ -10,20 +10,29 @@ type Verb = keyof Verbs | "trace";
 /** The control socket's methods, and the verbs of the library that they call. */
 const CONTROL_METHODS = {
   status: "status",
+  "namespace.get": "getNamespace",
   "namespace.add": "addNamespace",
   "namespace.resize": "resizeNamespace",
   "namespace.remove": "removeNamespace",
+  "subsystem.get": "getSubsystem",
   "subsystem.add": "addSubsystem",
   "subsystem.set": "setSubsystem",
   "subsystem.remove": "removeSubsystem",
+  "controller.get": "getController",
+  "listener.get": "getListener",
   "listener.add": "addListener",
   "listener.remove": "removeListener",
   "listener.attach": "attachListener",
   "listener.detach": "detachListener",
+  "host.get": "getHost",
   "host.allow": "allowHost",
   "host.deny": "denyHost",
   "host.forget": "forgetHost",
   "ana.set": "setAna",
+  "referral.get": "getReferral",
+  "referral.add": "addReferral",
+  "referral.remove": "removeReferral",
+  "fault.get": "getFault",
   "fault.add": "addFault",
   "fault.list": "listFaults",
   "fault.clear": "clearFaults",
@@ -37,14 +46,18 @@ export type ResultOf<Name extends MethodName> =
 
 /** For the verbs that take one plain value, its name among named parameters. */
 const SOLE_KEYS: Partial<Record<Verb, string>> = {
+  getSubsystem: "nqn",
   removeSubsystem: "nqn",
+  getListener: "listener",
   removeListener: "listener",
+  getFault: "id",
   clearFaults: "id",
   failInModel: "name",
   restoreInModel: "name",
 };
 const NEEDING_NOTHING: readonly Verb[] = [
   "status",
+  "getSubsystem",
   "listFaults",
   "clearFaults",
   "addNamespace",

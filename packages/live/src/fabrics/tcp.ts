@@ -1,10 +1,8 @@
+import { SecurityType } from "@nvmeof/nvme";
 import { DEFAULT_TCP_TARGET, serveTcp, tcpHostTransport } from "@nvmeof/transport-tcp";
 import { wallClock } from "../wall-clock.js";
 import type { SocketTransport } from "./fabric.js";
 import { dialStreams, listenForStreams } from "./ip.js";
-
-/** SECTYPE, the first byte of a TCP discovery entry's TSAS. */
-const TLS_1_3 = 2;
 
 export const tcp: SocketTransport = {
   dial(request) {
@@ -26,7 +24,7 @@ export const tcp: SocketTransport = {
     };
     const security = request.tlsKeyOf && {
       secureChannel: request.isTlsOptional ? ("optional" as const) : ("required" as const),
-      tsas: Uint8Array.of(TLS_1_3),
+      tsas: Uint8Array.of(SecurityType.tls13),
     };
     return listenForStreams(request, (bound) => {
       const serve = serveTcp(bound, settings, (port) => request.addPort({ ...port, ...security }));

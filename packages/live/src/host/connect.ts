@@ -1,12 +1,6 @@
 import { availableParallelism } from "node:os";
 import { type HostOptions, parseEndpoint } from "@nvmeof/config";
-import {
-  checkTls,
-  ConnectedHost,
-  type DiscoveryResult,
-  readDiscoveryLog,
-  recordOf,
-} from "@nvmeof/host-runtime";
+import { checkTls, ConnectedHost, discoverAll, type DiscoveryResult } from "@nvmeof/host-runtime";
 import { type CleanUp, silentLog, type Task } from "@nvmeof/wire";
 import { createCaptureFile } from "../capture-file.js";
 import { liveHostPlatform, liveProfileOf } from "./host-platform.js";
@@ -40,6 +34,5 @@ export function* discoverLive(url: string, options: HostOptions): Task<Discovery
   checkTls(endpoint, profile);
   if (profile.pcap !== undefined) createCaptureFile(profile.pcap);
   const platform = liveHostPlatform(options.log ?? silentLog);
-  const { genctr, entries } = yield* readDiscoveryLog(platform, endpoint, profile);
-  return { genctr: Number(genctr), records: entries.map(recordOf) };
+  return yield* discoverAll(platform, endpoint, profile);
 }
