@@ -79,7 +79,10 @@ describe.each([
 describe.each(SCHEMES)("a target on %s", (scheme) => {
   it("is discovered, and passes a verified job on several queues", async () => {
     const { url, subsystems } = await start(scheme);
-    expect((await discover(url)).records).toMatchObject([{ subnqn: subsystems[0] }]);
+    expect((await discover(url)).records).toMatchObject([
+      { subnqn: subsystems[0] },
+      { subtype: "current discovery subsystem" },
+    ]);
     const job = { rw: "randwrite", bsrange: "512-64k", size: "1m", offset_increment: "1m" };
     const { jobs, nvmeof } = await runJobs({
       target: url,

@@ -124,6 +124,29 @@ describe.each(TRANSPORTS)("%s in virtual time", (name, { join, suffers }) => {
       expect(entries).toContainEqual(expect.objectContaining({ trtype, trsvcid, subnqn: NQN }));
     });
 
+    it("lists its referrals, and then discovery itself as a service to stay connected to", () => {
+      const { world, transport } = start();
+      const referral = { trtype: 3, adrfam: 1, traddr: "127.0.0.2", trsvcid: "8009" };
+      world.target.directory.setReferrals([referral]);
+      const { entries } = world.run(discover(transport, world.hostSettings()));
+      const { trtype, trsvcid } = world.port;
+      expect(entries.slice(-2)).toMatchObject([
+        { ...referral, subtype: 1, eflags: 0 },
+        { trtype, trsvcid, subtype: 3, eflags: 3 },
+      ]);
+    });
+
+    it("loses no I/O when its limit of queues falls", () => {
+      const { world, session } = start();
+      const finish = churn(world, session);
+      world.clock.advance(5000);
+      world.target.setQueueLimit(world.subsystem, 1);
+      finish();
+      expect([...world.subsystem.controllers.values()].map(({ queues }) => queues.size)).toEqual([
+        2,
+      ]);
+    });
+
     it("loses no I/O while its cable is pulled for a minute", () => {
       const { world, session } = start();
       const finish = churn(world, session);

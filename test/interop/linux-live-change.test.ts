@@ -35,11 +35,38 @@ const expectSuccess = (name: string) => {
 };
 
 test("an unlisted host neither finds the subsystem nor connects to it", () => {
-  expect(linux.json("discover").records.map(({ subnqn }) => subnqn)).toEqual([NQN, NQN]);
+  const subnqns = linux.json("discover").records.map(({ subnqn }) => subnqn);
+  expect(subnqns).toEqual([NQN, NQN, "nqn.2014-08.org.nvmexpress.discovery"]);
   expect(linux.output("stranger-discover")).not.toContain(NQN);
   expect(linux.step("stranger-connect").status).not.toBe(0);
   expect(linux.output("dmesg")).toMatch(/Connect for subsystem \S+ is not allowed/);
 });
+
+describe("discovery", () => {
+  test("leads connect-all through a referral, and past a listener that was detached", () => {
+    expect(
+      linux
+        .output("referral")
+        .match(/^nqn.*/gm)
+        .sort(),
+    ).toEqual([`${NQN} trsvcid=4420`, `${NQN}-far trsvcid=4430`]);
+  });
+
+  test("reads to nvme-cli as a subsystem, a referral and the service itself", () => {
+    expect(linux.json("referral-log").records).toMatchObject([
+      { subtype: "nvme subsystem", trsvcid: "4420" },
+      { subtype: "discovery subsystem referral", trsvcid: "4430", eflags: "none" },
+      {
+        subtype: "current discovery subsystem",
+        trsvcid: "4420",
+        eflags: "explicit discovery connections, duplicate discovery information",
+      },
+    ]);
+  });
+});
+
+test("Linux connects again with fewer queues when their limit falls", () =>
+  expectSuccess("queue-limit"));
 
 describe("a namespace", () => {
   test.each(["add", "resize", "read-only", "remove"])("is seen to change: %s", expectSuccess);

@@ -79,6 +79,7 @@ describe("Linux as the host", () => {
     expect(linux.json("discover").records).toMatchObject([
       { trsvcid: "4420", sectype: "none", treq: expect.stringMatching(/^not specified/) },
       { trsvcid: "4421", sectype: "tls13", treq: expect.stringMatching(/^required/) },
+      { subtype: "current discovery subsystem" },
     ]);
   });
 

@@ -33,7 +33,9 @@ describe("with a secret and no allow-list, a subsystem", () => {
       await attempt(url, BOB, SECRET),
     ];
     expect(outcomes).toEqual(["in", "authentication-failed", "host-refused", "host-refused"]);
-    expect((await discover(url, { hostnqn: BOB })).records).toEqual([]);
+    expect((await discover(url, { hostnqn: BOB })).records).toMatchObject([
+      { subtype: "current discovery subsystem" },
+    ]);
   });
 
   it("is closed as well if it is added later, or if the secret is", async () => {

@@ -69,10 +69,11 @@ describe("discover and connect", () => {
       genctr: 4,
       records: [
         { trtype: "tcp", subtype: "nvme subsystem", portid: 1, trsvcid: port, subnqn: NQN },
+        { subtype: "current discovery subsystem", portid: 1, trsvcid: port },
       ],
     });
     expect((await nvmeof("discover", ...address)).stdout).toMatch(
-      /Number of Records 1, Generation counter 4\n=====Discovery Log Entry 0======\ntrtype: {2}tcp\n/,
+      /Number of Records 2, Generation counter 4\n=====Discovery Log Entry 0======\ntrtype: {2}tcp\n/,
     );
     expect(
       await json("connect", ...address, "-n", NQN, "-g", "-G", "--ctrl-loss-tmo", "-1", "--json"),

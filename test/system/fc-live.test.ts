@@ -13,7 +13,7 @@ describe("fc://", () => {
     const { records } = await discover((await start("fc", "fc")).url);
     const traddr = expect.stringMatching(/^nn-0x3[0-9a-f]{15}:pn-0x3[0-9a-f]{15}$/);
     const record = { trtype: "fc", adrfam: "fibre-channel", trsvcid: "none", traddr };
-    expect(records).toMatchObject([record, record]);
+    expect(records).toMatchObject([record, record, record]);
     expect(records[0].traddr).not.toBe(records[1].traddr);
   });
 

@@ -90,6 +90,7 @@ describe("TLS", () => {
       expect((await discover(urls[1], options)).records).toMatchObject([
         { sectype: "none", treq: expect.stringMatching(/^not specified/) },
         { sectype: "tls13", treq: expect.stringMatching(/^required/) },
+        { sectype: "tls13", subtype: "current discovery subsystem" },
       ]);
     }
   });

@@ -22,7 +22,12 @@ it.each([
 it("a host that discovers keeps to its own provider", async () => {
   const { urls } = await startTarget({ listen: ["roce://127.0.0.1:0", "ib://127.0.0.1:0", IWARP] });
   const { records } = await discover(urls[2]);
-  expect(records.map(({ rdma_prtype }) => rdma_prtype)).toEqual(["roce-v2", "infiniband", "iwarp"]);
+  expect(records.map(({ rdma_prtype }) => rdma_prtype)).toEqual([
+    "roce-v2",
+    "infiniband",
+    "iwarp",
+    "iwarp",
+  ]);
   expect((await connect(urls[2])).paths[0].url).toContain(urls[2]);
 });
 

@@ -49,7 +49,13 @@ describe("a target", () => {
     });
     expect(
       (await discover(urls[0])).records.map(({ subnqn, adrfam }) => `${subnqn} ${adrfam}`),
-    ).toEqual(["nqn.a ipv4", "nqn.a ipv6", "nqn.b ipv4", "nqn.b ipv6"]);
+    ).toEqual([
+      "nqn.a ipv4",
+      "nqn.a ipv6",
+      "nqn.b ipv4",
+      "nqn.b ipv6",
+      "nqn.2014-08.org.nvmexpress.discovery ipv4",
+    ]);
     await expect(connect(urls[0])).rejects.toThrow(/has 2 subsystems \(nqn.a, nqn.b\)/);
     const [first, second] = await Promise.all(urls.map((url) => connect(`${url}/nqn.b`)));
     expect(first.namespaces).toMatchObject([

@@ -14,7 +14,10 @@ it("a target is discovered, connected to, written to, asked for its status and s
   const control = `--control=${join(scratchFolder(), "control.sock")}`;
   const { url, ready, child, ended } = await targetProcess(control);
   const [subnqn] = ready.subsystems;
-  expect((await json("discover", url)).records).toMatchObject([{ trtype: "tcp", subnqn }]);
+  expect((await json("discover", url)).records).toMatchObject([
+    { trtype: "tcp", subnqn },
+    { subtype: "current discovery subsystem" },
+  ]);
   expect((await json("connect", url)).controller).toMatchObject({ subnqn });
   const job = ["--rw=randwrite", "--size=64k", "--verify=crc32c"];
   expect((await json("run", `--target=${url}`, ...job)).jobs).toMatchObject([

@@ -16,7 +16,9 @@ const HOST = { hostnqn: HOST_NQN, nrIoQueues: 1, reconnectDelay: 0.05, keepAlive
 
 const soon = (check) => vi.waitFor(check, { timeout: 30_000, interval: 10 });
 const subnqnsAt = async (url, options) =>
-  (await discover(url, options)).records.map(({ subnqn }) => subnqn);
+  (await discover(url, options)).records
+    .filter(({ subtype }) => subtype === "nvme subsystem")
+    .map(({ subnqn }) => subnqn);
 
 describe.each(SCHEMES)("over %s", (scheme) => {
   async function start(options) {
@@ -242,7 +244,7 @@ describe("a running target", () => {
       const added = await target.addListener({ url: `${scheme}://127.0.0.1:0`, advertise });
       expect(added.advertise).toBe(shown);
       const { records } = await discover(target.url);
-      expect(records.at(-1)).toMatchObject({ trsvcid: new URL(added.url).port, ...record });
+      expect(records.at(-2)).toMatchObject({ trsvcid: new URL(added.url).port, ...record });
     }
   });
 

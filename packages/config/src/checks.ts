@@ -38,3 +38,10 @@ export function checkKeys(what: string, given: object, known: readonly string[])
   if (unknown === undefined) return;
   throw new UsageError(`unknown ${what} "${unknown}"; ${didYouMean(unknown, known)}`);
 }
+
+/** A size as users write it, in the largest unit that keeps it exact. */
+export function sizeText(bytes: number): string | number {
+  const units = ["k", "m", "g", "t"];
+  const power = units.findLastIndex((_, index) => bytes % 1024 ** (index + 1) === 0);
+  return power < 0 || bytes === 0 ? bytes : `${bytes / 1024 ** (power + 1)}${units[power]!}`;
+}

@@ -1,4 +1,4 @@
-export { checkKeys, checkSingle, checkWhole } from "./checks.js";
+export { checkKeys, checkSingle, checkWhole, sizeText } from "./checks.js";
 export {
   type Endpoint,
   type FabricAddress,
@@ -20,16 +20,29 @@ export {
 } from "./host/options.js";
 export { MAX_HOSTS, scenarioSchemaOf } from "./scenario/schema.js";
 export { refusalAt, type ScenarioSetting, settingsReader } from "./scenario/settings.js";
+export type { EveryKeyOf } from "./schema/kinds.js";
 export { dashed } from "./schema/text-form.js";
-export { secretFilesOf, type SecretOptions, type SecretReader, type Secrets } from "./secrets.js";
+export {
+  hasSecretText,
+  secretFilesOf,
+  type SecretOptions,
+  type SecretReader,
+  type Secrets,
+} from "./secrets.js";
 export type { EmulationSpec } from "./target/emulation-spec.js";
 export type { CheckedFault, FaultOptions } from "./target/fault-rule.js";
 export { checkSpelling, otherSpelling } from "./target/idle-secrets.js";
-export { type HostSettings, type KnownHost, knownHostOf } from "./target/known-host.js";
+export {
+  type HostSettings,
+  type KnownHost,
+  knownHostOf,
+  lastingSettingsOf,
+} from "./target/known-host.js";
 export type { DigestPolicy } from "./target/limits.js";
 export {
   anaStateName,
   type AnaStateName,
+  type ListenerOptions,
   type ListenerSpec,
   refersTo,
 } from "./target/listener-spec.js";
@@ -44,8 +57,9 @@ export {
 } from "./target/namespace-spec.js";
 export { namespaceFrom, secretFrom } from "./target/paths.js";
 export { MAX_REFERRALS, type ReferralSpec } from "./target/referral-spec.js";
+export type { LiveOptions } from "./target/saved-file.js";
 export { sourceOf, type StartOptions } from "./target/start-options.js";
-export type { SubsystemSpec } from "./target/subsystem-spec.js";
+export type { SubsystemOptions, SubsystemSpec } from "./target/subsystem-spec.js";
 export { checkTarget, type TargetOptions, type TargetSpec } from "./target/target-spec.js";
 export type { TraceFilter, TraceOptions } from "./target/trace-filter.js";
 export { type ArgumentOf, checkArgument } from "./target/verb-arguments.js";

@@ -19,6 +19,8 @@ export const secretsSchema = keyed("secret", {
 
 export interface SecretOptions extends Given<typeof secretsSchema> {}
 
+export const SECRET_OPTIONS = secretsSchema.keyof().options;
+
 /** Gives the text of the secret that `given` is, or points to. `name` is for messages. */
 export type SecretReader = (name: string, given: unknown) => string;
 
@@ -29,18 +31,20 @@ export interface Secrets {
 
 /**
  * Reads and checks the secrets that are given, and takes the others from `before`. `nameOf` words
- * an option for messages.
+ * an option for messages. `texts` has the text of each that was read.
  */
-export function secretsOf(
+export function readSecrets(
   options: SecretOptions,
   nameOf: (option: keyof SecretOptions) => string,
   readSecret: SecretReader,
   before?: Secrets,
-): Secrets {
-  const read = (option: keyof SecretOptions, parse: typeof parseTlsKey): Secret | undefined =>
-    options[option] === undefined
-      ? undefined
-      : at([option], () => parse(nameOf(option), readSecret(nameOf(option), options[option])));
+): Secrets & { readonly texts: SecretOptions } {
+  const texts: Partial<Record<keyof SecretOptions, string>> = {};
+  const read = (option: keyof SecretOptions, parse: typeof parseTlsKey): Secret | undefined => {
+    if (options[option] === undefined) return undefined;
+    const name = nameOf(option);
+    return at([option], () => parse(name, (texts[option] = readSecret(name, options[option]))));
+  };
   const hostSecret = read("dhchapSecret", parseDhchapSecret) ?? before?.dhchap?.hostSecret;
   const controllerSecret =
     read("dhchapCtrlSecret", parseDhchapSecret) ?? before?.dhchap?.controllerSecret;
@@ -50,13 +54,16 @@ export function secretsOf(
   return {
     dhchap: hostSecret && { hostSecret, controllerSecret },
     tlsKey: read("tlsKey", parseTlsKey) ?? before?.tlsKey,
+    texts,
   };
 }
 
 /** The files that these secrets are read from. */
 export function secretFilesOf(options: SecretOptions): string[] {
-  const { dhchapSecret, dhchapCtrlSecret, tlsKey } = options;
-  return [dhchapSecret, dhchapCtrlSecret, tlsKey].flatMap(
-    (given) => /^file:(.+)/s.exec(given ?? "")?.[1] ?? [],
-  );
+  return SECRET_OPTIONS.flatMap((option) => /^file:(.+)/s.exec(options[option] ?? "")?.[1] ?? []);
+}
+
+/** Whether any of these secrets is written out, and is not a reference. */
+export function hasSecretText(options: SecretOptions): boolean {
+  return SECRET_OPTIONS.some((option) => !/^(file|env):/.test(options[option] ?? "env:"));
 }

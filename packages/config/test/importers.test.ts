@@ -115,6 +115,26 @@ describe("an nvmetcli file", () => {
     ]);
   });
 
+  it("keeps its enabled referrals, and those beyond loopback only when asked", () => {
+    const referral = (addr, enable = 1) => ({ name: "r", enable, addr: port(addr).addr });
+    const referrals = [
+      referral({ traddr: "127.0.0.2", tsas: "tls1.3", treq: "not required" }),
+      referral({ traddr: "198.51.100.2", treq: "required" }),
+      referral({ trtype: "rdma", traddr: "::1", treq: "required" }),
+      referral({ traddr: "127.0.0.3" }, 0),
+      referral({ trtype: "fc", traddr: "nn-0x1:pn-0x2" }),
+    ];
+    const json = file([port({}, { referrals }), port({ trsvcid: "4421" }, { referrals })]);
+    const near = [{ url: "tcp://127.0.0.2:4420", tls: "optional" }, { url: "roce://[::1]:4420" }];
+    expect(read(json).options.referrals).toEqual(near);
+    expect(textsOf(read(json).notes).join("\n")).toMatch(
+      /198.51.100.2:4420 is left out; `bindAddresses`[^]*lacks "enable"[^]*has no IP address/,
+    );
+    expect(read(json, BOUND).options.referrals).toEqual(
+      near.toSpliced(1, 0, { url: "tcp://198.51.100.2:4420", tls: true }),
+    );
+  });
+
   it("does without TLS only on loopback", () => {
     const secure = file([port({ tsas: "tls1.3", treq: "required" })]);
     expect(textsOf(read(secure).notes).join()).toMatch(/this port is plain TCP/);
@@ -220,6 +240,40 @@ describe("an SPDK file", () => {
     });
     expect(originOf(["subsystems", 0, "serial"])).toBe("c.json:9");
     expect(originOf(["limits", "maxTransferSize"])).toBe("c.json:30");
+  });
+
+  it("keeps the ANA states of subsystems apart where they share a listener", () => {
+    const { options } = read(
+      file(
+        [],
+        ["nvmf_create_subsystem", { nqn: "b" }],
+        ["nvmf_subsystem_add_listener", { nqn: "b", listen_address }],
+        [
+          "nvmf_subsystem_listener_set_ana_state",
+          { nqn, listen_address, ana_state: "inaccessible", anagrpid: 1 },
+        ],
+      ),
+    );
+    expect(options.listen[0]).not.toHaveProperty("ana");
+    expect(options.listen[0].subsystemAna).toEqual({ [nqn]: { 1: "inaccessible" } });
+  });
+
+  it("keeps the referrals to discovery that its calls leave", () => {
+    const call = (verb, trsvcid, rest) => [
+      `nvmf_discovery_${verb}_referral`,
+      { address: { ...listen_address, trsvcid }, ...rest },
+    ];
+    const subnqn = "nqn.2014-08.org.nvmexpress.discovery";
+    const json = file(
+      [],
+      call("add", "1", { secure_channel: true, subnqn }),
+      call("add", "2"),
+      call("add", "3", { subnqn: nqn }),
+      call("remove", "2"),
+    );
+    const { options, notes } = read(json, BOUND);
+    expect(options.referrals).toEqual([{ url: "tcp://198.51.100.1:1", tls: true }]);
+    expect(textsOf(notes).join()).toMatch(/leads to a subsystem, and is left out/);
   });
 
   it("reads key files only when asked, and does without them only on loopback", () => {

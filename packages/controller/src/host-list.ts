@@ -28,6 +28,11 @@ export class HostList {
     return this.#allowed instanceof Set ? [...this.#allowed] : undefined;
   }
 
+  /** Whether it was opened to all on purpose, so that no secret closes it. */
+  get isOpenToAll(): boolean {
+    return this.#allowed === EVERY_HOST;
+  }
+
   /** Those on the allow-list, or with none, those that a secret lets in. Undefined if any host gets in. */
   get admitted(): string[] | undefined {
     if (this.admitsStrangers) return undefined;

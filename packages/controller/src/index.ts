@@ -1,7 +1,7 @@
 export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
 export { ioDescriptorOf } from "./commands/io.js";
 export type { Controller } from "./controller.js";
-export type { Referral } from "./directory.js";
+export type { Directory, Referral } from "./directory.js";
 export type { Fault, FaultRule, Path } from "./faults/fault.js";
 export type { FaultKind } from "./faults/kind.js";
 export { namespacesUnder } from "./faults/power-loss.js";

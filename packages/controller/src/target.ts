@@ -78,10 +78,15 @@ export class NvmeTarget {
     this.discoveryChanged();
   }
 
-  addPort(description: PortDescription): FabricsPort {
-    const taken = new Set([...this.#ports.values()].map(({ id }) => id));
+  /** The lowest Port ID that no port has, and that is not among `reserved`. */
+  freePortId(reserved: readonly number[] = []): number {
+    const taken = new Set([...this.#ports.values()].map(({ id }) => id).concat(reserved));
     let id = 1;
     while (taken.has(id)) id++;
+    return id;
+  }
+
+  addPort(description: PortDescription, id = this.freePortId()): FabricsPort {
     this.#ports.set(description, new Port(id, description));
     this.discoveryChanged();
     return {

@@ -5,13 +5,13 @@ import { NQN, Lab } from "../../../test/support/lab.js";
 
 const read = (lab) => lab.run(discover(lab.tcpTransport(), lab.hostSettings()));
 
-/** With no record, the one listener is of a family that the host did not come by. */
+/** The last record is discovery's own. With no record, the one listener is of a family that the host did not come by. */
 function labWith(records) {
   const ipv6 = { host: "::1", port: 4420 };
   const lab = new Lab(
     records === 0 ? { bound: { host: "0.0.0.0", port: 4420 }, address: ipv6 } : {},
   );
-  for (let i = 1; i < records; i++) lab.target.addSubsystem(`nqn.2026-12.local.nvmeof:${i}`);
+  for (let i = 2; i < records; i++) lab.target.addSubsystem(`nqn.2026-12.local.nvmeof:${i}`);
   return lab;
 }
 
@@ -42,6 +42,7 @@ describe("the discovery log", () => {
     expect(entry.toString("latin1", 512, 768)).toBe("127.0.0.1".padEnd(256));
     expect(read(lab).entries).toMatchObject([
       { traddr: "127.0.0.1", trsvcid: "4420", subnqn: NQN },
+      { traddr: "127.0.0.1", trsvcid: "4420", subnqn: DISCOVERY },
     ]);
   });
 
@@ -53,7 +54,9 @@ describe("the discovery log", () => {
     "gives a host of the wildcard %s the address that it reached, %s",
     (wildcard, host, adrfam) => {
       const lab = new Lab({ bound: { host: wildcard, port: 8009 }, address: { host, port: 8009 } });
-      expect(read(lab).entries).toMatchObject([{ traddr: host, trsvcid: "8009", adrfam }]);
+      expect(read(lab).entries).toMatchObject(
+        Array(2).fill({ traddr: host, trsvcid: "8009", adrfam }),
+      );
     },
   );
 
@@ -85,7 +88,7 @@ describe("our host", () => {
   it("reads again a log that changed under it", () => {
     const lab = new Lab();
     changeWhileRead(lab, 2);
-    expect(read(lab).entries).toHaveLength(3);
+    expect(read(lab).entries).toHaveLength(4);
   });
 
   it("gives up on a log that never holds still", () => {

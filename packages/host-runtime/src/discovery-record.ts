@@ -88,7 +88,7 @@ export function recordsOf({ genctr, entries }: DiscoveryLog): DiscoveryRecords {
   return { genctr: Number(genctr), records: entries.map(recordOf) };
 }
 
-function recordOf(entry: DiscoveryEntry): DiscoveryRecord {
+export function recordOf(entry: DiscoveryEntry): DiscoveryRecord {
   const { trtype, treq, portid, trsvcid, subnqn, traddr, eflags, tsas } = entry;
   const flags = ENTRY_FLAGS.filter(([bit]) => eflags & bit).map(([, words]) => words);
   return {

@@ -25,7 +25,7 @@ export interface Existing {
 }
 
 /** Where a write to `path` would go, even through a link to a file that is not there yet. */
-function destinationOf(path: string, links = 0): string {
+export function destinationOf(path: string, links = 0): string {
   let place = resolve(path);
   try {
     place = join(realpathSync.native(dirname(path)), basename(path));

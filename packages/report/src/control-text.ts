@@ -133,6 +133,10 @@ const hostLines = (access: ResultOf<"host.allow">): string[] => [
 
 const LINES: { readonly [Name in MethodName]: (result: ResultOf<Name>) => string[] } = {
   status: statusLines,
+  save: ({ file, holdsSecrets, leftOut }) => [
+    `saved ${file}${holdsSecrets ? ", which holds secrets" : ""}`,
+    ...(leftOut.length > 0 ? [`  not in it: ${leftOut.join(", ")}`] : []),
+  ],
   "namespace.get": (namespace) => [namespaceLine(namespace)],
   "namespace.add": (namespace) => [`added ${namespaceLine(namespace)}`],
   "namespace.resize": (namespace) => [`resized ${namespaceLine(namespace)}`],

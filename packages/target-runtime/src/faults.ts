@@ -49,6 +49,10 @@ export class Faults {
     return cleared;
   }
 
+  optionsOf(fault: Fault): FaultOptions {
+    return this.#options.get(fault)!;
+  }
+
   describe(fault: Fault): FaultStatus {
     const { id, rule, hits, isActive: active } = fault;
     const losses = rule.kind === "power-loss" && fault.losses;

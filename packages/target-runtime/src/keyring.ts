@@ -1,5 +1,5 @@
 import type { ControllerDhchap, Secret } from "@nvmeof/authentication";
-import { type HostSettings, type KnownHost, knownHostOf } from "@nvmeof/config";
+import { type HostSettings, type KnownHost, knownHostOf, lastingSettingsOf } from "@nvmeof/config";
 import type { Keyholders } from "@nvmeof/controller";
 import { assert, UsageError } from "@nvmeof/wire";
 import type { TargetPlatform } from "./platform.js";
@@ -34,6 +34,12 @@ export class Keyring implements Keyholders {
   set(options: HostSettings): void {
     const host = knownHostOf(options, this.#platform.readSecret, this.#hosts.get(options.nqn));
     this.#hosts.set(host.nqn, host);
+  }
+
+  /** For a configuration, and for nothing else: these may hold the secrets themselves. */
+  settings(): HostSettings[] {
+    const { readSecret } = this.#platform;
+    return [...this.#hosts.values()].map((host) => lastingSettingsOf(host, readSecret));
   }
 
   forget(hostnqn: string): void {

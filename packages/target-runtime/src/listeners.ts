@@ -52,14 +52,19 @@ export class Listeners {
     throw new UsageError(message, listener ? "usage" : "not-found");
   }
 
-  *add(spec: ListenerSpec): Task<OpenListener> {
+  /** `reservedIds` are Port IDs that listeners yet to come have asked for. */
+  *add(spec: ListenerSpec, reservedIds: readonly number[] = []): Task<OpenListener> {
+    const { portId = this.#target.freePortId(reservedIds) } = spec;
+    if (this.all.some(({ port }) => port.id === portId)) {
+      throw new UsageError(`two listeners have the Port ID ${portId}`, "already-exists");
+    }
     if (spec.name !== undefined && this.matching(spec.name).length > 0) {
       throw new UsageError(`two listeners are named ${spec.name}`, "already-exists");
     }
     let port: Port | undefined;
     const addPort = (own: PortDescription): FabricsPort => {
       const description = spec.advertised ? advertising(own, spec.advertised) : own;
-      const entrance = this.#target.addPort(description);
+      const entrance = this.#target.addPort(description, portId);
       port = this.#target.ports.get(description)!;
       for (const { group, state, subnqn } of spec.ana) {
         const only = subnqn === undefined ? undefined : this.#target.findSubsystem(subnqn);

@@ -31,6 +31,8 @@ export interface OpenStore {
   readonly uuid: string;
   readonly blockBytes: number;
   readonly reservationKeeper?: ReservationKeeper;
+  /** For an image: where it is, from any folder. */
+  readonly path?: string;
   /** Called before any host can write. Until then, `close` must undo all that opening did. */
   commit?(): void;
   /** Called while no command is at the store, with a size in whole blocks. */

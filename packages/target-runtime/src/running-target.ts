@@ -12,6 +12,7 @@ import { Monitor } from "./monitoring/monitor.js";
 import { Namespaces } from "./namespaces.js";
 import type { TargetPlatform } from "./platform.js";
 import { Referrals } from "./referrals.js";
+import type { Saver } from "./saved-state.js";
 import { Storage } from "./storage.js";
 import { Subsystems } from "./subsystems.js";
 import { Turns } from "./turns.js";
@@ -39,6 +40,8 @@ export interface StartExtras {
   readonly missedGuard?: string;
   /** The hardware whose timing its hosts are to see. */
   readonly emulation?: Emulation;
+  /** Writes what `save` has gathered. A target that has none cannot be saved. */
+  readonly save?: Saver;
   /** The last step of the start, which may still fail it. */
   readonly lastStep?: (target: RunningTarget) => Task<void>;
 }
@@ -60,7 +63,8 @@ export function* startTargetOn(
   cleanUp.add(() => target.close());
   try {
     for (const subsystem of spec.subsystems) yield* subsystems.add(subsystem);
-    for (const listener of spec.listeners) yield* listeners.add(listener);
+    const portIds = spec.listeners.flatMap(({ portId }) => portId ?? []);
+    for (const listener of spec.listeners) yield* listeners.add(listener, portIds);
     subsystems.listenerAdded();
     for (const referral of spec.referrals) parts.referrals.add(referral);
     for (const fault of spec.faults) faults.add(fault);
@@ -78,7 +82,7 @@ export function* startTargetOn(
 function partsOf(
   platform: TargetPlatform,
   spec: TargetSpec,
-  { missedGuard, emulation }: StartExtras,
+  { missedGuard, emulation, save }: StartExtras,
 ): TargetParts {
   const { clock, punctualClock, log, capacity, firmwareRevision } = platform;
   const keyring = new Keyring(platform, spec.hosts);
@@ -99,7 +103,7 @@ function partsOf(
   const referrals = new Referrals(target.directory);
   return {
     ...{ target, storage, access, listeners, namespaces, subsystems },
-    ...{ referrals, faults, monitor, emulator },
+    ...{ keyring, referrals, faults, monitor, emulator, save },
   };
 }
 

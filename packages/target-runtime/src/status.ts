@@ -127,6 +127,16 @@ export interface HostDetails extends HostStatus {
   readonly controllers: (ControllerStatus & { readonly subsystem: string })[];
 }
 
+/** A configuration that has been written. */
+export interface SavedStatus {
+  /** Its absolute path. */
+  readonly file: string;
+  /** Whether a secret is written out in it, and not only referred to. */
+  readonly holdsSecrets: boolean;
+  /** What the target has now, and would not have if it were started from the file. */
+  readonly leftOut: string[];
+}
+
 /** It never holds a secret. */
 export interface TargetStatus {
   readonly listeners: ListenerStatus[];

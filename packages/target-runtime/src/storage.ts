@@ -49,6 +49,10 @@ export class Storage {
     yield* this.#find(uuid).resize(sizeBytes);
   }
 
+  pathOf({ uuid }: Pick<Namespace, "uuid">): string | undefined {
+    return this.#find(uuid).path;
+  }
+
   /** For a namespace that no host can reach. Memory is given back; an image stays on the disk. */
   *remove({ uuid }: Pick<Namespace, "uuid">): Task<void> {
     const opened = this.#find(uuid);

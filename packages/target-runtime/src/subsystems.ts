@@ -44,6 +44,7 @@ export class Subsystems {
     const subsystem = this.#target.addSubsystem(spec.nqn, spec);
     subsystem.ports = new Set();
     subsystem.hosts.allowOnly(spec.allowedHosts);
+    for (const hostnqn of spec.deniedHosts ?? []) subsystem.hosts.deny(hostnqn);
     subsystem.maxIoQueues = spec.maxIoQueues;
     try {
       for (const namespace of spec.namespaces) yield* this.#namespaces.open(subsystem, namespace);

@@ -11,6 +11,7 @@ import type {
   ListenerStatus,
   NamespaceStatus,
   ReferralStatus,
+  SavedStatus,
   SubsystemStatus,
   TargetStatus,
 } from "./status.js";
@@ -21,6 +22,8 @@ import type {
  */
 export interface Verbs {
   status(): Task<TargetStatus>;
+  /** Writes a configuration that starts the same target again: JSON if its name says so, else YAML. */
+  save(file: string): Task<SavedStatus>;
 
   /** With no NQN, the only one. Like each `get`, it fails with `not-found` if there is none. */
   getSubsystem(nqn?: string): Task<SubsystemStatus>;

@@ -5,10 +5,12 @@ import type { Access } from "./access.js";
 import type { Emulator } from "./emulation/emulator.js";
 import type { EmulationStatus } from "./emulation/status.js";
 import type { Faults } from "./faults.js";
+import type { Keyring } from "./keyring.js";
 import type { Listeners } from "./listeners.js";
 import type { Monitor } from "./monitoring/monitor.js";
 import type { Namespaces } from "./namespaces.js";
 import type { Referrals } from "./referrals.js";
+import { type Saver, saveTarget } from "./saved-state.js";
 import type { AttachmentStatus } from "./status.js";
 import type { Storage } from "./storage.js";
 import type { Subsystems } from "./subsystems.js";
@@ -17,6 +19,7 @@ import type { Verbs } from "./verb-types.js";
 export interface TargetParts {
   readonly target: NvmeTarget;
   readonly storage: Storage;
+  readonly keyring: Keyring;
   readonly access: Access;
   readonly listeners: Listeners;
   readonly namespaces: Namespaces;
@@ -25,6 +28,7 @@ export interface TargetParts {
   readonly faults: Faults;
   readonly monitor: Monitor;
   readonly emulator: Emulator | undefined;
+  readonly save: Saver | undefined;
 }
 
 /** Runs `work` once all that was asked for earlier has ended. */
@@ -60,6 +64,12 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         ...(parts.monitor.statistics && { statistics: parts.monitor.statistics.describe() }),
         ...(emulator && { emulation: emulator.describe() }),
       })),
+
+    save: (file) =>
+      inTurn(() => {
+        if (!parts.save) throw new UsageError("this target has no files, so it cannot be saved");
+        return saveTarget(parts, parts.save, checkArgument("save", file));
+      }),
 
     getSubsystem: (nqn) => atOnce(() => subsystems.describe(subsystems.find(nqn))),
     getNamespace: (given) =>

@@ -1,11 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { checkTarget } from "@nvmeof/config";
-import { PagePool } from "@nvmeof/controller";
-import { startTargetOn, volatileStores } from "@nvmeof/target-runtime";
-import { DEFAULT_TCP_TARGET, serveTcp } from "@nvmeof/transport-tcp";
-import { finished, Random } from "@nvmeof/wire";
+import { Random } from "@nvmeof/wire";
 import { describe, expect, it } from "vitest";
-import { HOST_NQN, Lab, NQN, SECOND } from "../../../test/support/lab.js";
+import { HOST_NQN, NQN, SECOND } from "../../../test/support/lab.js";
 import { packed } from "../../../test/support/pdus.js";
 import {
   adminQueue,
@@ -16,7 +11,7 @@ import {
   write,
   writeByR2t,
 } from "../../../test/support/raw-host.js";
-import { VirtualNetwork } from "../../../test/support/virtual-network.js";
+import { VirtualSite } from "../../../test/support/virtual-site.js";
 
 const URL = "tcp://127.0.0.1:4420";
 const BLOCK = Buffer.alloc(512);
@@ -28,23 +23,13 @@ const TRIM = {
 
 /** A whole running target in virtual time, with statistics unless told otherwise. */
 function start(options = {}) {
-  const lab = new Lab();
-  const { clock, log } = lab;
-  const platform = {
-    ...{ clock, log, clockStartUs: 1e15, firmwareRevision: "1" },
-    stores: volatileStores(new PagePool(Infinity), randomUUID),
-    listen({ endpoint, addPort }) {
-      const serve = serveTcp(endpoint, { ...DEFAULT_TCP_TARGET, clock, log }, addPort);
-      lab.network = new VirtualNetwork(clock, serve);
-      return finished({ endpoint, close: () => finished(undefined) });
-    },
-  };
+  const lab = new VirtualSite();
   const given = { nqn: NQN, namespaces: ["size=1m", "size=1m"], statistics: true, ...options };
-  const target = lab.run(startTargetOn(platform, checkTarget(given)));
+  const { target, ask } = lab.start(given);
   return {
     lab,
     target,
-    ask: (verb, argument) => lab.run(target.verbs[verb](argument)),
+    ask,
     statistics: () => lab.run(target.verbs.status()).statistics,
     host(hostnqn = HOST_NQN) {
       const admin = adminQueue(lab, { hostnqn });

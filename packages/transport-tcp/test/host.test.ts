@@ -146,7 +146,7 @@ describe("our host and our target", () => {
           ends.host.nextCut = ends.target.nextCut = () => 1 + random.below(longestCut);
         };
         expect(lab.run(discover(lab.tcpTransport(host), lab.hostSettings())).entries).toHaveLength(
-          1,
+          2,
         );
         const { disk } = lab.connect({ tcp: host });
         const written = lengths.map((blocks, i) => noise(blocks * 512, i));

@@ -4,7 +4,7 @@ import { mutate, pick } from "./mutator.js";
 
 const IN = { subsystem: NQN };
 const UUID = "0f0e0d0c-0b0a-4908-8706-050403020100";
-/** None names a file or an address, so no damage can make the target touch one. */
+/** None has the target open a file or an address, so no damage can make it touch one. */
 const CALLS = [
   ["status"],
   ["namespace.add", { size: "1m", blockSize: 4096, nsid: 2, anaGroup: 2, readOnly: false, ...IN }],
@@ -23,6 +23,18 @@ const CALLS = [
   ["fault.add", { status: 0x281, dnr: true, opcode: "read", lba: "1-9", nsid: 1, chance: 0.5 }],
   ["fault.add", { kind: "silence", duration: "1s", host: HOST_NQN, listener: "a", skip: 1, ...IN }],
   ["fault.add", ["kind=health,warning=spare,count=2"]],
+  ["ana.set", { listener: "a", state: "change", ...IN }],
+  ["listener.detach", { listener: "a", ...IN }],
+  ["listener.attach", { listener: "a", ...IN }],
+  ["subsystem.set", { nqn: NQN, maxIoQueues: 2 }],
+  ["referral.add", { url: "tcp://127.0.0.1:1", tls: "optional" }],
+  ["referral.remove", ["tcp://127.0.0.1:1"]],
+  ["subsystem.get", { nqn: NQN }],
+  ["namespace.get", { nsid: 1, ...IN }],
+  ["controller.get", { cntlid: 1, ...IN }],
+  ["listener.get", { listener: "a" }],
+  ["host.get", { nqn: HOST_NQN }],
+  ["fault.get", { id: 1 }],
   ["fault.list"],
   ["fault.clear", { id: 1 }],
 ];

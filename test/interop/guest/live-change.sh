@@ -206,6 +206,9 @@ step failover under_fio failover fail_over
 step restart under_fio restart restart
 step disconnect nvme disconnect -n "$nqn"
 
+# shellcheck source=test/interop/guest/discovery.sh
+. /share/discovery.sh
+
 steer addSubsystem "$crash_nqn" >/dev/null
 steer addNamespace "subsystem=$crash_nqn,size=32m,volatile-cache" >/dev/null
 steer clearFaults >/dev/null

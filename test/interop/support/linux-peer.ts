@@ -1,4 +1,4 @@
-import { copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -29,7 +29,8 @@ export class LinuxPeer {
   readonly folder = mkdtempSync(join(tmpdir(), "nvmeof-linux-"));
 
   run({ guest: [script, ...args], server, serverScript, clients }: Boot): void {
-    copyFileSync(pathOf("../guest/steps.sh"), join(this.folder, "steps.sh"));
+    // A script may source any of the others.
+    cpSync(pathOf("../guest"), this.folder, { recursive: true });
     const steps = Object.entries(clients).map(([name, client]) => this.#stepFor(name, client));
     outputOf(LINUX_PEER, [
       ...["run", "--cpus", "2", "--timeout", "280", "--share", this.folder],

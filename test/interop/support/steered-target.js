@@ -35,6 +35,13 @@ const extraVerbs = {
     return target.urls;
   },
 
+  /** Starts another target, on port 4430, which refers its hosts back to this one. */
+  async startSecond(nqn) {
+    const listen = [`tcp://${process.env.HOST_IP4}:4430`];
+    const referrals = [`tcp://${process.env.HOST_IP4}:4420`];
+    return (await startTarget({ listen, nqn, namespaces: ["size=1m"], referrals })).urls;
+  },
+
   /** Resolves once I/O flows through a listener. */
   async busy(name) {
     const before = await ioCommandsThrough(name);

@@ -15,6 +15,7 @@ type Verb = MethodName | "trace";
 /** What follows each verb, in brackets where it may be left out. */
 const ARGUMENTS: Readonly<Record<Verb, string>> = {
   status: "",
+  save: "FILE",
   trace: "[opcode=read,nsid=1,host=HOSTNQN,status=error,count=10]",
   "namespace.get": "nsid=1",
   "namespace.add": "[SPEC]",
@@ -76,7 +77,7 @@ export function addCtl(program: Command, context: Context): void {
 
 /** The words after the verb are one text, so `nsid=1 size=2g` is `nsid=1,size=2g`. */
 function requestOf(words: readonly string[]): [Verb, string | undefined] {
-  const length = words[0] === "status" || words[0] === "trace" ? 1 : 2;
+  const length = METHODS.some((each) => each === words[0] && !each.includes(".")) ? 1 : 2;
   const named = words.slice(0, length);
   // `get subsystem` reads as well as `subsystem get`.
   const verb = (words[0] === "get" ? named.toReversed() : named).join(" ");
@@ -89,8 +90,11 @@ function requestOf(words: readonly string[]): [Verb, string | undefined] {
   }
   const rest = words.slice(length).map((word) => word.replace(/^,|,$/g, ""));
   const form = ARGUMENTS[method];
-  if (rest.length > 0 ? form === "" : /^[^[]/.test(form)) {
+  const isFile = method === "save";
+  const [fewest, most] = [/^[^[]/.test(form) ? 1 : 0, form === "" ? 0 : isFile ? 1 : Infinity];
+  if (rest.length < fewest || rest.length > most) {
     throw new UsageError(`write it as: ${usageOf(method)}`);
   }
+  if (isFile) return [method, words[1]];
   return [method, rest.length > 0 ? rest.join(",") : undefined];
 }

@@ -26,10 +26,10 @@ import {
 } from "../schema/kinds.js";
 import { parse } from "../schema/mistake.js";
 import {
+  readSecrets,
   type SecretOptions,
   type SecretReader,
   type Secrets,
-  secretsOf,
   secretsSchema,
 } from "../secrets.js";
 import { type SharedOptions, sharedSchema } from "../shared-options.js";
@@ -137,7 +137,8 @@ export interface HostProfile extends Secrets {
 }
 
 export function hostSecretsOf(options: SecretOptions, readSecret: SecretReader): Secrets {
-  return secretsOf(options, (name) => `\`${name}\``, readSecret);
+  const { dhchap, tlsKey } = readSecrets(options, (name) => `\`${name}\``, readSecret);
+  return { dhchap, tlsKey };
 }
 
 /** What a host's options may leave to the machine that it runs on. */

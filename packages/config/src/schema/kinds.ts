@@ -16,6 +16,9 @@ export type Kind<Out, In = Out> = z.ZodType<Out, In>;
  */
 export type Given<Schema extends z.ZodType> = Readonly<z.input<Schema>>;
 
+/** Options with every key spelt out, so that code which lists them cannot overlook a new one. */
+export type EveryKeyOf<Options> = { readonly [Key in keyof Required<Options>]: Options[Key] };
+
 /** Lets JavaScript and JSON give more than the types say, by first turning it into what they say. */
 export function lenient<Out, In>(
   convert: (given: unknown) => unknown,

@@ -1,5 +1,6 @@
 import { EVERY_HOST } from "@nvmeof/controller";
 import { Mistake } from "../schema/mistake.js";
+import type { SubsystemSpec } from "./subsystem-spec.js";
 
 const folded = (nqn: string): string => nqn.trim().toLowerCase();
 
@@ -23,19 +24,34 @@ export function checkSpelling(keyholders: readonly string[], allowed: readonly s
   }
 }
 
-/** A secret that no subsystem will ever ask for was meant for a host that now gets in without. */
+/**
+ * A secret that no subsystem will ever ask for was meant for a host that now gets in without,
+ * unless its host is shut out by name.
+ */
 export function checkSecretsInUse(
   keyholders: readonly string[],
-  allowLists: readonly (readonly string[] | undefined)[],
+  subsystems: readonly Pick<SubsystemSpec, "allowedHosts" | "deniedHosts">[],
 ): void {
-  const allowed = new Set(allowLists.flatMap((list) => list ?? EVERY_HOST));
+  const allowed = new Set(subsystems.flatMap(({ allowedHosts }) => allowedHosts ?? EVERY_HOST));
+  const denied = new Set(subsystems.flatMap(({ deniedHosts = [] }) => deniedHosts));
   checkSpelling(keyholders, [...allowed]);
-  if (allowLists.length === 0 || allowed.has(EVERY_HOST)) return;
-  const idle = keyholders.find((nqn) => !allowed.has(nqn));
+  checkDenials(keyholders, [...denied]);
+  if (subsystems.length === 0 || allowed.has(EVERY_HOST)) return;
+  const idle = keyholders.find((nqn) => !allowed.has(nqn) && !denied.has(nqn));
   if (idle === undefined) return;
   throw new Mistake(
     `the secret of ${idle} protects nothing, as no allowedHosts has that NQN; ` +
       "check its spelling, or take it out of hosts",
     [keyholders.indexOf(idle)],
   );
+}
+
+/** A denial under another spelling would leave its host free to connect. */
+function checkDenials(keyholders: readonly string[], denied: readonly string[]): void {
+  const twinOf = otherSpelling(keyholders);
+  const misspelt = denied.find(twinOf);
+  if (misspelt === undefined) return;
+  const twin = twinOf(misspelt)!;
+  const problem = `denying ${misspelt} does not shut out ${twin}; spell the two alike`;
+  throw new Mistake(problem, [keyholders.indexOf(twin)]);
 }

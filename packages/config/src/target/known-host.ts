@@ -1,9 +1,16 @@
 import { type ControllerDhchap, GROUPS, HASHES, type Secret } from "@nvmeof/authentication";
 import { EVERY_HOST } from "@nvmeof/controller";
+import { UsageError } from "@nvmeof/wire";
 import { z } from "zod";
 import { type Given, keyed, type Kind, nqn } from "../schema/kinds.js";
 import { Mistake } from "../schema/mistake.js";
-import { type SecretOptions, type SecretReader, secretsOf, secretsSchema } from "../secrets.js";
+import {
+  readSecrets,
+  SECRET_OPTIONS,
+  type SecretOptions,
+  type SecretReader,
+  secretsSchema,
+} from "../secrets.js";
 
 /** The null group comes last, as it lets an eavesdropper try guesses at the secret. */
 const GROUPS_BEST_FIRST = [...GROUPS.slice(1), GROUPS[0]];
@@ -32,6 +39,10 @@ export interface KnownHost {
   readonly nqn: string;
   readonly dhchap: Omit<ControllerDhchap, "cryptography"> | undefined;
   readonly tlsKey: Secret | undefined;
+  /** As they were given, so perhaps with `file:PATH` or `env:NAME` for a secret. */
+  readonly settings: HostSettings;
+  /** The text that each of its secrets had when it was read. */
+  readonly texts: SecretOptions;
 }
 
 /** Reads the secrets that are given. The settings that are not stay as they were `before`. */
@@ -42,7 +53,8 @@ export function knownHostOf(
 ): KnownHost {
   const { nqn, dhchapHash, dhchapGroup } = host;
   const nameOf = (option: string): string => `the ${option} of ${nqn}`;
-  const { dhchap, tlsKey } = secretsOf(host, nameOf, readSecret, before);
+  const { dhchap, tlsKey, texts } = readSecrets(host, nameOf, readSecret, before);
+  const given = Object.entries<unknown>(host).filter(([, value]) => value !== undefined);
   if (nqn === EVERY_HOST) throw new Mistake("secrets belong to one host; give its NQN", ["nqn"]);
   if (!dhchap && (dhchapHash ?? dhchapGroup)) {
     const key = dhchapHash ? "dhchapHash" : "dhchapGroup";
@@ -59,5 +71,24 @@ export function knownHostOf(
       groups: dhchapGroup ? [dhchapGroup] : (before?.dhchap?.groups ?? GROUPS_BEST_FIRST),
     },
     tlsKey,
+    settings: { ...before?.settings, ...Object.fromEntries(given), nqn },
+    texts: { ...before?.texts, ...texts },
   };
+}
+
+/** The settings that give the same host again. A reference that leads elsewhere now is replaced. */
+export function lastingSettingsOf(
+  { settings, texts }: KnownHost,
+  readSecret: SecretReader,
+): HostSettings {
+  const isStale = (option: keyof SecretOptions): boolean => {
+    try {
+      return readSecret(option, settings[option]) !== texts[option];
+    } catch (error) {
+      if (error instanceof UsageError) return true;
+      throw error;
+    }
+  };
+  const stale = SECRET_OPTIONS.filter((option) => option in texts && isStale(option));
+  return { ...settings, ...Object.fromEntries(stale.map((option) => [option, texts[option]])) };
 }

@@ -4,7 +4,16 @@ import { wordsFor } from "@nvmeof/wire";
 import { z } from "zod";
 import { checkWhole } from "../checks.js";
 import { type Endpoint, parseEndpoint } from "../endpoint.js";
-import { type Given, keyed, type Kind, oneOf, orNull, quantity, text } from "../schema/kinds.js";
+import {
+  type Given,
+  keyed,
+  type Kind,
+  oneOf,
+  orNull,
+  quantity,
+  text,
+  whole,
+} from "../schema/kinds.js";
 import { at, checking, Mistake } from "../schema/mistake.js";
 import { textOr } from "../schema/text-form.js";
 import { addressingOf, DEFAULT_PORT } from "../transports.js";
@@ -64,6 +73,8 @@ export const listenerSchema = keyed("listener option", {
   tls: tlsChoice,
   /** What discovery gives as its address, behind a proxy or in a container: `HOST:PORT`, or just one. */
   advertise: orNull(quantity),
+  /** The Port ID that discovery gives it. The lowest that is free unless given. */
+  portId: orNull(whole(1, 0xffff)),
 });
 
 export interface ListenerOptions extends Given<typeof listenerSchema> {}
@@ -75,6 +86,7 @@ export interface ListenerSpec {
   readonly tls: boolean | "optional";
   readonly ana: readonly AnaSetting[];
   readonly advertised?: Advertised;
+  readonly portId?: number;
 }
 
 export interface AnaSetting {
@@ -91,7 +103,7 @@ export const listener: Kind<ListenerSpec, ListenerOptions | string> = textOr(
 );
 
 function specOf(options: z.output<typeof listenerSchema>): ListenerSpec {
-  const { url: endpoint, name, tls, subsystemAna = {}, advertise } = options;
+  const { url: endpoint, name, tls, subsystemAna = {}, advertise, portId } = options;
   const ana = (options.ana ?? []).concat(
     Object.entries(subsystemAna).flatMap(([subnqn, settings]) =>
       settings.map((each) => ({ ...each, subnqn })),
@@ -102,9 +114,9 @@ function specOf(options: z.output<typeof listenerSchema>): ListenerSpec {
     throw new Mistake(`a listener serves every subsystem; ${advice}`, ["url"]);
   }
   checkHasTls(endpoint, tls);
-  if (advertise === undefined) return { endpoint, name, tls, ana };
+  if (advertise === undefined) return { endpoint, name, tls, ana, portId };
   const advertised = at(["advertise"], () => advertisedOf(advertise, endpoint));
-  return { endpoint, name, tls, ana, advertised };
+  return { endpoint, name, tls, ana, portId, advertised };
 }
 
 /** Whether `reference`, a name or a URL, means this listener. It need not repeat `?udp=`. */

@@ -9,17 +9,21 @@ import { subsystemSchema } from "./subsystem-spec.js";
 import type { TargetFile } from "./target-file.js";
 import { type TargetOptions, targetSchema } from "./target-spec.js";
 
-const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 1;
 
 export const fileSchema = keyed("key", {
   /** For editors. */
   $schema: text.optional(),
   /** The version of this format. */
   version: z.literal(FORMAT_VERSION, `must be ${FORMAT_VERSION}`).optional(),
+  /** Marks a file that `ctl save` wrote, and so may replace. */
+  savedBy: text.optional(),
   ...targetSchema.omit({ log: true }).shape,
   /** For several subsystems, in place of the keys of one. */
   subsystems: listOf(subsystemSchema).optional(),
 });
+
+type Heading = Pick<z.input<typeof fileSchema>, "$schema" | "version" | "savedBy">;
 
 /** The issues of a value that has the right form. An option beside the file may yet replace it. */
 const OF_VALUE = ["custom", "too_small", "too_big", "not_multiple_of"];
@@ -30,7 +34,7 @@ export function readOwnFormat(root: Located): TargetFile {
   if (version && Number(version.value) > FORMAT_VERSION) {
     throw refusal(version.origin, "this version is for a newer nvmeof; upgrade to read it");
   }
-  const options = typed(fileSchema, root) as TargetOptions & { $schema?: string; version?: number };
+  const options = typed(fileSchema, root) as TargetOptions & Heading;
   const { error } = fileSchema.safeParse(options, { reportInput: true });
   const issues = issuesOf(error?.issues ?? []).filter(({ code }) => !OF_VALUE.includes(code));
   if (issues.length > 0) {
@@ -39,6 +43,7 @@ export function readOwnFormat(root: Located): TargetFile {
   }
   delete options.version;
   delete options.$schema;
+  delete options.savedBy;
   return { options, isImported: false, notes: [], originOf: (path) => originOf(root, path) };
 }
 

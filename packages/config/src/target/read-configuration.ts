@@ -11,6 +11,8 @@ import { checkTarget, type TargetOptions } from "./target-spec.js";
 
 export interface Configuration {
   readonly options: TargetOptions;
+  /** Whether the file was written for another program. */
+  readonly isImported: boolean;
   readonly missedGuard: string | undefined;
   readonly notes: readonly string[];
 }
@@ -61,7 +63,8 @@ export function readConfiguration(
     throw new UsageError(`${path} is the configuration, and cannot be an image too`, "bad-file");
   }
   const holding = file.notes.filter(({ about }) => !about || beside[about] === undefined);
-  return { options, missedGuard: file.missedGuard, notes: holding.map(({ text }) => text) };
+  const notes = holding.map(({ text }) => text);
+  return { options, isImported, missedGuard: file.missedGuard, notes };
 }
 
 function bytesOf(path: string, { readFile }: FileAccess): Uint8Array {

@@ -27,6 +27,8 @@ export const subsystemSchema = keyed("subsystem option", {
    * hosts that have secrets, or all if none has.
    */
   allowedHosts: orNull(listOf(nqn("a host NQN"))),
+  /** The NQNs of hosts that may not connect or discover it, even if they have secrets. */
+  deniedHosts: orNull(listOf(nqn("a host NQN"))),
   /** The lowest controller ID that it gives out. 1 unless given. */
   cntlidMin: whole(1, MAX_CONTROLLER_ID).optional(),
   /** The highest controller ID that it gives out. 65,519 unless given. */
@@ -55,6 +57,12 @@ export function subsystemOf(
     const range = `a whole number from ${cntlidMin} to ${MAX_CONTROLLER_ID}`;
     throw new Mistake(`cntlidMax must be ${range}, not ${cntlidMax}`, ["cntlidMax"], ["cntlidMin"]);
   }
+  const { deniedHosts = [], maxIoQueues } = options;
+  const twofold = deniedHosts.findIndex((each) => allowedHosts?.includes(each));
+  if (twofold >= 0) {
+    const problem = `${deniedHosts[twofold]!} is both allowed and denied; take it off one list`;
+    throw new Mistake(problem, ["deniedHosts", twofold], ["allowedHosts"]);
+  }
   const identity = { nqn, serial, model, cntlidMin, cntlidMax };
-  return { ...identity, namespaces, allowedHosts, listeners, maxIoQueues: options.maxIoQueues };
+  return { ...identity, namespaces, allowedHosts, deniedHosts, listeners, maxIoQueues };
 }

@@ -110,14 +110,16 @@ export interface TargetSpec {
 export function checkTarget(given: TargetOptions, readSecret: SecretReader): TargetSpec {
   const options = parse(targetSchema, given);
   const { listen: listeners, faults = [], seed, limits, memoryCap: memoryCapBytes } = options;
-  if (listeners.length === 0) throw new Mistake("a target needs somewhere to listen", ["listen"]);
+  // Through a control socket, it can be given listeners later.
+  if (listeners.length === 0 && options.control === undefined) {
+    throw new Mistake("a target needs somewhere to listen", ["listen"]);
+  }
   const subsystems = subsystemsOf(options);
   checkListenerNames(options);
   checkAnaSubsystems(listeners, subsystems);
   const hosts = knownHostsOf(options, readSecret);
   const keyholders = hosts.map(({ nqn }) => nqn);
-  const allowLists = subsystems.map(({ allowedHosts }) => allowedHosts);
-  at(["hosts"], () => checkSecretsInUse(keyholders, allowLists), ["allowedHosts", "subsystems"]);
+  at(["hosts"], () => checkSecretsInUse(keyholders, subsystems), ["allowedHosts", "subsystems"]);
   const { metrics, statistics = metrics !== undefined } = options;
   if (metrics && !statistics) {
     throw new Mistake(

@@ -68,10 +68,13 @@ const subsystemChange = subsystemSchema
   .pick({ nqn: true, maxIoQueues: true })
   .required({ maxIoQueues: true });
 
+const SAVE = "must be the name of a file to save to";
+
 interface AnaChange extends Given<typeof anaChange> {}
 interface Attachment extends Given<typeof attachment> {}
 
 const ARGUMENTS = {
+  save: z.string(SAVE).min(1, SAVE),
   addNamespace: textOr("namespace", addedNamespace),
   resizeNamespace: textOr("resize", resize),
   chooseNamespace: textOr("choice of namespace", namespaceChoice),

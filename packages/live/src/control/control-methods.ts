@@ -10,6 +10,7 @@ type Verb = keyof Verbs | "trace";
 /** The control socket's methods, and the verbs of the library that they call. */
 const CONTROL_METHODS = {
   status: "status",
+  save: "save",
   "namespace.get": "getNamespace",
   "namespace.add": "addNamespace",
   "namespace.resize": "resizeNamespace",
@@ -46,6 +47,7 @@ export type ResultOf<Name extends MethodName> =
 
 /** For the verbs that take one plain value, its name among named parameters. */
 const SOLE_KEYS: Partial<Record<Verb, string>> = {
+  save: "file",
   getSubsystem: "nqn",
   removeSubsystem: "nqn",
   getListener: "listener",

@@ -1,9 +1,10 @@
 import { createHash } from "node:crypto";
-import { open, readFile, rename, rm } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { hostname } from "node:os";
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import { ReservationType, type SavedReservation } from "@nvmeof/nvme";
 import { bytesToUuid, decodeText, isUuid, UsageError } from "@nvmeof/wire";
+import { replaceFile } from "../replace-file.js";
 import { errorCode } from "../system-error.js";
 
 /**
@@ -73,23 +74,11 @@ export async function readIdentity(path: string): Promise<Identity | undefined> 
   );
 }
 
-/** A crash leaves the old file or the new one, never a part of either. */
+/** It syncs the image's folder, which also makes a new image's own name last. */
 export async function writeIdentity(path: string, identity: Identity): Promise<void> {
   const version = identity.reservation ? Version.withReservation : Version.plain;
   // A draft that is left over may be a link, and is never written through.
   await rm(`${path}.new`, { force: true });
-  const draft = await open(`${path}.new`, "wx");
-  try {
-    await draft.writeFile(`${JSON.stringify({ version, ...identity }, null, 2)}\n`);
-    await draft.sync();
-    await draft.close();
-    await rename(`${path}.new`, path);
-  } catch (error) {
-    await Promise.allSettled([draft.close(), rm(`${path}.new`)]);
-    throw error;
-  }
-  // This also makes a new image's own name last. Windows cannot sync a directory.
-  if (process.platform === "win32") return;
-  const directory = await open(dirname(path), "r");
-  await directory.sync().finally(() => directory.close());
+  const text = `${JSON.stringify({ version, ...identity }, null, 2)}\n`;
+  await replaceFile(path, text, { path: `${path}.new` });
 }

@@ -14,6 +14,8 @@ const MAX_CONNECTIONS = 16;
 const PATIENCE_MS = 10_000;
 
 export interface MetricsServer {
+  /** With the port that was bound. */
+  readonly address: SocketAddress;
   readonly url: string;
   close(): Promise<void>;
 }
@@ -57,6 +59,7 @@ export async function serveMetrics(
   const url = `http://${formatAddress({ host, port })}${PATH}`;
   if (!isLoopback(host)) log.warn({}, `anyone who reaches ${url} can read the hosts' NQNs`);
   return {
+    address: { host, port },
     url,
     async close() {
       server.close().closeAllConnections();

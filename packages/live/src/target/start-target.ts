@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import {
   checkTarget,
   sourceOf,
@@ -11,7 +12,7 @@ import {
   startTargetOn,
   type StartExtras,
 } from "@nvmeof/target-runtime";
-import { CleanUp, silentLog, type Task } from "@nvmeof/wire";
+import { CleanUp, formatAddress, silentLog, type Task } from "@nvmeof/wire";
 import { ClientTraces } from "../control/client-traces.js";
 import { controlMethodsOf } from "../control/control-methods.js";
 import { serveControl } from "../control/control-server.js";
@@ -26,6 +27,12 @@ import { ThrottledLog } from "./throttled-log.js";
 export interface LiveTarget extends RunningTarget {
   /** The URL of its metrics, if it serves any. */
   readonly metrics: string | undefined;
+}
+
+/** What is known of the file that a target's options came from. */
+interface Provenance extends Pick<StartExtras, "missedGuard"> {
+  /** Its path, if it is in our own format. */
+  readonly ownFile?: string;
 }
 
 /** Builds the hardware that `spec.emulation` asks for. The model lies above this package. */
@@ -43,9 +50,11 @@ export function* startLiveTarget(
   buildEmulation: EmulationBuilder,
   { inquiring = false } = {},
 ): Task<LiveTarget> {
-  const { control, missedGuard, ...options } = yield* withFile(given);
-  if (inquiring || control !== undefined) options.statistics ??= true;
-  const spec = checkTarget(options, readSecretText);
+  const folder = process.cwd();
+  const { missedGuard, ownFile, ...options } = yield* withFile(given);
+  const { control } = options;
+  const statistics = options.statistics ?? (inquiring || control !== undefined || undefined);
+  const spec = checkTarget({ ...options, statistics }, readSecretText);
   const emulation =
     spec.emulation &&
     (yield* awaited(buildEmulation(spec, { poll: options.poll, onNote: given.onNote })));
@@ -58,6 +67,10 @@ export function* startLiveTarget(
     cleanUp,
     missedGuard,
     emulation,
+    *save(file, live) {
+      const { saveToFile } = yield* awaited(import("./save-target.js"));
+      return yield* awaited(saveToFile(file, { given: options, folder, live, ownFile }));
+    },
     *lastStep(running) {
       if (options.poll) cleanUp.add(startBusyPolling());
       if (spec.metrics) {
@@ -66,6 +79,7 @@ export function* startLiveTarget(
         const server = yield* awaited(serveMetrics(spec.metrics, running, log));
         cleanUp.add(() => awaited(server.close()));
         metrics = server.url;
+        options.metrics = formatAddress(server.address);
       }
       if (control === undefined) return;
       const traces = new ClientTraces(running.monitor);
@@ -77,17 +91,17 @@ export function* startLiveTarget(
   return Object.assign(target, { metrics });
 }
 
-function* withFile(given: StartOptions): Task<TargetOptions & Pick<StartExtras, "missedGuard">> {
+function* withFile(given: StartOptions): Task<TargetOptions & Provenance> {
   const { config, openDevices, bindAddresses, onNote, beside } = sourceOf(given);
   if (config === undefined) return beside;
   // Loaded only now, so that a target with no file starts without the readers of files.
   const { readConfiguration } = yield* awaited(import("@nvmeof/config/target"));
-  const { options, missedGuard, notes } = readConfiguration(
+  const { options, isImported, missedGuard, notes } = readConfiguration(
     config,
     { openDevices, bindAddresses },
     beside,
     { readFile: readFileBounded, readSecret: readSecretText, isSameFile },
   );
   for (const note of notes) onNote?.(note);
-  return { ...options, missedGuard };
+  return { ...options, missedGuard, ownFile: isImported ? undefined : resolve(config) };
 }

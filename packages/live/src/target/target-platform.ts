@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { resolve } from "node:path";
 import { DEFAULT_BLOCK_BYTES, DEFAULT_PORT, type TargetSpec } from "@nvmeof/config";
 import { Capacity, PagePool } from "@nvmeof/controller";
 import { type StoreProvider, type TargetPlatform, volatileStores } from "@nvmeof/target-runtime";
@@ -92,6 +93,7 @@ function imageStores(log: Log): StoreProvider {
     );
     return {
       ...image,
+      path: resolve(file!),
       blockBytes: image.blockSize,
       resize: (bytes) => awaited(image.resize(bytes)),
       close: () => awaited(image.close()),
