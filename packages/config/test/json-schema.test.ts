@@ -11,6 +11,7 @@ import { limitsSchema } from "../src/target/limits.js";
 import { listenerSchema } from "../src/target/listener-spec.js";
 import { namespaceSchema } from "../src/target/namespace-spec.js";
 import { fileSchema } from "../src/target/own-format.js";
+import { referralSchema } from "../src/target/referral-spec.js";
 import { subsystemSchema } from "../src/target/subsystem-spec.js";
 import { targetSchema } from "../src/target/target-spec.js";
 
@@ -25,6 +26,7 @@ const SOURCES = {
   "target/listener-spec": listenerSchema,
   "target/namespace-spec": namespaceSchema,
   "target/own-format": fileSchema,
+  "target/referral-spec": referralSchema,
   "target/subsystem-spec": subsystemSchema,
   "target/target-spec": targetSchema,
 };

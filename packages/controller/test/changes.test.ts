@@ -126,8 +126,9 @@ describe("a namespace", () => {
 });
 
 describe("a subsystem", () => {
+  /** How many records it has in discovery, beside discovery's own, and the status of a Connect. */
   const outcomeFor = (lab, hostnqn) => [
-    adminQueue(lab, { subnqn: DISCOVERY, hostnqn }).getLog(0x70, 16).data[8],
+    adminQueue(lab, { subnqn: DISCOVERY, hostnqn }).getLog(0x70, 16).data[8] - 1,
     new RawQueue(lab).connect({ hostnqn }).status,
   ];
 
