@@ -98,7 +98,11 @@ export class Controller {
     this.features = new FeatureValues(limits);
     this.registers = new RegisterFile(this);
     this.arbiter = new Arbiter(limits.maxActiveCommands);
-    this.keepAlive = new KeepAliveTimer(clock, () => this.fail("the keep-alive timer ran out"));
+    this.keepAlive = new KeepAliveTimer(
+      clock,
+      () => this.#hasNewIo(),
+      () => this.fail("the keep-alive timer ran out"),
+    );
   }
 
   get hasIoQueues(): boolean {
@@ -122,6 +126,11 @@ export class Controller {
 
   /** Every command that would change a namespace must ask this, and fail if it holds. */
   isWriteProtected(namespace: AttachedNamespace): boolean {
+    return namespace.isProtectedByHost || this.isReadOnly(namespace);
+  }
+
+  /** Write protection that no host can lift. */
+  isReadOnly(namespace: AttachedNamespace): boolean {
     return namespace.readOnly || this.target.faults.protects(this, namespace.nsid);
   }
 
@@ -187,6 +196,7 @@ export class Controller {
         this.closeCompletionRing(attachment.rings, qid);
       }
     }
+    this.subsystem.selfTest.controllerWasReset(this);
     this.events.reset();
     this.changedNamespaces.clear();
     this.anaChanges.clear();
@@ -206,6 +216,7 @@ export class Controller {
     if (this.#destroyed) return;
     this.#destroyed = true;
     this.keepAlive.stop();
+    this.subsystem.selfTest.controllerWasReset(this);
     for (const queue of this.queues.values()) queue[how]();
     this.subsystem.removeController(this);
     this.announce(`controller ended: ${reason}`);
@@ -219,6 +230,16 @@ export class Controller {
 
   warn(message: string): void {
     this.#log.warn(this.#logFields(), message);
+  }
+
+  /** Whether an I/O command has arrived since the last call. In a silence, none is heard. */
+  #hasNewIo(): boolean {
+    let hasNew = false;
+    for (const queue of this.queues.values()) {
+      hasNew ||= queue.qid !== 0 && queue.commands !== queue.commandsAtLastLook;
+      queue.commandsAtLastLook = queue.commands;
+    }
+    return hasNew && !this.target.faults.silenceOn(this.path);
   }
 
   #logFields(): object {

@@ -1,5 +1,6 @@
-import { ALL_NAMESPACES, Status, type StatusCallback } from "@nvmeof/nvme";
+import { ALL_NAMESPACES, type StatusCallback } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "./namespace.js";
+import { flushAll } from "./stores/flush-all.js";
 import type { Subsystem } from "./subsystem.js";
 
 /**
@@ -35,14 +36,6 @@ export class NamespaceView {
 
   /** Flushes them all, and reports the first failure. */
   flush(done: StatusCallback): void {
-    const { all } = this;
-    let pending = all.length + 1;
-    let result: number = Status.success;
-    const flushed = (status: number): void => {
-      if (result === Status.success) result = status;
-      if (--pending === 0) done(result);
-    };
-    for (const { store } of all) store.flush(flushed);
-    flushed(Status.success);
+    flushAll(this.all, done);
   }
 }

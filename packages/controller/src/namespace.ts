@@ -13,6 +13,7 @@ import { NVM_COMMAND_SET } from "./commands/nvm-command-set.js";
 import { Reservation } from "./reservation.js";
 import { StoreGate } from "./store-gate.js";
 import { VolatileCache } from "./stores/volatile-cache.js";
+import { Usage } from "./usage.js";
 
 /** The highest namespace ID (NSID) that a subsystem may use, which Identify reports as NN. */
 export const MAX_NSID = 65_535;
@@ -55,6 +56,9 @@ export class AttachedNamespace implements Namespace {
   readonly commandSet: IoCommandSet = NVM_COMMAND_SET;
   readonly gate = new StoreGate();
   readonly reservation = new Reservation();
+  readonly usage = new Usage();
+  /** By the Namespace Write Protection feature. Ask `Controller.isWriteProtected`, which knows of more. */
+  isProtectedByHost = false;
   /** It has left its subsystem, so the commands that were still on their way to it must fail. */
   isRemoved = false;
   /** It changes only while Format NVM is alone at the gate. */

@@ -11,6 +11,7 @@ import {
   type Ring,
   type RingKeeper,
   Status,
+  SUBSYSTEM_RESET,
 } from "@nvmeof/nvme";
 import type { Controller } from "./controller.js";
 
@@ -27,7 +28,7 @@ const ADMIN_QUEUE_REGISTERS = [
   Register.acq + 4,
 ];
 
-/** A controller's registers, and what writing CC sets off: enable, reset and shutdown. */
+/** A controller's registers, and what writing them sets off: enable, reset and shutdown. */
 export class RegisterFile {
   readonly #controller: Controller;
   readonly #rings: RingKeeper | undefined;
@@ -36,22 +37,25 @@ export class RegisterFile {
   #shutdownRequests = 0;
   #isResetting = false;
   #selectsAllCommandSets = false;
+  /** CSTS.NSSRO is kept apart from the rest of CSTS, because no reset of the controller clears it. */
+  #subsystemWasReset = false;
 
   constructor(controller: Controller) {
     const { attachment, limits, subsystem } = controller;
     this.#controller = controller;
     this.#rings = attachment.model === "memory" ? attachment.rings : undefined;
     const arbitration = subsystem.isDiscovery ? 0 : CapLow.weightedRoundRobin;
-    const commandSets = CapHigh.nvmCommandSet | (subsystem.isDiscovery ? 0 : CapHigh.commandSets);
+    const ioOnly = subsystem.isDiscovery ? 0 : CapHigh.commandSets | CapHigh.subsystemReset;
     const mqes = limits.maxQueueEntries - 1;
     this.#dwords = new Map<number, number>([
       [Register.cap, mqes | CapLow.contiguousQueuesRequired | arbitration | (READY_TIMEOUT << 24)],
-      [Register.cap + 4, commandSets | CapHigh.readyWithMedia],
+      [Register.cap + 4, CapHigh.nvmCommandSet | CapHigh.readyWithMedia | ioOnly],
       [Register.vs, NVME_VERSION],
       [Register.cc, 0],
       [Register.csts, 0],
       [Register.crto, READY_TIMEOUT],
     ]);
+    if (!subsystem.isDiscovery) this.#dwords.set(Register.nssr, 0);
     if (this.#rings) for (const offset of ADMIN_QUEUE_REGISTERS) this.#dwords.set(offset, 0);
   }
 
@@ -75,19 +79,46 @@ export class RegisterFile {
 
   /** Undefined where there is no register. */
   read(offset: number): number | undefined {
-    return this.#dwords.get(offset);
+    const hasMark = offset === Register.csts && this.#subsystemWasReset;
+    return hasMark ? this.#get(offset) | Csts.subsystemWasReset : this.#dwords.get(offset);
   }
 
   /** Returns false where there is no register that can be written. */
   write(offset: number, value: number): boolean {
+    if (!this.#dwords.has(offset)) return false;
     if (offset === Register.cc) this.#configure(value);
-    else if (this.#rings && ADMIN_QUEUE_REGISTERS.includes(offset)) this.#dwords.set(offset, value);
+    else if (offset === Register.csts) this.#acknowledge(value);
+    else if (offset === Register.nssr) this.#resetSubsystem(value);
+    else if (ADMIN_QUEUE_REGISTERS.includes(offset)) this.#dwords.set(offset, value);
     else return false;
     return true;
   }
 
   setFatal(): void {
     this.#setStatus(this.#get(Register.csts) | Csts.fatal);
+  }
+
+  /** Of CSTS, a host can change only the mark of a subsystem reset, which a 1 clears. */
+  #acknowledge(csts: number): void {
+    if (csts & Csts.subsystemWasReset) this.#subsystemWasReset = false;
+  }
+
+  /** Any other value than the one that spells "NVMe" has no effect. */
+  #resetSubsystem(nssr: number): void {
+    if (nssr !== SUBSYSTEM_RESET) return;
+    this.#controller.announce("a host reset the subsystem");
+    for (const { registers } of this.#controller.subsystem.controllers.values()) {
+      registers.#resetWithSubsystem();
+    }
+  }
+
+  /** Unlike a reset by CC.EN, this also clears what the host has written to the registers. */
+  #resetWithSubsystem(): void {
+    this.#subsystemWasReset = true;
+    for (const offset of [Register.cc, ...ADMIN_QUEUE_REGISTERS]) {
+      if (this.#dwords.has(offset)) this.#set(offset, 0);
+    }
+    this.#reset();
   }
 
   #configure(cc: number): void {
@@ -178,8 +209,12 @@ export class RegisterFile {
   }
 
   #setStatus(csts: number): void {
-    this.#dwords.set(Register.csts, csts);
-    this.#rings?.statusChanged();
+    this.#set(Register.csts, csts);
+  }
+
+  #set(offset: number, value: number): void {
+    this.#dwords.set(offset, value);
+    this.#rings?.registerChanged(offset);
   }
 
   #get(offset: number): number {

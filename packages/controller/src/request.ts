@@ -115,7 +115,10 @@ export class Request {
       lba: lba === undefined ? slba : BigInt(lba),
       nsid: command.isFabrics ? 0 : command.nsid,
     });
-    if (isMediaError(status)) controller.subsystem.usage.mediaErrors++;
+    if (isMediaError(status)) {
+      const usage = controller.namespaces.get(command.nsid)?.usage;
+      (usage ?? controller.subsystem.otherUsage).mediaErrors++;
+    }
     const partner = this.#unfuse();
     this.#complete(status | STATUS_MORE, 0, 0, undefined);
     partner?.fail(Status.abortedByFailedFused | (status & STATUS_DO_NOT_RETRY));

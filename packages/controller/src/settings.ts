@@ -12,8 +12,6 @@ export interface ControllerLimits {
   readonly maxTransferBytes: number;
   /** Commands that one controller has at its stores at once. The rest wait for arbitration. */
   readonly maxActiveCommands: number;
-  /** Whether Identify gives retry delays. A host then takes one more command to bring it up. */
-  readonly hasRetryDelays: boolean;
 }
 
 export const DEFAULT_LIMITS: ControllerLimits = {
@@ -21,7 +19,6 @@ export const DEFAULT_LIMITS: ControllerLimits = {
   maxQueueEntries: MAX_QUEUE_ENTRIES,
   maxTransferBytes: 1024 * 1024,
   maxActiveCommands: 256,
-  hasRetryDelays: true,
 };
 
 /** What all the controllers of one target share. */

@@ -38,6 +38,8 @@ export class SubmissionQueue implements TargetQueue, Contender {
   /** Commands that have arrived, and those of them that have not ended. */
   commands = 0;
   outstanding = 0;
+  /** The keep-alive timer's own mark. */
+  commandsAtLastLook = 0;
   /** On a fabric: ends or stops the queue if its host would no longer be let in as it came. */
   reviewAccess: (() => void) | undefined;
   readonly #controller: Controller;

@@ -3,22 +3,15 @@ import {
   EMULATOR_MODEL,
   MAX_CONTROLLER_ID,
   type PortDescription,
+  SelfTestResult,
 } from "@nvmeof/nvme";
 import { assert, crc32c } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
 import { HostList, type Keyholders } from "./host-list.js";
 import { AttachedNamespace, MAX_NAMESPACES, type Namespace } from "./namespace.js";
 import { USUAL_ANA_GROUPS } from "./port.js";
-
-/** What the health log counts. */
-class Usage {
-  readCommands = 0;
-  writeCommands = 0;
-  bytesRead = 0;
-  bytesWritten = 0;
-  mediaErrors = 0;
-  powerLosses = 0;
-}
+import { SelfTest } from "./self-test.js";
+import { Usage } from "./usage.js";
 
 export interface SubsystemIdentity {
   /** Unless given it follows from the NQN, as a host that reconnects expects the one it knew. */
@@ -35,7 +28,10 @@ export class Subsystem {
   readonly model: string;
   readonly cntlidMin: number;
   readonly cntlidMax: number;
-  readonly usage = new Usage();
+  readonly selfTest = new SelfTest();
+  /** What belongs to none of its namespaces, such as the I/O of those that have gone. */
+  readonly otherUsage = new Usage();
+  powerLosses = 0;
   /** The only ports that serve it. Undefined for all. */
   ports: Set<PortDescription> | undefined;
   readonly hosts: HostList;
@@ -73,6 +69,12 @@ export class Subsystem {
     return this.#controllers;
   }
 
+  get totalUsage(): Readonly<Usage> {
+    const total = new Usage().add(this.otherUsage);
+    for (const { usage } of this.#namespaces.values()) total.add(usage);
+    return total;
+  }
+
   /** Each group that has namespaces, and how many. */
   get anaGroups(): ReadonlyMap<number, number> {
     return this.#anaGroups;
@@ -108,6 +110,8 @@ export class Subsystem {
   removeNamespace(namespace: AttachedNamespace, done: () => void): void {
     this.#namespaces.delete(namespace.nsid);
     namespace.isRemoved = true;
+    this.otherUsage.add(namespace.usage);
+    this.selfTest.endFor(namespace.nsid, SelfTestResult.abortedByNamespaceRemoval);
     const { nsid, uuid, isScratch, anaGroup } = namespace;
     const others = this.#anaGroups.get(anaGroup)! - 1;
     if (others > 0) this.#anaGroups.set(anaGroup, others);

@@ -6,8 +6,9 @@ import {
   type MemoryController,
   type PortDescription,
   type RingKeeper,
+  SelfTestResult,
 } from "@nvmeof/nvme";
-import { assert } from "@nvmeof/wire";
+import { assert, NS_PER_S } from "@nvmeof/wire";
 import { Controller } from "./controller.js";
 import { Directory } from "./directory.js";
 import { FabricsQueue } from "./fabrics-queue.js";
@@ -33,10 +34,16 @@ export class NvmeTarget {
   readonly #discovery = new Subsystem(DISCOVERY_NQN);
   readonly #subsystems = new Map<string, Subsystem>();
   readonly #ports = new Map<PortDescription, Port>();
+  readonly #startedNs: number;
   #generation = 0;
 
   constructor(settings: TargetSettings) {
     this.settings = settings;
+    this.#startedNs = settings.clock.nowNs();
+  }
+
+  get powerOnHours(): bigint {
+    return BigInt(Math.floor((this.settings.clock.nowNs() - this.#startedNs) / (3600 * NS_PER_S)));
   }
 
   /** The discovery log's GENCTR. */
@@ -75,6 +82,7 @@ export class NvmeTarget {
   removeSubsystem(subsystem: Subsystem): void {
     this.#subsystems.delete(subsystem.nqn);
     for (const each of subsystem.controllers.values()) each.destroy("its subsystem was removed");
+    subsystem.selfTest.end(SelfTestResult.abortedByReset);
     this.discoveryChanged();
   }
 
@@ -174,6 +182,7 @@ export class NvmeTarget {
   close(): void {
     this.isClosed = true;
     for (const controller of this.controllers) controller.destroy("target stopped");
+    for (const { selfTest } of this.subsystems) selfTest.end(SelfTestResult.abortedByReset);
     this.faults.clear(this.faults.all);
   }
 }

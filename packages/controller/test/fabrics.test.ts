@@ -106,7 +106,7 @@ describe("Connect", () => {
 describe("properties", () => {
   it("show the capabilities and the version", () => {
     const admin = adminQueue(new Lab());
-    expect(admin.getProperty(0, 1)).toMatchObject({ dw0: 0x0f03ffff, dw1: 0x0800_0820 });
+    expect(admin.getProperty(0, 1)).toMatchObject({ dw0: 0x0f03ffff, dw1: 0x0800_0830 });
     expect(admin.getProperty(8).dw0).toBe(0x20000);
   });
 
@@ -116,7 +116,7 @@ describe("properties", () => {
       admin.getProperty(0),
       admin.getProperty(CC, 1),
       admin.getProperty(0x24),
-      admin.setProperty(CSTS, 0),
+      admin.setProperty(0x08, 0),
     ];
     expect(refused.map(({ status }) => status)).toEqual([2, 2, 2, 2]);
     expect(ioQueue(admin).getProperty(CSTS).status).toBe(1);
@@ -183,6 +183,33 @@ describe("keep-alive", () => {
       expect(admin.isClosed).toBe(true);
     },
   );
+
+  it.each([
+    ["I/O", (_, queue) => queue.command(read(0))],
+    ["any admin command", (admin) => admin.identify(1)],
+  ])("takes %s for a sign of life, and then runs out within a quarter more", (_, send) => {
+    const lab = new Lab();
+    const admin = adminQueue(lab, { kato: 4000 });
+    const queue = ioQueue(admin);
+    expect(admin.identify(1).data[96] & 0x40).toBe(0x40);
+    for (let i = 0; i < 5; i++) {
+      lab.clock.advance(3.99 * SECOND);
+      expect(send(admin, queue).status).toBe(0);
+    }
+    lab.clock.advance(5.11 * SECOND);
+    expect(admin.isClosed).toBe(true);
+  });
+
+  it("hears no I/O in a silence", () => {
+    const lab = new Lab();
+    const queue = ioQueue(adminQueue(lab, { kato: 4000 }));
+    lab.target.faults.add({ kind: "silence" });
+    for (let i = 0; i < 5; i++) {
+      queue.post(read(0));
+      lab.clock.advance(SECOND);
+    }
+    expect(lab.subsystem.controllers.size).toBe(0);
+  });
 
   it("is not needed with a KATO of 0, except that idle discovery ends", () => {
     const lab = new Lab();

@@ -275,7 +275,10 @@ export class Association implements QueueOpener, QueueOwner {
     return Cc.entrySizes | (this.#capabilities[1] & CapHigh.commandSets ? Cc.allCommandSets : 0);
   }
 
-  /** The controller's timer has run since the Connect, however slow the steps after it were. */
+  /**
+   * The controller's timer has run since the Connect, however slow the steps after it were. Traffic
+   * is no reason to leave a Keep Alive out, as that would put off the finding of a dead path.
+   */
   #startKeepAlive(connectedNs: number): void {
     const { clock, timers } = this.#settings;
     if (timers.keepAliveNs === 0 || this.#endedBy) return;

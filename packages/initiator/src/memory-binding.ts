@@ -1,6 +1,7 @@
 import {
   AdminOpcode,
   Command,
+  Csts,
   highDword,
   type HostQueueSettings,
   lowDword,
@@ -27,6 +28,7 @@ export class MemoryBinding implements Binding {
 
   *openAdminQueue(): Task<QueuePair> {
     if (this.#transport.readRegister(Register.csts) !== 0) {
+      yield* this.writeRegister(Register.csts, Csts.subsystemWasReset);
       yield* this.writeRegister(Register.cc, 0);
       yield* this.#opener.awaitStatus((csts) => csts === 0, "reset");
     }

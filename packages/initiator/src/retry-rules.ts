@@ -3,6 +3,7 @@
 import {
   AnaState,
   type Command,
+  Ctratt,
   DataDirection,
   FeatureId,
   HostBehavior,
@@ -25,9 +26,6 @@ export const ANA_STATE_BY_STATUS: ReadonlyMap<number, number> = new Map([
   [Status.asymmetricAccessInaccessible, AnaState.inaccessible],
   [Status.asymmetricAccessTransition, AnaState.change],
 ]);
-
-/** In CTRATT: any command restarts the keep-alive timer, which then takes longer to run out. */
-const TRAFFIC_BASED_KEEP_ALIVE = 1 << 6;
 
 /** A controller asks for a pause before a retry only of a host that has said that it can. */
 export function* enableRetryDelays(admin: QueuePair, { crdt1 }: IdentifyController): Task<void> {
@@ -54,7 +52,9 @@ export function mayChangeData({ direction, opcode }: Command): boolean {
  * timer has surely run out, and then for its quiesce time. With no such timer, nothing is sure.
  */
 export function lingerNs(controller: IdentifyController, timers: Timers): number {
-  const periods = controller.ctratt & TRAFFIC_BASED_KEEP_ALIVE ? 3 : 2;
+  // A traffic-based timer may take twice its timeout to run out. Ours takes a quarter more at most.
+  const isSlow = controller.ctratt & Ctratt.trafficBasedKeepAlive && !isEmulator(controller);
+  const periods = isSlow ? 3 : 2;
   return (periods * timers.keepAliveNs || timers.ioTimeoutNs) + quiesceNs(controller);
 }
 

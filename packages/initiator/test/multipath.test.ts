@@ -375,7 +375,7 @@ describe("a write whose path is lost", () => {
   it.each([
     ["ends the association", { kind: "reset", count: 1 }],
     ["is reset after a timeout", { kind: "lost-completion", count: 1 }],
-  ])("waits two keep-alive timeouts longer if a target that is not ours %s", (_, fault) => {
+  ])("waits out the keep-alive timer if a target that is not ours %s", (_, fault) => {
     const secondsTaken = (beforeConnect) => {
       const fabric = twoPathsWithOneInUse({ beforeConnect });
       fabric.fault(fault);
@@ -383,9 +383,14 @@ describe("a write whose path is lost", () => {
       fabric.clock.runUntil(() => write.outcome === "done");
       return fabric.clock.nowNs() / SECOND;
     };
-    const disguise = ({ networks }) =>
-      networks.forEach((network) => patchIdentify(1, 24, Buffer.from("Linux"))({ network }));
-    expect(secondsTaken(disguise) - secondsTaken()).toBeCloseTo(10, 1);
+    const longerWith = (ctratt) => {
+      const patch = patchIdentify(1, 24, Buffer.from("Linux"), [96, [ctratt]]);
+      const disguise = ({ networks }) => networks.forEach((network) => patch({ network }));
+      return secondsTaken(disguise) - secondsTaken();
+    };
+    // Two timeouts, or three if the timer is traffic-based.
+    expect(longerWith(0x01)).toBeCloseTo(10, 1);
+    expect(longerWith(0x41)).toBeCloseTo(15, 1);
   });
 
   it("waits out two keep-alive timeouts of silence, which a read need not", () => {

@@ -10,6 +10,29 @@ function pendingRead(disk, offset = 0) {
   return read;
 }
 
+describe("bring-up", () => {
+  /** Each value that the host writes to CC, for a controller with this upper dword of CAP. */
+  function configurationsFor(capabilities) {
+    const lab = new Lab();
+    const written = [];
+    lab.target.hostWatcher = {
+      controllerEnded() {},
+      controllerAdmitted({ registers }) {
+        const [read, write] = [registers.read.bind(registers), registers.write.bind(registers)];
+        registers.read = (offset) => (offset === 4 ? capabilities : read(offset));
+        registers.write = (offset, value) => written.push(value) && write(offset, value);
+      },
+    };
+    lab.run(lab.connect().session.close());
+    return written;
+  }
+
+  it("selects all command sets only where CAP offers them, and keeps that through shutdown", () => {
+    expect(configurationsFor(0x820)).toEqual([0x46_0061, 0x46_4061]);
+    expect(configurationsFor(0x020)).toEqual([0x46_0001, 0x46_4001]);
+  });
+});
+
 describe("queues", () => {
   it("are clamped to MQES, and the host holds the excess", () => {
     const store = new GatedStore();

@@ -12,6 +12,7 @@ export const ADMIN_COMMANDS = {
   setFeatures: { opcode: 0x09, isHarmless: false },
   getFeatures: { opcode: 0x0a, isHarmless: true },
   asyncEventRequest: { opcode: 0x0c, isHarmless: true },
+  deviceSelfTest: { opcode: 0x14, isHarmless: true },
   keepAlive: { opcode: 0x18, isHarmless: true },
 } as const satisfies Record<string, CommandFacts>;
 

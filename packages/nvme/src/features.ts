@@ -19,12 +19,16 @@ export const FeatureId = {
   hostIdentifier: 0x81,
   reservationNotificationMask: 0x82,
   reservationPersistence: 0x83,
+  writeProtection: 0x84,
 } as const;
 
 /** Select (SEL): which of a feature's values a Get Features asks for. */
 export const FeatureSelect = { current: 0, default: 1, saved: 2, capabilities: 3 } as const;
 /** Bits of the answer to a Get Features that selects the feature's capabilities. */
 export const FeatureCapability = { namespaceSpecific: 2, changeable: 4 } as const;
+
+/** Of the Namespace Write Protection Config feature's states, the two that a host can leave again. */
+export const WriteProtectionState = { none: 0, protected: 1 } as const;
 
 /** The data of the Host Behavior Support feature. */
 export const HostBehavior = defineLayout(512, {

@@ -33,6 +33,17 @@ export const ControllerType = { io: 1, discovery: 2 } as const;
 /** Bits of Controller Multi-Path I/O and Namespace Sharing Capabilities (CMIC). */
 export const Cmic = { manyPorts: 1, manyControllers: 2, reportsAna: 8 } as const;
 
+/** Bits of Controller Attributes (CTRATT). */
+export const Ctratt = {
+  /** A Host Identifier may have 128 bits. */
+  wideHostId: 1 << 0,
+  /** Any command restarts the keep-alive timer, and not only a Keep Alive. */
+  trafficBasedKeepAlive: 1 << 6,
+} as const;
+
+/** Bits of Optional Admin Command Support (OACS). */
+export const Oacs = { formatNvm: 1 << 1, namespaceManagement: 1 << 3, selfTest: 1 << 4 } as const;
+
 /** Bits of Optional NVM Command Support (ONCS). */
 export const Oncs = {
   compare: 1 << 0,
@@ -110,7 +121,7 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   rtd3e: u32(88),
   /** Optional Asynchronous Events Supported: the notices that a host may enable. */
   oaes: u32(92),
-  /** Controller Attributes, such as 128-bit host identifiers and traffic-based keep-alive. */
+  /** Bits of `Ctratt`. */
   ctratt: u32(96),
   rrls: u16(100),
   bpcap: u8(102),
@@ -129,6 +140,7 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   nvmsr: u8(253),
   vwci: u8(254),
   mec: u8(255),
+  /** Bits of `Oacs`. */
   oacs: u16(256),
   /** Abort Command Limit: how many Aborts may be outstanding, counted from zero. */
   acl: u8(258),
@@ -153,7 +165,9 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   tnvmcap: u128(280),
   unvmcap: u128(296),
   rpmbs: u32(312),
+  /** Extended Device Self-test Time, in minutes. */
   edstt: u16(316),
+  /** Device Self-test Options. Bit 0 says that a whole subsystem runs one test at a time. */
   dsto: u8(318),
   fwug: u8(319),
   /** Keep Alive Support: the granularity of the keep-alive timer, in units of 100 ms. */
@@ -202,6 +216,7 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   awun: u16(526),
   awupf: u16(528),
   icsvscc: u8(530),
+  /** Namespace Write Protection Capabilities: which states a host may put a namespace in. */
   nwpc: u8(531),
   /** Atomic Compare and Write Unit: the most blocks in a fused pair, counted from zero. */
   acwu: u16(532),

@@ -8,8 +8,10 @@ export const LogId = {
   firmwareSlot: 0x03,
   changedNamespaces: 0x04,
   commandEffects: 0x05,
+  selfTest: 0x06,
   ana: 0x0c,
   featureEffects: 0x12,
+  managementEffects: 0x13,
   discovery: 0x70,
   reservationNotification: 0x80,
 } as const;
@@ -55,6 +57,7 @@ export const HealthLog = defineLayout(512, {
   hostReadCommands: u128(64),
   hostWriteCommands: u128(80),
   powerCycles: u128(112),
+  powerOnHours: u128(128),
   /** Losses of power that came with no shutdown. */
   unsafeShutdowns: u128(144),
   mediaErrors: u128(160),

@@ -8,6 +8,8 @@ export const Register = {
   cc: 0x14,
   /** Controller Status. */
   csts: 0x1c,
+  /** NVM Subsystem Reset: writing `SUBSYSTEM_RESET` here resets all of a subsystem's controllers. */
+  nssr: 0x20,
   /** Admin Queue Attributes: the sizes of the two admin queues. A fabric lacks this and the next two. */
   aqa: 0x24,
   /** The base address of the Admin Submission Queue. */
@@ -21,6 +23,9 @@ export const Register = {
    */
   firstDoorbell: 0x1000,
 } as const;
+
+/** "NVMe" in ASCII. */
+export const SUBSYSTEM_RESET = 0x4e564d65;
 
 /** The only memory page size in use, which is also the unit of the Maximum Data Transfer Size. */
 export const PAGE_BYTES = 4096;
@@ -37,6 +42,8 @@ export const MAX_ADMIN_QUEUE_ENTRIES = 4096;
 export const CapLow = { contiguousQueuesRequired: 1 << 16, weightedRoundRobin: 1 << 17 } as const;
 /** Bits of the high dword of the same. Bits 16 to 19 are the Memory Page Size Minimum (MPSMIN). */
 export const CapHigh = {
+  /** NVM Subsystem Reset Supported (NSSRS). */
+  subsystemReset: 1 << 4,
   /** Of Command Sets Supported (CSS): the NVM Command Set. */
   nvmCommandSet: 1 << 5,
   /** Of the same: one or more I/O command sets, which Identify lists. */
@@ -76,6 +83,8 @@ export const Csts = {
   shutdownMask: 0xc,
   shutdownOccurring: 0x4,
   shutdownComplete: 0x8,
+  /** NVM Subsystem Reset Occurred (NSSRO). It stays set until the host writes a 1 to it. */
+  subsystemWasReset: 0x10,
 } as const;
 
 /** Queue Priority (QPRIO), which counts only under weighted round-robin arbitration. */

@@ -40,6 +40,7 @@ export const Status = {
   featureNotSaveable: 0x10d,
   featureNotChangeable: 0x10e,
   featureNotNamespaceSpecific: 0x10f,
+  selfTestInProgress: 0x11d,
   commandSetCombinationRejected: 0x12b,
   invalidProtectionInformation: 0x181,
   writeToReadOnlyRange: 0x182,

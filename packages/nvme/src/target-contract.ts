@@ -105,8 +105,8 @@ export interface RingKeeper {
   closeCompletionRing(qid: number): void;
   /** `attach` turns the ring's link into the queue that it feeds. */
   openSubmissionRing(ring: Ring, cqid: number, attach: (link: QueueLink) => TargetQueue): void;
-  /** CSTS has a new value. */
-  statusChanged(): void;
+  /** A register has a new value that the host did not write there. */
+  registerChanged(offset: number): void;
 }
 
 /** A controller that is reached through registers, a dword at a time. */

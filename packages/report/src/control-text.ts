@@ -41,6 +41,7 @@ function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
     `namespace ${nsid}: ${formatSize(sizeBytes)} in ${blockSize}-byte blocks`,
     file ?? store,
     readOnly && "read-only",
+    namespace.writeProtected && "write protected by a host",
     file !== undefined && namespace.scratch && "scratch",
     cacheBytes !== undefined && `volatile cache of ${formatSize(cacheBytes)}`,
     `ANA group ${anaGroup}`,

@@ -112,14 +112,10 @@ export class ModelledTargets {
       ...spec,
       listeners: listen.length > 0 ? spec.listeners : [],
       subsystems: hosts.length > 0 ? spec.subsystems : [],
-      // The drives' own queues do the waiting. Linux's target has no retry delays, and nor has this.
+      // The drives' own queues do the waiting.
       limits: {
         ...spec.limits,
-        controller: {
-          ...spec.limits.controller,
-          maxActiveCommands: Infinity,
-          hasRetryDelays: false,
-        },
+        controller: { ...spec.limits.controller, maxActiveCommands: Infinity },
       },
     };
   }

@@ -90,6 +90,7 @@ export class Namespaces {
       nguid: nguid.replaceAll("-", ""),
       anaGroup,
       readOnly,
+      ...(namespace.isProtectedByHost && { writeProtected: true }),
       scratch: isScratch,
       ...(cacheBytes !== undefined && { volatileCacheBytes: cacheBytes }),
       store,

@@ -30,6 +30,8 @@ export interface NamespaceStatus {
   readonly nguid: string;
   readonly anaGroup: number;
   readonly readOnly: boolean;
+  /** There only while a host has it write protected, with the feature of that name. */
+  readonly writeProtected?: true;
   readonly scratch: boolean;
   /** The size of its volatile cache, if it has one. */
   readonly volatileCacheBytes?: number;

@@ -104,10 +104,10 @@ export class Subsystems {
   }
 
   describe(subsystem: Subsystem): SubsystemStatus {
-    const { nqn, serial, model, cntlidMin, cntlidMax, usage } = subsystem;
+    const { nqn, serial, model, cntlidMin, cntlidMax, totalUsage } = subsystem;
     const { allowedHosts, deniedHosts } = this.#access.describe(subsystem);
     const namespaces = [...subsystem.namespaces.values()].sort((a, b) => a.nsid - b.nsid);
-    const { readCommands, writeCommands, bytesRead, bytesWritten, mediaErrors } = usage;
+    const { readCommands, writeCommands, bytesRead, bytesWritten, mediaErrors } = totalUsage;
     return {
       nqn,
       serial,

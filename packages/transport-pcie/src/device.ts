@@ -31,7 +31,8 @@ export class PcieDevice implements BusDevice, RingKeeper {
   }
 
   start(): void {
-    for (const offset of [Register.cap, Register.cap + 4, Register.vs]) this.#show(offset);
+    const constants = [Register.cap, Register.cap + 4, Register.vs, Register.crto];
+    for (const offset of constants) this.#show(offset);
     this.#context.bus.start(this);
   }
 
@@ -73,8 +74,8 @@ export class PcieDevice implements BusDevice, RingKeeper {
     );
   }
 
-  statusChanged(): void {
-    this.#show(Register.csts);
+  registerChanged(offset: number): void {
+    this.#show(offset);
   }
 
   #ring(qid: number, tail: number): boolean | undefined {

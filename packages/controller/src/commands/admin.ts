@@ -1,7 +1,8 @@
 import { AdminOpcode, byOpcode, CommandEffect, CommandField, Status } from "@nvmeof/nvme";
-import { type ControllerKind, EVERY_KIND } from "../controller-kind.js";
+import { type ControllerKind, EVERY_KIND, IO_KINDS } from "../controller-kind.js";
 import type { Controller } from "../controller.js";
 import type { Request } from "../request.js";
+import { deviceSelfTest } from "./device-self-test.js";
 import { getFeatures, setFeatures } from "./features.js";
 import { identify } from "./identify/identify.js";
 import { getLogPage } from "./log-pages.js";
@@ -26,8 +27,8 @@ function asyncEventRequest(request: Request): void {
   request.controller.events.park(request);
 }
 
+/** Like every admin command, it has restarted the timer by now. */
 function keepAlive(request: Request): void {
-  request.controller.keepAlive.restart();
   request.succeed();
 }
 
@@ -57,6 +58,7 @@ const DESCRIPTORS: Record<keyof typeof AdminOpcode, AdminDescriptor> = {
   setFeatures: { execute: setFeatures, on: EVERY_KIND },
   getFeatures: { execute: getFeatures, on: EVERY_KIND },
   asyncEventRequest: { execute: asyncEventRequest, on: EVERY_KIND },
+  deviceSelfTest: { execute: deviceSelfTest, on: IO_KINDS },
   keepAlive: { execute: keepAlive, on: ["discovery", "message"] },
 };
 
@@ -68,6 +70,7 @@ const BY_OPCODE = byOpcode(
 );
 
 export function executeAdminCommand(request: Request): void {
+  request.controller.keepAlive.restart();
   const descriptor = descriptorOf(request.controller, request.command.opcode);
   if (descriptor) descriptor.execute(request);
   else request.refuse(Status.invalidOpcode, CommandField.opcode);

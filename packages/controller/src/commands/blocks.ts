@@ -78,8 +78,8 @@ export function writeBlocksAt(
   done: StatusCallback,
 ): void {
   const { command, controller } = request;
-  controller.subsystem.usage.writeCommands++;
-  controller.subsystem.usage.bytesWritten += command.blockCount * namespace.blockBytes;
+  namespace.usage.writeCommands++;
+  namespace.usage.bytesWritten += command.blockCount * namespace.blockBytes;
   storeBlocks(request, namespace, slba, blocks, done);
 }
 
@@ -137,8 +137,8 @@ export function end(request: Request, status: number): void {
 function fetchBlocks(request: Request, namespace: AttachedNamespace, done: ReadCallback): void {
   const { command, controller } = request;
   const { slba, blockCount } = command;
-  controller.subsystem.usage.readCommands++;
-  controller.subsystem.usage.bytesRead += blockCount * namespace.blockBytes;
+  namespace.usage.readCommands++;
+  namespace.usage.bytesRead += blockCount * namespace.blockBytes;
   if (command.cdw12 & FORCE_UNIT_ACCESS) readFromMedium(request, namespace, done);
   else loadBlocks(request, namespace, slba, blockCount, done);
 }

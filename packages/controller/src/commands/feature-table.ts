@@ -6,6 +6,7 @@ import { dwordFeature, type Feature } from "./feature.js";
 import { hostBehavior } from "./host-behavior.js";
 import { hostIdentifier } from "./host-identifier.js";
 import { reservationPersistence } from "./reservation-persistence.js";
+import { writeProtection } from "./write-protection.js";
 
 /** A feature that is one dword, of which only `validBits` may be set. */
 const plain = (
@@ -190,6 +191,7 @@ const FEATURES = new Map<number, Feature>([
   [FeatureId.hostIdentifier, hostIdentifier],
   [FeatureId.reservationNotificationMask, perNamespace("reservationMaskByNsid", 0b1110)],
   [FeatureId.reservationPersistence, reservationPersistence],
+  [FeatureId.writeProtection, writeProtection],
 ]);
 
 /** The feature that a Feature Identifier (FID) names, if this controller has it. */

@@ -2,23 +2,34 @@ import { ALL_NAMESPACES, CommandField, CriticalWarning, HealthLog, Status } from
 import type { Controller } from "../controller.js";
 import { TEMPERATURE_KELVIN, WARNING_KELVIN } from "../feature-values.js";
 import type { Request } from "../request.js";
+import type { Usage } from "../usage.js";
 
 const SPARE_THRESHOLD_PERCENT = 10;
 
+/** With the NSID of one namespace, the log counts only that one's I/O and media errors. */
 export function readHealthLog(request: Request): Uint8Array | undefined {
   const { command, controller } = request;
-  if (command.nsid === 0 || command.nsid === ALL_NAMESPACES) return encodeHealthLog(controller);
-  request.refuse(Status.invalidField, CommandField.nsid);
+  const isForAll = command.nsid === 0 || command.nsid === ALL_NAMESPACES;
+  const usage = isForAll
+    ? controller.subsystem.totalUsage
+    : controller.namespaces.get(command.nsid)?.usage;
+  if (usage) return encodeHealthLog(controller, usage);
+  request.refuse(Status.invalidNamespace, CommandField.nsid);
   return undefined;
 }
 
-function encodeHealthLog(controller: Controller): Uint8Array {
-  const { subsystem, features, errors, target } = controller;
-  const { usage } = subsystem;
+/** Bits of `CriticalWarning`. */
+export function criticalWarningsOf(controller: Controller): number {
+  const pastThreshold = controller.features.temperatureWarning ? CriticalWarning.temperature : 0;
+  return controller.target.faults.warningsOf(controller) | pastThreshold;
+}
+
+function encodeHealthLog(controller: Controller, usage: Usage): Uint8Array {
+  const { subsystem, errors, target } = controller;
   const dataUnits = (bytes: number): bigint => BigInt(Math.ceil(bytes / 512_000));
   const injected = target.faults.warningsOf(controller);
   return HealthLog.encode({
-    criticalWarning: injected | (features.temperatureWarning ? CriticalWarning.temperature : 0),
+    criticalWarning: criticalWarningsOf(controller),
     temperature: injected & CriticalWarning.temperature ? WARNING_KELVIN + 10 : TEMPERATURE_KELVIN,
     availableSpare: injected & CriticalWarning.spare ? SPARE_THRESHOLD_PERCENT / 2 : 100,
     availableSpareThreshold: SPARE_THRESHOLD_PERCENT,
@@ -26,8 +37,9 @@ function encodeHealthLog(controller: Controller): Uint8Array {
     dataUnitsWritten: dataUnits(usage.bytesWritten),
     hostReadCommands: BigInt(usage.readCommands),
     hostWriteCommands: BigInt(usage.writeCommands),
-    powerCycles: BigInt(usage.powerLosses),
-    unsafeShutdowns: BigInt(usage.powerLosses),
+    powerCycles: BigInt(subsystem.powerLosses),
+    powerOnHours: target.powerOnHours,
+    unsafeShutdowns: BigInt(subsystem.powerLosses),
     mediaErrors: BigInt(usage.mediaErrors),
     errorLogEntries: errors.count,
   });

@@ -53,8 +53,14 @@ const LOG_PAGES = new Map<number, LogPage>([
     },
   ],
   [LogId.commandEffects, { on: IO_KINDS, read: readEffectsLog }],
+  [
+    LogId.selfTest,
+    { on: IO_KINDS, read: ({ controller }) => controller.subsystem.selfTest.encodeLog() },
+  ],
   [LogId.ana, { on: ["message"], read: readAnaLog }],
   [LogId.featureEffects, { on: EVERY_KIND, read: readFeatureEffects }],
+  // No command of the NVMe Management Interface is supported.
+  [LogId.managementEffects, { on: IO_KINDS, read: () => encodeDwordList([]) }],
   [LogId.discovery, { on: ["discovery"], read: readDiscoveryLog }],
   [
     LogId.reservationNotification,

@@ -27,7 +27,7 @@ function verifyBlocks(request: Request, namespace: AttachedNamespace): void {
   const { slba, blockCount } = command;
   const verifyPiece = (first: number, count: number, next: StatusCallback): void => {
     // The health log counts these blocks in Data Units Read, but not the command in Host Reads.
-    controller.subsystem.usage.bytesRead += count * namespace.blockBytes;
+    namespace.usage.bytesRead += count * namespace.blockBytes;
     const protection = advanced(namespace.format, protectionOf(command), first);
     loadBlocks(request, namespace, slba + first, count, (status, payload) => {
       const hasFailedCheck =

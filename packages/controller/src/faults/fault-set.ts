@@ -1,6 +1,13 @@
-import { AsyncEvents, CriticalWarning, type PortDescription } from "@nvmeof/nvme";
+import {
+  AsyncEvents,
+  CriticalWarning,
+  IoOpcode,
+  isMediaError,
+  type PortDescription,
+} from "@nvmeof/nvme";
 import { Random, type Timer } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
+import type { AttachedNamespace } from "../namespace.js";
 import type { NvmeTarget } from "../target.js";
 import { Fault, type FaultRule, type Path } from "./fault.js";
 import type { FaultKind } from "./kind.js";
@@ -145,6 +152,19 @@ export class FaultSet {
   protects({ path }: Controller, nsid: number): boolean {
     if (!this.isArmed) return false;
     return this.#statesOn(path, "read-only").some(({ rule }) => (rule.nsid ?? nsid) === nsid);
+  }
+
+  /** The rule of a fault that would fail a read of the namespace with a media error. It is no hit. */
+  mediaErrorIn(
+    { path }: Controller,
+    { nsid, blockCount }: AttachedNamespace,
+  ): FaultRule | undefined {
+    const failsReads = ({ status, opcode }: FaultRule): boolean =>
+      isMediaError(status!) && (!opcode || (!opcode.isAdmin && opcode.code === IoOpcode.read));
+    const isInside = (rule: FaultRule): boolean =>
+      (rule.nsid ?? nsid) === nsid && (rule.lba?.first ?? 0) < blockCount;
+    const faults = this.#ofKind(path, "status");
+    return faults.find(({ mayFire, rule }) => mayFire && failsReads(rule) && isInside(rule))?.rule;
   }
 
   #ofKind(path: Path, kind: FaultKind): Fault[] {

@@ -24,8 +24,8 @@ export function losePower(target: NvmeTarget, fault: Fault): void {
       controller.destroy("a fault cut the power", "abort");
     }
   }
-  for (const { nqn, usage } of target.subsystems) {
-    if (fault.coversSubsystem(nqn)) usage.powerLosses++;
+  for (const subsystem of target.subsystems) {
+    if (fault.coversSubsystem(subsystem.nqn)) subsystem.powerLosses++;
   }
   for (const namespace of namespacesUnder(target, fault.rule)) {
     // Each has draws of its own, which then do not depend on whose store answers first.

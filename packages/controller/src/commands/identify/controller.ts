@@ -4,10 +4,13 @@ import {
   COMMAND_BYTES,
   COMPLETION_BYTES,
   ControllerType,
+  Ctratt,
   IdentifyController,
+  Oacs,
   Oncs,
   PAGE_BYTES,
 } from "@nvmeof/nvme";
+import { NS_PER_S } from "@nvmeof/wire";
 import { MAX_EVENT_REQUESTS } from "../../async-events.js";
 import type { Controller, FabricsAttachment } from "../../controller.js";
 import { ERROR_LOG_ENTRIES } from "../../error-log.js";
@@ -18,17 +21,27 @@ import { MAX_NSID } from "../../namespace.js";
 import { MAX_ANA_GROUP } from "../../port.js";
 import { NVME_VERSION } from "../../register-file.js";
 import type { Request } from "../../request.js";
+import { EXTENDED_NS } from "../../self-test.js";
 import { maxFusedBytes } from "../fused.js";
 import { NVM_COMMAND_SET } from "../nvm-command-set.js";
 
-/**
- * Log Page Attributes: the effects log exists, and Get Log Page takes an offset and a long length.
- */
-const Lpa = { commandEffects: 2, extendedData: 4 } as const;
+/** Log Page Attributes. */
+const Lpa = {
+  healthOfEachNamespace: 1 << 0,
+  commandEffects: 1 << 1,
+  /** Get Log Page takes an offset and a long length. */
+  extendedData: 1 << 2,
+  /** There are logs of the supported logs and features, and of the Management Interface's commands. */
+  supportLogs: 1 << 5,
+} as const;
 /** Volatile Write Cache: there is one, and a Flush may name all namespaces at once. */
 const Vwc = { present: 1, flushesAllNamespaces: 6 } as const;
-/** Controller Attributes: a Host Identifier may have 128 bits. */
-const CTRATT_WIDE_HOST_ID = 1;
+const DSTO_ONE_TEST_IN_SUBSYSTEM = 1;
+/**
+ * A host may turn write protection on and off. The states that it cannot leave again need a Replay
+ * Protected Memory Block to authorize them, and there is none.
+ */
+const NWPC_WRITE_PROTECT = 1;
 /** Firmware Updates: there is one firmware slot, and it cannot be written. */
 const FRMW_ONE_READ_ONLY_SLOT = 0b11;
 const FUSES_COMPARE_AND_WRITE = 1;
@@ -62,6 +75,7 @@ function describeController(controller: Controller): Partial<IdentifyController>
 const DISCOVERY_CONTROLLER: Partial<IdentifyController> = {
   cntrltype: ControllerType.discovery,
   oaes: AsyncEvents.discoveryChanged.enableBit,
+  ctratt: Ctratt.trafficBasedKeepAlive,
   lpa: Lpa.extendedData,
 };
 
@@ -69,14 +83,17 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
   cntrltype: ControllerType.io,
   cmic: Cmic.manyPorts | Cmic.manyControllers,
   oaes: AsyncEvents.namespacesChanged.enableBit,
-  ctratt: CTRATT_WIDE_HOST_ID,
+  ctratt: Ctratt.wideHostId,
+  oacs: Oacs.selfTest,
   // Every Abort completes at once, so any limit holds. The standard recommends four.
   acl: 3,
   frmw: FRMW_ONE_READ_ONLY_SLOT,
-  lpa: Lpa.commandEffects | Lpa.extendedData,
+  lpa: Lpa.healthOfEachNamespace | Lpa.commandEffects | Lpa.extendedData | Lpa.supportLogs,
   elpe: ERROR_LOG_ENTRIES - 1,
   wctemp: WARNING_KELVIN,
   cctemp: CRITICAL_KELVIN,
+  edstt: Math.ceil(EXTENDED_NS / (60 * NS_PER_S)),
+  dsto: DSTO_ONE_TEST_IN_SUBSYSTEM,
   // The required size and the largest are the same, each as a power of two.
   sqes: Math.log2(COMMAND_BYTES) * 0x11,
   cqes: Math.log2(COMPLETION_BYTES) * 0x11,
@@ -87,6 +104,7 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
   ),
   fuses: FUSES_COMPARE_AND_WRITE,
   vwc: Vwc.present | Vwc.flushesAllNamespaces,
+  nwpc: NWPC_WRITE_PROTECT,
 };
 
 function describeFabric(
@@ -100,6 +118,7 @@ function describeFabric(
     ...(!subsystem.isDiscovery && {
       cmic: IO_CONTROLLER.cmic! | Cmic.reportsAna,
       oaes: IO_CONTROLLER.oaes! | AsyncEvents.anaChanged.enableBit,
+      ctratt: IO_CONTROLLER.ctratt! | Ctratt.trafficBasedKeepAlive,
       anatt: ANATT_SECONDS,
       anacap: ANACAP,
       anagrpmax: MAX_ANA_GROUP,
@@ -108,7 +127,7 @@ function describeFabric(
       ioccsz: (COMMAND_BYTES + port.inCapsuleBytes) / 16,
       iorcsz: COMPLETION_BYTES / 16,
       msdbd: 1,
-      ...(limits.hasRetryDelays && RETRY_DELAY_TIMES),
+      ...RETRY_DELAY_TIMES,
     }),
   };
 }
