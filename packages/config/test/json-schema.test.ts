@@ -9,6 +9,7 @@ import { faultSchema } from "../src/target/fault-rule.js";
 import { knownHostSchema } from "../src/target/known-host.js";
 import { limitsSchema } from "../src/target/limits.js";
 import { listenerSchema } from "../src/target/listener-spec.js";
+import { namespaceHostsSchema } from "../src/target/namespace-hosts.js";
 import { namespaceSchema } from "../src/target/namespace-spec.js";
 import { fileSchema } from "../src/target/own-format.js";
 import { referralSchema } from "../src/target/referral-spec.js";
@@ -24,6 +25,7 @@ const SOURCES = {
   "target/known-host": knownHostSchema,
   "target/limits": limitsSchema,
   "target/listener-spec": listenerSchema,
+  "target/namespace-hosts": namespaceHostsSchema,
   "target/namespace-spec": namespaceSchema,
   "target/own-format": fileSchema,
   "target/referral-spec": referralSchema,

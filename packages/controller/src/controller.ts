@@ -64,7 +64,7 @@ export class Controller {
   /** On a bus, each completion queue with the submission queues that post to it. */
   readonly completionQueues = new Map<number, Set<number>>();
   readonly changedNamespaces = new Set<number>();
-  /** By NSID, each namespace that has been removed since the host last identified that NSID. */
+  /** By NSID, each namespace that has left its view since the host last identified that NSID. */
   readonly formerDisks = new Map<number, Pick<AttachedNamespace, "uuid" | "isScratch">>();
   /** By group, how often its part of the ANA log has changed. */
   readonly anaChanges = new Map<number, number>();
@@ -88,7 +88,7 @@ export class Controller {
     this.port = fabric && target.ports.get(fabric.port);
     this.#ownAnaStates = this.port?.ownAnaStatesOf(subsystem) ?? [];
     this.path = { port: fabric?.port, hostnqn: fabric?.hostnqn, subnqn: subsystem.nqn };
-    this.namespaces = new NamespaceView(subsystem);
+    this.namespaces = new NamespaceView(subsystem, fabric?.hostnqn ?? cntlid);
     // Hosts with no identifier are not all one host.
     const name = fabric ? `NQN ${fabric.hostnqn}` : `controller ${cntlid}`;
     this.host = { name, hostid: fabric?.hostid ?? new Uint8Array() };
@@ -179,6 +179,7 @@ export class Controller {
 
   /** `notice` is a `ReservationNotice`. */
   reservationChanged(notice: number, nsid: number): void {
+    if (!this.namespaces.has(nsid)) return;
     if ((this.features.reservationMaskByNsid.get(nsid) ?? 0) & (1 << notice)) return;
     this.reservationLog.record(notice, nsid);
     this.events.raise(AsyncEvents.reservation);

@@ -7,6 +7,7 @@ export type { FaultKind } from "./faults/kind.js";
 export { namespacesUnder } from "./faults/power-loss.js";
 export { RETRY_DELAYS_MS } from "./faults/retry-delay.js";
 export { EVERY_HOST, type Keyholders } from "./host-list.js";
+export type { HostKey, NamespaceHostSettings } from "./namespace-hosts.js";
 export { type AttachedNamespace, MAX_NSID, type Namespace } from "./namespace.js";
 export type { Pace, Pacer } from "./pacer.js";
 export { MAX_ANA_GROUP, type Port } from "./port.js";

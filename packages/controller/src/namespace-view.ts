@@ -1,26 +1,46 @@
 import { ALL_NAMESPACES, type StatusCallback } from "@nvmeof/nvme";
+import type { HostKey } from "./namespace-hosts.js";
 import type { AttachedNamespace } from "./namespace.js";
 import { flushAll } from "./stores/flush-all.js";
 import type { Subsystem } from "./subsystem.js";
 
 /**
- * The namespaces that are active for one controller. A command finds its namespace here and never
- * in the subsystem, so it cannot reach one that its host may not see.
+ * The namespaces that are active for one controller: those attached to its host. A command finds
+ * its namespace here and never in the subsystem, so it cannot reach one that its host may not see.
  */
 export class NamespaceView {
+  readonly host: HostKey;
   readonly #namespaces: ReadonlyMap<number, AttachedNamespace>;
 
-  constructor(subsystem: Subsystem) {
+  constructor(subsystem: Subsystem, host: HostKey) {
+    this.host = host;
     this.#namespaces = subsystem.namespaces;
   }
 
   /** In the order of their NSIDs. */
   get all(): AttachedNamespace[] {
-    return [...this.#namespaces.values()].sort((a, b) => a.nsid - b.nsid);
+    return this.allocated.filter(({ hosts }) => hosts.isAttachedTo(this.host));
+  }
+
+  /** All that the operator lets the host know of, attached to it or not, in the same order. */
+  get allocated(): AttachedNamespace[] {
+    const allowed = [...this.#namespaces.values()].filter(({ hosts }) => hosts.allows(this.host));
+    return allowed.sort((a, b) => a.nsid - b.nsid);
   }
 
   get(nsid: number): AttachedNamespace | undefined {
-    return this.#namespaces.get(nsid);
+    const namespace = this.#namespaces.get(nsid);
+    return namespace?.hosts.isAttachedTo(this.host) ? namespace : undefined;
+  }
+
+  getAllocated(nsid: number): AttachedNamespace | undefined {
+    const namespace = this.#namespaces.get(nsid);
+    return namespace?.hosts.allows(this.host) ? namespace : undefined;
+  }
+
+  /** Whether a namespace that was found here earlier has since been removed or detached. */
+  hasLost(namespace: AttachedNamespace): boolean {
+    return namespace.isRemoved || !namespace.hosts.isAttachedTo(this.host);
   }
 
   has(nsid: number): boolean {

@@ -10,6 +10,7 @@ import {
 } from "@nvmeof/nvme";
 import type { IoCommandSet } from "./commands/command-set.js";
 import { NVM_COMMAND_SET } from "./commands/nvm-command-set.js";
+import { type HostKey, type NamespaceHostSettings, NamespaceHosts } from "./namespace-hosts.js";
 import { Reservation } from "./reservation.js";
 import { StoreGate } from "./store-gate.js";
 import { VolatileCache } from "./stores/volatile-cache.js";
@@ -34,6 +35,12 @@ export interface Namespace extends GivenFormat {
   readonly readOnly?: boolean;
   /** Hosts are told that its data is expendable. */
   readonly isScratch?: boolean;
+  /** Which hosts see it at first. All do unless this is given. */
+  readonly hostSettings?: NamespaceHostSettings;
+  /** The host that made it with Namespace Management, if one did. */
+  readonly creator?: HostKey;
+  /** Its data is in a file, which outlasts the target and which no host may delete. */
+  readonly isImage?: boolean;
   /** With none, its reservations end with the target. */
   readonly reservationKeeper?: ReservationKeeper;
   /** It holds extended blocks, end to end. At most 2^53 bytes, so that every offset is an exact number. */
@@ -48,6 +55,9 @@ export class AttachedNamespace implements Namespace {
   readonly anaGroup: number;
   readonly readOnly: boolean;
   readonly isScratch: boolean;
+  readonly hosts: NamespaceHosts;
+  readonly creator: HostKey | undefined;
+  readonly isImage: boolean;
   readonly reservationKeeper: ReservationKeeper | undefined;
   readonly store: Store;
   /** Its store again, if that is one whose unflushed changes can be lost. */
@@ -72,6 +82,9 @@ export class AttachedNamespace implements Namespace {
     this.anaGroup = namespace.anaGroup ?? 1;
     this.readOnly = namespace.readOnly ?? false;
     this.isScratch = namespace.isScratch ?? false;
+    this.hosts = new NamespaceHosts(namespace.hostSettings);
+    this.creator = namespace.creator;
+    this.isImage = namespace.isImage ?? false;
     this.store = namespace.store;
     this.cache = this.store instanceof VolatileCache ? this.store : undefined;
     this.reservationKeeper = namespace.reservationKeeper;

@@ -92,7 +92,7 @@ export class Subsystem {
     this.#anaGroups.set(attached.anaGroup, (this.#anaGroups.get(attached.anaGroup) ?? 0) + 1);
     this.maxNamespaces = Math.max(this.maxNamespaces, this.#namespaces.size);
     this.maxAnaGroups = Math.max(this.maxAnaGroups, this.#anaGroups.size);
-    this.#membersChanged(attached);
+    for (const controller of this.controllersOf(attached)) viewChanged(controller, attached);
     return attached;
   }
 
@@ -106,20 +106,28 @@ export class Subsystem {
     for (const each of this.controllersOf(namespace)) each.namespacesChanged([namespace.nsid]);
   }
 
+  /** Runs `change`, which changes who sees the namespace, and tells those who gain or lose it. */
+  changeHosts(namespace: AttachedNamespace, change: () => void): void {
+    const before = new Set(this.controllersOf(namespace));
+    change();
+    for (const controller of this.#controllers.values()) {
+      const isSeen = controller.namespaces.has(namespace.nsid);
+      if (isSeen !== before.has(controller)) viewChanged(controller, namespace);
+    }
+  }
+
   /** Calls back once no command is at its store, which no other will reach. */
   removeNamespace(namespace: AttachedNamespace, done: () => void): void {
+    const controllers = this.controllersOf(namespace);
     this.#namespaces.delete(namespace.nsid);
     namespace.isRemoved = true;
     this.otherUsage.add(namespace.usage);
     this.selfTest.endFor(namespace.nsid, SelfTestResult.abortedByNamespaceRemoval);
-    const { nsid, uuid, isScratch, anaGroup } = namespace;
+    const { anaGroup } = namespace;
     const others = this.#anaGroups.get(anaGroup)! - 1;
     if (others > 0) this.#anaGroups.set(anaGroup, others);
     else this.#anaGroups.delete(anaGroup);
-    for (const { formerDisks } of this.#controllers.values()) {
-      if (!formerDisks.has(nsid)) formerDisks.set(nsid, { uuid, isScratch });
-    }
-    this.#membersChanged(namespace);
+    for (const controller of controllers) viewChanged(controller, namespace);
     namespace.gate.enterAlone(() => {
       namespace.gate.leave();
       done();
@@ -146,12 +154,14 @@ export class Subsystem {
   removeController(controller: Controller): void {
     this.#controllers.delete(controller.cntlid);
   }
+}
 
-  /** A host takes up a new namespace only once it has found it in the ANA log as well. */
-  #membersChanged({ nsid, anaGroup }: AttachedNamespace): void {
-    for (const controller of this.#controllers.values()) {
-      controller.namespacesChanged([nsid]);
-      controller.anaChanged(anaGroup);
-    }
-  }
+/** Tells a controller's host that a namespace has come into its view, or has left it. */
+function viewChanged(controller: Controller, namespace: AttachedNamespace): void {
+  const { namespaces, formerDisks } = controller;
+  const { nsid, uuid, isScratch, anaGroup } = namespace;
+  if (!namespaces.has(nsid) && !formerDisks.has(nsid)) formerDisks.set(nsid, { uuid, isScratch });
+  controller.namespacesChanged([nsid]);
+  // A host takes up a new namespace only once it has found it in the ANA log as well.
+  controller.anaChanged(anaGroup);
 }

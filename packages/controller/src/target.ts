@@ -128,7 +128,8 @@ export class NvmeTarget {
       }
       if (before === state || !subsystem.anaGroups.has(group)) continue;
       for (const each of subsystem.controllers.values()) {
-        if (each.port === port) each.anaChanged(group);
+        const seesGroup = (): boolean => each.namespaces.all.some((one) => one.anaGroup === group);
+        if (each.port === port && seesGroup()) each.anaChanged(group);
       }
     }
   }

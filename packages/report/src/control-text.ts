@@ -46,7 +46,23 @@ function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
     cacheBytes !== undefined && `volatile cache of ${formatSize(cacheBytes)}`,
     `ANA group ${anaGroup}`,
     `UUID ${uuid}`,
+    ...viewParts(namespace),
   );
+}
+
+/** Which hosts see a namespace, where that is not all of them. */
+function viewParts(namespace: Subsystem["namespaces"][number]): (string | false | undefined)[] {
+  const { createdBy, allowedHosts, deniedHosts, attachedHosts, detachedHosts } = namespace;
+  const named = (hosts: readonly string[]): string =>
+    hosts.map(asOneWord).join(" and ") || "no host";
+  return [
+    createdBy !== undefined && `created by ${asOneWord(createdBy)}`,
+    namespace.private && "private",
+    allowedHosts && `allowed to ${named(allowedHosts)}`,
+    deniedHosts && `denied to ${named(deniedHosts)}`,
+    attachedHosts && `attached to ${named(attachedHosts)}`,
+    detachedHosts && `detached from ${named(detachedHosts)}`,
+  ];
 }
 
 function accessLine({ allowedHosts, deniedHosts }: Access): string {
@@ -142,6 +158,8 @@ const LINES: { readonly [Name in MethodName]: (result: ResultOf<Name>) => string
   "namespace.add": (namespace) => [`added ${namespaceLine(namespace)}`],
   "namespace.resize": (namespace) => [`resized ${namespaceLine(namespace)}`],
   "namespace.remove": (namespace) => [`removed ${namespaceLine(namespace)}`],
+  "namespace.allow": (namespace) => [namespaceLine(namespace)],
+  "namespace.deny": (namespace) => [namespaceLine(namespace)],
   "subsystem.get": subsystemLines,
   "subsystem.add": ({ nqn }) => [`added subsystem ${nqn}`],
   "subsystem.set": ({ nqn, maxIoQueues }) => [

@@ -39,7 +39,7 @@ export class Namespaces {
 
   *open(subsystem: Subsystem, spec: NamespaceSpec): Task<AttachedNamespace> {
     const opened = yield* this.#storage.open(spec, subsystem.nqn);
-    const { nguid = opened.uuid, anaGroup, readOnly } = spec;
+    const { nguid = opened.uuid, anaGroup, readOnly, hostSettings, creator } = spec;
     if (this.#nguids.has(nguid)) {
       yield* this.#storage.remove(opened);
       throw new UsageError(
@@ -47,7 +47,14 @@ export class Namespaces {
         "already-exists",
       );
     }
-    const namespace = subsystem.addNamespace({ ...opened, nguid, anaGroup, readOnly });
+    const namespace = subsystem.addNamespace({
+      ...opened,
+      nguid,
+      anaGroup,
+      readOnly,
+      hostSettings,
+      creator,
+    });
     this.#nguids.add(nguid);
     this.#specs.set(namespace, spec);
     return namespace;
@@ -61,6 +68,13 @@ export class Namespaces {
       namespace.gate.leave();
     }
     subsystem.namespaceChanged(namespace);
+  }
+
+  /** The commands at the store end first, so a host that has lost it changes nothing more. */
+  *changeHosts(subsystem: Subsystem, namespace: AttachedNamespace, change: () => void): Task<void> {
+    yield* this.#waitFor((done) => namespace.gate.enterAlone(done));
+    subsystem.changeHosts(namespace, change);
+    namespace.gate.leave();
   }
 
   *remove(subsystem: Subsystem, namespace: AttachedNamespace): Task<void> {
@@ -81,6 +95,7 @@ export class Namespaces {
   describe({ nqn }: Subsystem, namespace: AttachedNamespace): NamespaceStatus {
     const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
     const { store, file, cacheBytes } = this.#specs.get(namespace)!;
+    const { isPrivate, ...hostLists } = namespace.hosts.settings;
     return {
       subsystem: nqn,
       nsid,
@@ -95,6 +110,9 @@ export class Namespaces {
       ...(cacheBytes !== undefined && { volatileCacheBytes: cacheBytes }),
       store,
       ...(file !== undefined && { file }),
+      ...hostLists,
+      ...(isPrivate && { private: true }),
+      ...(typeof namespace.creator === "string" && { createdBy: namespace.creator }),
     };
   }
 

@@ -92,6 +92,7 @@ function namespaceOptionsOf(
 ): EveryKeyOf<NamespaceOptions> {
   const status = namespaces.describe(subsystem, namespace);
   const { nsid, uuid, nguid, store, blockSize, anaGroup, scratch, volatileCacheBytes } = status;
+  const { allowedHosts, deniedHosts, attachedHosts, detachedHosts, createdBy } = status;
   const isImage = store === "file";
   return {
     nsid,
@@ -106,6 +107,8 @@ function namespaceOptionsOf(
     readOnly: status.readOnly || undefined,
     scratch: scratch === isImage ? scratch : undefined,
     volatileCache: volatileCacheBytes && sizeText(volatileCacheBytes),
+    ...{ allowedHosts, deniedHosts, attachedHosts, detachedHosts, createdBy },
+    private: status.private,
   };
 }
 

@@ -37,6 +37,16 @@ export interface NamespaceStatus {
   readonly volatileCacheBytes?: number;
   readonly store: StoreKind;
   readonly file?: string;
+  /** The only hosts for which it exists, if it has an allow-list. */
+  readonly allowedHosts?: readonly string[];
+  readonly deniedHosts?: readonly string[];
+  /** The only hosts that it is attached to. Without this, all but `detachedHosts` are. */
+  readonly attachedHosts?: readonly string[];
+  readonly detachedHosts?: readonly string[];
+  /** It can be attached to only one host at a time. */
+  readonly private?: boolean;
+  /** The NQN of the host that made it, if one did. */
+  readonly createdBy?: string;
 }
 
 export interface QueueStatus {

@@ -31,7 +31,15 @@ export class Storage {
     this.#byUuid.set(uuid, opened);
     this.#uncommitted.push(opened);
     const { nsid, isScratch } = spec;
-    return { nsid, blockBytes, uuid, isScratch, store, reservationKeeper };
+    return {
+      nsid,
+      isImage: spec.store === "file",
+      blockBytes,
+      uuid,
+      isScratch,
+      store,
+      reservationKeeper,
+    };
   }
 
   /** The start or the verb that opened stores has succeeded, so hosts may now write to them. */

@@ -40,6 +40,14 @@ export interface Verbs {
   resizeNamespace(change: ArgumentOf<"resizeNamespace">): Task<NamespaceStatus>;
   /** Waits for the commands that are at its store, and closes its image. */
   removeNamespace(namespace: ArgumentOf<"chooseNamespace">): Task<NamespaceStatus>;
+  /**
+   * Gives a host a namespace. It lifts a denial or a detachment, or else adds the host to the
+   * namespace's allow-list, which this starts if there is none, so that other hosts lose it. `*`
+   * gives it to every host. As text, `HOSTNQN,nsid=1`.
+   */
+  allowNamespace(host: ArgumentOf<"allowNamespace">): Task<NamespaceStatus>;
+  /** Keeps a namespace from a host, or with `*` from all, once the commands at its store have ended. */
+  denyNamespace(host: ArgumentOf<"denyNamespace">): Task<NamespaceStatus>;
 
   /** As text, an NQN. It has no namespaces unless they are given. */
   addSubsystem(subsystem: ArgumentOf<"addSubsystem">): Task<SubsystemStatus>;

@@ -11,7 +11,7 @@ import type { Monitor } from "./monitoring/monitor.js";
 import type { Namespaces } from "./namespaces.js";
 import type { Referrals } from "./referrals.js";
 import { type Saver, saveTarget } from "./saved-state.js";
-import type { AttachmentStatus } from "./status.js";
+import type { AttachmentStatus, NamespaceStatus } from "./status.js";
 import type { Storage } from "./storage.js";
 import type { Subsystems } from "./subsystems.js";
 import type { Verbs } from "./verb-types.js";
@@ -47,6 +47,14 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
       if (!emulator) throw new UsageError("this target has no model; start it with `emulate`");
       emulator.setFailed(required(name, "the name of a part of the model"), isFailed);
       return emulator.describe();
+    });
+  const changeHosts = (how: "allow" | "deny", given: unknown): Task<NamespaceStatus> =>
+    inTurn(function* () {
+      const change = checkArgument(`${how}Namespace`, given);
+      const subsystem = subsystems.find(change.subsystem);
+      const namespace = namespaces.find(subsystem, change.nsid);
+      yield* namespaces.changeHosts(subsystem, namespace, () => namespace.hosts[how](change.nqn));
+      return namespaces.describe(subsystem, namespace);
     });
   const setAttached = (change: "attach" | "detach", given: unknown): Task<AttachmentStatus> =>
     atOnce(() => {
@@ -115,6 +123,9 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
         yield* namespaces.remove(subsystem, namespace);
         return last;
       }),
+
+    allowNamespace: (given) => changeHosts("allow", given),
+    denyNamespace: (given) => changeHosts("deny", given),
 
     addSubsystem: (given) =>
       inTurn(function* () {

@@ -21,6 +21,8 @@ const ARGUMENTS: Readonly<Record<Verb, string>> = {
   "namespace.add": "[SPEC]",
   "namespace.resize": "nsid=1,size=2g",
   "namespace.remove": "nsid=1",
+  "namespace.allow": "HOSTNQN,nsid=1",
+  "namespace.deny": "HOSTNQN,nsid=1",
   "subsystem.get": "[NQN]",
   "subsystem.add": "NQN",
   "subsystem.set": "NQN max-io-queues=4",

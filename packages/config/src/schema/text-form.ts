@@ -29,7 +29,7 @@ export function textReader(
   const keys = new Map(
     Object.entries<z.core.$ZodType>((bare(schema) as z.ZodObject).shape)
       .map(([name, kind]) => [dashed(name), { name, types: typesOf(kind) }] as const)
-      .filter(([, { types }]) => !types.includes("array") && !types.includes("record")),
+      .filter(([, { types }]) => takesText(types)),
   );
   return (text) => {
     const options: Record<string, unknown> = {};
@@ -41,11 +41,19 @@ export function textReader(
       const [key = "", value] = part.split(/=(.*)/s).map((each) => each.trim());
       if (!keys.has(key)) checkKeys(`${what} key`, { [key]: value }, [...keys.keys()]);
       const { name, types } = keys.get(key)!;
-      if (name in options) throw new UsageError(`a ${what} has ${key} twice`);
-      options[name] = valueOf(`in a ${what}, ${key}`, types, value);
+      const isRepeated = name in options;
+      if (isRepeated && !types.includes("array"))
+        throw new UsageError(`a ${what} has ${key} twice`);
+      const given = valueOf(`in a ${what}, ${key}`, types, value);
+      options[name] = isRepeated ? [options[name], given].flat() : given;
     }
     return options;
   };
+}
+
+/** An option that is a text or a list of them is written with its key once for each. */
+function takesText(types: readonly string[]): boolean {
+  return !types.includes("record") && (!types.includes("array") || types.includes("string"));
 }
 
 /** These messages quote no value, since it may be a secret. */

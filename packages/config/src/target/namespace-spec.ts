@@ -1,4 +1,9 @@
-import { MAX_ANA_GROUP, MAX_NSID } from "@nvmeof/controller";
+import {
+  type HostKey,
+  MAX_ANA_GROUP,
+  MAX_NSID,
+  type NamespaceHostSettings,
+} from "@nvmeof/controller";
 import { bytesToUuid, uuidToBytes } from "@nvmeof/wire";
 import { z } from "zod";
 import { bytesIn } from "../checks.js";
@@ -16,6 +21,11 @@ import {
 } from "../schema/kinds.js";
 import { checking, Mistake } from "../schema/mistake.js";
 import { textOr } from "../schema/text-form.js";
+import {
+  hostSettingsOf,
+  type NamespaceHostsOptions,
+  namespaceHostsSchema,
+} from "./namespace-hosts.js";
 
 export const DEFAULT_NAMESPACE_BYTES = 1024 ** 3;
 export const DEFAULT_BLOCK_BYTES = 512;
@@ -72,9 +82,10 @@ export const namespaceSchema = keyed("namespace option", {
   scratch: orNull(flag),
   /** A `power-loss` fault can lose what was not flushed. The cache holds 64 MiB, or the size given. */
   volatileCache: orNull(volatileCache),
+  ...namespaceHostsSchema.shape,
 });
 
-export interface NamespaceOptions extends Given<typeof namespaceSchema> {}
+export interface NamespaceOptions extends NamespaceHostsOptions, Given<typeof namespaceSchema> {}
 
 /** What holds a namespace's bytes. */
 export type StoreKind = "memory" | "null" | "file";
@@ -94,6 +105,8 @@ export interface NamespaceSpec {
   readonly isScratch?: boolean;
   /** The size of its volatile cache, if it has one. */
   readonly cacheBytes?: number;
+  readonly hostSettings?: NamespaceHostSettings;
+  readonly creator?: HostKey;
 }
 
 /** A namespace that may still have to be given a free NSID. */
@@ -119,6 +132,7 @@ export function newNamespaceOf(options: z.output<typeof namespaceSchema>): NewNa
   return {
     ...{ nsid, store, file, sizeBytes, blockBytes, uuid, nguid },
     ...{ anaGroup, readOnly, isScratch, cacheBytes },
+    ...{ hostSettings: hostSettingsOf(options), creator: options.createdBy },
   };
 }
 

@@ -50,6 +50,7 @@ const controllerChoice = keyed("controller option", {
 });
 const resize = keyed("resize option", { ...namespaceChoice.shape, size });
 const host = knownHostSchema.pick({ nqn: true });
+const namespaceHost = host.extend(namespaceChoice.shape);
 const anaChange = keyed("change of ANA option", {
   /** A listener's name or URL. */
   listener: text,
@@ -77,6 +78,8 @@ const ARGUMENTS = {
   save: z.string(SAVE).min(1, SAVE),
   addNamespace: textOr("namespace", addedNamespace),
   resizeNamespace: textOr("resize", resize),
+  allowNamespace: textOr("host", namespaceHost, "nqn"),
+  denyNamespace: textOr("host", namespaceHost, "nqn"),
   chooseNamespace: textOr("choice of namespace", namespaceChoice),
   addSubsystem: textOr("subsystem", addedSubsystem, "nqn"),
   setSubsystem: textOr("change of subsystem", subsystemChange, "nqn"),

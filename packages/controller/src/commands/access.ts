@@ -26,7 +26,7 @@ function mayUse(request: Request, namespace: AttachedNamespace): boolean {
   const { command, controller } = request;
   const { range, reservationGroup, changesBlocks } = namespace.commandSet.commands[command.opcode]!;
   const pathStatus = pathStatusOf(controller.anaStateOf(namespace));
-  if (namespace.isRemoved) {
+  if (controller.namespaces.hasLost(namespace)) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
   } else if (pathStatus !== Status.success) {
     request.fail(pathStatus);

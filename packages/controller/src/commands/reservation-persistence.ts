@@ -39,7 +39,7 @@ function set(request: Request): void {
   for (const namespace of namespaces) {
     const { gate, reservation } = namespace;
     const change = (): number => {
-      if (namespace.isRemoved) return Status.invalidNamespace;
+      if (request.controller.namespaces.hasLost(namespace)) return Status.invalidNamespace;
       reservation.persists = (request.command.cdw11 & 1) === 1;
       return Status.success;
     };

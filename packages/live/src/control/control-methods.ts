@@ -15,6 +15,8 @@ const CONTROL_METHODS = {
   "namespace.add": "addNamespace",
   "namespace.resize": "resizeNamespace",
   "namespace.remove": "removeNamespace",
+  "namespace.allow": "allowNamespace",
+  "namespace.deny": "denyNamespace",
   "subsystem.get": "getSubsystem",
   "subsystem.add": "addSubsystem",
   "subsystem.set": "setSubsystem",
