@@ -9,14 +9,18 @@ import { promised } from "@nvmeof/live";
 /** A namespace of a subsystem. I/O is split at MDTS, and retried on any path that will serve. */
 export interface Namespace {
   readonly nsid: number;
-  /** Bytes in a block. */
+  /** Bytes of data in a block. */
   readonly blockSize: number;
+  /** Bytes of metadata that go with each block. `read` and `write` deal in the data alone. */
+  readonly metadata: number;
+  /** The type of its protection information, from 1 to 3, or 0 for none. */
+  readonly protection: number;
   /** Bytes in all. It follows a resize. */
   readonly size: number;
   /** The target has said that nobody will miss its data. */
   readonly scratch: boolean;
   readonly identify: NamespaceData;
-  /** The paths that lead to it: none, once it has been removed. */
+  /** The paths that lead to it: none, once it has been removed or given another format. */
   readonly paths: readonly NamespacePath[];
   read(lba: number, blocks: number): Promise<Uint8Array>;
   /** `data` is whole blocks, and must be left alone until the write has settled. */
@@ -26,10 +30,12 @@ export interface Namespace {
 }
 
 export function namespaceOf(namespace: ConnectedNamespace): Namespace {
-  const { nsid, blockBytes, isScratch } = namespace.info;
+  const { nsid, blockBytes, format, isScratch } = namespace.info;
   return {
     nsid,
     blockSize: blockBytes,
+    metadata: format.metadataBytes,
+    protection: format.protection,
     scratch: isScratch,
     get size() {
       return namespace.info.sizeBytes;

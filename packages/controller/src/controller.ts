@@ -15,6 +15,7 @@ import type { ControllerKind } from "./controller-kind.js";
 import { ErrorLog } from "./error-log.js";
 import type { Path } from "./faults/fault.js";
 import { FeatureValues } from "./feature-values.js";
+import type { FormatKnowledge } from "./format-knowledge.js";
 import { KeepAliveTimer } from "./keep-alive-timer.js";
 import { NamespaceView } from "./namespace-view.js";
 import type { AttachedNamespace } from "./namespace.js";
@@ -66,6 +67,7 @@ export class Controller {
   readonly changedNamespaces = new Set<number>();
   /** By NSID, each namespace that has left its view since the host last identified that NSID. */
   readonly formerDisks = new Map<number, Pick<AttachedNamespace, "uuid" | "isScratch">>();
+  readonly formats: FormatKnowledge;
   /** By group, how often its part of the ANA log has changed. */
   readonly anaChanges = new Map<number, number>();
   reservationLog = new ReservationLog();
@@ -93,6 +95,7 @@ export class Controller {
     const name = fabric ? `NQN ${fabric.hostnqn}` : `controller ${cntlid}`;
     this.host = { name, hostid: fabric?.hostid ?? new Uint8Array() };
     if (fabric?.hostid.some(Boolean)) this.identifyHost(fabric.hostid);
+    this.formats = subsystem.formats.knowledgeOf(fabric?.hostnqn);
     this.limits = limits;
     this.#log = log;
     this.features = new FeatureValues(limits);

@@ -6,6 +6,14 @@ export type { Fault, FaultRule, Path } from "./faults/fault.js";
 export type { FaultKind } from "./faults/kind.js";
 export { namespacesUnder } from "./faults/power-loss.js";
 export { RETRY_DELAYS_MS } from "./faults/retry-delay.js";
+export {
+  ALL_LBA_FORMATS,
+  BLOCK_SIZES,
+  fitsFormat,
+  METADATA_SIZES,
+  PLAIN_LBA_FORMATS,
+  storeBytesFor,
+} from "./formats.js";
 export { EVERY_HOST, type Keyholders } from "./host-list.js";
 export type { HostKey, NamespaceHostSettings } from "./namespace-hosts.js";
 export { type AttachedNamespace, MAX_NSID, type Namespace } from "./namespace.js";

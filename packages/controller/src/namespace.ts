@@ -3,13 +3,16 @@ import {
   blockFormatOf,
   extendedBytesOf,
   type GivenFormat,
+  type LbaFormat,
   type ReservationKeeper,
   Status,
   type StatusCallback,
   type Store,
 } from "@nvmeof/nvme";
+import type { Task } from "@nvmeof/wire";
 import type { IoCommandSet } from "./commands/command-set.js";
 import { NVM_COMMAND_SET } from "./commands/nvm-command-set.js";
+import { storeBytesFor } from "./formats.js";
 import { type HostKey, type NamespaceHostSettings, NamespaceHosts } from "./namespace-hosts.js";
 import { Reservation } from "./reservation.js";
 import { StoreGate } from "./store-gate.js";
@@ -45,6 +48,10 @@ export interface Namespace extends GivenFormat {
   readonly reservationKeeper?: ReservationKeeper;
   /** It holds extended blocks, end to end. At most 2^53 bytes, so that every offset is an exact number. */
   readonly store: Store;
+  /** Those that a host may format it with, its own among them. Only its own, unless given. */
+  readonly lbaFormats?: readonly LbaFormat[];
+  /** Needed where those differ in their metadata, since a format keeps the size of the data. */
+  readonly resizeStore?: (storeBytes: number) => Task<void>;
 }
 
 /** A namespace in a subsystem, with the state that its hosts share. */
@@ -73,10 +80,16 @@ export class AttachedNamespace implements Namespace {
   isRemoved = false;
   /** It changes only while Format NVM is alone at the gate. */
   format: BlockFormat;
+  /** Which of its subsystem's changes of format gave it this one, or 0 if it has had no other. */
+  formatChange = 0;
+  readonly lbaFormats: readonly LbaFormat[];
+  readonly resizeStore: Namespace["resizeStore"];
 
   constructor(namespace: Namespace) {
     this.nsid = namespace.nsid;
     this.format = blockFormatOf(namespace);
+    this.lbaFormats = namespace.lbaFormats ?? [this.format];
+    this.resizeStore = namespace.resizeStore;
     this.uuid = namespace.uuid;
     this.nguid = namespace.nguid ?? namespace.uuid;
     this.anaGroup = namespace.anaGroup ?? 1;
@@ -103,6 +116,20 @@ export class AttachedNamespace implements Namespace {
 
   get blockCount(): number {
     return Math.floor(this.store.sizeBytes / this.extendedBytes);
+  }
+
+  /** Of its data, without any metadata. */
+  get sizeBytes(): number {
+    return this.blockCount * this.blockBytes;
+  }
+
+  /** For a caller who is alone at the gate, and who must `erase` before it leaves. */
+  *changeFormat(format: BlockFormat, formatChange: number): Task<void> {
+    const storeBytes = storeBytesFor(format, this.sizeBytes);
+    if (storeBytes !== this.store.sizeBytes) yield* this.resizeStore!(storeBytes);
+    this.format = format;
+    this.formatChange = formatChange;
+    if (this.cache) this.cache.blockBytes = this.extendedBytes;
   }
 
   /**

@@ -23,6 +23,8 @@ export class Request {
   readonly command: Command;
   readonly controller: Controller;
   readonly queue: SubmissionQueue;
+  /** How many changes of format its subsystem had seen when it arrived. */
+  readonly formatChanges: number;
   /** A fault may put a stand-in here. */
   transport: TargetRequest;
   /** The other command of a fused pair, for as long as a failure of one is a failure of both. */
@@ -30,8 +32,8 @@ export class Request {
   prefetched: { readonly status: number; readonly data: Uint8Array } | undefined;
   /** The newest fault that has had its turn. */
   lastFaultId = 0;
-  /** The blocks that a fault damages between the store and the checks of their protection. */
-  corruptedBlocks: BlockRange | undefined;
+  /** The blocks that faults damage between the store and the checks of their protection. */
+  corruptedBlocks: BlockRange[] | undefined;
   /** Holds the completion back, if the target has a pacer. */
   pace: Pace | undefined;
   #active = false;
@@ -41,6 +43,7 @@ export class Request {
     this.command = transport.command;
     this.controller = controller;
     this.queue = queue;
+    this.formatChanges = controller.subsystem.formats.changes;
     this.transport = transport;
   }
 

@@ -7,6 +7,7 @@ import {
 } from "@nvmeof/nvme";
 import { assert, crc32c } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
+import { FormatHistory } from "./format-knowledge.js";
 import { HostList, type Keyholders } from "./host-list.js";
 import { AttachedNamespace, MAX_NAMESPACES, type Namespace } from "./namespace.js";
 import { USUAL_ANA_GROUPS } from "./port.js";
@@ -37,6 +38,7 @@ export class Subsystem {
   readonly hosts: HostList;
   /** I/O queues for each of its controllers, in place of the target's limit. */
   maxIoQueues: number | undefined;
+  readonly formats = new FormatHistory();
   /** MNAN and NANAGRPID. Hosts size their ANA logs by them, so they grow only before any connects. */
   maxNamespaces = MAX_NAMESPACES;
   maxAnaGroups = USUAL_ANA_GROUPS;

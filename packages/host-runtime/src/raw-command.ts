@@ -69,7 +69,7 @@ export function* sendRaw(
       "pass `allowWrites`",
     );
   }
-  return yield* until<RawResult>((settle) => {
+  const result = yield* until<RawResult>((settle) => {
     const submission = new Submission(command, raw.data, (error, completion) => {
       settle(
         completion ? { value: { dw0: completion.dw0, dw1: completion.dw1 } } : { error: error! },
@@ -79,4 +79,6 @@ export function* sendRaw(
     if (qid === 0 && opcode === AdminOpcode.asyncEventRequest) submission.timeoutNs = Infinity;
     subsystem.submitOnce(qid, submission);
   });
+  if (qid === 0 && opcode === AdminOpcode.formatNvm) yield* subsystem.rescan();
+  return result;
 }

@@ -1,20 +1,25 @@
 import {
   AdminOpcode,
+  type BlockFormat,
   Cns,
   Command,
   CommandSet,
-  currentLbaFormat,
   decodeNamespaceList,
   DescriptorType,
   EMULATOR_MODEL,
+  extendedBytesOf,
+  formatChoiceOf,
   IDENTIFY_BYTES,
   IdentifyController,
   IdentifyNamespace,
+  isSameFormat,
   NSIDS_PER_LIST,
+  PROTECTION_BYTES,
+  type ProtectionType,
   SCRATCH_MARK,
   Status,
 } from "@nvmeof/nvme";
-import { inParallel, type Task, toHex, wordsFor } from "@nvmeof/wire";
+import { inParallel, type Task, toHex, viewOf, wordsFor } from "@nvmeof/wire";
 import { CommandError } from "./command-error.js";
 import type { QueuePair } from "./queue-pair.js";
 
@@ -22,12 +27,18 @@ import type { QueuePair } from "./queue-pair.js";
 const MAX_NAMESPACES = 65_536;
 /** The standard allows none smaller. */
 const MIN_BLOCK_BYTES = 512;
+const CTRATT_EXTENDED_LBA_FORMATS = 1 << 15;
+/** Their place in the NVM Command Set's own Identify Namespace structure. */
+const EXTENDED_LBA_FORMATS_AT = 12;
 const DESCRIPTOR_HEADER_BYTES = 4;
 
 export interface NamespaceInfo {
   readonly nsid: number;
   readonly blockBytes: number;
   readonly sizeBytes: number;
+  readonly format: BlockFormat;
+  /** It has metadata that would travel in a buffer of its own, which no fabric has. */
+  readonly isMetadataSeparate: boolean;
   /** What it has that this host cannot use, if anything. */
   readonly flaw: string | undefined;
   /** All its identifiers, as text to compare. */
@@ -54,9 +65,11 @@ export function isEmulator({ mn }: IdentifyController): boolean {
   return mn.trim() === EMULATOR_MODEL;
 }
 
-/** One that is no longer scratch is not the disk that a job was let loose on. */
+/** One that has another format, or is no longer scratch, is not the disk that a job was let loose on. */
 export function isSameDisk(a: NamespaceInfo, b: NamespaceInfo): boolean {
-  return a.identity === b.identity && a.blockBytes === b.blockBytes && a.isScratch === b.isScratch;
+  return (
+    a.identity === b.identity && isSameFormat(a.format, b.format) && a.isScratch === b.isScratch
+  );
 }
 
 function* identify(admin: QueuePair, cns: number, nsid = 0): Task<Uint8Array> {
@@ -121,7 +134,13 @@ export function* scanNamespaces(association: Scanned): Task<Scan> {
 function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceInfo> {
   const { admin, controller, maxTransferBytes } = association;
   const data = IdentifyNamespace.decode(yield* identify(admin, Cns.namespace, nsid));
-  const { ds, ms } = currentLbaFormat(data);
+  const { index, isExtended, protection, isProtectionFirst } = formatChoiceOf(data);
+  const { ds, ms } = data.lbafs[index]!;
+  const format: BlockFormat = {
+    ...{ blockBytes: 2 ** ds, metadataBytes: ms, isProtectionFirst },
+    protection: ms > 0 ? (protection as ProtectionType) : 0,
+  };
+  const isMetadataSeparate = ms > 0 && !isExtended;
   const descriptors = yield* readDescriptors(admin, nsid);
   const commandSet = descriptors.get(DescriptorType.commandSet)?.[0] ?? CommandSet.nvm;
   descriptors.delete(DescriptorType.commandSet);
@@ -132,7 +151,12 @@ function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceI
     nsid,
     blockBytes: 2 ** ds,
     sizeBytes: Number(data.nsze) * 2 ** ds,
-    flaw: flawOf(commandSet, 2 ** ds, ms, maxTransferBytes),
+    format,
+    isMetadataSeparate,
+    flaw:
+      flawOf(commandSet, format, maxTransferBytes) ??
+      metadataFlawOf(format, isMetadataSeparate) ??
+      (format.protection > 0 ? yield* guardFlawOf(association, nsid, index) : undefined),
     // A namespace with no identifier can be known only by the subsystem that it is in.
     identity: isNamed ? identifiers.map(toHex).join("/") : controller.mn + controller.sn,
     isScratch: isEmulator(controller) && Buffer.compare(mark, SCRATCH_MARK) === 0,
@@ -142,19 +166,44 @@ function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceI
 
 function flawOf(
   commandSet: number,
-  blockBytes: number,
-  metadataBytes: number,
+  format: BlockFormat,
   maxTransferBytes: number,
 ): string | undefined {
   // A zoned namespace looks like a disk in Identify, but takes writes only at each zone's pointer.
   if (commandSet !== CommandSet.nvm) {
     return `the ${wordsFor(CommandSet, commandSet) ?? `unknown (${commandSet})`} command set`;
   }
-  // A block's metadata would have to travel with it, and this host has none to send.
-  if (metadataBytes > 0) return "metadata";
+  const [{ blockBytes }, extendedBytes] = [format, extendedBytesOf(format)];
   if (blockBytes < MIN_BLOCK_BYTES) return `blocks of ${blockBytes} bytes`;
-  if (blockBytes <= maxTransferBytes) return undefined;
-  return `blocks of ${blockBytes} bytes, and moves at most ${maxTransferBytes} in a command`;
+  if (extendedBytes <= maxTransferBytes) return undefined;
+  return `blocks of ${extendedBytes} bytes, and moves at most ${maxTransferBytes} in a command`;
+}
+
+function metadataFlawOf(
+  { metadataBytes, protection }: BlockFormat,
+  isSeparate: boolean,
+): string | undefined {
+  if (protection > 3 || (protection > 0 && metadataBytes < PROTECTION_BYTES)) {
+    return `protection of type ${protection} in ${metadataBytes} bytes of metadata, which the standard does not define`;
+  }
+  // Metadata that is only protection information need not travel: the controller can make it.
+  if (!isSeparate || (protection > 0 && metadataBytes === PROTECTION_BYTES)) return undefined;
+  return `${metadataBytes} bytes of metadata for each block in a separate buffer, which NVMe over Fabrics cannot carry; format it with extended blocks`;
+}
+
+/** Only a controller with Extended LBA Formats can have other protection information than ours. */
+function* guardFlawOf(
+  { admin, controller }: Scanned,
+  nsid: number,
+  index: number,
+): Task<string | undefined> {
+  if (!(controller.ctratt & CTRATT_EXTENDED_LBA_FORMATS)) return undefined;
+  const structure = viewOf(yield* identify(admin, Cns.commandSetNamespace, nsid));
+  // An entry's low nine bits are the size of the storage tag, and the kind of guard.
+  const isUsual = (structure.getUint32(EXTENDED_LBA_FORMATS_AT + 4 * index, true) & 0x1ff) === 0;
+  return isUsual
+    ? undefined
+    : "protection information with a storage tag, or a guard of over 16 bits";
 }
 
 /** The namespace's identification descriptors, by type. Each is a type, a length and a value. */

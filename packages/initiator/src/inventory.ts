@@ -96,6 +96,17 @@ export class Inventory {
     this.#retryFailures();
   }
 
+  /** A scan of the namespaces is yet to start. */
+  get isStale(): boolean {
+    return this.#stale.namespaces;
+  }
+
+  /** The host has itself changed a namespace, so it need not wait for a notice. */
+  noteNamespacesChanged(): void {
+    this.#stale.namespaces = true;
+    this.#refresh();
+  }
+
   /** An I/O's status has told of a state before any event has. */
   noteAnaState(nsid: number, state: number): void {
     if (!this.#reportsAna) return;
@@ -181,10 +192,7 @@ export class Inventory {
   #retryFailures(): void {
     if ([...this.failures.values()].every(({ doNotRetry }) => doNotRetry)) return;
     this.#retry?.cancel();
-    this.#retry = this.#association.after(RETRY_NS, () => {
-      this.#stale.namespaces = true;
-      this.#refresh();
-    });
+    this.#retry = this.#association.after(RETRY_NS, () => this.noteNamespacesChanged());
   }
 
   /** A command for the old disk must not arrive after the Identify that shows us a new one. */
@@ -202,7 +210,9 @@ export class Inventory {
     if (namespacesToo) {
       // Reading the log unmasks its event. The list may have overflowed, so all are scanned.
       const list = new Uint8Array(NSIDS_PER_LIST * 4);
-      yield* readLog(this.#association.admin, LogId.changedNamespaces, list);
+      const { admin, controller } = this.#association;
+      const hasLog = controller.oaes & AsyncEvents.namespacesChanged.enableBit;
+      if (hasLog) yield* readLog(admin, LogId.changedNamespaces, list);
       yield* this.#drain(decodeNamespaceList(list));
       yield* this.scan();
     }

@@ -95,6 +95,11 @@ export class Multipath {
     for (const path of this.paths) path.useSecrets(dhchap);
   }
 
+  /** Once this has ended, `routes` shows what a command of this host's has done to the namespaces. */
+  rescan(): Task<void> {
+    return this.#onEveryPath((path) => path.rescan());
+  }
+
   *close(): Task<void> {
     yield* this.#onEveryPath((path) => path.close());
   }

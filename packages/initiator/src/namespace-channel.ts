@@ -3,10 +3,12 @@ import {
   Command,
   DSM_DEALLOCATE,
   DsmRange,
+  extendedBytesOf,
   FORCE_UNIT_ACCESS,
   IoOpcode,
   MAX_BLOCKS_PER_COMMAND,
 } from "@nvmeof/nvme";
+import { ExtendedTransfers, type ProtectionPolicy } from "./host-protection.js";
 import type { NamespaceInfo } from "./identify.js";
 import { type CommandCallback, type CommandSink, Submission } from "./queue-pair.js";
 
@@ -14,7 +16,10 @@ import { type CommandCallback, type CommandSink, Submission } from "./queue-pair
 const MAX_RETRIES = 5;
 const MAX_BLOCKS_PER_RANGE = 2 ** 31;
 
-/** A namespace as a disk, through one I/O queue. Offsets and lengths are bytes, in whole blocks. */
+/**
+ * A namespace as a disk, through one I/O queue. Offsets and lengths are bytes of data, in whole
+ * blocks. Any metadata is added and taken off here.
+ */
 export class NamespaceChannel {
   readonly sizeBytes: number;
   readonly blockBytes: number;
@@ -22,14 +27,25 @@ export class NamespaceChannel {
   readonly #qid: number;
   readonly #nsid: number;
   readonly #maxBytes: number;
+  /** Only if its blocks have metadata. */
+  readonly #extended: ExtendedTransfers | undefined;
 
-  constructor(sink: CommandSink, qid: number, { nsid, sizeBytes, blockBytes }: NamespaceInfo) {
+  constructor(
+    sink: CommandSink,
+    qid: number,
+    info: NamespaceInfo,
+    policy?: Partial<ProtectionPolicy>,
+  ) {
+    const { nsid, sizeBytes, blockBytes, format } = info;
     this.sizeBytes = sizeBytes;
     this.blockBytes = blockBytes;
     this.#sink = sink;
     this.#qid = qid;
     this.#nsid = nsid;
-    this.#maxBytes = Math.min(sink.maxTransferBytes, MAX_BLOCKS_PER_COMMAND * blockBytes);
+    // The Maximum Data Transfer Size counts metadata that travels in extended blocks.
+    const maxBlocks = Math.floor(sink.maxTransferBytes / extendedBytesOf(format));
+    this.#maxBytes = Math.min(maxBlocks, MAX_BLOCKS_PER_COMMAND) * blockBytes;
+    this.#extended = format.metadataBytes > 0 ? new ExtendedTransfers(info, policy) : undefined;
   }
 
   read(offset: number, into: Uint8Array, done: CommandCallback): void {
@@ -68,7 +84,8 @@ export class NamespaceChannel {
     const { blockBytes } = this;
     const command = blockCommand(opcode, this.#nsid, offset / blockBytes, data.length / blockBytes);
     command.cdw12 |= flags;
-    this.#submit(command, data, done);
+    if (this.#extended) this.#submit(command, ...this.#extended.prepare(command, data, done));
+    else this.#submit(command, data, done);
   }
 
   #transferInParts(

@@ -7,11 +7,12 @@ import {
   type HostTransport,
   type IdentifyController,
   isPathError,
+  isSameFormat,
   Status,
   STATUS_DO_NOT_RETRY,
   statusCode,
 } from "@nvmeof/nvme";
-import { NS_PER_S, NvmeofError, runTask, type Task, type Timer } from "@nvmeof/wire";
+import { NS_PER_S, NvmeofError, runTask, type Task, type Timer, until } from "@nvmeof/wire";
 import { Association } from "./association.js";
 import { Refusal } from "./fabrics-binding.js";
 import { isEmulator, isSameDisk, type NamespaceInfo } from "./identify.js";
@@ -63,6 +64,8 @@ export class Session implements CommandSink {
   readonly #unauthenticated: Waiting[] = [];
   /** Commands that wait to hear whether their error was a fatal one. */
   readonly #awaitingCheck: Waiting[] = [];
+  /** Those who wait for a scan of the namespaces that they have asked for. */
+  readonly #awaitingScan: (() => void)[] = [];
   #refusal: Error | undefined;
   #reconnectTimer: Timer | undefined;
   #fastFailTimer: Timer | undefined;
@@ -140,6 +143,15 @@ export class Session implements CommandSink {
     }
   }
 
+  /** Looks at the namespaces again without waiting for a notice, if it is live. I/O waits meanwhile. */
+  *rescan(): Task<void> {
+    if (this.#state !== "live") return;
+    yield* until((settle) => {
+      this.#awaitingScan.push(() => settle({ value: undefined }));
+      this.#inventory.noteNamespacesChanged();
+    });
+  }
+
   /** Authenticates again, if it is live. */
   *authenticate(dhchap: HostDhchap): Task<void> {
     if (this.#state === "live") yield* this.#association.authenticate(dhchap);
@@ -203,6 +215,11 @@ export class Session implements CommandSink {
   #showNamespaces(hasReconnected: boolean): void {
     this.#observer?.(this, hasReconnected);
     for (const waiting of this.#parked.splice(0)) this.#resubmit(waiting);
+    if (!this.#inventory.isStale) this.#endWaitsForScan();
+  }
+
+  #endWaitsForScan(): void {
+    for (const done of this.#awaitingScan.splice(0)) done();
   }
 
   /** Returns whether the command will be sent again. */
@@ -293,6 +310,7 @@ export class Session implements CommandSink {
       this.#fastFailTimer = clock.after(timers.fastIoFailNs, () => this.#refuseAll(error));
     }
     this.#observer?.(this, false);
+    this.#endWaitsForScan();
   }
 
   #reconnectLater(deadlineNs: number, delayNs = this.#settings.timers.reconnectDelayNs): void {
@@ -347,7 +365,7 @@ export class Session implements CommandSink {
       const now = byNsid.get(before.nsid);
       if (!now || isSameDisk(now, before)) continue;
       const message = `namespace ${before.nsid} of ${this.transport.name} is now another disk`;
-      if (!before.isScratch || !now.isScratch || now.blockBytes !== before.blockBytes) {
+      if (!before.isScratch || !now.isScratch || !isSameFormat(now.format, before.format)) {
         throw new NvmeofError(DISK_CHANGED, message);
       }
       this.#settings.log.warn({}, message);
@@ -359,6 +377,7 @@ export class Session implements CommandSink {
     this.#reconnectTimer?.cancel();
     this.#fastFailTimer?.cancel();
     this.#refuseAll(reason);
+    this.#endWaitsForScan();
   }
 
   #refuseAll(reason: Error): void {

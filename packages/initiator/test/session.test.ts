@@ -194,7 +194,8 @@ describe("an outage", () => {
 
   it("sends nothing to a disk that came back as another", () => {
     const { lab, read, lastFor } = outage("isRefusing");
-    lab.subsystem.namespaces.get(1).blockBytes = 4096;
+    const namespace = lab.subsystem.namespaces.get(1);
+    namespace.lbaFormats = [(namespace.format = { ...namespace.format, blockBytes: 4096 })];
     lastFor(1);
     expect(read.outcome).toBe("controller-lost");
   });

@@ -14,6 +14,7 @@ export const ADMIN_COMMANDS = {
   asyncEventRequest: { opcode: 0x0c, isHarmless: true },
   deviceSelfTest: { opcode: 0x14, isHarmless: true },
   keepAlive: { opcode: 0x18, isHarmless: true },
+  formatNvm: { opcode: 0x80, isHarmless: false },
 } as const satisfies Record<string, CommandFacts>;
 
 export const AdminOpcode = opcodesOf(ADMIN_COMMANDS);

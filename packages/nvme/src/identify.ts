@@ -281,7 +281,9 @@ export const IdentifyNamespace = defineLayout(IDENTIFY_BYTES, {
   nlbaf: u8(25),
   /** Formatted LBA Size: which of `lbafs` is in use. */
   flbas: u8(26),
+  /** Metadata Capabilities: whether it can travel in extended blocks, and in a separate buffer. */
   mc: u8(27),
+  /** End-to-end Data Protection Capabilities: the types, and the places in the metadata. */
   dpc: u8(28),
   /** End-to-end Data Protection Type Settings, which are 0 without protection information. */
   dps: u8(29),
@@ -338,13 +340,6 @@ export const IdentifyIndependentNamespace = defineLayout(IDENTIFY_BYTES, {
   nstat: u8(14),
 });
 export type IdentifyIndependentNamespace = Decoded<typeof IdentifyIndependentNamespace>;
-
-/**
- * The format in use. `flbas` keeps its index in bits 0 to 3, and the index's top in bits 5 and 6.
- */
-export function currentLbaFormat({ flbas, lbafs }: IdentifyNamespace): Decoded<typeof LbaFormat> {
-  return lbafs[(flbas & 0x0f) | ((flbas & 0x60) >> 1)]!;
-}
 
 /** Namespace Identifier Type (NIDT): what an entry of a namespace's list of identifiers holds. */
 export const DescriptorType = { nguid: 2, uuid: 3, commandSet: 4 } as const;

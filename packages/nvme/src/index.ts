@@ -7,6 +7,7 @@ export * from "./completion.js";
 export * from "./discovery.js";
 export * from "./fabrics.js";
 export * from "./features.js";
+export * from "./format-nvm.js";
 export * from "./host-contract.js";
 export * from "./identify.js";
 export * from "./io-commands.js";

@@ -36,9 +36,12 @@ function listenerLines({ url, name, advertise, tls, ana, subsystemAna = {} }: Li
 
 function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
   const { nsid, sizeBytes, blockSize, store, file, readOnly, anaGroup, uuid } = namespace;
-  const { volatileCacheBytes: cacheBytes } = namespace;
+  const { volatileCacheBytes: cacheBytes, metadata, protection } = namespace;
   return listed(
     `namespace ${nsid}: ${formatSize(sizeBytes)} in ${blockSize}-byte blocks`,
+    metadata !== undefined && `${metadata} bytes of metadata`,
+    protection !== undefined &&
+      `protection type ${protection}${namespace.protectionFirst ? " at their start" : ""}`,
     file ?? store,
     readOnly && "read-only",
     namespace.writeProtected && "write protected by a host",

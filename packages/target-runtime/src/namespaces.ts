@@ -94,6 +94,7 @@ export class Namespaces {
 
   describe({ nqn }: Subsystem, namespace: AttachedNamespace): NamespaceStatus {
     const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
+    const { metadataBytes, protection, isProtectionFirst } = namespace.format;
     const { store, file, cacheBytes } = this.#specs.get(namespace)!;
     const { isPrivate, ...hostLists } = namespace.hosts.settings;
     return {
@@ -101,6 +102,9 @@ export class Namespaces {
       nsid,
       sizeBytes: blockCount * blockBytes,
       blockSize: blockBytes,
+      ...(metadataBytes > 0 && { metadata: metadataBytes }),
+      ...(protection > 0 && { protection }),
+      ...(isProtectionFirst && { protectionFirst: true }),
       uuid,
       nguid: nguid.replaceAll("-", ""),
       anaGroup,

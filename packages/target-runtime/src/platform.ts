@@ -3,7 +3,13 @@
 import type { Cryptography, Secret } from "@nvmeof/authentication";
 import type { Endpoint, NamespaceSpec, SecretReader, StoreKind } from "@nvmeof/config";
 import type { Capacity, PagePool } from "@nvmeof/controller";
-import type { FabricsPort, PortDescription, ReservationKeeper, Store } from "@nvmeof/nvme";
+import type {
+  FabricsPort,
+  LbaFormat,
+  PortDescription,
+  ReservationKeeper,
+  Store,
+} from "@nvmeof/nvme";
 import type { Clock, Log, Task } from "@nvmeof/wire";
 
 export interface ListenRequest {
@@ -30,12 +36,14 @@ export interface OpenStore {
   readonly store: Store;
   readonly uuid: string;
   readonly blockBytes: number;
+  /** Those that a host may format it with. A store that cannot shrink has only its own, and no list. */
+  readonly lbaFormats?: readonly LbaFormat[];
   readonly reservationKeeper?: ReservationKeeper;
   /** For an image: where it is, from any folder. */
   readonly path?: string;
   /** Called before any host can write. Until then, `close` must undo all that opening did. */
   commit?(): void;
-  /** Called while no command is at the store, with a size in whole blocks. */
+  /** Called while no command is at the store, with a size in whole extended blocks. */
   resize(sizeBytes: number): Task<void>;
   /** Called once no host can reach the store. It fails if a write may not have been kept. */
   close(): Task<void>;

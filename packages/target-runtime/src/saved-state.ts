@@ -101,6 +101,9 @@ function namespaceOptionsOf(
     // With a size, an image that has gone missing would come back empty, under its old identity.
     size: isImage ? undefined : sizeText(status.sizeBytes),
     blockSize: isImage || blockSize !== DEFAULT_BLOCK_BYTES ? blockSize : undefined,
+    metadata: status.metadata,
+    protection: status.protection,
+    protectionFirst: status.protectionFirst,
     uuid,
     nguid: nguid === uuid.replaceAll("-", "") ? undefined : nguid,
     anaGroup: anaGroup === 1 ? undefined : anaGroup,

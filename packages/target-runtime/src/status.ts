@@ -26,6 +26,12 @@ export interface NamespaceStatus {
   readonly nsid: number;
   readonly sizeBytes: number;
   readonly blockSize: number;
+  /** The bytes of metadata that go with each block, if any do. `sizeBytes` does not count them. */
+  readonly metadata?: number;
+  /** The type of its protection information, if it has any. */
+  readonly protection?: number;
+  /** That comes first in the metadata, and not last. */
+  readonly protectionFirst?: boolean;
   readonly uuid: string;
   readonly nguid: string;
   readonly anaGroup: number;

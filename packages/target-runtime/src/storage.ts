@@ -1,5 +1,12 @@
 import type { NamespaceSpec } from "@nvmeof/config";
-import { type Namespace, PagePool, VolatileCache } from "@nvmeof/controller";
+import {
+  type AttachedNamespace,
+  fitsFormat,
+  type Namespace,
+  PagePool,
+  storeBytesFor,
+  VolatileCache,
+} from "@nvmeof/controller";
 import { assert, CleanUp, type Task, UsageError } from "@nvmeof/wire";
 import type { OpenStore, TargetPlatform } from "./platform.js";
 
@@ -22,23 +29,19 @@ export class Storage {
     // An image keeps the UUID that it is given, so a taken one is refused before it is opened.
     if (spec.uuid !== undefined && this.#byUuid.has(spec.uuid)) throw uuidTaken(spec.uuid);
     const bare = yield* provider(spec, subnqn);
-    const opened = spec.cacheBytes ? withCache(bare, spec.cacheBytes, this.#platform.pool) : bare;
-    const { store, uuid, blockBytes, reservationKeeper } = opened;
+    const opened = spec.cacheBytes ? withCache(bare, spec, this.#platform.pool) : bare;
+    const { store, uuid, blockBytes, lbaFormats, reservationKeeper } = opened;
     if (this.#byUuid.has(uuid)) {
       yield* opened.close();
       throw uuidTaken(uuid);
     }
     this.#byUuid.set(uuid, opened);
     this.#uncommitted.push(opened);
-    const { nsid, isScratch } = spec;
+    const { nsid, isScratch, metadataBytes, protection, isProtectionFirst } = spec;
     return {
-      nsid,
-      isImage: spec.store === "file",
-      blockBytes,
-      uuid,
-      isScratch,
-      store,
-      reservationKeeper,
+      ...{ nsid, uuid, isScratch, store, reservationKeeper, isImage: spec.store === "file" },
+      ...{ blockBytes, metadataBytes, protection, isProtectionFirst, lbaFormats },
+      resizeStore: (storeBytes) => opened.resize(storeBytes),
     };
   }
 
@@ -48,13 +51,16 @@ export class Storage {
   }
 
   /** Memory loses what lies past its new end. An image only grows. */
-  *resize({ uuid, blockBytes }: Namespace, sizeBytes: number): Task<void> {
+  *resize({ uuid, blockBytes, format }: AttachedNamespace, sizeBytes: number): Task<void> {
     if (sizeBytes === 0 || sizeBytes % blockBytes !== 0) {
       throw new UsageError(
         `a size of ${sizeBytes} bytes is not one or more ${blockBytes}-byte blocks`,
       );
     }
-    yield* this.#find(uuid).resize(sizeBytes);
+    if (!fitsFormat(format, sizeBytes)) {
+      throw new UsageError("with its metadata, a namespace may have at most 2^53 bytes");
+    }
+    yield* this.#find(uuid).resize(storeBytesFor(format, sizeBytes));
   }
 
   pathOf({ uuid }: Pick<Namespace, "uuid">): string | undefined {
@@ -82,8 +88,9 @@ export class Storage {
   }
 }
 
-function withCache(bare: OpenStore, sizeBytes: number, pool = new PagePool(Infinity)): OpenStore {
-  const cache = new VolatileCache(bare.store, { sizeBytes, blockBytes: bare.blockBytes, pool });
+function withCache(bare: OpenStore, spec: NamespaceSpec, pool = new PagePool(Infinity)): OpenStore {
+  const blockBytes = bare.blockBytes + (spec.metadataBytes ?? 0);
+  const cache = new VolatileCache(bare.store, { sizeBytes: spec.cacheBytes!, blockBytes, pool });
   return {
     ...bare,
     store: cache,

@@ -1,8 +1,15 @@
 /** The stores that keep nothing once the target has stopped, and so need nothing of a platform. */
 
 import { DEFAULT_BLOCK_BYTES, DEFAULT_NAMESPACE_BYTES } from "@nvmeof/config";
-import { MemoryStore, NullStore, type PagePool } from "@nvmeof/controller";
-import type { Store } from "@nvmeof/nvme";
+import {
+  ALL_LBA_FORMATS,
+  MemoryStore,
+  NullStore,
+  type PagePool,
+  PLAIN_LBA_FORMATS,
+  storeBytesFor,
+} from "@nvmeof/controller";
+import type { LbaFormat, Store } from "@nvmeof/nvme";
 import { finished, type Task } from "@nvmeof/wire";
 import type { StoreProvider } from "./platform.js";
 
@@ -10,10 +17,13 @@ type Resizable = Store & { sizeBytes: number };
 
 function providerOf(
   create: (sizeBytes: number) => Resizable,
+  lbaFormats: readonly LbaFormat[],
   newUuid: () => string,
 ): StoreProvider {
-  return ({ sizeBytes = DEFAULT_NAMESPACE_BYTES, blockBytes = DEFAULT_BLOCK_BYTES, uuid }) => {
-    const store = create(sizeBytes);
+  return (spec) => {
+    const { sizeBytes = DEFAULT_NAMESPACE_BYTES, blockBytes = DEFAULT_BLOCK_BYTES } = spec;
+    const { metadataBytes = 0, uuid = newUuid() } = spec;
+    const store = create(storeBytesFor({ blockBytes, metadataBytes }, sizeBytes));
     const resize = (newBytes: number): Task<void> => {
       // What lies past the new end is freed, so it reads as zeroes if the store grows again.
       const lostBytes = store.sizeBytes - newBytes;
@@ -21,7 +31,7 @@ function providerOf(
       store.sizeBytes = newBytes;
       return finished(undefined);
     };
-    return finished({ store, uuid: uuid ?? newUuid(), blockBytes, resize, close: () => resize(0) });
+    return finished({ store, uuid, blockBytes, lbaFormats, resize, close: () => resize(0) });
   };
 }
 
@@ -31,7 +41,7 @@ export function volatileStores(
   newUuid: () => string,
 ): Record<"memory" | "null", StoreProvider> {
   return {
-    memory: providerOf((sizeBytes) => new MemoryStore(sizeBytes, pool), newUuid),
-    null: providerOf((sizeBytes) => new NullStore(sizeBytes), newUuid),
+    memory: providerOf((sizeBytes) => new MemoryStore(sizeBytes, pool), ALL_LBA_FORMATS, newUuid),
+    null: providerOf((sizeBytes) => new NullStore(sizeBytes), PLAIN_LBA_FORMATS, newUuid),
   };
 }

@@ -17,6 +17,7 @@ export {
   directionsOf,
   isPaced,
   type Job,
+  type JobProtection,
   largestIoBytes,
   type LogName,
   RW_MODES,

@@ -1,5 +1,5 @@
 import { NamespaceChannel, Session, Submission } from "@nvmeof/initiator";
-import { AdminOpcode, Command, FeatureId } from "@nvmeof/nvme";
+import { AdminOpcode, blockFormatOf, Command, FeatureId } from "@nvmeof/nvme";
 import { until } from "@nvmeof/wire";
 
 export const BLOCK_BYTES = 512;
@@ -29,7 +29,12 @@ export class Host {
 
   /** Calls a method of `NamespaceChannel`. */
   *io(qid, nsid, method, ...args) {
-    const disk = new NamespaceChannel(this.session, qid, { nsid, blockBytes: BLOCK_BYTES });
+    const info = {
+      nsid,
+      blockBytes: BLOCK_BYTES,
+      format: blockFormatOf({ blockBytes: BLOCK_BYTES }),
+    };
+    const disk = new NamespaceChannel(this.session, qid, info);
     yield* once((done) => disk[method](...args, done));
   }
 }

@@ -21,6 +21,7 @@ import {
 } from "../schema/kinds.js";
 import { checking, Mistake } from "../schema/mistake.js";
 import { textOr } from "../schema/text-form.js";
+import { metadata, metadataOf, type MetadataSpec, protection } from "./metadata-spec.js";
 import {
   hostSettingsOf,
   type NamespaceHostsOptions,
@@ -62,6 +63,12 @@ export const namespaceSchema = keyed("namespace option", {
   blockSize: size
     .refine((bytes) => bytes === 512 || bytes === 4096, "must be 512 or 4096")
     .optional(),
+  /** The bytes of metadata that go with each block of a memory namespace: 8, 16 or 64. */
+  metadata: orNull(metadata),
+  /** The type of protection information in that metadata: 1, 2 or 3. */
+  protection: orNull(protection),
+  /** The protection information is the metadata's first 8 bytes, and not its last. */
+  protectionFirst: orNull(flag),
   /** The number that hosts know it by. The lowest that is free unless given. */
   nsid: orNull(whole(1, MAX_NSID)),
   /** Random, or an image's own, unless given. */
@@ -91,7 +98,7 @@ export interface NamespaceOptions extends NamespaceHostsOptions, Given<typeof na
 export type StoreKind = "memory" | "null" | "file";
 
 /** Checked options. For an image, what is undefined comes from the image. */
-export interface NamespaceSpec {
+export interface NamespaceSpec extends MetadataSpec {
   readonly nsid: number;
   readonly store: StoreKind;
   readonly file: string | undefined;
@@ -132,6 +139,7 @@ export function newNamespaceOf(options: z.output<typeof namespaceSchema>): NewNa
   return {
     ...{ nsid, store, file, sizeBytes, blockBytes, uuid, nguid },
     ...{ anaGroup, readOnly, isScratch, cacheBytes },
+    ...metadataOf(options, store, unit),
     ...{ hostSettings: hostSettingsOf(options), creator: options.createdBy },
   };
 }

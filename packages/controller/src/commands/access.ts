@@ -1,8 +1,10 @@
 /** What stands between an I/O command and its namespace. */
 
-import { AnaState, CommandField, Status } from "@nvmeof/nvme";
+import { AnaState, CommandField, type IoCommandFacts, Status } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
+
+type AccessFacts = Pick<IoCommandFacts, "range" | "reservationGroup" | "changesBlocks">;
 
 /**
  * Whether a command that has just arrived may use the namespace that its NSID led to. If it may
@@ -22,11 +24,15 @@ export function admits(
  * it does not pass. They are made on arrival and again at the store, because the namespace, its
  * path and its reservation can all change while the command's data is on the way.
  */
-function mayUse(request: Request, namespace: AttachedNamespace): boolean {
+export function mayUse(
+  request: Request,
+  namespace: AttachedNamespace,
+  facts: AccessFacts = namespace.commandSet.commands[request.command.opcode]!,
+): boolean {
   const { command, controller } = request;
-  const { range, reservationGroup, changesBlocks } = namespace.commandSet.commands[command.opcode]!;
+  const { range, reservationGroup, changesBlocks } = facts;
   const pathStatus = pathStatusOf(controller.anaStateOf(namespace));
-  if (controller.namespaces.hasLost(namespace)) {
+  if (controller.namespaces.hasLost(namespace) || isInOldFormat(request, namespace)) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
   } else if (pathStatus !== Status.success) {
     request.fail(pathStatus);
@@ -40,6 +46,14 @@ function mayUse(request: Request, namespace: AttachedNamespace): boolean {
     return true;
   }
   return false;
+}
+
+/** Whether an I/O command was made for a format that the namespace no longer has. */
+function isInOldFormat(request: Request, namespace: AttachedNamespace): boolean {
+  if (namespace.formatChange === 0 || request.queue.qid === 0) return false;
+  return (
+    namespace.formatChange > request.formatChanges || !request.controller.formats.knows(namespace)
+  );
 }
 
 /** What becomes of I/O through a path in this Asymmetric Namespace Access (ANA) state. */

@@ -4,6 +4,7 @@ import type { Controller } from "../controller.js";
 import type { Request } from "../request.js";
 import { deviceSelfTest } from "./device-self-test.js";
 import { getFeatures, setFeatures } from "./features.js";
+import { FORMAT_EFFECTS, formatNvm } from "./format-nvm.js";
 import { identify } from "./identify/identify.js";
 import { getLogPage } from "./log-pages.js";
 import {
@@ -59,6 +60,7 @@ const DESCRIPTORS: Record<keyof typeof AdminOpcode, AdminDescriptor> = {
   getFeatures: { execute: getFeatures, on: EVERY_KIND },
   asyncEventRequest: { execute: asyncEventRequest, on: EVERY_KIND },
   deviceSelfTest: { execute: deviceSelfTest, on: IO_KINDS },
+  formatNvm: { execute: formatNvm, on: IO_KINDS, effects: FORMAT_EFFECTS },
   keepAlive: { execute: keepAlive, on: ["discovery", "message"] },
 };
 

@@ -116,8 +116,8 @@ export function crossToOrFromStore(
   const offset = protectionOffsetOf(format);
   for (let lba = slba, start = 0; start < blocks.length; lba++, start += extendedBytes) {
     for (let i = 0; i < PROTECTION_BYTES; i++) blocks[start + offset + i]! ^= 0xff;
-    const within = corruptedBlocks ? lba - corruptedBlocks.slba : -1;
-    if (within >= 0 && within < corruptedBlocks!.blocks) blocks[start]! ^= 0xff;
+    const isCorrupted = corruptedBlocks?.some((at) => lba >= at.slba && lba < at.slba + at.blocks);
+    if (isCorrupted) blocks[start]! ^= 0xff;
   }
   return blocks;
 }

@@ -93,7 +93,7 @@ function strike(fault: Fault, request: Request, blocks: BlockRange | undefined):
       request.transport = withoutCompletion(request.transport);
       return true;
     case "corrupt-data":
-      request.transport = withCorruptData(request.transport, offsetsToCorrupt(request, blocks));
+      corrupt(request, blocks);
       return true;
     case "bad-digest":
       if (request.transport.spoilDigest?.()) return true;
@@ -122,12 +122,23 @@ function strike(fault: Fault, request: Request, blocks: BlockRange | undefined):
   }
 }
 
-/** The first byte of each block, or of data that is not blocks. */
-function offsetsToCorrupt(request: Request, named: BlockRange | undefined): number[] {
-  const { command, controller } = request;
+/**
+ * Inverts the first byte of each block, or of data that is not blocks. Protected blocks are damaged
+ * beneath the controller's checks, as a bad medium would, so that those checks can find it.
+ */
+function corrupt(request: Request, named: BlockRange | undefined): void {
+  const { command, controller, transport } = request;
   const namespace = controller.namespaces.get(command.nsid);
-  if (ioDescriptorOf(request)?.range !== "single" || !namespace) return [0];
-  const first = named ? named.slba - command.slba : 0;
-  const length = named?.blocks ?? command.blockCount;
-  return Array.from({ length }, (_, i) => (first + i) * namespace.blockBytes);
+  if (ioDescriptorOf(request)?.range !== "single" || !namespace) {
+    request.transport = withCorruptData(transport, [0]);
+    return;
+  }
+  const range = named ?? { slba: command.slba, blocks: command.blockCount };
+  if (namespace.format.protection !== 0) {
+    request.corruptedBlocks = [...(request.corruptedBlocks ?? []), range];
+    return;
+  }
+  const offsetOf = (i: number): number => (range.slba - command.slba + i) * namespace.extendedBytes;
+  const offsets = Array.from({ length: range.blocks }, (_, i) => offsetOf(i));
+  request.transport = withCorruptData(transport, offsets);
 }

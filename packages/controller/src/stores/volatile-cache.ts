@@ -23,6 +23,8 @@ export interface CacheSettings {
  */
 export class VolatileCache implements Store {
   readonly settings: CacheSettings;
+  /** The least that a loss of power keeps or loses. A format changes it. */
+  blockBytes: number;
   readonly #store: Store;
   readonly #log: UndoLog;
   /** Changes go one at a time, so that each finds just what the one before it left. */
@@ -32,6 +34,7 @@ export class VolatileCache implements Store {
 
   constructor(store: Store, settings: CacheSettings) {
     this.settings = settings;
+    this.blockBytes = settings.blockBytes;
     this.#store = store;
     this.#log = new UndoLog(settings.sizeBytes, settings.pool);
   }
@@ -98,7 +101,7 @@ export class VolatileCache implements Store {
 
   /** Follows each `cutPower`, while no command is at the store. It adds what is lost to `losses`. */
   *recover(random: Random, losses: Losses): Task<void> {
-    const medium = { store: this.#store, blockBytes: this.settings.blockBytes };
+    const medium = { store: this.#store, blockBytes: this.blockBytes };
     yield* rollBack(medium, this.#log.dropThrough(), random, losses);
     this.#outages--;
   }

@@ -9,6 +9,7 @@ import { MAX_IO_QUEUES } from "@nvmeof/nvme";
 import { CleanUp, finished, NvmeofError, type Task, until } from "@nvmeof/wire";
 import {
   type BlockDevice,
+  type JobProtection,
   type PhaseResults,
   type Progress,
   RunHistory,
@@ -43,8 +44,13 @@ export interface JobRunner {
 class Disk extends NamespaceChannel implements BlockDevice {
   readonly #buffers: BufferRecycler;
 
-  constructor(route: NamespaceRoute, qid: number, buffers: BufferRecycler) {
-    super(route, qid, route.info);
+  constructor(
+    route: NamespaceRoute,
+    qid: number,
+    buffers: BufferRecycler,
+    protection?: JobProtection,
+  ) {
+    super(route, qid, route.info, protection);
     this.#buffers = buffers;
   }
 
@@ -105,7 +111,7 @@ export class JobHost implements JobRunner {
     const first = cloneCountOf(this.#phases.slice(0, phase));
     const deviceOf = (index: number, device: number): BlockDevice => {
       const [nsid, place] = [nsids[device]!, first + index];
-      const disk = this.diskOf(nsid, place);
+      const disk = this.diskOf(nsid, place, clones[index]!.job.protection);
       const { maxTransferBytes } = this.#routes.get(nsid)!;
       const use = { clone: clones[index]!, place, nsid, maxTransferBytes };
       return platform.wrapDisk?.(disk, use) ?? disk;
@@ -117,10 +123,15 @@ export class JobHost implements JobRunner {
   }
 
   /** A namespace, through the queue of the clone at `place`. */
-  diskOf(nsid: number, place: number): BlockDevice {
+  diskOf(nsid: number, place: number, protection?: JobProtection): BlockDevice {
     const route = this.#routes.get(nsid);
     if (!route) throw new NvmeofError("no-namespace", `namespace ${nsid} has gone`);
-    return new Disk(route, queueOf(place, this.#subsystem.ioQueueCount) + 1, this.#buffers);
+    return new Disk(
+      route,
+      queueOf(place, this.#subsystem.ioQueueCount) + 1,
+      this.#buffers,
+      protection,
+    );
   }
 
   run(phase: number): Task<void> {

@@ -5,6 +5,7 @@ import { readDistribution, readRw } from "./readers/access.js";
 import { readPattern, readVerify } from "./readers/data.js";
 import { readErrorKinds, readIgnoredErrors, readSteadyCriterion } from "./readers/endings.js";
 import { readFilename, readFileService, readNames } from "./readers/files.js";
+import { protectionReader, readProtectionChecks } from "./readers/protection.js";
 import { logReader, readPercentiles } from "./readers/reports.js";
 import {
   readBlockSize,
@@ -140,6 +141,11 @@ export const HONOURED_OPTIONS: Readonly<
   fdatasync: (value) => ({ fdatasyncWrites: value.count() }),
   end_fsync: (value) => ({ endFsync: value.flag() }),
   fsync_on_close: (value) => ({ fsyncOnClose: value.flag() }),
+
+  pi_act: protectionReader((value) => ({ isLeftToController: value.flag() })),
+  pi_chk: protectionReader(readProtectionChecks),
+  apptag: protectionReader((value) => ({ applicationTag: value.count(0, 0xffff) })),
+  apptag_mask: protectionReader((value) => ({ applicationMask: value.count(0, 0xffff) })),
 
   write_lat_log: logReader("lat"),
   write_bw_log: logReader("bw"),

@@ -100,6 +100,16 @@ export interface LogName {
 export type LogKind = "lat" | "bw" | "iops" | "hist";
 export type ErrorKind = "read" | "write" | "verify";
 
+/** What `pi_act`, `pi_chk`, `apptag` and `apptag_mask` say. The host decides what they leave out. */
+export interface JobProtection {
+  readonly isLeftToController?: boolean;
+  readonly checksGuard?: boolean;
+  readonly checksReferenceTag?: boolean;
+  readonly checksApplicationTag?: boolean;
+  readonly applicationTag?: number;
+  readonly applicationMask?: number;
+}
+
 /** One section of a job file with all defaults applied. Where a limit is 0, there is none. */
 export interface Job {
   name: string;
@@ -210,6 +220,7 @@ export interface Job {
   endFsync: boolean;
   /** Whether each write must reach the medium before it completes. */
   durableWrites: boolean;
+  protection?: JobProtection;
 
   logs: Readonly<Partial<Record<LogKind, LogName>>>;
   perJobLogs: boolean;

@@ -26,7 +26,7 @@ const IGNORED: Readonly<Record<string, string>> = {
     thread threads nice prio prioclass priohint cpumask cpus_allowed cpus_allowed_policy
     numa_cpu_nodes numa_mem_policy cgroup cgroup_nodelete cgroup_weight uid gid ioscheduler`,
   "the transport provides the buffers": `
-    mem iomem_align lockmem hugepage-size scramble_buffers`,
+    mem iomem_align lockmem hugepage-size scramble_buffers md_per_io_size`,
   "the transport decides how commands are batched and reaped": `
     iodepth_batch iodepth_batch_complete_min iodepth_batch_complete_max io_submit_mode`,
   "no fio engine is loaded": `
@@ -60,8 +60,7 @@ const IGNORED: Readonly<Record<string, string>> = {
     read_iolog_chunked replay_no_stall replay_redirect replay_scale replay_align replay_time_scale
     replay_skip merge_blktrace_scalars merge_blktrace_iters zonecapacity read_beyond_wp
     max_open_zones job_max_open_zones ignore_zone_limits zone_reset_threshold zone_reset_frequency
-    arbitration_burst low_weight medium_weight high_weight wrr_priority md_per_io_size apptag
-    apptag_mask pi_act`,
+    arbitration_burst low_weight medium_weight high_weight wrr_priority`,
 };
 
 /** Options that would change the run, by reason. `name=value` lets that one value pass. */
@@ -77,7 +76,7 @@ const REFUSED: Readonly<Record<string, string>> = {
   "zones are not supported": `
     zonemode=none zonesize=0 zonerange=0 zoneskip=0 initial_zone_reset=0 zone_append=0`,
   "a job cannot configure the connection": `
-    hostnqn digest_enable=none enable_wrr=0 pi_chk bit_bucket_data_len=0`,
+    hostnqn digest_enable=none enable_wrr=0 bit_bucket_data_len=0`,
 };
 
 export const OPTION_ALIASES: Readonly<Record<string, string>> = {

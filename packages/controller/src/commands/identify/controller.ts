@@ -45,6 +45,8 @@ const NWPC_WRITE_PROTECT = 1;
 /** Firmware Updates: there is one firmware slot, and it cannot be written. */
 const FRMW_ONE_READ_ONLY_SLOT = 0b11;
 const FUSES_COMPARE_AND_WRITE = 1;
+/** Format NVM Attributes: it takes a cryptographic erase, and acts on each namespace alone. */
+const FNA = 0b100;
 /** ANA Capabilities: all five states can be reported, and a namespace keeps its group. */
 const ANACAP = 0b101_1111;
 /** ANA Transition Time: how long a host should wait for a group in the change state. */
@@ -84,7 +86,7 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
   cmic: Cmic.manyPorts | Cmic.manyControllers,
   oaes: AsyncEvents.namespacesChanged.enableBit,
   ctratt: Ctratt.wideHostId,
-  oacs: Oacs.selfTest,
+  oacs: Oacs.formatNvm | Oacs.selfTest,
   // Every Abort completes at once, so any limit holds. The standard recommends four.
   acl: 3,
   frmw: FRMW_ONE_READ_ONLY_SLOT,
@@ -102,6 +104,7 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
     (bits, each) => bits | (each?.oncsBit ?? 0),
     Oncs.saveAndSelect,
   ),
+  fna: FNA,
   fuses: FUSES_COMPARE_AND_WRITE,
   vwc: Vwc.present | Vwc.flushesAllNamespaces,
   nwpc: NWPC_WRITE_PROTECT,

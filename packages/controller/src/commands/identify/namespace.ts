@@ -14,6 +14,7 @@ import {
 } from "@nvmeof/nvme";
 import { uuidToBytes } from "@nvmeof/wire";
 import type { Controller } from "../../controller.js";
+import { ALL_LBA_FORMATS, describeFormats } from "../../formats.js";
 import type { AttachedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { hasValidNsid } from "./fields.js";
@@ -42,7 +43,10 @@ export function identifyNamespace(request: Request): void {
   const { command, controller } = request;
   if (!hasValidNsid(request)) return;
   controller.formerDisks.delete(command.nsid);
-  request.send(IdentifyNamespace.encode(describeNamed(request, CAPABILITIES, describeNamespace)));
+  const namespace = controller.namespaces.get(command.nsid);
+  if (namespace) controller.formats.learn(namespace);
+  const capabilities = { ...CAPABILITIES, ...describeFormats(ALL_LBA_FORMATS) };
+  request.send(IdentifyNamespace.encode(describeNamed(request, capabilities, describeNamespace)));
 }
 
 export function identifyIndependentNamespace(request: Request): void {
@@ -96,7 +100,7 @@ function describeNamespace(
     nuse: used,
     nvmcap: used * BigInt(namespace.blockBytes),
     nguid: uuidToBytes(namespace.nguid),
-    lbafs: [{ ms: 0, ds: Math.log2(namespace.blockBytes), rp: 0 }],
+    ...describeFormats(namespace.lbaFormats, namespace.format),
     ...(namespace.isScratch && { vs: SCRATCH_MARK }),
   };
 }
