@@ -37,7 +37,7 @@ function start(format = {}) {
   const queue = ioQueue(admin);
   const send = (...args) => queue.command(command(...args));
   return {
-    ...{ lab, admin, queue, send },
+    ...{ lab, namespace, queue, send },
     /** As they are on the medium, with no check. */
     stored: (slba, count = 1) =>
       send(READ, slba, count, 0, { length: count * namespace.extendedBytes }).data,
@@ -66,12 +66,12 @@ describe("metadata with no protection", () => {
   });
 
   it("must be sent, and counts toward MDTS, but not in the health log", () => {
-    const { lab, send } = start({ protection: 0 });
+    const { namespace, send } = start({ protection: 0 });
     expect(send(WRITE, 0, 1, 0, { data: A }).status).toBe(0x0f);
     expect(send(READ, 0, 2048, 0, { length: 2048 * 520 }).status).toBe(0x02);
     send(WRITE, 0, 1, 0, { data: noise(520) });
     send(READ, 0, 2, 0, { length: 1040 });
-    expect(lab.subsystem.usage).toMatchObject({ bytesWritten: 512, bytesRead: 1024 });
+    expect(namespace.usage).toMatchObject({ bytesWritten: 512, bytesRead: 1024 });
   });
 
   it("counts against the memory cap", () => {
@@ -88,10 +88,10 @@ describe("a write's protection information", () => {
     ["application tag", { app: 1, ref: 6 }, APPTAG, BAD_APPTAG],
     ["reference tag", { ref: 5 }, REFTAG, BAD_REFTAG],
   ])("with a bad %s stores nothing if that is checked", (_, tags, check, status) => {
-    const { send, stored, lastErrorLba, lab } = start();
+    const { send, stored, lastErrorLba, namespace } = start();
     const data = Buffer.concat([run(5, A), guarded(B, tags), run(7, C)]);
     expect(send(WRITE, 5, 3, check, { data })).toMatchObject({ status, doNotRetry: true });
-    expect([lastErrorLba(), lab.subsystem.usage.mediaErrors]).toEqual([6, 1]);
+    expect([lastErrorLba(), namespace.usage.mediaErrors]).toEqual([6, 1]);
     expect(stored(5)).toEqual(Buffer.concat([Buffer.alloc(512), ONES]));
 
     expect(send(WRITE, 5, 3, ALL & ~check, { data }).status).toBe(0);
