@@ -44,6 +44,7 @@ export default defineConfig({
           "packages/*/test/**/*.test.ts",
           "test/conformance/*.test.ts",
           `test/system/${SMOKE}.test.ts`,
+          "test/blktests/*.test.ts",
           "examples/*.test.ts",
         ],
         60_000,
