@@ -15,6 +15,7 @@ import { NVM_COMMAND_SET } from "./commands/nvm-command-set.js";
 import { storeBytesFor } from "./formats.js";
 import { type HostKey, type NamespaceHostSettings, NamespaceHosts } from "./namespace-hosts.js";
 import { Reservation } from "./reservation.js";
+import type { SanitizeOperation } from "./sanitize/operation.js";
 import { StoreGate } from "./store-gate.js";
 import { VolatileCache } from "./stores/volatile-cache.js";
 import { Usage } from "./usage.js";
@@ -76,10 +77,14 @@ export class AttachedNamespace implements Namespace {
   readonly usage = new Usage();
   /** By the Namespace Write Protection feature. Ask `Controller.isWriteProtected`, which knows of more. */
   isProtectedByHost = false;
+  /** The sanitize operation that keeps all I/O from it, because it is running or has failed. */
+  sanitize: SanitizeOperation | undefined;
   /** It has left its subsystem, so the commands that were still on their way to it must fail. */
   isRemoved = false;
   /** It changes only while Format NVM is alone at the gate. */
   format: BlockFormat;
+  /** How many writes it had taken when it was last known to be blank. An image may come with data. */
+  #writesWhenBlank: number | undefined;
   /** Which of its subsystem's changes of format gave it this one, or 0 if it has had no other. */
   formatChange = 0;
   readonly lbaFormats: readonly LbaFormat[];
@@ -98,6 +103,7 @@ export class AttachedNamespace implements Namespace {
     this.hosts = new NamespaceHosts(namespace.hostSettings);
     this.creator = namespace.creator;
     this.isImage = namespace.isImage ?? false;
+    this.#writesWhenBlank = this.isImage ? undefined : 0;
     this.store = namespace.store;
     this.cache = this.store instanceof VolatileCache ? this.store : undefined;
     this.reservationKeeper = namespace.reservationKeeper;
@@ -116,6 +122,16 @@ export class AttachedNamespace implements Namespace {
 
   get blockCount(): number {
     return Math.floor(this.store.sizeBytes / this.extendedBytes);
+  }
+
+  /** Whether nothing has been written to it since it was made or sanitized. */
+  get isBlank(): boolean {
+    return this.usage.writeCommands === this.#writesWhenBlank;
+  }
+
+  sanitized(): void {
+    this.sanitize = undefined;
+    this.#writesWhenBlank = this.usage.writeCommands;
   }
 
   /** Of its data, without any metadata. */

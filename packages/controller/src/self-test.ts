@@ -8,6 +8,7 @@ import {
 } from "@nvmeof/nvme";
 import { NS_PER_S, type Timer } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
+import type { SanitizeOperation } from "./sanitize/operation.js";
 
 /** Long enough for a program to see progress and to abort, and short enough to wait for. */
 const SHORT_NS = 2 * NS_PER_S;
@@ -81,6 +82,12 @@ export class SelfTest {
   endFor(nsid: number, result: number): void {
     const tested = this.#running?.nsid;
     if (tested === nsid || tested === ALL_NAMESPACES) this.end(result);
+  }
+
+  /** A sanitize operation ends the test of any host that it concerns. */
+  endForSanitize(operation: SanitizeOperation): void {
+    const host = this.#running?.controller.namespaces.host;
+    if (host !== undefined && operation.concerns(host)) this.end(SelfTestResult.abortedBySanitize);
   }
 
   /** A short test ends with a reset of its controller. An extended one must outlast that. */

@@ -77,6 +77,10 @@ export class SubmissionQueue implements TargetQueue, Contender {
     return this.#waiting.length > 0 && !this.#link.congested;
   }
 
+  get isCongested(): boolean {
+    return this.#link.congested;
+  }
+
   get isDraining(): boolean {
     return this.#onDrained !== undefined;
   }

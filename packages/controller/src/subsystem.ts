@@ -11,6 +11,7 @@ import { FormatHistory } from "./format-knowledge.js";
 import { HostList, type Keyholders } from "./host-list.js";
 import { AttachedNamespace, MAX_NAMESPACES, type Namespace } from "./namespace.js";
 import { USUAL_ANA_GROUPS } from "./port.js";
+import { SanitizeHistory } from "./sanitize/history.js";
 import { SelfTest } from "./self-test.js";
 import { Usage } from "./usage.js";
 
@@ -36,6 +37,7 @@ export class Subsystem {
   /** The only ports that serve it. Undefined for all. */
   ports: Set<PortDescription> | undefined;
   readonly hosts: HostList;
+  readonly sanitizeHistory = new SanitizeHistory();
   /** I/O queues for each of its controllers, in place of the target's limit. */
   maxIoQueues: number | undefined;
   readonly formats = new FormatHistory();

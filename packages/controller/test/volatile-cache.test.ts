@@ -92,7 +92,7 @@ it("leaves each block as it was last made durable, or as a later change had it",
       else continue;
       for (const versions of covered) versions.splice(0, versions.length - 1);
     }
-    cache.close();
+    cache.forgetOldData();
     expect(pool.spareHolders.size).toBe(holders);
   });
   fc.assert(property, { numRuns: 60 });

@@ -26,6 +26,7 @@ import {
   NS_PER_S,
   NvmeofError,
   runTask,
+  sleep,
   type Task,
   type Timer,
   until,
@@ -321,7 +322,7 @@ export class Association implements QueueOpener, QueueOwner {
 
   #pause(): Task<void> {
     const { clock } = this.#settings;
-    return until((settle) => clock.after(POLL_NS, () => settle({ value: undefined })));
+    return sleep(clock, POLL_NS);
   }
 
   #cancelTimers(): void {

@@ -15,6 +15,7 @@ export const ADMIN_COMMANDS = {
   deviceSelfTest: { opcode: 0x14, isHarmless: true },
   keepAlive: { opcode: 0x18, isHarmless: true },
   formatNvm: { opcode: 0x80, isHarmless: false },
+  sanitize: { opcode: 0x84, isHarmless: false },
 } as const satisfies Record<string, CommandFacts>;
 
 export const AdminOpcode = opcodesOf(ADMIN_COMMANDS);

@@ -72,4 +72,5 @@ export const AsyncEvents = {
   anaChanged: { type: 2, information: 0x03, logId: LogId.ana, enableBit: 1 << 11 },
   discoveryChanged: { type: 2, information: 0xf0, logId: LogId.discovery, enableBit: 2 ** 31 },
   reservation: { type: 6, information: 0x00, logId: LogId.reservationNotification, enableBit: 0 },
+  sanitizeCompleted: { type: 6, information: 0x01, logId: LogId.sanitize, enableBit: 0 },
 } as const satisfies Record<string, AsyncEvent>;

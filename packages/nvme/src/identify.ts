@@ -175,6 +175,7 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   hctma: u16(322),
   mntmt: u16(324),
   mxtmt: u16(326),
+  /** Bits of `Sanicap`. */
   sanicap: u32(328),
   hmminds: u32(332),
   hmmaxd: u16(336),

@@ -17,6 +17,7 @@ export * from "./logs.js";
 export * from "./protection.js";
 export * from "./registers.js";
 export * from "./reservations.js";
+export * from "./sanitize.js";
 export * from "./self-test.js";
 export * from "./status.js";
 export * from "./store.js";

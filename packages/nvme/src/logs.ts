@@ -14,6 +14,7 @@ export const LogId = {
   managementEffects: 0x13,
   discovery: 0x70,
   reservationNotification: 0x80,
+  sanitize: 0x81,
 } as const;
 
 /** Retain Asynchronous Event (RAE): reading does not clear the event that points at the log. */

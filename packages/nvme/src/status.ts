@@ -21,6 +21,8 @@ export const Status = {
   sglOffsetInvalid: 0x016,
   hostIdentifierInconsistent: 0x018,
   abortedByPreemption: 0x01b,
+  sanitizeFailed: 0x01c,
+  sanitizeInProgress: 0x01d,
   namespaceWriteProtected: 0x020,
   commandInterrupted: 0x021,
   transientTransportError: 0x022,

@@ -21,6 +21,8 @@ export interface Store {
   flush(done: StatusCallback): void;
   /** How many of its bytes take up room, or undefined if it cannot tell, as with a block device. */
   measureUse(done: (usedBytes: number | undefined) => void): void;
+  /** For a store that knows its holes: the first offset from here on that may hold data, or Infinity. */
+  nextData?(offset: number): number;
 }
 
 /** A namespace's registrants and its reservation, as plain data. */

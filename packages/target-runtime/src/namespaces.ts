@@ -83,10 +83,12 @@ export class Namespaces {
     yield* this.#storage.remove(namespace);
   }
 
-  /** Waits for what is under way at the volatile caches: commands, and recovery from a loss of power. */
+  /** Waits for what is under way at a volatile cache, such as recovery, and for a step of a sanitize. */
   *settleCaches(subsystems: readonly Subsystem[]): Task<void> {
-    for (const { cache, gate } of subsystems.flatMap((each) => [...each.namespaces.values()])) {
-      if (!cache) continue;
+    for (const { cache, sanitize, gate } of subsystems.flatMap((each) => [
+      ...each.namespaces.values(),
+    ])) {
+      if (!cache && !sanitize) continue;
       yield* this.#waitFor((done) => gate.enterAlone(done));
       gate.leave();
     }

@@ -99,7 +99,7 @@ function withCache(bare: OpenStore, spec: NamespaceSpec, pool = new PagePool(Inf
       cache.resized();
     },
     close() {
-      cache.close();
+      cache.forgetOldData();
       return bare.close();
     },
   };

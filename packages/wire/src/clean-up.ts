@@ -10,6 +10,10 @@ export function afterBatch(clock: Clock): Task<void> {
   return until((settle) => clock.defer(() => settle({ value: undefined })));
 }
 
+export function sleep(clock: Clock, delayNs: number): Task<void> {
+  return until((settle) => clock.after(delayNs, () => settle({ value: undefined })));
+}
+
 /** What must be undone, last first, whether the work ends well or not. */
 export class CleanUp {
   readonly #clock: Clock;

@@ -34,6 +34,8 @@ export function mayUse(
   const pathStatus = pathStatusOf(controller.anaStateOf(namespace));
   if (controller.namespaces.hasLost(namespace) || isInOldFormat(request, namespace)) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
+  } else if (namespace.sanitize) {
+    namespace.sanitize.turnAway(request);
   } else if (pathStatus !== Status.success) {
     request.fail(pathStatus);
   } else if (range === "single" && !namespace.contains(command.slba, command.blockCount)) {

@@ -13,6 +13,7 @@ import {
   deleteCompletionQueue,
   deleteSubmissionQueue,
 } from "./queue-management.js";
+import { isStoppedBySanitize, sanitize } from "./sanitize.js";
 
 interface AdminDescriptor {
   /** It must end the request, now or later. */
@@ -62,6 +63,11 @@ const DESCRIPTORS: Record<keyof typeof AdminOpcode, AdminDescriptor> = {
   deviceSelfTest: { execute: deviceSelfTest, on: IO_KINDS },
   formatNvm: { execute: formatNvm, on: IO_KINDS, effects: FORMAT_EFFECTS },
   keepAlive: { execute: keepAlive, on: ["discovery", "message"] },
+  sanitize: {
+    execute: sanitize,
+    on: IO_KINDS,
+    effects: CommandEffect.changesBlocks | CommandEffect.aloneInAllNamespaces,
+  },
 };
 
 const BY_OPCODE = byOpcode(
@@ -74,8 +80,8 @@ const BY_OPCODE = byOpcode(
 export function executeAdminCommand(request: Request): void {
   request.controller.keepAlive.restart();
   const descriptor = descriptorOf(request.controller, request.command.opcode);
-  if (descriptor) descriptor.execute(request);
-  else request.refuse(Status.invalidOpcode, CommandField.opcode);
+  if (!descriptor) request.refuse(Status.invalidOpcode, CommandField.opcode);
+  else if (!isStoppedBySanitize(request)) descriptor.execute(request);
 }
 
 function descriptorOf({ kind }: Controller, opcode: number): AdminDescriptor | undefined {

@@ -23,6 +23,7 @@ import { discoveryLogBytes, encodeDiscoveryLog } from "./discovery-log.js";
 import { type AdminEffects, readEffectsLog } from "./effects-log.js";
 import { featureOf } from "./feature-table.js";
 import { readHealthLog } from "./health-log.js";
+import { readSanitizeLog } from "./sanitize.js";
 
 /** A log's bytes. One that may be long need not be an array, and can encode just the part asked for. */
 interface Contents {
@@ -70,6 +71,7 @@ const LOG_PAGES = new Map<number, LogPage>([
       consume: dropOldestNotification,
     },
   ],
+  [LogId.sanitize, { on: IO_KINDS, read: readSanitizeLog }],
 ]);
 
 export function getLogPage(request: Request, adminEffects: AdminEffects): void {

@@ -63,6 +63,12 @@ function flush(request: Request, namespace: AttachedNamespace): void {
 }
 
 function flushAll(request: Request): void {
+  const { namespaces } = request.controller;
+  const sanitize = namespaces.all.find((each) => each.sanitize)?.sanitize;
+  if (sanitize) {
+    sanitize.turnAway(request);
+    return;
+  }
   request.activate();
-  request.controller.namespaces.flush((status) => end(request, status));
+  namespaces.flush((status) => end(request, status));
 }

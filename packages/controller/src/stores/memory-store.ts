@@ -6,6 +6,7 @@ import {
   type Store,
 } from "@nvmeof/nvme";
 import type { Payload } from "@nvmeof/wire";
+import { Backdrop } from "./backdrop.js";
 import { Leaf, LEAF_PAGES, LEAF_SHIFT } from "./leaf.js";
 import { NO_PAGE, type PagePool } from "./page-pool.js";
 import { appendZeroes } from "./zeroes.js";
@@ -26,6 +27,8 @@ export class MemoryStore implements Store {
   /** The page table. */
   readonly #leaves = new Map<number, Leaf>();
   #usedPages = 0;
+  /** After `fill`, what it reads as where it has no page. */
+  #backdrop: Backdrop | undefined;
 
   constructor(sizeBytes: number, pool: PagePool) {
     this.sizeBytes = sizeBytes;
@@ -58,6 +61,11 @@ export class MemoryStore implements Store {
   }
 
   writeZeroes(offset: number, length: number, done: StatusCallback): void {
+    if (this.#backdrop?.tryToHide(offset, length) === false) {
+      done(Status.capacityExceeded);
+      return;
+    }
+    if (this.#backdrop?.shownBytes === 0) this.#backdrop = undefined;
     const end = offset + length;
     const wholeStart = Math.min(Math.ceil(offset / PAGE_BYTES) * PAGE_BYTES, end);
     const wholeEnd = Math.max(pageIndexAt(end) * PAGE_BYTES, wholeStart);
@@ -76,7 +84,15 @@ export class MemoryStore implements Store {
   }
 
   measureUse(done: (usedBytes: number) => void): void {
-    done(this.#usedPages * PAGE_BYTES);
+    done(this.#usedPages * PAGE_BYTES + (this.#backdrop?.shownBytes ?? 0));
+  }
+
+  /** Makes all of it read as copies of `tile`, end to end, and takes no pages for them. */
+  fill(tile: Uint8Array, done: StatusCallback): void {
+    this.deallocate(0, this.sizeBytes, (status) => {
+      this.#backdrop = new Backdrop(tile, this.sizeBytes, this.#pool);
+      done(status);
+    });
   }
 
   #pageAt(index: number): number {
@@ -94,9 +110,10 @@ export class MemoryStore implements Store {
       pages.push(this.#pageAt(index));
     }
     const chunks: Uint8Array[] = [];
-    this.#forEachRun(pages, offset, length, (page, within, _at, bytes) => {
-      if (page === NO_PAGE) appendZeroes(chunks, bytes);
-      else chunks.push(this.#pool.view(page, within, bytes));
+    this.#forEachRun(pages, offset, length, (page, within, at, bytes) => {
+      if (page !== NO_PAGE) chunks.push(this.#pool.view(page, within, bytes));
+      else if (this.#backdrop) this.#backdrop.append(chunks, offset + at, bytes);
+      else appendZeroes(chunks, bytes);
     });
     return this.#pool.lend(pages, chunks);
   }
@@ -156,9 +173,12 @@ export class MemoryStore implements Store {
     const page = pool.allocate();
     if (!isCovered) {
       const bytes = pool.view(page, 0, PAGE_BYTES);
-      if (old === NO_PAGE) bytes.fill(0);
-      else bytes.set(pool.view(old, 0, PAGE_BYTES));
+      const shown = this.#backdrop?.append([], index * PAGE_BYTES, PAGE_BYTES);
+      if (old !== NO_PAGE) bytes.set(pool.view(old, 0, PAGE_BYTES));
+      else if (shown) bytes.set(Buffer.concat(shown));
+      else bytes.fill(0);
     }
+    this.#backdrop?.hide(index * PAGE_BYTES, PAGE_BYTES);
     if (old === NO_PAGE) this.#usedPages++;
     else pool.free(old);
     leaf.set(slotOf(index), page);

@@ -43,6 +43,11 @@ export class VolatileCache implements Store {
     return this.#store.sizeBytes;
   }
 
+  /** The store beneath. Whoever changes it must first have the cache `forgetOldData`. */
+  get medium(): Store {
+    return this.#store;
+  }
+
   read(offset: number, length: number, done: ReadCallback): void {
     this.#store.read(offset, length, done);
   }
@@ -89,8 +94,8 @@ export class VolatileCache implements Store {
     this.#log.makeDurable({ start: this.sizeBytes, end: Infinity });
   }
 
-  /** Gives its memory back. Every change is in the store already, and stays there. */
-  close(): void {
+  /** Gives its memory back. Every change is in the store already, and now stays there. */
+  forgetOldData(): void {
     this.#log.dropThrough();
   }
 

@@ -79,6 +79,10 @@ export class FileStore implements Store {
     this.#file.usedBytes().then(done, () => done(undefined));
   }
 
+  nextData(offset: number): number {
+    return this.#file.nextData(offset);
+  }
+
   /** Resolves once the new size would survive a loss of power. */
   async grow(sizeBytes: number): Promise<void> {
     await this.#checkIntact();

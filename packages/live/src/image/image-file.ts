@@ -1,5 +1,6 @@
 import { type BigIntStats, readSync } from "node:fs";
 import { type FileHandle, stat, statfs } from "node:fs/promises";
+import { constants } from "node:os";
 import { resolve } from "node:path";
 import { viewOf } from "@nvmeof/wire";
 import { lazily, loadCLibrary } from "../c-library.js";
@@ -10,6 +11,8 @@ import { describeDevice } from "./block-device.js";
 const PUNCH_HOLE = 0x3;
 /** With RWF_NOWAIT, a read gives only what is in the page cache. */
 const RWF_NOWAIT = 0x8;
+/** With SEEK_DATA, lseek skips a hole. It fails with ENXIO if the rest of the file is one. */
+const SEEK_DATA = 3;
 const TMPFS_MAGIC = 0x01021994;
 /** `stat` counts a file's room in these, whatever the file system's blocks are. */
 const STAT_BLOCK_BYTES = 512;
@@ -25,6 +28,8 @@ export interface ImageFile extends Pick<
   punchHole(offset: number, length: number): Promise<boolean>;
   /** The room that it takes in its file system. A device has no such figure. */
   usedBytes(): Promise<number | undefined>;
+  /** The first offset from here on that may hold data, or Infinity if there is none. */
+  nextData(offset: number): number;
   /** The size of the image now, or undefined if its path no longer leads to it. */
   currentSize(): Promise<number | undefined>;
 }
@@ -37,6 +42,7 @@ const loadCalls = lazily(() => {
       library && {
         library,
         fallocate: library.func("int fallocate(int, int, int64_t, int64_t)"),
+        lseek: library.func("int64_t lseek(int, int64_t, int)"),
         preadv2: library.func("int64_t preadv2(int, void *, int, int64_t, int)"),
       }
     );
@@ -111,6 +117,13 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
     },
 
     usedBytes: async () => (isDevice ? undefined : (await file.stat()).blocks * STAT_BLOCK_BYTES),
+
+    nextData(offset) {
+      if (!calls || isDevice) return offset;
+      const found = calls.lseek(file.fd, offset, SEEK_DATA);
+      if (found >= 0) return found;
+      return calls.library.errno() === constants.errno.ENXIO ? Infinity : offset;
+    },
 
     currentSize: isDevice ? await deviceSizeOf(file) : () => sizeAt(path, opened),
   };

@@ -9,6 +9,7 @@ import {
   Oacs,
   Oncs,
   PAGE_BYTES,
+  Sanicap,
 } from "@nvmeof/nvme";
 import { NS_PER_S } from "@nvmeof/wire";
 import { MAX_EVENT_REQUESTS } from "../../async-events.js";
@@ -99,6 +100,7 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
   // The required size and the largest are the same, each as a power of two.
   sqes: Math.log2(COMMAND_BYTES) * 0x11,
   cqes: Math.log2(COMPLETION_BYTES) * 0x11,
+  sanicap: Sanicap.blockErase | Sanicap.overwrite | Sanicap.leavesMediaAlone,
   nn: MAX_NSID,
   oncs: NVM_COMMAND_SET.commands.reduce(
     (bits, each) => bits | (each?.oncsBit ?? 0),
