@@ -93,7 +93,11 @@ describe("nvme-cli", () => {
     const theirs = linux.json(`id-ns-${nsid}`);
     expect(theirs.nsze).toBe(bytes / blockBytes);
     expect(2 ** theirs.lbafs[theirs.flbas].ds).toBe(blockBytes);
-    expect(linux.json("our-connect").namespaces[nsid - 1]).toEqual({ nsid, ...theirs });
+    expect(linux.json("our-connect").namespaces[nsid - 1]).toEqual({
+      nsid,
+      ...theirs,
+      nuse: expect.any(Number),
+    });
   });
 
   test("ns-descs has the UUID", () => {
@@ -105,9 +109,9 @@ describe("nvme-cli", () => {
     expect(linux.json("list-ns").nsid_list).toEqual([{ nsid: 1 }, { nsid: 2 }]);
   });
 
-  test("smart-log is healthy, and has counted fio's 10 MiB", () => {
+  test("smart-log is healthy, and has counted fio's 10 MiB and the uncorrectable block", () => {
     const log = linux.json("smart-log");
-    expect(log).toMatchObject({ critical_warning: 0, media_errors: 0, avail_spare: 100 });
+    expect(log).toMatchObject({ critical_warning: 0, media_errors: 1, avail_spare: 100 });
     expect(log.data_units_written * 512_000).toBeGreaterThan(10 * MIB);
   });
 
@@ -124,7 +128,7 @@ describe("nvme-cli", () => {
 
   test("effects-log marks the commands that change blocks", () => {
     const changing = linux.output("effects-log").match(/^IOCS\d+(?=.* 00000003$)/gm);
-    expect(changing).toEqual(["IOCS1", "IOCS8", "IOCS9"]);
+    expect(changing).toEqual(["IOCS1", "IOCS4", "IOCS8", "IOCS9", "IOCS25"]);
   });
 
   test("get-feature has the keep-alive timeout of the Connect", () => {
@@ -133,8 +137,25 @@ describe("nvme-cli", () => {
 
   test.each(["write-zeroes", "dsm", "discard"])("%s leaves zeroes", (name) => expectSuccess(name));
   test("blkdiscard erases an image", () => expectSuccess("discard-file"));
-  test.each(["flush", "compare-match", "verify"])("%s succeeds", (name) => expectSuccess(name));
+  test.each(["flush", "compare-match", "verify", "copy"])("%s succeeds", (name) =>
+    expectSuccess(name),
+  );
   test("reset comes back to the same data", () => expectSuccess("reset"));
+
+  test("write-uncor fails reads until the block is written", () => {
+    expect(linux.output("write-uncor")).toContain("Unrecovered Read Error");
+    expectSuccess("write-uncor");
+  });
+
+  test("id-ns counts the blocks that an image holds, and write-zeroes --deac frees them", () => {
+    const [written, zeroed] = linux
+      .output("utilization")
+      .match(/(?<=^nuse +: )\w+/gm)!
+      .map(Number);
+    // The file system counts a block or two of its own.
+    expect(written).toBeGreaterThanOrEqual(1024);
+    expect(zeroed).toBeLessThan(4);
+  });
 
   test("compare reports a mismatch", () => {
     const { status, output } = linux.step("compare-mismatch");

@@ -17,6 +17,8 @@ import { type HostKey, type NamespaceHostSettings, NamespaceHosts } from "./name
 import { Reservation } from "./reservation.js";
 import type { SanitizeOperation } from "./sanitize/operation.js";
 import { StoreGate } from "./store-gate.js";
+import { PagePool } from "./stores/page-pool.js";
+import { UncorrectableBlocks } from "./stores/uncorrectable-blocks.js";
 import { VolatileCache } from "./stores/volatile-cache.js";
 import { Usage } from "./usage.js";
 
@@ -53,6 +55,8 @@ export interface Namespace extends GivenFormat {
   readonly lbaFormats?: readonly LbaFormat[];
   /** Needed where those differ in their metadata, since a format keeps the size of the data. */
   readonly resizeStore?: (storeBytes: number) => Task<void>;
+  /** Whose cap the marks of Write Uncorrectable count against. With none, they have no cap. */
+  readonly pool?: PagePool;
 }
 
 /** A namespace in a subsystem, with the state that its hosts share. */
@@ -70,6 +74,7 @@ export class AttachedNamespace implements Namespace {
   readonly store: Store;
   /** Its store again, if that is one whose unflushed changes can be lost. */
   readonly cache: VolatileCache | undefined;
+  readonly uncorrectable: UncorrectableBlocks;
   /** What each I/O opcode means for this namespace. */
   readonly commandSet: IoCommandSet = NVM_COMMAND_SET;
   readonly gate = new StoreGate();
@@ -106,6 +111,7 @@ export class AttachedNamespace implements Namespace {
     this.#writesWhenBlank = this.isImage ? undefined : 0;
     this.store = namespace.store;
     this.cache = this.store instanceof VolatileCache ? this.store : undefined;
+    this.uncorrectable = new UncorrectableBlocks(namespace.pool ?? new PagePool(Infinity));
     this.reservationKeeper = namespace.reservationKeeper;
     if (this.reservationKeeper?.saved) this.reservation.restore(this.reservationKeeper.saved, true);
   }
@@ -148,12 +154,22 @@ export class AttachedNamespace implements Namespace {
     if (this.cache) this.cache.blockBytes = this.extendedBytes;
   }
 
+  /** The blocks then read as zeroes, and take no room where the store can free it. */
+  deallocate(slba: number, blocks: number, done: StatusCallback): void {
+    const { store, extendedBytes } = this;
+    store.deallocate(slba * extendedBytes, blocks * extendedBytes, (status) => {
+      if (status === Status.success) this.uncorrectable.clear(slba, blocks);
+      done(status);
+    });
+  }
+
   /**
    * For a caller who is alone at the gate. Every block becomes as if it had never been written, and
    * no loss of power brings one back. After a format, `format` is already the new one.
    */
   erase(done: StatusCallback): void {
     const { store } = this;
+    this.uncorrectable.clear(0);
     store.deallocate(0, store.sizeBytes, (status) => {
       if (status === Status.success) store.flush(done);
       else done(status);

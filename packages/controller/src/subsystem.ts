@@ -133,6 +133,7 @@ export class Subsystem {
     else this.#anaGroups.delete(anaGroup);
     for (const controller of controllers) viewChanged(controller, namespace);
     namespace.gate.enterAlone(() => {
+      namespace.uncorrectable.clear(0);
       namespace.gate.leave();
       done();
     });

@@ -15,6 +15,7 @@ const hostOn = (lab, hostid = 1) => ioQueue(adminQueue(lab, { hostid }), { hosti
 /** A sound command for the block at `slba`. */
 function commandFor({ opcode, range }, slba, nsid = 1) {
   if (range === "none") return { opcode, nsid };
+  if (opcode === NVM_COMMANDS.copy.opcode) return { opcode, nsid, cdw10: slba, data: packed(32) };
   if (range === "list") return { opcode, nsid, data: packed(16, [4, 4, 1], [8, 6, slba]) };
   const transfer = [{}, { data: Buffer.alloc(512) }, { length: 512 }][opcode & 3];
   return { opcode, nsid, cdw10: slba, ...transfer };

@@ -46,7 +46,7 @@ describe("I/O commands", () => {
     ["all namespaces", { ...read(0), nsid: 0xffffffff }, 0x0b],
     ["more than MDTS", read(0, 2049), 0x02],
     ["a reserved fuse value", { ...read(0), flags: 0x43 }, 0x02],
-    ["Write Uncorrectable", { opcode: 0x04, nsid: 1 }, 0x01],
+    ["an opcode that no command set has", { opcode: 0x10, nsid: 1 }, 0x01],
   ])("refuse %s", (_, command, status) => expect(queueOn().command(command).status).toBe(status));
 
   it("compare without changing anything", () => {

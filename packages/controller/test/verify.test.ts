@@ -24,7 +24,7 @@ function start(store) {
 describe("Verify", () => {
   it("is offered in ONCS, and in the effects log as changing nothing", () => {
     const { admin } = start();
-    expect(admin.identify(1).data.readUInt16LE(520)).toBe(0b1011_1101);
+    expect(admin.identify(1).data.readUInt16LE(520)).toBe(0b1_1011_1111);
     expect(admin.getLog(5, 4096).data.readUInt32LE(4 * (256 + 0x0c))).toBe(1);
   });
 

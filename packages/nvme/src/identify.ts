@@ -47,12 +47,14 @@ export const Oacs = { formatNvm: 1 << 1, namespaceManagement: 1 << 3, selfTest: 
 /** Bits of Optional NVM Command Support (ONCS). */
 export const Oncs = {
   compare: 1 << 0,
+  writeUncorrectable: 1 << 1,
   datasetManagement: 1 << 2,
   writeZeroes: 1 << 3,
   /** Set Features takes the Save field, and Get Features the Select field. */
   saveAndSelect: 1 << 4,
   reservations: 1 << 5,
   verify: 1 << 7,
+  copy: 1 << 8,
 } as const;
 
 /** Bits of SGL Support (SGLS): which Scatter Gather List descriptors a controller takes. */
@@ -221,6 +223,7 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   nwpc: u8(531),
   /** Atomic Compare and Write Unit: the most blocks in a fused pair, counted from zero. */
   acwu: u16(532),
+  /** Optional Copy Formats Supported: a bit for each format of a Copy's source ranges. */
   ocfs: u16(534),
   /** Bits of `Sgls`. */
   sgls: u32(536),
@@ -277,6 +280,7 @@ export const IdentifyNamespace = defineLayout(IDENTIFY_BYTES, {
   ncap: u64(8),
   /** Namespace Utilization: how many are allocated now. */
   nuse: u64(16),
+  /** Namespace Features. Bit 0 says that it is thinly provisioned, and so that `nuse` counts. */
   nsfeat: u8(24),
   /** Number of LBA Formats, counted from zero. */
   nlbaf: u8(25),
@@ -309,8 +313,11 @@ export const IdentifyNamespace = defineLayout(IDENTIFY_BYTES, {
   npdg: u16(68),
   npda: u16(70),
   nows: u16(72),
+  /** Maximum Single Source Range Length: the most blocks in one range of a Copy. */
   mssrl: u16(74),
+  /** Maximum Copy Length: the most blocks in all of them. */
   mcl: u32(76),
+  /** Maximum Source Range Count, counted from zero. */
   msrc: u8(80),
   kpios: u8(81),
   nulbaf: u8(82),

@@ -10,7 +10,7 @@ export interface IoCommandFacts extends CommandFacts {
   readonly changesBlocks: boolean;
   /**
    * How it names logical blocks. A `single` range is the Starting LBA and the Number of Logical
-   * Blocks in dwords 10 to 12. A `list` of ranges is the command's data, as `DsmRange` entries.
+   * Blocks in dwords 10 to 12. A `list` of ranges is the command's data.
    */
   readonly range: "none" | "single" | "list";
   /**
@@ -48,6 +48,14 @@ export const NVM_COMMANDS = {
     range: "single",
     reservationGroup: "read",
     oncsBit: 0,
+  },
+  writeUncorrectable: {
+    opcode: 0x04,
+    isHarmless: false,
+    changesBlocks: true,
+    range: "single",
+    reservationGroup: "write",
+    oncsBit: Oncs.writeUncorrectable,
   },
   compare: {
     opcode: 0x05,
@@ -112,6 +120,14 @@ export const NVM_COMMANDS = {
     range: "none",
     reservationGroup: "none",
     oncsBit: Oncs.reservations,
+  },
+  copy: {
+    opcode: 0x19,
+    isHarmless: false,
+    changesBlocks: true,
+    range: "list",
+    reservationGroup: "write",
+    oncsBit: Oncs.copy,
   },
 } as const satisfies Record<string, IoCommandFacts>;
 

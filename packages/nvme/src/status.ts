@@ -46,6 +46,7 @@ export const Status = {
   commandSetCombinationRejected: 0x12b,
   invalidProtectionInformation: 0x181,
   writeToReadOnlyRange: 0x182,
+  commandSizeLimitExceeded: 0x183,
 
   writeFault: 0x280,
   unrecoveredReadError: 0x281,

@@ -64,6 +64,7 @@ export class Namespaces {
     yield* this.#waitFor((done) => namespace.gate.enterAlone(done));
     try {
       yield* this.#storage.resize(namespace, bytes);
+      namespace.uncorrectable.clear(namespace.blockCount);
     } finally {
       namespace.gate.leave();
     }

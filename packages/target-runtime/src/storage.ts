@@ -42,6 +42,7 @@ export class Storage {
       ...{ nsid, uuid, isScratch, store, reservationKeeper, isImage: spec.store === "file" },
       ...{ blockBytes, metadataBytes, protection, isProtectionFirst, lbaFormats },
       resizeStore: (storeBytes) => opened.resize(storeBytes),
+      pool: this.#platform.pool,
     };
   }
 

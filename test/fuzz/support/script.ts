@@ -2,7 +2,14 @@
 
 import { controllerDataOf, namespaceDataOf, recordOf } from "@nvmeof/host-runtime";
 import { discover } from "@nvmeof/initiator";
-import { AdminOpcode, CommandFlags, FeatureId, IoOpcode, LogId } from "@nvmeof/nvme";
+import {
+  AdminOpcode,
+  CommandFlags,
+  FeatureId,
+  IoOpcode,
+  LogId,
+  ZEROES_DEALLOCATE,
+} from "@nvmeof/nvme";
 import { inParallel } from "@nvmeof/wire";
 import { BLOCK_BYTES, keys } from "./host.js";
 import { pick } from "./mutator.js";
@@ -55,6 +62,16 @@ function stepsOf(host, random, buffer) {
       half(IoOpcode.write, CommandFlags.fuseSecond),
     ];
   };
+  const copy = () => {
+    const sources = Buffer.alloc(64);
+    for (const at of [0, 32]) sources.writeUInt16LE(random.below(400), at + 8);
+    return io(IoOpcode.copy, { cdw10: random.below(400), cdw12: 1 }, sources);
+  };
+  function* spoilAndMend() {
+    const blocks = { cdw10: random.below(400), cdw12: 8 };
+    yield* io(IoOpcode.writeUncorrectable, blocks);
+    yield* io(IoOpcode.writeZeroes, { ...blocks, cdw12: blocks.cdw12 | ZEROES_DEALLOCATE });
+  }
   const { dhchap } = host.settings;
   return [
     transfers,
@@ -67,6 +84,7 @@ function stepsOf(host, random, buffer) {
     () => [admin(AdminOpcode.identify, { nsid, cdw10: random.below(7) }, buffer(4096))],
     () => [host.io(qid(), nsid, "trim", ...extent()), host.io(qid(), nsid, "flush")],
     () => [io(IoOpcode.writeZeroes, { cdw12: 8 }), admin(AdminOpcode.keepAlive)],
+    () => [copy(), spoilAndMend()],
     () => [transfer(), admin(AdminOpcode.abort, { cdw10: qid() })],
     () => (dhchap ? [host.session.authenticate(dhchap), transfer()] : transfers()),
   ];

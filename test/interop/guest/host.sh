@@ -65,6 +65,29 @@ clears() {
   cmp back zeroes
 }
 
+# The eight blocks are put together from two halves that lie elsewhere.
+copy_halves() {
+  nvme write $memory --start-block=200 --block-count=7 --data-size=4096 --data=pattern
+  clears nvme write-zeroes $memory --start-block=64 --block-count=7
+  nvme copy $memory --sdlba=64 --slbs=200,204 --blocks=3,3
+  eight_blocks compare pattern
+}
+
+# The read must fail, and a write must mend the block.
+uncorrectable() {
+  nvme write-uncor $memory --start-block=66 --block-count=0
+  if eight_blocks read back; then return 1; fi
+  compare_with pattern
+}
+
+# Prints the image's NUSE with 4 MiB written, and again once they are zeroed with Deallocate.
+utilization() {
+  dd if=/dev/urandom of=$file bs=1M count=4 oflag=direct conv=fsync status=none
+  nvme id-ns $file | grep ^nuse
+  nvme write-zeroes $file --start-block=0 --block-count=1023 --deac
+  nvme id-ns $file | grep ^nuse
+}
+
 compare_with() {
   eight_blocks write pattern
   eight_blocks compare "$1"
@@ -116,6 +139,9 @@ tcp_steps() {
   step dsm clears nvme dsm $memory --ad --slbs=64,68 --blocks=4,4
   step discard clears blkdiscard -o 32768 -l 4096 $memory
   step discard-file discard_whole $file 32
+  step utilization utilization
+  step copy copy_halves
+  step write-uncor uncorrectable
   step compare-match compare_with pattern
   step compare-mismatch compare_with zeroes
   step flush nvme flush $file

@@ -12,6 +12,7 @@ import {
   type StatusCallback,
   type Store,
   withoutMetadata,
+  ZEROES_DEALLOCATE,
 } from "@nvmeof/nvme";
 import { payloadOf } from "@nvmeof/wire";
 import type { AttachedNamespace } from "../namespace.js";
@@ -94,15 +95,23 @@ export function storeZeroes(
   done: StatusCallback,
 ): void {
   const { store, extendedBytes, format } = namespace;
-  const { slba, blockCount } = request.command;
-  if (format.protection !== 0) {
-    storeProtectedZeroes(request, namespace, done);
-    return;
-  }
-  store.writeZeroes(slba * extendedBytes, blockCount * extendedBytes, (status) => {
+  const { slba, blockCount, cdw12 } = request.command;
+  const changed: StatusCallback = (status) => {
     if (status === Status.success) settleChange(request, namespace, slba, blockCount, done);
     else done(status);
-  });
+  };
+  if (cdw12 & ZEROES_DEALLOCATE) namespace.deallocate(slba, blockCount, changed);
+  else if (format.protection !== 0) storeProtectedZeroes(request, namespace, done);
+  else store.writeZeroes(slba * extendedBytes, blockCount * extendedBytes, changed);
+}
+
+/** What Write Uncorrectable does. The store keeps the old data, which nothing can read any more. */
+export function spoilBlocks(request: Request, namespace: AttachedNamespace): void {
+  const { slba, blockCount } = request.command;
+  const done: StatusCallback = (status) => end(request, status);
+  const status = namespace.uncorrectable.mark(slba, blockCount);
+  if (status === Status.success) settleChange(request, namespace, slba, blockCount, done);
+  else done(status);
 }
 
 /** Their protection information is made if PRACT is set, and is otherwise zeroes too. */

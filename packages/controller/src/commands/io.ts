@@ -6,7 +6,7 @@ import type { Request } from "../request.js";
 import { admits, atStore } from "./access.js";
 import type { IoDescriptor } from "./command-set.js";
 import { NVM_COMMAND_SET } from "./nvm-command-set.js";
-import { decodeRanges, rangeListBytes } from "./range-list.js";
+import { decodeRanges, hasKnownListFormat, rangeListBytes } from "./range-list.js";
 
 export function executeIoCommand(request: Request): void {
   const { command, controller } = request;
@@ -42,6 +42,10 @@ function executeWithList(
   namespace: AttachedNamespace,
   { execute }: IoDescriptor & { range: "list" },
 ): void {
+  if (!hasKnownListFormat(request.command)) {
+    request.refuse(Status.invalidField, CommandField.cdw12);
+    return;
+  }
   request.receive(rangeListBytes(request.command), (list) => {
     const ranges = decodeRanges(request.command, list);
     atStore(request, namespace, undefined, () => {

@@ -1,13 +1,15 @@
 /**
  * Moves whole extended blocks to and from a namespace's store, for a command that is through its
- * gate. Nothing here checks protection information, counts for the health log or ends the command.
+ * gate. Nothing here checks protection information or counts for the health log.
  */
 
 import {
   CommandFlags,
   FORCE_UNIT_ACCESS,
+  IoOpcode,
   type ReadCallback,
   Status,
+  STATUS_DO_NOT_RETRY,
   type StatusCallback,
 } from "@nvmeof/nvme";
 import { payloadOf } from "@nvmeof/wire";
@@ -18,7 +20,10 @@ import { crossToOrFromStore } from "./protected-blocks.js";
 /** A command that moves no data may cover 256 MiB, so it works on about this much at a time. */
 const PIECE_BYTES = 1024 * 1024;
 
-/** With protection, the payload is one chunk, and a copy that the caller may change. */
+/**
+ * With protection, the payload is one chunk, and a copy that the caller may change. At an
+ * uncorrectable block it fails the command, with that LBA, and does not call back.
+ */
 export function loadBlocks(
   request: Request,
   namespace: AttachedNamespace,
@@ -26,7 +31,12 @@ export function loadBlocks(
   blocks: number,
   done: ReadCallback,
 ): void {
-  const { store, extendedBytes, format } = namespace;
+  const { store, extendedBytes, format, uncorrectable } = namespace;
+  const badLba = uncorrectable.isEmpty ? undefined : uncorrectable.firstIn(slba, blocks);
+  if (badLba !== undefined) {
+    request.fail(Status.unrecoveredReadError | STATUS_DO_NOT_RETRY, undefined, badLba);
+    return;
+  }
   const loaded = format.protection === 0 ? done : fromStore(request, namespace, slba, done);
   store.read(slba * extendedBytes, blocks * extendedBytes, loaded);
 }
@@ -62,7 +72,10 @@ export function storeBlocks(
   });
 }
 
-/** Follows each change of blocks at the store, and makes it as durable as its command asks. */
+/**
+ * Follows each change of blocks at the store. They can be read again, unless that change was to
+ * make them uncorrectable, and it becomes as durable as its command asks.
+ */
 export function settleChange(
   request: Request,
   namespace: AttachedNamespace,
@@ -70,6 +83,8 @@ export function settleChange(
   blocks: number,
   done: StatusCallback,
 ): void {
+  if (request.command.opcode !== IoOpcode.writeUncorrectable)
+    namespace.uncorrectable.clear(slba, blocks);
   if (mustPersist(request)) {
     makeDurable(namespace, slba, blocks, done);
     return;

@@ -2,8 +2,17 @@ import { CommandSet, NVM_COMMANDS, Prinfo } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore } from "./access.js";
-import { compareBlocks, end, flushBlocks, readBlocks, writeBlocks, zeroBlocks } from "./blocks.js";
+import {
+  compareBlocks,
+  end,
+  flushBlocks,
+  readBlocks,
+  spoilBlocks,
+  writeBlocks,
+  zeroBlocks,
+} from "./blocks.js";
 import { defineCommandSet } from "./command-set.js";
+import { copy } from "./copy.js";
 import { datasetManagement } from "./dataset-management.js";
 import { allowsProtection, transferBytesOf } from "./protected-blocks.js";
 import { acquire, register, release, report } from "./reservations.js";
@@ -20,6 +29,7 @@ export const NVM_COMMAND_SET = defineCommandSet(IDENTITY, NVM_COMMANDS, {
   flush: { execute: flush, executeOnAll: flushAll },
   write: { execute: write },
   read: { execute: read },
+  writeUncorrectable: { execute: writeUncorrectable },
   compare: { execute: compare },
   writeZeroes: { execute: writeZeroes },
   datasetManagement: { execute: datasetManagement },
@@ -28,6 +38,7 @@ export const NVM_COMMAND_SET = defineCommandSet(IDENTITY, NVM_COMMANDS, {
   reservationReport: { execute: report },
   reservationAcquire: { execute: acquire },
   reservationRelease: { execute: release },
+  copy: { execute: copy },
 });
 
 function read(request: Request, namespace: AttachedNamespace): void {
@@ -51,6 +62,10 @@ function write(request: Request, namespace: AttachedNamespace): void {
   request.receive(transferBytesOf(request.command, namespace), (data) =>
     atStore(request, namespace, data, writeBlocks),
   );
+}
+
+function writeUncorrectable(request: Request, namespace: AttachedNamespace): void {
+  atStore(request, namespace, undefined, spoilBlocks);
 }
 
 function writeZeroes(request: Request, namespace: AttachedNamespace): void {

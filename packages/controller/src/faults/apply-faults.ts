@@ -27,7 +27,7 @@ export function applyFaults(request: Request): boolean {
       return false;
     }
     request.lastFaultId = fault.id;
-    const blocks = fault.rule.lba && overlapOf(fault.rule.lba, request);
+    const blocks = fault.rule.lba && overlapOf(fault.rule, request);
     if (fault.rule.lba && !blocks) continue;
     if (fault.fires() && !strike(fault, request, blocks)) return false;
   }
@@ -67,8 +67,9 @@ function rangesOf(request: Request): BlockRange[] {
   return hasList ? decodeRanges(command, prefetched.data) : [];
 }
 
-function overlapOf(lba: NonNullable<FaultRule["lba"]>, request: Request): BlockRange | undefined {
+function overlapOf({ kind, lba }: FaultRule, request: Request): BlockRange | undefined {
   for (const range of rangesOf(request)) {
+    if (!lba || (range.source && kind === "read-only")) continue;
     const slba = Math.max(range.slba, lba.first);
     const blocks = Math.min(range.slba + range.blocks, lba.last + 1) - slba;
     if (blocks > 0) return { slba, blocks };

@@ -62,7 +62,8 @@ export class WatchedCommand implements TargetRequest {
     const { range, namespace } = this;
     if (range === "none") return this.#mappedBytes;
     if (range === "single") return this.command.blockCount * namespace!.blockBytes;
-    return this.ranges.reduce((sum, { blocks }) => sum + blocks, 0) * namespace!.blockBytes;
+    const changed = this.ranges.filter(({ source }) => !source);
+    return changed.reduce((sum, { blocks }) => sum + blocks, 0) * namespace!.blockBytes;
   }
 
   mapData(length: number): number {

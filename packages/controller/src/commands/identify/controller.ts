@@ -25,6 +25,7 @@ import type { Request } from "../../request.js";
 import { EXTENDED_NS } from "../../self-test.js";
 import { maxFusedBytes } from "../fused.js";
 import { NVM_COMMAND_SET } from "../nvm-command-set.js";
+import { COPY_FORMATS } from "../range-list.js";
 
 /** Log Page Attributes. */
 const Lpa = {
@@ -107,6 +108,7 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
     Oncs.saveAndSelect,
   ),
   fna: FNA,
+  ocfs: COPY_FORMATS,
   fuses: FUSES_COMPARE_AND_WRITE,
   vwc: Vwc.present | Vwc.flushesAllNamespaces,
   nwpc: NWPC_WRITE_PROTECT,

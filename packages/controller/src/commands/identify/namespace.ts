@@ -17,10 +17,13 @@ import type { Controller } from "../../controller.js";
 import { ALL_LBA_FORMATS, describeFormats } from "../../formats.js";
 import type { AttachedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
+import { copyLimitsOf } from "../copy.js";
 import { hasValidNsid } from "./fields.js";
 
-/** Deallocate Logical Block Features: what a deallocated block reads as. */
-const Dlfeat = { readsZeroes: 1 } as const;
+/** Deallocate Logical Block Features: what a deallocated block reads as, and that Write Zeroes can deallocate. */
+const Dlfeat = { readsZeroes: 1, byWriteZeroes: 8 } as const;
+/** Namespace Features: it is thinly provisioned, so its utilization counts the blocks in use. */
+const NSFEAT_THIN = 1;
 /** Namespace Multi-path I/O and Sharing Capabilities: several controllers may reach it at once. */
 const NMIC_SHARED = 1;
 const NSATTR_WRITE_PROTECTED = 1;
@@ -36,7 +39,7 @@ const INDEPENDENT_CAPABILITIES = { nmic: NMIC_SHARED, rescap: RESCAP };
 /** What every namespace can do, which a host asks for with the NSID that means all of them. */
 const CAPABILITIES: Partial<IdentifyNamespace> = {
   ...INDEPENDENT_CAPABILITIES,
-  dlfeat: Dlfeat.readsZeroes,
+  dlfeat: Dlfeat.readsZeroes | Dlfeat.byWriteZeroes,
 };
 
 export function identifyNamespace(request: Request): void {
@@ -44,18 +47,34 @@ export function identifyNamespace(request: Request): void {
   if (!hasValidNsid(request)) return;
   controller.formerDisks.delete(command.nsid);
   const namespace = controller.namespaces.get(command.nsid);
-  if (namespace) controller.formats.learn(namespace);
-  const capabilities = { ...CAPABILITIES, ...describeFormats(ALL_LBA_FORMATS) };
-  request.send(IdentifyNamespace.encode(describeNamed(request, capabilities, describeNamespace)));
+  if (namespace) {
+    controller.formats.learn(namespace);
+    sendNamespace(request, namespace);
+  } else {
+    const ofAll = { ...CAPABILITIES, ...describeFormats(ALL_LBA_FORMATS) };
+    request.send(IdentifyNamespace.encode(command.nsid === ALL_NAMESPACES ? ofAll : {}));
+  }
+}
+
+/** Sends its Identify Namespace structure, once its store has said how full it is. */
+export function sendNamespace(request: Request, namespace: AttachedNamespace): void {
+  request.activate();
+  namespace.store.measureUse((usedBytes) =>
+    request.send(
+      IdentifyNamespace.encode(describeNamespace(request.controller, namespace, usedBytes)),
+    ),
+  );
 }
 
 export function identifyIndependentNamespace(request: Request): void {
+  const { command, controller } = request;
   if (!hasValidNsid(request)) return;
-  const fields = describeNamed<IdentifyIndependentNamespace>(
-    request,
-    INDEPENDENT_CAPABILITIES,
-    (controller, namespace) => ({ ...describeSharing(controller, namespace), nstat: NSTAT_READY }),
-  );
+  const namespace = controller.namespaces.get(command.nsid);
+  // An NSID that is not in use reads as zeroes.
+  const ofNone = command.nsid === ALL_NAMESPACES ? INDEPENDENT_CAPABILITIES : {};
+  const fields = namespace
+    ? { ...describeSharing(controller, namespace), nstat: NSTAT_READY }
+    : ofNone;
   request.send(IdentifyIndependentNamespace.encode(fields));
 }
 
@@ -73,32 +92,26 @@ export function listDescriptors(request: Request): void {
   request.send(Buffer.concat(descriptors, IDENTIFY_BYTES));
 }
 
-/** The fields for the command's NSID. One that is not in use has none, and so reads as zeroes. */
-function describeNamed<Structure>(
-  { command: { nsid }, controller }: Request,
-  capabilities: Partial<Structure>,
-  describe: (controller: Controller, namespace: AttachedNamespace) => Partial<Structure>,
-): Partial<Structure> {
-  if (nsid === ALL_NAMESPACES) return capabilities;
-  const namespace = controller.namespaces.get(nsid);
-  return namespace ? describe(controller, namespace) : {};
-}
-
 function describeNamespace(
   controller: Controller,
   namespace: AttachedNamespace,
+  usedBytes: number | undefined,
 ): Partial<IdentifyNamespace> {
-  const blocks = BigInt(namespace.blockCount);
+  const { blockCount, extendedBytes } = namespace;
+  const blocks = BigInt(blockCount);
+  const usedBlocks = Math.min(Math.ceil((usedBytes ?? Infinity) / extendedBytes), blockCount);
   const state = controller.anaStateOf(namespace);
-  // The standard has these two read as zero through a path that cannot reach the namespace.
-  const used = state === AnaState.inaccessible || state === AnaState.persistentLoss ? 0n : blocks;
+  // The standard has NUSE and NVMCAP read as zero through a path that cannot reach the namespace.
+  const isReached = state !== AnaState.inaccessible && state !== AnaState.persistentLoss;
   return {
     ...CAPABILITIES,
     ...describeSharing(controller, namespace),
     nsze: blocks,
     ncap: blocks,
-    nuse: used,
-    nvmcap: used * BigInt(namespace.blockBytes),
+    nuse: isReached ? BigInt(usedBlocks) : 0n,
+    nvmcap: isReached ? blocks * BigInt(namespace.blockBytes) : 0n,
+    nsfeat: usedBytes === undefined ? 0 : NSFEAT_THIN,
+    ...copyLimitsOf(controller.limits, namespace),
     nguid: uuidToBytes(namespace.nguid),
     ...describeFormats(namespace.lbaFormats, namespace.format),
     ...(namespace.isScratch && { vs: SCRATCH_MARK }),
