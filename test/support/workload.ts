@@ -1,7 +1,8 @@
-import { Random, VirtualClock } from "@nvmeof/wire";
+import { Random, runTask, VirtualClock } from "@nvmeof/wire";
 import {
   type BlockDevice,
   buildFioReport,
+  DiskZones,
   type FioReport,
   type IoCallback,
   type JobEnvironment,
@@ -174,6 +175,12 @@ export function run(jobs: string | JobSet, device = new FakeDevice(), wantedThre
     epochMs: 1e12,
     append: (path: string, text: string) => void (logs[path] = (logs[path] ?? "") + text),
   };
+  const zones = new Map();
+  const zonePlan = plan.phases.flat().find(({ zonePlans }) => zonePlans)?.zonePlans![0];
+  if (zonePlan) {
+    runTask(DiskZones.survey(zonePlan, device), ({ value }) => zones.set(zonePlan.disk, value));
+    device.clock.runUntil(() => zones.size > 0);
+  }
   const phases = plan.phases.map((planned) => {
     const clones = planned.map((clone) => ({
       ...clone,
@@ -184,7 +191,7 @@ export function run(jobs: string | JobSet, device = new FakeDevice(), wantedThre
       const share = clones.filter((_, index) => index % threads === thread);
       return startClones(
         structuredClone(share),
-        { deviceOf: () => device, history: histories[thread]! },
+        { deviceOf: () => device, history: histories[thread]!, zones },
         device.clock,
         () => running--,
         sink,

@@ -109,7 +109,7 @@ function directionLines(job: FioJob, name: (typeof BLOCKS)[number]): string[] {
     `  ${name}: IOPS=${formatCount(stats.iops)}, BW=${formatBytes(stats.bw_bytes, base)}/s ` +
       `(${formatBytes(stats.bw_bytes, other)}/s)` +
       `(${formatBytes(stats.io_bytes, base)}/${stats.runtime}msec)` +
-      (name === "write" ? "; 0 zone resets" : ""),
+      (name === "write" ? `; ${job.zone_resets ?? 0} zone resets` : ""),
     ...latencies.map(([kind, latency]) => latencyLine(kind, latency)),
     ...latencies.flatMap(([kind, latency]) => percentileLines(kind, latency)),
     ...sampleLines(stats, base),

@@ -4,6 +4,30 @@ export type IoCallback = (error?: Error) => void;
 export interface Geometry {
   readonly sizeBytes: number;
   readonly blockBytes: number;
+  /** Only for a zoned disk. A limit is `Infinity` where there is none. */
+  readonly zoning?: {
+    readonly zoneBytes: number;
+    readonly maxOpen: number;
+    readonly maxActive: number;
+  };
+}
+
+/** One zone, as its disk reports it. */
+export interface ZoneFacts {
+  readonly startBytes: number;
+  readonly capacityBytes: number;
+  /** How much of it can be read: up to its write pointer, or all of its capacity if it is full. */
+  readonly writtenBytes: number;
+  readonly isWritable: boolean;
+  /** Which of the disk's resources it takes. A `pinned` zone is open, and stays so until told. */
+  readonly use: "none" | "closed" | "open" | "pinned";
+}
+
+/** What a zoned disk does besides. An offset is that of a zone's start. */
+export interface ZoneManager {
+  report(offset: number, count: number, done: (error?: Error, zones?: ZoneFacts[]) => void): void;
+  reset(offset: number, done: IoCallback): void;
+  finish(offset: number, done: IoCallback): void;
 }
 
 /**
@@ -18,4 +42,6 @@ export interface BlockDevice extends Geometry {
   write(offset: number, from: Uint8Array, done: IoCallback, durable?: boolean): void;
   trim(offset: number, length: number, done: IoCallback): void;
   flush(done: IoCallback): void;
+  /** Only for a zoned disk. */
+  readonly zones?: ZoneManager;
 }

@@ -42,3 +42,4 @@ export {
 export { type Bins, bucketOf, Histogram, mergeBins, percentileOf } from "./results/histogram.js";
 export type { DirectionResults, EntryResults } from "./results/recorder.js";
 export { MAX_FAILURES, type Progress } from "./results/totals.js";
+export { DiskZones } from "./zones/disk-zones.js";

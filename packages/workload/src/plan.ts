@@ -14,9 +14,11 @@ import {
   trimsBeforeWriting,
 } from "./jobs/job.js";
 import type { JobSet } from "./jobs/read-jobs.js";
-import { commonGeometry, grainOf, regionsOf } from "./regions.js";
+import { withZonesInBytes } from "./jobs/zone-options.js";
+import { commonGeometry, grainOf, greatestCommonDivisor, regionsOf } from "./regions.js";
 import type { LogFile } from "./rules/logs.js";
 import { findSharing, type Sharing, type Use } from "./sharing.js";
+import { wholeZonesOf, type ZonePlan, ZonePlanner } from "./zones/zone-plan.js";
 
 const MAX_CLONES = 2 ** 18;
 const MAX_FILES = 2 ** 20;
@@ -59,6 +61,8 @@ export interface Clone {
   readonly othersWrite: boolean[];
   /** By device, with gaps: the disks of which it must help to keep a history. */
   readonly sharing: (Sharing | undefined)[];
+  /** By device, with `zonemode=zbd`. */
+  readonly zonePlans: readonly ZonePlan[] | undefined;
 }
 
 export interface Plan {
@@ -88,10 +92,22 @@ function extentOf(job: Job, sizeBytes: number, askedBytes: number): Extent {
 
   const limitBytes = ioBytes * job.loops;
   if (isScattered) return { passBytes: ioBytes, passes: job.loops, limitBytes };
+  // A pass over zones may move less than their size, and as many follow as it takes.
+  if (job.zoneMode === "zbd" && !readsBack(job)) return { passBytes, passes: Infinity, limitBytes };
   // Trims and verifying reads count when it comes to whether another pass is needed.
   const timesMoved = 1 + Number(readsBack(job)) + Number(trimsBeforeWriting(job));
   const passes = Math.max(job.loops, Math.ceil(ioBytes / (timesMoved * sizeBytes)));
   return { passBytes, passes, limitBytes };
+}
+
+/** A write pointer may be at any block. Only a bare pattern, which begins anew with each grain, minds. */
+function grainAmongZones(
+  job: Job,
+  grainBytes: number,
+  geometry: Geometry,
+  zoneBytes: number,
+): number {
+  return job.verifyHeaders ? geometry.blockBytes : greatestCommonDivisor(grainBytes, zoneBytes);
 }
 
 /** Reads need buffers apart from those of writes, unless each write fills its buffer anew. */
@@ -124,6 +140,7 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
   const uses: Use[] = [];
   const phases: Clone[][] = [];
   const entries: ReportEntry[] = [];
+  const zonePlanner = new ZonePlanner();
   let groupId = -1;
   /** The present group's entries, by the job of this phase that their clones wait for. */
   const groupEntries = new Map<string | undefined, ReportEntry>();
@@ -159,13 +176,19 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
     const devices = deviceCountOf(job);
     const disks = Array.from({ length: devices }, (_, device) => diskOf(job, device));
     const geometry = commonGeometry(disks);
-    const grainBytes = grainOf(job, geometry);
+    const zonePlans = zonePlanner.plansFor(job, disks);
+    const zoneBytes = zonePlans?.[0]!.zoneBytes;
+    const sized = zoneBytes ? withZonesInBytes(job, zoneBytes) : job;
+    const ioGrain = grainOf(sized, geometry);
+    const grainBytes = zoneBytes ? grainAmongZones(job, ioGrain, geometry, zoneBytes) : ioGrain;
     const bufferBytes = bufferBytesOf(job);
-    const regionOf = regionsOf(job, geometry, grainBytes);
+    const regionOf = regionsOf(sized, geometry, ioGrain);
     for (let number = 0; number < job.numjobs; number++) {
-      const { startBytes, sizeBytes, askedBytes } = regionOf(number);
+      const { startBytes, sizeBytes, askedBytes } = zoneBytes
+        ? wholeZonesOf(job, regionOf(number), zoneBytes)
+        : regionOf(number);
       const { passBytes, passes, limitBytes } = extentOf(
-        job,
+        sized,
         devices * sizeBytes,
         devices * askedBytes,
       );
@@ -186,6 +209,7 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
         bufferBytes,
         othersWrite: [],
         sharing: [],
+        zonePlans,
       };
       clones.push(clone);
       if (isVerified)

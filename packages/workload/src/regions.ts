@@ -10,6 +10,7 @@ import {
   shareIn,
   smallestIoBytes,
 } from "./jobs/job.js";
+import { withZonesInBytes } from "./jobs/zone-options.js";
 
 export interface Region {
   readonly startBytes: number;
@@ -39,12 +40,13 @@ function zonedBytesOf(job: Job): number {
 }
 
 /** The smallest device that holds the job and all its clones. */
-export function bytesNeeded(job: Job): number {
+export function bytesNeeded(given: Job): number {
+  const job = withZonesInBytes(given, given.zoneBytes);
   const files = filesPerDeviceOf(job);
   if (job.fileBytes > 0) return files * job.fileBytes;
   const later = job.numjobs - 1;
   const fixedBytes = bytesIn(job.offset) + later * bytesIn(job.offsetIncrement);
-  const leastBytes = files * Math.max(largestIoBytes(job), zonedBytesOf(job));
+  const leastBytes = files * Math.max(largestIoBytes(job), zonedBytesOf(job), job.zoneBytes);
   const endBytes = fixedBytes + (sizePerDeviceOf(job) || leastBytes);
   const skipped = shareIn(job.offset) + later * shareIn(job.offsetIncrement);
   if (skipped === 0 || skipped >= 1) return endBytes;

@@ -8,7 +8,7 @@ import {
 } from "@nvmeof/config";
 import { MAX_NSID } from "@nvmeof/controller";
 import { PAGE_BYTES } from "@nvmeof/nvme";
-import { formatSize } from "@nvmeof/wire";
+import { formatSize, UsageError } from "@nvmeof/wire";
 import { bytesNeeded, changesData, type Job, type JobSet, planRun } from "@nvmeof/workload";
 import { type Assignment, dealOut } from "./assignments.js";
 import { assign, checkChoices, type Choices } from "./nsid-choices.js";
@@ -63,6 +63,13 @@ export function planForModel(
   blockBytes: number,
 ): { phases: Assignment[]; namespaces: { nsid: number; sizeBytes: number }[] } {
   checkChoices(jobSet.jobs, choices);
+  const zoned = jobSet.jobs.find(({ zoneMode }) => zoneMode === "zbd");
+  if (zoned) {
+    const problem = "the model's drives have no zones, so it cannot judge zonemode=zbd";
+    throw new UsageError(
+      `job ${zoned.name}: ${problem}; measure it with \`live\`, or remove the option`,
+    );
+  }
   const { namespaces, nsids } = layOut(jobSet.jobs, choices);
   const sizes = new Map(namespaces.map(({ nsid, size }) => [nsid, size]));
   const { phases } = planRun(jobSet, (job, device) => {

@@ -7,10 +7,12 @@ import { type CloneTimes, JobError, type Recorder } from "../results/recorder.js
 import type { Totals } from "../results/totals.js";
 import type { RuleBook } from "../rules/rule-book.js";
 import type { Rule, Runner } from "../rules/rule.js";
+import type { DiskZones } from "../zones/disk-zones.js";
+import { ZonePlacer } from "../zones/zone-placer.js";
 import { Chronicler } from "./chronicler.js";
 import type { RunHistory } from "./history.js";
 import { IoSequence } from "./io-sequence.js";
-import { describeIo, type Io, newIo, Operation } from "./io.js";
+import { describeIo, type Io, isDirection, newIo, Operation } from "./io.js";
 import { Overlaps } from "./overlaps.js";
 import type { Runnable, Scheduler } from "./scheduler.js";
 import { Slot } from "./slot.js";
@@ -26,6 +28,7 @@ export interface RunContext {
   readonly scheduler: Scheduler;
   readonly totals: Totals;
   readonly ruleBook: RuleBook;
+  readonly zones: ReadonlyMap<number, DiskZones>;
   /** For the jobs that are to draw other offsets on each run. */
   readonly seed: number;
   /** The source of written data, kept apart so that writing does not disturb the offsets. */
@@ -58,6 +61,7 @@ export class CloneRunner implements Runnable, Runner {
   readonly #verifier: Verifier | undefined;
   readonly #chronicler: Chronicler | undefined;
   readonly #overlaps: Overlaps | undefined;
+  readonly #zones: ZonePlacer | undefined;
   /** Present where each write has data of its own. */
   readonly #refiller: WriteData | undefined;
   readonly #memory: Uint8Array;
@@ -94,13 +98,23 @@ export class CloneRunner implements Runnable, Runner {
     this.#devices = devices;
     this.#recorders = recorders;
     this.#context = context;
-    this.#sequence = new IoSequence(clone, random);
+    if (clone.zonePlans) {
+      const { clock, scheduler } = context;
+      this.#zones = new ZonePlacer(clone, devices, context.zones, {
+        wake: () => scheduler.wake(this, clock.nowNs()),
+        fail: (problem) => this.fail(JobError.io, problem, clock.nowNs()),
+      });
+    }
+    this.#sequence = new IoSequence(clone, random, this.#zones);
     this.#chronicler = Chronicler.for(clone, history);
     if (job.verify !== "off") {
       const { blockBytes } = commonGeometry(devices);
       this.#verifier = new Verifier(clone, blockBytes, history, this.#chronicler, random);
     }
-    if (job.verify !== "off" || job.serializeOverlap) this.#overlaps = new Overlaps(clone);
+    // Zones keep their own I/O in order.
+    if ((job.verify !== "off" || job.serializeOverlap) && !this.#zones) {
+      this.#overlaps = new Overlaps(clone);
+    }
     this.#memory = bufferBytes > 0 ? devices[0]!.allocate(bufferBytes) : new Uint8Array();
     if (writesNoise(job) && job.refillBuffers) this.#refiller = new WriteData(job, context.noise);
     this.rules = context.ruleBook.rulesFor(this);
@@ -132,6 +146,7 @@ export class CloneRunner implements Runnable, Runner {
     const [minNs, maxNs] = startDelayNs;
     this.#startNs = nowNs + minNs + (maxNs > minNs ? this.#context.noise.below(maxNs - minNs) : 0);
     this.#sequence.startAt(this.#startNs);
+    this.#zones?.start();
     this.#recorders.ramp.expectFrom(this.#startNs);
     if (!latencyTarget || latencyTarget.isEndless)
       this.beginMeasuring(this.#startNs + rampNs, Infinity);
@@ -222,7 +237,7 @@ export class CloneRunner implements Runnable, Runner {
 
   #hasWork(nowNs: number): boolean {
     if (this.#stage !== "work" || nowNs >= this.#deadlineNs) return false;
-    return !this.#sequence.passIsOver && !this.#verifier?.isFull;
+    return !this.#sequence.passIsOver && !this.#verifier?.isFull && !this.#zones?.needsReadBack;
   }
 
   /** Fills in `#next`. Returns false if the clone must wait, or has ended. */
@@ -244,8 +259,12 @@ export class CloneRunner implements Runnable, Runner {
       this.#sleep(Math.min(dueNs, this.#deadlineNs), nowNs);
       return false;
     }
-    sequence.next(this.#next, nowNs, nowNs >= this.measureFromNs);
-    if (this.rules.length > 0 && this.#next.operation !== Operation.flush) {
+    if (!sequence.next(this.#next, nowNs, nowNs >= this.measureFromNs)) {
+      if (!this.#hasWork(nowNs)) return this.#decideNext(nowNs);
+      this.#sleep(this.#deadlineNs, nowNs);
+      return false;
+    }
+    if (this.rules.length > 0 && isDirection(this.#next.operation)) {
       for (const rule of this.rules) rule.issued?.(this.#inFlight + 1, nowNs);
     }
     return true;
@@ -274,15 +293,21 @@ export class CloneRunner implements Runnable, Runner {
       nowNs < this.#deadlineNs &&
       (!this.#sequence.passIsOver || this.#sequence.beginNextPass())
     ) {
-      this.#verifier?.forgetWrites();
+      this.#forgetWrites();
       this.#enter("work", nowNs);
     } else {
-      this.#verifier?.forgetWrites();
+      this.#forgetWrites();
       this.#enter("ended", nowNs);
+      this.#zones?.end();
       this.#timer?.cancel();
       for (const rule of this.rules) rule.ended?.(nowNs);
       this.#context.cloneEnded(this.clone, this.#hasFailed, nowNs);
     }
+  }
+
+  #forgetWrites(): void {
+    this.#verifier?.forgetWrites();
+    this.#zones?.forgetWrites();
   }
 
   #enter(stage: Stage, nowNs: number): void {
@@ -316,7 +341,7 @@ export class CloneRunner implements Runnable, Runner {
     const device = this.#devices[slot.device]!;
 
     // Making and checking data is not the device's time, so after it the clock is read again.
-    if ((this.#verifier ?? this.#chronicler) && operation !== Operation.flush) {
+    if ((this.#verifier ?? this.#chronicler) && isDirection(operation)) {
       this.#chronicler?.begin(slot);
       this.#verifier?.begin(slot, data);
       nowNs = clock.nowNs();
@@ -331,7 +356,8 @@ export class CloneRunner implements Runnable, Runner {
     this.#recorderAt(nowNs).recordDepth(this.#inFlight);
     slot.startNs = nowNs;
     slot.state = "submitting";
-    if (operation === Operation.read) device.read(offset, data!, done);
+    if (this.#zones && operation !== Operation.flush) this.#zones.submit(slot);
+    else if (operation === Operation.read) device.read(offset, data!, done);
     else if (operation === Operation.write)
       device.write(offset, data!, done, this.clone.job.durableWrites);
     else if (operation === Operation.trim) device.trim(offset, slot.length, done);
@@ -358,16 +384,23 @@ export class CloneRunner implements Runnable, Runner {
     this.#inFlight--;
     totals.reaped();
     this.#overlaps?.release(slot);
-    if (operation !== Operation.flush) this.#chronicler?.end(slot, !error);
+    if (isDirection(operation)) this.#chronicler?.end(slot, !error);
+    if (
+      this.#zones &&
+      !error &&
+      (operation === Operation.resetZone || operation === Operation.trim)
+    ) {
+      this.#recorderAt(nowNs).recordZoneReset();
+    }
     if (error) {
       this.#failIo(slot, error, nowNs);
-    } else if (operation !== Operation.flush) {
+    } else if (isDirection(operation)) {
       totals.moved(operation, length);
       this.#recorderAt(nowNs).recordIo(operation, length, startNs, slot.submittedNs, nowNs);
       const mismatch = this.#verifier?.end(slot, slot.data);
       if (mismatch !== undefined) this.#failVerification(mismatch, nowNs);
       if (this.rules.length > 0) for (const rule of this.rules) rule.reaped?.(slot, nowNs);
-    } else if (this.#stage !== "finalFlush") {
+    } else if (operation === Operation.flush && this.#stage !== "finalFlush") {
       this.#recorderAt(nowNs).recordFlush(nowNs - startNs);
     }
     slot.nextFree = this.#freeSlot;

@@ -1,8 +1,9 @@
 import type { Random } from "@nvmeof/wire";
 import { Direction, directionsOf, type Job, RW_MODES, trimsBeforeWriting } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
+import type { ZonePlacer } from "../zones/zone-placer.js";
 import { walkOver } from "./files.js";
-import { type Io, Operation } from "./io.js";
+import { type Io, isDirection, newIo, Operation } from "./io.js";
 import { Pacer } from "./pacer.js";
 import type { Walk } from "./walks.js";
 
@@ -22,6 +23,9 @@ export class IoSequence {
   readonly #walk: Walk;
   readonly #mixedWriteWalk: Walk;
   readonly #trimsFirst: boolean;
+  readonly #zones: ZonePlacer | undefined;
+  /** With zones: an I/O that has been drawn, and has yet to be given its place. */
+  #drawn: Io | undefined;
   #pacer: Pacer | undefined;
   #bytes = 0;
   #passEndBytes: number;
@@ -35,13 +39,14 @@ export class IoSequence {
   #trimmedOffset = 0;
   #trimmedBytes = 0;
 
-  constructor(clone: Clone, random: Random) {
+  constructor(clone: Clone, random: Random, zones?: ZonePlacer) {
     const { job } = clone;
     const directions = directionsOf(job);
     const first = directions[0]!;
     const isMix = first === Direction.read && directions.length > 1;
     this.#clone = clone;
     this.#random = random;
+    this.#zones = zones;
     this.#direction = isMix ? undefined : first;
     const hotSpot = job.distribution ? random.fraction() : 0;
     this.#walk = walkOver(clone, first, hotSpot, random);
@@ -77,6 +82,7 @@ export class IoSequence {
 
   /** Returns false if there is no further pass. */
   beginNextPass(): boolean {
+    this.#zones?.beginPass();
     this.#passEndBytes = Math.min(this.#bytes + this.#clone.passBytes, this.#clone.limitBytes);
     return --this.#passesLeft > 0 && !this.passIsOver;
   }
@@ -90,14 +96,47 @@ export class IoSequence {
     return Math.min(pacer.dueNs(Direction.read), pacer.dueNs(Direction.write));
   }
 
-  /** Fills in the next I/O. One that does not `count` uses up nothing of the job's size. */
-  next(io: Io, nowNs: number, counts: boolean): void {
+  /**
+   * Fills in the next I/O. One that does not `count` uses up nothing of the job's size.
+   * Returns false if the zones have no place for it, for now or for the rest of the pass.
+   */
+  next(io: Io, nowNs: number, counts: boolean): boolean {
     if (this.#flushOwed) {
       this.#flushOwed = false;
       io.operation = Operation.flush;
-      return;
+      return true;
     }
-    const direction = this.#trimsFirst ? this.#placeTrimOrWrite(io) : this.#place(io, nowNs);
+    if (this.#zones) return this.#nextInZones(this.#zones, io, nowNs, counts);
+    this.#count(io, this.#trimsFirst ? this.#placeTrimOrWrite(io) : this.#place(io, nowNs), counts);
+    return true;
+  }
+
+  #nextInZones(zones: ZonePlacer, io: Io, nowNs: number, counts: boolean): boolean {
+    if (!this.#drawn) {
+      this.#drawn = newIo();
+      this.#drawn.operation = this.#place(this.#drawn, nowNs);
+    }
+    const drawn = this.#drawn;
+    let outcome = zones.place(io, drawn);
+    if (outcome === "none" && this.#direction === undefined && drawn.operation === Operation.read) {
+      // A mix has nothing to read until something has been written.
+      this.#mixedWriteWalk.next(drawn);
+      drawn.operation = Operation.write;
+      outcome = zones.place(io, drawn);
+    }
+    if (outcome === "none") {
+      this.#passEndBytes = this.#bytes;
+      // A pass that found nothing to do would be followed by more of its kind.
+      if (!zones.hasPlaced) this.#passesLeft = 0;
+      else if (!counts) this.#passesLeft++;
+    } else if (outcome === "placed" && isDirection(io.operation)) {
+      this.#count(io, drawn.operation as Direction, counts);
+      this.#drawn = undefined;
+    }
+    return outcome === "placed";
+  }
+
+  #count(io: Io, direction: Direction, counts: boolean): void {
     this.#pacer?.charge(direction, io.length);
     // Not a branch, so that the ramp runs the same code as the measurement.
     const counted = this.#trimmedBytes === 0 && counts ? 1 : 0;

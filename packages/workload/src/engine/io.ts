@@ -1,8 +1,12 @@
 import { Direction, DIRECTION_NAMES } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 
-export const Operation = { ...Direction, flush: 3 } as const;
+export const Operation = { ...Direction, flush: 3, resetZone: 4, finishZone: 5 } as const;
 export type Operation = (typeof Operation)[keyof typeof Operation];
+
+/** Whether it is a read, a write or a trim, which are what a job counts. */
+export const isDirection = (operation: Operation): operation is Direction =>
+  operation < Operation.flush;
 
 /** One I/O. These are filled in place, so that the data path allocates nothing. */
 export interface Io {
@@ -30,5 +34,8 @@ export function firstGrainOf({ device, offset }: Io, clone: Clone): number {
 
 export function describeIo({ operation, offset, length }: Io): string {
   if (operation === Operation.flush) return "flush";
+  if (!isDirection(operation)) {
+    return `${operation === Operation.resetZone ? "reset" : "finish"} of the zone at offset ${offset}`;
+  }
   return `${DIRECTION_NAMES[operation]} of ${length} bytes at offset ${offset}`;
 }

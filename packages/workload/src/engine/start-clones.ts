@@ -6,6 +6,7 @@ import { addCloneTimes, type EntryResults, Recorder } from "../results/recorder.
 import { type Progress, Totals } from "../results/totals.js";
 import { LogBook, type LogSink } from "../rules/logs.js";
 import { RuleBook } from "../rules/rule-book.js";
+import type { DiskZones } from "../zones/disk-zones.js";
 import { CloneRunner, type Recorders, type RunContext } from "./clone-runner.js";
 import type { RunHistory } from "./history.js";
 import { Scheduler } from "./scheduler.js";
@@ -57,6 +58,8 @@ export interface Hosting {
   deviceOf(index: number, device: number): BlockDevice;
   /** The same for all of one host's clones, in every phase. */
   readonly history: RunHistory;
+  /** Likewise, by disk: the zones of each that has a `ZonePlan`. */
+  readonly zones?: ReadonlyMap<number, DiskZones>;
 }
 
 /** Runs any share of one phase's clones. `done` is called once, and never before this has returned. */
@@ -78,6 +81,7 @@ export function startClones(
     scheduler,
     totals,
     ruleBook: new RuleBook(logs),
+    zones: hosting.zones ?? new Map(),
     seed: noise.uint32(),
     noise,
     cloneEnded(clone, hasFailed, nowNs) {

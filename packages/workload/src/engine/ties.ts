@@ -1,4 +1,4 @@
-import type { Job } from "../jobs/job.js";
+import { changesData, type Job } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 import { needsHistory } from "../sharing.js";
 
@@ -8,6 +8,7 @@ export function tieAmong(jobs: readonly Job[]): string | undefined {
     if (job.exitAll) return "exitall";
     if (job.exitAllOnError) return "exitall_on_error";
     if (job.waitFor !== undefined) return "wait_for";
+    if (job.zoneMode === "zbd" && changesData(job)) return "zonemode=zbd";
     if (job.flowWeight > 0) return "flow";
     if (job.steadyCriterion && job.groupReporting) return "steadystate";
   }

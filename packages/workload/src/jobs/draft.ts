@@ -69,6 +69,16 @@ export function newDraft(): Draft {
     ioLimit: 0,
     loops: 1,
 
+    zoneMode: "none",
+    zoneBytes: 0,
+    zoneCapacityBytes: 0,
+    maxOpenZones: 0,
+    jobMaxOpenZones: 0,
+    ignoresZoneLimits: false,
+    readsBeyondPointer: false,
+    zoneResetThreshold: 0,
+    zoneResetFrequency: 0,
+
     runtimeNs: 0,
     timeBased: false,
     rampNs: 0,

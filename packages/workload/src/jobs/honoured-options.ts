@@ -1,7 +1,7 @@
 import { NS_PER_US } from "@nvmeof/wire";
 import type { Draft } from "./draft.js";
 import { readEngine } from "./engines.js";
-import { readDistribution, readRw } from "./readers/access.js";
+import { readDistribution, readRw, readZoneMode } from "./readers/access.js";
 import { readPattern, readVerify } from "./readers/data.js";
 import { readErrorKinds, readIgnoredErrors, readSteadyCriterion } from "./readers/endings.js";
 import { readFilename, readFileService, readNames } from "./readers/files.js";
@@ -9,6 +9,7 @@ import { protectionReader, readProtectionChecks } from "./readers/protection.js"
 import { logReader, readPercentiles } from "./readers/reports.js";
 import {
   readBlockSize,
+  readExtent,
   readFileSize,
   readSize,
   readSizeRange,
@@ -65,12 +66,22 @@ export const HONOURED_OPTIONS: Readonly<
 
   size: (value) => ({ size: readSize(value) }),
   filesize: (value) => ({ fileBytes: readFileSize(value) }),
-  offset: (value) => ({ offset: value.amount() }),
-  offset_increment: (value) => ({ offsetIncrement: value.amount() }),
+  offset: (value) => ({ offset: readExtent(value) }),
+  offset_increment: (value) => ({ offsetIncrement: readExtent(value) }),
   offset_align: (value) => ({ offsetAlignBytes: value.bytes() }),
   io_size: (value) => ({ ioSize: readSize(value) }),
   number_ios: (value) => ({ ioLimit: value.count() }),
   loops: (value) => ({ loops: Math.max(1, value.count()) }),
+
+  zonemode: (value) => ({ zoneMode: readZoneMode(value) }),
+  zonesize: (value) => ({ zoneBytes: value.bytes() }),
+  zonecapacity: (value) => ({ zoneCapacityBytes: value.bytes() }),
+  max_open_zones: (value) => ({ maxOpenZones: value.count() }),
+  job_max_open_zones: (value) => ({ jobMaxOpenZones: value.count() }),
+  ignore_zone_limits: (value) => ({ ignoresZoneLimits: value.flag() }),
+  read_beyond_wp: (value) => ({ readsBeyondPointer: value.flag() }),
+  zone_reset_threshold: (value) => ({ zoneResetThreshold: value.decimal(0, 1) }),
+  zone_reset_frequency: (value) => ({ zoneResetFrequency: value.decimal(0, 1) }),
 
   runtime: (value) => ({ runtimeNs: value.durationNs() }),
   time_based: (value) => ({ timeBased: value.flag() }),

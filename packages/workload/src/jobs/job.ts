@@ -27,8 +27,9 @@ export const RW_MODES = {
 
 export type RwMode = keyof typeof RW_MODES;
 
-/** A length, or a share of the device. */
-export type Amount = { readonly bytes: number } | { readonly percent: number };
+/** A length, a share of the device, or a number of its zones. */
+export type Amount =
+  { readonly bytes: number } | { readonly percent: number } | { readonly zones: number };
 
 export const bytesIn = (amount?: Amount): number =>
   amount && "bytes" in amount ? amount.bytes : 0;
@@ -161,6 +162,19 @@ export interface Job {
   ioSize?: Amount;
   ioLimit: number;
   loops: number;
+
+  zoneMode: "none" | "zbd";
+  /** The zones to imagine on a plain disk. */
+  zoneBytes: number;
+  zoneCapacityBytes: number;
+  /** For all jobs on a disk together, and for each clone of this one. */
+  maxOpenZones: number;
+  jobMaxOpenZones: number;
+  ignoresZoneLimits: boolean;
+  readsBeyondPointer: boolean;
+  /** Once this share of the region is written, `zoneResetFrequency` of the writes reset their zone. */
+  zoneResetThreshold: number;
+  zoneResetFrequency: number;
 
   runtimeNs: number;
   timeBased: boolean;

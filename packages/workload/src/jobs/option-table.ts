@@ -58,9 +58,8 @@ const IGNORED: Readonly<Record<string, string>> = {
     significant_figures unit_base`,
   "it only tunes an option that is refused": `
     read_iolog_chunked replay_no_stall replay_redirect replay_scale replay_align replay_time_scale
-    replay_skip merge_blktrace_scalars merge_blktrace_iters zonecapacity read_beyond_wp
-    max_open_zones job_max_open_zones ignore_zone_limits zone_reset_threshold zone_reset_frequency
-    arbitration_burst low_weight medium_weight high_weight wrr_priority`,
+    replay_skip merge_blktrace_scalars merge_blktrace_iters arbitration_burst low_weight
+    medium_weight high_weight wrr_priority`,
 };
 
 /** Options that would change the run, by reason. `name=value` lets that one value pass. */
@@ -73,8 +72,9 @@ const REFUSED: Readonly<Record<string, string>> = {
     rw_sequencer=sequential bs_unaligned=0 bs_is_seq_rand=0 atomic=0`,
   "this form of report is not supported": `
     block_error_percentiles=0`,
-  "zones are not supported": `
-    zonemode=none zonesize=0 zonerange=0 zoneskip=0 initial_zone_reset=0 zone_append=0`,
+  "this way of using zones is not supported": `
+    zonerange=0 zoneskip=0 initial_zone_reset=0 zone_append=0 recover_zbd_write_error=0
+    write_zone_remainder=0`,
   "a job cannot configure the connection": `
     hostnqn digest_enable=none enable_wrr=0 bit_bucket_data_len=0`,
 };

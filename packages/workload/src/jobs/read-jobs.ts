@@ -14,6 +14,7 @@ import {
   spelled,
 } from "./setting.js";
 import { Value } from "./value.js";
+import { checkZoneOptions } from "./zone-options.js";
 
 const MAX_JOBS = 4096;
 const SIZE_OPTIONS = ["bs", "bsrange", "bssplit"];
@@ -219,6 +220,7 @@ export function readJobs(input: JobInput, environment: JobEnvironment): JobSet {
   }
   const writer = input.readOnly ? jobs.find(changesData) : undefined;
   if (writer) refuse(writer, `rw=${writer.rw} changes data, and \`readonly\` forbids that`);
+  jobs.forEach(checkZoneOptions);
   relateJobs(jobs);
   if (ignored.size > 0) notes.add(`ignored, having no effect here: ${[...ignored].join(", ")}`);
   return { jobs, notes: [...notes], globalOptions };

@@ -91,6 +91,8 @@ export interface FioJob {
   /** With `continue_on_error`. */
   total_err?: number;
   first_error?: number;
+  /** With `zonemode=zbd`. fio itself has this only in its text. */
+  zone_resets?: number;
   latency_depth: number;
   /** Microseconds, as is the window. */
   latency_target: number;

@@ -205,6 +205,7 @@ function jobOf(
     latency_us: ranges(RANGE_KEYS, 1),
     latency_ms: ranges(MS_RANGE_KEYS, 2),
     ...(job.continuesOn.length > 0 && { total_err: results.failedIos, first_error: results.error }),
+    ...((job.zoneMode === "zbd" || results.zoneResets > 0) && { zone_resets: results.zoneResets }),
     latency_depth: results.latencyDepth ?? job.iodepth,
     // fio gives the target in nanoseconds, and the window in microseconds.
     latency_target: job.latencyTarget?.targetNs ?? 0,

@@ -57,6 +57,7 @@ export interface EntryResults {
   /** Indexed by `Direction`; absent where no I/O completed. */
   readonly directions: readonly (DirectionResults | undefined)[];
   readonly flushNs: Summary;
+  readonly zoneResets: number;
   readonly depthCounts: readonly number[];
   readonly latencyRangeCounts: readonly number[];
   /** The least that a clone's search for its latency target has come to. */
@@ -121,6 +122,7 @@ export class Recorder {
   #flushes: Series | undefined;
   #error: JobError = JobError.none;
   #failedIos = 0;
+  #zoneResets = 0;
   #bandwidthFromNs = Infinity;
   #iopsFromNs = Infinity;
   #nextSampleNs = -Infinity;
@@ -161,6 +163,10 @@ export class Recorder {
     (this.#flushes ??= new Series(true)).add(latencyNs);
   }
 
+  recordZoneReset(): void {
+    this.#zoneResets++;
+  }
+
   recordError(error: JobError): void {
     this.#error ||= error;
     this.#failedIos++;
@@ -174,6 +180,7 @@ export class Recorder {
       failedIos: this.#failedIos,
       directions: this.#directions.map((recorder) => recorder?.snapshot()),
       flushNs: this.#flushes?.summary() ?? NO_SAMPLES,
+      zoneResets: this.#zoneResets,
       depthCounts: [...this.#depthCounts],
       latencyRangeCounts: [...this.#latencyRangeCounts],
       totalRuntimeNs: 0,
@@ -250,6 +257,7 @@ export function mergeEntries(a: EntryResults, b: EntryResults): EntryResults {
       return first && second ? mergeDirections(first, second) : (first ?? second);
     }),
     flushNs: pooled(a.flushNs, b.flushNs),
+    zoneResets: a.zoneResets + b.zoneResets,
     depthCounts: added(a.depthCounts, b.depthCounts),
     latencyRangeCounts: added(a.latencyRangeCounts, b.latencyRangeCounts),
     latencyDepth: a.latencyDepth && Math.min(a.latencyDepth, b.latencyDepth ?? Infinity),

@@ -43,3 +43,9 @@ export function readDistribution(value: Value): Distribution | undefined {
   if (kind === "pareto" && skew % 1 === 0) value.fail("pareto's power lies between 0 and 1");
   return { kind, skew, centre: centreText ? value.decimal(0, 1, centreText) : undefined };
 }
+
+export function readZoneMode(value: Value): "none" | "zbd" {
+  if (value.text === "strided")
+    value.fail("this pattern of I/O is not supported; remove the option");
+  return value.choice(["none", "zbd"] as const);
+}

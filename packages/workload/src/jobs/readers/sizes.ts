@@ -24,10 +24,16 @@ export function readSplit(value: Value, text: string): IoSizes {
   return { minBytes: Math.min(...sizes), maxBytes: Math.max(...sizes), split };
 }
 
+/** A size or an offset, which may be a number of zones, as in `4z`. */
+export function readExtent(value: Value): Amount {
+  if (!/^\d+z$/.test(value.text)) return value.amount();
+  return { zones: value.count(0, Infinity, value.text.slice(0, -1)) };
+}
+
 /** To fio, a size of zero is no size. */
 export function readSize(value: Value): Amount | undefined {
-  const amount = value.amount();
-  return ("bytes" in amount ? amount.bytes : amount.percent) === 0 ? undefined : amount;
+  const amount = readExtent(value);
+  return Object.values(amount)[0] === 0 ? undefined : amount;
 }
 
 export function readFileSize(value: Value): number {

@@ -1,0 +1,46 @@
+/** What `zonemode=zbd` means together with a job's other options. */
+
+import { refuse } from "./finish.js";
+import { type Amount, deviceCountOf, type Job, trimsBeforeWriting } from "./job.js";
+
+const AMOUNTS = ["size", "ioSize", "offset", "offsetIncrement"] as const;
+
+const isInZones = (amount: Amount | undefined): amount is { zones: number } =>
+  amount !== undefined && "zones" in amount;
+
+/** The same job, with what it gives in zones, such as `size=4z`, turned into bytes. */
+export function withZonesInBytes(job: Job, zoneBytes: number): Job {
+  const amounts = AMOUNTS.flatMap((key) => {
+    const amount = job[key];
+    return isInZones(amount) ? [[key, { bytes: amount.zones * zoneBytes }] as const] : [];
+  });
+  return { ...job, ...Object.fromEntries(amounts) };
+}
+
+export function checkZoneOptions(job: Job): void {
+  if (job.zoneMode === "none") {
+    if (job.zoneBytes > 0) {
+      refuse(
+        job,
+        "zonesize needs zonemode=zbd; fio would take it as zonemode=strided, which is not supported",
+      );
+    }
+    if (AMOUNTS.some((key) => isInZones(job[key]))) {
+      refuse(job, "a size or an offset in zones needs zonemode=zbd");
+    }
+    return;
+  }
+  if (job.zoneBytes > 0 && job.zoneCapacityBytes > job.zoneBytes) {
+    refuse(job, "zonecapacity cannot be larger than zonesize");
+  }
+  const clashes = {
+    [`rw=${job.rw}`]: trimsBeforeWriting(job),
+    "a skip after rw": job.skipBytes !== 0,
+    nrfiles: job.fileCount > deviceCountOf(job),
+    trim_percentage: job.trimPercent > 0,
+    "verify with read_beyond_wp": job.verify === "on" && job.readsBeyondPointer,
+  };
+  for (const [what, isGiven] of Object.entries(clashes)) {
+    if (isGiven) refuse(job, `${what} is not supported with zonemode=zbd`);
+  }
+}

@@ -1,0 +1,53 @@
+import { type Io, Operation } from "../engine/io.js";
+import type { TrackedZone } from "./tracked-zone.js";
+import type { ZonedRegion } from "./zoned-region.js";
+
+/** Keeps reads to data that has been written, as a drive answers any other read without effort. */
+export class ZoneReader {
+  readonly #region: ZonedRegion;
+  readonly #isRandom: boolean;
+  /** Where sequential reads have got to: a zone, and the bytes of it that they have read. */
+  #index = 0;
+  #position = 0;
+
+  constructor(region: ZonedRegion, isRandom: boolean) {
+    this.#region = region;
+    this.#isRandom = isRandom;
+  }
+
+  rewind(): void {
+    this.#index = this.#position = 0;
+  }
+
+  /** Moves the read to written data, and may shorten it. Returns false if there is none. */
+  place(io: Io, minBytes: number): boolean {
+    const zone = this.#isRandom ? this.#drawZone(io, minBytes) : this.#nextZone(minBytes);
+    if (!zone) return false;
+    const leftBytes = zone.readableBytes - this.#position;
+    io.operation = Operation.read;
+    io.length = Math.min(io.length, leftBytes - (leftBytes % minBytes));
+    if (this.#isRandom) {
+      const region = this.#region;
+      const drawn = io.offset - region.zones[region.indexAt(io.offset)]!.startBytes;
+      const places = Math.floor((leftBytes - io.length) / minBytes) + 1;
+      io.offset = zone.startBytes + (Math.floor(drawn / minBytes) % places) * minBytes;
+    } else {
+      io.offset = zone.startBytes + this.#position;
+      this.#position += io.length;
+    }
+    return true;
+  }
+
+  #drawZone({ offset }: Io, minBytes: number): TrackedZone | undefined {
+    const region = this.#region;
+    return region.nearest(region.indexAt(offset), (zone) => zone.readableBytes >= minBytes);
+  }
+
+  #nextZone(minBytes: number): TrackedZone | undefined {
+    const { zones } = this.#region;
+    for (; this.#index < zones.length; this.#index++, this.#position = 0) {
+      if (zones[this.#index]!.readableBytes - this.#position >= minBytes) break;
+    }
+    return zones[this.#index];
+  }
+}
