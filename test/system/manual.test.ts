@@ -67,6 +67,7 @@ it.each([
 it.each([
   ["README.md", "unrecovered-read-error\n"],
   ["docs/library.md", ""],
+  ["docs/zoned-namespaces.md", ""],
 ])("the JavaScript in %s runs as one program", async (page, printed) => {
   const folder = scratchFolder();
   mkdirSync(join(folder, "node_modules"));

@@ -73,14 +73,14 @@ describe("our host", () => {
     }
   });
 
-  it("takes no zoned namespace for a disk", async () => {
+  it("takes no key-value namespace for a disk", async () => {
     const url = await editingProxy(await serve(), ({ type, data }, command) => {
       const isDescriptorList = type === C2H_DATA && command[0] === 6 && command[40] === 3;
-      if (isDescriptorList) data.set([4, 1, 0, 0, 2, 0, 0]);
+      if (isDescriptorList) data.set([4, 1, 0, 0, 1, 0, 0]);
     });
     expect(await nvmeof("run", `--target=${url}`, "--rw=write", "--size=4k")).toMatchObject({
       status: 2,
-      stderr: expect.stringMatching(/cannot use namespace 1 .* the zoned command set/),
+      stderr: expect.stringMatching(/cannot use namespace 1 .* the key value command set/),
     });
   });
 

@@ -2,7 +2,7 @@
 
 export type { HostOptions, StartOptions as TargetOptions, TraceOptions } from "@nvmeof/config";
 export { compare, type CompareOptions, type Comparison } from "@nvmeof/experiment";
-export type { DiscoveryResult, RunOptions, RunResult } from "@nvmeof/host-runtime";
+export type { DiscoveryResult, RunOptions, RunResult, Zone } from "@nvmeof/host-runtime";
 export type { CommandError } from "@nvmeof/initiator";
 export type { CommandEvent, ConnectEvent, DisconnectEvent } from "@nvmeof/target-runtime";
 export { connect, type Connection, type ConnectOptions } from "./connect.js";

@@ -3,6 +3,10 @@ import {
   type NamespaceData,
   namespaceDataOf,
   type NamespacePath,
+  type Zone,
+  type ZoneLayout,
+  zoneLayoutOf,
+  type ZoneQuery,
 } from "@nvmeof/host-runtime";
 import { promised } from "@nvmeof/live";
 
@@ -27,6 +31,20 @@ export interface Namespace {
   write(lba: number, data: Uint8Array): Promise<void>;
   trim(lba: number, blocks: number): Promise<void>;
   flush(): Promise<void>;
+
+  /** Undefined unless it is zoned, which the methods below need. */
+  readonly zones: ZoneLayout | undefined;
+  reportZones(query?: ZoneQuery): Promise<Zone[]>;
+  /** Writes at the write pointer of the zone that starts at `lba`, and gives the LBA of the data. */
+  append(lba: number, data: Uint8Array): Promise<number>;
+  /** Empties the zone that starts at `lba`, or all zones. */
+  resetZone(lba: number | "all"): Promise<void>;
+  /** `all` opens the closed zones. */
+  openZone(lba: number | "all"): Promise<void>;
+  /** `all` closes the open zones. */
+  closeZone(lba: number | "all"): Promise<void>;
+  /** Makes a zone full. `all` finishes the open and the closed zones. */
+  finishZone(lba: number | "all"): Promise<void>;
 }
 
 export function namespaceOf(namespace: ConnectedNamespace): Namespace {
@@ -50,5 +68,12 @@ export function namespaceOf(namespace: ConnectedNamespace): Namespace {
     write: (lba, data) => promised(namespace.write(lba, data)),
     trim: (lba, blocks) => promised(namespace.trim(lba, blocks)),
     flush: () => promised(namespace.flush()),
+    zones: zoneLayoutOf(namespace.info),
+    reportZones: (query = {}) => promised(namespace.reportZones(query)),
+    append: (lba, data) => promised(namespace.append(lba, data)),
+    resetZone: (lba) => promised(namespace.manageZones("reset", lba)),
+    openZone: (lba) => promised(namespace.manageZones("open", lba)),
+    closeZone: (lba) => promised(namespace.manageZones("close", lba)),
+    finishZone: (lba) => promised(namespace.manageZones("finish", lba)),
   };
 }

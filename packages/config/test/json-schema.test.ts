@@ -15,6 +15,7 @@ import { fileSchema } from "../src/target/own-format.js";
 import { referralSchema } from "../src/target/referral-spec.js";
 import { subsystemSchema } from "../src/target/subsystem-spec.js";
 import { targetSchema } from "../src/target/target-spec.js";
+import { zoneSchema } from "../src/target/zone-spec.js";
 
 /** Each schema of options, by the file that declares its keys. */
 const SOURCES = {
@@ -31,6 +32,7 @@ const SOURCES = {
   "target/referral-spec": referralSchema,
   "target/subsystem-spec": subsystemSchema,
   "target/target-spec": targetSchema,
+  "target/zone-spec": zoneSchema,
 };
 const COMMENT_AND_KEY = /^ {2}\/\*\*((?:(?!\*\/)[^])*)\*\/\n {2}([\w$]+): /gm;
 

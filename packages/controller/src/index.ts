@@ -29,3 +29,5 @@ export type { Subsystem } from "./subsystem.js";
 export { NvmeTarget } from "./target.js";
 export type { WatchedCommand } from "./watch/watched-command.js";
 export type { CommandWatcher, HostWatcher } from "./watch/watcher.js";
+export { MAX_ZONES } from "./zones/zone-table.js";
+export type { Zoning } from "./zones/zoning.js";

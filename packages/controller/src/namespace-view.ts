@@ -1,25 +1,33 @@
 import { ALL_NAMESPACES, type StatusCallback } from "@nvmeof/nvme";
+import type { IoCommandSet } from "./commands/command-set.js";
 import type { HostKey } from "./namespace-hosts.js";
 import type { AttachedNamespace } from "./namespace.js";
 import { flushAll } from "./stores/flush-all.js";
 import type { Subsystem } from "./subsystem.js";
 
 /**
- * The namespaces that are active for one controller: those attached to its host. A command finds
- * its namespace here and never in the subsystem, so it cannot reach one that its host may not see.
+ * The namespaces that are active for one controller: those attached to its host, in a command set
+ * that the host has enabled. A command finds its namespace here and never in the subsystem, so it
+ * cannot reach one that its host may not see.
  */
 export class NamespaceView {
   readonly host: HostKey;
   readonly #namespaces: ReadonlyMap<number, AttachedNamespace>;
+  readonly #isEnabled: (commandSet: IoCommandSet) => boolean;
 
-  constructor(subsystem: Subsystem, host: HostKey) {
+  constructor(
+    subsystem: Subsystem,
+    host: HostKey,
+    isEnabled: (commandSet: IoCommandSet) => boolean,
+  ) {
+    this.#isEnabled = isEnabled;
     this.host = host;
     this.#namespaces = subsystem.namespaces;
   }
 
   /** In the order of their NSIDs. */
   get all(): AttachedNamespace[] {
-    return this.allocated.filter(({ hosts }) => hosts.isAttachedTo(this.host));
+    return this.allocated.filter((namespace) => this.#isActive(namespace));
   }
 
   /** All that the operator lets the host know of, attached to it or not, in the same order. */
@@ -30,7 +38,7 @@ export class NamespaceView {
 
   get(nsid: number): AttachedNamespace | undefined {
     const namespace = this.#namespaces.get(nsid);
-    return namespace?.hosts.isAttachedTo(this.host) ? namespace : undefined;
+    return namespace && this.#isActive(namespace) ? namespace : undefined;
   }
 
   getAllocated(nsid: number): AttachedNamespace | undefined {
@@ -57,5 +65,9 @@ export class NamespaceView {
   /** Flushes them all, and reports the first failure. */
   flush(done: StatusCallback): void {
     flushAll(this.all, done);
+  }
+
+  #isActive({ hosts, commandSet }: AttachedNamespace): boolean {
+    return hosts.isAttachedTo(this.host) && this.#isEnabled(commandSet);
   }
 }

@@ -21,6 +21,9 @@ import { PagePool } from "./stores/page-pool.js";
 import { UncorrectableBlocks } from "./stores/uncorrectable-blocks.js";
 import { VolatileCache } from "./stores/volatile-cache.js";
 import { Usage } from "./usage.js";
+import type { ZoneTable } from "./zones/zone-table.js";
+import { ZONED_COMMAND_SET } from "./zones/zoned-command-set.js";
+import { emptyZones, type Zoning } from "./zones/zoning.js";
 
 /** The highest namespace ID (NSID) that a subsystem may use, which Identify reports as NN. */
 export const MAX_NSID = 65_535;
@@ -47,6 +50,8 @@ export interface Namespace extends GivenFormat {
   readonly creator?: HostKey;
   /** Its data is in a file, which outlasts the target and which no host may delete. */
   readonly isImage?: boolean;
+  /** Only for a zoned namespace, whose store is whole zones and starts empty. */
+  readonly zoning?: Zoning;
   /** With none, its reservations end with the target. */
   readonly reservationKeeper?: ReservationKeeper;
   /** It holds extended blocks, end to end. At most 2^53 bytes, so that every offset is an exact number. */
@@ -76,7 +81,8 @@ export class AttachedNamespace implements Namespace {
   readonly cache: VolatileCache | undefined;
   readonly uncorrectable: UncorrectableBlocks;
   /** What each I/O opcode means for this namespace. */
-  readonly commandSet: IoCommandSet = NVM_COMMAND_SET;
+  readonly commandSet: IoCommandSet;
+  readonly zoning: Zoning | undefined;
   readonly gate = new StoreGate();
   readonly reservation = new Reservation();
   readonly usage = new Usage();
@@ -94,6 +100,8 @@ export class AttachedNamespace implements Namespace {
   formatChange = 0;
   readonly lbaFormats: readonly LbaFormat[];
   readonly resizeStore: Namespace["resizeStore"];
+  /** The state of its zones, if it is zoned. `erase` replaces it. */
+  zones: ZoneTable | undefined;
 
   constructor(namespace: Namespace) {
     this.nsid = namespace.nsid;
@@ -112,6 +120,9 @@ export class AttachedNamespace implements Namespace {
     this.store = namespace.store;
     this.cache = this.store instanceof VolatileCache ? this.store : undefined;
     this.uncorrectable = new UncorrectableBlocks(namespace.pool ?? new PagePool(Infinity));
+    this.zoning = namespace.zoning;
+    this.zones = this.zoning && emptyZones(this.zoning, this.blockCount, this.blockBytes);
+    this.commandSet = this.zoning ? ZONED_COMMAND_SET : NVM_COMMAND_SET;
     this.reservationKeeper = namespace.reservationKeeper;
     if (this.reservationKeeper?.saved) this.reservation.restore(this.reservationKeeper.saved, true);
   }
@@ -168,8 +179,9 @@ export class AttachedNamespace implements Namespace {
    * no loss of power brings one back. After a format, `format` is already the new one.
    */
   erase(done: StatusCallback): void {
-    const { store } = this;
+    const { store, zoning } = this;
     this.uncorrectable.clear(0);
+    this.zones = zoning && emptyZones(zoning, this.blockCount, this.blockBytes);
     store.deallocate(0, store.sizeBytes, (status) => {
       if (status === Status.success) store.flush(done);
       else done(status);

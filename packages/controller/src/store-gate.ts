@@ -11,9 +11,10 @@ export class StoreGate {
   #isAdmitting = false;
 
   /** Enters if nothing stands in the way. Whoever enters must `leave`. */
-  tryEnter(): boolean {
-    if (this.#isTaken || this.#waiting.length > 0) return false;
+  tryEnter(isAlone = false): boolean {
+    if (this.#isTaken || this.#waiting.length > 0 || (isAlone && this.#inside > 0)) return false;
     this.#inside++;
+    this.#isTaken = isAlone;
     return true;
   }
 

@@ -5,8 +5,12 @@ import {
   type NamespaceInfo,
   type NamespaceRoute,
   type Session,
+  ZoneChannel,
+  ZonedSink,
 } from "@nvmeof/initiator";
+import { ZoneAction } from "@nvmeof/nvme";
 import { type Task, until, UsageError } from "@nvmeof/wire";
+import { checkZoneQuery, type Zone, zoneOf, type ZoneQuery } from "./connected-zones.js";
 import { checkUsable, describeNamespace, writeRefusal } from "./write-guard.js";
 
 const MAX_READ_BYTES = 1024 ** 3;
@@ -34,10 +38,13 @@ export interface NamespaceAccess {
 export class ConnectedNamespace {
   readonly #route: NamespaceRoute;
   readonly #access: NamespaceAccess;
+  /** All writes to a zoned namespace go this one way, which keeps them in order. */
+  readonly #zonedSink: ZonedSink | undefined;
 
   constructor(route: NamespaceRoute, access: NamespaceAccess) {
     this.#route = route;
     this.#access = access;
+    this.#zonedSink = route.info.zoning && new ZonedSink(route, route.info);
   }
 
   get info(): NamespaceInfo {
@@ -61,11 +68,8 @@ export class ConnectedNamespace {
   }
 
   *write(lba: number, data: Uint8Array): Task<void> {
-    const { blockBytes } = this.info;
     this.#checkMayWrite();
-    if (!(data instanceof Uint8Array) || data.length === 0 || data.length % blockBytes !== 0) {
-      throw new UsageError(`the data must be a Uint8Array of whole ${blockBytes}-byte blocks`);
-    }
+    this.#checkData(data);
     const [channel, offset] = [this.#channel(), this.#bytesIn("lba", lba, 0)];
     yield* ended((done) => channel.write(offset, data, done));
   }
@@ -82,6 +86,53 @@ export class ConnectedNamespace {
     yield* ended((done) => channel.flush(done));
   }
 
+  *append(lba: number, data: Uint8Array): Task<number> {
+    const channel = this.#zoneChannel();
+    const { maxAppendBytes } = this.info.zoning!;
+    this.#checkMayWrite();
+    this.#checkData(data);
+    if (data.length > maxAppendBytes) {
+      throw new UsageError(
+        `an append cannot be split, and may have at most ${maxAppendBytes} bytes`,
+      );
+    }
+    return yield* channel.append(this.#zoneStart(lba), data);
+  }
+
+  *reportZones(query: ZoneQuery): Task<Zone[]> {
+    return (yield* this.#zoneChannel().report(...checkZoneQuery(query))).map(zoneOf);
+  }
+
+  *manageZones(action: keyof typeof ZoneAction, lba: number | "all"): Task<void> {
+    const channel = this.#zoneChannel();
+    this.#checkMayWrite();
+    const which = lba === "all" ? lba : this.#zoneStart(lba);
+    yield* ended((done) => channel.manage(ZoneAction[action], which, done));
+  }
+
+  #zoneStart(lba: number): number {
+    const { zoning, blockBytes } = this.info;
+    if (this.#bytesIn("lba", lba, 0) % zoning!.zoneBytes === 0) return lba;
+    const zoneBlocks = zoning!.zoneBytes / blockBytes;
+    throw new UsageError(
+      `lba ${lba} is not the start of a zone, which is a multiple of ${zoneBlocks}`,
+    );
+  }
+
+  #zoneChannel(): ZoneChannel {
+    const subnqn = this.#access.subnqn();
+    checkUsable(subnqn, this.info);
+    if (!this.info.zoning)
+      throw new UsageError(`${describeNamespace(subnqn, this.info)} is not zoned`);
+    return new ZoneChannel(this.#route, this.#access.nextQid(), this.info);
+  }
+
+  #checkData(data: Uint8Array): void {
+    const { blockBytes } = this.info;
+    if (data instanceof Uint8Array && data.length > 0 && data.length % blockBytes === 0) return;
+    throw new UsageError(`the data must be a Uint8Array of whole ${blockBytes}-byte blocks`);
+  }
+
   /** Whether the blocks exist is for the controller to say. Here they need only be countable. */
   #bytesIn(name: string, blocks: number, least: number): number {
     const { blockBytes } = this.info;
@@ -91,7 +142,7 @@ export class ConnectedNamespace {
 
   #channel(): NamespaceChannel {
     checkUsable(this.#access.subnqn(), this.info);
-    return new NamespaceChannel(this.#route, this.#access.nextQid(), this.info);
+    return new NamespaceChannel(this.#zonedSink ?? this.#route, this.#access.nextQid(), this.info);
   }
 
   #checkMayWrite(): void {

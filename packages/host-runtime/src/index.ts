@@ -1,6 +1,7 @@
 export { ConnectedHost } from "./connected-host.js";
 export { ConnectedNamespace, type NamespacePath, type Path } from "./connected-namespace.js";
 export { discoverAll } from "./discover-all.js";
+export { type Zone, type ZoneLayout, zoneLayoutOf, type ZoneQuery } from "./connected-zones.js";
 export { type DiscoveryResult, recordOf } from "./discovery-record.js";
 export { checkTls, findPaths, pathsIn } from "./find-paths.js";
 export {

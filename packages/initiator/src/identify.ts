@@ -21,6 +21,7 @@ import {
 } from "@nvmeof/nvme";
 import { inParallel, type Task, toHex, viewOf, wordsFor } from "@nvmeof/wire";
 import { CommandError } from "./command-error.js";
+import { identifyZones, type ZoningInfo } from "./identify-zones.js";
 import type { QueuePair } from "./queue-pair.js";
 
 /** A controller that lists more than this is not believed. */
@@ -39,6 +40,8 @@ export interface NamespaceInfo {
   readonly format: BlockFormat;
   /** It has metadata that would travel in a buffer of its own, which no fabric has. */
   readonly isMetadataSeparate: boolean;
+  /** Only for a zoned namespace. */
+  readonly zoning: ZoningInfo | undefined;
   /** What it has that this host cannot use, if anything. */
   readonly flaw: string | undefined;
   /** All its identifiers, as text to compare. */
@@ -72,9 +75,10 @@ export function isSameDisk(a: NamespaceInfo, b: NamespaceInfo): boolean {
   );
 }
 
-function* identify(admin: QueuePair, cns: number, nsid = 0): Task<Uint8Array> {
+function* identify(admin: QueuePair, cns: number, nsid = 0, csi = 0): Task<Uint8Array> {
   const data = new Uint8Array(IDENTIFY_BYTES);
-  yield* admin.execute(Command.of({ opcode: AdminOpcode.identify, nsid, cdw10: cns }), data);
+  const command = Command.of({ opcode: AdminOpcode.identify, nsid, cdw10: cns, cdw11: csi << 24 });
+  yield* admin.execute(command, data);
   return data;
 }
 
@@ -147,14 +151,20 @@ function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceI
   const identifiers = [data.nguid, data.eui64, ...descriptors.values()];
   const isNamed = identifiers.some((each) => each.some(Boolean));
   const mark = data.vs.subarray(0, SCRATCH_MARK.length);
+  const zoning =
+    commandSet === CommandSet.zoned
+      ? yield* identifyZones((...asked) => identify(admin, ...asked), nsid, data, maxTransferBytes)
+      : undefined;
   return {
     nsid,
+    zoning,
     blockBytes: 2 ** ds,
     sizeBytes: Number(data.nsze) * 2 ** ds,
     format,
     isMetadataSeparate,
     flaw:
       flawOf(commandSet, format, maxTransferBytes) ??
+      (zoning?.zoneBytes === 0 ? "zones of no size" : undefined) ??
       metadataFlawOf(format, isMetadataSeparate) ??
       (format.protection > 0 ? yield* guardFlawOf(association, nsid, index) : undefined),
     // A namespace with no identifier can be known only by the subsystem that it is in.
@@ -169,8 +179,7 @@ function flawOf(
   format: BlockFormat,
   maxTransferBytes: number,
 ): string | undefined {
-  // A zoned namespace looks like a disk in Identify, but takes writes only at each zone's pointer.
-  if (commandSet !== CommandSet.nvm) {
+  if (commandSet !== CommandSet.nvm && commandSet !== CommandSet.zoned) {
     return `the ${wordsFor(CommandSet, commandSet) ?? `unknown (${commandSet})`} command set`;
   }
   const [{ blockBytes }, extendedBytes] = [format, extendedBytesOf(format)];

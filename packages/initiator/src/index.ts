@@ -8,3 +8,5 @@ export { DEFAULT_IO_POLICY, IO_POLICIES, type IoPolicy } from "./path-selector.j
 export { type CommandCallback, Submission } from "./queue-pair.js";
 export { Session, type SessionState } from "./session.js";
 export { DEFAULT_TIMERS, type HostSettings, type Timers } from "./settings.js";
+export { type ReportedZone, ZoneChannel } from "./zone-channel.js";
+export { ZonedSink } from "./zoned-sink.js";

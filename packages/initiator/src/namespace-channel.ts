@@ -13,7 +13,7 @@ import type { NamespaceInfo } from "./identify.js";
 import { type CommandCallback, type CommandSink, Submission } from "./queue-pair.js";
 
 /** As in Linux. */
-const MAX_RETRIES = 5;
+export const MAX_RETRIES = 5;
 const MAX_BLOCKS_PER_RANGE = 2 ** 31;
 
 /**

@@ -48,6 +48,7 @@ export const CommandField = {
   cdw10: 40,
   cdw11: 44,
   cdw12: 48,
+  cdw13: 52,
   cdw14: 56,
 } as const;
 

@@ -22,3 +22,4 @@ export * from "./self-test.js";
 export * from "./status.js";
 export * from "./store.js";
 export * from "./target-contract.js";
+export * from "./zones.js";

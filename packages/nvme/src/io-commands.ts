@@ -131,9 +131,39 @@ export const NVM_COMMANDS = {
   },
 } as const satisfies Record<string, IoCommandFacts>;
 
-export const IoOpcode = opcodesOf(NVM_COMMANDS);
+/** What the Zoned Namespace Command Set adds to those. */
+export const ZONE_COMMANDS = {
+  zoneManagementSend: {
+    opcode: 0x79,
+    isHarmless: false,
+    changesBlocks: true,
+    range: "none",
+    reservationGroup: "write",
+    oncsBit: 0,
+  },
+  zoneManagementReceive: {
+    opcode: 0x7a,
+    isHarmless: true,
+    changesBlocks: false,
+    range: "none",
+    reservationGroup: "read",
+    oncsBit: 0,
+  },
+  zoneAppend: {
+    opcode: 0x7d,
+    isHarmless: false,
+    changesBlocks: true,
+    range: "single",
+    reservationGroup: "write",
+    oncsBit: 0,
+  },
+} as const satisfies Record<string, IoCommandFacts>;
 
-const BY_OPCODE = byOpcode(Object.values(NVM_COMMANDS));
+const IO_COMMANDS = { ...NVM_COMMANDS, ...ZONE_COMMANDS };
+
+export const IoOpcode = opcodesOf(IO_COMMANDS);
+
+const BY_OPCODE = byOpcode(Object.values(IO_COMMANDS));
 
 /** An opcode that is not described here may do anything, so it is not harmless. */
 export function isHarmlessIoOpcode(opcode: number): boolean {

@@ -88,6 +88,15 @@ export function generateProtection(
   }
 }
 
+/** Numbers these extended blocks from `first`. The guard does not cover the tag, and so stays right. */
+export function setReferenceTags(format: BlockFormat, blocks: Uint8Array, first: number): void {
+  const view = new DataView(blocks.buffer, blocks.byteOffset, blocks.length);
+  const offset = protectionOffsetOf(format) + REFERENCE_TAG_AT;
+  for (let at = offset, tag = first; at < blocks.length; at += extendedBytesOf(format), tag++) {
+    view.setUint32(at, tag >>> 0);
+  }
+}
+
 export interface FailedCheck {
   /** The status that says which check it was. */
   readonly status: number;

@@ -47,6 +47,7 @@ function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
     namespace.writeProtected && "write protected by a host",
     file !== undefined && namespace.scratch && "scratch",
     cacheBytes !== undefined && `volatile cache of ${formatSize(cacheBytes)}`,
+    namespace.zones && zonesText(namespace.zones, sizeBytes),
     `ANA group ${anaGroup}`,
     `UUID ${uuid}`,
     ...viewParts(namespace),
@@ -66,6 +67,20 @@ function viewParts(namespace: Subsystem["namespaces"][number]): (string | false 
     attachedHosts && `attached to ${named(attachedHosts)}`,
     detachedHosts && `detached from ${named(detachedHosts)}`,
   ];
+}
+
+function zonesText(
+  zones: NonNullable<Subsystem["namespaces"][number]["zones"]>,
+  sizeBytes: number,
+): string {
+  const { zoneBytes, capacityBytes, maxOpen, maxActive } = zones;
+  const count = sizeBytes / zoneBytes;
+  return listed(
+    `${count} zone${count === 1 ? "" : "s"} of ${formatSize(zoneBytes)}`,
+    capacityBytes < zoneBytes && `zone capacity ${formatSize(capacityBytes)}`,
+    maxOpen !== undefined && `at most ${maxOpen} open`,
+    maxActive !== undefined && `at most ${maxActive} active`,
+  );
 }
 
 function accessLine({ allowedHosts, deniedHosts }: Access): string {

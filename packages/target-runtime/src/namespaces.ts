@@ -39,7 +39,7 @@ export class Namespaces {
 
   *open(subsystem: Subsystem, spec: NamespaceSpec): Task<AttachedNamespace> {
     const opened = yield* this.#storage.open(spec, subsystem.nqn);
-    const { nguid = opened.uuid, anaGroup, readOnly, hostSettings, creator } = spec;
+    const { nguid = opened.uuid, anaGroup, readOnly, hostSettings, creator, zoning } = spec;
     if (this.#nguids.has(nguid)) {
       yield* this.#storage.remove(opened);
       throw new UsageError(
@@ -54,6 +54,7 @@ export class Namespaces {
       readOnly,
       hostSettings,
       creator,
+      zoning,
     });
     this.#nguids.add(nguid);
     this.#specs.set(namespace, spec);
@@ -61,6 +62,10 @@ export class Namespaces {
   }
 
   *resize(subsystem: Subsystem, namespace: AttachedNamespace, bytes: number): Task<void> {
+    if (namespace.zoning) {
+      const problem = "a zoned namespace cannot be resized, as hosts count its zones only once";
+      throw new UsageError(`${problem}; remove it, and add another`);
+    }
     yield* this.#waitFor((done) => namespace.gate.enterAlone(done));
     try {
       yield* this.#storage.resize(namespace, bytes);
@@ -98,7 +103,7 @@ export class Namespaces {
   describe({ nqn }: Subsystem, namespace: AttachedNamespace): NamespaceStatus {
     const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
     const { metadataBytes, protection, isProtectionFirst } = namespace.format;
-    const { store, file, cacheBytes } = this.#specs.get(namespace)!;
+    const { store, file, cacheBytes, zoning } = this.#specs.get(namespace)!;
     const { isPrivate, ...hostLists } = namespace.hosts.settings;
     return {
       subsystem: nqn,
@@ -115,6 +120,7 @@ export class Namespaces {
       ...(namespace.isProtectedByHost && { writeProtected: true }),
       scratch: isScratch,
       ...(cacheBytes !== undefined && { volatileCacheBytes: cacheBytes }),
+      ...(zoning && { zones: zoning }),
       store,
       ...(file !== undefined && { file }),
       ...hostLists,

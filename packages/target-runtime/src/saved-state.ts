@@ -93,6 +93,7 @@ function namespaceOptionsOf(
   const status = namespaces.describe(subsystem, namespace);
   const { nsid, uuid, nguid, store, blockSize, anaGroup, scratch, volatileCacheBytes } = status;
   const { allowedHosts, deniedHosts, attachedHosts, detachedHosts, createdBy } = status;
+  const { zones } = status;
   const isImage = store === "file";
   return {
     nsid,
@@ -112,6 +113,11 @@ function namespaceOptionsOf(
     volatileCache: volatileCacheBytes && sizeText(volatileCacheBytes),
     ...{ allowedHosts, deniedHosts, attachedHosts, detachedHosts, createdBy },
     private: status.private,
+    zoned: zones && true,
+    zoneSize: zones && sizeText(zones.zoneBytes),
+    zoneCapacity: zones && sizeText(zones.capacityBytes),
+    maxOpen: zones?.maxOpen,
+    maxActive: zones?.maxActive,
   };
 }
 

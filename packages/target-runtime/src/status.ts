@@ -1,5 +1,5 @@
 import type { AnaStateName, FaultOptions, StoreKind } from "@nvmeof/config";
-import type { FaultKind } from "@nvmeof/controller";
+import type { FaultKind, Zoning } from "@nvmeof/controller";
 import type { StatisticsStatus } from "./monitoring/statistics-status.js";
 import type { EmulationStatus } from "./emulation/status.js";
 
@@ -41,6 +41,8 @@ export interface NamespaceStatus {
   readonly scratch: boolean;
   /** The size of its volatile cache, if it has one. */
   readonly volatileCacheBytes?: number;
+  /** Only if it is zoned. A limit is missing where there is none. */
+  readonly zones?: Zoning;
   readonly store: StoreKind;
   readonly file?: string;
   /** The only hosts for which it exists, if it has an allow-list. */

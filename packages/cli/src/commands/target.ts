@@ -28,7 +28,7 @@ export function addTarget(program: Command, { terminal, interruption }: Context)
     )
     .option(
       "--namespace <spec>",
-      "size=1g, null,size=1t or file=disk.img,size=10g; also block-size, metadata, protection, nsid, uuid, nguid, ana-group, read-only, scratch and volatile-cache",
+      "size=1g, null,size=1t or file=disk.img,size=10g; also block-size, metadata, protection, nsid, uuid, nguid, ana-group, read-only, scratch, volatile-cache, and zoned with zone-size, zone-capacity, max-open and max-active",
       collect,
     )
     .option("--nqn <nqn>", "the subsystem's name")

@@ -3,6 +3,7 @@ import {
   MAX_ANA_GROUP,
   MAX_NSID,
   type NamespaceHostSettings,
+  type Zoning,
 } from "@nvmeof/controller";
 import { bytesToUuid, uuidToBytes } from "@nvmeof/wire";
 import { z } from "zod";
@@ -27,6 +28,7 @@ import {
   type NamespaceHostsOptions,
   namespaceHostsSchema,
 } from "./namespace-hosts.js";
+import { zoneSchema, zoningOf } from "./zone-spec.js";
 
 export const DEFAULT_NAMESPACE_BYTES = 1024 ** 3;
 export const DEFAULT_BLOCK_BYTES = 512;
@@ -90,9 +92,11 @@ export const namespaceSchema = keyed("namespace option", {
   /** A `power-loss` fault can lose what was not flushed. The cache holds 64 MiB, or the size given. */
   volatileCache: orNull(volatileCache),
   ...namespaceHostsSchema.shape,
+  ...zoneSchema.shape,
 });
 
-export interface NamespaceOptions extends NamespaceHostsOptions, Given<typeof namespaceSchema> {}
+export interface NamespaceOptions
+  extends NamespaceHostsOptions, Given<typeof zoneSchema>, Given<typeof namespaceSchema> {}
 
 /** What holds a namespace's bytes. */
 export type StoreKind = "memory" | "null" | "file";
@@ -114,6 +118,7 @@ export interface NamespaceSpec extends MetadataSpec {
   readonly cacheBytes?: number;
   readonly hostSettings?: NamespaceHostSettings;
   readonly creator?: HostKey;
+  readonly zoning?: Zoning;
 }
 
 /** A namespace that may still have to be given a free NSID. */
@@ -136,9 +141,14 @@ export function newNamespaceOf(options: z.output<typeof namespaceSchema>): NewNa
   }
   const store = file !== undefined ? "file" : options.null ? "null" : "memory";
   const { readOnly = false, scratch: isScratch = file === undefined } = options;
+  const zoning = zoningOf(options, {
+    store,
+    sizeBytes: sizeBytes ?? DEFAULT_NAMESPACE_BYTES,
+    hasCache: cacheBytes !== undefined,
+  });
   return {
     ...{ nsid, store, file, sizeBytes, blockBytes, uuid, nguid },
-    ...{ anaGroup, readOnly, isScratch, cacheBytes },
+    ...{ anaGroup, readOnly, isScratch, cacheBytes, zoning },
     ...metadataOf(options, store, unit),
     ...{ hostSettings: hostSettingsOf(options), creator: options.createdBy },
   };

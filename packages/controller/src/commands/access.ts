@@ -3,6 +3,7 @@
 import { AnaState, CommandField, type IoCommandFacts, Status } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
+import { firstBlockOf, zonesTakeWrite } from "../zones/write-rule.js";
 
 type AccessFacts = Pick<IoCommandFacts, "range" | "reservationGroup" | "changesBlocks">;
 
@@ -27,7 +28,7 @@ export function admits(
 export function mayUse(
   request: Request,
   namespace: AttachedNamespace,
-  facts: AccessFacts = namespace.commandSet.commands[request.command.opcode]!,
+  facts: AccessFacts = factsOf(request, namespace),
 ): boolean {
   const { command, controller } = request;
   const { range, reservationGroup, changesBlocks } = facts;
@@ -48,6 +49,10 @@ export function mayUse(
     return true;
   }
   return false;
+}
+
+function factsOf({ command }: Request, { commandSet }: AttachedNamespace): IoCommandFacts {
+  return commandSet.commands[command.opcode]!;
 }
 
 /** Whether an I/O command was made for a format that the namespace no longer has. */
@@ -74,7 +79,10 @@ function pathStatusOf(anaState: number): number {
 
 type StoreWork<Data> = (request: Request, namespace: AttachedNamespace, data: Data) => void;
 
-/** Does `work` when the store's gate lets it. `data` need only be valid during this call. */
+/**
+ * Does `work` when the store's gate lets it. `data` need only be valid during this call. Zones are
+ * changed by one command at a time, so that each finds the write pointers where the last left them.
+ */
 export function atStore<Data extends Uint8Array | undefined>(
   request: Request,
   namespace: AttachedNamespace,
@@ -83,7 +91,8 @@ export function atStore<Data extends Uint8Array | undefined>(
 ): void {
   const { gate } = namespace;
   request.activate(gate);
-  if (!gate.tryEnter()) waitAtGate(request, namespace, data, work);
+  const isAlone = namespace.zones !== undefined && factsOf(request, namespace).changesBlocks;
+  if (!gate.tryEnter(isAlone)) waitAtGate(request, namespace, data, work, isAlone);
   else if (mayGoOn(request, namespace)) work(request, namespace, data);
 }
 
@@ -92,9 +101,10 @@ function waitAtGate<Data extends Uint8Array | undefined>(
   namespace: AttachedNamespace,
   data: Data,
   work: StoreWork<Data>,
+  isAlone: boolean,
 ): void {
   const kept = (data ? new Uint8Array(data) : undefined) as Data;
-  namespace.gate.enter(() => {
+  namespace.gate[isAlone ? "enterAlone" : "enter"](() => {
     if (mayGoOn(request, namespace)) work(request, namespace, kept);
   });
 }
@@ -113,7 +123,14 @@ export function aloneAtStore(
 
 /** Once its queue has gone, its host may have sent the command again another way. */
 function mayGoOn(request: Request, namespace: AttachedNamespace): boolean {
-  if (request.queue.isOpen) return mayUse(request, namespace);
+  if (request.queue.isOpen) return mayUse(request, namespace) && suitsZones(request, namespace);
   request.drop();
   return false;
+}
+
+function suitsZones(request: Request, namespace: AttachedNamespace): boolean {
+  if (!namespace.zones) return true;
+  const { range, changesBlocks } = factsOf(request, namespace);
+  if (range !== "single" || !changesBlocks) return true;
+  return zonesTakeWrite(request, namespace, firstBlockOf(request), request.command.blockCount);
 }

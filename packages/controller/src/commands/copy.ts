@@ -13,6 +13,7 @@ import {
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { ControllerLimits } from "../settings.js";
+import { zonesTakeWrite } from "../zones/write-rule.js";
 import { end } from "./blocks.js";
 import { loadBlocks, storeBlocks } from "./medium.js";
 import { allowsProtection, passesChecks } from "./protected-blocks.js";
@@ -38,6 +39,7 @@ export function copy(request: Request, namespace: AttachedNamespace, ranges: Blo
   const [destination, ...sources] = ranges as [BlockRange, ...BlockRange[]];
   if (!fitsLimits(request, namespace, destination, sources)) return;
   if (!allowsProtections(request, namespace, sources)) return;
+  if (!zonesTakeWrite(request, namespace, destination.slba, destination.blocks)) return;
   const parts: Uint8Array[] = [];
   const readNext = (): void => {
     const range = sources[parts.length];

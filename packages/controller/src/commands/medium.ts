@@ -74,7 +74,8 @@ export function storeBlocks(
 
 /**
  * Follows each change of blocks at the store. They can be read again, unless that change was to
- * make them uncorrectable, and it becomes as durable as its command asks.
+ * make them uncorrectable. A zone's write pointer passes them, and the change becomes
+ * as durable as its command asks.
  */
 export function settleChange(
   request: Request,
@@ -85,6 +86,7 @@ export function settleChange(
 ): void {
   if (request.command.opcode !== IoOpcode.writeUncorrectable)
     namespace.uncorrectable.clear(slba, blocks);
+  namespace.zones?.recordWrite(slba, blocks);
   if (mustPersist(request)) {
     makeDurable(namespace, slba, blocks, done);
     return;

@@ -2,6 +2,7 @@ import { DataDirection, IoOpcode, Status } from "@nvmeof/nvme";
 import { ioDescriptorOf } from "../commands/io.js";
 import { type BlockRange, decodeRanges, rangeListBytes } from "../commands/range-list.js";
 import type { Request } from "../request.js";
+import { firstBlockOf } from "../zones/write-rule.js";
 import type { Fault, FaultRule } from "./fault.js";
 import { statusFor } from "./retry-delay.js";
 import { withCorruptData, withoutCompletion } from "./tampering.js";
@@ -62,7 +63,7 @@ function lacksRanges(request: Request): boolean {
 function rangesOf(request: Request): BlockRange[] {
   const { command, prefetched } = request;
   const range = ioDescriptorOf(request)?.range;
-  if (range === "single") return [{ slba: command.slba, blocks: command.blockCount }];
+  if (range === "single") return [{ slba: firstBlockOf(request), blocks: command.blockCount }];
   const hasList = range === "list" && prefetched?.status === Status.success;
   return hasList ? decodeRanges(command, prefetched.data) : [];
 }
@@ -134,12 +135,13 @@ function corrupt(request: Request, named: BlockRange | undefined): void {
     request.transport = withCorruptData(transport, [0]);
     return;
   }
-  const range = named ?? { slba: command.slba, blocks: command.blockCount };
+  const slba = firstBlockOf(request);
+  const range = named ?? { slba, blocks: command.blockCount };
   if (namespace.format.protection !== 0) {
     request.corruptedBlocks = [...(request.corruptedBlocks ?? []), range];
     return;
   }
-  const offsetOf = (i: number): number => (range.slba - command.slba + i) * namespace.extendedBytes;
+  const offsetOf = (i: number): number => (range.slba - slba + i) * namespace.extendedBytes;
   const offsets = Array.from({ length: range.blocks }, (_, i) => offsetOf(i));
   request.transport = withCorruptData(transport, offsets);
 }

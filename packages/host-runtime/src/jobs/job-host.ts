@@ -4,23 +4,28 @@ import {
   NamespaceChannel,
   type NamespaceRoute,
   type SessionState,
+  ZoneChannel,
+  ZonedSink,
 } from "@nvmeof/initiator";
 import { MAX_IO_QUEUES } from "@nvmeof/nvme";
 import { CleanUp, finished, NvmeofError, type Task, until } from "@nvmeof/wire";
 import {
   type BlockDevice,
   type JobProtection,
+  DiskZones,
   type PhaseResults,
   type Progress,
   RunHistory,
   type RunningClones,
   startClones,
+  type ZoneManager,
 } from "@nvmeof/workload";
 import { type HostLink, openPaths } from "../open-paths.js";
 import type { JobPlatform } from "../platform.js";
 import { type Assignment, cloneCountOf, queueDepthsOf, queueOf } from "./assignments.js";
 import { BufferRecycler } from "./buffer-recycler.js";
 import type { TargetFacts } from "./placement.js";
+import { zoneManagerOf } from "./zone-manager.js";
 
 /** A host as the leader of a run sees it. Every call is a task, so it may be on another thread. */
 export interface JobRunner {
@@ -42,6 +47,7 @@ export interface JobRunner {
 }
 
 class Disk extends NamespaceChannel implements BlockDevice {
+  readonly zones: ZoneManager | undefined;
   readonly #buffers: BufferRecycler;
 
   constructor(
@@ -50,7 +56,9 @@ class Disk extends NamespaceChannel implements BlockDevice {
     buffers: BufferRecycler,
     protection?: JobProtection,
   ) {
-    super(route, qid, route.info, protection);
+    const { info } = route;
+    super(info.zoning ? new ZonedSink(route, info) : route, qid, info, protection);
+    this.zones = info.zoning && zoneManagerOf(new ZoneChannel(route, qid, info), info);
     this.#buffers = buffers;
   }
 
@@ -70,6 +78,8 @@ export class JobHost implements JobRunner {
   #routes = new Map<number, NamespaceRoute>();
   #phases: readonly Assignment[] = [];
   #history!: RunHistory;
+  /** By NSID, for `zonemode=zbd`. */
+  readonly #zones = new Map<number, DiskZones>();
   #running: RunningClones | undefined;
 
   constructor(platform: JobPlatform, link: HostLink) {
@@ -101,6 +111,10 @@ export class JobHost implements JobRunner {
     this.#phases = phases;
     const wanted = Math.min(cloneCountOf(phases), nrIoQueues, maxIoQueues);
     yield* this.#subsystem.openIoQueues(wanted, (granted) => this.#queueSizes(granted));
+    for (const plan of phases.flatMap(({ clones }) => clones.flatMap((c) => c.zonePlans ?? []))) {
+      if (this.#zones.has(plan.disk)) continue;
+      this.#zones.set(plan.disk, yield* DiskZones.survey(plan, this.diskOf(plan.disk, 0)));
+    }
     return this.#subsystem.paths.reduce((sum, { ioQueueCount }) => sum + ioQueueCount, 0);
   }
 
@@ -116,7 +130,7 @@ export class JobHost implements JobRunner {
       const use = { clone: clones[index]!, place, nsid, maxTransferBytes };
       return platform.wrapDisk?.(disk, use) ?? disk;
     };
-    const hosting = { deviceOf, history: this.#history };
+    const hosting = { deviceOf, history: this.#history, zones: this.#zones };
     const clock = platform.clockFor?.(clones) ?? platform.clock;
     this.#buffers.reclaim();
     return (this.#running = startClones(clones, hosting, clock, done, platform.logSink));

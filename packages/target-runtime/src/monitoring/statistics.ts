@@ -9,6 +9,7 @@ const OPCODES = [IoOpcode.read, IoOpcode.write, IoOpcode.flush, IoOpcode.dataset
 const OPERATION_OF = Uint8Array.from({ length: 256 }, (_, opcode) =>
   OPCODES.includes(opcode) ? OPCODES.indexOf(opcode) : OPERATIONS.indexOf("other"),
 );
+OPERATION_OF[IoOpcode.zoneAppend] = OPERATION_OF[IoOpcode.write]!;
 
 /** The tallies as they stand. They go on counting, so read them at once. */
 export interface Tallies {
