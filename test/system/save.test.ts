@@ -73,7 +73,7 @@ describe("a saved target", () => {
     await target.addReferral("tcp://127.0.0.2:8009,tls");
     await target.addFault({ kind: "delay", duration: 1, listener: "12", chance: 0.5 });
     const disk = async (at) =>
-      (await connect(`${at.url}/${A}`, { hostnqn: HOST_NQN })).namespaces[1];
+      (await connect(`${at.url}/${A}`, { hostnqn: HOST_NQN, allowWrites: true })).namespaces[1];
     await (await disk(target)).write(0, noise(512));
 
     const { again, saved } = await roundTrip(target, join(folder, `saved.${ending}`));
