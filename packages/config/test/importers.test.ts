@@ -107,6 +107,13 @@ describe("an nvmetcli file", () => {
     expect(allowed({ attr: {}, allowed_hosts: [] })).toEqual([]);
   });
 
+  it("gives each subsystem its own limit of queues, where those differ", () => {
+    const json = file();
+    json.subsystems.push({ nqn: "few", attr: { qid_max: "2" } });
+    const { subsystems, limits } = read(json).options;
+    expect([subsystems.map(({ maxIoQueues }) => maxIoQueues), limits]).toEqual([[16, 2], {}]);
+  });
+
   it("keeps a host's secrets", () => {
     const dhchap = { key: "one", ctrl_key: "", hash: "hmac(sha384)", dhgroup: "null" };
     const hosts = [{ nqn: "alpha", dhchap }, { nqn: "beta" }];

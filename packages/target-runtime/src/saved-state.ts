@@ -44,6 +44,7 @@ export function* saveTarget(parts: TargetParts, save: Saver, file: string): Task
   );
   const leftOut = [
     ...(hasMemory ? ["the data in memory namespaces"] : []),
+    ...(parts.access.missedGuard === undefined ? [] : ["the guard that keeps it on loopback"]),
     ...unsaved.map(({ id }) => `fault ${id}`),
     ...(emulator?.describe().failed ?? []).map((name) => `the failure of ${name}`),
   ];

@@ -223,7 +223,7 @@ describe("one thing of a target", () => {
     const { subsystems, listeners, referrals, faults } = ask("status");
     const [{ namespaces, controllers }] = subsystems;
     expect(ask("getSubsystem", OTHER)).toEqual(subsystems[1]);
-    expect(ask("getNamespace", `nsid=1,subsystem=${NQN}`)).toEqual(namespaces[0]);
+    expect(ask("getNamespace", `1,subsystem=${NQN}`)).toEqual(namespaces[0]);
     expect(ask("getController", { cntlid: 1, subsystem: NQN })).toEqual(controllers[0]);
     expect(ask("getListener", "b")).toEqual(listeners[1]);
     expect(ask("getReferral", C)).toEqual(referrals[0]);

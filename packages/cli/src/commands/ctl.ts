@@ -88,7 +88,9 @@ function requestOf(words: readonly string[]): [Verb, string | undefined] {
     const all = METHODS.map(wordsOf);
     const related = all.filter((each) => each.split(" ").includes(words[0]!));
     const advice = verb === words[0] && related.length > 0 ? `use ${related.join(" or ")}` : "";
-    throw new UsageError(`there is no verb "${verb}"; ${advice || didYouMean(verb, all)}`);
+    throw new UsageError(
+      `there is no verb "${named.join(" ")}"; ${advice || didYouMean(verb, all)}`,
+    );
   }
   const rest = words.slice(length).map((word) => word.replace(/^,|,$/g, ""));
   const form = ARGUMENTS[method];

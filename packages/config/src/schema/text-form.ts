@@ -36,7 +36,7 @@ export function textReader(
     // An NQN may have commas of its own.
     const parts = text.split(leading ? /,(?=\s*(?:[\w-]+\s*=|[a-z-]+\s*(?:,|$)))/ : ",");
     const isKeyed = [...keys.keys()].some((key) => parts[0]!.startsWith(`${key}=`));
-    if (leading && !isKeyed) options[leading] = parts.shift()!.trim();
+    if (leading && !isKeyed) parts[0] = `${leading}=${parts[0]!}`;
     for (const part of parts) {
       const [key = "", value] = part.split(/=(.*)/s).map((each) => each.trim());
       if (!keys.has(key)) checkKeys(`${what} key`, { [key]: value }, [...keys.keys()]);

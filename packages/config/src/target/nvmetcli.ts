@@ -14,7 +14,11 @@ const LINUX_MODEL = "Linux";
 /** Reads what `nvmetcli save` writes: the Linux target's configfs tree. */
 export function translateNvmetcli(root: Field, to: Translation): void {
   for (const host of root.get("hosts").items) translateHost(host, to);
-  for (const subsystem of root.get("subsystems").items) translateSubsystem(subsystem, to);
+  const subsystems = root.get("subsystems").items;
+  const queueLimits = subsystems.map((each) => each.get("attr").get("qid_max"));
+  const isShared = new Set(queueLimits.map(({ integer }) => integer)).size === 1;
+  if (isShared) to.limit("maxIoQueues", queueLimits[0]!);
+  for (const subsystem of subsystems) translateSubsystem(subsystem, to, isShared);
   for (const port of root.get("ports").items) translatePort(port, to);
 }
 
@@ -35,7 +39,7 @@ function translateHost(host: Field, to: Translation): void {
   if (secrets.dhchapSecret) to.addSecrets(host, secrets);
 }
 
-function translateSubsystem(field: Field, to: Translation): void {
+function translateSubsystem(field: Field, to: Translation, sharesQueueLimit: boolean): void {
   const attr = field.get("attr");
   const subsystem = to.addSubsystem(field.get("nqn"), {
     serial: attr.get("serial").text,
@@ -45,7 +49,7 @@ function translateSubsystem(field: Field, to: Translation): void {
   });
   const allowedHosts = field.get("allowed_hosts").items.map((host) => hostnqnIn(nqnOf(host)));
   subsystem.allowedHosts = attr.get("allow_any_host").flag ? [EVERY_HOST] : allowedHosts;
-  to.limit("maxIoQueues", attr.get("qid_max"));
+  if (!sharesQueueLimit) subsystem.maxIoQueues = attr.get("qid_max").integer;
 
   for (const namespace of field.get("namespaces").items) {
     if (namespace.get("enable").flag) translateNamespace(namespace, subsystem, to);

@@ -75,12 +75,12 @@ interface AnaChange extends Given<typeof anaChange> {}
 interface Attachment extends Given<typeof attachment> {}
 
 const ARGUMENTS = {
-  save: z.string(SAVE).min(1, SAVE),
+  save: z.string(SAVE).regex(/[^/]$/, SAVE),
   addNamespace: textOr("namespace", addedNamespace),
   resizeNamespace: textOr("resize", resize),
   allowNamespace: textOr("host", namespaceHost, "nqn"),
   denyNamespace: textOr("host", namespaceHost, "nqn"),
-  chooseNamespace: textOr("choice of namespace", namespaceChoice),
+  chooseNamespace: textOr("namespace", namespaceChoice, "nsid"),
   addSubsystem: textOr("subsystem", addedSubsystem, "nqn"),
   setSubsystem: textOr("change of subsystem", subsystemChange, "nqn"),
   addListener: listener,
@@ -90,7 +90,7 @@ const ARGUMENTS = {
   forgetHost: textOr("host", host, "nqn"),
   setAna: textOr<z.output<typeof anaChange>, AnaChange>("change of ANA", anaChange),
   addReferral: referral,
-  getController: textOr("controller", controllerChoice),
+  getController: textOr("controller", controllerChoice, "cntlid"),
   addFault: fault,
   trace: traceFilter,
 };

@@ -33,7 +33,7 @@ export function timeoutMsOf(seconds: number): number {
 
 /** The user means a path or a variable of here, and the target may have been started elsewhere. */
 function asSeenFromHere(method: MethodName, text: string): unknown {
-  if (method === "save") return text && resolve(text);
+  if (method === "save") return /[^/]$/.test(text) ? resolve(text) : text;
   if (method === "namespace.add") return namespaceFrom(".", text);
   if (method !== "host.allow") return text;
   return text
