@@ -139,7 +139,9 @@ export class Session implements CommandSink {
     } else if (qid !== 0 && this.#inventory.isRescanning) {
       this.#parked.push({ qid, submission });
     } else {
-      this.#association.queues[qid]!.submit(submission);
+      // A controller that has come back with fewer I/O queues has those take the others' commands.
+      const { queues } = this.#association;
+      (queues[qid] ?? queues[((qid - 1) % (queues.length - 1)) + 1]!).submit(submission);
     }
   }
 
@@ -345,10 +347,10 @@ export class Session implements CommandSink {
     yield* this.#bringUp(inventory);
     this.#checkSameDisks(inventory);
     const granted = yield* association.requestIoQueues(this.ioQueueCount);
-    if (granted < this.ioQueueCount || association.maxTransferBytes < this.maxTransferBytes) {
+    if (association.maxTransferBytes < this.maxTransferBytes) {
       throw new NvmeofError(DISK_CHANGED, `${this.transport.name} came back with lower limits`);
     }
-    yield* association.openIoQueues(this.#queueSizes);
+    yield* association.openIoQueues(this.#queueSizes.slice(0, granted));
     this.controller = association.controller;
     this.#inventory = inventory;
   }
