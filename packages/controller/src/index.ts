@@ -16,12 +16,13 @@ export {
 } from "./formats.js";
 export { EVERY_HOST, type Keyholders } from "./host-list.js";
 export type { HostKey, NamespaceHostSettings } from "./namespace-hosts.js";
+export type { NamespaceProvider } from "./namespace-provider.js";
 export { type AttachedNamespace, MAX_NSID, type Namespace } from "./namespace.js";
 export type { Pace, Pacer } from "./pacer.js";
 export { MAX_ANA_GROUP, type Port } from "./port.js";
 export type { Request } from "./request.js";
 export { type ControllerLimits, DEFAULT_LIMITS, type TargetSettings } from "./settings.js";
-export { MemoryStore } from "./stores/memory-store.js";
+export { MemoryStore, storableBytesIn } from "./stores/memory-store.js";
 export { NullStore } from "./stores/null-store.js";
 export { PagePool } from "./stores/page-pool.js";
 export { VolatileCache } from "./stores/volatile-cache.js";

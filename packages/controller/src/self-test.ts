@@ -8,6 +8,8 @@ import {
 } from "@nvmeof/nvme";
 import { NS_PER_S, type Timer } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
+import type { NamespaceHosts } from "./namespace-hosts.js";
+import type { NamespaceView } from "./namespace-view.js";
 import type { SanitizeOperation } from "./sanitize/operation.js";
 
 /** Long enough for a program to see progress and to abort, and short enough to wait for. */
@@ -45,6 +47,8 @@ const UNUSED_ENTRY: SelfTestEntry = {
 export class SelfTest {
   #running: Running | undefined;
   readonly #entries = Array<SelfTestEntry>(SELF_TEST_LOG_ENTRIES).fill(UNUSED_ENTRY);
+  /** For an entry that names a namespace, who may see that. */
+  readonly #hostsOf = new WeakMap<SelfTestEntry, NamespaceHosts>();
 
   get isRunning(): boolean {
     return this.#running !== undefined;
@@ -74,7 +78,10 @@ export class SelfTest {
     timer.cancel();
     const { powerOnHours } = controller.target;
     const status = (code << 4) | result;
-    this.#entries.unshift({ ...UNUSED_ENTRY, ...diagnosis, status, powerOnHours });
+    const entry = { ...UNUSED_ENTRY, ...diagnosis, status, powerOnHours };
+    const namespace = controller.namespaces.get(entry.nsid);
+    if (namespace) this.#hostsOf.set(entry, namespace.hosts);
+    this.#entries.unshift(entry);
     this.#entries.pop();
   }
 
@@ -98,12 +105,14 @@ export class SelfTest {
     }
   }
 
-  encodeLog(): Uint8Array {
+  /** It leaves out what a test found in a namespace that this host may not see. */
+  encodeLog({ host }: NamespaceView): Uint8Array {
     const running = this.#running;
+    const seen = this.#entries.filter((each) => this.#hostsOf.get(each)?.allows(host) ?? true);
     return SelfTestLog.encode({
       operation: running?.code,
       percentComplete: running && percentOf(running),
-      entries: this.#entries,
+      entries: this.#entries.map((_, place) => seen[place] ?? UNUSED_ENTRY),
     });
   }
 }

@@ -74,8 +74,13 @@ export class Subsystem {
   }
 
   get totalUsage(): Readonly<Usage> {
+    return this.usageWith(this.#namespaces.values());
+  }
+
+  /** The total without any namespace but these, as a host sees it that may know of no others. */
+  usageWith(namespaces: Iterable<AttachedNamespace>): Readonly<Usage> {
     const total = new Usage().add(this.otherUsage);
-    for (const { usage } of this.#namespaces.values()) total.add(usage);
+    for (const { usage } of namespaces) total.add(usage);
     return total;
   }
 

@@ -14,6 +14,7 @@ import { Directory } from "./directory.js";
 import { FabricsQueue } from "./fabrics-queue.js";
 import { FaultSet } from "./faults/fault-set.js";
 import { FaultyEntrance } from "./faults/faulty-entrance.js";
+import type { NamespaceProvider } from "./namespace-provider.js";
 import type { Pacer } from "./pacer.js";
 import { Port } from "./port.js";
 import type { ControllerLimits, TargetSettings } from "./settings.js";
@@ -28,6 +29,7 @@ export class NvmeTarget {
   isStarting = false;
   isClosed = false;
   pacer: Pacer | undefined;
+  namespaceProvider: NamespaceProvider | undefined;
   commandWatcher: CommandWatcher | undefined;
   hostWatcher: HostWatcher | undefined;
   readonly directory = new Directory(this);

@@ -25,6 +25,13 @@ export const Cns = {
   commandSetController: 0x06,
   commandSetActiveNamespaces: 0x07,
   independentNamespace: 0x08,
+  /** An allocated namespace exists, whether or not it is attached to the controller. */
+  allocatedNamespaces: 0x10,
+  allocatedNamespace: 0x11,
+  attachedControllers: 0x12,
+  controllers: 0x13,
+  commandSetAllocatedNamespaces: 0x1a,
+  commandSetAllocatedNamespace: 0x1b,
   commandSets: 0x1c,
 } as const;
 
@@ -164,6 +171,7 @@ export const IdentifyController = defineLayout(IDENTIFY_BYTES, {
   mtfa: u16(270),
   hmpre: u32(272),
   hmmin: u32(276),
+  /** Total NVM Capacity in bytes, and the part of it that no namespace has been given. */
   tnvmcap: u128(280),
   unvmcap: u128(296),
   rpmbs: u32(312),

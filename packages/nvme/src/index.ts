@@ -14,6 +14,7 @@ export * from "./io-commands.js";
 export * from "./io.js";
 export * from "./ip-address.js";
 export * from "./logs.js";
+export * from "./management.js";
 export * from "./protection.js";
 export * from "./registers.js";
 export * from "./reservations.js";

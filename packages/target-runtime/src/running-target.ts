@@ -1,11 +1,12 @@
 import type { TargetSpec } from "@nvmeof/config";
-import { NvmeTarget } from "@nvmeof/controller";
+import { NvmeTarget, type PagePool } from "@nvmeof/controller";
 import { type DeviceBus, PcieDevice } from "@nvmeof/transport-pcie";
 import { CleanUp, gather, NvmeofError, type Task } from "@nvmeof/wire";
 import { Access } from "./access.js";
 import { Emulator } from "./emulation/emulator.js";
 import type { Emulation } from "./emulation/hardware-model.js";
 import { Faults } from "./faults.js";
+import { namespaceProviderOf } from "./host-namespaces.js";
 import { Keyring } from "./keyring.js";
 import { Listeners } from "./listeners.js";
 import { Monitor } from "./monitoring/monitor.js";
@@ -68,7 +69,7 @@ export function* startTargetOn(
     subsystems.listenerAdded();
     for (const referral of spec.referrals) parts.referrals.add(referral);
     for (const fault of spec.faults) faults.add(fault);
-    const running = runningTargetOf(parts, cleanUp);
+    const running = runningTargetOf(parts, cleanUp, platform.pool);
     if (lastStep) yield* lastStep(running);
     settleChange(parts);
     access.warnOfStraySecret();
@@ -114,11 +115,20 @@ function settleChange({ storage, access, monitor }: TargetParts): void {
   access.warnOfExposure();
 }
 
-function runningTargetOf(parts: TargetParts, cleanUp: CleanUp): RunningTarget {
+function runningTargetOf(parts: TargetParts, cleanUp: CleanUp, pool?: PagePool): RunningTarget {
   const { target, listeners, subsystems } = parts;
   const { clock } = target.settings;
   const turns = new Turns(clock);
   let isClosed = false;
+  function* inTurn<Result>(work: () => Task<Result>): Task<Result> {
+    if (isClosed) throw new NvmeofError("closed", "the target has been closed");
+    return yield* turns.take(function* () {
+      const result = yield* work();
+      settleChange(parts);
+      return result;
+    });
+  }
+  target.namespaceProvider = pool && namespaceProviderOf(parts.namespaces, pool, inTurn);
   return {
     get urls() {
       return listeners.all.map(({ url }) => url);
@@ -126,14 +136,7 @@ function runningTargetOf(parts: TargetParts, cleanUp: CleanUp): RunningTarget {
     get subsystems() {
       return target.subsystems.map(({ nqn }) => nqn);
     },
-    verbs: verbsOf(parts, function* (work) {
-      if (isClosed) throw new NvmeofError("closed", "the target has been closed");
-      return yield* turns.take(function* () {
-        const result = yield* work();
-        settleChange(parts);
-        return result;
-      });
-    }),
+    verbs: verbsOf(parts, inTurn),
     monitor: parts.monitor,
     plugIn(subnqn, bus) {
       const subsystem = subsystems.find(subnqn);

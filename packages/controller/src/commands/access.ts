@@ -1,7 +1,7 @@
 /** What stands between an I/O command and its namespace. */
 
-import { AnaState, CommandField, type IoCommandFacts, Status } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import { ALL_NAMESPACES, AnaState, CommandField, type IoCommandFacts, Status } from "@nvmeof/nvme";
+import { type AttachedNamespace, MAX_NSID } from "../namespace.js";
 import type { Request } from "../request.js";
 import { firstBlockOf, zonesTakeWrite } from "../zones/write-rule.js";
 
@@ -61,6 +61,16 @@ function isInOldFormat(request: Request, namespace: AttachedNamespace): boolean 
   return (
     namespace.formatChange > request.formatChanges || !request.controller.formats.knows(namespace)
   );
+}
+
+/**
+ * For an admin command whose NSID names no namespace that it may use. The standard tells an NSID
+ * that can never be valid from one that is only not in use.
+ */
+export function refuseUnusedNsid(request: Request): void {
+  const { nsid } = request.command;
+  const isValid = (nsid >= 1 && nsid <= MAX_NSID) || nsid === ALL_NAMESPACES;
+  request.refuse(isValid ? Status.invalidField : Status.invalidNamespace, CommandField.nsid);
 }
 
 /** What becomes of I/O through a path in this Asymmetric Namespace Access (ANA) state. */

@@ -7,6 +7,8 @@ import { getFeatures, setFeatures } from "./features.js";
 import { FORMAT_EFFECTS, formatNvm } from "./format-nvm.js";
 import { identify } from "./identify/identify.js";
 import { getLogPage } from "./log-pages.js";
+import { namespaceAttachment } from "./namespace-attachment.js";
+import { namespaceManagement } from "./namespace-management.js";
 import {
   createCompletionQueue,
   createSubmissionQueue,
@@ -22,6 +24,8 @@ interface AdminDescriptor {
   readonly on: readonly ControllerKind[];
   /** Bits of `CommandEffect`. Linux goes by them to pause I/O for the command, and to rescan after. */
   readonly effects?: number;
+  /** Only a target that can make namespaces has the command. */
+  readonly needsProvider?: boolean;
 }
 
 /** An Asynchronous Event Request stays outstanding until there is an event to report. */
@@ -48,6 +52,8 @@ function abort(request: Request): void {
   request.succeed(victims.length > 0 ? 0 : 1);
 }
 
+const MANAGEMENT = { on: IO_KINDS, effects: CommandEffect.changesInventory, needsProvider: true };
+
 /** Only a fabric has Keep Alive here, and only on a bus are queues made by admin commands. */
 const DESCRIPTORS: Record<keyof typeof AdminOpcode, AdminDescriptor> = {
   deleteSubmissionQueue: { execute: deleteSubmissionQueue, on: ["memory"] },
@@ -63,6 +69,8 @@ const DESCRIPTORS: Record<keyof typeof AdminOpcode, AdminDescriptor> = {
   deviceSelfTest: { execute: deviceSelfTest, on: IO_KINDS },
   formatNvm: { execute: formatNvm, on: IO_KINDS, effects: FORMAT_EFFECTS },
   keepAlive: { execute: keepAlive, on: ["discovery", "message"] },
+  namespaceManagement: { execute: namespaceManagement, ...MANAGEMENT },
+  namespaceAttachment: { execute: namespaceAttachment, ...MANAGEMENT },
   sanitize: {
     execute: sanitize,
     on: IO_KINDS,
@@ -84,8 +92,9 @@ export function executeAdminCommand(request: Request): void {
   else if (!isStoppedBySanitize(request)) descriptor.execute(request);
 }
 
-function descriptorOf({ kind }: Controller, opcode: number): AdminDescriptor | undefined {
+function descriptorOf({ kind, target }: Controller, opcode: number): AdminDescriptor | undefined {
   const descriptor = BY_OPCODE[opcode];
+  if (descriptor?.needsProvider && !target.namespaceProvider) return undefined;
   return descriptor?.on.includes(kind) ? descriptor : undefined;
 }
 

@@ -8,9 +8,9 @@ import {
   statusCode,
 } from "@nvmeof/nvme";
 import type { Controller } from "../controller.js";
-import { MAX_NSID } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { Diagnosis } from "../self-test.js";
+import { refuseUnusedNsid } from "./access.js";
 import { criticalWarningsOf } from "./health-log.js";
 
 /** The parts of a test, by the numbers that the log gives them. */
@@ -27,9 +27,7 @@ export function deviceSelfTest(request: Request): void {
   const code = command.cdw10 & 0xf;
   const namesOne = nsid !== 0 && nsid !== ALL_NAMESPACES;
   if (namesOne && !controller.namespaces.has(nsid)) {
-    // The standard tells an NSID that can never be valid from one that is only not in use.
-    const status = nsid > MAX_NSID ? Status.invalidNamespace : Status.invalidField;
-    request.refuse(status, CommandField.nsid);
+    refuseUnusedNsid(request);
   } else if (code === SelfTestCode.abort) {
     selfTest.end(SelfTestResult.abortedByCommand);
     request.succeed();

@@ -12,10 +12,10 @@ import {
 } from "@nvmeof/nvme";
 import { runTask, type Task, until } from "@nvmeof/wire";
 import { chosenFormat, fitsFormat } from "../formats.js";
-import { type AttachedNamespace, MAX_NSID } from "../namespace.js";
+import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { enterAllAlone } from "../store-gate.js";
-import { mayUse } from "./access.js";
+import { mayUse, refuseUnusedNsid } from "./access.js";
 import { end } from "./blocks.js";
 
 export const FORMAT_EFFECTS =
@@ -38,8 +38,7 @@ export function formatNvm(request: Request): void {
   if (decodeFormatNvm(command.cdw10).secureErase > SecureErase.cryptographic) {
     request.refuse(Status.invalidField, CommandField.cdw10);
   } else if (namespaces.length === 0 && nsid !== ALL_NAMESPACES) {
-    const isValid = nsid >= 1 && nsid <= MAX_NSID;
-    request.refuse(isValid ? Status.invalidField : Status.invalidNamespace, CommandField.nsid);
+    refuseUnusedNsid(request);
   } else {
     request.activate();
     const gates = namespaces.map(({ gate }) => gate);

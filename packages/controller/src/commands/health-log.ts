@@ -10,9 +10,10 @@ const SPARE_THRESHOLD_PERCENT = 10;
 export function readHealthLog(request: Request): Uint8Array | undefined {
   const { command, controller } = request;
   const isForAll = command.nsid === 0 || command.nsid === ALL_NAMESPACES;
+  const { subsystem, namespaces } = controller;
   const usage = isForAll
-    ? controller.subsystem.totalUsage
-    : controller.namespaces.get(command.nsid)?.usage;
+    ? subsystem.usageWith(namespaces.allocated)
+    : namespaces.get(command.nsid)?.usage;
   if (usage) return encodeHealthLog(controller, usage);
   request.refuse(Status.invalidNamespace, CommandField.nsid);
   return undefined;

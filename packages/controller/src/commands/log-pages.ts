@@ -56,7 +56,10 @@ const LOG_PAGES = new Map<number, LogPage>([
   [LogId.commandEffects, { on: IO_KINDS, read: readEffectsLog }],
   [
     LogId.selfTest,
-    { on: IO_KINDS, read: ({ controller }) => controller.subsystem.selfTest.encodeLog() },
+    {
+      on: IO_KINDS,
+      read: ({ controller }) => controller.subsystem.selfTest.encodeLog(controller.namespaces),
+    },
   ],
   [LogId.ana, { on: ["message"], read: readAnaLog }],
   [LogId.featureEffects, { on: EVERY_KIND, read: readFeatureEffects }],

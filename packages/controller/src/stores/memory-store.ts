@@ -17,6 +17,12 @@ const leafIndexOf = (index: number): number => Math.floor(index / LEAF_PAGES);
 const slotOf = (index: number): number => index & (LEAF_PAGES - 1);
 const withinPage = (offset: number): number => offset & (PAGE_BYTES - 1);
 
+/** The most data that a store can hold under the pool's cap, which its page table counts against too. */
+export function storableBytesIn({ capPages }: PagePool): number {
+  const pages = Math.min(capPages, 2 ** 53 / PAGE_BYTES);
+  return (pages - Math.ceil(pages / (LEAF_PAGES + 1))) * PAGE_BYTES;
+}
+
 /**
  * A sparse disk in memory: only written pages exist. A read lends the pages themselves, so a
  * write to a page that is on loan goes to a copy.

@@ -70,6 +70,10 @@ export class PagePool {
     this.#onFull = onFull;
   }
 
+  get capPages(): number {
+    return this.#capPages;
+  }
+
   /** Counts `pages` against the cap, if they fit. Copies kept for reads in flight are extra. */
   reserve(pages: number): boolean {
     while (!this.reserveSpare(pages)) {

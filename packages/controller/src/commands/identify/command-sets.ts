@@ -1,9 +1,10 @@
 /** The structures that say which I/O command sets there are, and those that each set defines. */
 
 import { CommandField, CommandSet, encodeDwordList, IDENTIFY_BYTES, Status } from "@nvmeof/nvme";
+import type { AttachedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { COMMAND_SETS } from "../command-sets.js";
-import { hasValidNsid, namedCommandSet } from "./fields.js";
+import { hasSingleNsid, hasValidNsid, namedCommandSet } from "./fields.js";
 
 /**
  * The I/O Command Set structure lists the combinations of sets that may be used together, each with
@@ -20,9 +21,18 @@ export function identifyCommandSetController(request: Request): void {
 
 export function identifyCommandSetNamespace(request: Request): void {
   const { command, controller } = request;
-  const named = hasValidNsid(request) && namedCommandSet(request);
+  if (hasValidNsid(request)) sendNamespace(request, controller.namespaces.get(command.nsid));
+}
+
+export function identifyCommandSetAllocatedNamespace(request: Request): void {
+  const { command, controller } = request;
+  if (!hasSingleNsid(request)) return;
+  sendNamespace(request, controller.namespaces.getAllocated(command.nsid));
+}
+
+function sendNamespace(request: Request, namespace: AttachedNamespace | undefined): void {
+  const named = namedCommandSet(request);
   if (!named) return;
-  const namespace = controller.namespaces.get(command.nsid);
   // The Zoned Namespace set builds on the NVM set, so its namespaces have the structures of both.
   if (namespace && namespace.commandSet !== named && named.csi !== CommandSet.nvm) {
     request.refuse(Status.invalidField, CommandField.cdw11);

@@ -18,6 +18,7 @@ import { ERROR_LOG_ENTRIES } from "../../error-log.js";
 import { RETRY_DELAY_TIMES } from "../../faults/retry-delay.js";
 import { CRITICAL_KELVIN, WARNING_KELVIN } from "../../feature-values.js";
 import { KEEP_ALIVE_GRANULARITY_MS } from "../../keep-alive-timer.js";
+import { capacityOf, unallocatedBytesOf } from "../../namespace-provider.js";
 import { MAX_NSID } from "../../namespace.js";
 import { MAX_ANA_GROUP } from "../../port.js";
 import { NVME_VERSION } from "../../register-file.js";
@@ -51,6 +52,8 @@ const FUSES_COMPARE_AND_WRITE = 1;
 const FNA = 0b100;
 /** ANA Capabilities: all five states can be reported, and a namespace keeps its group. */
 const ANACAP = 0b101_1111;
+/** A host may name the group of a namespace that it creates. */
+const ANACAP_CHOSEN_GROUP = 1 << 7;
 /** ANA Transition Time: how long a host should wait for a group in the change state. */
 const ANATT_SECONDS = 10;
 const LARGEST_BLOCK_BYTES = 4096;
@@ -73,6 +76,18 @@ function describeController(controller: Controller): Partial<IdentifyController>
     ...(subsystem.isDiscovery ? DISCOVERY_CONTROLLER : IO_CONTROLLER),
     acwu: subsystem.isDiscovery ? 0 : maxFusedBytes(limits) / LARGEST_BLOCK_BYTES - 1,
     ...(attachment.model === "message" && describeFabric(controller, attachment)),
+    ...(!subsystem.isDiscovery && target.namespaceProvider && describeManagement(controller)),
+  };
+}
+
+/** The total is of what this host may see, so it tells nothing of any other namespace. */
+function describeManagement({ target, namespaces, port }: Controller): Partial<IdentifyController> {
+  const unvmcap = BigInt(unallocatedBytesOf(target));
+  return {
+    oacs: IO_CONTROLLER.oacs! | Oacs.namespaceManagement,
+    tnvmcap: unvmcap + capacityOf(namespaces.allocated),
+    unvmcap,
+    ...(port && { anacap: ANACAP | ANACAP_CHOSEN_GROUP }),
   };
 }
 

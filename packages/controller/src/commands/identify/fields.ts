@@ -17,6 +17,13 @@ export function hasValidNsid(request: Request): boolean {
   return isValid;
 }
 
+/** The same for a structure that has no form for all namespaces. */
+export function hasSingleNsid(request: Request): boolean {
+  if (request.command.nsid !== ALL_NAMESPACES) return hasValidNsid(request);
+  request.refuse(Status.invalidNamespace, CommandField.nsid);
+  return false;
+}
+
 /** The command set that the Command Set Identifier (CSI), the top byte of dword 11, names. */
 export function namedCommandSet(request: Request): IoCommandSet | undefined {
   const commandSet = commandSetOf(request.command.cdw11 >>> 24);

@@ -1,13 +1,25 @@
 import { Cns, CommandField, Status } from "@nvmeof/nvme";
 import type { Request } from "../../request.js";
 import {
+  identifyCommandSetAllocatedNamespace,
   identifyCommandSetController,
   identifyCommandSetNamespace,
   listCommandSets,
 } from "./command-sets.js";
+import { listAttachedControllers, listControllers } from "./controller-lists.js";
 import { identifyController } from "./controller.js";
-import { listActiveNamespaces, listActiveNamespacesOfCommandSet } from "./namespace-lists.js";
-import { identifyIndependentNamespace, identifyNamespace, listDescriptors } from "./namespace.js";
+import {
+  listActiveNamespaces,
+  listActiveNamespacesOfCommandSet,
+  listAllocatedNamespaces,
+  listAllocatedNamespacesOfCommandSet,
+} from "./namespace-lists.js";
+import {
+  identifyAllocatedNamespace,
+  identifyIndependentNamespace,
+  identifyNamespace,
+  listDescriptors,
+} from "./namespace.js";
 
 /** By CNS, what answers the command. Each must end the request. */
 const STRUCTURES = new Map<number, (request: Request) => void>([
@@ -19,6 +31,12 @@ const STRUCTURES = new Map<number, (request: Request) => void>([
   [Cns.commandSetController, identifyCommandSetController],
   [Cns.commandSetActiveNamespaces, listActiveNamespacesOfCommandSet],
   [Cns.independentNamespace, identifyIndependentNamespace],
+  [Cns.allocatedNamespaces, listAllocatedNamespaces],
+  [Cns.allocatedNamespace, identifyAllocatedNamespace],
+  [Cns.attachedControllers, listAttachedControllers],
+  [Cns.controllers, listControllers],
+  [Cns.commandSetAllocatedNamespaces, listAllocatedNamespacesOfCommandSet],
+  [Cns.commandSetAllocatedNamespace, identifyCommandSetAllocatedNamespace],
   [Cns.commandSets, listCommandSets],
 ]);
 

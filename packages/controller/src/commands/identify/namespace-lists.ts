@@ -17,6 +17,14 @@ export function listActiveNamespacesOfCommandSet(request: Request): void {
   sendListOfCommandSet(request, request.controller.namespaces.all);
 }
 
+export function listAllocatedNamespaces(request: Request): void {
+  sendList(request, request.controller.namespaces.allocated);
+}
+
+export function listAllocatedNamespacesOfCommandSet(request: Request): void {
+  sendListOfCommandSet(request, request.controller.namespaces.allocated);
+}
+
 /** Sends a Namespace List of those NSIDs that are above the command's, as many as fit. */
 function sendList(request: Request, namespaces: readonly AttachedNamespace[]): void {
   const after = request.command.nsid;

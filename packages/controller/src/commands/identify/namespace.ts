@@ -9,6 +9,7 @@ import {
   IDENTIFY_BYTES,
   IdentifyIndependentNamespace,
   IdentifyNamespace,
+  NMIC_SHARED,
   SCRATCH_MARK,
   Status,
 } from "@nvmeof/nvme";
@@ -18,14 +19,12 @@ import { ALL_LBA_FORMATS, describeFormats } from "../../formats.js";
 import type { AttachedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { copyLimitsOf } from "../copy.js";
-import { hasValidNsid } from "./fields.js";
+import { hasSingleNsid, hasValidNsid } from "./fields.js";
 
 /** Deallocate Logical Block Features: what a deallocated block reads as, and that Write Zeroes can deallocate. */
 const Dlfeat = { readsZeroes: 1, byWriteZeroes: 8 } as const;
 /** Namespace Features: it is thinly provisioned, so its utilization counts the blocks in use. */
 const NSFEAT_THIN = 1;
-/** Namespace Multi-path I/O and Sharing Capabilities: several controllers may reach it at once. */
-const NMIC_SHARED = 1;
 const NSATTR_WRITE_PROTECTED = 1;
 /** Reservation Capabilities: all six types, and Ignore Existing Key as revision 1.3 defines it. */
 const RESCAP = 0b1111_1110;
@@ -56,8 +55,15 @@ export function identifyNamespace(request: Request): void {
   }
 }
 
+export function identifyAllocatedNamespace(request: Request): void {
+  if (!hasSingleNsid(request)) return;
+  const namespace = request.controller.namespaces.getAllocated(request.command.nsid);
+  if (namespace) sendNamespace(request, namespace);
+  else request.send(new Uint8Array(IDENTIFY_BYTES));
+}
+
 /** Sends its Identify Namespace structure, once its store has said how full it is. */
-export function sendNamespace(request: Request, namespace: AttachedNamespace): void {
+function sendNamespace(request: Request, namespace: AttachedNamespace): void {
   request.activate();
   namespace.store.measureUse((usedBytes) =>
     request.send(
@@ -124,7 +130,8 @@ function describeSharing(
   namespace: AttachedNamespace,
 ): Pick<IdentifyNamespace, "nmic" | "rescap" | "anagrpid" | "nsattr"> {
   return {
-    nmic: NMIC_SHARED,
+    // On a fabric, even a private namespace has a controller for each path of its one host.
+    nmic: namespace.hosts.isPrivate && !controller.port ? 0 : NMIC_SHARED,
     rescap: RESCAP | (namespace.reservationKeeper ? RESCAP_PERSISTS : 0),
     anagrpid: controller.port ? namespace.anaGroup : 0,
     nsattr: controller.isWriteProtected(namespace) ? NSATTR_WRITE_PROTECTED : 0,
