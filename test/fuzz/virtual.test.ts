@@ -22,6 +22,7 @@ const SUBJECTS = [
   above("identify data", /identify data/, { isMultipath: true }),
   above("the ANA log", /ANA log/, { isMultipath: true, times: 3 }),
   above("statuses and events", /completions/, { isMultipath: true }),
+  above("subsystem resets", /host commands|completions/, { mayReset: true }),
   ...["TCP", "InfiniBand", "FC over FCIP"].map(multipath),
 ];
 
@@ -82,6 +83,25 @@ describe("the fuzzer", () => {
     const run = () => new Campaign(name, { join }).run(7);
     expect(run).toThrow(new RegExp(`(${complaint}).*\nto repeat it: FUZZ_SEED=7 `));
     kept.length = 0;
+  });
+
+  it("gets a self-test, write protection and a subsystem reset past their checks", () => {
+    const done = new Set();
+    const commandEnded = ({ command: { opcode, cdw10, cdw11 }, isIo, status }) => {
+      if (isIo && (status & 0x7ff) === 0x20) done.add("a write is refused");
+      if (isIo || status !== 0) return;
+      if (opcode === 0x14) done.add(`self-test ${cdw10}`);
+      if (opcode === 0x7f && cdw11 === 0x20) done.add("reset");
+    };
+    const join = (world) => {
+      world.target.commandWatcher = { commandArrived() {}, commandEnded };
+      return tcp.join(world);
+    };
+    const campaign = new Campaign(name, { join }, { mayReset: true });
+    const wanted = ["a write is refused", "reset", "self-test 1", "self-test 2", "self-test 15"];
+    const missing = () => wanted.filter((each) => !done.has(each));
+    for (let seed = 0; seed < 1024 && missing().length > 0; seed += 16) campaign.run(seed);
+    expect(missing()).toEqual([]);
   });
 
   it("does the same again from the same seed", () => {

@@ -164,6 +164,45 @@ describe("nvme-cli", () => {
   });
 });
 
+describe("NVMe 2.0", () => {
+  test("Linux enables all command sets", () => {
+    expect(linux.json("id-ctrl").ver).toBe(0x2_0000);
+    expect(linux.output("show-regs")).toMatch(/^cc\s*: 0x460061$/m);
+  });
+
+  test("nvme-cli reads each structure that goes with command sets", () => {
+    expect(linux.output("id-iocs")).toMatch(/Combination\[0\]:[15]$/m);
+    expect(linux.json("independent-ns")).toMatchObject({ nmic: 1, anagrpid: 1, nstat: 1 });
+    expect(linux.json("nvm-id-ctrl")).toMatchObject({ vsl: 0, wzsl: 0, dmrl: 0, dmrsl: 0 });
+    expect(linux.output("supported-logs")).toContain("LID 0x6 - Device Self-test");
+    expect(linux.output("feature-effects")).toMatch(/^FID 84 .* NCC\+ .* NAMESPACE SCOPE\+/m);
+  });
+
+  test("the health logs of the two namespaces make up the subsystem's", () => {
+    const [first, second, all] = ["1", "2", "all"].map(
+      (nsid) => linux.json(`health-${nsid}`).host_write_commands,
+    );
+    expect(Math.min(first, second)).toBeGreaterThan(0);
+    expect(first + second).toBe(all);
+  });
+
+  test("device-self-test runs a short test to its end, and aborts an extended one", () => {
+    expect(linux.output("self-test")).toMatch(/100%[^]*Aborting/);
+    expect(linux.json("self-test-log")["List of Valid Reports"]).toMatchObject([
+      { "Self test code": 2, "Self test result": 1 },
+      { "Self test code": 1, "Self test result": 0 },
+    ]);
+  });
+
+  test("write protection makes the block device read-only, until it is lifted", () => {
+    const output = linux.output("write-protect");
+    expect(output.match(/^[01]$/gm)).toEqual(["1", "0"]);
+    expect(output).toContain("Namespace is Write Protected");
+  });
+
+  test("subsystem-reset comes back to the same data", () => expectSuccess("subsystem-reset"));
+});
+
 test("an idle controller outlives its keep-alive timeout", () => {
   const [before, after] = linux.output("idle").match(/^\d+$/gm)!;
   expect(after).toBe(before);

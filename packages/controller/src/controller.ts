@@ -12,7 +12,6 @@ import { type Log, toHex } from "@nvmeof/wire";
 import { Arbiter } from "./arbiter.js";
 import { AsyncEventQueue } from "./async-events.js";
 import type { ControllerKind } from "./controller-kind.js";
-import { isEnabled } from "./commands/command-sets.js";
 import { ErrorLog } from "./error-log.js";
 import type { Path } from "./faults/fault.js";
 import { FeatureValues } from "./feature-values.js";
@@ -91,9 +90,7 @@ export class Controller {
     this.port = fabric && target.ports.get(fabric.port);
     this.#ownAnaStates = this.port?.ownAnaStatesOf(subsystem) ?? [];
     this.path = { port: fabric?.port, hostnqn: fabric?.hostnqn, subnqn: subsystem.nqn };
-    this.namespaces = new NamespaceView(subsystem, fabric?.hostnqn ?? cntlid, (commandSet) =>
-      isEnabled(this, commandSet),
-    );
+    this.namespaces = new NamespaceView(subsystem, fabric?.hostnqn ?? cntlid);
     // Hosts with no identifier are not all one host.
     const name = fabric ? `NQN ${fabric.hostnqn}` : `controller ${cntlid}`;
     this.host = { name, hostid: fabric?.hostid ?? new Uint8Array() };

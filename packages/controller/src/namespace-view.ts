@@ -1,26 +1,21 @@
-import { ALL_NAMESPACES, type StatusCallback } from "@nvmeof/nvme";
-import type { IoCommandSet } from "./commands/command-set.js";
+import { ALL_NAMESPACES, CommandSet, type StatusCallback } from "@nvmeof/nvme";
 import type { HostKey } from "./namespace-hosts.js";
 import type { AttachedNamespace } from "./namespace.js";
 import { flushAll } from "./stores/flush-all.js";
 import type { Subsystem } from "./subsystem.js";
 
 /**
- * The namespaces that are active for one controller: those attached to its host, in a command set
- * that the host has enabled. A command finds its namespace here and never in the subsystem, so it
- * cannot reach one that its host may not see.
+ * The namespaces that are active for one controller: those attached to its host, of the command
+ * sets that the host has enabled. A command finds its namespace here and never in the subsystem, so
+ * it cannot reach one that its host may not see.
  */
 export class NamespaceView {
   readonly host: HostKey;
+  /** CC.CSS selected them. A host that knows nothing of command sets selects the NVM set alone. */
+  hasAllCommandSets = false;
   readonly #namespaces: ReadonlyMap<number, AttachedNamespace>;
-  readonly #isEnabled: (commandSet: IoCommandSet) => boolean;
 
-  constructor(
-    subsystem: Subsystem,
-    host: HostKey,
-    isEnabled: (commandSet: IoCommandSet) => boolean,
-  ) {
-    this.#isEnabled = isEnabled;
+  constructor(subsystem: Subsystem, host: HostKey) {
     this.host = host;
     this.#namespaces = subsystem.namespaces;
   }
@@ -68,6 +63,7 @@ export class NamespaceView {
   }
 
   #isActive({ hosts, commandSet }: AttachedNamespace): boolean {
-    return hosts.isAttachedTo(this.host) && this.#isEnabled(commandSet);
+    const isEnabled = this.hasAllCommandSets || commandSet.csi === CommandSet.nvm;
+    return isEnabled && hosts.isAttachedTo(this.host);
   }
 }

@@ -36,7 +36,6 @@ export class RegisterFile {
   /** Those that have yet to be answered. */
   #shutdownRequests = 0;
   #isResetting = false;
-  #selectsAllCommandSets = false;
   /** CSTS.NSSRO is kept apart from the rest of CSTS, because no reset of the controller clears it. */
   #subsystemWasReset = false;
 
@@ -66,11 +65,6 @@ export class RegisterFile {
 
   get isFatal(): boolean {
     return (this.#get(Register.csts) & Csts.fatal) !== 0;
-  }
-
-  /** Whether the host enabled the controller with every I/O command set, or with the NVM set alone. */
-  get selectsAllCommandSets(): boolean {
-    return this.#selectsAllCommandSets;
   }
 
   get hasStandardEntrySizes(): boolean {
@@ -162,7 +156,7 @@ export class RegisterFile {
     if (cc & Cc.pageSizeMask) return "CC.MPS must be 0, for pages of 4 KiB";
     if (cc & Cc.arbitrationMask && !weighted) return "CC.AMS must be 0 or 1";
     this.#controller.arbiter.weighted = weighted;
-    this.#selectsAllCommandSets = commandSet === Cc.allCommandSets;
+    this.#controller.namespaces.hasAllCommandSets = commandSet === Cc.allCommandSets;
     if (!this.#rings || this.#openAdminRings(this.#rings)) return undefined;
     return "AQA, ASQ and ACQ do not describe two aligned queues in the host's memory";
   }

@@ -22,7 +22,10 @@ export class Campaign {
   #context = createContext({});
   #script = new Script("trial.run()");
 
-  /** `focus` may name the `sites` to damage, and ask for a host that `isGuarded` or `isMultipath`. */
+  /**
+   * `focus` may name the `sites` to damage, and ask for a host that `isGuarded` or `isMultipath`, or
+   * one that `mayReset` the subsystem.
+   */
   constructor(name, fixture, focus = {}) {
     Object.assign(this, { name, fixture, focus });
   }

@@ -4,6 +4,7 @@ import { controllerDataOf, namespaceDataOf, recordOf } from "@nvmeof/host-runtim
 import { discover } from "@nvmeof/initiator";
 import {
   AdminOpcode,
+  Cns,
   CommandFlags,
   FeatureId,
   IoOpcode,
@@ -11,6 +12,7 @@ import {
   ZEROES_DEALLOCATE,
 } from "@nvmeof/nvme";
 import { inParallel } from "@nvmeof/wire";
+import { administrationSteps } from "./administration.js";
 import { BLOCK_BYTES, keys } from "./host.js";
 import { pick } from "./mutator.js";
 
@@ -81,11 +83,14 @@ function stepsOf(host, random, buffer) {
     () => [reservations()],
     () => [log(), log()],
     () => [feature(AdminOpcode.getFeatures, 0), feature(AdminOpcode.setFeatures, random.below(2))],
-    () => [admin(AdminOpcode.identify, { nsid, cdw10: random.below(7) }, buffer(4096))],
+    () => [
+      admin(AdminOpcode.identify, { nsid, cdw10: pick(random, Object.values(Cns)) }, buffer(4096)),
+    ],
     () => [host.io(qid(), nsid, "trim", ...extent()), host.io(qid(), nsid, "flush")],
     () => [io(IoOpcode.writeZeroes, { cdw12: 8 }), admin(AdminOpcode.keepAlive)],
     () => [copy(), spoilAndMend()],
     () => [transfer(), admin(AdminOpcode.abort, { cdw10: qid() })],
+    ...administrationSteps(host, random, nsid, buffer, transfer),
     () => (dhchap ? [host.session.authenticate(dhchap), transfer()] : transfers()),
   ];
 }

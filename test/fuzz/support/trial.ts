@@ -48,7 +48,7 @@ export class Trial {
   #events = 0;
   #startBytes = process.memoryUsage().arrayBuffers;
 
-  constructor({ join, isGuarded, isMultipath }, seed, mutator, pool) {
+  constructor({ join, isGuarded, isMultipath, mayReset }, seed, mutator, pool) {
     this.random = new Random(seed, 1);
     this.mutator = mutator;
     this.stores = [DISK_BYTES, BYSTANDER_BYTES].map((bytes) => new MemoryStore(bytes, pool));
@@ -62,7 +62,9 @@ export class Trial {
       const hostid = "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replaceAll("x", digit);
       return { ...world.hostSettings(TIMERS), hostid, ...rest };
     };
-    const log = { debug() {}, info() {}, warn: (_, message) => ok(false, `bystander: ${message}`) };
+    // A subsystem reset costs every host its association, but must cost none of them its data.
+    const warn = (_, message) => ok(mayReset, `bystander: ${message}`);
+    const log = { debug() {}, info() {}, warn };
     this.bystander = new Bystander(join(world), settingsOf("b", { hostnqn: `${HOST_NQN}-b`, log }));
 
     world.damage = mutator.damage;
@@ -71,6 +73,7 @@ export class Trial {
     const dhchap = hasSecrets ? dhchapFrom(new Random(seed, 2)) : undefined;
     world.target.settings.dhchapOf = (hostnqn) => (hostnqn === HOST_NQN ? dhchap : undefined);
     this.host = new Host(transport, settingsOf("a", { dhchap }));
+    this.host.mayReset = mayReset;
     if (!isMultipath) return;
     const second = withDamagedCommands(world.tcpTransport(), mutator.damage);
     this.story = multipathScript(

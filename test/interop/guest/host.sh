@@ -3,6 +3,8 @@
 # usage: host.sh NQN IPV4_PORT IPV6_PORT [tcp|rxe|siw|siw-crc]
 # shellcheck source=test/interop/guest/steps.sh
 . /share/steps.sh
+# shellcheck source=test/interop/guest/administration.sh
+. /share/administration.sh
 use_link "${4:-tcp}"
 nqn=$1
 ipv4="-t $transport -a $HOST_IP4 -s $2"
@@ -148,9 +150,10 @@ tcp_steps() {
   step smart-log nvme smart-log $controller -o json
   step error-log nvme error-log $controller -o json
   step fw-log nvme fw-log $controller
-  step effects-log nvme effects-log $controller
+  step effects-log nvme effects-log $controller --csi=0
   step get-feature nvme get-feature $controller --feature-id=0x0f
   step reset reset
+  administration_steps
   step ipv4-disconnect disconnect
 
   step ipv4-digests-connect connect $ipv4 --hdr-digest --data-digest

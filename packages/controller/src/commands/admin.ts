@@ -63,7 +63,8 @@ const DESCRIPTORS: Record<keyof typeof AdminOpcode, AdminDescriptor> = {
   createCompletionQueue: { execute: createCompletionQueue, on: ["memory"] },
   identify: { execute: identify, on: EVERY_KIND },
   abort: { execute: abort, on: ["message", "memory"] },
-  setFeatures: { execute: setFeatures, on: EVERY_KIND },
+  // Write protection changes a namespace's attributes.
+  setFeatures: { execute: setFeatures, on: EVERY_KIND, effects: CommandEffect.changesNamespace },
   getFeatures: { execute: getFeatures, on: EVERY_KIND },
   asyncEventRequest: { execute: asyncEventRequest, on: EVERY_KIND },
   deviceSelfTest: { execute: deviceSelfTest, on: IO_KINDS },

@@ -1,5 +1,3 @@
-import { CommandSet } from "@nvmeof/nvme";
-import type { Controller } from "../controller.js";
 import { ZONED_COMMAND_SET } from "../zones/zoned-command-set.js";
 import type { IoCommandSet } from "./command-set.js";
 import { NVM_COMMAND_SET } from "./nvm-command-set.js";
@@ -10,9 +8,4 @@ export const COMMAND_SETS: readonly IoCommandSet[] = [NVM_COMMAND_SET, ZONED_COM
 /** The supported set that a Command Set Identifier (CSI) names, if it names one. */
 export function commandSetOf(csi: number): IoCommandSet | undefined {
   return COMMAND_SETS.find((each) => each.csi === csi);
-}
-
-/** A host that knows nothing of command sets enables its controller with the NVM set alone. */
-export function isEnabled({ registers }: Controller, { csi }: IoCommandSet): boolean {
-  return csi === CommandSet.nvm || registers.selectsAllCommandSets;
 }

@@ -19,8 +19,8 @@ export function readEffectsLog(
 ): Uint8Array | undefined {
   const { command, controller } = request;
   // The Command Set Identifier counts only if the host has enabled more than the NVM set.
-  const { selectsAllCommandSets } = controller.registers;
-  const commandSet = selectsAllCommandSets ? commandSetOf(command.cdw14 >>> 24) : NVM_COMMAND_SET;
+  const { hasAllCommandSets } = controller.namespaces;
+  const commandSet = hasAllCommandSets ? commandSetOf(command.cdw14 >>> 24) : NVM_COMMAND_SET;
   if (!commandSet) {
     request.refuse(Status.invalidField, CommandField.cdw14);
     return undefined;

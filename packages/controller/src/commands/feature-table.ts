@@ -165,7 +165,7 @@ const commandSetProfile: Feature = {
   get: (request) => request.succeed(0),
   set(request) {
     const index = request.command.cdw11 & 0x1ff;
-    if (index === 0 || !request.controller.registers.selectsAllCommandSets) request.succeed();
+    if (index === 0 || !request.controller.namespaces.hasAllCommandSets) request.succeed();
     else request.refuse(Status.commandSetCombinationRejected, CommandField.cdw11);
   },
 };

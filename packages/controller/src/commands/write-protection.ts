@@ -1,20 +1,16 @@
-import {
-  CommandEffect,
-  CommandField,
-  Scope,
-  Status,
-  type StatusCallback,
-  WriteProtectionState,
-} from "@nvmeof/nvme";
+import { CommandEffect, CommandField, Scope, Status, WriteProtectionState } from "@nvmeof/nvme";
 import { IO_KINDS } from "../controller-kind.js";
-import type { Controller } from "../controller.js";
 import type { FeatureValues } from "../feature-values.js";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { enterAllAlone } from "../store-gate.js";
 import { flushAll } from "../stores/flush-all.js";
+import { mayUse } from "./access.js";
 import { end } from "./blocks.js";
 import type { Feature } from "./feature.js";
+
+/** A host that a reservation has fenced must not be able to stop the writes of the one that fenced it. */
+const AS_A_FLUSH = { range: "none", reservationGroup: "write", changesBlocks: false } as const;
 
 /** The Namespace Write Protection Config feature. The state is the namespace's, for all its hosts. */
 export const writeProtection: Feature = {
@@ -46,44 +42,38 @@ function set(request: Request): void {
   const namespaces = controller.namespaces.named(command.nsid);
   const gates = namespaces.map(({ gate }) => gate);
   request.activate();
-  enterAllAlone(gates, (leave) =>
-    change(controller, namespaces, state === WriteProtectionState.protected, (status) => {
-      end(request, status);
+  enterAllAlone(gates, (leave) => {
+    const protects = state === WriteProtectionState.protected;
+    if (namespaces.every((each) => mayChange(request, each, protects))) {
+      change(request, namespaces, protects, leave);
+    } else {
       leave();
-    }),
-  );
+    }
+  });
 }
 
-/** Changes all of the namespaces, or none. */
+/** If the host may not, the command has been failed. */
+function mayChange(request: Request, namespace: AttachedNamespace, protects: boolean): boolean {
+  if (!mayUse(request, namespace, AS_A_FLUSH)) return false;
+  if (protects || !request.controller.isReadOnly(namespace)) return true;
+  request.refuse(Status.featureNotChangeable, CommandField.cdw11);
+  return false;
+}
+
+/** What is in a write cache must reach the medium as the protection begins. */
 function change(
-  controller: Controller,
+  request: Request,
   namespaces: readonly AttachedNamespace[],
   protects: boolean,
-  done: StatusCallback,
+  done: () => void,
 ): void {
-  const refusal = namespaces.map((each) => refusalOf(controller, each, protects)).find(Boolean);
   const changing = namespaces.filter(({ isProtectedByHost }) => isProtectedByHost !== protects);
-  const commit: StatusCallback = (status) => {
+  flushAll(protects ? changing : [], (status) => {
     for (const namespace of status === Status.success ? changing : []) {
       namespace.isProtectedByHost = protects;
-      controller.subsystem.namespaceChanged(namespace);
+      request.controller.subsystem.namespaceChanged(namespace);
     }
-    done(status);
-  };
-  if (refusal) done(refusal);
-  // What is in a write cache must reach the medium as the protection begins.
-  else flushAll(protects ? changing : [], commit);
-}
-
-function refusalOf(
-  controller: Controller,
-  namespace: AttachedNamespace,
-  protects: boolean,
-): number | undefined {
-  if (controller.namespaces.get(namespace.nsid) !== namespace || controller.mistakes(namespace)) {
-    return Status.invalidNamespace;
-  }
-  // A host that has been fenced must not be able to stop the writes of the one that fenced it.
-  if (!namespace.reservation.permits(controller.host, "write")) return Status.reservationConflict;
-  return !protects && controller.isReadOnly(namespace) ? Status.featureNotChangeable : undefined;
+    end(request, status);
+    done();
+  });
 }
