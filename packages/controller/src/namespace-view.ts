@@ -62,8 +62,12 @@ export class NamespaceView {
     flushAll(this.all, done);
   }
 
-  #isActive({ hosts, commandSet }: AttachedNamespace): boolean {
-    const isEnabled = this.hasAllCommandSets || commandSet.csi === CommandSet.nvm;
-    return isEnabled && hosts.isAttachedTo(this.host);
+  /** Whether the host has enabled the namespace's command set. */
+  enables({ commandSet }: AttachedNamespace): boolean {
+    return this.hasAllCommandSets || commandSet.csi === CommandSet.nvm;
+  }
+
+  #isActive(namespace: AttachedNamespace): boolean {
+    return this.enables(namespace) && namespace.hosts.isAttachedTo(this.host);
   }
 }

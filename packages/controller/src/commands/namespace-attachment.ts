@@ -10,7 +10,6 @@ import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { refuseUnusedNsid } from "./access.js";
 import { end } from "./blocks.js";
-import { isEnabled } from "./command-sets.js";
 
 /**
  * Namespace Attachment gives a namespace to the controllers that it lists, or takes it from them. A
@@ -52,7 +51,7 @@ function change(
   for (const cntlid of cntlids) {
     const other = subsystem.controllers.get(cntlid);
     if (!other?.namespaces.getAllocated(namespace.nsid)) return Status.controllerListInvalid;
-    if (attaches && !isEnabled(other, namespace.commandSet)) return Status.commandSetNotEnabled;
+    if (attaches && !other.namespaces.enables(namespace)) return Status.commandSetNotEnabled;
     listed.add(other.namespaces.host);
   }
   const status = checkChange(namespace, [...listed], attaches);
