@@ -156,6 +156,38 @@ test("Linux understands the status that a fault gives its Connect", () => {
   expect(linux.output("dmesg")).toContain(`Connect for subsystem ${NQN}-crash is not allowed`);
 });
 
+describe("nvme format", () => {
+  test("erases a namespace, and Linux takes up its new blocks", () => expectSuccess("format-4096"));
+
+  test("is told that metadata cannot be separate", () => {
+    expect(linux.step("format-separate").output).toMatch(/Invalid Format/);
+  });
+
+  test("gives a namespace protection, which Linux uses", () => {
+    ["format-protected", "verify-sound"].forEach(expectSuccess);
+    expect(linux.json("format-id-ns")).toMatchObject({ nsze: 16384, flbas: 0x12, dps: 1 });
+    const { subsystems } = linux.json("format-status");
+    expect(subsystems.find(({ nqn }) => nqn === `${NQN}-formats`).namespaces).toMatchObject([
+      { sizeBytes: 8 << 20, blockSize: 512, metadata: 8, protection: 1 },
+    ]);
+  });
+});
+
+test("over TCP, Linux leaves a protected namespace to nvme-cli, whose blocks are checked", () => {
+  expect(linux.output("tcp-size")).toBe("0\n");
+  expect(linux.output("tcp-read").trim()).toBe("00 00 00 00 00 46");
+  expect(linux.step("tcp-bad-write").output).toMatch(/End-to-end Guard Check Error/);
+});
+
+test("a damaged block of a protected namespace is caught, until it is written again", () => {
+  ["damaging-write", "neighbour-read", "mending-write", "verify-mended"].forEach(expectSuccess);
+  expect(linux.step("damaged-read").status).toBe(1);
+  expect(linux.output("dmesg")).toMatch(/protection error, dev \w+, sector 70 /);
+  expect(linux.step("verify-damaged").output).toMatch(/End-to-end Guard Check Error/);
+  const [newest] = linux.json("damaged-error-log").errors;
+  expect([newest.lba, newest.status_field & 0x7ff]).toEqual([70, 0x282]);
+});
+
 describe("ext4, when the power goes in the midst of writing,", () => {
   test("does lose writes, and replays its journal", () => {
     expectSuccess("power-loss");

@@ -48,7 +48,7 @@ export class Trial {
   #events = 0;
   #startBytes = process.memoryUsage().arrayBuffers;
 
-  constructor({ join, isGuarded, isMultipath, mayReset }, seed, mutator, pool) {
+  constructor({ join, isGuarded, isMultipath, mayReset, storyOf }, seed, mutator, pool) {
     this.random = new Random(seed, 1);
     this.mutator = mutator;
     this.stores = [DISK_BYTES, BYSTANDER_BYTES].map((bytes) => new MemoryStore(bytes, pool));
@@ -74,6 +74,7 @@ export class Trial {
     world.target.settings.dhchapOf = (hostnqn) => (hostnqn === HOST_NQN ? dhchap : undefined);
     this.host = new Host(transport, settingsOf("a", { dhchap }));
     this.host.mayReset = mayReset;
+    this.story = storyOf?.(world, this.host, this.random, this.#helpers);
     if (!isMultipath) return;
     const second = withDamagedCommands(world.tcpTransport(), mutator.damage);
     this.story = multipathScript(
