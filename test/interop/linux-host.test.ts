@@ -171,7 +171,8 @@ describe("NVMe 2.0", () => {
   });
 
   test("nvme-cli reads each structure that goes with command sets", () => {
-    expect(linux.output("id-iocs")).toMatch(/Combination\[0\]:[15]$/m);
+    expect(linux.output("id-iocs")).toMatch(/Combination\[0\]:5$/m);
+    expect(linux.output("all-effects-logs")).toMatch(/^IOCS125 .* 00000003$/m);
     expect(linux.json("independent-ns")).toMatchObject({ nmic: 1, anagrpid: 1, nstat: 1 });
     expect(linux.json("nvm-id-ctrl")).toMatchObject({ vsl: 0, wzsl: 0, dmrl: 0, dmrsl: 0 });
     expect(linux.output("supported-logs")).toContain("LID 0x6 - Device Self-test");

@@ -151,6 +151,7 @@ tcp_steps() {
   step error-log nvme error-log $controller -o json
   step fw-log nvme fw-log $controller
   step effects-log nvme effects-log $controller --csi=0
+  step all-effects-logs nvme effects-log $controller
   step get-feature nvme get-feature $controller --feature-id=0x0f
   step reset reset
   administration_steps

@@ -1,10 +1,18 @@
-import { CommandEffect, CommandField, Scope, Status, WriteProtectionState } from "@nvmeof/nvme";
+import {
+  CommandEffect,
+  CommandField,
+  Scope,
+  Status,
+  WriteProtectionState,
+  ZoneAction,
+} from "@nvmeof/nvme";
 import { IO_KINDS } from "../controller-kind.js";
 import type { FeatureValues } from "../feature-values.js";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { enterAllAlone } from "../store-gate.js";
 import { flushAll } from "../stores/flush-all.js";
+import type { ZoneTable } from "../zones/zone-table.js";
 import { mayUse } from "./access.js";
 import { end } from "./blocks.js";
 import type { Feature } from "./feature.js";
@@ -71,9 +79,16 @@ function change(
   flushAll(protects ? changing : [], (status) => {
     for (const namespace of status === Status.success ? changing : []) {
       namespace.isProtectedByHost = protects;
+      if (protects && namespace.zones) finishActiveZones(namespace.zones);
       request.controller.subsystem.namespaceChanged(namespace);
     }
     end(request, status);
     done();
   });
+}
+
+/** The standard's zone state machine makes every open or closed zone full as protection begins. */
+function finishActiveZones(zones: ZoneTable): void {
+  const { finish } = ZoneAction;
+  for (const zone of zones.selectedBy(finish)) zones.recordAction(finish, zone);
 }
