@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { addFormattable, GUARD, guarded, PRACT, REFTAG } from "../../../test/support/formats.js";
 import { GatedStore, Lab, MIB, noise } from "../../../test/support/lab.js";
 import { adminQueue, ioQueue, read, write } from "../../../test/support/raw-host.js";
 
@@ -91,5 +92,40 @@ describe("Copy", () => {
     [...lab.subsystem.controllers.values()][0].destroy("the test ends it");
     store.open();
     expect(store.calls).toEqual([["read", 0]]);
+  });
+});
+
+describe("Copy, with protection information", () => {
+  const data = noise(512);
+  const CHECKS = GUARD | REFTAG;
+  /** PRINFOR lies 14 bits below the PRINFO of the write. */
+  const forReads = (prinfo) => prinfo >>> 14;
+
+  /** Copies block 5, whose reference tag is 5, to block 9, and gives the status and what is there. */
+  function copied(protection, flags, { sourceTag = 5, destinationTag = 9 } = {}) {
+    const lab = new Lab();
+    addFormattable(lab, 2, { metadataBytes: 8, protection });
+    const queue = ioQueue(adminQueue(lab));
+    queue.command({ opcode: 0x01, nsid: 2, cdw10: 5, data: guarded(data, { ref: 5 }) });
+    const rest = { nsid: 2, cdw14: destinationTag };
+    const { status } = queue.command(copy(9, [`5 1 ${sourceTag}`], flags, rest));
+    return [status, queue.command({ opcode: 0x02, nsid: 2, cdw10: 9, length: 520 }).data];
+  }
+
+  it("makes it anew for the destination with PRACT", () => {
+    const flags = forReads(PRACT | CHECKS) | PRACT;
+    expect(copied(1, flags)).toEqual([0, guarded(data, { ref: 9 })]);
+  });
+
+  it("carries it over without PRACT, and checks it at both ends", () => {
+    const flags = forReads(CHECKS) | CHECKS;
+    expect(copied(2, flags, { destinationTag: 5 })).toEqual([0, guarded(data, { ref: 5 })]);
+    expect(copied(2, flags)[0]).toBe(0x284);
+    expect(copied(2, flags, { sourceTag: 6, destinationTag: 5 })[0]).toBe(0x284);
+  });
+
+  it("refuses PRACT at one end alone, and a type 1 tag that is not the source's LBA", () => {
+    expect(copied(1, PRACT)[0]).toBe(0x02);
+    expect(copied(1, forReads(CHECKS), { sourceTag: 6 })[0]).toBe(0x181);
   });
 });
