@@ -28,8 +28,7 @@ import type { QueuePair } from "./queue-pair.js";
 const MAX_NAMESPACES = 65_536;
 /** The standard allows none smaller. */
 const MIN_BLOCK_BYTES = 512;
-const CTRATT_EXTENDED_LBA_FORMATS = 1 << 15;
-/** Their place in the NVM Command Set's own Identify Namespace structure. */
+/** Where the Extended LBA Formats are in the NVM Command Set's own Identify Namespace structure. */
 const EXTENDED_LBA_FORMATS_AT = 12;
 const DESCRIPTOR_HEADER_BYTES = 4;
 
@@ -80,6 +79,18 @@ function* identify(admin: QueuePair, cns: number, nsid = 0, csi = 0): Task<Uint8
   const command = Command.of({ opcode: AdminOpcode.identify, nsid, cdw10: cns, cdw11: csi << 24 });
   yield* admin.execute(command, data);
   return data;
+}
+
+/** For a structure that older controllers do not have. */
+function* identifyOrZeroes(admin: QueuePair, cns: number, nsid: number): Task<Uint8Array> {
+  try {
+    return yield* identify(admin, cns, nsid);
+  } catch (error) {
+    const hasNone =
+      error instanceof CommandError && (error.doNotRetry || error.status === Status.invalidField);
+    if (hasNone) return new Uint8Array(IDENTIFY_BYTES);
+    throw error;
+  }
 }
 
 export function* identifyController(admin: QueuePair): Task<IdentifyController> {
@@ -166,7 +177,7 @@ function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceI
       flawOf(commandSet, format, maxTransferBytes) ??
       (zoning?.zoneBytes === 0 ? "zones of no size" : undefined) ??
       metadataFlawOf(format, isMetadataSeparate) ??
-      (format.protection > 0 ? yield* guardFlawOf(association, nsid, index) : undefined),
+      (format.protection > 0 ? yield* guardFlawOf(admin, nsid, index) : undefined),
     // A namespace with no identifier can be known only by the subsystem that it is in.
     identity: isNamed ? identifiers.map(toHex).join("/") : controller.mn + controller.sn,
     isScratch: isEmulator(controller) && Buffer.compare(mark, SCRATCH_MARK) === 0,
@@ -200,14 +211,9 @@ function metadataFlawOf(
   return `${metadataBytes} bytes of metadata for each block in a separate buffer, which NVMe over Fabrics cannot carry; format it with extended blocks`;
 }
 
-/** Only a controller with Extended LBA Formats can have other protection information than ours. */
-function* guardFlawOf(
-  { admin, controller }: Scanned,
-  nsid: number,
-  index: number,
-): Task<string | undefined> {
-  if (!(controller.ctratt & CTRATT_EXTENDED_LBA_FORMATS)) return undefined;
-  const structure = viewOf(yield* identify(admin, Cns.commandSetNamespace, nsid));
+/** SPDK describes its other kinds of guard without claiming Extended LBA Formats, so all are asked. */
+function* guardFlawOf(admin: QueuePair, nsid: number, index: number): Task<string | undefined> {
+  const structure = viewOf(yield* identifyOrZeroes(admin, Cns.commandSetNamespace, nsid));
   // An entry's low nine bits are the size of the storage tag, and the kind of guard.
   const isUsual = (structure.getUint32(EXTENDED_LBA_FORMATS_AT + 4 * index, true) & 0x1ff) === 0;
   return isUsual
@@ -218,16 +224,7 @@ function* guardFlawOf(
 /** The namespace's identification descriptors, by type. Each is a type, a length and a value. */
 function* readDescriptors(admin: QueuePair, nsid: number): Task<Map<number, Uint8Array>> {
   const descriptors = new Map<number, Uint8Array>();
-  let list: Uint8Array;
-  try {
-    list = yield* identify(admin, Cns.namespaceDescriptors, nsid);
-  } catch (error) {
-    // Controllers older than NVMe 1.3 have no such list.
-    const hasNone =
-      error instanceof CommandError && (error.doNotRetry || error.status === Status.invalidField);
-    if (hasNone) return descriptors;
-    throw error;
-  }
+  const list = yield* identifyOrZeroes(admin, Cns.namespaceDescriptors, nsid);
   for (let at = 0; list[at] && list[at + 1]; at += DESCRIPTOR_HEADER_BYTES + list[at + 1]!) {
     const start = at + DESCRIPTOR_HEADER_BYTES;
     descriptors.set(list[at]!, list.slice(start, start + list[at + 1]!));

@@ -92,6 +92,12 @@ describe("metadata in a separate buffer", () => {
   });
 });
 
+it("a guard of 64 bits is a flaw", () => {
+  const beforeConnect = patchIdentify(5, 12 + 4 * 3, [0, 1]);
+  const { route } = start({ metadataBytes: 16, protection: 1 }, { beforeConnect });
+  expect(route.info.flaw).toMatch(/a guard of over 16 bits/);
+});
+
 describe("a format", () => {
   const format = { opcode: 0x80, nsid: 1, cdw10: formatDword({ lbaf: 5, pi: 2 }) };
   const NEW = { blockBytes: 4096, metadataBytes: 8, protection: 2, isProtectionFirst: false };

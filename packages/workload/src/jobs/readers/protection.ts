@@ -13,10 +13,10 @@ export function protectionReader(read: (value: Value) => JobProtection) {
 export function readProtectionChecks(value: Value): JobProtection {
   const names = value.text
     .split(/[,|]/)
-    .map((name) => value.choice(["GUARD", "REFTAG", "APPTAG"], name.trim()));
+    .map((name) => value.choice(["guard", "reftag", "apptag"], name.trim()));
   return {
-    checksGuard: names.includes("GUARD"),
-    checksReferenceTag: names.includes("REFTAG"),
-    checksApplicationTag: names.includes("APPTAG"),
+    checksGuard: names.includes("guard"),
+    checksReferenceTag: names.includes("reftag"),
+    checksApplicationTag: names.includes("apptag"),
   };
 }
