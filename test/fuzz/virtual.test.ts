@@ -22,6 +22,7 @@ const SUBJECTS = [
   above("identify data", /identify data/, { isMultipath: true }),
   above("the ANA log", /ANA log/, { isMultipath: true, times: 3 }),
   above("statuses and events", /completions/, { isMultipath: true }),
+  above("management", /host command/, { mayManage: true }),
   above("subsystem resets", /host commands|completions/, { mayReset: true }),
   ...["TCP", "InfiniBand", "FC over FCIP"].map(multipath),
 ];
@@ -99,6 +100,24 @@ describe("the fuzzer", () => {
     };
     const campaign = new Campaign(name, { join }, { mayReset: true });
     const wanted = ["a write is refused", "reset", "self-test 1", "self-test 2", "self-test 15"];
+    const missing = () => wanted.filter((each) => !done.has(each));
+    for (let seed = 0; seed < 1024 && missing().length > 0; seed += 16) campaign.run(seed);
+    expect(missing()).toEqual([]);
+  });
+
+  it("gets namespace management, attachment and sanitize past their checks", () => {
+    const done = new Set();
+    const commandEnded = ({ command: { opcode, cdw10 }, isIo, status }) => {
+      if (!isIo && status === 0) done.add(`${opcode.toString(16)}h, action ${cdw10 & 7}`);
+    };
+    const join = (world) => {
+      world.target.commandWatcher = { commandArrived() {}, commandEnded };
+      return tcp.join(world);
+    };
+    const campaign = new Campaign(name, { join }, { mayManage: true });
+    const wanted = Object.entries({ d: [0, 1], 15: [0, 1], 84: [1, 2, 3] }).flatMap(
+      ([opcode, actions]) => actions.map((action) => `${opcode}h, action ${action}`),
+    );
     const missing = () => wanted.filter((each) => !done.has(each));
     for (let seed = 0; seed < 1024 && missing().length > 0; seed += 16) campaign.run(seed);
     expect(missing()).toEqual([]);

@@ -205,6 +205,27 @@ describe("ext4, when the power goes in the midst of writing,", () => {
   test("is clean to e2fsck", () => expectSuccess("e2fsck"));
 });
 
+describe("nvme-cli, as a drive's administrator,", () => {
+  test("creates a namespace, which is allocated and then attached", () => {
+    expect(linux.output("create-ns")).toMatch(/created nsid: ?3/);
+    expect(linux.output("list-allocated").match(/0x\w+/g)).toEqual(["0x1", "0x3"]);
+    expectSuccess("attach-ns");
+    expect(linux.json("list-attached")).toMatchObject({ num_ctrl: 1 });
+  });
+
+  test("cannot attach the namespace that the operator kept from it", () => {
+    expect(linux.step("attach-hidden").output).toMatch(/Invalid Field/);
+  });
+
+  test("overwrites with a pattern, erases, and reads how that went", () => {
+    expect(linux.output("sanitize-overwrite")).toMatch(/78 56 34 12 78 56 34 12\n$/);
+    expect(linux.output("sanitize-erase")).toMatch(/00 00 00 00 00 00 00 00\n$/);
+    expect(linux.output("sanitize-log")).toMatch(/\(SSTAT\) *: *0x101\b/);
+  });
+
+  test.each(["detach-ns", "delete-ns"])("takes it away again: %s", expectSuccess);
+});
+
 describe("emulated hardware, 4,000 km away,", () => {
   const ROUND_TRIP_NS = 4e6 * 2 * 4.9;
 

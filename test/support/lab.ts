@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { DEFAULT_LIMITS, MemoryStore, NvmeTarget, PagePool } from "@nvmeof/controller";
+import { DEFAULT_LIMITS, MemoryStore, NvmeTarget, PagePool, storeBytesFor } from "@nvmeof/controller";
 import { DEFAULT_TIMERS, NamespaceChannel, Session } from "@nvmeof/initiator";
 import { DEFAULT_TCP_TARGET, serveTcp, tcpHostTransport } from "@nvmeof/transport-tcp";
-import { Random, runTask, until, VirtualClock } from "@nvmeof/wire";
+import { finished, Random, runTask, until, VirtualClock } from "@nvmeof/wire";
 import { VirtualNetwork } from "./virtual-network.js";
 
 export const NQN = "nqn.2026-12.local.nvmeof:test";
@@ -67,6 +67,22 @@ export class Lab {
   addNamespace(nsid, store = new MemoryStore(64 * MIB, new PagePool(Infinity)), options = {}) {
     const { blockBytes = 512, isScratch } = options;
     this.subsystem.addNamespace({ nsid, blockBytes, isScratch, uuid: randomUUID(), store });
+  }
+
+  /** Stands in for a running target, so that hosts can create namespaces of 1 MiB in all. */
+  provideNamespaces(pool = new PagePool(Infinity)) {
+    this.target.namespaceProvider = {
+      capacityBytes: MIB,
+      inTurn: (work) => work(),
+      add(subsystem, { sizeBytes, ...wanted }) {
+        let nsid = 1;
+        while (subsystem.namespaces.has(nsid)) nsid++;
+        const store = new MemoryStore(storeBytesFor(wanted, sizeBytes), pool);
+        return finished(subsystem.addNamespace({ ...wanted, nsid, uuid: randomUUID(), store }));
+      },
+      remove: (subsystem, namespace) =>
+        until((settle) => subsystem.removeNamespace(namespace, () => settle({}))),
+    };
   }
 
   /** Lets all that is on the wire arrive. */

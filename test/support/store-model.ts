@@ -14,8 +14,7 @@ const step = fc.record({
 export const storeSteps = fc.array(step, { maxLength: 40, size: "max" });
 
 /** Checks a store against an array, from `base` on. What a read lends must not change. */
-export async function checkAgainstModel(store, base, steps) {
-  const model = Buffer.alloc(MODEL_BYTES);
+export async function checkAgainstModel(store, base, steps, model = Buffer.alloc(MODEL_BYTES)) {
   const loans = [];
   const call = (name, ...args) =>
     new Promise((resolve) => store[name](...args, (...results) => resolve(results)));

@@ -4,11 +4,13 @@ import type { HostKey, NamespaceHostSettings } from "./namespace-hosts.js";
 import type { AttachedNamespace } from "./namespace.js";
 import type { Subsystem } from "./subsystem.js";
 import type { NvmeTarget } from "./target.js";
+import type { Zoning } from "./zones/zoning.js";
 
 /** A namespace that a host has asked for, and that has passed every check. */
 export interface WantedNamespace extends BlockFormat {
   /** Of its data, without any metadata. */
   readonly sizeBytes: number;
+  readonly zoning: Zoning | undefined;
   readonly anaGroup: number;
   readonly creator: HostKey;
   readonly hostSettings: NamespaceHostSettings;

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { checkAgainstModel, storeSteps } from "../../../test/support/store-model.js";
+import { checkAgainstModel, MODEL_BYTES, storeSteps } from "../../../test/support/store-model.js";
 import { MemoryStore, PagePool } from "../src/index.js";
 
 const CAP_PAGES = 16;
@@ -18,6 +18,34 @@ it("behaves as an array does, wherever it is written, and gives all its memory b
       pool.unreserve(CAP_PAGES);
     }),
   );
+});
+
+it("does so after it has been filled, and counts what still shows the fill as in use", async () => {
+  const pool = new PagePool(CAP_PAGES * 4096);
+  const tile = Buffer.from(Array.from({ length: 520 }, (_, i) => 1 + (i % 251)));
+  const store = new MemoryStore(2 ** 40, pool);
+  const usedBytes = () => new Promise((resolve) => store.measureUse(resolve));
+  await fc.assert(
+    fc.asyncProperty(fc.constantFrom(0, 520 * 2 ** 30), storeSteps, async (base, steps) => {
+      store.fill(tile, () => {});
+      expect(await usedBytes()).toBe(2 ** 40);
+      await checkAgainstModel(store, base, steps, Buffer.alloc(MODEL_BYTES, tile));
+      store.deallocate(0, store.sizeBytes, () => {});
+      expect([await usedBytes(), pool.reserve(CAP_PAGES)]).toEqual([0, true]);
+      pool.unreserve(CAP_PAGES);
+    }),
+  );
+});
+
+it("charges the cap for the gaps that are cut into a fill", () => {
+  const pool = new PagePool(4096);
+  const store = new MemoryStore(2 ** 40, pool);
+  const statuses = [];
+  store.fill(Buffer.from([1]), () => {});
+  for (let i = 1; i <= 128; i++) store.deallocate(i * 1024, 512, (each) => statuses.push(each));
+  expect(statuses).toEqual([...Array(127).fill(0), 0x81]);
+  store.deallocate(0, store.sizeBytes, () => {});
+  expect(pool.reserve(1)).toBe(true);
 });
 
 it("reuses a page once its loan is back", () => {

@@ -101,10 +101,30 @@ describe("Namespace Management", () => {
     [{ nsze: CAPACITY / 512 + 1 }, 0x115],
     [{ nsze: 2 ** 47 }, 0x115],
     [{ csi: 1 }, 0x129],
+    [{ csi: 2, nsze: 8193 }, 0x002],
   ])("refuses to create %j", (fields, status) => {
     const { a } = start();
     expect(create(a, fields)).toMatchObject({ status, doNotRetry: true });
     expect(nsidsIn(a, 0x10)).toEqual([1]);
+  });
+
+  it("makes a zoned namespace, for hosts that have enabled that command set", () => {
+    const { a, host, ask, lab } = start([]);
+    const zoned = host(C, { cc: 0x460061 });
+    const identify = (cns, nsid) =>
+      zoned.admin.command({ opcode: 0x06, nsid, cdw10: cns, cdw11: 2 << 24, length: 4096 }).data;
+    expect(identify(0x05, ALL).readUInt32LE(2816)).toBe(8192);
+    expect(create(zoned, { csi: 2, nsze: 16_384 }).dw0).toBe(1);
+    expect(identify(0x1a, 0)).toEqual(packed(4096, [0, 4, 1]));
+    expect(identify(0x1b, 1).readUInt32LE(2816)).toBe(8192);
+    expect([attach(a, 1), attach(zoned, 1)]).toEqual([0x12a, 0]);
+    expect([1, 0, 0].map((lba) => zoned.command(write(lba, DATA)).status)).toEqual([0x1bc, 0, 0x1bc]);
+    expect(ask("getNamespace", "nsid=1").zones.zoneBytes).toBe(4 * MIB);
+
+    zoned.admin.command({ opcode: 0x84, cdw10: 0x213, cdw11: 1 });
+    lab.clock.advance(2 * SECOND);
+    expect(zoned.command(read(0, 8)).data).toEqual(ZEROES);
+    expect(zoned.command(write(0, DATA)).status).toBe(0);
   });
 
   it("gives out all that the cap can hold, and has it back after a deletion", () => {

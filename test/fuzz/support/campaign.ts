@@ -24,7 +24,8 @@ export class Campaign {
 
   /**
    * `focus` may name the `sites` to damage, and ask for a host that `isGuarded` or `isMultipath`, or
-   * one that `mayReset` the subsystem. It may give a `storyOf(world, host, random, helpers)` to follow.
+   * one that `mayReset` the subsystem or `mayManage` its namespaces.
+   * It may give a `storyOf(world, host, random, helpers)` to follow.
    */
   constructor(name, fixture, focus = {}) {
     Object.assign(this, { name, fixture, focus });

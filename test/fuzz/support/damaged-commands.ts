@@ -11,7 +11,7 @@ function structureOf(command, qid, data) {
   if (!data) return undefined;
   if (isAuthentication(command)) return "authentication";
   if (command.direction === DataDirection.toController) {
-    return data.length <= 1024 ? "command data" : undefined;
+    return data.length <= 1024 || qid === 0 ? "command data" : undefined;
   }
   if (qid !== 0) return undefined;
   if (command.opcode === AdminOpcode.identify) return "identify data";

@@ -14,6 +14,7 @@ import {
 import { inParallel } from "@nvmeof/wire";
 import { administrationSteps } from "./administration.js";
 import { BLOCK_BYTES, keys } from "./host.js";
+import { managementSteps } from "./management.js";
 import { pick } from "./mutator.js";
 
 export const NSID = 1;
@@ -90,6 +91,7 @@ function stepsOf(host, random, buffer) {
     () => [io(IoOpcode.writeZeroes, { cdw12: 8 }), admin(AdminOpcode.keepAlive)],
     () => [copy(), spoilAndMend()],
     () => [transfer(), admin(AdminOpcode.abort, { cdw10: qid() })],
+    ...(host.mayManage ? managementSteps(host, random, buffer, transfer) : []),
     ...administrationSteps(host, random, nsid, buffer, transfer),
     () => (dhchap ? [host.session.authenticate(dhchap), transfer()] : transfers()),
   ];

@@ -48,13 +48,16 @@ export class Trial {
   #events = 0;
   #startBytes = process.memoryUsage().arrayBuffers;
 
-  constructor({ join, isGuarded, isMultipath, mayReset, storyOf }, seed, mutator, pool) {
+  constructor({ join, isGuarded, isMultipath, mayReset, mayManage, storyOf }, seed, mutator, pool) {
     this.random = new Random(seed, 1);
     this.mutator = mutator;
     this.stores = [DISK_BYTES, BYSTANDER_BYTES].map((bytes) => new MemoryStore(bytes, pool));
     const world = (this.world = new World({ seed, store: this.stores[0] }));
     // In a group of its own, which no change of ANA touches.
     const identity = { nsid: BYSTANDER_NSID, uuid: randomUUID(), anaGroup: 2 };
+    // Against a host that may manage, its only shield is the operator's view, and no reservation.
+    if (mayManage) identity.hostSettings = { allowedHosts: [`${HOST_NQN}-b`] };
+    if (mayManage) world.provideNamespaces();
     world.subsystem.addNamespace({ ...identity, blockBytes: BLOCK_BYTES, store: this.stores[1] });
     world.log.warn = world.log.info = (_, message) => this.complaints.push(message);
 
@@ -74,6 +77,7 @@ export class Trial {
     world.target.settings.dhchapOf = (hostnqn) => (hostnqn === HOST_NQN ? dhchap : undefined);
     this.host = new Host(transport, settingsOf("a", { dhchap }));
     this.host.mayReset = mayReset;
+    this.host.mayManage = mayManage;
     this.story = storyOf?.(world, this.host, this.random, this.#helpers);
     if (!isMultipath) return;
     const second = withDamagedCommands(world.tcpTransport(), mutator.damage);
@@ -89,7 +93,7 @@ export class Trial {
   /** Throws if anything does not hold. */
   run() {
     const { bystander, host, world } = this;
-    this.#finish(bystander.moveIn());
+    this.#finish(bystander.moveIn({ reserves: !host.mayManage }));
     this.#finish(this.story ?? script(host, this.random, this.#helpers));
     this.mutator.isArmed = false;
     this.#finish(bystander.check());

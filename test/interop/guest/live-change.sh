@@ -208,6 +208,8 @@ step disconnect nvme disconnect -n "$nqn"
 
 # shellcheck source=test/interop/guest/discovery.sh
 . /share/discovery.sh
+# shellcheck source=test/interop/guest/management.sh
+. /share/management.sh
 
 # shellcheck source=test/interop/guest/formats.sh
 . /share/formats.sh

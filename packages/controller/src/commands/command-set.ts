@@ -36,6 +36,8 @@ export interface IoCommandSet {
   readonly identifyController?: (controller: Controller) => Uint8Array;
   /** The same for Identify Namespace. */
   readonly identifyNamespace?: (namespace: AttachedNamespace) => Uint8Array;
+  /** That structure for the NSID that means all: what a namespace gets that a host creates. */
+  readonly identifyCapabilities?: () => Uint8Array;
 }
 
 /** Joins each command's facts to its handler. The compiler refuses a command that has only one. */
@@ -52,6 +54,6 @@ export function defineCommandSet<Facts extends Record<string, IoCommandFacts>>(
     const { execute, executeOnAll } = handlers[name]!;
     return { ...each, execute, executeOnAll } as IoDescriptor;
   });
-  const { csi, identifyController, identifyNamespace } = identity;
-  return { csi, commands: byOpcode(descriptors), identifyController, identifyNamespace };
+  const { csi, identifyController, identifyNamespace, identifyCapabilities } = identity;
+  return { csi, commands: byOpcode(descriptors), identifyController, identifyNamespace, identifyCapabilities };
 }

@@ -2,7 +2,6 @@ import {
   ALL_NAMESPACES,
   CommandField,
   CommandSet,
-  extendedBytesOf,
   formatChoiceOf,
   ManagementAction,
   NamespaceCreation,
@@ -11,13 +10,16 @@ import {
 } from "@nvmeof/nvme";
 import { type Decoded, gather, runTask, type Task } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
-import { ALL_LBA_FORMATS, chosenFormat } from "../formats.js";
+import { ALL_LBA_FORMATS, chosenFormat, storeBytesFor } from "../formats.js";
 import { unallocatedBytesOf, type WantedNamespace } from "../namespace-provider.js";
 import type { AttachedNamespace } from "../namespace.js";
 import { MAX_ANA_GROUP } from "../port.js";
 import type { Request } from "../request.js";
 import type { Subsystem } from "../subsystem.js";
+import { MAX_ZONES } from "../zones/zone-table.js";
+import { CREATED_ZONING } from "../zones/zoning.js";
 import { refuseUnusedNsid } from "./access.js";
+import { commandSetOf } from "./command-sets.js";
 import { isStoppedBySanitize } from "./sanitize.js";
 
 /** In one subsystem. It leaves the operator most of the namespaces that a subsystem may have. */
@@ -33,7 +35,7 @@ export function namespaceManagement(request: Request): void {
     inTurn(request, () => deleteNamespaces(request));
   } else if (action !== ManagementAction.create) {
     request.refuse(Status.invalidField, CommandField.cdw10);
-  } else if (cdw11 >>> 24 !== CommandSet.nvm) {
+  } else if (!commandSetOf(cdw11 >>> 24)) {
     request.refuse(Status.commandSetNotSupported, CommandField.cdw11);
   } else {
     request.receive(NamespaceCreation.size, (data) => {
@@ -60,7 +62,7 @@ function inTurn(request: Request, work: () => Task<void>): void {
 
 function* createNamespace(request: Request, creation: Creation): Task<void> {
   const { controller } = request;
-  const wanted = wantedBy(controller, creation);
+  const wanted = wantedBy(request, creation);
   if (typeof wanted === "number") {
     request.refuse(wanted);
     return;
@@ -71,23 +73,27 @@ function* createNamespace(request: Request, creation: Creation): Task<void> {
 }
 
 /** The namespace that the host describes, or the status with which to refuse it. */
-function wantedBy(controller: Controller, creation: Creation): WantedNamespace | number {
+function wantedBy({ command, controller }: Request, creation: Creation): WantedNamespace | number {
   const { subsystem, target, port, namespaces } = controller;
   const { nsze, ncap, nmic, anagrpid } = creation;
   const format = chosenFormat(ALL_LBA_FORMATS, formatChoiceOf(creation));
   // A controller on a bus has no ANA, and so does not read that field.
   const anaGroup = port && anagrpid !== 0 ? anagrpid : usualGroupOf(subsystem);
   if (typeof format === "number") return Status.invalidFormat;
-  if (nsze === 0n || ncap > nsze) return Status.invalidField;
+  const sizeBytes = Number(nsze) * format.blockBytes;
+  const zoning = command.cdw11 >>> 24 === CommandSet.zoned ? CREATED_ZONING : undefined;
+  const zoneCount = zoning ? sizeBytes / zoning.zoneBytes : 0;
+  if (nsze === 0n || ncap > nsze || !Number.isInteger(zoneCount)) return Status.invalidField;
   if (ncap < nsze) return Status.thinProvisioningNotSupported;
   if (!hasRoomForGroup(subsystem, anaGroup)) return Status.anaGroupInvalid;
   if (!hasRoomForNamespace(subsystem)) return Status.namespaceIdentifierUnavailable;
-  if (Number(nsze) * extendedBytesOf(format) > unallocatedBytesOf(target)) {
+  if (storeBytesFor(format, sizeBytes) > unallocatedBytesOf(target) || zoneCount > MAX_ZONES) {
     return Status.namespaceInsufficientCapacity;
   }
   return {
     ...format,
-    sizeBytes: Number(nsze) * format.blockBytes,
+    sizeBytes,
+    zoning,
     anaGroup,
     creator: namespaces.host,
     hostSettings: { attachedHosts: [], isPrivate: !(nmic & NMIC_SHARED) },

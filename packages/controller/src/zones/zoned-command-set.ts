@@ -8,9 +8,11 @@ import {
 } from "@nvmeof/nvme";
 import { defineCommandSet, type IoCommandSet } from "../commands/command-set.js";
 import { NVM_COMMAND_SET } from "../commands/nvm-command-set.js";
+import { ALL_LBA_FORMATS } from "../formats.js";
 import type { AttachedNamespace } from "../namespace.js";
 import { zoneAppend } from "./zone-append.js";
 import { zoneManagementReceive, zoneManagementSend } from "./zone-management.js";
+import { CREATED_ZONING } from "./zoning.js";
 
 const OWN = defineCommandSet(
   {
@@ -18,6 +20,7 @@ const OWN = defineCommandSet(
     // An append may be as long as any other transfer.
     identifyController: () => IdentifyZonedController.encode({ zasl: 0 }),
     identifyNamespace,
+    identifyCapabilities: () => identifyNamespace({ zoning: CREATED_ZONING, lbaFormats: ALL_LBA_FORMATS }),
   },
   ZONE_COMMANDS,
   {
@@ -33,7 +36,7 @@ export const ZONED_COMMAND_SET: IoCommandSet = {
   commands: OWN.commands.map((own, opcode) => own ?? NVM_COMMAND_SET.commands[opcode]),
 };
 
-function identifyNamespace({ zoning, lbaFormats }: AttachedNamespace): Uint8Array {
+function identifyNamespace({ zoning, lbaFormats }: Pick<AttachedNamespace, "zoning" | "lbaFormats">): Uint8Array {
   const { zoneBytes, maxOpen, maxActive } = zoning!;
   return IdentifyZonedNamespace.encode({
     ozcs: READS_ACROSS_ZONES,

@@ -9,6 +9,13 @@ export interface Zoning {
   readonly maxActive?: number;
 }
 
+const CREATED_ZONE_BYTES = 4 * 1024 ** 2;
+/** Namespace Management has no field for a zone's size, so all that hosts create have the same zones. */
+export const CREATED_ZONING: Zoning = {
+  zoneBytes: CREATED_ZONE_BYTES,
+  capacityBytes: CREATED_ZONE_BYTES,
+};
+
 /** The zones of a namespace with this many blocks of this size, all empty. */
 export function emptyZones(zoning: Zoning, blockCount: number, blockBytes: number): ZoneTable {
   const { zoneBytes, capacityBytes, maxOpen = Infinity, maxActive = Infinity } = zoning;

@@ -1,6 +1,6 @@
 /** The structures that say which I/O command sets there are, and those that each set defines. */
 
-import { CommandField, CommandSet, encodeDwordList, IDENTIFY_BYTES, Status } from "@nvmeof/nvme";
+import { ALL_NAMESPACES, CommandField, CommandSet, encodeDwordList, IDENTIFY_BYTES, Status } from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { COMMAND_SETS } from "../command-sets.js";
@@ -36,6 +36,8 @@ function sendNamespace(request: Request, namespace: AttachedNamespace | undefine
   // The Zoned Namespace set builds on the NVM set, so its namespaces have the structures of both.
   if (namespace && namespace.commandSet !== named && named.csi !== CommandSet.nvm) {
     request.refuse(Status.invalidField, CommandField.cdw11);
+  } else if (request.command.nsid === ALL_NAMESPACES) {
+    sendOrZeroes(request, named.identifyCapabilities?.());
   } else {
     sendOrZeroes(request, namespace && named.identifyNamespace?.(namespace));
   }
