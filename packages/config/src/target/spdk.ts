@@ -100,6 +100,9 @@ class Nvmf {
         return (subsystem, params) => {
           namespaceOf(subsystem, params).anaGroup = params.get("anagrpid").integer;
         };
+      case "nvmf_ns_add_host":
+      case "nvmf_ns_remove_host":
+        return (subsystem, params) => setVisible(subsystem, params, method === "nvmf_ns_add_host");
       case "nvmf_subsystem_remove_listener":
         return (subsystem, params) => {
           const { name } = this.#listenerOf(params);
@@ -148,11 +151,8 @@ class Nvmf {
     const nsid = field.get("nsid").integer || freeNsidOf(subsystem);
     const group = field.get("anagrpid").integer || nsid;
     const anaGroup = this.#reportingAna.has(subsystem) ? group : undefined;
-    const masked = field.get("no_auto_visible");
-    if (masked.flag) {
-      this.#to.missGuard(masked, "a namespace cannot be hidden", "every host sees this one");
-    }
-    this.#to.addNamespace(subsystem, field, { ...bdev, nsid, uuid, nguid, anaGroup });
+    const view = field.get("no_auto_visible").flag && { allowedHosts: [] };
+    this.#to.addNamespace(subsystem, field, { ...bdev, nsid, uuid, nguid, anaGroup, ...view });
   }
 
   #listenerOf(params: Field): NamedListener {
@@ -195,6 +195,18 @@ function namespaceOf({ nqn, namespaces }: FullSubsystem, params: Field): FileNam
   const namespace = namespaces.find((each) => each.nsid === nsid.integer);
   if (namespace) return namespace;
   throw nsid.refusal(`${nqn} has no namespace ${nsid.requiredText}`);
+}
+
+function setVisible(subsystem: FullSubsystem, params: Field, isVisible: boolean): void {
+  const namespace = namespaceOf(subsystem, params);
+  const host = params.get("host").requiredText;
+  if (!namespace.allowedHosts) {
+    throw params
+      .get("nsid")
+      .refusal("every host sees this namespace, as it has no no_auto_visible");
+  }
+  const others = [namespace.allowedHosts].flat().filter((each) => each !== host);
+  namespace.allowedHosts = isVisible ? [...others, host] : others;
 }
 
 function freeNsidOf({ namespaces }: FullSubsystem): number {
