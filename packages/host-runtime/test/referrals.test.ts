@@ -13,6 +13,8 @@ const at = (number) => `tcp://192.0.2.${number}:4420`;
 /** `services` gives each one's referrals, by number or as text, and the NQNs of its subsystems. */
 function siteOf(services) {
   const site = new VirtualSite();
+  // It leads to the lab's own target, whose log no option has checked.
+  const bareNetwork = site.network;
   for (const [number, { to = [], has = [] }] of Object.entries(services)) {
     const referrals = to.map((each) => (typeof each === "number" ? at(each) : each));
     site.start({ listen: [at(number)], subsystems: has.map((nqn) => ({ nqn })), referrals });
@@ -32,7 +34,7 @@ function siteOf(services) {
     hostProfileOf({ hostnqn: HOST_NQN, hostid: HOSTID, ...options }, { readSecret: (_, s) => s });
   const first = parseEndpoint(at(1));
   return {
-    ...{ site, dialled, notes },
+    ...{ site, bareNetwork, dialled, notes },
     find(options) {
       const task = findPaths(platform, [first], profileOf(options), (note) => notes.push(note));
       return formatEndpoint(site.run(task)[0]);
@@ -110,6 +112,23 @@ describe("a host that looks for a subsystem", () => {
     expect(find({ tlsKey: TLS_KEY, followReferrals: true })).toBe(`${at(3)}/${NQN}`);
     expect(dialled).toEqual([at(1), `${at(2)} with TLS`, `${at(3)} with TLS`]);
   });
+});
+
+it("takes nothing from a log but an address that can be dialled", () => {
+  const { site, bareNetwork, find, dialled } = siteOf({ 2: { has: [NQN] } });
+  const sound = { trtype: 3, adrfam: 1, traddr: "192.0.2.2", trsvcid: "4420" };
+  const odd = [
+    { traddr: "" },
+    { traddr: "a b/c" },
+    { trsvcid: "" },
+    { trsvcid: "65536" },
+    { trtype: 9 },
+  ];
+  site.target.removeSubsystem(site.subsystem);
+  site.target.directory.setReferrals([...odd.map((each) => ({ ...sound, ...each })), sound]);
+  site.networks.set(at(1), bareNetwork);
+  expect(find()).toBe(`${at(2)}/${NQN}`);
+  expect(dialled).toEqual([1, 2].map(at));
 });
 
 it("discover reads one log, or when told to, all that it leads to", () => {

@@ -56,6 +56,7 @@ export class Namespaces {
       creator,
       zoning,
     });
+    namespace.isProtectedByHost = spec.isProtectedByHost ?? false;
     this.#nguids.add(nguid);
     this.#specs.set(namespace, spec);
     return namespace;

@@ -110,6 +110,7 @@ function namespaceOptionsOf(
     nguid: nguid === uuid.replaceAll("-", "") ? undefined : nguid,
     anaGroup: anaGroup === 1 ? undefined : anaGroup,
     readOnly: status.readOnly || undefined,
+    writeProtected: status.writeProtected,
     scratch: scratch === isImage ? scratch : undefined,
     volatileCache: volatileCacheBytes && sizeText(volatileCacheBytes),
     ...{ allowedHosts, deniedHosts, attachedHosts, detachedHosts, createdBy },

@@ -15,8 +15,13 @@ const SPARE_NSID = 9;
 const STATES = [AnaState.optimized, ...Object.values(AnaState)];
 
 function changesOf({ target, subsystem, network }, random) {
-  const setAna = () =>
-    target.setAnaState(pick(random, [...target.ports.values()]), 1, pick(random, STATES));
+  const setAna = () => {
+    const [port, only] = [
+      pick(random, [...target.ports.values()]),
+      pick(random, [undefined, subsystem]),
+    ];
+    target.setAnaState(port, 1, pick(random, STATES), only);
+  };
   const toggleNamespace = () => {
     const spare = subsystem.namespaces.get(SPARE_NSID);
     const fresh = { nsid: SPARE_NSID, uuid: randomUUID(), blockBytes: BLOCK_BYTES };

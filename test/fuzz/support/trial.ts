@@ -59,6 +59,8 @@ export class Trial {
     if (mayManage) identity.hostSettings = { allowedHosts: [`${HOST_NQN}-b`] };
     if (mayManage) world.provideNamespaces();
     world.subsystem.addNamespace({ ...identity, blockBytes: BLOCK_BYTES, store: this.stores[1] });
+    const referral = { trtype: 3, adrfam: 1, traddr: "127.0.0.2", trsvcid: "8009" };
+    world.target.directory.setReferrals([referral]);
     world.log.warn = world.log.info = (_, message) => this.complaints.push(message);
 
     const settingsOf = (digit, rest) => {

@@ -87,6 +87,8 @@ export const namespaceSchema = keyed("namespace option", {
   anaGroup: whole(1, MAX_ANA_GROUP).default(1),
   /** Hosts see it as write protected. */
   readOnly: orNull(flag),
+  /** It starts as if a host had write protected it, which a host can therefore undo. */
+  writeProtected: orNull(flag),
   /** Jobs may overwrite it without `allowWrites`. Memory and null are scratch unless told. */
   scratch: orNull(flag),
   /** A `power-loss` fault can lose what was not flushed. The cache holds 64 MiB, or the size given. */
@@ -113,6 +115,7 @@ export interface NamespaceSpec extends MetadataSpec {
   readonly nguid?: string;
   readonly anaGroup?: number;
   readonly readOnly?: boolean;
+  readonly isProtectedByHost?: boolean;
   readonly isScratch?: boolean;
   /** The size of its volatile cache, if it has one. */
   readonly cacheBytes?: number;
@@ -149,6 +152,7 @@ export function newNamespaceOf(options: z.output<typeof namespaceSchema>): NewNa
   return {
     ...{ nsid, store, file, sizeBytes, blockBytes, uuid, nguid },
     ...{ anaGroup, readOnly, isScratch, cacheBytes, zoning },
+    isProtectedByHost: options.writeProtected,
     ...metadataOf(options, store, unit),
     ...{ hostSettings: hostSettingsOf(options), creator: options.createdBy },
   };
