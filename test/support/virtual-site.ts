@@ -16,9 +16,10 @@ export class VirtualSite extends Lab {
   start(options, extras) {
     const { clock, log } = this;
     const readSecret = (_, text) => text;
+    const pool = new PagePool(1024 ** 3);
     const platform = {
-      ...{ clock, log, readSecret, clockStartUs: 1e15, firmwareRevision: "1" },
-      stores: volatileStores(new PagePool(Infinity), randomUUID),
+      ...{ clock, log, pool, readSecret, clockStartUs: 1e15, firmwareRevision: "1" },
+      stores: volatileStores(pool, randomUUID),
       listen: ({ endpoint, addPort }) => {
         const serve = serveTcp(endpoint, { ...DEFAULT_TCP_TARGET, clock, log }, addPort);
         this.network = new VirtualNetwork(clock, serve, endpoint);

@@ -16,6 +16,7 @@ import { CONTROLLER_SECRET, HOST_SECRET, TLS_KEY, WRONG_SECRET } from "../fixtur
 import { connect, startTarget } from "../support/closing.js";
 import { fileOf, scratchFolder, start } from "../support/command-line.js";
 import { HOST_NQN, noise } from "../support/lab.js";
+import { packed } from "../support/pdus.js";
 
 const ANY_PORT = "tcp://127.0.0.1:0";
 const [A, B] = ["a", "b"].map((name) => `nqn.2026-12.local.nvmeof:${name}`);
@@ -85,6 +86,37 @@ describe("a saved target", () => {
     const { controller } = await connect(`${again.url}/${A}`, { hostnqn: HOST_NQN });
     expect(controller).toMatchObject({ cntlid: 8, mdts: 4, ioccsz: 4 });
     expect(existsSync(join(folder, "ctl.sock"))).toBe(true);
+  });
+
+  it("has each namespace as the operator and the hosts left it", async () => {
+    const target = await startTarget({
+      namespaces: [
+        "size=1m",
+        "size=8m,zoned,zone-size=1m,zone-capacity=512k,max-open=2,max-active=3",
+        { size: "1m", allowedHosts: [HOST_NQN, "nqn.b"], attachedHosts: [] },
+        { size: "1m", deniedHosts: "nqn.b", detachedHosts: ["nqn.c"] },
+      ],
+    });
+    const { admin, controller } = await connect(target.url, { hostnqn: HOST_NQN });
+    const page = (...fields) => packed(4096, ...fields);
+    // Format NVM, to LBA format 5 in extended blocks with type 1 protection first.
+    await admin({ opcode: 0x80, nsid: 1, cdw10: 0x135 });
+    // Set Features: Namespace Write Protection.
+    await admin({ opcode: 0x09, nsid: 4, cdw10: 0x84, cdw11: 1 });
+    // Namespace Management creates two private ones of 64 blocks, and one of them is attached.
+    const create = () => admin({ opcode: 0x0d, data: page([0, 4, 64], [8, 4, 64]) });
+    const [{ dw0: nsid }] = [await create(), await create()];
+    await admin({ opcode: 0x15, nsid, data: page([0, 2, 1], [2, 2, controller.cntlid]) });
+
+    const { again } = await roundTrip(target);
+    expect((await again.getSubsystem()).namespaces).toMatchObject([
+      { protection: 1, protectionFirst: true },
+      { zones: { maxOpen: 2, maxActive: 3 } },
+      { allowedHosts: [HOST_NQN, "nqn.b"], attachedHosts: [] },
+      { writeProtected: true, deniedHosts: ["nqn.b"], detachedHosts: ["nqn.c"] },
+      { createdBy: HOST_NQN, private: true, attachedHosts: [HOST_NQN] },
+      { createdBy: HOST_NQN, sizeBytes: 32_768, attachedHosts: [] },
+    ]);
   });
 
   it("emulates the same hardware, with nothing out of order", async () => {

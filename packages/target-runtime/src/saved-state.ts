@@ -16,6 +16,12 @@ import { type OpenListener, referenceTo } from "./listeners.js";
 import type { SavedStatus } from "./status.js";
 import type { TargetParts } from "./verbs.js";
 
+/** In place of a name that does not fit, so that the namespace still counts as a host's. */
+const UNNAMED_HOST = "(unnamed)";
+
+/** A host may connect under any bytes, but a file's values are UTF-8, not empty and not padded. */
+const fitsFile = (hostnqn: string): boolean => !/^$|^\s|\s$|\ufffd/.test(hostnqn);
+
 /** Writes a configuration to `file`, and says where that is and whether it holds a secret. */
 export type Saver = (
   file: string,
@@ -113,7 +119,10 @@ function namespaceOptionsOf(
     writeProtected: status.writeProtected,
     scratch: scratch === isImage ? scratch : undefined,
     volatileCache: volatileCacheBytes && sizeText(volatileCacheBytes),
-    ...{ allowedHosts, deniedHosts, attachedHosts, detachedHosts, createdBy },
+    ...{ allowedHosts, deniedHosts },
+    attachedHosts: attachedHosts?.filter(fitsFile),
+    detachedHosts: detachedHosts?.filter(fitsFile),
+    createdBy: createdBy === undefined || fitsFile(createdBy) ? createdBy : UNNAMED_HOST,
     private: status.private,
     zoned: zones && true,
     zoneSize: zones && sizeText(zones.zoneBytes),

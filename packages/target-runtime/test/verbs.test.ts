@@ -1,6 +1,8 @@
-import { describe, expect, it } from "vitest";
+import { finished } from "@nvmeof/wire";
+import { describe, expect, it, vi } from "vitest";
 import { TLS_KEY } from "../../../test/fixtures/secrets.js";
 import { HOST_NQN, NQN } from "../../../test/support/lab.js";
+import { packed } from "../../../test/support/pdus.js";
 import { adminQueue, DISCOVERY, ioQueue, RawQueue, read } from "../../../test/support/raw-host.js";
 import { VirtualSite } from "../../../test/support/virtual-site.js";
 
@@ -263,4 +265,18 @@ describe("deniedHosts", () => {
     expect(() => only({ allowedHosts: ["a"], deniedHosts: ["a"] })).toThrow(/both allowed and/);
     expect(() => only({ deniedHosts: [HOST_NQN.toUpperCase()] }, { hosts })).toThrow(/alike/);
   });
+});
+
+it("saves what a host with an empty NQN has made, in words that a file can hold", () => {
+  const site = new VirtualSite();
+  const save = vi.fn(() => finished({}));
+  const { ask } = site.start({ nqn: NQN, namespaces: [] }, { save });
+  const admin = adminQueue(site, { hostnqn: "" });
+  const created = admin.command({ opcode: 0x0d, data: packed(4096, [0, 4, 8], [8, 4, 8]) });
+  const list = packed(4096, [0, 2, 1], [2, 2, admin.cntlid]);
+  expect(admin.command({ opcode: 0x15, nsid: created.dw0, data: list }).status).toBe(0);
+  ask("save", "a.yaml");
+  expect(save.mock.lastCall[1].subsystems[0].namespaces).toMatchObject([
+    { createdBy: "(unnamed)", attachedHosts: [] },
+  ]);
 });

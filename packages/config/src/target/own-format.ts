@@ -55,6 +55,10 @@ function typed(schema: z.core.$ZodType | undefined, located: Located): unknown {
   const { value } = located;
   if (!schema) return value;
   const { def } = bare(schema)._zod;
+  // Of one value or a list of them, the list comes last.
+  if (def.type === "union" && typesOf(schema).includes("array")) {
+    return typed(def.options.at(-1), located);
+  }
   if (def.type === "array") {
     // A list may be left with nothing in it, and a list of one may go without its dash.
     const items = value === null ? [] : isList(value) ? value : [located];
