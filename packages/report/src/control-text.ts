@@ -1,6 +1,7 @@
 import type { MethodName, ResultOf } from "@nvmeof/live";
 import { dashed } from "@nvmeof/config";
 import { formatSize } from "@nvmeof/wire";
+import { blockFormatText } from "./block-format-text.js";
 import { counted } from "./counted.js";
 import { emulationLines, failedLine } from "./emulation-text.js";
 import { asOneWord, printable } from "./printable.js";
@@ -35,13 +36,10 @@ function listenerLines({ url, name, advertise, tls, ana, subsystemAna = {} }: Li
 }
 
 function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
-  const { nsid, sizeBytes, blockSize, store, file, readOnly, anaGroup, uuid } = namespace;
-  const { volatileCacheBytes: cacheBytes, metadata, protection } = namespace;
+  const { nsid, sizeBytes, store, file, readOnly, anaGroup, uuid } = namespace;
+  const { volatileCacheBytes: cacheBytes } = namespace;
   return listed(
-    `namespace ${nsid}: ${formatSize(sizeBytes)} in ${blockSize}-byte blocks`,
-    metadata !== undefined && `${metadata} bytes of metadata`,
-    protection !== undefined &&
-      `protection type ${protection}${namespace.protectionFirst ? " at their start" : ""}`,
+    `namespace ${nsid}: ${blockFormatText(sizeBytes, namespace)}`,
     file ?? store,
     readOnly && "read-only",
     namespace.writeProtected && "write protected by a host",

@@ -1,5 +1,5 @@
 import type { Connection, DiscoveryResult } from "@nvmeof/api";
-import { formatSize } from "@nvmeof/wire";
+import { blockFormatText } from "./block-format-text.js";
 import { printable } from "./printable.js";
 
 /** Each log as `nvme discover` prints it. */
@@ -38,9 +38,9 @@ export function formatConnection({ controller, namespaces }: Connection): string
     ["model", mn],
     ["serial", sn],
     ["firmware", fr],
-    ...namespaces.map(({ nsid, size, blockSize, identify }) => [
-      `namespace ${nsid}`,
-      `${formatSize(size)} in ${blockSize}-byte blocks, NGUID ${identify.nguid}`,
+    ...namespaces.map((namespace) => [
+      `namespace ${namespace.nsid}`,
+      `${blockFormatText(namespace.size, namespace)}, NGUID ${namespace.identify.nguid}`,
     ]),
   ];
   return rows

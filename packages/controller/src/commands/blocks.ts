@@ -78,7 +78,7 @@ export function writeBlocksAt(
   blocks: Uint8Array,
   done: StatusCallback,
 ): void {
-  const { command, controller } = request;
+  const { command } = request;
   namespace.usage.writeCommands++;
   namespace.usage.bytesWritten += command.blockCount * namespace.blockBytes;
   storeBlocks(request, namespace, slba, blocks, done);
@@ -144,7 +144,7 @@ export function end(request: Request, status: number): void {
 }
 
 function fetchBlocks(request: Request, namespace: AttachedNamespace, done: ReadCallback): void {
-  const { command, controller } = request;
+  const { command } = request;
   const { slba, blockCount } = command;
   namespace.usage.readCommands++;
   namespace.usage.bytesRead += blockCount * namespace.blockBytes;

@@ -23,7 +23,7 @@ export function verify(request: Request, namespace: AttachedNamespace): void {
 }
 
 function verifyBlocks(request: Request, namespace: AttachedNamespace): void {
-  const { command, controller } = request;
+  const { command } = request;
   const { slba, blockCount } = command;
   const verifyPiece = (first: number, count: number, next: StatusCallback): void => {
     // The health log counts these blocks in Data Units Read, but not the command in Host Reads.
