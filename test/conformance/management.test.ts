@@ -25,7 +25,8 @@ describe.each(TRANSPORTS)("%s in virtual time", (name, { join }) => {
 
   it("creates, attaches, detaches and deletes a namespace, and its host follows", () => {
     const { world, session, execute, read, write } = start();
-    const identify = (cns, nsid) => execute(0, { opcode: 0x06, nsid, cdw10: cns }, Buffer.alloc(4096));
+    const identify = (cns, nsid) =>
+      execute(0, { opcode: 0x06, nsid, cdw10: cns }, Buffer.alloc(4096));
     const own = packed(4096, [0, 2, 1], [2, 2, session.controller.cntlid]);
     execute(0, { opcode: 0x0d }, packed(4096, [0, 4, 64], [8, 4, 64]));
     expect(identify(0x10, 1)).toEqual(packed(4096, [0, 4, 2]));
@@ -53,6 +54,10 @@ describe.each(TRANSPORTS)("%s in virtual time", (name, { join }) => {
     execute(0, { opcode: 0x84, cdw10: 0x213, cdw11: 0x0403_0201 });
     expect(status()).toBe(2);
     expect(() => read(1)).toThrow(/sanitize-in-progress/);
+    if (name !== "PCIe") {
+      const late = world.connect({ transport: join(world), queues: [2] });
+      expect(late.session.namespaces).toHaveLength(1);
+    }
     world.clock.advance(2 * SECOND);
     expect(status()).toBe(0x109);
     expect(read(1)).toEqual(Buffer.alloc(4096, "01020304", "hex"));

@@ -1,5 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { DEFAULT_LIMITS, MemoryStore, NvmeTarget, PagePool, storeBytesFor } from "@nvmeof/controller";
+import {
+  DEFAULT_LIMITS,
+  MemoryStore,
+  NvmeTarget,
+  PagePool,
+  storeBytesFor,
+} from "@nvmeof/controller";
 import { DEFAULT_TIMERS, NamespaceChannel, Session } from "@nvmeof/initiator";
 import { DEFAULT_TCP_TARGET, serveTcp, tcpHostTransport } from "@nvmeof/transport-tcp";
 import { finished, Random, runTask, until, VirtualClock } from "@nvmeof/wire";
@@ -71,8 +77,12 @@ export class Lab {
 
   /** Stands in for a running target, so that hosts can create namespaces of 1 MiB in all. */
   provideNamespaces(pool = new PagePool(Infinity)) {
+    const { namespaces } = this.subsystem;
     this.target.namespaceProvider = {
       capacityBytes: MIB,
+      get created() {
+        return new Set([...namespaces.values()].filter(({ creator }) => creator !== undefined));
+      },
       inTurn: (work) => work(),
       add(subsystem, { sizeBytes, ...wanted }) {
         let nsid = 1;

@@ -208,6 +208,17 @@ describe("an SPDK file", () => {
     expect(() => read(file(bdevs, ...added), ALL)).toThrow(/the bdev Raid cannot be opened/);
   });
 
+  it("gives a namespace with no_auto_visible only to the hosts that are added to it", () => {
+    const call = (verb, host) => [`nvmf_ns_${verb}_host`, { nqn, nsid: 1, host }];
+    const calls = [call("add", "alpha"), call("add", "beta"), call("remove", "alpha")];
+    const hidden = addNs("Raid", { no_auto_visible: true });
+    expect(namespacesOf(file([], hidden, hidden, ...calls))).toMatchObject([
+      { allowedHosts: ["beta"] },
+      { allowedHosts: [] },
+    ]);
+    expect(() => read(file([], addNs("Raid"), ...calls))).toThrow(/every host sees this namespace/);
+  });
+
   it("is not caught by a bdev that stands on itself", () => {
     const ring = ["bdev_passthru_create", { name: "P", base_bdev_name: "P" }];
     expect(() => read(file([ring], addNs("P")), ALL)).toThrow(/the bdev P cannot be opened/);

@@ -3,7 +3,6 @@ import type { Task } from "@nvmeof/wire";
 import type { HostKey, NamespaceHostSettings } from "./namespace-hosts.js";
 import type { AttachedNamespace } from "./namespace.js";
 import type { Subsystem } from "./subsystem.js";
-import type { NvmeTarget } from "./target.js";
 import type { Zoning } from "./zones/zoning.js";
 
 /** A namespace that a host has asked for, and that has passed every check. */
@@ -20,6 +19,8 @@ export interface WantedNamespace extends BlockFormat {
 export interface NamespaceProvider {
   /** The most that the namespaces which hosts have made may hold together, in all subsystems. */
   readonly capacityBytes: number;
+  /** Those namespaces. */
+  readonly created: ReadonlySet<AttachedNamespace>;
   /** Runs `work` while nobody else adds or removes a namespace. It fails once the target has closed. */
   inTurn<Result>(work: () => Task<Result>): Task<Result>;
   /** Adds a namespace in memory, at the lowest NSID that is free. */
@@ -29,10 +30,8 @@ export interface NamespaceProvider {
 }
 
 /** What hosts may yet create. The operator's namespaces may be of any size, and take none of it. */
-export function unallocatedBytesOf({ namespaceProvider, subsystems }: NvmeTarget): number {
-  const all = subsystems.flatMap(({ namespaces }) => [...namespaces.values()]);
-  const taken = capacityOf(all.filter(({ creator }) => creator !== undefined));
-  return Math.max((namespaceProvider?.capacityBytes ?? 0) - Number(taken), 0);
+export function unallocatedBytesOf({ capacityBytes, created }: NamespaceProvider): number {
+  return Math.max(capacityBytes - Number(capacityOf([...created])), 0);
 }
 
 /** With their metadata. */

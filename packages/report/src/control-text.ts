@@ -48,6 +48,7 @@ function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
     namespace.zones && zonesText(namespace.zones, sizeBytes),
     `ANA group ${anaGroup}`,
     `UUID ${uuid}`,
+    namespace.sanitize && `sanitize ${namespace.sanitize}`,
     ...viewParts(namespace),
   );
 }

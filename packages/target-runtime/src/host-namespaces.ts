@@ -9,6 +9,7 @@ export function namespaceProviderOf(
 ): NamespaceProvider {
   return {
     capacityBytes: storableBytesIn(pool),
+    created: namespaces.created,
     inTurn,
     add: (subsystem, wanted) =>
       namespaces.add(subsystem, {

@@ -1,11 +1,14 @@
 import { freeNsids, type NamespaceSpec, type NewNamespace } from "@nvmeof/config";
 import type { AttachedNamespace, Subsystem } from "@nvmeof/controller";
+import { SanitizeState } from "@nvmeof/nvme";
 import { afterBatch, type Clock, type Task, until, UsageError } from "@nvmeof/wire";
 import type { NamespaceStatus } from "./status.js";
 import type { Storage } from "./storage.js";
 
 /** Joins a running target's namespaces to their stores, and parts them again. */
 export class Namespaces {
+  /** Those that hosts have made. */
+  readonly created = new Set<AttachedNamespace>();
   readonly #storage: Storage;
   readonly #clock: Clock;
   readonly #nguids = new Set<string>();
@@ -58,6 +61,7 @@ export class Namespaces {
     });
     namespace.isProtectedByHost = spec.isProtectedByHost ?? false;
     this.#nguids.add(nguid);
+    if (creator !== undefined) this.created.add(namespace);
     this.#specs.set(namespace, spec);
     return namespace;
   }
@@ -86,6 +90,7 @@ export class Namespaces {
 
   *remove(subsystem: Subsystem, namespace: AttachedNamespace): Task<void> {
     yield* this.#waitFor((done) => subsystem.removeNamespace(namespace, done));
+    this.created.delete(namespace);
     this.#nguids.delete(namespace.nguid);
     yield* this.#storage.remove(namespace);
   }
@@ -105,6 +110,7 @@ export class Namespaces {
     const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
     const { metadataBytes, protection, isProtectionFirst } = namespace.format;
     const { store, file, cacheBytes, zoning } = this.#specs.get(namespace)!;
+    const { sanitize } = namespace;
     const { isPrivate, ...hostLists } = namespace.hosts.settings;
     return {
       subsystem: nqn,
@@ -124,6 +130,7 @@ export class Namespaces {
       ...(zoning && { zones: zoning }),
       store,
       ...(file !== undefined && { file }),
+      ...(sanitize && { sanitize: sanitize.state === SanitizeState.failed ? "failed" : "running" }),
       ...hostLists,
       ...(isPrivate && { private: true }),
       ...(typeof namespace.creator === "string" && { createdBy: namespace.creator }),

@@ -45,6 +45,8 @@ export interface NamespaceStatus {
   readonly zones?: Zoning;
   readonly store: StoreKind;
   readonly file?: string;
+  /** Only while a sanitize operation keeps all I/O from it. */
+  readonly sanitize?: "running" | "failed";
   /** The only hosts for which it exists, if it has an allow-list. */
   readonly allowedHosts?: readonly string[];
   readonly deniedHosts?: readonly string[];

@@ -258,6 +258,17 @@ describe("an operation that fails", () => {
     expect(a.command(read(8, 8)).data).toEqual(ZEROES);
   });
 
+  it("can be had from a fault, and shows in the target's status", () => {
+    const { a, ask, wait } = start();
+    const state = () => ask("getNamespace", "nsid=1").sanitize;
+    ask("addFault", "status=sanitize-failed,opcode=sanitize,count=1");
+    expect([sanitize(a, ERASE | UNRESTRICTED), state()]).toEqual([0, "running"]);
+    wait();
+    expect([logOf(a).sstat, state()]).toEqual([3, "failed"]);
+    expect([sanitize(a, EXIT), state()]).toEqual([0, undefined]);
+    expect(a.command(read(8, 8)).data).toEqual(DATA);
+  });
+
   it("is one whose image the operator took away before it was erased", () => {
     const { lab, a, store, target, wait } = startWithImage();
     store.isOpen = false;

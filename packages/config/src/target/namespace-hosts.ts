@@ -16,7 +16,6 @@ export const namespaceHostsSchema = keyed("namespace option", {
   allowedHosts: orNull(oneOrMore(nqn("a host NQN"))),
   /** Hosts for which it does not exist, or `*` for all. */
   deniedHosts: orNull(oneOrMore(nqn("a host NQN"))),
-  // A host may connect under any text, and what it has attached must be saved all the same.
   /** The only hosts that it is attached to at first. Any other that is allowed may attach it. */
   attachedHosts: orNull(oneOrMore(text)),
   /** Hosts that it is not attached to at first. They may attach it. */

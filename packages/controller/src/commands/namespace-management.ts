@@ -87,7 +87,10 @@ function wantedBy({ command, controller }: Request, creation: Creation): WantedN
   if (ncap < nsze) return Status.thinProvisioningNotSupported;
   if (!hasRoomForGroup(subsystem, anaGroup)) return Status.anaGroupInvalid;
   if (!hasRoomForNamespace(subsystem)) return Status.namespaceIdentifierUnavailable;
-  if (storeBytesFor(format, sizeBytes) > unallocatedBytesOf(target) || zoneCount > MAX_ZONES) {
+  if (
+    storeBytesFor(format, sizeBytes) > unallocatedBytesOf(target.namespaceProvider!) ||
+    zoneCount > MAX_ZONES
+  ) {
     return Status.namespaceInsufficientCapacity;
   }
   return {

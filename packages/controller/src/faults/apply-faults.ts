@@ -3,6 +3,7 @@ import { ioDescriptorOf } from "../commands/io.js";
 import { type BlockRange, decodeRanges, rangeListBytes } from "../commands/range-list.js";
 import type { Request } from "../request.js";
 import { firstBlockOf } from "../zones/write-rule.js";
+import { doomsOperation } from "./failing-sanitize.js";
 import type { Fault, FaultRule } from "./fault.js";
 import { statusFor } from "./retry-delay.js";
 import { withCorruptData, withoutCompletion } from "./tampering.js";
@@ -85,6 +86,7 @@ function strike(fault: Fault, request: Request, blocks: BlockRange | undefined):
   const { rule } = fault;
   switch (rule.kind) {
     case "status":
+      if (doomsOperation(rule, request)) return true;
       request.fail(statusFor(rule, controller.features), undefined, blocks?.slba);
       return false;
     case "delay":

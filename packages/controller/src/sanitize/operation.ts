@@ -8,6 +8,7 @@ import {
 } from "@nvmeof/nvme";
 import { type Clock, NS_PER_MS, NS_PER_S, runTask, sleep, type Task } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
+import { isDoomed } from "../faults/failing-sanitize.js";
 import type { HostKey } from "../namespace-hosts.js";
 import type { AttachedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
@@ -35,7 +36,8 @@ export class SanitizeOperation {
   readonly #erasures: readonly Erasure[];
   #passesDone = 0;
 
-  constructor({ command, controller }: Request, namespaces: readonly AttachedNamespace[]) {
+  constructor(request: Request, namespaces: readonly AttachedNamespace[]) {
+    const { command, controller } = request;
     this.starter = controller.namespaces.host;
     this.cdw10 = command.cdw10;
     this.options = decodeSanitizeOptions(command.cdw10);
@@ -45,6 +47,8 @@ export class SanitizeOperation {
     this.#clock = controller.target.settings.clock;
     this.#startNs = this.#clock.nowNs();
     this.#erasures = namespaces.map((each) => new Erasure(each, this.#target));
+    for (const each of isDoomed(request) ? this.#erasures : [])
+      each.failure = "was kept by a fault";
   }
 
   /** Whether it has ended, and keeps no namespace in failure mode. */

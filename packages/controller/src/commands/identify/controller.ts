@@ -82,7 +82,7 @@ function describeController(controller: Controller): Partial<IdentifyController>
 
 /** The total is of what this host may see, so it tells nothing of any other namespace. */
 function describeManagement({ target, namespaces, port }: Controller): Partial<IdentifyController> {
-  const unvmcap = BigInt(unallocatedBytesOf(target));
+  const unvmcap = BigInt(unallocatedBytesOf(target.namespaceProvider!));
   return {
     oacs: IO_CONTROLLER.oacs! | Oacs.namespaceManagement,
     tnvmcap: unvmcap + capacityOf(namespaces.allocated),

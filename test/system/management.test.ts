@@ -4,6 +4,7 @@ import { expect, it, vi } from "vitest";
 import { connect, startTarget } from "../support/closing.js";
 import { scratchFolder } from "../support/command-line.js";
 import { MIB, noise } from "../support/lab.js";
+import { packed } from "../support/pdus.js";
 
 async function sanitize(connection, cdw10) {
   await connection.admin({ opcode: 0x84, cdw10, cdw11: 0x0403_0201 });
@@ -37,4 +38,26 @@ it("leaves the pattern in all of an image's file with No-Deallocate", async () =
   await sanitize(await connect(target.url), 0x213);
   await target.addFault("kind=power-loss");
   expect(readFileSync(file).equals(Buffer.alloc(3 * MIB, "01020304", "hex"))).toBe(true);
+});
+
+it("saves each host's view in a file that starts again, whatever a host calls itself", async () => {
+  const [a, b] = ["nqn.2026-12.test:a", " nqn.2026-12.test:b"];
+  const target = await startTarget({ namespaces: [{ allowedHosts: a }, "denied-hosts=*"] });
+  for (const [nsid, hostnqn] of [
+    [3, a],
+    [4, b],
+  ]) {
+    const connection = await connect(target.url, { hostnqn });
+    await connection.admin({ opcode: 0x0d, data: packed(4096, [0, 4, 8], [8, 4, 8]) });
+    await connection.admin({ opcode: 0x15, nsid, data: packed(4096, [0, 2, 1], [2, 2, nsid - 2]) });
+  }
+  const file = join(scratchFolder(), "target.yaml");
+  await target.save(file);
+  const again = await startTarget({ config: file });
+  expect((await again.status()).subsystems[0].namespaces).toMatchObject([
+    { allowedHosts: [a] },
+    { allowedHosts: [] },
+    { createdBy: a, attachedHosts: [a], private: true },
+    { createdBy: "unnamed", attachedHosts: [] },
+  ]);
 });
