@@ -58,6 +58,6 @@ it("saves each host's view in a file that starts again, whatever a host calls it
     { allowedHosts: [a] },
     { allowedHosts: [] },
     { createdBy: a, attachedHosts: [a], private: true },
-    { createdBy: "unnamed", attachedHosts: [] },
+    { createdBy: "(unnamed)", attachedHosts: [] },
   ]);
 });

@@ -9,6 +9,7 @@ import { assert, crc32c } from "@nvmeof/wire";
 import type { Controller } from "./controller.js";
 import { FormatHistory } from "./format-knowledge.js";
 import { HostList, type Keyholders } from "./host-list.js";
+import type { HostKey } from "./namespace-hosts.js";
 import { AttachedNamespace, MAX_NAMESPACES, type Namespace } from "./namespace.js";
 import { USUAL_ANA_GROUPS } from "./port.js";
 import { SanitizeHistory } from "./sanitize/history.js";
@@ -24,6 +25,8 @@ export interface SubsystemIdentity {
   readonly cntlidMax?: number;
 }
 
+type Counted = Pick<AttachedNamespace, "hosts" | "usage">;
+
 export class Subsystem {
   readonly nqn: string;
   readonly serial: string;
@@ -31,7 +34,7 @@ export class Subsystem {
   readonly cntlidMin: number;
   readonly cntlidMax: number;
   readonly selfTest = new SelfTest();
-  /** What belongs to none of its namespaces, such as the I/O of those that have gone. */
+  /** What belongs to none of its namespaces. */
   readonly otherUsage = new Usage();
   powerLosses = 0;
   /** The only ports that serve it. Undefined for all. */
@@ -47,6 +50,8 @@ export class Subsystem {
   readonly #anaGroups = new Map<number, number>();
   readonly #namespaces = new Map<number, AttachedNamespace>();
   readonly #controllers = new Map<number, Controller>();
+  /** The I/O of the namespaces that have gone: one sum for each set of hosts that could see some. */
+  readonly #formerUsage = new Map<string, Counted>();
   #nextControllerId: number;
 
   constructor(nqn: string, identity: SubsystemIdentity = {}, keyholders?: Keyholders) {
@@ -74,14 +79,12 @@ export class Subsystem {
   }
 
   get totalUsage(): Readonly<Usage> {
-    return this.usageWith(this.#namespaces.values());
+    return this.#usageOf(() => true);
   }
 
-  /** The total without any namespace but these, as a host sees it that may know of no others. */
-  usageWith(namespaces: Iterable<AttachedNamespace>): Readonly<Usage> {
-    const total = new Usage().add(this.otherUsage);
-    for (const { usage } of namespaces) total.add(usage);
-    return total;
+  /** The total, without the namespaces that the operator keeps or kept from this host. */
+  usageSeenBy(host: HostKey): Readonly<Usage> {
+    return this.#usageOf(({ hosts }) => hosts.allows(host));
   }
 
   /** Each group that has namespaces, and how many. */
@@ -130,7 +133,7 @@ export class Subsystem {
     const controllers = this.controllersOf(namespace);
     this.#namespaces.delete(namespace.nsid);
     namespace.isRemoved = true;
-    this.otherUsage.add(namespace.usage);
+    this.#keepUsageOf(namespace);
     this.selfTest.endFor(namespace.nsid, SelfTestResult.abortedByNamespaceRemoval);
     const { anaGroup } = namespace;
     const others = this.#anaGroups.get(anaGroup)! - 1;
@@ -163,6 +166,18 @@ export class Subsystem {
 
   removeController(controller: Controller): void {
     this.#controllers.delete(controller.cntlid);
+  }
+
+  #usageOf(counts: (each: Counted) => boolean): Usage {
+    const all = [...this.#namespaces.values(), ...this.#formerUsage.values()].filter(counts);
+    return all.reduce((total, { usage }) => total.add(usage), new Usage().add(this.otherUsage));
+  }
+
+  #keepUsageOf({ hosts, usage }: AttachedNamespace): void {
+    const { allowedHosts, deniedHosts } = hosts.settings;
+    const key = JSON.stringify([allowedHosts, deniedHosts]);
+    const sum = this.#formerUsage.get(key)?.usage ?? new Usage();
+    this.#formerUsage.set(key, { hosts, usage: sum.add(usage) });
   }
 }
 

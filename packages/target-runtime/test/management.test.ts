@@ -118,7 +118,9 @@ describe("Namespace Management", () => {
     expect(identify(0x1a, 0)).toEqual(packed(4096, [0, 4, 1]));
     expect(identify(0x1b, 1).readUInt32LE(2816)).toBe(8192);
     expect([attach(a, 1), attach(zoned, 1)]).toEqual([0x12a, 0]);
-    expect([1, 0, 0].map((lba) => zoned.command(write(lba, DATA)).status)).toEqual([0x1bc, 0, 0x1bc]);
+    expect([1, 0, 0].map((lba) => zoned.command(write(lba, DATA)).status)).toEqual([
+      0x1bc, 0, 0x1bc,
+    ]);
     expect(ask("getNamespace", "nsid=1").zones.zoneBytes).toBe(4 * MIB);
 
     zoned.admin.command({ opcode: 0x84, cdw10: 0x213, cdw11: 1 });
@@ -271,6 +273,8 @@ describe("the operator's view", () => {
     ask("removeNamespace", "nsid=2");
     expect(notices()).toEqual([]);
     expect(a.admin.getLog(0x04, 4096).data).toEqual(ZEROES);
+    const writesSeenBy = ({ admin }) => admin.getLog(0x02, 512).data.readUInt32LE(80);
+    expect([a, b].map(writesSeenBy)).toEqual([0, 1]);
   });
 
   it("keeps a self-test's finding about it from other hosts", () => {

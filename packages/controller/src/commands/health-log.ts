@@ -12,7 +12,7 @@ export function readHealthLog(request: Request): Uint8Array | undefined {
   const isForAll = command.nsid === 0 || command.nsid === ALL_NAMESPACES;
   const { subsystem, namespaces } = controller;
   const usage = isForAll
-    ? subsystem.usageWith(namespaces.allocated)
+    ? subsystem.usageSeenBy(namespaces.host)
     : namespaces.get(command.nsid)?.usage;
   if (usage) return encodeHealthLog(controller, usage);
   request.refuse(Status.invalidNamespace, CommandField.nsid);
