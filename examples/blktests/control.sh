@@ -18,13 +18,15 @@ fi
 # nvmeof_call METHOD PARAMS: one JSON-RPC request. A refusal goes to stderr, and the call fails.
 # A test may make thousands, in a slow guest that has no Node, so this does not start `nvmeof ctl`.
 nvmeof_call() {
-  local request="{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"$1\",\"params\":$2}" reply='' socket
+  local request="{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"$1\",\"params\":$2}" reply='' rest socket
   if [[ -S $NVMEOF_CONTROL ]]; then
     reply=$(socat -t 60 - "UNIX-CONNECT:$NVMEOF_CONTROL" <<<"$request")
   elif [[ $NVMEOF_CONTROL == *:* ]] &&
     exec {socket}<>"/dev/tcp/${NVMEOF_CONTROL%:*}/${NVMEOF_CONTROL##*:}"; then
     printf '%s\n' "$request" >&"$socket"
-    read -r -t 60 reply <&"$socket"
+    # Bash reads a socket a byte at a time, and the start of a success says enough.
+    read -r -t 60 -n 33 reply <&"$socket"
+    if [[ $reply && $reply != *'"result":' ]] && read -r -t 60 rest <&"$socket"; then reply+=$rest; fi
     exec {socket}>&-
   fi
   [[ $reply == *'"result":'* ]] && return

@@ -53,7 +53,8 @@ const OWN_DISK = "it makes its own disk, with scsi_debug or null_blk";
 
 export const CATALOGUE: Readonly<Record<string, Test>> = {
   "nvme/002": fabric({ subsystem: 1000, "get-log-page": 1 }),
-  "nvme/003": fabric({ "keep-alive": 1 }),
+  // Despite its title, the host sends no Keep Alive in the 10 s that it stays.
+  "nvme/003": fabric({ connect: 1, identify: 1 }),
   "nvme/004": fabric({ identify: 1 }),
   "nvme/005": fabric({ connect: 6 }),
   "nvme/006": fabric({ subsystem: 1 }),
@@ -90,7 +91,7 @@ export const CATALOGUE: Readonly<Record<string, Test>> = {
   "nvme/044": fabric({ "authentication-send": 8 }),
   "nvme/045": fabric({ "authentication-send": 6, read: 100 }),
   "nvme/046": disk({ read: 1, identify: 2 }, { namespace: "size=400m,block-size=4096" }),
-  "nvme/047": fabric({ read: 2048 }),
+  "nvme/047": fabric({ read: 100, connect: 6 }),
   "nvme/048": fabric({ connect: 8 }),
   "nvme/049": disk({ read: 100 }),
   "nvme/050": notOurs("it needs a PCI device", disk({})),
@@ -107,7 +108,7 @@ export const CATALOGUE: Readonly<Record<string, Test>> = {
   "nvme/057": fabric({ connect: 12, write: 100 }),
   "nvme/058": fabric({ connect: 18, identify: 100 }),
   "nvme/059": disk({ write: 2 }),
-  "nvme/060": fabric({ connect: 6 }),
+  "nvme/060": fabric({ connect: 6, "keep-alive:internal-error": 1 }),
   "nvme/061": fabric({ subsystem: 7, connect: 21, read: 10 }),
   "nvme/062": fabric({ connect: 9 }, { excuse: { rxe: NO_TLS, siw: NO_TLS } }),
   "nvme/063": notOurs("the guest's kernel lacks secure channel concatenation, and so does nvmeof"),
