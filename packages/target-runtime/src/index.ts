@@ -15,7 +15,6 @@ export { microsecondsOf } from "./emulation/lateness.js";
 export { LATE_CAUSES } from "./emulation/timekeeper.js";
 export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";
 export { type RunningTarget, startTargetOn, type StartExtras } from "./running-target.js";
-export type { Saver } from "./saved-state.js";
 export { Storage } from "./storage.js";
 export type { Verbs } from "./verb-types.js";
 export { volatileStores } from "./volatile-stores.js";
