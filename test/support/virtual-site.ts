@@ -12,14 +12,14 @@ export class VirtualSite extends Lab {
   /** By the listener's URL. */
   networks = new Map();
 
-  /** Returns the target, and `ask`, which runs one of its verbs to the end. */
-  start(options, extras) {
+  /** Returns the target, and `ask`, which runs one of its verbs to the end. `stores` may add kinds of store. */
+  start(options, { capBytes = 1024 ** 3, stores, ...extras } = {}) {
     const { clock, log } = this;
     const readSecret = (_, text) => text;
-    const pool = new PagePool(1024 ** 3);
+    const pool = new PagePool(capBytes);
     const platform = {
       ...{ clock, log, pool, readSecret, clockStartUs: 1e15, firmwareRevision: "1" },
-      stores: volatileStores(pool, randomUUID),
+      stores: { ...volatileStores(pool, randomUUID), ...stores },
       listen: ({ endpoint, addPort }) => {
         const serve = serveTcp(endpoint, { ...DEFAULT_TCP_TARGET, clock, log }, addPort);
         this.network = new VirtualNetwork(clock, serve, endpoint);
@@ -28,7 +28,7 @@ export class VirtualSite extends Lab {
       },
     };
     const target = this.run(startTargetOn(platform, checkTarget(options, readSecret), extras));
-    return { target, ask: (verb, argument) => this.run(target.verbs[verb](argument)) };
+    return { target, pool, ask: (verb, argument) => this.run(target.verbs[verb](argument)) };
   }
 
   /** This site, for a raw host that comes through the listener at `url`. */

@@ -29,7 +29,6 @@ import {
   sleep,
   type Task,
   type Timer,
-  until,
 } from "@nvmeof/wire";
 import type { Binding, QueueOpener } from "./binding.js";
 import { CommandError } from "./command-error.js";
