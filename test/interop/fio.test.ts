@@ -46,6 +46,20 @@ test.each([
   expect(counts(ours.report)).toEqual(counts(theirs));
 });
 
+test.each([
+  "zonecapacity=48k loops=2",
+  "zonecapacity=48k io_size=2m",
+  "offset=32k size=300k",
+  "size=3z offset=2z verify=crc32c loops=2",
+  "zone_reset_threshold=0.25 zone_reset_frequency=0.02",
+])("zonemode=zbd %s writes and resets as in fio", (options) => {
+  const { ours, issued, text } = runBoth(
+    `${ON_A_FILE} zonemode=zbd zonesize=64k rw=write ${options}`,
+  );
+  expect(issuedBy(ours)).toEqual(issued);
+  expect(text).toContain(`; ${ours.report.jobs[0].zone_resets} zone resets`);
+});
+
 /** One of the ways to write an option, or nothing. */
 const maybe = (...choices: string[]) => fc.constantFrom("", ...choices);
 const anyOf = (...parts: fc.Arbitrary<string>[]) =>

@@ -188,6 +188,38 @@ test("a damaged block of a protected namespace is caught, until it is written ag
   expect([newest.lba, newest.status_field & 0x7ff]).toEqual([70, 0x282]);
 });
 
+describe("a zoned namespace", () => {
+  test("is a writable host-managed disk, with its zones and limits", () => {
+    expect(linux.output("zns-disk").split("\n")).toEqual([
+      "0",
+      "host-managed",
+      "8",
+      "2048",
+      "2",
+      "3",
+      "",
+    ]);
+    const { lbafe, ...limits } = linux.json("zns-id-ns");
+    expect([limits, lbafe[0]]).toMatchObject([{ zoc: 0, ozcs: 1, mar: 2, mor: 1 }, { zsze: 2048 }]);
+    expect(linux.json("zns-id-ctrl")).toEqual({ zasl: 0 });
+  });
+
+  test("takes nvme-cli's appends and actions, and reports what they did", () => {
+    expect(linux.output("zns-append")).toMatch(/LBA 0\n.*LBA 8\n/);
+    ["zns-change", "zns-reset"].forEach(expectSuccess);
+    expect(linux.step("zns-too-many").output).toContain("Too Many Active Zones");
+    expect(linux.json("zns-report").zone_list.slice(0, 5)).toMatchObject([
+      { slba: 0, wp: 16, cap: 1536, state: "IMP_OPENED", type: "SEQWRITE_REQ" },
+      ...["CLOSED", "EXP_OPENED", "FULL", "EMPTY"].map((state) => ({ state })),
+    ]);
+    expect(linux.json("zns-empty").nr_zones).toBe(8);
+  });
+
+  test("passes fio's zonemode=zbd with verify", () => {
+    expect(linux.output("zns-fio")).toMatch(/err= 0[^]*read: .*\(6144KiB[^]*; 4 zone resets/);
+  });
+});
+
 describe("ext4, when the power goes in the midst of writing,", () => {
   test("does lose writes, and replays its journal", () => {
     expectSuccess("power-loss");

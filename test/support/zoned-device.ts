@@ -1,5 +1,6 @@
-import { ZoneTable } from "../../packages/controller/dist/zones/zone-table.js";
+import { Lab } from "./lab.js";
 import { FakeDevice, KIB } from "./workload.js";
+import { addZoned } from "./zones.js";
 
 const USES = { 2: "open", 3: "pinned", 4: "closed" };
 const [FINISH, RESET] = [2, 4];
@@ -18,8 +19,13 @@ export class ZonedDevice extends FakeDevice {
   constructor({ count = 8, zoneBytes = 64 * KIB, capacityBytes = zoneBytes, ...options } = {}) {
     super({ sizeBytes: count * zoneBytes, stores: true, latencyNs: "jitter", ...options });
     const { maxActive = Infinity, maxOpen = maxActive } = options;
-    const [zoneBlocks, capacityBlocks] = [zoneBytes / 512, capacityBytes / 512];
-    const table = new ZoneTable({ count, zoneBlocks, capacityBlocks, maxOpen, maxActive });
+    const table = addZoned(new Lab(), 2, {
+      count,
+      zoneBytes,
+      capacityBytes,
+      maxOpen,
+      maxActive,
+    }).zones;
     this.table = table;
     this.zoning = { zoneBytes, maxOpen, maxActive };
     const later = (work) => this.clock.after(1e4, work);

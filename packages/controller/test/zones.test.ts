@@ -173,6 +173,28 @@ describe("writing", () => {
     expect(zones()).toEqual([[2, 1]]);
   });
 
+  it("holds a Copy's destination to the rule, and lets its sources lie anywhere", () => {
+    const { io, statuses, zones } = start();
+    const data = blocks(2);
+    const copy = (slba, count) => ({
+      opcode: 0x19,
+      nsid: 1,
+      cdw10: slba,
+      data: packed(32, [8, 4, 31], [16, 2, count - 1]),
+    });
+    expect(statuses(write(32, data), copy(65, 3), copy(64, 25), copy(64, 3))).toEqual([
+      0, 0x1bc, 0x1b8, 0,
+    ]);
+    expect([zones(3)[2], io.command(read(65, 2)).data]).toEqual([[2, 67], data]);
+  });
+
+  it("moves the pointer over uncorrectable blocks, which a reset mends", () => {
+    const { statuses, zones } = start();
+    const spoil = (slba) => ({ ...zeroes(slba, 2), opcode: 0x04 });
+    expect([statuses(spoil(1), spoil(0), read(1)), zones()]).toEqual([[0x1bc, 0, 0x281], [[2, 2]]]);
+    expect(statuses(send(RESET), read(1))).toEqual([0, 0]);
+  });
+
   it("deallocates without moving a pointer", () => {
     const { io, statuses, zones } = start();
     const trim = { opcode: 0x09, nsid: 1, cdw11: 4, data: packed(16, [4, 4, 64]) };
@@ -207,6 +229,13 @@ describe("Zone Management Send", () => {
       ],
       Buffer.alloc(512),
     ]);
+  });
+
+  it("has a twin in write protection, which finishes the active zones", () => {
+    const { admin, statuses, zones } = start();
+    expect(statuses(write(0, blocks(1)))).toEqual([0]);
+    expect(admin.setFeature(0x84, 1, { nsid: 1 }).status).toBe(0);
+    expect(zones(2).map(([state]) => state)).toEqual([0xe, 1]);
   });
 
   it("refuses what names no zone or no action", () => {
@@ -276,6 +305,39 @@ describe("Zone Management Receive", () => {
       report(0, 0, 0, 2 * MIB),
     ];
     expect(start().statuses(...commands)).toEqual([0x80, 0x02, 0x02, 0x02]);
+  });
+});
+
+describe("every zone is empty", () => {
+  it("after a Format, and has its size in the new blocks", () => {
+    const lbaFormats = [512, 4096].map((blockBytes) => ({ blockBytes, metadataBytes: 0 }));
+    const { admin, statuses, zones } = start({ lbaFormats, zoning: { maxOpen: 1, maxActive: 1 } });
+    expect(statuses(write(32, blocks(1)))).toEqual([0]);
+    expect(admin.command({ opcode: 0x80, nsid: 1, cdw10: 1 }).status).toBe(0);
+    expect(zones(2)).toEqual([
+      [1, 0],
+      [1, 4],
+    ]);
+    expect(statuses(zeroes(0, 4), zeroes(0, 3))).toEqual([0x1b8, 0]);
+    const { data } = admin.command({
+      opcode: 0x06,
+      nsid: 1,
+      cdw10: 5,
+      cdw11: 2 << 24,
+      length: 4096,
+    });
+    expect([data[2816], data[2832]]).toEqual([32, 4]);
+  });
+
+  it("after a Sanitize", () => {
+    const { lab, admin, statuses, zones } = start();
+    expect(statuses(write(0, blocks(1)), send(FINISH, 32))).toEqual([0, 0]);
+    expect(admin.command({ opcode: 0x84, cdw10: 2 }).status).toBe(0);
+    lab.clock.advance(5e9);
+    expect(zones(2)).toEqual([
+      [1, 0],
+      [1, 32],
+    ]);
   });
 });
 

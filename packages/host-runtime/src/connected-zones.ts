@@ -3,7 +3,6 @@
 import { checkKeys, checkWhole } from "@nvmeof/config";
 import type { NamespaceInfo, ReportedZone } from "@nvmeof/initiator";
 import { ZoneState } from "@nvmeof/nvme";
-import { didYouMean, UsageError } from "@nvmeof/wire";
 
 const STATES = {
   empty: ZoneState.empty,
@@ -66,11 +65,7 @@ export function zoneLayoutOf({ zoning, sizeBytes }: NamespaceInfo): ZoneLayout |
 export function checkZoneQuery(query: ZoneQuery): [lba: number, count: number, state?: number] {
   checkKeys("option", query, ["lba", "count", "state"]);
   const { lba = 0, count = Number.MAX_SAFE_INTEGER, state } = query;
-  if (state !== undefined && !STATE_NAMES.includes(state)) {
-    throw new UsageError(
-      `unknown zone state "${state}"; ${didYouMean(String(state), STATE_NAMES)}`,
-    );
-  }
+  if (state !== undefined) checkKeys("zone state", { [state]: true }, STATE_NAMES);
   const most = Number.MAX_SAFE_INTEGER;
   return [
     checkWhole("lba", lba, 0, most),

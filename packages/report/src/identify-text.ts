@@ -1,4 +1,5 @@
 import type { Connection, DiscoveryResult } from "@nvmeof/api";
+import { formatSize } from "@nvmeof/wire";
 import { blockFormatText } from "./block-format-text.js";
 import { printable } from "./printable.js";
 
@@ -40,7 +41,11 @@ export function formatConnection({ controller, namespaces }: Connection): string
     ["firmware", fr],
     ...namespaces.map((namespace) => [
       `namespace ${namespace.nsid}`,
-      `${blockFormatText(namespace.size, namespace)}, NGUID ${namespace.identify.nguid}`,
+      [
+        blockFormatText(namespace.size, namespace),
+        ...(namespace.zones ? [`zones of ${formatSize(namespace.zones.zoneSize)}`] : []),
+        `NGUID ${namespace.identify.nguid}`,
+      ].join(", "),
     ]),
   ];
   return rows

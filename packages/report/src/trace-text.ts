@@ -13,6 +13,7 @@ export function formatCommand(command: CommandEvent): string {
   const words = [
     timeOf(command.timeUs),
     command.opcode,
+    command.zoneAction,
     nsid !== null && `nsid=${nsid}`,
     lba !== null && `lba=${lba}`,
     ranges.length > 1 && `ranges=${ranges.length}`,

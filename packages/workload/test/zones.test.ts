@@ -164,6 +164,14 @@ describe("verification", () => {
     ]);
   });
 
+  it("checks the writes that take the place of failed ones", () => {
+    const device = new ZonedDevice({ count: 1 });
+    device.spoil = (io) => (io === device.log[5] ? "before" : undefined);
+    const options = "rw=write iodepth=4 verify=crc32c continue_on_error=write";
+    const [{ read, write }] = run(`zonemode=zbd ioengine=libaio ${options}`, device).report.jobs;
+    expect([read.total_ios, write.total_ios]).toEqual([12, 12]);
+  });
+
   it("checks every written block in a later run, and fails if there is none", () => {
     const device = new ZonedDevice({ capacityBytes: 48 * KIB });
     const options = "rw=randwrite verify=crc32c";

@@ -1,4 +1,11 @@
-import { AdminOpcode, Command, DataDirection, isAuthentication, LogId } from "@nvmeof/nvme";
+import {
+  AdminOpcode,
+  Command,
+  DataDirection,
+  IoOpcode,
+  isAuthentication,
+  LogId,
+} from "@nvmeof/nvme";
 import { viewOf } from "@nvmeof/wire";
 
 const LOG_NAMES = { [LogId.discovery]: "discovery log", [LogId.ana]: "ANA log" };
@@ -13,7 +20,8 @@ function structureOf(command, qid, data) {
   if (command.direction === DataDirection.toController) {
     return data.length <= 1024 || qid === 0 ? "command data" : undefined;
   }
-  if (qid !== 0) return undefined;
+  if (qid !== 0)
+    return command.opcode === IoOpcode.zoneManagementReceive ? "zone report" : undefined;
   if (command.opcode === AdminOpcode.identify) return "identify data";
   return command.opcode === AdminOpcode.getLogPage ? LOG_NAMES[command.cdw10 & 0xff] : undefined;
 }

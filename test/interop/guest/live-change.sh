@@ -214,6 +214,9 @@ step disconnect nvme disconnect -n "$nqn"
 # shellcheck source=test/interop/guest/formats.sh
 . /share/formats.sh
 
+# shellcheck source=test/interop/guest/zones.sh
+. /share/zones.sh
+
 steer addSubsystem "$crash_nqn" >/dev/null
 steer addNamespace "subsystem=$crash_nqn,size=32m,volatile-cache" >/dev/null
 steer clearFaults >/dev/null

@@ -2,6 +2,8 @@ import {
   type Command,
   type Completion,
   type DataCallback,
+  IoOpcode,
+  joinDwords,
   Status,
   type TargetRequest,
 } from "@nvmeof/nvme";
@@ -35,6 +37,8 @@ export class WatchedCommand implements TargetRequest {
   #hasEnded = false;
   #mappedBytes = 0;
   #listedRanges: BlockRange[] | undefined;
+  /** Where the blocks of a Zone Append have landed. */
+  #appendedAt: number | undefined;
 
   constructor(queue: QueueWatch, transport: TargetRequest) {
     const { command } = transport;
@@ -53,7 +57,7 @@ export class WatchedCommand implements TargetRequest {
 
   /** The blocks that it names. A list is known only if the command got as far as fetching it. */
   get ranges(): readonly BlockRange[] {
-    const { slba, blockCount: blocks } = this.command;
+    const [slba, blocks] = [this.#appendedAt ?? this.command.slba, this.command.blockCount];
     return this.range === "single" ? [{ slba, blocks }] : (this.#listedRanges ?? []);
   }
 
@@ -83,6 +87,9 @@ export class WatchedCommand implements TargetRequest {
   }
 
   respond(completion: Completion, payload?: Payload): void {
+    if (this.command.opcode === IoOpcode.zoneAppend && completion.status === Status.success) {
+      this.#appendedAt = joinDwords(completion.dw0, completion.dw1);
+    }
     this.end(completion.status);
     this.#transport.respond(completion, payload);
   }

@@ -6,9 +6,11 @@ import {
   FabricsType,
   FORCE_UNIT_ACCESS,
   IoOpcode,
+  SELECT_ALL_ZONES,
   Status,
   statusCode,
   statusName,
+  ZoneAction,
 } from "@nvmeof/nvme";
 import { NS_PER_US, wordsFor } from "@nvmeof/wire";
 import type { CommandEvent, Origin } from "./events.js";
@@ -23,6 +25,7 @@ function namer(table: Readonly<Record<string, number>>, prefix = ""): (code: num
 }
 
 const ioName = namer(IoOpcode);
+const zoneActionName = namer(ZoneAction);
 const adminName = namer(AdminOpcode);
 const fabricsName = namer(FabricsType, "fabrics-");
 
@@ -62,6 +65,10 @@ export function commandEventOf(
     statusCode: status === undefined ? null : statusCode(status),
     latencyUs: Math.round(latencyNs) / NS_PER_US,
   };
+  if (watched.namespace?.zoning && command.opcode === IoOpcode.zoneManagementSend) {
+    const lba = command.cdw13 & SELECT_ALL_ZONES ? null : command.slba;
+    return { ...event, lba, zoneAction: zoneActionName(command.cdw13 & 0xff) };
+  }
   if (range !== "list") return event;
   return {
     ...event,

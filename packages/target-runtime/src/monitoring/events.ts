@@ -32,6 +32,8 @@ export interface CommandEvent extends Origin {
   /** For `dataset-management`: each of its ranges, and whether the host is trimming them. */
   readonly ranges?: readonly { readonly lba: number; readonly blocks: number }[];
   readonly deallocate?: boolean;
+  /** For `zone-management-send`: such as `reset`. `lba` is then the zone's, or null for all zones. */
+  readonly zoneAction?: string;
   /** A name such as `success` or `lba-out-of-range`. `unanswered` if no completion was sent. */
   readonly status: string;
   /** The status's type and code, such as 0x281. Null if no completion was sent. */

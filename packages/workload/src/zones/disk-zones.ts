@@ -49,7 +49,7 @@ export class DiskZones {
     }
     const zones = yield* until<ZoneFacts[]>((settle) =>
       device.zones!.report(0, count, (error, value) =>
-        settle(error ? { error } : { value: value! }),
+        settle(error ? { error: unreported(plan, error) } : { value: value! }),
       ),
     );
     if (zones.length !== count || zones.some(({ startBytes }, i) => startBytes !== i * zoneBytes)) {
@@ -127,9 +127,11 @@ export class DiskZones {
         this.#changes--;
         if (!zone.isChanging && (zone.roomBytes === 0 || zone.writtenBytes === 0))
           this.#close(zone);
-        // Those who have waited go first, or one clone could keep the open zones to itself.
-        this.wakeSleepers();
+        // Those who have waited go first, or one clone could keep the open zones to itself. But a
+        // write that has failed must be forgotten before another takes its place.
+        if (!error) this.wakeSleepers();
         change.done(error);
+        if (error) this.wakeSleepers();
       };
       if (zone.isInDoubt && !zone.isChanging) this.#findPointer(zone, device, end);
       else end();
@@ -180,4 +182,10 @@ export class DiskZones {
     this.#activeCount += Number(isActive) - Number(zone.isActive);
     zone.isActive = isActive;
   }
+}
+
+function unreported({ disk }: ZonePlan, error: Error): Error {
+  if (!(error instanceof NvmeofError)) return error;
+  const problem = `namespace ${disk} is zoned, but would not report its zones`;
+  return new NvmeofError(error.code, `${problem}: ${error.message}`);
 }
