@@ -273,6 +273,7 @@ it.each([
   ["max_open_zones=5", "passes the namespace's limit of 4"],
   ["name=a max_open_zones=2 name=b max_open_zones=3", "an earlier one has 2"],
   ["rw=trimwrite", "rw=trimwrite is not supported with zonemode=zbd"],
+  ["flow=1", "flow is not supported"],
   ["nrfiles=2", "nrfiles is not supported"],
   ["zoneskip=64k", "zoneskip=64k: this way of using zones is not supported"],
   ["zone_append=1", "zone_append=1: this way of using zones is not supported"],

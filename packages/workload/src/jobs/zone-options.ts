@@ -37,6 +37,8 @@ export function checkZoneOptions(job: Job): void {
     [`rw=${job.rw}`]: trimsBeforeWriting(job),
     "a skip after rw": job.skipBytes !== 0,
     nrfiles: job.fileCount > deviceCountOf(job),
+    // A clone could wait for its turn while it keeps a zone that the others wait for.
+    flow: job.flowWeight > 0,
     trim_percentage: job.trimPercent > 0,
     "verify with read_beyond_wp": job.verify === "on" && job.readsBeyondPointer,
   };

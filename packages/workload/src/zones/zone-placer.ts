@@ -9,7 +9,7 @@ import { ZoneWriter } from "./zone-writer.js";
 import { type Placement, ZonedRegion } from "./zoned-region.js";
 
 /** What a placer needs of its clone. */
-export interface Placed {
+interface Runner {
   /** Something has changed that it was waiting for. */
   readonly wake: () => void;
   readonly fail: (problem: string) => void;
@@ -28,7 +28,7 @@ export class ZonePlacer {
   /** Whether the present pass has found anything to read, write or trim. */
   hasPlaced = false;
   readonly #job: Job;
-  readonly #clone: Placed;
+  readonly #runner: Runner;
   /** By device. */
   readonly #parts: readonly Part[];
   readonly #isRandom: boolean;
@@ -42,13 +42,13 @@ export class ZonePlacer {
     clone: Clone,
     devices: readonly BlockDevice[],
     disks: ReadonlyMap<number, DiskZones>,
-    placed: Placed,
+    runner: Runner,
   ) {
     const { job } = clone;
     this.#job = job;
-    this.#clone = placed;
+    this.#runner = runner;
     this.#writes = issues(job, Direction.write);
-    // To verify alone is to check all that is there, which takes no chance.
+    // `verify_only` must check all that is there, so it leaves nothing to chance.
     this.#isRandom = RW_MODES[job.rw].random && !job.verifyOnly;
     this.#parts = clone.zonePlans!.map(({ disk, zoneBytes }, device) => {
       const region = new ZonedRegion(clone, zoneBytes, disks.get(disk)!, devices[device]!);
@@ -159,16 +159,16 @@ export class ZonePlacer {
     if (outcomes.has("wait")) return this.#sleep();
     if (operation === Operation.read && this.#writes) return "none";
     if (outcomes.has("stuck")) {
-      this.#clone.fail(
+      this.#runner.fail(
         "it can open no zone, as zones outside its region use up the limit on open or active ones; reset or finish some",
       );
     } else if (this.#mayComeToMore()) {
       this.#rewind();
       return this.#sleep();
     } else if (!this.#hasEverPlaced && this.#writes) {
-      this.#clone.fail("no zone of its region is writable and has the capacity for one write");
+      this.#runner.fail("no zone of its region is writable and has the capacity for one write");
     } else if (!this.#hasEverPlaced && this.#job.verify !== "off") {
-      this.#clone.fail("no zone of its region holds data, so there is nothing to verify");
+      this.#runner.fail("no zone of its region holds data, so there is nothing to verify");
     }
     return "none";
   }
@@ -185,7 +185,7 @@ export class ZonePlacer {
   }
 
   #sleep(): "wait" {
-    for (const { region } of this.#parts) region.disk.sleep(this.#clone.wake);
+    for (const { region } of this.#parts) region.disk.sleep(this.#runner.wake);
     return "wait";
   }
 
