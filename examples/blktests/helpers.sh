@@ -12,6 +12,7 @@ nvmeof_keep _have_kernel_option
 _have_kernel_option() { [[ $1 == NVME_TARGET_DEBUGFS ]] || stock_have_kernel_option "$@"; }
 
 _setup_nvmet() {
+  "$nvmeof_examples/hook" cleanup 2>/dev/null # after a test of the hook's that failed
   _register_test_cleanup nvmeof_sweep
   NVMET_CFS=$TMPDIR/nvmeof def_traddr=$nvmeof_address def_trsvcid=$((nvmeof_port + 1))
   mkdir -p "$NVMET_CFS"/{ports,"subsystems/$def_subsysnqn"}

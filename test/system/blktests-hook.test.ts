@@ -30,15 +30,20 @@ async function relayedTarget() {
     relay.close();
     await target.close();
   });
+  // The hook listens on the port after the one in the URL, so that port must be free.
+  const { url } = await target.addListener("tcp://127.0.0.1:0");
+  await target.removeListener(url);
+  const NVMEOF_URL = url.replace(/\d+$/, (port) => String(Number(port) - 1));
   const NVMEOF_CONTROL = `127.0.0.1:${relay.address().port}`;
   return {
     target,
-    hook: hookWith({ NVMEOF_URL: target.url, NVMEOF_CONTROL, NVME_IMG_SIZE: "8m" }),
+    url,
+    hook: hookWith({ NVMEOF_URL, NVMEOF_CONTROL, NVME_IMG_SIZE: "8m" }),
   };
 }
 
 test("the hook makes a subsystem for one host, and leaves nothing behind", async () => {
-  const { target, hook } = await relayedTarget();
+  const { target, url, hook } = await relayedTarget();
   const before = target.subsystems;
   const [nqn, hostnqn, uuid] = await Promise.all(
     ["subsysnqn", "hostnqn", "subsys-uuid"].map((key) => hook("config", `--show-${key}`)),
@@ -54,12 +59,13 @@ test("the hook makes a subsystem for one host, and leaves nothing behind", async
     allowedHosts: [hostnqn],
     namespaces: [{ uuid, sizeBytes: 8 * 2 ** 20 }],
   });
-  const url = `${target.url}/${nqn}`;
-  await expect(connect(url, { hostnqn })).rejects.toThrow(/authenticat/i);
-  await (await connect(url, { hostnqn, dhchapSecret, dhchapCtrlSecret })).close();
+  const endpoint = `${url}/${nqn}`;
+  await expect(connect(endpoint, { hostnqn })).rejects.toThrow(/authenticat/i);
+  await (await connect(endpoint, { hostnqn, dhchapSecret, dhchapCtrlSecret })).close();
 
   await hook("cleanup", "--subsysnqn", nqn);
   expect(target.subsystems).toEqual(before);
+  expect(target.urls).not.toContain(url);
   expect((await target.status()).hosts).toEqual([]);
   await expect(hook("cleanup", "--subsysnqn", nqn)).rejects.toThrow("not-found");
 });
@@ -67,7 +73,7 @@ test("the hook makes a subsystem for one host, and leaves nothing behind", async
 test("the hook reads its address from the URL, and refuses what it does not know", async () => {
   const hook = hookWith({ NVMEOF_URL: "iwarp://[::1]:4421", NVMEOF_CONTROL: "unused" });
   const shown = ["trtype", "traddr", "trsvid"].map((key) => hook("config", `--show-${key}`));
-  expect(await Promise.all(shown)).toEqual(["rdma", "::1", "4421"]);
+  expect(await Promise.all(shown)).toEqual(["rdma", "::1", "4422"]);
   await expect(hook("setup", "--colour", "red")).rejects.toThrow("unknown argument: --colour");
   await expect(hookWith({ NVMEOF_URL: "fc://x", NVMEOF_CONTROL: "unused" })()).rejects.toThrow(
     "NVMEOF_URL must be",
