@@ -73,7 +73,7 @@ export class Namespaces {
     }
     yield* this.#waitFor((done) => namespace.gate.enterAlone(done));
     try {
-      yield* this.#storage.resize(namespace, bytes);
+      yield* this.#storage.resize({ uuid: namespace.uuid, ...namespace.format }, bytes);
       namespace.uncorrectable.clear(namespace.blockCount);
     } finally {
       namespace.gate.leave();

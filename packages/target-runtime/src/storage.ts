@@ -1,12 +1,12 @@
 import type { NamespaceSpec } from "@nvmeof/config";
 import {
-  type AttachedNamespace,
   fitsFormat,
   type Namespace,
   PagePool,
   storeBytesFor,
   VolatileCache,
 } from "@nvmeof/controller";
+import { blockFormatOf, type GivenFormat } from "@nvmeof/nvme";
 import { assert, CleanUp, type Task, UsageError } from "@nvmeof/wire";
 import type { OpenStore, TargetPlatform } from "./platform.js";
 
@@ -52,7 +52,9 @@ export class Storage {
   }
 
   /** Memory loses what lies past its new end. An image only grows. */
-  *resize({ uuid, blockBytes, format }: AttachedNamespace, sizeBytes: number): Task<void> {
+  *resize(namespace: Pick<Namespace, "uuid"> & GivenFormat, sizeBytes: number): Task<void> {
+    const { uuid, blockBytes } = namespace;
+    const format = blockFormatOf(namespace);
     if (sizeBytes === 0 || sizeBytes % blockBytes !== 0) {
       throw new UsageError(
         `a size of ${sizeBytes} bytes is not one or more ${blockBytes}-byte blocks`,
