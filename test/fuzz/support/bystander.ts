@@ -19,8 +19,8 @@ export class Bystander extends Host {
     const cdw10 = ReservationType.exclusiveAccess << 8;
     yield* this.connect([8]);
     if (reserves) {
-    yield* this.execute(1, { opcode: IoOpcode.reservationRegister, nsid }, keys(0, KEY));
-    yield* this.execute(1, { opcode: IoOpcode.reservationAcquire, nsid, cdw10 }, keys(KEY, 0));
+      yield* this.execute(1, { opcode: IoOpcode.reservationRegister, nsid }, keys(0, KEY));
+      yield* this.execute(1, { opcode: IoOpcode.reservationAcquire, nsid, cdw10 }, keys(KEY, 0));
     }
     yield* this.#write(0, BYSTANDER_BYTES);
   }

@@ -17,7 +17,12 @@ export function managementSteps(host, random, buffer, transfer) {
   function* lifeOfNamespace() {
     const blocks = 1 + random.below(128);
     const flbas = pick(random, [0, 1, 0x12, 0x17]);
-    const fields = [[0, 4, blocks], [8, 4, blocks], [26, 1, flbas], [30, 1, random.below(2)]];
+    const fields = [
+      [0, 4, blocks],
+      [8, 4, blocks],
+      [26, 1, flbas],
+      [30, 1, random.below(2)],
+    ];
     yield* admin(AdminOpcode.namespaceManagement, {}, packed(4096, ...fields));
     yield* attachment(0);
     if (random.below(2)) yield* attachment(1);

@@ -55,5 +55,11 @@ export function defineCommandSet<Facts extends Record<string, IoCommandFacts>>(
     return { ...each, execute, executeOnAll } as IoDescriptor;
   });
   const { csi, identifyController, identifyNamespace, identifyCapabilities } = identity;
-  return { csi, commands: byOpcode(descriptors), identifyController, identifyNamespace, identifyCapabilities };
+  return {
+    csi,
+    commands: byOpcode(descriptors),
+    identifyController,
+    identifyNamespace,
+    identifyCapabilities,
+  };
 }

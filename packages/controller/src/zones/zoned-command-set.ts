@@ -20,7 +20,8 @@ const OWN = defineCommandSet(
     // An append may be as long as any other transfer.
     identifyController: () => IdentifyZonedController.encode({ zasl: 0 }),
     identifyNamespace,
-    identifyCapabilities: () => identifyNamespace({ zoning: CREATED_ZONING, lbaFormats: ALL_LBA_FORMATS }),
+    identifyCapabilities: () =>
+      identifyNamespace({ zoning: CREATED_ZONING, lbaFormats: ALL_LBA_FORMATS }),
   },
   ZONE_COMMANDS,
   {
@@ -36,7 +37,10 @@ export const ZONED_COMMAND_SET: IoCommandSet = {
   commands: OWN.commands.map((own, opcode) => own ?? NVM_COMMAND_SET.commands[opcode]),
 };
 
-function identifyNamespace({ zoning, lbaFormats }: Pick<AttachedNamespace, "zoning" | "lbaFormats">): Uint8Array {
+function identifyNamespace({
+  zoning,
+  lbaFormats,
+}: Pick<AttachedNamespace, "zoning" | "lbaFormats">): Uint8Array {
   const { zoneBytes, maxOpen, maxActive } = zoning!;
   return IdentifyZonedNamespace.encode({
     ozcs: READS_ACROSS_ZONES,

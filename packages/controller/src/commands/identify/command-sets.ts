@@ -1,6 +1,13 @@
 /** The structures that say which I/O command sets there are, and those that each set defines. */
 
-import { ALL_NAMESPACES, CommandField, CommandSet, encodeDwordList, IDENTIFY_BYTES, Status } from "@nvmeof/nvme";
+import {
+  ALL_NAMESPACES,
+  CommandField,
+  CommandSet,
+  encodeDwordList,
+  IDENTIFY_BYTES,
+  Status,
+} from "@nvmeof/nvme";
 import type { AttachedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { COMMAND_SETS } from "../command-sets.js";
