@@ -180,6 +180,21 @@ describe("verification", () => {
     zbd(`${options} do_verify=0 number_ios=50`, device);
     expect(zbd(`${options} verify_only`, device).job.read.total_ios).toBe(50);
   });
+
+  it.each([0, 16, 32, 48, 64])(
+    "checks the block at %d KiB with verify_only, in a mix too",
+    (kib) => {
+      const device = new ZonedDevice();
+      zbd("rw=write verify=crc32c do_verify=0 number_ios=17", device);
+      // The last write is less than one read of the later run.
+      const later = "zonemode=zbd rw=rw rwmixread=90 bs=16k verify=crc32c verify_only";
+      expect(run(later, device).failures).toEqual([]);
+      device.bytes.fill(0, kib * KIB, kib * KIB + 512);
+      expect(run(later, device).failures).toEqual([
+        expect.stringContaining(`offset ${kib * KIB} `),
+      ]);
+    },
+  );
 });
 
 it("any mix of jobs keeps the zones' rules, verifies, and ends", () => {

@@ -131,6 +131,8 @@ export class IoSequence {
       else if (!counts) this.#passesLeft++;
     } else if (outcome === "placed" && isDirection(io.operation)) {
       this.#count(io, drawn.operation as Direction, counts);
+      // The reads and the writes of a mix take the zones' data in turn, so each must check its part.
+      if (drawn.operation === Operation.read) io.expectsStamp ||= this.#clone.job.verifyOnly;
       this.#drawn = undefined;
     }
     return outcome === "placed";

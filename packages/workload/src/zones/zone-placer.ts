@@ -53,7 +53,8 @@ export class ZonePlacer {
     this.#parts = clone.zonePlans!.map(({ disk, zoneBytes }, device) => {
       const region = new ZonedRegion(clone, zoneBytes, disks.get(disk)!, devices[device]!);
       const writer = this.#writes ? new ZoneWriter(region, clone) : undefined;
-      return { region, reader: new ZoneReader(region, this.#isRandom), writer };
+      const tailBytes = job.verifyOnly ? clone.grainBytes : undefined;
+      return { region, reader: new ZoneReader(region, this.#isRandom, tailBytes), writer };
     });
   }
 

@@ -6,13 +6,16 @@ import type { ZonedRegion } from "./zoned-region.js";
 export class ZoneReader {
   readonly #region: ZonedRegion;
   readonly #isRandom: boolean;
+  /** For `verify_only`: the least that it can check, which may be less than its smallest I/O. */
+  readonly #tailBytes: number | undefined;
   /** Where sequential reads have got to: a zone, and the bytes of it that they have read. */
   #index = 0;
   #position = 0;
 
-  constructor(region: ZonedRegion, isRandom: boolean) {
+  constructor(region: ZonedRegion, isRandom: boolean, tailBytes?: number) {
     this.#region = region;
     this.#isRandom = isRandom;
+    this.#tailBytes = tailBytes;
   }
 
   rewind(): void {
@@ -25,7 +28,7 @@ export class ZoneReader {
     if (!zone) return false;
     const leftBytes = zone.readableBytes - this.#position;
     io.operation = Operation.read;
-    io.length = Math.min(io.length, leftBytes - (leftBytes % minBytes));
+    io.length = Math.min(io.length, leftBytes - (leftBytes % this.#leastIn(zone, minBytes)));
     if (this.#isRandom) {
       const region = this.#region;
       const drawn = io.offset - region.zones[region.indexAt(io.offset)]!.startBytes;
@@ -46,8 +49,14 @@ export class ZoneReader {
   #nextZone(minBytes: number): TrackedZone | undefined {
     const { zones } = this.#region;
     for (; this.#index < zones.length; this.#index++, this.#position = 0) {
-      if (zones[this.#index]!.readableBytes - this.#position >= minBytes) break;
+      const zone = zones[this.#index]!;
+      if (zone.readableBytes - this.#position >= this.#leastIn(zone, minBytes)) break;
     }
     return zones[this.#index];
+  }
+
+  /** The rest of a full zone may be what a finish passed over, since no write would fit it. */
+  #leastIn({ readableBytes, capacityBytes }: TrackedZone, minBytes: number): number {
+    return readableBytes < capacityBytes ? (this.#tailBytes ?? minBytes) : minBytes;
   }
 }
