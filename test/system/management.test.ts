@@ -61,3 +61,13 @@ it("saves each host's view in a file that starts again, whatever a host calls it
     { createdBy: "(unnamed)", attachedHosts: [] },
   ]);
 });
+
+it("a connection shows what it has attached or deleted as soon as the command resolves", async () => {
+  const connection = await connect((await startTarget()).url);
+  const nsids = () => connection.namespaces.map(({ nsid }) => nsid);
+  await connection.admin({ opcode: 0x0d, data: packed(4096, [0, 4, 8], [8, 4, 8]) });
+  await connection.admin({ opcode: 0x15, nsid: 2, data: packed(4096, [0, 2, 1], [2, 2, 1]) });
+  expect(nsids()).toEqual([1, 2]);
+  await connection.admin({ opcode: 0x0d, nsid: 2, cdw10: 1 });
+  expect(nsids()).toEqual([1]);
+});

@@ -22,6 +22,12 @@ const DWORDS = [
   "cdw15",
 ] as const;
 const MAX_DATA_BYTES = 64 * 1024 * 1024;
+/** The caller of one of these expects to see its effect at once, and a notice may be late or absent. */
+const CHANGING_NAMESPACES: readonly number[] = [
+  AdminOpcode.formatNvm,
+  AdminOpcode.namespaceManagement,
+  AdminOpcode.namespaceAttachment,
+];
 
 /** A command, sent once as it is. Dwords left out are zero; the CID and data pointer are filled in. */
 export type RawCommand = {
@@ -79,6 +85,6 @@ export function* sendRaw(
     if (qid === 0 && opcode === AdminOpcode.asyncEventRequest) submission.timeoutNs = Infinity;
     subsystem.submitOnce(qid, submission);
   });
-  if (qid === 0 && opcode === AdminOpcode.formatNvm) yield* subsystem.rescan();
+  if (qid === 0 && CHANGING_NAMESPACES.includes(opcode)) yield* subsystem.rescan();
   return result;
 }

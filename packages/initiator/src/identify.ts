@@ -67,11 +67,14 @@ export function isEmulator({ mn }: IdentifyController): boolean {
   return mn.trim() === EMULATOR_MODEL;
 }
 
-/** One that has another format, or is no longer scratch, is not the disk that a job was let loose on. */
+/** Whether the commands that were made for one suit the other. */
+export function isSameLayout(a: NamespaceInfo, b: NamespaceInfo): boolean {
+  return isSameFormat(a.format, b.format) && a.zoning?.zoneBytes === b.zoning?.zoneBytes;
+}
+
+/** One that has another layout, or is no longer scratch, is not the disk that a job was let loose on. */
 export function isSameDisk(a: NamespaceInfo, b: NamespaceInfo): boolean {
-  return (
-    a.identity === b.identity && isSameFormat(a.format, b.format) && a.isScratch === b.isScratch
-  );
+  return a.identity === b.identity && isSameLayout(a, b) && a.isScratch === b.isScratch;
 }
 
 function* identify(admin: QueuePair, cns: number, nsid = 0, csi = 0): Task<Uint8Array> {

@@ -96,9 +96,9 @@ export class Inventory {
     this.#retryFailures();
   }
 
-  /** A scan of the namespaces is yet to start. */
+  /** A scan of the namespaces is yet to start, or to end. */
   get isStale(): boolean {
-    return this.#stale.namespaces;
+    return this.#stale.namespaces || this.isRescanning;
   }
 
   /** The host has itself changed a namespace, so it need not wait for a notice. */

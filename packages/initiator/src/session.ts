@@ -7,7 +7,6 @@ import {
   type HostTransport,
   type IdentifyController,
   isPathError,
-  isSameFormat,
   Status,
   STATUS_DO_NOT_RETRY,
   statusCode,
@@ -15,7 +14,7 @@ import {
 import { NS_PER_S, NvmeofError, runTask, type Task, type Timer, until } from "@nvmeof/wire";
 import { Association } from "./association.js";
 import { Refusal } from "./fabrics-binding.js";
-import { isEmulator, isSameDisk, type NamespaceInfo } from "./identify.js";
+import { isEmulator, isSameDisk, isSameLayout, type NamespaceInfo } from "./identify.js";
 import { Inventory } from "./inventory.js";
 import type { CommandSink, Leftovers, Submission } from "./queue-pair.js";
 import {
@@ -367,7 +366,7 @@ export class Session implements CommandSink {
       const now = byNsid.get(before.nsid);
       if (!now || isSameDisk(now, before)) continue;
       const message = `namespace ${before.nsid} of ${this.transport.name} is now another disk`;
-      if (!before.isScratch || !now.isScratch || !isSameFormat(now.format, before.format)) {
+      if (!before.isScratch || !now.isScratch || !isSameLayout(now, before)) {
         throw new NvmeofError(DISK_CHANGED, message);
       }
       this.#settings.log.warn({}, message);

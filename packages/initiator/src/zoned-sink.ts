@@ -1,4 +1,4 @@
-import { Command, type Completion, IoOpcode, Status } from "@nvmeof/nvme";
+import { Command, type Completion, IoOpcode, Status, withoutMetadata } from "@nvmeof/nvme";
 import { Fifo, runTask, type Task, until } from "@nvmeof/wire";
 import { CommandError } from "./command-error.js";
 import type { NamespaceInfo } from "./identify.js";
@@ -76,7 +76,11 @@ export class ZonedSink implements CommandSink {
     const read = Command.of({ opcode: IoOpcode.read, nsid, cdw10, cdw11, cdw12, cdw14, cdw15 });
     const found = new Uint8Array(data!.length);
     const { error } = yield* this.#send(qid, read, found, retriesLeft);
-    return !error && Buffer.compare(found, data!) === 0;
+    // With PRACT, the protection information that was stored is not what was sent.
+    const { format, blockBytes } = this.#info;
+    const dataOf = (blocks: Uint8Array): Uint8Array =>
+      blocks.length === blockCount * blockBytes ? blocks : withoutMetadata(format, blocks);
+    return !error && Buffer.compare(dataOf(found), dataOf(data!)) === 0;
   }
 
   #send(

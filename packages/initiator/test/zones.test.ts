@@ -3,12 +3,12 @@ import { describe, expect, it } from "vitest";
 import { Lab, noise } from "../../../test/support/lab.js";
 import { addZoned } from "../../../test/support/zones.js";
 
-function start(format) {
+function start(format, policy) {
   const lab = new Lab();
   const { zones } = addZoned(lab, 2, { count: 2, zoneBytes: 8192, maxOpen: 1, ...format });
   const { session } = lab.connect();
   const info = session.namespaces[1];
-  const disk = new NamespaceChannel(new ZonedSink(session, info), 1, info);
+  const disk = new NamespaceChannel(new ZonedSink(session, info), 1, info, policy);
   /** Loses the link just as the controller has taken a write. `meanwhile` follows at once. */
   const loseNextCompletion = (meanwhile = () => undefined) => {
     zones.recordWrite = (...given) => {
@@ -33,8 +33,9 @@ describe("a write whose completion is lost", () => {
     [4096, {}],
     [8192, {}],
     [4096, { metadataBytes: 8, protection: 1 }],
-  ])("succeeds once, at %d bytes with %j", (length, format) => {
-    const { zones, write, loseNextCompletion } = start(format);
+    [4096, { metadataBytes: 16, protection: 1 }, { isLeftToController: true }],
+  ])("succeeds once, at %d bytes with %j", (length, format, policy = {}) => {
+    const { zones, write, loseNextCompletion } = start(format, policy);
     loseNextCompletion();
     write(0, noise(length));
     expect(zones.writePointerOf(0)).toBe(length / 512);
@@ -51,4 +52,12 @@ describe("a write whose completion is lost", () => {
     write(0, noise(4096));
     expect(() => write(0, noise(4096))).toThrow(/zone-invalid-write/);
   });
+});
+
+it("a path gives up on a scratch namespace that comes back with other zones", () => {
+  const { lab, write } = start({ isScratch: true });
+  lab.target.controllers[0].destroy("the test");
+  lab.subsystem.removeNamespace(lab.subsystem.namespaces.get(2), () => undefined);
+  addZoned(lab, 2, { count: 1, zoneBytes: 16384, isScratch: true });
+  expect(() => write(0, noise(4096))).toThrow(/is now another disk/);
 });
