@@ -1,5 +1,5 @@
 import type { RunProgress } from "@nvmeof/host-runtime";
-import { formatProgress, jsonParts, printable } from "@nvmeof/report";
+import { formatProgress, jsonParts, printable, printableLine } from "@nvmeof/report";
 import type { Log } from "@nvmeof/wire";
 import { pino } from "pino";
 import { ExitStatus } from "./exit-status.js";
@@ -86,7 +86,7 @@ export class Terminal {
   }
 
   readonly note = (note: string): void => {
-    this.#say(`note: ${printable(this.reword(note))}\n`);
+    this.#say(`note: ${printableLine(this.reword(note))}\n`);
   };
 
   showProgress(progress: RunProgress): void {

@@ -5,7 +5,7 @@ import {
   TransportRequirement,
   TransportType,
 } from "@nvmeof/nvme";
-import { finished, gather, NvmeofError, type Task } from "@nvmeof/wire";
+import { finished, gather, NvmeofError, printableJson, type Task } from "@nvmeof/wire";
 import type { HostPlatform } from "./platform.js";
 import { addressIn, type Discovered, readDiscoveryLog } from "./read-discovery-log.js";
 
@@ -25,6 +25,16 @@ interface Lead {
   /** Undefined if it is of another transport, or has no address that can be dialled. */
   readonly to: Endpoint | undefined;
   readonly url: string;
+}
+
+const LEADS_HOME = "another machine's loopback address would lead to this one";
+
+const leadsHome = (from: Endpoint, to: Endpoint): boolean =>
+  isLoopback(to.host) && !isLoopback(from.host);
+
+function refusalOf(url: string, objection: string): ReferralOutcome {
+  const message = `the referral to ${url} is not followed, since ${objection}`;
+  return { url, error: new NvmeofError("referral-refused", message) };
 }
 
 /**
@@ -69,7 +79,7 @@ export class ReferralWalk {
         if (entry.subtype !== SubsystemType.referral) continue;
         // On Fibre Channel, an entry's names lead only back to the link that the host is on.
         const to = entry.trtype === TransportType.fc ? undefined : addressIn(entry, from);
-        const url = to ? formatEndpoint(to) : `${entry.traddr}:${entry.trsvcid}`;
+        const url = to ? formatEndpoint(to) : printableJson(`${entry.traddr}:${entry.trsvcid}`);
         if (!this.#known.has(url)) leads.push({ entry, from, to, url });
         this.#known.add(url);
       }
@@ -78,12 +88,9 @@ export class ReferralWalk {
   }
 
   #follow(lead: Lead): Task<ReferralOutcome> {
-    const { url, to } = lead;
     this.#count++;
     const objection = this.#objectionTo(lead);
-    if (objection === undefined) return this.#read(url, to!);
-    const message = `the referral to ${url} is not followed, since ${objection}`;
-    return finished({ url, error: new NvmeofError("referral-refused", message) });
+    return objection === undefined ? this.#read(lead) : finished(refusalOf(lead.url, objection));
   }
 
   #objectionTo({ entry, from, to }: Lead): string | undefined {
@@ -93,9 +100,7 @@ export class ReferralWalk {
     if (this.#depth > MAX_DEPTH) return `it is more than ${MAX_DEPTH} referrals away`;
     if (!to) return `it has no address on ${from.scheme}://`;
     if (followReferrals === false) return "`followReferrals` is off";
-    if (isLoopback(to.host) && !isLoopback(from.host)) {
-      return "another machine's loopback address would lead to this one";
-    }
+    if (leadsHome(from, to)) return LEADS_HOME;
     if ((dhchap ?? tlsKey) && !followReferrals) {
       return "this host's secrets would go there; give that URL, or `followReferrals`";
     }
@@ -103,9 +108,11 @@ export class ReferralWalk {
     return needsTls && !tlsKey ? "it requires TLS; give a `tlsKey`" : undefined;
   }
 
-  *#read(url: string, endpoint: Endpoint): Task<ReferralOutcome> {
+  *#read({ url, from, to }: Lead): Task<ReferralOutcome> {
     try {
-      return { url, log: yield* readDiscoveryLog(this.#platform, endpoint, this.#profile) };
+      const log = yield* readDiscoveryLog(this.#platform, to!, this.#profile);
+      // A name, or an address in an unusual form, shows where it leads only once it has been dialled.
+      return leadsHome(from, log.reached) ? refusalOf(url, LEADS_HOME) : { url, log };
     } catch (error) {
       if (!(error instanceof NvmeofError)) throw error;
       const message = `the referral to ${url} failed: ${error.message}`;

@@ -26,7 +26,7 @@ function siteOf(services) {
     dial({ endpoint, profile, onReached }) {
       const name = formatEndpoint(endpoint);
       dialled.push(profile.tlsKey ? `${name} with TLS` : name);
-      onReached({ host: endpoint.host, port: endpoint.port });
+      onReached({ host: endpoint.host.replace("here.test", "127.0.0.1"), port: endpoint.port });
       return site.tcpTransport({ name, dial: (site.networks.get(name) ?? nowhere).dial });
     },
   };
@@ -107,6 +107,12 @@ describe("a host that looks for a subsystem", () => {
     expect(dialled).toEqual([at(1)]);
   });
 
+  it("takes nothing from a name that turns out to be its own loopback address", () => {
+    const { site, find } = siteOf({ 1: { to: ["tcp://here.test"] }, 2: { has: [NQN] } });
+    site.networks.set("tcp://here.test:4420", site.networks.get(at(2)));
+    expect(find).toThrow(/here.test:4420 is not followed, since another machine's loopback/);
+  });
+
   it("takes its key along when told to, and then never goes without TLS", () => {
     const { find, dialled } = siteOf({ 1: { to: [2, 3] }, 3: { has: [NQN] } });
     expect(find({ tlsKey: TLS_KEY, followReferrals: true })).toBe(`${at(3)}/${NQN}`);
@@ -115,11 +121,11 @@ describe("a host that looks for a subsystem", () => {
 });
 
 it("takes nothing from a log but an address that can be dialled", () => {
-  const { site, bareNetwork, find, dialled } = siteOf({ 2: { has: [NQN] } });
+  const { site, bareNetwork, find, dialled, notes } = siteOf({ 2: { has: [NQN] } });
   const sound = { trtype: 3, adrfam: 1, traddr: "192.0.2.2", trsvcid: "4420" };
   const odd = [
     { traddr: "" },
-    { traddr: "a b/c" },
+    { traddr: "a b/c\nnote: forged" },
     { trsvcid: "" },
     { trsvcid: "65536" },
     { trtype: 9 },
@@ -129,6 +135,7 @@ it("takes nothing from a log but an address that can be dialled", () => {
   site.networks.set(at(1), bareNetwork);
   expect(find()).toBe(`${at(2)}/${NQN}`);
   expect(dialled).toEqual([1, 2].map(at));
+  expect(notes.join()).not.toContain("\n");
 });
 
 it("discover reads one log, or when told to, all that it leads to", () => {

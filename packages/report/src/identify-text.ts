@@ -1,12 +1,12 @@
 import type { Connection, DiscoveryResult } from "@nvmeof/api";
 import { formatSize } from "@nvmeof/wire";
 import { blockFormatText } from "./block-format-text.js";
-import { printable } from "./printable.js";
+import { printableLine } from "./printable.js";
 
 /** Each log as `nvme discover` prints it. */
 export function formatDiscovery({ referrals = [], ...first }: DiscoveryResult): string {
   const others = referrals.map((each) =>
-    "error" in each ? "" : `\nReferred to ${printable(each.url)}\n${formatLog(each)}`,
+    "error" in each ? "" : `\nReferred to ${printableLine(each.url)}\n${formatLog(each)}`,
   );
   return formatLog(first) + others.join("");
 }
@@ -20,7 +20,9 @@ function formatLog({ genctr, records }: DiscoveryResult): string {
     lines.push(`=====Discovery Log Entry ${index}======`);
     for (const [key, value] of Object.entries(record) as [string, string | number][]) {
       const label = `${key}:`.padEnd(key.startsWith("rdma_") ? 12 : 8);
-      lines.push(key === "rdma_pkey" ? pkeyLine(value) : `${label} ${printable(String(value))}`);
+      lines.push(
+        key === "rdma_pkey" ? pkeyLine(value) : `${label} ${printableLine(String(value))}`,
+      );
     }
   });
   return `${lines.join("\n")}\n`;
@@ -49,6 +51,6 @@ export function formatConnection({ controller, namespaces }: Connection): string
     ]),
   ];
   return rows
-    .map(([name = "", value = ""]) => `${name.padEnd(12)} ${printable(value).trim()}\n`)
+    .map(([name = "", value = ""]) => `${name.padEnd(12)} ${printableLine(value).trim()}\n`)
     .join("");
 }

@@ -2,7 +2,7 @@ export { formatControlResult } from "./control-text.js";
 export { formatFioText } from "./fio-text.js";
 export { formatConnection, formatDiscovery } from "./identify-text.js";
 export { jsonParts } from "./json.js";
-export { printable } from "./printable.js";
+export { printable, printableLine } from "./printable.js";
 export { formatDryRun, formatProgress, formatRun } from "./run-text.js";
 export { formatTarget } from "./target-text.js";
 export { formatCommand } from "./trace-text.js";
