@@ -216,6 +216,13 @@ describe("--listen", () => {
     });
     const target = await startTarget({ config });
     await expect(target.addListener("tcp://0.0.0.0:0")).rejects.toThrow(/only on loopback/);
+
+    const { file } = await target.save(fileOf(""));
+    await target.close();
+    const moved = startTarget({ config: file, listen: ["tcp://0.0.0.0:0"] });
+    await expect(moved).rejects.toThrow(/loopbackOnly.*only on loopback/);
+    const again = await startTarget({ config: file, listen: undefined });
+    await expect(again.addListener("tcp://0.0.0.0:0")).rejects.toThrow(/only on loopback/);
   });
 
   it.each([

@@ -1,3 +1,4 @@
+import { execFileSync, spawn } from "node:child_process";
 import {
   existsSync,
   lstatSync,
@@ -143,6 +144,20 @@ describe("a saved target", () => {
     expect(await (await restart(file)).listFaults()).toMatchObject([{ kind: "refusal" }]);
   });
 
+  it("names what hosts have done to an image, and a restart would undo", async () => {
+    const namespaces = [{ file: join(scratchFolder(), "disk.img"), size: "1m" }];
+    const target = await startTarget({ nqn: A, namespaces });
+    const connection = await connect(target.url);
+    await connection.io({ opcode: 0x04, nsid: 1 });
+    await connection.io({ opcode: 0x0d, nsid: 1, data: packed(16, [8, 4, 7]) });
+    const lost = (...parts) => parts.map((part) => `the ${part} of namespace 1 of ${A}`);
+    const leftOut = async () => (await target.save(fileOf(""))).leftOut;
+    expect(await leftOut()).toEqual(lost("reservation keys", "uncorrectable blocks"));
+    await target.addFault("status=sanitize-failed,opcode=sanitize,count=1");
+    await connection.admin({ opcode: 0x84, cdw10: 2 });
+    expect(await leftOut()).toContain(lost("sanitize")[0]);
+  });
+
   it("does not make a missing image anew under its old identity", async () => {
     const image = join(scratchFolder(), "disk.img");
     const target = await startTarget({ namespaces: [{ file: image, size: "1m" }] });
@@ -172,6 +187,16 @@ describe("the secrets of a saved target", () => {
     const last = await roundTrip(again);
     expect(last.saved.holdsSecrets).toBe(true);
     await connect(last.again.url, { ...host, dhchapCtrlSecret: CONTROLLER_SECRET });
+  });
+
+  it.skipIf(process.platform === "win32")("are not read from a pipe a second time", async () => {
+    const pipe = join(scratchFolder(), "key");
+    execFileSync("mkfifo", [pipe]);
+    const script = 'echo "$1" > "$0"';
+    const writer = spawn("sh", ["-c", script, pipe, HOST_SECRET], { stdio: "ignore" });
+    onTestFinished(() => void writer.kill());
+    const target = await startTarget({ hosts: [{ nqn: HOST_NQN, dhchapSecret: `file:${pipe}` }] });
+    expect(await target.save(fileOf(""))).toMatchObject({ holdsSecrets: true });
   });
 
   it("are their owner's alone, and still guard a host that is shut out for now", async () => {

@@ -21,8 +21,11 @@ export interface SecretOptions extends Given<typeof secretsSchema> {}
 
 export const SECRET_OPTIONS = secretsSchema.keyof().options;
 
-/** Gives the text of the secret that `given` is, or points to. `name` is for messages. */
-export type SecretReader = (name: string, given: unknown) => string;
+/**
+ * Gives the text of the secret that `given` is, or points to. `name` is for messages. With
+ * `isRepeat` it refuses a pipe or a terminal, which would wait for a second secret that never comes.
+ */
+export type SecretReader = (name: string, given: unknown, isRepeat?: boolean) => string;
 
 export interface Secrets {
   readonly dhchap: DhchapSecrets | undefined;

@@ -14,7 +14,7 @@ import type { HostAccess, HostStatus } from "./status.js";
 /** Who may use a running target's subsystems, and with which secrets. */
 export class Access {
   /** A guard that the target's file relies on and that it lacks, which keeps it on loopback. */
-  readonly missedGuard: string | undefined;
+  readonly #missedGuard: string | undefined;
   readonly #target: NvmeTarget;
   readonly #keyring: Keyring;
   readonly #listeners: Listeners;
@@ -22,7 +22,7 @@ export class Access {
   #exposed = new Set<OpenListener>();
 
   constructor(target: NvmeTarget, keyring: Keyring, listeners: Listeners, missedGuard?: string) {
-    this.missedGuard = missedGuard;
+    this.#missedGuard = missedGuard;
     this.#target = target;
     this.#keyring = keyring;
     this.#listeners = listeners;
@@ -48,8 +48,8 @@ export class Access {
   }
 
   checkListener({ endpoint }: ListenerSpec): void {
-    if (this.missedGuard === undefined || isLoopback(endpoint.host)) return;
-    throw new UsageError(`${this.missedGuard}, so the target can listen only on loopback`);
+    if (this.#missedGuard === undefined || isLoopback(endpoint.host)) return;
+    throw new UsageError(`${this.#missedGuard}, so the target can listen only on loopback`);
   }
 
   deny(subsystem: Subsystem, hostnqn: string): void {

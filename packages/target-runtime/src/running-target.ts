@@ -63,6 +63,7 @@ export function* startTargetOn(
   cleanUp.add(() => parts.monitor.close());
   cleanUp.add(() => target.close());
   try {
+    for (const listener of spec.listeners) access.checkListener(listener);
     for (const subsystem of spec.subsystems) yield* subsystems.add(subsystem);
     const portIds = spec.listeners.flatMap(({ portId }) => portId ?? []);
     for (const listener of spec.listeners) yield* listeners.add(listener, portIds);

@@ -50,11 +50,26 @@ export function* saveTarget(parts: TargetParts, save: Saver, file: string): Task
   );
   const leftOut = [
     ...(hasMemory ? ["the data in memory namespaces"] : []),
-    ...(parts.access.missedGuard === undefined ? [] : ["the guard that keeps it on loopback"]),
+    ...target.subsystems.flatMap(passingStatesOf),
     ...unsaved.map(({ id }) => `fault ${id}`),
     ...(emulator?.describe().failed ?? []).map((name) => `the failure of ${name}`),
   ];
   return { ...(yield* save(file, live)), leftOut };
+}
+
+/** What hosts have done to a subsystem's namespaces that no file holds. */
+function passingStatesOf({ nqn, namespaces }: Subsystem): string[] {
+  return [...namespaces.values()].flatMap((namespace) => {
+    const { nsid, isImage, reservation, uncorrectable, sanitize } = namespace;
+    const states = {
+      "reservation keys": reservation.registrants.length > 0 && !reservation.persists,
+      "uncorrectable blocks": isImage && !uncorrectable.isEmpty,
+      sanitize: sanitize !== undefined,
+    };
+    return Object.entries(states).flatMap(([name, isThere]) =>
+      isThere ? `the ${name} of namespace ${nsid} of ${nqn}` : [],
+    );
+  });
 }
 
 function listenerOptionsOf(

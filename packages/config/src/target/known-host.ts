@@ -83,7 +83,7 @@ export function lastingSettingsOf(
 ): HostSettings {
   const isStale = (option: keyof SecretOptions): boolean => {
     try {
-      return readSecret(option, settings[option]) !== texts[option];
+      return readSecret(option, settings[option], true) !== texts[option];
     } catch (error) {
       if (error instanceof UsageError) return true;
       throw error;

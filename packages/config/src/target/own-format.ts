@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { isKeyed, isList, type Located, refusal } from "../document.js";
 import { booleanIn, numberIn } from "../scalars.js";
-import { bare, keyed, listOf, text, typesOf } from "../schema/kinds.js";
+import { bare, flag, keyed, listOf, text, typesOf } from "../schema/kinds.js";
 import { issuesOf, type KeyPath, mistakeOf, NO_VALUE } from "../schema/mistake.js";
 import { subsystemSchema } from "./subsystem-spec.js";
 import type { TargetFile } from "./target-file.js";
@@ -18,12 +18,14 @@ export const fileSchema = keyed("key", {
   version: z.literal(FORMAT_VERSION, `must be ${FORMAT_VERSION}`).optional(),
   /** Marks a file that `ctl save` wrote, and so may replace. */
   savedBy: text.optional(),
+  /** It lacks a guard that its hosts rely on, so no listener may be beyond loopback. */
+  loopbackOnly: flag.optional(),
   ...targetSchema.omit({ log: true }).shape,
   /** For several subsystems, in place of the keys of one. */
   subsystems: listOf(subsystemSchema).optional(),
 });
 
-type Heading = Pick<z.input<typeof fileSchema>, "$schema" | "version" | "savedBy">;
+type Heading = Pick<z.input<typeof fileSchema>, "$schema" | "version" | "savedBy" | "loopbackOnly">;
 
 /** The issues of a value that has the right form. An option beside the file may yet replace it. */
 const OF_VALUE = ["custom", "too_small", "too_big", "not_multiple_of"];
@@ -44,7 +46,17 @@ export function readOwnFormat(root: Located): TargetFile {
   delete options.version;
   delete options.$schema;
   delete options.savedBy;
-  return { options, isImported: false, notes: [], originOf: (path) => originOf(root, path) };
+  const missedGuard = options.loopbackOnly
+    ? `${originOf(root, ["loopbackOnly"])}: loopbackOnly is set`
+    : undefined;
+  delete options.loopbackOnly;
+  return {
+    options,
+    isImported: false,
+    missedGuard,
+    notes: [],
+    originOf: (path) => originOf(root, path),
+  };
 }
 
 /**

@@ -25,6 +25,7 @@ export interface SavedTarget {
   readonly given: TargetOptions;
   readonly folder: string;
   readonly live: LiveOptions;
+  readonly isLoopbackOnly: boolean;
 }
 
 /** The first keys of a saved file, in YAML or JSON, after any comments. */
@@ -34,13 +35,14 @@ export const isSavedFile = (start: string): boolean => SAVED_START.test(start);
 
 /** Every path in it is absolute, so it reads the same from any folder. */
 export function savedFileText(
-  { savedBy, given, folder, live }: SavedTarget,
+  { savedBy, given, folder, live, isLoopbackOnly }: SavedTarget,
   format: "json" | "yaml",
 ): string {
   const { listen, subsystems, hosts, referrals, faults } = withPathsFrom(".", live);
   const fixed = Object.entries(withPathsFrom(folder, fixedOptionsOf(given)));
   const file = {
-    ...{ version: FORMAT_VERSION, savedBy, listen, subsystems },
+    ...{ version: FORMAT_VERSION, savedBy, loopbackOnly: isLoopbackOnly || undefined },
+    ...{ listen, subsystems },
     ...Object.fromEntries(
       Object.entries({ hosts, referrals, faults }).filter(([, list]) => list?.length),
     ),

@@ -69,7 +69,10 @@ export function* startLiveTarget(
     emulation,
     *save(file, live) {
       const { saveToFile } = yield* awaited(import("./save-target.js"));
-      return yield* awaited(saveToFile(file, { given: options, folder, live, ownFile }));
+      const isLoopbackOnly = missedGuard !== undefined;
+      return yield* awaited(
+        saveToFile(file, { given: options, folder, live, isLoopbackOnly, ownFile }),
+      );
     },
     *lastStep(running) {
       if (options.poll) cleanUp.add(startBusyPolling());
