@@ -86,9 +86,7 @@ describe("writes", () => {
     const options = "rw=randwrite offset=2z";
     expect(zbd(options, holding([4, 4], { maxOpen: 2 })).job.write.io_bytes).toBe(6 * ZONE);
     const { failures } = run(`zonemode=zbd ${options}`, holding([4, 4], { maxActive: 2 }));
-    expect(failures).toEqual([
-      expect.stringContaining("zones outside its region use up the limit"),
-    ]);
+    expect(failures).toEqual([expect.stringContaining("outside its region use up the limit")]);
   });
 
   it("reset a zone at every so many, once the threshold has been reached", () => {
@@ -111,6 +109,18 @@ describe("writes", () => {
       expect(report.jobs[0]).toMatchObject({ total_err: 1, write: { total_ios: 31 } });
     },
   );
+
+  it("do not wait for each other's zones once the namespace has gone", () => {
+    const device = new ZonedDevice({ maxOpen: 2 });
+    device.spoil = ({ offset }) => {
+      if (offset % ZONE === 0) return undefined;
+      device.zones.report = (offset, count, done) => done(new Error("gone"));
+      return "before";
+    };
+    const options = "zonemode=zbd rw=write numjobs=2 size=4z offset_increment=4z";
+    const { report } = run(`${options} continue_on_error=all`, device);
+    expect(report.jobs).toMatchObject([{ error: 5 }, { error: 5 }]);
+  });
 });
 
 describe("reads", () => {
@@ -289,6 +299,7 @@ it.each([
   ["name=a max_open_zones=2 name=b max_open_zones=3", "an earlier one has 2"],
   ["rw=trimwrite", "rw=trimwrite is not supported with zonemode=zbd"],
   ["flow=1", "flow is not supported"],
+  ["rw=trim verify=crc32c verify_only", "verify_only with rw=trim is not supported"],
   ["nrfiles=2", "nrfiles is not supported"],
   ["zoneskip=64k", "zoneskip=64k: this way of using zones is not supported"],
   ["zone_append=1", "zone_append=1: this way of using zones is not supported"],

@@ -1,7 +1,14 @@
 /** What `zonemode=zbd` means together with a job's other options. */
 
 import { refuse } from "./finish.js";
-import { type Amount, deviceCountOf, type Job, trimsBeforeWriting } from "./job.js";
+import {
+  type Amount,
+  deviceCountOf,
+  Direction,
+  directionsOf,
+  type Job,
+  trimsBeforeWriting,
+} from "./job.js";
 
 const AMOUNTS = ["size", "ioSize", "offset", "offsetIncrement"] as const;
 
@@ -40,6 +47,7 @@ export function checkZoneOptions(job: Job): void {
     // A clone could wait for its turn while it keeps a zone that the others wait for.
     flow: job.flowWeight > 0,
     trim_percentage: job.trimPercent > 0,
+    [`verify_only with rw=${job.rw}`]: job.verifyOnly && directionsOf(job).includes(Direction.trim),
     "verify with read_beyond_wp": job.verify === "on" && job.readsBeyondPointer,
   };
   for (const [what, isGiven] of Object.entries(clashes)) {

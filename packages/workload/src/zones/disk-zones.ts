@@ -75,7 +75,8 @@ export class DiskZones {
 
   /** Whether a zone may yet fill, or be given up, without anything more from `opener`. */
   mayFreeZoneFor(opener: Opener): boolean {
-    return this.#changes > 0 || [...this.open.values()].some((each) => each && each !== opener);
+    if (this.#changes > 0) return true;
+    return [...this.open].some(([zone, each]) => zone.isWritable && each && each !== opener);
   }
 
   /**

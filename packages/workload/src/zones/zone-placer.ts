@@ -161,7 +161,7 @@ export class ZonePlacer {
     if (operation === Operation.read && this.#writes) return "none";
     if (outcomes.has("stuck")) {
       this.#runner.fail(
-        "it can open no zone, as zones outside its region use up the limit on open or active ones; reset or finish some",
+        "it can open no zone, as zones that have failed or lie outside its region use up the limit on open or active ones; reset or finish some",
       );
     } else if (this.#mayComeToMore()) {
       this.#rewind();
