@@ -79,7 +79,16 @@ describe("discover and connect", () => {
       await json("connect", ...address, "-n", NQN, "-g", "-G", "--ctrl-loss-tmo", "-1", "--json"),
     ).toMatchObject({
       controller: { mn: "nvmeof emulator".padEnd(40), subnqn: NQN, mdts: 8, ioccsz: 1028 },
-      namespaces: [{ nsid: 1, nsze: 2_097_152, lbafs: [{ ms: 0, ds: 9, rp: 0 }] }],
+      namespaces: [
+        {
+          ...{ nsid: 1, nsze: 2_097_152, flbas: 0 },
+          lbafs: [
+            [0, 9],
+            [0, 12],
+            ...[9, 12].flatMap((ds) => [8, 16, 64].map((ms) => [ms, ds])),
+          ].map(([ms, ds]) => ({ ms, ds, rp: 0 })),
+        },
+      ],
     });
   });
 

@@ -99,7 +99,8 @@ export class ReferralWalk {
     if (this.#count > MAX_REFERRALS) return `a host follows at most ${MAX_REFERRALS}`;
     if (this.#depth > MAX_DEPTH) return `it is more than ${MAX_DEPTH} referrals away`;
     if (!to) return `it has no address on ${from.scheme}://`;
-    if (followReferrals === false) return "`followReferrals` is off";
+    if (followReferrals === false)
+      return "`followReferrals` is off, as it is by default with `allowWrites`";
     if (leadsHome(from, to)) return LEADS_HOME;
     if ((dhchap ?? tlsKey) && !followReferrals) {
       return "this host's secrets would go there; give that URL, or `followReferrals`";

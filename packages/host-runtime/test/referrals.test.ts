@@ -98,6 +98,7 @@ describe("a host that looks for a subsystem", () => {
     [at(2), { dhchapSecret: HOST_SECRET }, /secrets would go there/],
     [at(2), { tlsKey: TLS_KEY }, /secrets would go there/],
     [at(2), { followReferrals: false }, /is off/],
+    [at(2), { allowWrites: true }, /off, as it is by default with `allowWrites`/],
     [`${at(2)},tls`, {}, /it requires TLS/],
     ["roce://192.0.2.2", { followReferrals: true }, /no address on tcp:/],
     ["tcp://127.0.0.1", { followReferrals: true }, /loopback/],

@@ -97,10 +97,12 @@ const hostSchema = keyed("option", {
   iopolicy: oneOf("I/O policy", IO_POLICIES)
     .default(DEFAULT_IO_POLICY)
     .describe(`how to choose a path: ${IO_POLICIES.join(", ")} (default: ${DEFAULT_IO_POLICY})`),
-  /** Unless given, only a host that has no secrets follows them, and only to find a subsystem. */
+  /** Unless given, only a host with no secrets and no `allowWrites` follows them, to find a subsystem. */
   followReferrals: looseFlag
     .optional()
-    .describe("follow discovery's referrals in discover too, and even with secrets"),
+    .describe(
+      "follow discovery's referrals in discover too, and even with secrets or leave to write",
+    ),
   ...secretsSchema.shape,
   hdrDigest: looseFlag.default(false).describe("protect each header with a CRC"),
   dataDigest: looseFlag.default(false).describe("protect the data with a CRC"),
@@ -149,7 +151,7 @@ export interface HostSources {
 
 /** Checks the host's options among `given`, and passes over any others. */
 export function hostProfileOf(
-  given: HostOptions,
+  given: HostOptions & { readonly allowWrites?: boolean },
   { readSecret, newUuid }: HostSources,
 ): HostProfile {
   const options = parse(hostSchema, given);
@@ -167,7 +169,8 @@ export function hostProfileOf(
     hostnqn: hostnqn ?? UUID_NQN_PREFIX + hostid,
     hostid,
     iopolicy: options.iopolicy,
-    followReferrals: options.followReferrals,
+    // Leave to overwrite data is given for the target that the user named, and for no other.
+    followReferrals: options.followReferrals ?? (given.allowWrites ? false : undefined),
     timers: {
       keepAliveNs: options.keepAliveTmo,
       ioTimeoutNs: options.ioTimeout,
