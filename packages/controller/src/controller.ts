@@ -18,7 +18,7 @@ import { FeatureValues } from "./feature-values.js";
 import type { FormatKnowledge } from "./format-knowledge.js";
 import { KeepAliveTimer } from "./keep-alive-timer.js";
 import { NamespaceView } from "./namespace-view.js";
-import type { AttachedNamespace } from "./namespace.js";
+import type { ServedNamespace } from "./namespace.js";
 import type { Port } from "./port.js";
 import { RegisterFile } from "./register-file.js";
 import { ReservationLog } from "./reservation-log.js";
@@ -66,7 +66,7 @@ export class Controller {
   readonly completionQueues = new Map<number, Set<number>>();
   readonly changedNamespaces = new Set<number>();
   /** By NSID, each namespace that has left its view since the host last identified that NSID. */
-  readonly formerDisks = new Map<number, Pick<AttachedNamespace, "uuid" | "isScratch">>();
+  readonly formerDisks = new Map<number, Pick<ServedNamespace, "uuid" | "isScratch">>();
   readonly formats: FormatKnowledge;
   /** By group, how often its part of the ANA log has changed. */
   readonly anaChanges = new Map<number, number>();
@@ -117,23 +117,23 @@ export class Controller {
   }
 
   /** Whether the host still takes this NSID for another disk, whose writes must not land here. */
-  mistakes({ nsid, uuid, isScratch }: AttachedNamespace): boolean {
+  mistakes({ nsid, uuid, isScratch }: ServedNamespace): boolean {
     if (this.formerDisks.size === 0) return false;
     const former = this.formerDisks.get(nsid);
     return !!former && (former.uuid !== uuid || former.isScratch !== isScratch);
   }
 
-  anaStateOf({ anaGroup }: AttachedNamespace): number {
+  anaStateOf({ anaGroup }: ServedNamespace): number {
     return this.#ownAnaStates[anaGroup] ?? this.port?.anaStates[anaGroup] ?? AnaState.optimized;
   }
 
   /** Every command that would change a namespace must ask this, and fail if it holds. */
-  isWriteProtected(namespace: AttachedNamespace): boolean {
+  isWriteProtected(namespace: ServedNamespace): boolean {
     return namespace.isProtectedByHost || this.isReadOnly(namespace);
   }
 
   /** Write protection that no host can lift. */
-  isReadOnly(namespace: AttachedNamespace): boolean {
+  isReadOnly(namespace: ServedNamespace): boolean {
     return namespace.readOnly || this.target.faults.protects(this, namespace.nsid);
   }
 

@@ -3,7 +3,7 @@
  * in the wrong place. They fail until it has identified the namespace again.
  */
 
-import type { AttachedNamespace } from "./namespace.js";
+import type { ServedNamespace } from "./namespace.js";
 
 /** The hosts that a subsystem remembers. To make room it forgets the one that came longest ago. */
 const MAX_HOSTS = 4096;
@@ -24,20 +24,20 @@ class Seen {
     return new Seen(this.#since, new Map(this.#identified));
   }
 
-  has({ nsid, formatChange }: AttachedNamespace): boolean {
+  has({ nsid, formatChange }: ServedNamespace): boolean {
     return formatChange <= this.#since || this.#identified.get(nsid) === formatChange;
   }
 
-  add(namespace: AttachedNamespace): void {
+  add(namespace: ServedNamespace): void {
     if (!this.has(namespace)) this.#identified.set(namespace.nsid, namespace.formatChange);
   }
 }
 
 /** What one controller's host knows. */
 export interface FormatKnowledge {
-  knows(namespace: AttachedNamespace): boolean;
+  knows(namespace: ServedNamespace): boolean;
   /** The host has identified the namespace, or has itself formatted it. */
-  learn(namespace: AttachedNamespace): void;
+  learn(namespace: ServedNamespace): void;
 }
 
 /** One subsystem's changes of format, and what its hosts have seen of them. */

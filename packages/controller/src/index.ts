@@ -17,7 +17,7 @@ export {
 export { EVERY_HOST, type Keyholders } from "./host-list.js";
 export type { HostKey, NamespaceHostSettings } from "./namespace-hosts.js";
 export type { NamespaceProvider } from "./namespace-provider.js";
-export { type AttachedNamespace, MAX_NSID, type Namespace } from "./namespace.js";
+export { type ServedNamespace, MAX_NSID, type Namespace } from "./namespace.js";
 export type { Pace, Pacer } from "./pacer.js";
 export { MAX_ANA_GROUP, type Port } from "./port.js";
 export type { Request } from "./request.js";

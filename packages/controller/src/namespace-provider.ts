@@ -1,7 +1,7 @@
 import type { BlockFormat } from "@nvmeof/nvme";
 import type { Task } from "@nvmeof/wire";
 import type { HostKey, NamespaceHostSettings } from "./namespace-hosts.js";
-import type { AttachedNamespace } from "./namespace.js";
+import type { ServedNamespace } from "./namespace.js";
 import type { Subsystem } from "./subsystem.js";
 import type { Zoning } from "./zones/zoning.js";
 
@@ -20,13 +20,13 @@ export interface NamespaceProvider {
   /** The most that the namespaces which hosts have made may hold together, in all subsystems. */
   readonly capacityBytes: number;
   /** Those namespaces. */
-  readonly created: ReadonlySet<AttachedNamespace>;
+  readonly created: ReadonlySet<ServedNamespace>;
   /** Runs `work` while nobody else adds or removes a namespace. It fails once the target has closed. */
   inTurn<Result>(work: () => Task<Result>): Task<Result>;
   /** Adds a namespace in memory, at the lowest NSID that is free. */
-  add(subsystem: Subsystem, wanted: WantedNamespace): Task<AttachedNamespace>;
+  add(subsystem: Subsystem, wanted: WantedNamespace): Task<ServedNamespace>;
   /** It has left the subsystem before this first waits. */
-  remove(subsystem: Subsystem, namespace: AttachedNamespace): Task<void>;
+  remove(subsystem: Subsystem, namespace: ServedNamespace): Task<void>;
 }
 
 /** What hosts may yet create. The operator's namespaces may be of any size, and take none of it. */
@@ -35,6 +35,6 @@ export function unallocatedBytesOf({ capacityBytes, created }: NamespaceProvider
 }
 
 /** With their metadata. */
-export function capacityOf(namespaces: readonly AttachedNamespace[]): bigint {
+export function capacityOf(namespaces: readonly ServedNamespace[]): bigint {
   return namespaces.reduce((sum, { store }) => sum + BigInt(store.sizeBytes), 0n);
 }

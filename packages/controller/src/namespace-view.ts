@@ -1,6 +1,6 @@
 import { ALL_NAMESPACES, CommandSet, type StatusCallback } from "@nvmeof/nvme";
 import type { HostKey } from "./namespace-hosts.js";
-import type { AttachedNamespace } from "./namespace.js";
+import type { ServedNamespace } from "./namespace.js";
 import { flushAll } from "./stores/flush-all.js";
 import type { Subsystem } from "./subsystem.js";
 
@@ -13,7 +13,7 @@ export class NamespaceView {
   readonly host: HostKey;
   /** CC.CSS selected them. A host that knows nothing of command sets selects the NVM set alone. */
   hasAllCommandSets = false;
-  readonly #namespaces: ReadonlyMap<number, AttachedNamespace>;
+  readonly #namespaces: ReadonlyMap<number, ServedNamespace>;
 
   constructor(subsystem: Subsystem, host: HostKey) {
     this.host = host;
@@ -21,28 +21,28 @@ export class NamespaceView {
   }
 
   /** In the order of their NSIDs. */
-  get all(): AttachedNamespace[] {
+  get all(): ServedNamespace[] {
     return this.allocated.filter((namespace) => this.#isActive(namespace));
   }
 
   /** All that the operator lets the host know of, attached to it or not, in the same order. */
-  get allocated(): AttachedNamespace[] {
+  get allocated(): ServedNamespace[] {
     const allowed = [...this.#namespaces.values()].filter(({ hosts }) => hosts.allows(this.host));
     return allowed.sort((a, b) => a.nsid - b.nsid);
   }
 
-  get(nsid: number): AttachedNamespace | undefined {
+  get(nsid: number): ServedNamespace | undefined {
     const namespace = this.#namespaces.get(nsid);
     return namespace && this.#isActive(namespace) ? namespace : undefined;
   }
 
-  getAllocated(nsid: number): AttachedNamespace | undefined {
+  getAllocated(nsid: number): ServedNamespace | undefined {
     const namespace = this.#namespaces.get(nsid);
     return namespace?.hosts.allows(this.host) ? namespace : undefined;
   }
 
   /** Whether a namespace that was found here earlier has since been removed or detached. */
-  hasLost(namespace: AttachedNamespace): boolean {
+  hasLost(namespace: ServedNamespace): boolean {
     return namespace.isRemoved || !namespace.hosts.isAttachedTo(this.host);
   }
 
@@ -51,7 +51,7 @@ export class NamespaceView {
   }
 
   /** Those that a command's NSID names: one, none, or with FFFFFFFFh, all that are in view. */
-  named(nsid: number): AttachedNamespace[] {
+  named(nsid: number): ServedNamespace[] {
     if (nsid === ALL_NAMESPACES) return this.all;
     const namespace = this.get(nsid);
     return namespace ? [namespace] : [];
@@ -63,11 +63,11 @@ export class NamespaceView {
   }
 
   /** Whether the host has enabled the namespace's command set. */
-  enables({ commandSet }: AttachedNamespace): boolean {
+  enables({ commandSet }: ServedNamespace): boolean {
     return this.hasAllCommandSets || commandSet.csi === CommandSet.nvm;
   }
 
-  #isActive(namespace: AttachedNamespace): boolean {
+  #isActive(namespace: ServedNamespace): boolean {
     return this.enables(namespace) && namespace.hosts.isAttachedTo(this.host);
   }
 }

@@ -65,7 +65,7 @@ export interface Namespace extends GivenFormat {
 }
 
 /** A namespace in a subsystem, with the state that its hosts share. */
-export class AttachedNamespace implements Namespace {
+export class ServedNamespace implements Namespace {
   readonly nsid: number;
   readonly uuid: string;
   readonly nguid: string;

@@ -10,7 +10,7 @@ import type { Controller } from "./controller.js";
 import { FormatHistory } from "./format-knowledge.js";
 import { HostList, type Keyholders } from "./host-list.js";
 import type { HostKey } from "./namespace-hosts.js";
-import { AttachedNamespace, MAX_NAMESPACES, type Namespace } from "./namespace.js";
+import { ServedNamespace, MAX_NAMESPACES, type Namespace } from "./namespace.js";
 import { USUAL_ANA_GROUPS } from "./port.js";
 import { SanitizeHistory } from "./sanitize/history.js";
 import { SelfTest } from "./self-test.js";
@@ -25,7 +25,7 @@ export interface SubsystemIdentity {
   readonly cntlidMax?: number;
 }
 
-type Counted = Pick<AttachedNamespace, "hosts" | "usage">;
+type Counted = Pick<ServedNamespace, "hosts" | "usage">;
 
 export class Subsystem {
   readonly nqn: string;
@@ -48,7 +48,7 @@ export class Subsystem {
   maxNamespaces = MAX_NAMESPACES;
   maxAnaGroups = USUAL_ANA_GROUPS;
   readonly #anaGroups = new Map<number, number>();
-  readonly #namespaces = new Map<number, AttachedNamespace>();
+  readonly #namespaces = new Map<number, ServedNamespace>();
   readonly #controllers = new Map<number, Controller>();
   /** The I/O of the namespaces that have gone: one sum for each set of hosts that could see some. */
   readonly #formerUsage = new Map<string, Counted>();
@@ -70,7 +70,7 @@ export class Subsystem {
   }
 
   /** All that it has. A command must look in `controller.namespaces`, which is its host's view. */
-  get namespaces(): ReadonlyMap<number, AttachedNamespace> {
+  get namespaces(): ReadonlyMap<number, ServedNamespace> {
     return this.#namespaces;
   }
 
@@ -97,9 +97,9 @@ export class Subsystem {
     return this.ports?.has(port) ?? true;
   }
 
-  addNamespace(namespace: Namespace): AttachedNamespace {
+  addNamespace(namespace: Namespace): ServedNamespace {
     assert(!this.#namespaces.has(namespace.nsid), "an NSID is used once");
-    const attached = new AttachedNamespace(namespace);
+    const attached = new ServedNamespace(namespace);
     this.#namespaces.set(attached.nsid, attached);
     this.#anaGroups.set(attached.anaGroup, (this.#anaGroups.get(attached.anaGroup) ?? 0) + 1);
     this.maxNamespaces = Math.max(this.maxNamespaces, this.#namespaces.size);
@@ -119,7 +119,7 @@ export class Subsystem {
   }
 
   /** Runs `change`, which changes who sees the namespace, and tells those who gain or lose it. */
-  changeHosts(namespace: AttachedNamespace, change: () => void): void {
+  changeHosts(namespace: ServedNamespace, change: () => void): void {
     const before = new Set(this.controllersOf(namespace));
     change();
     for (const controller of this.#controllers.values()) {
@@ -129,7 +129,7 @@ export class Subsystem {
   }
 
   /** Calls back once no command is at its store, which no other will reach. */
-  removeNamespace(namespace: AttachedNamespace, done: () => void): void {
+  removeNamespace(namespace: ServedNamespace, done: () => void): void {
     const controllers = this.controllersOf(namespace);
     this.#namespaces.delete(namespace.nsid);
     namespace.isRemoved = true;
@@ -173,7 +173,7 @@ export class Subsystem {
     return all.reduce((total, { usage }) => total.add(usage), new Usage().add(this.otherUsage));
   }
 
-  #keepUsageOf({ hosts, usage }: AttachedNamespace): void {
+  #keepUsageOf({ hosts, usage }: ServedNamespace): void {
     const { allowedHosts, deniedHosts } = hosts.settings;
     const key = JSON.stringify([allowedHosts, deniedHosts]);
     const sum = this.#formerUsage.get(key)?.usage ?? new Usage();
@@ -182,7 +182,7 @@ export class Subsystem {
 }
 
 /** Tells a controller's host that a namespace has come into its view, or has left it. */
-function viewChanged(controller: Controller, namespace: AttachedNamespace): void {
+function viewChanged(controller: Controller, namespace: ServedNamespace): void {
   const { namespaces, formerDisks } = controller;
   const { nsid, uuid, isScratch, anaGroup } = namespace;
   if (!namespaces.has(nsid) && !formerDisks.has(nsid)) formerDisks.set(nsid, { uuid, isScratch });

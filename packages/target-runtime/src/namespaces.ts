@@ -1,5 +1,5 @@
 import { freeNsids, type NamespaceSpec, type NewNamespace } from "@nvmeof/config";
-import type { AttachedNamespace, Subsystem } from "@nvmeof/controller";
+import type { ServedNamespace, Subsystem } from "@nvmeof/controller";
 import { SanitizeState } from "@nvmeof/nvme";
 import { afterBatch, type Clock, type Task, until, UsageError } from "@nvmeof/wire";
 import type { NamespaceStatus } from "./status.js";
@@ -8,25 +8,25 @@ import type { Storage } from "./storage.js";
 /** Joins a running target's namespaces to their stores, and parts them again. */
 export class Namespaces {
   /** Those that hosts have made. */
-  readonly created = new Set<AttachedNamespace>();
+  readonly created = new Set<ServedNamespace>();
   readonly #storage: Storage;
   readonly #clock: Clock;
   readonly #nguids = new Set<string>();
-  readonly #specs = new WeakMap<AttachedNamespace, NamespaceSpec>();
+  readonly #specs = new WeakMap<ServedNamespace, NamespaceSpec>();
 
   constructor(storage: Storage, clock: Clock) {
     this.#clock = clock;
     this.#storage = storage;
   }
 
-  find(subsystem: Subsystem, nsid: number): AttachedNamespace {
+  find(subsystem: Subsystem, nsid: number): ServedNamespace {
     const namespace = subsystem.namespaces.get(nsid);
     if (!namespace) throw new UsageError(`${subsystem.nqn} has no namespace ${nsid}`, "not-found");
     return namespace;
   }
 
   /** For a subsystem that hosts may already know. With no NSID it takes the lowest that is free. */
-  add(subsystem: Subsystem, added: NewNamespace): Task<AttachedNamespace> {
+  add(subsystem: Subsystem, added: NewNamespace): Task<ServedNamespace> {
     const { nqn, namespaces, anaGroups, maxNamespaces, maxAnaGroups } = subsystem;
     const spec = { ...added, nsid: added.nsid ?? freeNsids(new Set(namespaces.keys()))() };
     if (namespaces.has(spec.nsid))
@@ -40,7 +40,7 @@ export class Namespaces {
     return this.open(subsystem, spec);
   }
 
-  *open(subsystem: Subsystem, spec: NamespaceSpec): Task<AttachedNamespace> {
+  *open(subsystem: Subsystem, spec: NamespaceSpec): Task<ServedNamespace> {
     const opened = yield* this.#storage.open(spec, subsystem.nqn);
     const { nguid = opened.uuid, anaGroup, readOnly, hostSettings, creator, zoning } = spec;
     if (this.#nguids.has(nguid)) {
@@ -66,7 +66,7 @@ export class Namespaces {
     return namespace;
   }
 
-  *resize(subsystem: Subsystem, namespace: AttachedNamespace, bytes: number): Task<void> {
+  *resize(subsystem: Subsystem, namespace: ServedNamespace, bytes: number): Task<void> {
     if (namespace.zoning) {
       const problem = "a zoned namespace cannot be resized, as hosts count its zones only once";
       throw new UsageError(`${problem}; remove it, and add another`);
@@ -82,13 +82,13 @@ export class Namespaces {
   }
 
   /** The commands at the store end first, so a host that has lost it changes nothing more. */
-  *changeHosts(subsystem: Subsystem, namespace: AttachedNamespace, change: () => void): Task<void> {
+  *changeHosts(subsystem: Subsystem, namespace: ServedNamespace, change: () => void): Task<void> {
     yield* this.#waitFor((done) => namespace.gate.enterAlone(done));
     subsystem.changeHosts(namespace, change);
     namespace.gate.leave();
   }
 
-  *remove(subsystem: Subsystem, namespace: AttachedNamespace): Task<void> {
+  *remove(subsystem: Subsystem, namespace: ServedNamespace): Task<void> {
     yield* this.#waitFor((done) => subsystem.removeNamespace(namespace, done));
     this.created.delete(namespace);
     this.#nguids.delete(namespace.nguid);
@@ -106,7 +106,7 @@ export class Namespaces {
     }
   }
 
-  describe({ nqn }: Subsystem, namespace: AttachedNamespace): NamespaceStatus {
+  describe({ nqn }: Subsystem, namespace: ServedNamespace): NamespaceStatus {
     const { nsid, blockCount, blockBytes, uuid, nguid, anaGroup, readOnly, isScratch } = namespace;
     const { metadataBytes, protection, isProtectionFirst } = namespace.format;
     const { store, file, cacheBytes, zoning } = this.#specs.get(namespace)!;

@@ -10,7 +10,7 @@ import {
   sizeText,
   type SubsystemOptions,
 } from "@nvmeof/config";
-import { type AttachedNamespace, EVERY_HOST, type Fault, type Subsystem } from "@nvmeof/controller";
+import { type ServedNamespace, EVERY_HOST, type Fault, type Subsystem } from "@nvmeof/controller";
 import type { Task } from "@nvmeof/wire";
 import { type OpenListener, referenceTo } from "./listeners.js";
 import type { SavedStatus } from "./status.js";
@@ -110,7 +110,7 @@ function subsystemOptionsOf(
 function namespaceOptionsOf(
   { namespaces, storage }: TargetParts,
   subsystem: Subsystem,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
 ): EveryKeyOf<NamespaceOptions> {
   const status = namespaces.describe(subsystem, namespace);
   const { nsid, uuid, nguid, store, blockSize, anaGroup, scratch, volatileCacheBytes } = status;

@@ -1,7 +1,7 @@
 /** What stands between an I/O command and its namespace. */
 
 import { ALL_NAMESPACES, AnaState, CommandField, type IoCommandFacts, Status } from "@nvmeof/nvme";
-import { type AttachedNamespace, MAX_NSID } from "../namespace.js";
+import { type ServedNamespace, MAX_NSID } from "../namespace.js";
 import type { Request } from "../request.js";
 import { firstBlockOf, zonesTakeWrite } from "../zones/write-rule.js";
 
@@ -13,8 +13,8 @@ type AccessFacts = Pick<IoCommandFacts, "range" | "reservationGroup" | "changesB
  */
 export function admits(
   request: Request,
-  namespace: AttachedNamespace | undefined,
-): namespace is AttachedNamespace {
+  namespace: ServedNamespace | undefined,
+): namespace is ServedNamespace {
   if (namespace && !request.controller.mistakes(namespace)) return mayUse(request, namespace);
   request.refuse(Status.invalidNamespace, CommandField.nsid);
   return false;
@@ -27,7 +27,7 @@ export function admits(
  */
 export function mayUse(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   facts: AccessFacts = factsOf(request, namespace),
 ): boolean {
   const { command, controller } = request;
@@ -51,12 +51,12 @@ export function mayUse(
   return false;
 }
 
-function factsOf({ command }: Request, { commandSet }: AttachedNamespace): IoCommandFacts {
+function factsOf({ command }: Request, { commandSet }: ServedNamespace): IoCommandFacts {
   return commandSet.commands[command.opcode]!;
 }
 
 /** Whether an I/O command was made for a format that the namespace no longer has. */
-function isInOldFormat(request: Request, namespace: AttachedNamespace): boolean {
+function isInOldFormat(request: Request, namespace: ServedNamespace): boolean {
   if (namespace.formatChange === 0 || request.queue.qid === 0) return false;
   return (
     namespace.formatChange > request.formatChanges || !request.controller.formats.knows(namespace)
@@ -87,7 +87,7 @@ function pathStatusOf(anaState: number): number {
   }
 }
 
-type StoreWork<Data> = (request: Request, namespace: AttachedNamespace, data: Data) => void;
+type StoreWork<Data> = (request: Request, namespace: ServedNamespace, data: Data) => void;
 
 /**
  * Does `work` when the store's gate lets it. `data` need only be valid during this call. Zones are
@@ -95,7 +95,7 @@ type StoreWork<Data> = (request: Request, namespace: AttachedNamespace, data: Da
  */
 export function atStore<Data extends Uint8Array | undefined>(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   data: Data,
   work: StoreWork<Data>,
 ): void {
@@ -108,7 +108,7 @@ export function atStore<Data extends Uint8Array | undefined>(
 
 function waitAtGate<Data extends Uint8Array | undefined>(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   data: Data,
   work: StoreWork<Data>,
   isAlone: boolean,
@@ -120,11 +120,7 @@ function waitAtGate<Data extends Uint8Array | undefined>(
 }
 
 /** Does `work` with the store to itself, which it keeps until `request` has ended. */
-export function aloneAtStore(
-  request: Request,
-  namespace: AttachedNamespace,
-  work: () => void,
-): void {
+export function aloneAtStore(request: Request, namespace: ServedNamespace, work: () => void): void {
   request.activate(namespace.gate);
   namespace.gate.enterAlone(() => {
     if (mayGoOn(request, namespace)) work();
@@ -132,13 +128,13 @@ export function aloneAtStore(
 }
 
 /** Once its queue has gone, its host may have sent the command again another way. */
-function mayGoOn(request: Request, namespace: AttachedNamespace): boolean {
+function mayGoOn(request: Request, namespace: ServedNamespace): boolean {
   if (request.queue.isOpen) return mayUse(request, namespace) && suitsZones(request, namespace);
   request.drop();
   return false;
 }
 
-function suitsZones(request: Request, namespace: AttachedNamespace): boolean {
+function suitsZones(request: Request, namespace: ServedNamespace): boolean {
   if (!namespace.zones) return true;
   const { range, changesBlocks } = factsOf(request, namespace);
   if (range !== "single" || !changesBlocks) return true;

@@ -15,12 +15,12 @@ import {
   ZEROES_DEALLOCATE,
 } from "@nvmeof/nvme";
 import { payloadOf } from "@nvmeof/wire";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { inPieces, loadBlocks, makeDurable, settleChange, storeBlocks } from "./medium.js";
 import { areSameBlocks, blocksToWrite, passesChecks } from "./protected-blocks.js";
 
-export function readBlocks(request: Request, namespace: AttachedNamespace): void {
+export function readBlocks(request: Request, namespace: ServedNamespace): void {
   fetchBlocks(request, namespace, (status, payload) => {
     if (!payload) end(request, status);
     else if (namespace.format.protection === 0) request.succeedWith(payload);
@@ -28,7 +28,7 @@ export function readBlocks(request: Request, namespace: AttachedNamespace): void
   });
 }
 
-function sendProtected(request: Request, namespace: AttachedNamespace, blocks: Uint8Array): void {
+function sendProtected(request: Request, namespace: ServedNamespace, blocks: Uint8Array): void {
   const { format } = namespace;
   const protection = protectionOf(request.command);
   if (!passesChecks(request, namespace, request.command.slba, blocks, protection)) return;
@@ -39,7 +39,7 @@ function sendProtected(request: Request, namespace: AttachedNamespace, blocks: U
 /** Fails the command unless the blocks are as `expected`, which must stay valid. */
 export function compareBlocks(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   expected: Uint8Array,
   onMatch: () => void,
 ): void {
@@ -60,11 +60,7 @@ export function compareBlocks(
   });
 }
 
-export function writeBlocks(
-  request: Request,
-  namespace: AttachedNamespace,
-  data: Uint8Array,
-): void {
+export function writeBlocks(request: Request, namespace: ServedNamespace, data: Uint8Array): void {
   const { slba } = request.command;
   const blocks = blocksToWrite(request, namespace, slba, data);
   if (blocks) writeBlocksAt(request, namespace, slba, blocks, (status) => end(request, status));
@@ -73,7 +69,7 @@ export function writeBlocks(
 /** Stores the host's extended blocks, which `blocksToWrite` gave, and counts them as a write. */
 export function writeBlocksAt(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   slba: number,
   blocks: Uint8Array,
   done: StatusCallback,
@@ -84,14 +80,14 @@ export function writeBlocksAt(
   storeBlocks(request, namespace, slba, blocks, done);
 }
 
-export function zeroBlocks(request: Request, namespace: AttachedNamespace): void {
+export function zeroBlocks(request: Request, namespace: ServedNamespace): void {
   storeZeroes(request, namespace, (status) => end(request, status));
 }
 
 /** Does what a Write Zeroes asks, but does not end it. */
 export function storeZeroes(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   done: StatusCallback,
 ): void {
   const { store, extendedBytes, format } = namespace;
@@ -106,7 +102,7 @@ export function storeZeroes(
 }
 
 /** What Write Uncorrectable does. The store keeps the old data, which nothing can read any more. */
-export function spoilBlocks(request: Request, namespace: AttachedNamespace): void {
+export function spoilBlocks(request: Request, namespace: ServedNamespace): void {
   const { slba, blockCount } = request.command;
   const done: StatusCallback = (status) => end(request, status);
   const status = namespace.uncorrectable.mark(slba, blockCount);
@@ -117,7 +113,7 @@ export function spoilBlocks(request: Request, namespace: AttachedNamespace): voi
 /** Their protection information is made if PRACT is set, and is otherwise zeroes too. */
 function storeProtectedZeroes(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   done: StatusCallback,
 ): void {
   const { extendedBytes, format } = namespace;
@@ -143,7 +139,7 @@ export function end(request: Request, status: number): void {
   else request.refuse(status);
 }
 
-function fetchBlocks(request: Request, namespace: AttachedNamespace, done: ReadCallback): void {
+function fetchBlocks(request: Request, namespace: ServedNamespace, done: ReadCallback): void {
   const { command } = request;
   const { slba, blockCount } = command;
   namespace.usage.readCommands++;
@@ -152,7 +148,7 @@ function fetchBlocks(request: Request, namespace: AttachedNamespace, done: ReadC
   else loadBlocks(request, namespace, slba, blockCount, done);
 }
 
-function readFromMedium(request: Request, namespace: AttachedNamespace, done: ReadCallback): void {
+function readFromMedium(request: Request, namespace: ServedNamespace, done: ReadCallback): void {
   const { slba, blockCount } = request.command;
   makeDurable(namespace, slba, blockCount, (status) => {
     if (status === Status.success) loadBlocks(request, namespace, slba, blockCount, done);

@@ -1,6 +1,6 @@
 import { byOpcode, type IoCommandFacts, type OpcodeTable } from "@nvmeof/nvme";
 import type { Controller } from "../controller.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { BlockRange } from "./range-list.js";
 
@@ -9,12 +9,12 @@ import type { BlockRange } from "./range-list.js";
  * every check that the command's facts ask for. The handler must end the request, now or later.
  */
 interface Handler {
-  readonly execute: (request: Request, namespace: AttachedNamespace) => void;
+  readonly execute: (request: Request, namespace: ServedNamespace) => void;
 }
 
 /** The same for a command with a list of ranges, which is called once it has reached the store. */
 interface ListHandler {
-  readonly execute: (request: Request, namespace: AttachedNamespace, ranges: BlockRange[]) => void;
+  readonly execute: (request: Request, namespace: ServedNamespace, ranges: BlockRange[]) => void;
 }
 
 interface Broadcast {
@@ -35,7 +35,7 @@ export interface IoCommandSet {
   /** Its I/O Command Set specific Identify Controller structure. Without this, that is zeroes. */
   readonly identifyController?: (controller: Controller) => Uint8Array;
   /** The same for Identify Namespace. */
-  readonly identifyNamespace?: (namespace: AttachedNamespace) => Uint8Array;
+  readonly identifyNamespace?: (namespace: ServedNamespace) => Uint8Array;
   /** That structure for the NSID that means all: what a namespace gets that a host creates. */
   readonly identifyCapabilities?: () => Uint8Array;
 }

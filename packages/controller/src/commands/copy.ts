@@ -10,7 +10,7 @@ import {
   protectionOf,
   Status,
 } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { ControllerLimits } from "../settings.js";
 import { zonesTakeWrite } from "../zones/write-rule.js";
@@ -25,7 +25,7 @@ const MAX_SOURCES = 4096 / CopyRange.size;
 /** All its blocks are held at once, so a Copy is no longer than a Write can be. */
 export function copyLimitsOf(
   { maxTransferBytes }: ControllerLimits,
-  { blockBytes }: AttachedNamespace,
+  { blockBytes }: ServedNamespace,
 ): Pick<IdentifyNamespace, "mssrl" | "mcl" | "msrc"> {
   const mcl = maxTransferBytes / blockBytes;
   return { mssrl: Math.min(mcl, 0xffff), mcl, msrc: MAX_SOURCES - 1 };
@@ -35,7 +35,7 @@ export function copyLimitsOf(
  * It writes nothing until it has read everything. So sources may overlap the destination, and after
  * a failure no source has been copied, which is what the completion's dword 0 then says.
  */
-export function copy(request: Request, namespace: AttachedNamespace, ranges: BlockRange[]): void {
+export function copy(request: Request, namespace: ServedNamespace, ranges: BlockRange[]): void {
   const [destination, ...sources] = ranges as [BlockRange, ...BlockRange[]];
   if (!fitsLimits(request, namespace, destination, sources)) return;
   if (!allowsProtections(request, namespace, sources)) return;
@@ -65,7 +65,7 @@ export function copy(request: Request, namespace: AttachedNamespace, ranges: Blo
 
 function fitsLimits(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   destination: BlockRange,
   sources: readonly BlockRange[],
 ): boolean {
@@ -86,7 +86,7 @@ function readWith({ command }: Request, { source }: BlockRange): Protection {
 /** Protection information is either carried over or made anew, so both PRACT bits must agree. */
 function allowsProtections(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   sources: readonly BlockRange[],
 ): boolean {
   const differing = readWith(request, sources[0]!).prinfo ^ protectionOf(request.command).prinfo;
@@ -104,7 +104,7 @@ function allowsProtections(
 
 function writeDestination(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   { slba, blocks: count }: BlockRange,
   blocks: Uint8Array,
 ): void {

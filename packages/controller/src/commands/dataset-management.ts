@@ -1,5 +1,5 @@
 import { DSM_DEALLOCATE, Status, type StatusCallback } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { end, flushBlocks } from "./blocks.js";
 import { makeDurable, mustPersist } from "./medium.js";
@@ -8,7 +8,7 @@ import type { BlockRange } from "./range-list.js";
 /** Deallocates the ranges one after another, if the command has the Deallocate attribute. */
 export function datasetManagement(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   ranges: BlockRange[],
 ): void {
   const { command, queue } = request;

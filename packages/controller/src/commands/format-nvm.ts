@@ -12,7 +12,7 @@ import {
 } from "@nvmeof/nvme";
 import { runTask, type Task, until } from "@nvmeof/wire";
 import { chosenFormat, fitsFormat } from "../formats.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { enterAllAlone } from "../store-gate.js";
 import { mayUse, refuseUnusedNsid } from "./access.js";
@@ -52,12 +52,12 @@ export function formatNvm(request: Request): void {
 }
 
 /** All are checked before any is changed, and only now, as much can change during the wait. */
-function* formatAll(request: Request, namespaces: readonly AttachedNamespace[]): Task<void> {
+function* formatAll(request: Request, namespaces: readonly ServedNamespace[]): Task<void> {
   if (!request.queue.isOpen) {
     request.drop();
     return;
   }
-  const formats = new Map<AttachedNamespace, BlockFormat>();
+  const formats = new Map<ServedNamespace, BlockFormat>();
   for (const namespace of namespaces) {
     const format = newFormatOf(request, namespace);
     if (!format) return;
@@ -74,7 +74,7 @@ function* formatAll(request: Request, namespaces: readonly AttachedNamespace[]):
 }
 
 /** The format that the command asks for, if this namespace may have it. If not, it has been failed. */
-function newFormatOf(request: Request, namespace: AttachedNamespace): BlockFormat | undefined {
+function newFormatOf(request: Request, namespace: ServedNamespace): BlockFormat | undefined {
   if (!mayUse(request, namespace, AS_A_WRITE)) return undefined;
   const format = chosenFormat(namespace.lbaFormats, decodeFormatNvm(request.command.cdw10));
   if (typeof format === "number") {
@@ -89,7 +89,7 @@ function newFormatOf(request: Request, namespace: AttachedNamespace): BlockForma
 
 function* changeFormat(
   { controller }: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   format: BlockFormat,
 ): Task<void> {
   const { subsystem } = controller;

@@ -1,7 +1,7 @@
 /** Takes an I/O command to its handler, through the checks that its descriptor asks for. */
 
 import { ALL_NAMESPACES, CommandField, Status } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { admits, atStore } from "./access.js";
 import type { IoDescriptor } from "./command-set.js";
@@ -30,7 +30,7 @@ export function ioDescriptorOf({ command, controller, queue }: Request): IoDescr
 
 /** An opcode means what the namespace's command set says. With no namespace, it is read as NVM's. */
 function descriptorIn(
-  namespace: AttachedNamespace | undefined,
+  namespace: ServedNamespace | undefined,
   opcode: number,
 ): IoDescriptor | undefined {
   return (namespace?.commandSet ?? NVM_COMMAND_SET).commands[opcode];
@@ -39,7 +39,7 @@ function descriptorIn(
 /** A list of ranges is the command's data, so it can be checked only after it has been fetched. */
 function executeWithList(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   { execute }: IoDescriptor & { range: "list" },
 ): void {
   if (!hasKnownListFormat(request.command)) {

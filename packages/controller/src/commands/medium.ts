@@ -13,7 +13,7 @@ import {
   type StatusCallback,
 } from "@nvmeof/nvme";
 import { payloadOf } from "@nvmeof/wire";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { crossToOrFromStore } from "./protected-blocks.js";
 
@@ -26,7 +26,7 @@ const PIECE_BYTES = 1024 * 1024;
  */
 export function loadBlocks(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   slba: number,
   blocks: number,
   done: ReadCallback,
@@ -43,7 +43,7 @@ export function loadBlocks(
 
 function fromStore(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   slba: number,
   done: ReadCallback,
 ): ReadCallback {
@@ -57,7 +57,7 @@ function fromStore(
 /** `blocks` need only be valid during the call. They are durable by `done` if the command asks so. */
 export function storeBlocks(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   slba: number,
   blocks: Uint8Array,
   done: StatusCallback,
@@ -79,7 +79,7 @@ export function storeBlocks(
  */
 export function settleChange(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   slba: number,
   blocks: number,
   done: StatusCallback,
@@ -103,7 +103,7 @@ export function settleChange(
  * hide a flush that the host had left out.
  */
 export function makeDurable(
-  { store, cache, extendedBytes }: AttachedNamespace,
+  { store, cache, extendedBytes }: ServedNamespace,
   slba: number,
   blocks: number,
   done: StatusCallback,
@@ -123,7 +123,7 @@ export function mustPersist({ command, controller }: Request): boolean {
  */
 export function inPieces(
   request: Request,
-  { blockBytes }: AttachedNamespace,
+  { blockBytes }: ServedNamespace,
   blocks: number,
   work: (first: number, count: number, next: StatusCallback) => void,
   done: StatusCallback,

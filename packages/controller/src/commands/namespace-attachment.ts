@@ -6,7 +6,7 @@ import {
   Status,
 } from "@nvmeof/nvme";
 import type { HostKey } from "../namespace-hosts.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { refuseUnusedNsid } from "./access.js";
 import { end } from "./blocks.js";
@@ -40,7 +40,7 @@ export function namespaceAttachment(request: Request): void {
 /** Changes it for all of the controllers or for none, and returns a status. */
 function change(
   { controller }: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   cntlids: readonly number[],
   attaches: boolean,
 ): number {
@@ -66,7 +66,7 @@ function change(
   return Status.success;
 }
 
-function checkChange({ hosts }: AttachedNamespace, listed: HostKey[], attaches: boolean): number {
+function checkChange({ hosts }: ServedNamespace, listed: HostKey[], attaches: boolean): number {
   if (listed.length === 0) return Status.controllerListInvalid;
   if (listed.some((key) => hosts.isAttachedTo(key) === attaches)) {
     return attaches ? Status.namespaceAlreadyAttached : Status.namespaceNotAttached;

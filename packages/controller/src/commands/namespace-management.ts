@@ -12,7 +12,7 @@ import { type Decoded, gather, runTask, type Task } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
 import { ALL_LBA_FORMATS, chosenFormat, storeBytesFor } from "../formats.js";
 import { unallocatedBytesOf, type WantedNamespace } from "../namespace-provider.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import { MAX_ANA_GROUP } from "../port.js";
 import type { Request } from "../request.js";
 import type { Subsystem } from "../subsystem.js";
@@ -136,7 +136,7 @@ function* deleteNamespaces(request: Request): Task<void> {
   }
 }
 
-function refusalToDelete(controller: Controller, namespace: AttachedNamespace): number | undefined {
+function refusalToDelete(controller: Controller, namespace: ServedNamespace): number | undefined {
   if (!namespace.reservation.permits(controller.host, "write")) return Status.reservationConflict;
   if (controller.isWriteProtected(namespace)) return Status.namespaceWriteProtected;
   // To delete a namespace is to lose its data, and a file is the operator's alone to give up.

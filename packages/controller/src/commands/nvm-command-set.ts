@@ -1,5 +1,5 @@
 import { CommandSet, NVM_COMMANDS, Prinfo } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore } from "./access.js";
 import {
@@ -41,13 +41,13 @@ export const NVM_COMMAND_SET = defineCommandSet(IDENTITY, NVM_COMMANDS, {
   copy: { execute: copy },
 });
 
-function read(request: Request, namespace: AttachedNamespace): void {
+function read(request: Request, namespace: ServedNamespace): void {
   if (!allowsProtection(request, namespace)) return;
   if (!request.mapData(transferBytesOf(request.command, namespace))) return;
   atStore(request, namespace, undefined, readBlocks);
 }
 
-function compare(request: Request, namespace: AttachedNamespace): void {
+function compare(request: Request, namespace: ServedNamespace): void {
   if (!allowsProtection(request, namespace, Prinfo.action)) return;
   request.receive(transferBytesOf(request.command, namespace), (data) => {
     const expected = Buffer.from(data);
@@ -57,23 +57,23 @@ function compare(request: Request, namespace: AttachedNamespace): void {
   });
 }
 
-function write(request: Request, namespace: AttachedNamespace): void {
+function write(request: Request, namespace: ServedNamespace): void {
   if (!allowsProtection(request, namespace)) return;
   request.receive(transferBytesOf(request.command, namespace), (data) =>
     atStore(request, namespace, data, writeBlocks),
   );
 }
 
-function writeUncorrectable(request: Request, namespace: AttachedNamespace): void {
+function writeUncorrectable(request: Request, namespace: ServedNamespace): void {
   atStore(request, namespace, undefined, spoilBlocks);
 }
 
-function writeZeroes(request: Request, namespace: AttachedNamespace): void {
+function writeZeroes(request: Request, namespace: ServedNamespace): void {
   if (!allowsProtection(request, namespace, Prinfo.checks)) return;
   atStore(request, namespace, undefined, zeroBlocks);
 }
 
-function flush(request: Request, namespace: AttachedNamespace): void {
+function flush(request: Request, namespace: ServedNamespace): void {
   atStore(request, namespace, undefined, () => flushBlocks(request, namespace.store));
 }
 

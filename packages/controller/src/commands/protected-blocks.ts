@@ -18,11 +18,11 @@ import {
   STATUS_DO_NOT_RETRY,
   withMetadata,
 } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 
 /** The bytes that a command's blocks have on their way to or from the host. */
-export function transferBytesOf(command: Command, namespace: AttachedNamespace): number {
+export function transferBytesOf(command: Command, namespace: ServedNamespace): number {
   const { format, extendedBytes } = namespace;
   const isStripped = format.protection !== 0 && isMetadataStripped(format, protectionOf(command));
   return command.blockCount * (isStripped ? format.blockBytes : extendedBytes);
@@ -34,7 +34,7 @@ export function transferBytesOf(command: Command, namespace: AttachedNamespace):
  */
 export function allowsProtection(
   request: Request,
-  { format }: AttachedNamespace,
+  { format }: ServedNamespace,
   forbidden = 0,
   slba = request.command.slba,
   protection?: Protection,
@@ -57,7 +57,7 @@ export function allowsProtection(
 /** Checks the extended blocks at `slba`. At the first bad one it fails the command, with that LBA. */
 export function passesChecks(
   request: Request,
-  { format }: AttachedNamespace,
+  { format }: ServedNamespace,
   slba: number,
   blocks: Uint8Array,
   protection: Protection,
@@ -73,7 +73,7 @@ export function passesChecks(
  */
 export function blocksToWrite(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   slba: number,
   data: Uint8Array,
   given?: Protection,
@@ -108,7 +108,7 @@ export function areSameBlocks(format: BlockFormat, a: Uint8Array, b: Uint8Array)
  */
 export function crossToOrFromStore(
   { corruptedBlocks }: Request,
-  { format, extendedBytes }: AttachedNamespace,
+  { format, extendedBytes }: ServedNamespace,
   slba: number,
   chunks: readonly Uint8Array[],
 ): Uint8Array {

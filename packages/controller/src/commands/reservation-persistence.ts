@@ -1,6 +1,6 @@
 import { CommandField, Scope, Status, type StatusCallback } from "@nvmeof/nvme";
 import { IO_KINDS } from "../controller-kind.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { end } from "./blocks.js";
 import type { Feature } from "./feature.js";
@@ -19,7 +19,7 @@ export const reservationPersistence: Feature = {
 };
 
 /** The namespaces that the command names, if each of them can keep a reservation. */
-function persistingNamespaces({ command, controller }: Request): AttachedNamespace[] | undefined {
+function persistingNamespaces({ command, controller }: Request): ServedNamespace[] | undefined {
   const named = controller.namespaces.named(command.nsid);
   return named.length > 0 && named.every((each) => each.reservationKeeper) ? named : undefined;
 }

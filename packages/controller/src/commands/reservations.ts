@@ -17,7 +17,7 @@ import {
 } from "@nvmeof/nvme";
 import { type Decoded, type Layout, payloadOf } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { HostIdentity, Notify, Reservation } from "../reservation.js";
 import { aloneAtStore } from "./access.js";
@@ -34,7 +34,7 @@ const isType = (type: number): boolean =>
  * every key, whatever the namespace's Reservation Capabilities say. So a namespace that cannot
  * persist takes the key all the same, and goes on reporting that it does not.
  */
-export function register(request: Request, namespace: AttachedNamespace): void {
+export function register(request: Request, namespace: ServedNamespace): void {
   const { reservation, reservationKeeper } = namespace;
   const persistence = request.command.cdw10 >>> 30;
   const isValid =
@@ -67,7 +67,7 @@ function changeRegistration(
 }
 
 /** Reservation Acquire lets a registrant take the reservation, or preempt other registrants. */
-export function acquire(request: Request, namespace: AttachedNamespace): void {
+export function acquire(request: Request, namespace: ServedNamespace): void {
   const { reservation } = namespace;
   const [action, type] = [actionOf(request), typeOf(request)];
   const isValid = action <= AcquireAction.preemptAndAbort && isType(type) && !ignoresKey(request);
@@ -84,7 +84,7 @@ export function acquire(request: Request, namespace: AttachedNamespace): void {
 }
 
 /** Reservation Release gives up the reservation, or clears it along with every registration. */
-export function release(request: Request, namespace: AttachedNamespace): void {
+export function release(request: Request, namespace: ServedNamespace): void {
   const { reservation } = namespace;
   const action = actionOf(request);
   const isValid = action <= ReleaseAction.clear && !ignoresKey(request);
@@ -98,7 +98,7 @@ export function release(request: Request, namespace: AttachedNamespace): void {
 }
 
 /** Reservation Report returns the reservation's type and its registrants. */
-export function report(request: Request, namespace: AttachedNamespace): void {
+export function report(request: Request, namespace: ServedNamespace): void {
   const { command, controller } = request;
   const isExtended = (command.cdw11 & EXTENDED_REPORT) !== 0;
   const { reservation } = namespace;
@@ -129,7 +129,7 @@ export function report(request: Request, namespace: AttachedNamespace): void {
 /** A change waits for the commands at the store, so none outlives the right that it ran under. */
 function change<Keys>(
   request: Request,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   isValid: boolean,
   layout: Layout<Keys>,
   apply: (keys: Keys) => number,

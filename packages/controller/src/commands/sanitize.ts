@@ -15,7 +15,7 @@ import {
   Status,
 } from "@nvmeof/nvme";
 import type { Controller } from "../controller.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { SanitizeOperation, SHORTEST_SANITIZE_SECONDS } from "../sanitize/operation.js";
 
@@ -29,7 +29,7 @@ export function sanitize(request: Request): void {
   const namespaces = controller.namespaces.allocated;
   const exits = action === SanitizeAction.exitFailureMode;
   // An operation that was started as restricted can be followed only by another such.
-  const isHeldStrictly = ({ sanitize }: AttachedNamespace): boolean =>
+  const isHeldStrictly = ({ sanitize }: ServedNamespace): boolean =>
     sanitize?.options.isUnrestricted === false;
   if (!Object.values<number>(SanitizeAction).includes(action)) {
     request.refuse(Status.invalidField, CommandField.cdw10);

@@ -6,7 +6,7 @@ import {
   Status,
   type StatusCallback,
 } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { atStore } from "./access.js";
 import { end } from "./blocks.js";
@@ -17,12 +17,12 @@ import { allowsProtection, passesChecks } from "./protected-blocks.js";
  * Verify reads its blocks as a Read would, and reports whether it could, but sends the host none of
  * them. As no data is transferred, the Maximum Data Transfer Size does not limit it.
  */
-export function verify(request: Request, namespace: AttachedNamespace): void {
+export function verify(request: Request, namespace: ServedNamespace): void {
   if (!allowsProtection(request, namespace, Prinfo.action)) return;
   atStore(request, namespace, undefined, verifyBlocks);
 }
 
-function verifyBlocks(request: Request, namespace: AttachedNamespace): void {
+function verifyBlocks(request: Request, namespace: ServedNamespace): void {
   const { command } = request;
   const { slba, blockCount } = command;
   const verifyPiece = (first: number, count: number, next: StatusCallback): void => {

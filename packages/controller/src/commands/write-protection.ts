@@ -8,7 +8,7 @@ import {
 } from "@nvmeof/nvme";
 import { IO_KINDS } from "../controller-kind.js";
 import type { FeatureValues } from "../feature-values.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { enterAllAlone } from "../store-gate.js";
 import { flushAll } from "../stores/flush-all.js";
@@ -61,7 +61,7 @@ function set(request: Request): void {
 }
 
 /** If the host may not, the command has been failed. */
-function mayChange(request: Request, namespace: AttachedNamespace, protects: boolean): boolean {
+function mayChange(request: Request, namespace: ServedNamespace, protects: boolean): boolean {
   if (!mayUse(request, namespace, AS_A_FLUSH)) return false;
   if (protects || !request.controller.isReadOnly(namespace)) return true;
   request.refuse(Status.featureNotChangeable, CommandField.cdw11);
@@ -71,7 +71,7 @@ function mayChange(request: Request, namespace: AttachedNamespace, protects: boo
 /** What is in a write cache must reach the medium as the protection begins. */
 function change(
   request: Request,
-  namespaces: readonly AttachedNamespace[],
+  namespaces: readonly ServedNamespace[],
   protects: boolean,
   done: () => void,
 ): void {

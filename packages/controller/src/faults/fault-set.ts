@@ -7,7 +7,7 @@ import {
 } from "@nvmeof/nvme";
 import { Random, type Timer } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { NvmeTarget } from "../target.js";
 import { Fault, type FaultRule, type Path } from "./fault.js";
 import type { FaultKind } from "./kind.js";
@@ -155,10 +155,7 @@ export class FaultSet {
   }
 
   /** The rule of a fault that would fail a read of the namespace with a media error. It is no hit. */
-  mediaErrorIn(
-    { path }: Controller,
-    { nsid, blockCount }: AttachedNamespace,
-  ): FaultRule | undefined {
+  mediaErrorIn({ path }: Controller, { nsid, blockCount }: ServedNamespace): FaultRule | undefined {
     const failsReads = ({ status, opcode }: FaultRule): boolean =>
       isMediaError(status!) && (!opcode || (!opcode.isAdmin && opcode.code === IoOpcode.read));
     const isInside = (rule: FaultRule): boolean =>

@@ -1,6 +1,6 @@
 import { ReservationType } from "@nvmeof/nvme";
 import { Random, runTask, type Task, until } from "@nvmeof/wire";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { NvmeTarget } from "../target.js";
 import type { Fault, FaultRule } from "./fault.js";
 
@@ -10,7 +10,7 @@ const NO_RESERVATION = { type: ReservationType.none, generation: 0, registrants:
 export function namespacesUnder(
   target: NvmeTarget,
   { subnqn, nsid }: Pick<FaultRule, "subnqn" | "nsid">,
-): AttachedNamespace[] {
+): ServedNamespace[] {
   return target.subsystems
     .filter(({ nqn }) => (subnqn ?? nqn) === nqn)
     .flatMap(({ namespaces }) => [...namespaces.values()])
@@ -40,7 +40,7 @@ export function losePower(target: NvmeTarget, fault: Fault): void {
  * The commands that were at the store end first, and share the fate of the other unflushed changes.
  * Those of a host that has come back wait at the gate until the namespace is as the loss left it.
  */
-function* recover(namespace: AttachedNamespace, fault: Fault, random: Random): Task<void> {
+function* recover(namespace: ServedNamespace, fault: Fault, random: Random): Task<void> {
   const { cache, gate, reservation } = namespace;
   fault.recoveries++;
   cache?.cutPower();

@@ -8,7 +8,7 @@ import {
   type Store,
 } from "@nvmeof/nvme";
 import { sleep, type Task, until } from "@nvmeof/wire";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Extent } from "../stores/extents.js";
 import { MemoryStore } from "../stores/memory-store.js";
 import { NullStore } from "../stores/null-store.js";
@@ -26,7 +26,7 @@ const STEP_FREED_BYTES = 64 * 1024 ** 2;
  * tasks is one sweep over the namespace. After a failure, they do nothing.
  */
 export class Erasure {
-  readonly namespace: AttachedNamespace;
+  readonly namespace: ServedNamespace;
   /** Why the namespace may still hold old data, to follow its name in a sentence. */
   failure: string | undefined;
   /** With the part of the sweep that is under way. */
@@ -36,7 +36,7 @@ export class Erasure {
   /** Where the old data lay. The holes of a sparse image need no overwriting, and stay holes. */
   #occupied: Extent[] | undefined;
 
-  constructor(namespace: AttachedNamespace, target: NvmeTarget) {
+  constructor(namespace: ServedNamespace, target: NvmeTarget) {
     this.namespace = namespace;
     this.#target = target;
     this.#medium = namespace.cache?.medium ?? namespace.store;

@@ -10,7 +10,7 @@ import { type Clock, NS_PER_MS, NS_PER_S, runTask, sleep, type Task } from "@nvm
 import type { Controller } from "../controller.js";
 import { isDoomed } from "../faults/failing-sanitize.js";
 import type { HostKey } from "../namespace-hosts.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { Subsystem } from "../subsystem.js";
 import type { NvmeTarget } from "../target.js";
@@ -36,7 +36,7 @@ export class SanitizeOperation {
   readonly #erasures: readonly Erasure[];
   #passesDone = 0;
 
-  constructor(request: Request, namespaces: readonly AttachedNamespace[]) {
+  constructor(request: Request, namespaces: readonly ServedNamespace[]) {
     const { command, controller } = request;
     this.starter = controller.namespaces.host;
     this.cdw10 = command.cdw10;
@@ -105,7 +105,7 @@ export class SanitizeOperation {
   }
 
   /** The namespaces that take no I/O on its account. */
-  get #held(): AttachedNamespace[] {
+  get #held(): ServedNamespace[] {
     const namespaces = this.#erasures.map(({ namespace }) => namespace);
     return namespaces.filter(({ sanitize, isRemoved }) => sanitize === this && !isRemoved);
   }

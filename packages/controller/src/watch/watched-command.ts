@@ -11,7 +11,7 @@ import type { Payload } from "@nvmeof/wire";
 import { type BlockRange, decodeRanges } from "../commands/range-list.js";
 import type { Controller } from "../controller.js";
 import type { Path } from "../faults/fault.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { NvmeTarget } from "../target.js";
 
 /**
@@ -24,7 +24,7 @@ export class WatchedCommand implements TargetRequest {
   /** Fabrics commands, such as Connect, come on I/O queues too, and are not I/O. */
   readonly isIo: boolean;
   /** The namespace that an I/O command named when it arrived, if there was one. */
-  readonly namespace: AttachedNamespace | undefined;
+  readonly namespace: ServedNamespace | undefined;
   /** The status of its completion. It stays undefined if the command ends with none. */
   status: number | undefined;
   /** For the watcher: when the command arrived, and how many commands its latency stands for. */

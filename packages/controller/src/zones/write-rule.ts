@@ -5,13 +5,13 @@
  */
 
 import { CommandField, IoOpcode, Status } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 
 /** Whether the zones, if there are any, take a write of these blocks. If not, it has been failed. */
 export function zonesTakeWrite(
   request: Request,
-  { zones }: AttachedNamespace,
+  { zones }: ServedNamespace,
   slba: number,
   blocks: number,
 ): boolean {

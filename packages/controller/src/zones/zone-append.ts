@@ -11,7 +11,7 @@ import {
 import { atStore } from "../commands/access.js";
 import { writeBlocksAt } from "../commands/blocks.js";
 import { allowsProtection, blocksToWrite, transferBytesOf } from "../commands/protected-blocks.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { firstBlockOf } from "./write-rule.js";
 
@@ -19,7 +19,7 @@ import { firstBlockOf } from "./write-rule.js";
  * Zone Append writes at a zone's write pointer, wherever that is, and its completion says where. So
  * a host may have many outstanding for one zone, which it may not do with Write.
  */
-export function zoneAppend(request: Request, namespace: AttachedNamespace): void {
+export function zoneAppend(request: Request, namespace: ServedNamespace): void {
   const { command } = request;
   if (!namespace.zones!.hasZoneAt(command.slba)) {
     request.refuse(Status.invalidField, CommandField.cdw10);
@@ -37,7 +37,7 @@ function allowsRemapping(request: Request, { protection }: BlockFormat): boolean
   return isAllowed;
 }
 
-function appendBlocks(request: Request, namespace: AttachedNamespace, data: Uint8Array): void {
+function appendBlocks(request: Request, namespace: ServedNamespace, data: Uint8Array): void {
   const { command } = request;
   const { format } = namespace;
   const slba = firstBlockOf(request);

@@ -16,20 +16,20 @@ import {
 import { payloadOf } from "@nvmeof/wire";
 import { atStore } from "../commands/access.js";
 import { end } from "../commands/blocks.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import type { ZoneTable } from "./zone-table.js";
 
 /** Set Zone Descriptor Extension is not among them, as these zones have no extensions. */
 const ACTIONS = Object.values(ZoneAction);
 
-export function zoneManagementSend(request: Request, namespace: AttachedNamespace): void {
+export function zoneManagementSend(request: Request, namespace: ServedNamespace): void {
   const action = ACTIONS.find((each) => each === (request.command.cdw13 & 0xff));
   if (action) atStore(request, namespace, undefined, () => act(request, namespace, action));
   else request.refuse(Status.invalidField, CommandField.cdw13);
 }
 
-function act(request: Request, namespace: AttachedNamespace, action: ZoneAction): void {
+function act(request: Request, namespace: ServedNamespace, action: ZoneAction): void {
   const zones = namespace.zones!;
   const { slba, cdw13 } = request.command;
   const isForAll = (cdw13 & SELECT_ALL_ZONES) !== 0;
@@ -53,7 +53,7 @@ function act(request: Request, namespace: AttachedNamespace, action: ZoneAction)
   else namespace.deallocate(slba, zones.shape.zoneBlocks, record);
 }
 
-export function zoneManagementReceive(request: Request, namespace: AttachedNamespace): void {
+export function zoneManagementReceive(request: Request, namespace: ServedNamespace): void {
   const { slba, cdw12, cdw13 } = request.command;
   const filter = (cdw13 >>> 8) & 0xff;
   // The Number of Dwords counts from zero.

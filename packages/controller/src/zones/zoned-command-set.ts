@@ -9,7 +9,7 @@ import {
 import { defineCommandSet, type IoCommandSet } from "../commands/command-set.js";
 import { NVM_COMMAND_SET } from "../commands/nvm-command-set.js";
 import { ALL_LBA_FORMATS } from "../formats.js";
-import type { AttachedNamespace } from "../namespace.js";
+import type { ServedNamespace } from "../namespace.js";
 import { zoneAppend } from "./zone-append.js";
 import { zoneManagementReceive, zoneManagementSend } from "./zone-management.js";
 import { CREATED_ZONING } from "./zoning.js";
@@ -40,7 +40,7 @@ export const ZONED_COMMAND_SET: IoCommandSet = {
 function identifyNamespace({
   zoning,
   lbaFormats,
-}: Pick<AttachedNamespace, "zoning" | "lbaFormats">): Uint8Array {
+}: Pick<ServedNamespace, "zoning" | "lbaFormats">): Uint8Array {
   const { zoneBytes, maxOpen, maxActive } = zoning!;
   return IdentifyZonedNamespace.encode({
     ozcs: READS_ACROSS_ZONES,

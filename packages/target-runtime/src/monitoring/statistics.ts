@@ -1,4 +1,4 @@
-import type { AttachedNamespace, NvmeTarget, WatchedCommand } from "@nvmeof/controller";
+import type { ServedNamespace, NvmeTarget, WatchedCommand } from "@nvmeof/controller";
 import { IoOpcode } from "@nvmeof/nvme";
 import { Ledger } from "./ledger.js";
 import type { StatisticsStatus } from "./statistics-status.js";
@@ -23,7 +23,7 @@ export interface Tallies {
 /** Counts I/O commands, once for their namespace and once for their host. */
 export class Statistics {
   readonly #target: NvmeTarget;
-  readonly #namespaces: Ledger<AttachedNamespace>;
+  readonly #namespaces: Ledger<ServedNamespace>;
   readonly #hosts: Ledger<string>;
   /** For each host that is connected, how many controllers it has. */
   readonly #controllers = new Map<string, number>();
@@ -72,7 +72,7 @@ export class Statistics {
   }
 
   tallies(): Tallies {
-    const subsystems = new Map<AttachedNamespace, string>();
+    const subsystems = new Map<ServedNamespace, string>();
     for (const { nqn, namespaces } of this.#target.subsystems) {
       for (const namespace of namespaces.values()) subsystems.set(namespace, nqn);
     }

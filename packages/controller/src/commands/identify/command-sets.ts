@@ -8,7 +8,7 @@ import {
   IDENTIFY_BYTES,
   Status,
 } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../../namespace.js";
+import type { ServedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { COMMAND_SETS } from "../command-sets.js";
 import { hasSingleNsid, hasValidNsid, namedCommandSet } from "./fields.js";
@@ -37,7 +37,7 @@ export function identifyCommandSetAllocatedNamespace(request: Request): void {
   sendNamespace(request, controller.namespaces.getAllocated(command.nsid));
 }
 
-function sendNamespace(request: Request, namespace: AttachedNamespace | undefined): void {
+function sendNamespace(request: Request, namespace: ServedNamespace | undefined): void {
   const named = namedCommandSet(request);
   if (!named) return;
   // The Zoned Namespace set builds on the NVM set, so its namespaces have the structures of both.

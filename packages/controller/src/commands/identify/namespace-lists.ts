@@ -5,7 +5,7 @@ import {
   NSIDS_PER_LIST,
   Status,
 } from "@nvmeof/nvme";
-import type { AttachedNamespace } from "../../namespace.js";
+import type { ServedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { namedCommandSet } from "./fields.js";
 
@@ -26,7 +26,7 @@ export function listAllocatedNamespacesOfCommandSet(request: Request): void {
 }
 
 /** Sends a Namespace List of those NSIDs that are above the command's, as many as fit. */
-function sendList(request: Request, namespaces: readonly AttachedNamespace[]): void {
+function sendList(request: Request, namespaces: readonly ServedNamespace[]): void {
   const after = request.command.nsid;
   if (after >= ALL_NAMESPACES - 1) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
@@ -37,7 +37,7 @@ function sendList(request: Request, namespaces: readonly AttachedNamespace[]): v
 }
 
 /** The same, of those namespaces that have the command set which the command names. */
-function sendListOfCommandSet(request: Request, namespaces: readonly AttachedNamespace[]): void {
+function sendListOfCommandSet(request: Request, namespaces: readonly ServedNamespace[]): void {
   const named = namedCommandSet(request);
   if (!named) return;
   const members = namespaces.filter(({ commandSet }) => commandSet === named);

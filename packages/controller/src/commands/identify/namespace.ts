@@ -16,7 +16,7 @@ import {
 import { uuidToBytes } from "@nvmeof/wire";
 import type { Controller } from "../../controller.js";
 import { ALL_LBA_FORMATS, describeFormats } from "../../formats.js";
-import type { AttachedNamespace } from "../../namespace.js";
+import type { ServedNamespace } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import { copyLimitsOf } from "../copy.js";
 import { hasSingleNsid, hasValidNsid } from "./fields.js";
@@ -63,7 +63,7 @@ export function identifyAllocatedNamespace(request: Request): void {
 }
 
 /** Sends its Identify Namespace structure, once its store has said how full it is. */
-function sendNamespace(request: Request, namespace: AttachedNamespace): void {
+function sendNamespace(request: Request, namespace: ServedNamespace): void {
   request.activate();
   namespace.store.measureUse((usedBytes) =>
     request.send(
@@ -100,7 +100,7 @@ export function listDescriptors(request: Request): void {
 
 function describeNamespace(
   controller: Controller,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
   usedBytes: number | undefined,
 ): Partial<IdentifyNamespace> {
   const { blockCount, extendedBytes } = namespace;
@@ -127,7 +127,7 @@ function describeNamespace(
 /** The fields that Identify Namespace and the I/O Command Set Independent structure both have. */
 function describeSharing(
   controller: Controller,
-  namespace: AttachedNamespace,
+  namespace: ServedNamespace,
 ): Pick<IdentifyNamespace, "nmic" | "rescap" | "anagrpid" | "nsattr"> {
   return {
     // On a fabric, even a private namespace has a controller for each path of its one host.
