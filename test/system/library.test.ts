@@ -143,7 +143,7 @@ describe("an image", () => {
       namespace.write(3, noise(4096)),
     );
     expect(readFileSync(file).subarray(12_288, 16_384)).toEqual(noise(4096));
-    expect((await visit({ file })).identify).toEqual(first.identify);
+    expect((await visit({ file })).identify).toEqual({ ...first.identify, nuse: 1 });
     const grown = await visit({ file, size: "2m" }, async (namespace) =>
       expect(await namespace.read(3, 1)).toEqual(noise(4096)),
     );

@@ -3,7 +3,7 @@ import { median } from "../../../bench/src/median.js";
 import { scoreOf, shareOf } from "../../../bench/src/settling/score.js";
 import { trialOf } from "../../../bench/src/settling/trials.js";
 
-const TRIALS = { plain: 1, rate: 1, "fixed ios": 2, "fixed size": 2, loss: 1, incast: 1 };
+const TRIALS = { plain: 3, rate: 2, "fixed ios": 6, "fixed size": 2, loss: 1, incast: 1 };
 
 it("intervals hold other seeds' figures, and steady results obey Little's law", () => {
   const scores = Object.entries(TRIALS).flatMap(([kind, count]) =>
