@@ -18,7 +18,8 @@ export class SimulationPool {
   constructor(threads: SimulationThreads, settings: CompareSettings) {
     this.#threads = threads;
     this.#settings = settings;
-    setMaxListeners(threads.count, this.#closing.signal);
+    // Each simulation listens until it ends, and any number may be waiting for a thread.
+    setMaxListeners(0, this.#closing.signal);
   }
 
   async simulate(request: SimulationRequest): Promise<SimulationReply> {
