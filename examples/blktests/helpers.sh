@@ -137,8 +137,15 @@ _create_nvmet_host() {
 _remove_nvmet_host() { nvmeof_call host.forget "[\"$1\"]" 2>/dev/null || true; } # it may have no secret
 _add_nvmet_allow_hosts() { nvmeof_allow "$1" "$2"; }
 _remove_nvmet_allow_hosts() { nvmeof_call host.deny "[\"$2,subsystem=$1\"]"; }
-_set_nvmet_hostkey() { nvmeof_allow "$def_subsysnqn" "$1" dhchapSecret "$2"; }
-_set_nvmet_ctrlkey() { nvmeof_allow "$def_subsysnqn" "$1" dhchapCtrlSecret "$2"; }
+
+# nvme/045 changes a secret while the host may still be authenticating its queues with the old one.
+# That fails, and Linux 6.12 can hang in the reset that follows, so a connected host gets time to end.
+nvmeof_rekey() {
+  if _find_nvme_dev "$def_subsysnqn" >/dev/null; then sleep 3; fi
+  nvmeof_allow "$def_subsysnqn" "$@"
+}
+_set_nvmet_hostkey() { nvmeof_rekey "$1" dhchapSecret "$2"; }
+_set_nvmet_ctrlkey() { nvmeof_rekey "$1" dhchapCtrlSecret "$2"; }
 _set_nvmet_dhgroup() { nvmeof_allow "$def_subsysnqn" "$1" dhchapGroup "$2"; }
 _set_nvmet_hash() { nvmeof_allow "$def_subsysnqn" "$1" dhchapHash "${2//@(hmac\(|\))/}"; }
 
