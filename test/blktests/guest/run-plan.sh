@@ -72,6 +72,7 @@ while read -ru 3 test way namespace settings; do
     [[ $way == fabric ]] || nvmeof_call subsystem.remove "[\"$disk_nqn\"]"
   } >>results/setup.log 2>&1
   dmesg -c >results/kernel.log
-  cp -rT results "$folder/results/$test" && rm -r results
+  cp -rT results "$folder/results/$test"
+  rm -rf results
   echo "ended $test"
 done 3<"$folder/plan"
