@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 
-const TSC = join("node_modules", "typescript", "bin", "tsc");
+const TSC = join("node_modules", "@typescript", "native", "bin", "tsc");
 
 // stdout belongs to npm: `npm pack --json` prints its result there.
 const node = (...args) => execFileSync(process.execPath, args, { stdio: ["ignore", 2, 2] });

@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { expect, onTestFinished, test } from "vitest";
 import { ROOT, run } from "./work-tree.js";
 
-const TSC = join(ROOT, "node_modules/typescript/bin/tsc");
+const TSC = join(ROOT, "node_modules/typescript/bin/tsc6");
 
 /** The local drive is a worker thread, and needs files that no import leads to. */
 function expectToRunJobs(scratch: string, command: string): void {
