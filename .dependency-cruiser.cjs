@@ -7,6 +7,7 @@ const FLOORS = [
   ["controller", "initiator", "transport-pcie", "transport-tcp", "transport-rdma", "transport-fc"],
   ["config"],
   ["target-runtime", "host-runtime"],
+  ["check"],
   ["live", "simulator"],
   ["experiment"],
   ["api"],
@@ -15,7 +16,7 @@ const FLOORS = [
   ["cli"],
 ];
 // These run in any world, so their caller hands them every socket, file and timer.
-const WORLDLESS = [...FLOORS.slice(0, 3), ["target-runtime", "host-runtime", "simulator"]];
+const WORLDLESS = [...FLOORS.slice(0, 3), ["target-runtime", "host-runtime", "check", "simulator"]];
 
 const within = (floors) => `^packages/(${floors.flat().join("|")})/`;
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });

@@ -4,7 +4,7 @@ import tseslint from "typescript-eslint";
 
 // These packages run in any world, so time, chance and I/O are handed to them.
 const worldless =
-  "packages/{wire,nvme,authentication,rdma,fibre-channel,workload,controller,initiator,transport-*,config,*-runtime,simulator}/src/**";
+  "packages/{wire,nvme,authentication,rdma,fibre-channel,workload,controller,initiator,transport-*,config,*-runtime,check,simulator}/src/**";
 const flag = '/^([^"]*[ (])?--[a-z]/';
 const handedIn = "Take it from the caller: see docs/architecture.md.";
 

@@ -32,6 +32,6 @@ export {
 export { runPhases } from "./jobs/run-phases.js";
 export { type RunOptions, type RunResult, runResultOf } from "./jobs/run-result.js";
 export { withJobTarget } from "./jobs/spdk-filename.js";
-export type { HostLink } from "./open-paths.js";
-export type { DialRequest, DiskUse, JobPlatform } from "./platform.js";
+export { dhchapOn, type HostLink } from "./open-paths.js";
+export type { DialRequest, DiskUse, HostPlatform, JobPlatform } from "./platform.js";
 export type { RawCommand, RawResult } from "./raw-command.js";

@@ -3,9 +3,11 @@ import {
   AUTHENTICATION_FAILED,
   type HostDhchap,
   MAX_MESSAGE_BYTES,
+  type Parties,
 } from "@nvmeof/authentication";
 import {
   authenticationCommand,
+  type Command,
   ConnectDemand,
   connectCommand,
   ConnectData,
@@ -34,6 +36,30 @@ export class Refusal extends NvmeofError {
     super(code, message);
     this.isFinal = isFinal;
   }
+}
+
+/** Carries one DH-HMAC-CHAP transaction in a queue's Authentication Send and Receive commands. */
+export function authenticateOn(
+  queue: { execute(command: Command, data: Uint8Array): Task<unknown> },
+  peerName: string,
+  dhchap: HostDhchap,
+  parties: Parties,
+  transaction: number,
+): Task<void> {
+  const channel = {
+    peerName,
+    *send(message: Uint8Array): Task<void> {
+      const command = authenticationCommand(FabricsType.authenticationSend, message.length);
+      yield* queue.execute(command, message);
+    },
+    *receive(): Task<Uint8Array> {
+      const message = new Uint8Array(MAX_MESSAGE_BYTES);
+      const command = authenticationCommand(FabricsType.authenticationReceive, message.length);
+      yield* queue.execute(command, message);
+      return message;
+    },
+  };
+  return authenticateAsHost(channel, dhchap, parties, transaction);
 }
 
 /** On a fabric, each queue begins with a Connect, and registers are properties. */
@@ -67,20 +93,8 @@ export class FabricsBinding implements Binding {
 
   authenticate(pair: QueuePair, dhchap: HostDhchap): Task<void> {
     const { hostnqn, subnqn } = this.#settings;
-    const channel = {
-      peerName: this.#transport.name,
-      *send(message: Uint8Array): Task<void> {
-        const command = authenticationCommand(FabricsType.authenticationSend, message.length);
-        yield* pair.execute(command, message);
-      },
-      *receive(): Task<Uint8Array> {
-        const message = new Uint8Array(MAX_MESSAGE_BYTES);
-        const command = authenticationCommand(FabricsType.authenticationReceive, message.length);
-        yield* pair.execute(command, message);
-        return message;
-      },
-    };
-    return authenticateAsHost(channel, dhchap, { hostnqn, subnqn }, this.#transactions++ & 0xffff);
+    const transaction = this.#transactions++ & 0xffff;
+    return authenticateOn(pair, this.#transport.name, dhchap, { hostnqn, subnqn }, transaction);
   }
 
   *readCapabilities(): Task<readonly [number, number]> {

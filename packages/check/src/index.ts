@@ -1,0 +1,3 @@
+export { CHECKS, FAMILIES } from "./catalogue.js";
+export type { CheckDescription, CheckResult } from "./check.js";
+export { runCheck } from "./run-check.js";

@@ -1,0 +1,66 @@
+import { assert, ignoringFailure, type Task } from "@nvmeof/wire";
+import type { Check, CheckResult } from "./check.js";
+import { Breach, formatEvidence, NoAnswer, Skip } from "./evidence.js";
+import { Probe, type Undo } from "./probe.js";
+import type { Subject } from "./subject.js";
+
+/** A check that met more expectations than this shows only its last ones. */
+const MAX_SHOWN = 3;
+
+type Verdict = Pick<CheckResult, "result" | "detail">;
+
+/** Runs one check on connections of its own, and undoes what it changed. `onProbe` gets the means to stop it. */
+export function* runCheck(
+  subject: Subject,
+  check: Check,
+  onProbe?: (probe: Probe) => void,
+): Task<CheckResult> {
+  const { id, title, rule, writes = false } = check;
+  if (writes && !subject.allowWrites) {
+    const detail = "it changes the target or could disturb other hosts, so it needs `allowWrites`";
+    return { id, title, rule, result: "skip", detail };
+  }
+  const probe = new Probe(subject, writes);
+  onProbe?.(probe);
+  const leftovers: string[] = [];
+  let verdict: Verdict;
+  try {
+    verdict = yield* judge(check, probe);
+  } finally {
+    yield* ignoringFailure(probe.cleanUp.run());
+    for (const each of probe.undos)
+      leftovers.push(...(yield* undo(each, new Probe(subject, writes))));
+  }
+  if (leftovers.length === 0) return { id, title, rule, ...verdict };
+  return { id, title, rule, result: "fail", detail: [verdict.detail, ...leftovers].join("\n\n") };
+}
+
+function* judge(check: Check, probe: Probe): Task<Verdict> {
+  const { met, warnings } = probe;
+  try {
+    yield* check.run(probe);
+    assert(met.length + warnings.length > 0, `${check.id} expects something`);
+  } catch (error) {
+    if (error instanceof Breach) {
+      return { result: error instanceof NoAnswer ? "fail" : check.severity, detail: error.message };
+    }
+    if (!(error instanceof Skip)) throw error;
+    if (warnings.length === 0) return { result: "skip", detail: error.message };
+  }
+  const shown = warnings.length > 0 ? warnings.slice(0, MAX_SHOWN) : met.slice(-MAX_SHOWN);
+  const detail = shown.map(formatEvidence).join("\n\n");
+  return { result: warnings.length > 0 ? "warn" : "pass", detail };
+}
+
+/** Gives the reason, if it could not be done. */
+function* undo({ what, run }: Undo, probe: Probe): Task<string[]> {
+  try {
+    yield* run(probe);
+    return [];
+  } catch (error) {
+    if (!(error instanceof Breach || error instanceof Skip)) throw error;
+    return [`could not ${what}\n${error.message}`];
+  } finally {
+    yield* ignoringFailure(probe.cleanUp.run());
+  }
+}
