@@ -2,11 +2,17 @@
 
 export type { HostOptions, StartOptions as TargetOptions, TraceOptions } from "@nvmeof/config";
 export { compare, type CompareOptions, type Comparison } from "@nvmeof/experiment";
-export type { DiscoveryResult, RunOptions, RunResult, Zone } from "@nvmeof/host-runtime";
+export type {
+  DiscoveryChange,
+  DiscoveryResult,
+  RunOptions,
+  RunResult,
+  Zone,
+} from "@nvmeof/host-runtime";
 export type { CommandError } from "@nvmeof/initiator";
 export type { CommandEvent, ConnectEvent, DisconnectEvent } from "@nvmeof/target-runtime";
 export { connect, type Connection, type ConnectOptions } from "./connect.js";
-export { discover } from "./discover.js";
+export { discover, type DiscoverOptions } from "./discover.js";
 export type { Namespace } from "./namespace.js";
 export { runJobs } from "./run-jobs.js";
 export { startTarget, type Target, type TargetEvents, type Trace } from "./target.js";

@@ -13,6 +13,7 @@ export {
   FOR_EVER,
   HOST_FLAGS,
   HOST_OPTION_NAMES,
+  hostidIn,
   type HostOptions,
   type HostProfile,
   hostProfileOf,
@@ -24,6 +25,7 @@ export type { EveryKeyOf } from "./schema/kinds.js";
 export { dashed } from "./schema/text-form.js";
 export {
   hasSecretText,
+  SECRET_OPTIONS,
   secretFilesOf,
   type SecretOptions,
   type SecretReader,

@@ -2,11 +2,14 @@ import { ErrorLogEntry } from "@nvmeof/nvme";
 
 export const ERROR_LOG_ENTRIES = 64;
 
-type Failure = Omit<ErrorLogEntry, "errorCount">;
+type Failure = Pick<
+  ErrorLogEntry,
+  "sqid" | "cid" | "statusField" | "parameterErrorLocation" | "lba" | "nsid"
+>;
 
 /** The Error Information log: the latest failures, newest first. */
 export class ErrorLog {
-  readonly #entries: ErrorLogEntry[] = [];
+  readonly #entries: Partial<ErrorLogEntry>[] = [];
   #count = 0n;
 
   get count(): bigint {

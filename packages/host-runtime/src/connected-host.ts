@@ -1,16 +1,23 @@
-import type { Secrets } from "@nvmeof/config";
+import { checkKeys, checkWhole, type Secrets } from "@nvmeof/config";
 import type { Multipath, NamespaceRoute } from "@nvmeof/initiator";
+import type { IdentifyController } from "@nvmeof/nvme";
 import { type CleanUp, type Task, UsageError } from "@nvmeof/wire";
 import { ConnectedNamespace, type NamespaceAccess, type Path } from "./connected-namespace.js";
 import { type ControllerData, controllerDataOf } from "./identify-json.js";
 import { dhchapOn, type HostLink, openPaths, urlsOf } from "./open-paths.js";
 import type { HostPlatform } from "./platform.js";
-import { type RawCommand, type RawResult, sendRaw } from "./raw-command.js";
+import {
+  type RawCommand,
+  type RawIoOptions,
+  type RawResult,
+  type RawSender,
+  sendRaw,
+} from "./raw-command.js";
 
 const DEFAULT_QUEUE_ENTRIES = 128;
 
 /** A host that its caller sends commands through, one by one. */
-export class ConnectedHost {
+export class ConnectedHost implements RawSender {
   readonly #platform: HostPlatform;
   readonly #subsystem: Multipath;
   readonly #link: HostLink;
@@ -28,7 +35,19 @@ export class ConnectedHost {
 
   /** The first path's. */
   get controller(): ControllerData {
-    return controllerDataOf(this.#subsystem.controller);
+    return controllerDataOf(this.identity);
+  }
+
+  get identity(): IdentifyController {
+    return this.#subsystem.controller;
+  }
+
+  get maxTransferBytes(): number {
+    return Math.min(...this.#subsystem.paths.map((path) => path.maxTransferBytes));
+  }
+
+  get ioQueues(): number {
+    return this.#subsystem.ioQueueCount;
   }
 
   /** As the target last reported them, in the order of their NSIDs. */
@@ -53,17 +72,38 @@ export class ConnectedHost {
     );
   }
 
-  admin(command: RawCommand): Task<RawResult> {
-    return sendRaw(this.#subsystem, 0, command, this.#access.mayWrite());
+  *admin(command: RawCommand): Task<RawResult> {
+    return (yield* this.#send(0, [command]))[0]!;
   }
 
-  io(command: RawCommand): Task<RawResult> {
-    return sendRaw(this.#subsystem, this.#access.nextQid(), command, this.#access.mayWrite());
+  *io(command: RawCommand, options: RawIoOptions = {}): Task<RawResult> {
+    return (yield* this.#send(this.#qidFor(options), [command]))[0]!;
+  }
+
+  *fused(
+    first: RawCommand,
+    second: RawCommand,
+    options: RawIoOptions = {},
+  ): Task<[RawResult, RawResult]> {
+    // The first would wait for ever for a second that has no room.
+    if (this.#link.profile.queueSize === 2) {
+      throw new UsageError("a fused pair needs a `queueSize` of 3 or more");
+    }
+    return (yield* this.#send(this.#qidFor(options), [first, second])) as [RawResult, RawResult];
   }
 
   *reauthenticate({ dhchap }: Secrets): Task<void> {
     if (!dhchap) throw new UsageError("give the dhchapSecret to authenticate with");
     yield* this.#subsystem.authenticate(dhchapOn(this.#platform, dhchap));
+  }
+
+  #send(qid: number, commands: readonly RawCommand[]): Task<RawResult[]> {
+    return sendRaw(this.#subsystem, qid, commands, this.#access.mayWrite());
+  }
+
+  #qidFor(options: RawIoOptions): number {
+    checkKeys("option", options, ["queue"]);
+    return checkWhole("queue", options.queue ?? this.#access.nextQid(), 1, this.ioQueues);
   }
 
   readonly #access: NamespaceAccess = {

@@ -42,6 +42,8 @@ export type ReferralResult = { readonly url: string } & (
 export interface DiscoveryResult extends DiscoveryRecords {
   /** With `followReferrals`, the services that referrals lead to, nearest first. */
   readonly referrals?: readonly ReferralResult[];
+  /** With `raw`, the first log as it came. */
+  readonly bytes?: Uint8Array;
 }
 
 type Words = Readonly<Record<number, string>>;

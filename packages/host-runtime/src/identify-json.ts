@@ -2,15 +2,10 @@ import type { NamespaceInfo } from "@nvmeof/initiator";
 import type { IdentifyController, IdentifyNamespace } from "@nvmeof/nvme";
 import { bytesToUuid, toHex } from "@nvmeof/wire";
 
-type Plain<T> = {
-  readonly [Key in keyof T]: T[Key] extends bigint
-    ? number
-    : T[Key] extends Uint8Array
-      ? string
-      : T[Key];
-};
+type WithHex<T> = { readonly [Key in keyof T]: T[Key] extends Uint8Array ? string : T[Key] };
+type Rounded<T> = { readonly [Key in keyof T]: T[Key] extends bigint ? number : T[Key] };
 
-interface PowerState {
+export interface PowerStateData {
   readonly max_power: number;
   readonly max_power_scale: number;
   readonly "non-operational_state": number;
@@ -34,30 +29,47 @@ interface PowerState {
 }
 
 /** Identify Controller, with the keys of `nvme id-ctrl -o json`. */
-export type ControllerData = Plain<Omit<IdentifyController, "psds">> & {
-  readonly psds: readonly PowerState[];
+export type ControllerPage = WithHex<Omit<IdentifyController, "psds">> & {
+  readonly psds: readonly PowerStateData[];
 };
+/** The same, with numbers in place of bigints. */
+export type ControllerData = Rounded<ControllerPage>;
 
-/** These fields mean something, and are listed, only if NSFEAT has the OPTPERF bit. */
+/** These fields mean something, and are listed, only if NSFEAT has a bit of OPTPERF. */
 type IoHint = "npwg" | "npwa" | "npdg" | "npda" | "nows";
-const NSFEAT_OPTPERF = 1 << 4;
+const NSFEAT_OPTPERF = 3 << 4;
+/** Without the lower of those bits, a wider field elsewhere stands in for NPDG. */
+const NSFEAT_NPDG = 1 << 4;
 
 /** Identify Namespace, with the keys of `nvme id-ns -o json`. */
-export type NamespaceData = Plain<Omit<IdentifyNamespace, IoHint | "vs">> &
+export type NamespacePage = WithHex<Omit<IdentifyNamespace, IoHint | "vs">> &
   Partial<Readonly<Record<IoHint, number>>> & {
-    readonly nsid: number;
     /** The vendor's bytes up to the first zero, as lines of text. */
     readonly vs: readonly string[];
   };
 
-function plain<T extends object>(structure: T): Plain<T> {
-  const convert = (value: unknown): unknown =>
-    typeof value === "bigint" ? Number(value) : value instanceof Uint8Array ? toHex(value) : value;
-  const entries = Object.entries(structure).map(([key, value]) => [key, convert(value)]);
-  return Object.fromEntries(entries) as Plain<T>;
+/** The same, with its NSID, and with numbers in place of bigints. */
+export type NamespaceData = Rounded<NamespacePage> & { readonly nsid: number };
+
+function converted(structure: object, convert: (value: unknown) => unknown): object {
+  return Object.fromEntries(Object.entries(structure).map(([key, value]) => [key, convert(value)]));
 }
 
+const withHex = <T extends object>(structure: T): WithHex<T> =>
+  converted(structure, (each) => (each instanceof Uint8Array ? toHex(each) : each)) as WithHex<T>;
+
+const rounded = <T extends object>(page: T): Rounded<T> =>
+  converted(page, (each) => (typeof each === "bigint" ? Number(each) : each)) as Rounded<T>;
+
 export function controllerDataOf(controller: IdentifyController): ControllerData {
+  return rounded(controllerPageOf(controller));
+}
+
+export function namespaceDataOf({ nsid, identify }: NamespaceInfo): NamespaceData {
+  return { nsid, ...rounded(namespacePageOf(identify)) };
+}
+
+export function controllerPageOf(controller: IdentifyController): ControllerPage {
   const psds = controller.psds.slice(0, controller.npss + 1).map((state) => ({
     max_power: state.mp,
     max_power_scale: state.flags & 1,
@@ -80,18 +92,25 @@ export function controllerDataOf(controller: IdentifyController): ControllerData
     emerg_power_fail_vault_time: state.epfvt,
     emerg_power_fail_vault_scale: state.epfvts & 0xf,
   }));
-  return { ...plain(controller), fguid: bytesToUuid(controller.fguid), psds };
+  return { ...withHex(controller), fguid: bytesToUuid(controller.fguid), psds };
 }
 
-export function namespaceDataOf({ nsid, identify }: NamespaceInfo): NamespaceData {
-  const { npwg, npwa, npdg, npda, nows, vs, ...always } = identify;
-  return {
-    nsid,
-    ...plain(always),
-    ...((identify.nsfeat & NSFEAT_OPTPERF) !== 0 && { npwg, npwa, npdg, npda, nows }),
-    lbafs: identify.lbafs.slice(0, identify.nlbaf + 1),
+export function namespacePageOf(identify: IdentifyNamespace): NamespacePage {
+  const { npwg, npwa, npdg, npda, nows, nsfeat, nlbaf, lbafs, vs } = identify;
+  const ifSet = (bits: number, hint: number): number | undefined =>
+    nsfeat & bits ? hint : undefined;
+  const page = {
+    ...withHex(identify),
+    npwg: ifSet(NSFEAT_OPTPERF, npwg),
+    npwa: ifSet(NSFEAT_OPTPERF, npwa),
+    npdg: ifSet(NSFEAT_NPDG, npdg),
+    npda: ifSet(NSFEAT_OPTPERF, npda),
+    nows: ifSet(NSFEAT_OPTPERF, nows),
+    lbafs: lbafs.slice(0, nlbaf + 1),
     vs: linesOf(vs),
   };
+  const listed = Object.entries<unknown>(page).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(listed) as NamespacePage;
 }
 
 function linesOf(bytes: Uint8Array): string[] {

@@ -1,6 +1,6 @@
 export { ConnectedHost } from "./connected-host.js";
 export { ConnectedNamespace, type NamespacePath, type Path } from "./connected-namespace.js";
-export { discoverAll } from "./discover-all.js";
+export { discoverAll, type DiscoveryChange, type DiscoverySettings } from "./discover-all.js";
 export { type Zone, type ZoneLayout, zoneLayoutOf, type ZoneQuery } from "./connected-zones.js";
 export { type DiscoveryResult, recordOf } from "./discovery-record.js";
 export { checkTls, findPaths, pathsIn } from "./find-paths.js";
@@ -34,4 +34,4 @@ export { type RunOptions, type RunResult, runResultOf } from "./jobs/run-result.
 export { withJobTarget } from "./jobs/spdk-filename.js";
 export { dhchapOn, type HostLink } from "./open-paths.js";
 export type { DialRequest, DiskUse, HostPlatform, JobPlatform } from "./platform.js";
-export type { RawCommand, RawResult } from "./raw-command.js";
+export type { RawCommand, RawIoOptions, RawResult } from "./raw-command.js";

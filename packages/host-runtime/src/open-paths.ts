@@ -1,6 +1,7 @@
 import type { DhchapSecrets, HostDhchap } from "@nvmeof/authentication";
 import { type Endpoint, formatEndpoint, type HostProfile, LOCAL_DRIVE } from "@nvmeof/config";
 import { type HostSettings, Multipath } from "@nvmeof/initiator";
+import type { HostTransport } from "@nvmeof/nvme";
 import { assert, type CleanUp } from "@nvmeof/wire";
 import type { HostPlatform } from "./platform.js";
 
@@ -39,18 +40,22 @@ export function hostSettingsOf(
   return { clock, log, timers, iopolicy, subnqn, hostnqn, hostid, dhchap };
 }
 
-/** Paths that have yet to connect. `cleanUp` closes them. */
-export function openPaths(
+/** The way along each path of a link, and the settings of a host that takes them. */
+export function dialLink(
   platform: HostPlatform,
   { profile, paths }: HostLink,
   cleanUp: CleanUp,
-): Multipath {
-  const transports =
-    paths === LOCAL_DRIVE
-      ? [platform.attachDrive(profile, cleanUp)]
-      : paths.map((endpoint) => platform.dial({ endpoint, profile, cleanUp }));
-  const subnqn = paths === LOCAL_DRIVE ? undefined : paths[0]!.subnqn;
-  const subsystem = new Multipath(transports, hostSettingsOf(platform, profile, subnqn));
+): [HostTransport[], HostSettings] {
+  if (paths === LOCAL_DRIVE) {
+    return [[platform.attachDrive(profile, cleanUp)], hostSettingsOf(platform, profile)];
+  }
+  const transports = paths.map((endpoint) => platform.dial({ endpoint, profile, cleanUp }));
+  return [transports, hostSettingsOf(platform, profile, paths[0]!.subnqn)];
+}
+
+/** Paths that have yet to connect. `cleanUp` closes them. */
+export function openPaths(platform: HostPlatform, link: HostLink, cleanUp: CleanUp): Multipath {
+  const subsystem = new Multipath(...dialLink(platform, link, cleanUp));
   cleanUp.add(() => subsystem.close());
   return subsystem;
 }

@@ -103,6 +103,11 @@ export class Association implements QueueOpener, QueueOwner {
     return Math.min(controllerBytes, this.#transport.maxTransferBytes ?? Infinity);
   }
 
+  /** Whether it may have other I/O command sets than the NVM set. */
+  get hasCommandSets(): boolean {
+    return (this.#capabilities[1] & CapHigh.commandSets) !== 0;
+  }
+
   /** Opens the admin queue, enables the controller and identifies it. */
   *enable(): Task<void> {
     this.#timers.add(new Watchdog(this, this.#settings));
@@ -272,7 +277,7 @@ export class Association implements QueueOpener, QueueOwner {
    * but the NVM set unless they are selected, and an older one may refuse to have them selected.
    */
   get #configuration(): number {
-    return Cc.entrySizes | (this.#capabilities[1] & CapHigh.commandSets ? Cc.allCommandSets : 0);
+    return Cc.entrySizes | (this.hasCommandSets ? Cc.allCommandSets : 0);
   }
 
   /**

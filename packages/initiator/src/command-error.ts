@@ -18,6 +18,8 @@ export class CommandError extends NvmeofError {
   /** Such as `unrecovered-read-error`. */
   readonly statusName: string;
   readonly doNotRetry: boolean;
+  /** `status` with the flags above it, such as Do Not Retry, as nvme-cli shows it: 0x4281. */
+  readonly statusField: number;
   /** The completion's dword 0. */
   readonly result: number;
 
@@ -31,6 +33,7 @@ export class CommandError extends NvmeofError {
     this.status = statusCode(status);
     this.statusName = name;
     this.doNotRetry = (status & STATUS_DO_NOT_RETRY) !== 0;
+    this.statusField = status;
     this.result = dw0;
   }
 }

@@ -19,6 +19,8 @@ const PART_BYTES = 4096;
 export interface DiscoveryLog {
   readonly genctr: bigint;
   readonly entries: readonly DiscoveryEntry[];
+  /** The header and the entries, as they came. */
+  readonly bytes: Uint8Array;
 }
 
 /** Connects to a discovery controller, reads its log, and leaves. */
@@ -36,8 +38,9 @@ export function* discover(transport: HostTransport, settings: HostSettings): Tas
 }
 
 /** The log is read in parts, so it counts only if its generation is the same afterwards. */
-function* readEntries(admin: QueuePair, name: string): Task<DiscoveryLog> {
-  let header = yield* readHeader(admin);
+export function* readEntries(admin: QueuePair, name: string): Task<DiscoveryLog> {
+  const head = new Uint8Array(DiscoveryHeader.size);
+  let header = yield* readHeader(admin, head);
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const { genctr, numrec } = header;
     if (numrec > MAX_RECORDS) {
@@ -48,18 +51,18 @@ function* readEntries(admin: QueuePair, name: string): Task<DiscoveryLog> {
       const part = bytes.subarray(at, at + PART_BYTES);
       yield* readLog(admin, LogId.discovery, part, DiscoveryHeader.size + at);
     }
-    header = yield* readHeader(admin);
+    header = yield* readHeader(admin, head);
     if (header.genctr !== genctr) continue;
     const decode = (_: unknown, i: number): DiscoveryEntry =>
       trim(DiscoveryEntry.decode(bytes, i * DiscoveryEntry.size));
-    return { genctr, entries: Array.from({ length: Number(numrec) }, decode) };
+    const entries = Array.from({ length: Number(numrec) }, decode);
+    return { genctr, entries, bytes: Buffer.concat([head, bytes]) };
   }
   const message = `the discovery log of ${name} changed during each of ${MAX_ATTEMPTS} readings`;
   throw new NvmeofError("discovery-unstable", message);
 }
 
-function* readHeader(admin: QueuePair): Task<Decoded<typeof DiscoveryHeader>> {
-  const bytes = new Uint8Array(DiscoveryHeader.size);
+function* readHeader(admin: QueuePair, bytes: Uint8Array): Task<Decoded<typeof DiscoveryHeader>> {
   yield* readLog(admin, LogId.discovery, bytes);
   return DiscoveryHeader.decode(bytes);
 }

@@ -4,6 +4,7 @@ import {
   Cns,
   Command,
   CommandSet,
+  decodeNamespaceDescriptors,
   decodeNamespaceList,
   DescriptorType,
   EMULATOR_MODEL,
@@ -30,7 +31,6 @@ const MAX_NAMESPACES = 65_536;
 const MIN_BLOCK_BYTES = 512;
 /** Where the Extended LBA Formats are in the NVM Command Set's own Identify Namespace structure. */
 const EXTENDED_LBA_FORMATS_AT = 12;
-const DESCRIPTOR_HEADER_BYTES = 4;
 
 export interface NamespaceInfo {
   readonly nsid: number;
@@ -125,15 +125,20 @@ export function* readLog(
   yield* admin.execute(Command.of({ opcode: AdminOpcode.getLogPage, ...dwords }), into);
 }
 
-export function* scanNamespaces(association: Scanned): Task<Scan> {
-  const { admin } = association;
+/** Every NSID, from as many lists as it takes. `readList` gives the list that starts after an NSID. */
+export function* listNamespaces(readList: (after: number) => Task<Uint8Array>): Task<number[]> {
   const nsids: number[] = [];
   let page: number[];
   do {
-    page = decodeNamespaceList(yield* identify(admin, Cns.activeNamespaces, nsids.at(-1)));
+    page = decodeNamespaceList(yield* readList(nsids.at(-1) ?? 0));
     nsids.push(...page);
   } while (page.length === NSIDS_PER_LIST && nsids.length < MAX_NAMESPACES);
+  return nsids;
+}
 
+export function* scanNamespaces(association: Scanned): Task<Scan> {
+  const { admin } = association;
+  const nsids = yield* listNamespaces((after) => identify(admin, Cns.activeNamespaces, after));
   const namespaces: NamespaceInfo[] = [];
   const failures = new Map<number, CommandError>();
   yield* inParallel(nsids.length, 8, function* (index) {
@@ -149,7 +154,7 @@ export function* scanNamespaces(association: Scanned): Task<Scan> {
   return { namespaces: namespaces.filter(({ sizeBytes }) => sizeBytes > 0), failures };
 }
 
-function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceInfo> {
+export function* identifyNamespace(association: Scanned, nsid: number): Task<NamespaceInfo> {
   const { admin, controller, maxTransferBytes } = association;
   const data = IdentifyNamespace.decode(yield* identify(admin, Cns.namespace, nsid));
   const { index, isExtended, protection, isProtectionFirst } = formatChoiceOf(data);
@@ -224,13 +229,8 @@ function* guardFlawOf(admin: QueuePair, nsid: number, index: number): Task<strin
     : "protection information with a storage tag, or a guard of over 16 bits";
 }
 
-/** The namespace's identification descriptors, by type. Each is a type, a length and a value. */
+/** The namespace's identification descriptors, by type. */
 function* readDescriptors(admin: QueuePair, nsid: number): Task<Map<number, Uint8Array>> {
-  const descriptors = new Map<number, Uint8Array>();
   const list = yield* identifyOrZeroes(admin, Cns.namespaceDescriptors, nsid);
-  for (let at = 0; list[at] && list[at + 1]; at += DESCRIPTOR_HEADER_BYTES + list[at + 1]!) {
-    const start = at + DESCRIPTOR_HEADER_BYTES;
-    descriptors.set(list[at]!, list.slice(start, start + list[at + 1]!));
-  }
-  return descriptors;
+  return new Map(decodeNamespaceDescriptors(list).map((each) => [each.type, each.identifier]));
 }

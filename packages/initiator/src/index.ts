@@ -1,12 +1,15 @@
+export { Association } from "./association.js";
 export { CommandError } from "./command-error.js";
 export { discover, type DiscoveryLog } from "./discovery.js";
+export { DiscoveryWatch } from "./discovery-watch.js";
 export { authenticateOn } from "./fabrics-binding.js";
-export type { NamespaceInfo } from "./identify.js";
+export { identifyNamespace, isEmulator, listNamespaces, type NamespaceInfo } from "./identify.js";
 export { Multipath } from "./multipath.js";
 export { afterParts, NamespaceChannel } from "./namespace-channel.js";
 export type { NamespaceRoute } from "./namespace-route.js";
 export { DEFAULT_IO_POLICY, IO_POLICIES, type IoPolicy } from "./path-selector.js";
 export { type CommandCallback, QueuePair, Submission } from "./queue-pair.js";
+export { readAnaLog } from "./read-ana-log.js";
 export { Session, type SessionState } from "./session.js";
 export { DEFAULT_TIMERS, type HostSettings, type Timers } from "./settings.js";
 export { type ReportedZone, ZoneChannel } from "./zone-channel.js";

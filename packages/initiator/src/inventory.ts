@@ -1,39 +1,28 @@
 import {
   AdminOpcode,
   ALL_NAMESPACES,
-  anaLogBytes,
   AnaState,
   type AsyncEvent,
   AsyncEvents,
   Cmic,
   Command,
   type Completion,
-  decodeAnaLog,
   decodeNamespaceList,
   FeatureId,
   LogId,
   NSIDS_PER_LIST,
 } from "@nvmeof/nvme";
-import {
-  type Log,
-  NS_PER_MS,
-  NS_PER_S,
-  NvmeofError,
-  runTask,
-  type Task,
-  type Timer,
-  until,
-} from "@nvmeof/wire";
+import { type Log, NS_PER_MS, NS_PER_S, runTask, type Task, type Timer, until } from "@nvmeof/wire";
 import type { Association } from "./association.js";
 import { CommandError } from "./command-error.js";
 import { type NamespaceInfo, readLog, scanNamespaces, trySetFeature } from "./identify.js";
 import { Submission } from "./queue-pair.js";
+import { readAnaLog } from "./read-ana-log.js";
 
 /** The pause after a controller has failed a command that asks what has changed. */
 const RETRY_NS = NS_PER_S;
 /** How long a rescan waits for the commands that are on their way to a namespace that changed. */
 const MAX_DRAIN_MS = 1000;
-const MAX_ANA_LOG_BYTES = 4 * 1024 * 1024;
 const MAX_UNCLAIMED_EVENTS = 64;
 
 const isEvent = (dw0: number, { type, information }: AsyncEvent): boolean =>
@@ -219,18 +208,12 @@ export class Inventory {
     yield* this.#readAnaStates();
   }
 
-  /** In one command if that holds it, as Linux's target takes no offset into this log. */
   *#readAnaStates(): Task<void> {
     if (!this.#reportsAna) return;
-    const { admin, controller, maxTransferBytes, name } = this.#association;
-    const largest = anaLogBytes(controller.nanagrpid, controller.mnan || controller.nn);
-    const bytes = new Uint8Array(Math.min(largest, MAX_ANA_LOG_BYTES));
-    let log;
-    for (let at = 0; !log && at < bytes.length; at += maxTransferBytes) {
-      yield* readLog(admin, LogId.ana, bytes.subarray(at, at + maxTransferBytes), at);
-      log = decodeAnaLog(bytes.subarray(0, at + maxTransferBytes));
-    }
-    if (!log) throw new NvmeofError("protocol", `the ANA log of ${name} overruns its length`);
+    const { admin, controller, maxTransferBytes } = this.#association;
+    const log = yield* readAnaLog(controller, maxTransferBytes, (into, offset) =>
+      readLog(admin, LogId.ana, into, offset),
+    );
     this.#anaStates = new Map(
       log.groups.flatMap(({ nsids, state }) => nsids.map((nsid) => [nsid, state])),
     );

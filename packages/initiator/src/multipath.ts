@@ -77,16 +77,16 @@ export class Multipath {
     }
   }
 
-  /** Sends a command on the best path that there is, even one that ANA says will fail it. */
-  submitOnce(qid: number, submission: Submission): void {
+  /** Sends commands, in a row, on the best path that there is, even one that ANA says will fail them. */
+  submitOnce(qid: number, ...submissions: Submission[]): void {
     const { paths } = this;
-    const route = qid === 0 ? undefined : this.#routes.get(submission.command.nsid);
+    const route = qid === 0 ? undefined : this.#routes.get(submissions[0]!.command.nsid);
     const path =
       route?.bestPath ??
       (route?.paths ?? paths).find(({ state }) => state === "live") ??
       paths.find(({ refusal }) => !refusal) ??
       paths[0]!;
-    path.submit(queueOn(path, qid), submission);
+    for (const submission of submissions) path.submit(queueOn(path, qid), submission);
   }
 
   /** The secrets are kept for reconnects only once every live path has taken them. */

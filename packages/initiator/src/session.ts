@@ -37,7 +37,7 @@ export type SessionObserver = (session: Session, hasReconnected: boolean) => voi
 const DISK_CHANGED = "namespace-changed";
 
 /** Whether trying to reconnect again would change nothing. */
-function isFinal(error: Error): boolean {
+export function isFinal(error: Error): boolean {
   if (error instanceof Refusal) return error.isFinal;
   return error instanceof NvmeofError && [AUTHENTICATION_FAILED, DISK_CHANGED].includes(error.code);
 }

@@ -15,7 +15,7 @@ export { dryRun, runJobInput } from "./host/run-jobs.js";
 export { liveRunPlatform, withRun } from "./host/with-run.js";
 export { readFileBounded, usableMemoryBytes } from "./machine.js";
 export { checkReplaceable, type Existing } from "./output-guard.js";
-export { promised } from "./promises.js";
+export { awaited, promised } from "./promises.js";
 export { nodeCryptography } from "./security/cryptography.js";
 export { readSecretText } from "./security/secret-text.js";
 export { plainCause } from "./system-error.js";

@@ -48,3 +48,8 @@ export function decodeFormatNvm(cdw10: number): FormatChoice & { readonly secure
     secureErase: (cdw10 >>> 9) & 7,
   };
 }
+
+export function encodeFormatNvm(request: FormatChoice & { readonly secureErase: number }): number {
+  const { flbas, dps } = formatFieldsOf(request);
+  return (flbas & 0x1f) | (dps << 5) | (request.secureErase << 9) | ((flbas & 0x60) << 7);
+}

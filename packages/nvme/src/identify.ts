@@ -358,7 +358,7 @@ export const IdentifyIndependentNamespace = defineLayout(IDENTIFY_BYTES, {
 export type IdentifyIndependentNamespace = Decoded<typeof IdentifyIndependentNamespace>;
 
 /** Namespace Identifier Type (NIDT): what an entry of a namespace's list of identifiers holds. */
-export const DescriptorType = { nguid: 2, uuid: 3, commandSet: 4 } as const;
+export const DescriptorType = { eui64: 1, nguid: 2, uuid: 3, commandSet: 4 } as const;
 
 /** The Command Set Identifier (CSI). Only NVM's namespaces are plain disks. */
 export const CommandSet = { nvm: 0, keyValue: 1, zoned: 2 } as const;
@@ -366,4 +366,24 @@ export const CommandSet = { nvm: 0, keyValue: 1, zoned: 2 } as const;
 /** An entry of that list: a `DescriptorType`, a length, two reserved bytes and the identifier. */
 export function encodeNamespaceDescriptor(type: number, identifier: Uint8Array): Uint8Array {
   return Uint8Array.of(type, identifier.length, 0, 0, ...identifier);
+}
+
+export interface NamespaceDescriptor {
+  /** Where it starts in the list. */
+  readonly offset: number;
+  readonly type: number;
+  readonly identifier: Uint8Array;
+}
+
+const DESCRIPTOR_HEADER_BYTES = 4;
+
+/** The list ends at the first entry that has no length. */
+export function decodeNamespaceDescriptors(list: Uint8Array): NamespaceDescriptor[] {
+  const descriptors: NamespaceDescriptor[] = [];
+  for (let offset = 0; list[offset + 1]; offset += DESCRIPTOR_HEADER_BYTES + list[offset + 1]!) {
+    const start = offset + DESCRIPTOR_HEADER_BYTES;
+    const identifier = list.slice(start, start + list[offset + 1]!);
+    descriptors.push({ offset, type: list[offset]!, identifier });
+  }
+  return descriptors;
 }

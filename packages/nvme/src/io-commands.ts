@@ -99,7 +99,7 @@ export const NVM_COMMANDS = {
   },
   reservationReport: {
     opcode: 0x0e,
-    isHarmless: false,
+    isHarmless: true,
     changesBlocks: false,
     range: "none",
     reservationGroup: "none",

@@ -38,6 +38,16 @@ export const ErrorLogEntry = defineLayout(64, {
   /** The first logical block that met the error. */
   lba: u64(16),
   nsid: u32(24),
+  /** The identifier of a vendor's log that says more, or 0. */
+  vendorLog: u8(28),
+  /** The `TransportType`, if the error was the transport's. */
+  trtype: u8(29),
+  csi: u8(30),
+  opcode: u8(31),
+  commandSpecific: u64(32),
+  transportSpecific: u16(40),
+  /** From version 1 on, `csi` and `opcode` are filled in. */
+  logPageVersion: u8(63),
 });
 export type ErrorLogEntry = Decoded<typeof ErrorLogEntry>;
 
@@ -52,17 +62,38 @@ export const HealthLog = defineLayout(512, {
   /** The percentage of the spare capacity that is left. */
   availableSpare: u8(3),
   availableSpareThreshold: u8(4),
+  /** How much of its life the medium has used. It may pass 100. */
+  percentageUsed: u8(5),
+  enduranceGroupWarnings: u8(6),
   /** Data is counted in thousands of 512-byte units, rounded up. */
   dataUnitsRead: u128(32),
   dataUnitsWritten: u128(48),
   hostReadCommands: u128(64),
   hostWriteCommands: u128(80),
+  busyMinutes: u128(96),
   powerCycles: u128(112),
   powerOnHours: u128(128),
   /** Losses of power that came with no shutdown. */
   unsafeShutdowns: u128(144),
   mediaErrors: u128(160),
   errorLogEntries: u128(176),
+  /** The time spent above each of Identify Controller's two temperature thresholds. */
+  warningMinutes: u32(192),
+  criticalMinutes: u32(196),
+  /** In kelvins, or 0 where there is no such sensor. */
+  sensor1: u16(200),
+  sensor2: u16(202),
+  sensor3: u16(204),
+  sensor4: u16(206),
+  sensor5: u16(208),
+  sensor6: u16(210),
+  sensor7: u16(212),
+  sensor8: u16(214),
+  /** How often, and for how long, it slowed down to keep cool: lightly, and then heavily. */
+  lightThrottles: u32(216),
+  heavyThrottles: u32(220),
+  lightThrottleSeconds: u32(224),
+  heavyThrottleSeconds: u32(228),
 });
 
 /** The Firmware Slot Information log: which slot is active (`afi`), and the revision in slot 1. */

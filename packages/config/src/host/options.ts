@@ -74,6 +74,8 @@ const hostSchema = keyed("option", {
     .refine(isIP, "must be an IP address of this machine")
     .optional()
     .describe("the local address to connect from"),
+  /** One of this machine's network interfaces, whose address stands in for `hostTraddr`. */
+  hostIface: text.optional().describe("the network interface to connect from"),
   /** The target may grant fewer. */
   nrIoQueues: whole(1, MAX_IO_QUEUES).optional().describe("the most I/O queues to open"),
   /** A queue holds one command fewer than it has entries. */
@@ -127,6 +129,7 @@ export interface HostProfile extends Secrets {
   readonly hostnqn: string;
   readonly hostid: string;
   readonly hostTraddr: string | undefined;
+  readonly hostIface: string | undefined;
   readonly nrIoQueues: number | undefined;
   readonly queueSize: number | undefined;
   readonly timers: Timers;
@@ -143,6 +146,12 @@ export function hostSecretsOf(options: SecretOptions, readSecret: SecretReader):
   return { dhchap, tlsKey };
 }
 
+/** The UUID in a host NQN of the form that has one. */
+export function hostidIn(hostnqn: string | null | undefined): string | undefined {
+  const inNqn = hostnqn?.startsWith(UUID_NQN_PREFIX) ? hostnqn.slice(UUID_NQN_PREFIX.length) : "";
+  return isUuid(inNqn) ? inNqn : undefined;
+}
+
 /** What a host's options may leave to the machine that it runs on. */
 export interface HostSources {
   readonly readSecret: SecretReader;
@@ -156,9 +165,8 @@ export function hostProfileOf(
 ): HostProfile {
   const options = parse(hostSchema, given);
   const { hostnqn, hostTraddr, nrIoQueues, queueSize, hdrDigest, dataDigest, pcap, poll } = options;
-  const inNqn = hostnqn?.startsWith(UUID_NQN_PREFIX) ? hostnqn.slice(UUID_NQN_PREFIX.length) : "";
   const hostid =
-    options.hostid ?? parse(hostSchema, { hostid: isUuid(inNqn) ? inNqn : newUuid() }).hostid!;
+    options.hostid ?? parse(hostSchema, { hostid: hostidIn(hostnqn) ?? newUuid() }).hostid!;
   const secrets = hostSecretsOf(options, readSecret);
   if ((secrets.dhchap ?? secrets.tlsKey) && (hostnqn ?? options.hostid) === undefined) {
     throw new UsageError("a target knows a secret by its host's NQN, so give `hostnqn` too");
@@ -168,6 +176,7 @@ export function hostProfileOf(
     ...{ hostTraddr, nrIoQueues, queueSize, hdrDigest, dataDigest, pcap, poll },
     hostnqn: hostnqn ?? UUID_NQN_PREFIX + hostid,
     hostid,
+    hostIface: options.hostIface,
     iopolicy: options.iopolicy,
     // Leave to overwrite data is given for the target that the user named, and for no other.
     followReferrals: options.followReferrals ?? (given.allowWrites ? false : undefined),

@@ -60,7 +60,7 @@ export const MODEL_OPTION_NAMES: readonly (keyof CompareSettings)[] = [
 
 /** What concerns a real host and its real target. */
 export const LIVE_OPTION_NAMES: readonly (keyof CompareSettings)[] = [
-  ...(["targets", "hostnqn", "hostid", "hostTraddr", "poll", "allowWrites"] as const),
+  ...(["targets", "hostnqn", "hostid", "hostTraddr", "hostIface", "poll", "allowWrites"] as const),
   ...(["dhchapSecret", "dhchapCtrlSecret", "tlsKey"] as const),
 ];
 

@@ -1,6 +1,12 @@
 import { availableParallelism } from "node:os";
 import { type HostOptions, parseEndpoint } from "@nvmeof/config";
-import { checkTls, ConnectedHost, discoverAll, type DiscoveryResult } from "@nvmeof/host-runtime";
+import {
+  checkTls,
+  ConnectedHost,
+  discoverAll,
+  type DiscoveryResult,
+  type DiscoverySettings,
+} from "@nvmeof/host-runtime";
 import { type CleanUp, silentLog, type Task } from "@nvmeof/wire";
 import { createCaptureFile } from "../capture-file.js";
 import { liveHostPlatform, liveProfileOf } from "./host-platform.js";
@@ -28,11 +34,14 @@ export function* connectLive(
   }
 }
 
-export function* discoverLive(url: string, options: HostOptions): Task<DiscoveryResult> {
+export function* discoverLive(
+  url: string,
+  options: HostOptions & DiscoverySettings,
+): Task<DiscoveryResult> {
   const endpoint = parseEndpoint(url);
   const profile = liveProfileOf(options);
   checkTls(endpoint, profile);
   if (profile.pcap !== undefined) createCaptureFile(profile.pcap);
   const platform = liveHostPlatform(options.log ?? silentLog);
-  return yield* discoverAll(platform, endpoint, profile);
+  return yield* discoverAll(platform, endpoint, profile, options);
 }

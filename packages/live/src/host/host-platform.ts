@@ -19,6 +19,7 @@ import { nodeCryptography } from "../security/cryptography.js";
 import { readSecretText } from "../security/secret-text.js";
 import { hostEndOf, type SharedBus } from "../shared-bus.js";
 import { startBusyPolling, wallClock } from "../wall-clock.js";
+import { addressOn } from "./interface-address.js";
 import { logSinkFrom } from "./log-files.js";
 
 /** Checks a host's options, and reads its secrets from this machine. */
@@ -55,7 +56,8 @@ function dialSockets(
   log: Log,
 ): HostTransport {
   const { scheme, host, port = DEFAULT_PORT, udp, subnqn = DISCOVERY_NQN } = endpoint;
-  const { hostTraddr, hdrDigest, dataDigest, poll, pcap, hostnqn, tlsKey } = profile;
+  const { hostIface, hdrDigest, dataDigest, poll, pcap, hostnqn, tlsKey } = profile;
+  const hostTraddr = profile.hostTraddr ?? (hostIface && addressOn(hostIface, host));
   const capture = pcap === undefined ? undefined : new CaptureFile(pcap, log);
   cleanUp.add(() => capture?.close());
   if (poll) cleanUp.add(startBusyPolling());
