@@ -7,6 +7,7 @@ import { addCtl } from "./commands/ctl.js";
 import { addExplore } from "./commands/explore.js";
 import { addInspection } from "./commands/inspect.js";
 import { addMerge } from "./commands/merge.js";
+import { addNvme } from "./commands/nvme.js";
 import { addPresets } from "./commands/presets.js";
 import { addRun } from "./commands/run.js";
 import { addTarget } from "./commands/target.js";
@@ -33,13 +34,14 @@ export async function main(args: readonly string[]): Promise<void> {
   addTarget(program, context);
   addCtl(program, context);
   addInspection(program, context);
+  const written = await addNvme(program, context, args);
   const takingFio = [addRun, addCompare, addExplore].map((add) => add(program, context, fio));
   addMerge(program, context);
   addPresets(program, context);
   addValidate(program, context);
   try {
     const command = takingFio.find((each) => each.name() === args[0]);
-    const split = command ? splitFioFlags(command, args) : { own: args, fio: [] };
+    const split = command ? splitFioFlags(command, args) : { own: written, fio: [] };
     fio.push(...split.fio);
     await program.parseAsync(split.own, { from: "user" });
   } catch (error) {

@@ -50,6 +50,7 @@ const SPELLINGS: Partial<Record<keyof HostOptions, { short?: string; value?: str
   hostnqn: { short: "q", value: "nqn" },
   hostid: { short: "I", value: "uuid" },
   hostTraddr: { short: "w", value: "address" },
+  hostIface: { short: "f", value: "name" },
   nrIoQueues: { short: "i", value: "count" },
   queueSize: { short: "Q", value: "entries" },
   keepAliveTmo: { short: "k", value: "seconds" },

@@ -1,7 +1,7 @@
 import { accessSync, closeSync, constants, openSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { checkReplaceable, type Existing, plainCause } from "@nvmeof/live";
-import { UsageError } from "@nvmeof/wire";
+import { NvmeofError, UsageError } from "@nvmeof/wire";
 
 const BLOCK_BYTES = 512;
 /** After any comments, a job file begins with a section, and a key file with its kind. */
@@ -28,9 +28,11 @@ function objectionTo(path: string, { start, lastByte, sizeBytes }: Existing): st
 /** The file of `--output` or `--html`. It is checked before the work, and left as it is until there is a result. */
 export class OutputFile {
   readonly #path: string;
+  readonly #objection: typeof objectionTo;
 
-  constructor(path: string) {
+  constructor(path: string, objection = objectionTo) {
     this.#path = path;
+    this.#objection = objection;
     try {
       const status = statSync(path, { throwIfNoEntry: false });
       if (path === "" || status?.isDirectory()) throw new Error("name a file");
@@ -42,7 +44,7 @@ export class OutputFile {
   }
 
   /** Returns what went wrong, if anything did. */
-  write(parts: Iterable<string>): string | undefined {
+  write(parts: Iterable<string | Uint8Array>): string | undefined {
     let descriptor: number | undefined;
     try {
       // The work may have taken hours, and the file may be another by now.
@@ -58,10 +60,29 @@ export class OutputFile {
   }
 
   #checkReplaceable(): void {
-    checkReplaceable(this.#path, (existing) => objectionTo(this.#path, existing));
+    checkReplaceable(this.#path, (existing) => this.#objection(this.#path, existing));
   }
 
   #problem(error: unknown): string {
     return `cannot write the output ${this.#path}: ${plainCause(error)}`;
+  }
+}
+
+/**
+ * A file for bytes from a target. They may look like anything, so all that marks a file as what an
+ * earlier command left is its size. With `force`, it may be any file that can be replaced at all.
+ */
+export class DataFile extends OutputFile {
+  constructor(path: string, bytes: number, force: boolean) {
+    super(path, (_, { sizeBytes }) =>
+      force || sizeBytes === bytes
+        ? undefined
+        : `it holds ${sizeBytes} bytes of something else, which only --force replaces`,
+    );
+  }
+
+  save(bytes: Uint8Array): void {
+    const problem = this.write([bytes]);
+    if (problem !== undefined) throw new NvmeofError("output-failed", problem);
   }
 }

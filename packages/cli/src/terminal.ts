@@ -61,10 +61,15 @@ export class Terminal {
     this.#output = new OutputFile(path);
   }
 
-  print(text: string): void {
+  print(text: string | Uint8Array): void {
     this.#clearProgress();
     this.hasPrinted = true;
     process.stdout.write(text);
+  }
+
+  /** A target's bytes must not be able to steer a terminal, so they go only to a file or a pipe. */
+  printBytes(bytes: Uint8Array, onTerminal: () => string): void {
+    this.print(process.stdout.isTTY ? onTerminal() : bytes);
   }
 
   /** Resolves once the reader has taken the text, or to false if it will take no more. */

@@ -1,4 +1,4 @@
-import type { Connection, DiscoveryResult } from "@nvmeof/api";
+import type { Connection, DiscoveryChange, DiscoveryResult } from "@nvmeof/api";
 import { formatSize } from "@nvmeof/wire";
 import { blockFormatText } from "./block-format-text.js";
 import { printableLine } from "./printable.js";
@@ -12,20 +12,32 @@ export function formatDiscovery({ referrals = [], ...first }: DiscoveryResult): 
 }
 
 function formatLog({ genctr, records }: DiscoveryResult): string {
-  const lines = [
-    "",
-    `Discovery Log Number of Records ${records.length}, Generation counter ${genctr}`,
-  ];
-  records.forEach((record, index) => {
-    lines.push(`=====Discovery Log Entry ${index}======`);
-    for (const [key, value] of Object.entries(record) as [string, string | number][]) {
-      const label = `${key}:`.padEnd(key.startsWith("rdma_") ? 12 : 8);
-      lines.push(
-        key === "rdma_pkey" ? pkeyLine(value) : `${label} ${printableLine(String(value))}`,
-      );
-    }
+  const title = `Discovery Log Number of Records ${records.length}, Generation counter ${genctr}`;
+  const entries = records.map((record, index) =>
+    formatRecord(`Discovery Log Entry ${index}`, record),
+  );
+  return `\n${title}\n${entries.join("")}`;
+}
+
+export function formatDiscoveryChange({
+  genctr,
+  records,
+  added,
+  removed,
+}: DiscoveryChange): string {
+  return [
+    `\nDiscovery Log changed: Number of Records ${records.length}, Generation counter ${genctr}\n`,
+    ...removed.map((record) => formatRecord("Removed Entry", record)),
+    ...added.map((record) => formatRecord("Added Entry", record)),
+  ].join("");
+}
+
+function formatRecord(title: string, record: DiscoveryResult["records"][number]): string {
+  const lines = (Object.entries(record) as [string, string | number][]).map(([key, value]) => {
+    const label = `${key}:`.padEnd(key.startsWith("rdma_") ? 12 : 8);
+    return key === "rdma_pkey" ? pkeyLine(value) : `${label} ${printableLine(String(value))}`;
   });
-  return `${lines.join("\n")}\n`;
+  return `=====${title}======\n${lines.join("\n")}\n`;
 }
 
 /** Out of line with the rest, and as C's %#04x has it. */

@@ -1,6 +1,6 @@
 export { formatControlResult } from "./control-text.js";
 export { formatFioText } from "./fio-text.js";
-export { formatConnection, formatDiscovery } from "./identify-text.js";
+export { formatConnection, formatDiscovery, formatDiscoveryChange } from "./identify-text.js";
 export { jsonParts } from "./json.js";
 export { printable, printableLine } from "./printable.js";
 export { formatDryRun, formatProgress, formatRun } from "./run-text.js";

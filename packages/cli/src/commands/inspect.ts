@@ -1,23 +1,37 @@
-import { connect, discover } from "@nvmeof/api";
-import { formatConnection, formatDiscovery } from "@nvmeof/report";
-import { UsageError } from "@nvmeof/wire";
-import type { Command } from "commander";
 import {
-  addHostOptions,
-  type Context,
-  type HostFlags,
-  hostOptionsOf,
-  outputFormat,
-} from "../options.js";
+  connect,
+  discover,
+  type DiscoveryChange,
+  type DiscoveryResult,
+  type HostOptions,
+} from "@nvmeof/api";
+import { formatConnection, formatDiscovery, formatDiscoveryChange } from "@nvmeof/report";
+import { printableJson, UsageError } from "@nvmeof/wire";
+import type { Command } from "commander";
+import { addHostOptions, type Context, hostOptionsOf, outputFormat } from "../options.js";
+import { DataFile } from "../output-file.js";
+import { addPastedFlags, type PastedFlags, takePastedFlags } from "../pasted-flags.js";
 
-interface AddressFlags extends HostFlags {
+interface AddressFlags extends PastedFlags {
   readonly transport?: string;
   readonly traddr?: string;
   readonly trsvcid?: string;
   readonly nqn?: string;
 }
 
-function addCommand(program: Command, name: string, description: string): Command {
+interface DiscoverFlags extends AddressFlags {
+  readonly outputFormat?: string;
+  readonly raw?: string;
+  readonly persistent?: boolean;
+  readonly force?: boolean;
+}
+
+function addCommand(
+  program: Command,
+  name: string,
+  description: string,
+  formats: string[],
+): Command {
   const command = program
     .command(name)
     .description(description)
@@ -26,8 +40,8 @@ function addCommand(program: Command, name: string, description: string): Comman
     .option("-a, --traddr <host>", "the target's address")
     .option("-s, --trsvcid <port>", "the target's port")
     .option("-n, --nqn <nqn>", "the subsystem")
-    .addOption(outputFormat("-o, --output-format <format>", ["normal", "json"]));
-  return addHostOptions(command, true);
+    .addOption(outputFormat("-o, --output-format <format>", ["normal", "json", ...formats]));
+  return addPastedFlags(addHostOptions(command, true));
 }
 
 function urlOf(url: string | undefined, { transport, traddr, trsvcid, nqn }: AddressFlags): string {
@@ -42,26 +56,80 @@ function urlOf(url: string | undefined, { transport, traddr, trsvcid, nqn }: Add
   throw new UsageError("give either a URL such as tcp://127.0.0.1:4420, or -t, -a and -s");
 }
 
-/** The two commands that look at a target and leave. */
-export function addInspection(program: Command, { terminal }: Context): void {
-  addCommand(program, "discover", "print a target's discovery log").action(
-    async (url: string | undefined, flags: AddressFlags) => {
-      const log = await discover(urlOf(url, flags), await hostOptionsOf(flags, terminal));
-      for (const each of log.referrals ?? [])
-        if ("error" in each) terminal.note(each.error.message);
-      terminal.result(log, formatDiscovery);
-    },
-  );
+async function targetOf(
+  url: string | undefined,
+  given: AddressFlags,
+  { terminal }: Context,
+): Promise<[url: string, options: HostOptions]> {
+  const flags = takePastedFlags(given, terminal.note);
+  return [urlOf(url, flags), await hostOptionsOf(flags, terminal)];
+}
 
-  addCommand(program, "connect", "bring a controller up, print what it is, and disconnect").action(
-    async (url: string | undefined, flags: AddressFlags) => {
-      const connection = await connect(urlOf(url, flags), await hostOptionsOf(flags, terminal));
-      await connection.close();
-      const namespaces = connection.namespaces.map(({ identify }) => identify);
-      terminal.result(connection, formatConnection, {
-        controller: connection.controller,
-        namespaces,
-      });
-    },
-  );
+function showLog(
+  { bytes, ...log }: DiscoveryResult,
+  flags: DiscoverFlags,
+  { terminal }: Context,
+): void {
+  for (const each of log.referrals ?? []) if ("error" in each) terminal.note(each.error.message);
+  if (flags.raw !== undefined)
+    new DataFile(flags.raw, bytes!.length, flags.force === true).save(bytes!);
+  else if (flags.outputFormat === "binary") terminal.printBytes(bytes!, () => formatDiscovery(log));
+  else terminal.result(log, formatDiscovery);
+}
+
+/** Prints the log and then each change, until the user or the reader has had enough. */
+async function watchLog(
+  url: string,
+  options: HostOptions,
+  { terminal, interruption }: Context,
+): Promise<void> {
+  const reader = new AbortController();
+  let isFirst = true;
+  const onChange = (change: DiscoveryChange): void => {
+    const format = isFirst ? formatDiscovery : formatDiscoveryChange;
+    const line = (): string =>
+      `${printableJson({ event: isFirst ? "log" : "change", ...change })}\n`;
+    void terminal.printInTurn(terminal.json ? line() : format(change)).then((isRead) => {
+      if (!isRead) reader.abort();
+    });
+    if (!isFirst) return;
+    isFirst = false;
+    interruption.allowWindingUp();
+    terminal.note("watching for changes; Ctrl-C stops it");
+  };
+  await discover(url, {
+    ...options,
+    onChange,
+    signal: AbortSignal.any([interruption.signal, reader.signal]),
+  });
+}
+
+/** The two commands that take nvme-cli's flags for an address. */
+export function addInspection(program: Command, context: Context): void {
+  addCommand(program, "discover", "print a target's discovery log", ["binary"])
+    .option("-p, --persistent", "stay connected, and print each change as it comes")
+    .option("-r, --raw <file>", "save the log's bytes in a file")
+    .option("--force", "let --raw replace a file of another size")
+    .action(async (url: string | undefined, flags: DiscoverFlags) => {
+      const raw = flags.raw !== undefined || flags.outputFormat === "binary";
+      if (raw && flags.persistent) throw new UsageError("--persistent prints only text or JSON");
+      const [target, options] = await targetOf(url, flags, context);
+      if (flags.persistent) await watchLog(target, options, context);
+      else showLog(await discover(target, { ...options, raw }), flags, context);
+    });
+
+  addCommand(
+    program,
+    "connect",
+    "bring a controller up, print what it is, and disconnect",
+    [],
+  ).action(async (url: string | undefined, flags: AddressFlags) => {
+    const connection = await connect(...(await targetOf(url, flags, context)));
+    await connection.close();
+    const namespaces = connection.namespaces.map(({ identify }) => identify);
+    context.terminal.result(connection, formatConnection, {
+      controller: connection.controller,
+      namespaces,
+    });
+  });
 }

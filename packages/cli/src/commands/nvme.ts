@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+import type { Context } from "../options.js";
+
+/** The verbs are loaded only if `args` ask for them. Returns the arguments to parse. */
+export async function addNvme(
+  program: Command,
+  context: Context,
+  args: readonly string[],
+): Promise<readonly string[]> {
+  const nvme = program
+    .command("nvme")
+    .description("send a target one command, with nvme-cli's verbs, flags and output");
+  if (args[args[0] === "help" ? 1 : 0] !== "nvme") return args;
+  return (await import("../nvme/index.js")).addVerbs(nvme, args, context);
+}
