@@ -5,6 +5,7 @@ export {
   formatEndpoint,
   isLocalDrive,
   isLoopback,
+  isBadIpv4,
   isWildcard,
   LOCAL_DRIVE,
   parseEndpoint,
