@@ -1,10 +1,12 @@
 // The public library. Every export is a promise to keep it working.
 
+export type { CheckOptions, CheckReport, CheckResult } from "@nvmeof/check";
 export type { HostOptions, StartOptions as TargetOptions, TraceOptions } from "@nvmeof/config";
 export { compare, type CompareOptions, type Comparison } from "@nvmeof/experiment";
 export type { DiscoveryResult, RunOptions, RunResult, Zone } from "@nvmeof/host-runtime";
 export type { CommandError } from "@nvmeof/initiator";
 export type { CommandEvent, ConnectEvent, DisconnectEvent } from "@nvmeof/target-runtime";
+export { check } from "./check.js";
 export { connect, type Connection, type ConnectOptions } from "./connect.js";
 export { discover } from "./discover.js";
 export type { Namespace } from "./namespace.js";

@@ -1,4 +1,4 @@
-/** What a check is, and what comes of one. */
+/** What a check is. */
 
 import type { Task } from "@nvmeof/wire";
 import type { Probe } from "./probe.js";
@@ -27,13 +27,4 @@ export interface Family {
   readonly name: string;
   readonly title: string;
   readonly checks: readonly Check[];
-}
-
-export interface CheckResult {
-  readonly id: string;
-  readonly title: string;
-  readonly rule: string;
-  readonly result: "pass" | "fail" | "warn" | "skip";
-  /** What was sent, expected and received, a line for each; or why the check was skipped. */
-  readonly detail: string;
 }

@@ -1,7 +1,8 @@
 import { assert, ignoringFailure, type Task } from "@nvmeof/wire";
-import type { Check, CheckResult } from "./check.js";
+import type { Check } from "./check.js";
 import { Breach, formatEvidence, NoAnswer, Skip } from "./evidence.js";
 import { Probe, type Undo } from "./probe.js";
+import type { CheckResult } from "./results.js";
 import type { Subject } from "./subject.js";
 
 /** A check that met more expectations than this shows only its last ones. */
@@ -31,8 +32,11 @@ export function* runCheck(
     for (const each of probe.undos)
       leftovers.push(...(yield* undo(each, new Probe(subject, writes))));
   }
-  if (leftovers.length === 0) return { id, title, rule, ...verdict };
-  return { id, title, rule, result: "fail", detail: [verdict.detail, ...leftovers].join("\n\n") };
+  // A detail may quote the target, which must not steer a terminal or spoil a file of XML.
+  const detail = [verdict.detail, ...leftovers]
+    .join("\n\n")
+    .replace(/(?!\n)[\p{C}\p{Zl}\p{Zp}]/gu, "?");
+  return { id, title, rule, result: leftovers.length > 0 ? "fail" : verdict.result, detail };
 }
 
 function* judge(check: Check, probe: Probe): Task<Verdict> {

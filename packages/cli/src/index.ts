@@ -2,6 +2,7 @@ import { VERSION } from "@nvmeof/live";
 import { NvmeofError, UsageError } from "@nvmeof/wire";
 import type { OptionText } from "@nvmeof/workload";
 import { Command, CommanderError } from "commander";
+import { addCheck } from "./commands/check.js";
 import { addCompare } from "./commands/compare.js";
 import { addCtl } from "./commands/ctl.js";
 import { addExplore } from "./commands/explore.js";
@@ -33,6 +34,7 @@ export async function main(args: readonly string[]): Promise<void> {
   addTarget(program, context);
   addCtl(program, context);
   addInspection(program, context);
+  addCheck(program, context);
   const takingFio = [addRun, addCompare, addExplore].map((add) => add(program, context, fio));
   addMerge(program, context);
   addPresets(program, context);

@@ -15,13 +15,14 @@ const few = (all: readonly string[], separator = ", "): string =>
 
 /**
  * Completes an endpoint that names no subsystem, by asking discovery for the only one. A service
- * that offers none may refer the host to others.
+ * that offers none may refer the host to others. With `takesFirst`, several are no mistake.
  */
 export function* findSubsystem(
   platform: HostPlatform,
   endpoint: Endpoint,
   profile: HostProfile,
   onNote?: OnNote,
+  takesFirst = false,
 ): Task<Endpoint> {
   if (endpoint.subnqn !== undefined) return { ...endpoint, port: endpoint.port ?? DEFAULT_PORT };
   const first = yield* readFirstLog(platform, endpoint, profile);
@@ -31,9 +32,10 @@ export function* findSubsystem(
 
   const names = offers.map(({ subnqn }) => subnqn);
   if (names.length > 1) {
-    throw new UsageError(
-      `${asked} has ${names.length} subsystems (${few(names)}); pick one with ${formatEndpoint({ ...first.reached, subnqn: "NQN" })}`,
-    );
+    const choice = `${asked} has ${names.length} subsystems (${few(names)})`;
+    const form = formatEndpoint({ ...first.reached, subnqn: "NQN" });
+    if (!takesFirst) throw new UsageError(`${choice}; pick one with ${form}`);
+    onNote?.(`${choice}; taking the first, unless you pick one with ${form}`);
   }
   const offer = offers[0]!;
   if (distanceOf(offer, first) > 0) {

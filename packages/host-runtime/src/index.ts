@@ -4,6 +4,7 @@ export { discoverAll } from "./discover-all.js";
 export { type Zone, type ZoneLayout, zoneLayoutOf, type ZoneQuery } from "./connected-zones.js";
 export { type DiscoveryResult, recordOf } from "./discovery-record.js";
 export { checkTls, findPaths, pathsIn } from "./find-paths.js";
+export { findSubsystem } from "./find-subsystem.js";
 export {
   type ControllerData,
   controllerDataOf,
@@ -32,6 +33,6 @@ export {
 export { runPhases } from "./jobs/run-phases.js";
 export { type RunOptions, type RunResult, runResultOf } from "./jobs/run-result.js";
 export { withJobTarget } from "./jobs/spdk-filename.js";
-export { dhchapOn, type HostLink } from "./open-paths.js";
+export { dhchapOn, type HostLink, openPaths } from "./open-paths.js";
 export type { DialRequest, DiskUse, HostPlatform, JobPlatform } from "./platform.js";
 export type { RawCommand, RawResult } from "./raw-command.js";

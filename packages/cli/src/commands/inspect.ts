@@ -10,14 +10,14 @@ import {
   outputFormat,
 } from "../options.js";
 
-interface AddressFlags extends HostFlags {
+export interface AddressFlags extends HostFlags {
   readonly transport?: string;
   readonly traddr?: string;
   readonly trsvcid?: string;
   readonly nqn?: string;
 }
 
-function addCommand(program: Command, name: string, description: string): Command {
+export function addCommand(program: Command, name: string, description: string): Command {
   const command = program
     .command(name)
     .description(description)
@@ -30,7 +30,10 @@ function addCommand(program: Command, name: string, description: string): Comman
   return addHostOptions(command, true);
 }
 
-function urlOf(url: string | undefined, { transport, traddr, trsvcid, nqn }: AddressFlags): string {
+export function urlOf(
+  url: string | undefined,
+  { transport, traddr, trsvcid, nqn }: AddressFlags,
+): string {
   const subsystem = nqn === undefined ? "" : `/${nqn}`;
   if (url === undefined && traddr !== undefined) {
     const host = traddr.includes(":") ? `[${traddr}]` : traddr;

@@ -1,0 +1,2 @@
+export { formatJunit } from "./junit.js";
+export { CheckText, formatCheckList } from "./text.js";
