@@ -4,6 +4,8 @@ import { HostAssociation } from "./host-association.js";
 import type { FcHostSettings } from "./host-login.js";
 
 export interface FcHostTransport extends MessageTransport {
+  /** What it was made from, for a conformance check that must reach the link beneath. */
+  readonly fc: FcHostSettings;
   /** Calls back once every association has ended and logged out. */
   whenIdle(callback: () => void): void;
 }
@@ -18,6 +20,7 @@ export function fcHostTransport(settings: FcHostSettings): FcHostTransport {
   };
   return {
     model: "message",
+    fc: settings,
     name: settings.name,
     openQueue(queue, events) {
       if (queue.qid === 0) {

@@ -11,15 +11,18 @@ export interface RdmaHostSettings {
   readonly newDomain?: () => ProtectionDomain;
 }
 
-export function rdmaHostTransport({
-  name,
-  connect,
-  newDomain,
-}: RdmaHostSettings): MessageTransport {
+export interface RdmaHostTransport extends MessageTransport {
+  /** What it was made from, for a conformance check that must reach the verbs beneath. */
+  readonly rdma: RdmaHostSettings;
+}
+
+export function rdmaHostTransport(settings: RdmaHostSettings): RdmaHostTransport {
+  const { name, connect, newDomain } = settings;
   const keys = new KeyTable();
   const receives = new ReceivePool(COMPLETION_BYTES);
   return {
     model: "message",
+    rdma: settings,
     name,
     // The largest power of two that a keyed SGL can describe.
     maxTransferBytes: (MAX_KEYED_BYTES + 1) / 2,
