@@ -28,6 +28,8 @@ export interface Route {
   readonly discovery?: boolean;
   /** What differs from the user's host: another `hostid`, say, or digests. */
   readonly host?: Partial<HostProfile>;
+  /** Gives a transport in place of the platform's, for a check that listens beneath the queues. */
+  readonly tap?: (transport: MessageTransport) => MessageTransport;
 }
 
 /** Something that a check changed, and how to put it back. */
@@ -82,7 +84,7 @@ export class Probe {
     const request = { endpoint: this.endpoint(route), profile: this.#profileFor(route) };
     const transport = this.subject.platform.dial({ ...request, cleanUp: this.cleanUp });
     assert(transport.model === "message", "an endpoint is on a fabric");
-    return transport;
+    return route.tap?.(transport) ?? transport;
   }
 
   *openQueue(transport: MessageTransport, settings: HostQueueSettings): Task<ProbeQueue> {

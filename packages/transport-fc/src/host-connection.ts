@@ -15,6 +15,9 @@ const NO_DATA = new Uint8Array(0);
 /** How often, within one lap of its queue, the host wants to hear SQHD. */
 const REPORTS_PER_LAP = 4;
 
+/** The ERSP ratio that the host asks for: at least one response in this many is to be extended. */
+export const erspRatioFor = (sqsize: number): number => Math.ceil(sqsize / REPORTS_PER_LAP);
+
 /** What a connection needs of its association. */
 export interface ConnectionOwner {
   /** Has the connection `send` the command, now or when it can. */
@@ -45,7 +48,7 @@ export class HostConnection implements HostQueue, CommandOwner {
   ) {
     this.qid = qid;
     this.sqsize = entries - 1;
-    this.erspRatio = Math.ceil(this.sqsize / REPORTS_PER_LAP);
+    this.erspRatio = erspRatioFor(this.sqsize);
     this.#owner = owner;
     this.#events = events;
   }

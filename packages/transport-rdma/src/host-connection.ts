@@ -27,7 +27,7 @@ import { AcceptData, MAX_RECEIVES, RequestData } from "./private-data.js";
 import type { CapsuleBuffer, ReceivePool } from "./receive-pool.js";
 
 /** The RDMA Reads that a target may have outstanding on one queue. A host makes none. */
-const RESPONDER_RESOURCES = 128;
+export const RESPONDER_RESOURCES = 128;
 /**
  * Linux's target sizes its send queue by HRQSIZE, and never starts a transfer that needs more of
  * it than there is. Its own host asks for this many, and ours cost nothing until they are used.

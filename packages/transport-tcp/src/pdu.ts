@@ -67,7 +67,7 @@ export const SHORT_HEADER_BYTES = 24;
 export const ADMIN_IN_CAPSULE_BYTES = 8192;
 export const MIN_H2C_DATA_BYTES = 4096;
 /** The largest data alignment that a side may ask for, in dwords counted from zero. */
-const MAX_PDA = 31;
+export const MAX_PDA = 31;
 
 /** ICReq and ICResp, the two PDUs that open a connection. They have the same shape. */
 export const Initialize = defineLayout(128, {
