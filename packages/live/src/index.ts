@@ -19,6 +19,7 @@ export { promised } from "./promises.js";
 export { nodeCryptography } from "./security/cryptography.js";
 export { readSecretText } from "./security/secret-text.js";
 export { plainCause } from "./system-error.js";
+export { keepPausesShort } from "./short-pauses.js";
 export { rehearse } from "./target/rehearsal.js";
 export { type EmulationBuilder, startLiveTarget } from "./target/start-target.js";
 export { TargetEmitter } from "./target/target-emitter.js";

@@ -40,7 +40,7 @@ export function failedLine({ failed }: Emulation): string {
 
 function turnaroundLines({ turnaroundUs, excessTurnaroundUs }: Emulation): string[] {
   if (turnaroundUs === undefined) return [];
-  const seen = `a host at depth 1 last came back after ${us(turnaroundUs)}: its live path, and any work of its own`;
+  const seen = `a host last came back after ${us(turnaroundUs)}: its live path, and any work of its own`;
   if (excessTurnaroundUs === undefined) return [seen];
   const advice = `start with --live-path-us ${Math.round(turnaroundUs)}`;
   return [

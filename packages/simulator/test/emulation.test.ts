@@ -92,21 +92,28 @@ describe("lateness", () => {
     expectAsCompared("roce", keys, { livePathUs: 100, timerLagUs: 100 });
   });
 
-  it("is not hidden by allowing for more than a host's turnaround", () => {
-    const lab = new EmulatedLab("tcp", READS, { livePathUs: 20, allowedUs: 70 });
-    expectWithin(0.03, lab.measure(300).meanUs, model("tcp", { ...READS, ios: IOS }).meanUs);
-    expect(lab.status).toMatchObject({ livePathUs: 20, turnaroundUs: 20 });
-    expect(lab.status.excessTurnaroundUs).toBeUndefined();
-  });
+  it.each([1, 4])(
+    "is not hidden by allowing for more than a turnaround, at depth %i",
+    (iodepth) => {
+      const keys = { ...READS, iodepth };
+      const lab = new EmulatedLab("tcp", keys, { livePathUs: 20, allowedUs: 70 });
+      expectWithin(0.03, lab.measure(300).meanUs, model("tcp", { ...keys, ios: IOS }).meanUs);
+      expect(lab.status).toMatchObject({ livePathUs: 20, turnaroundUs: 20 });
+      expect(lab.status.excessTurnaroundUs).toBeUndefined();
+    },
+  );
 
-  it("is told where a host is further away than is allowed for, with the figure that mends it", () => {
-    const lab = new EmulatedLab("tcp", READS, { livePathUs: 80, allowedUs: 20 });
-    const { meanUs } = lab.measure(300);
-    const { excessTurnaroundUs, total } = lab.status;
-    expectWithin(0.03, excessTurnaroundUs, meanUs - total.modelledUs);
-    lab.run(lab.target.close());
-    expect(lab.warnings).toEqual([expect.stringMatching(/60 us later .* `livePathUs` as 80$/)]);
-  });
+  it.each([1, 4])(
+    "is told, with the figure that mends it, for a far host at depth %i",
+    (iodepth) => {
+      const lab = new EmulatedLab("tcp", { ...READS, iodepth }, { livePathUs: 80, allowedUs: 20 });
+      const { meanUs } = lab.measure(300);
+      const { excessTurnaroundUs, total } = lab.status;
+      expectWithin(0.03, excessTurnaroundUs, meanUs - total.modelledUs);
+      lab.run(lab.target.close());
+      expect(lab.warnings).toEqual([expect.stringMatching(/60 us later .* `livePathUs` as 80$/)]);
+    },
+  );
 });
 
 describe("a failure in the model", () => {

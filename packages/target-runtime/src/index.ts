@@ -11,6 +11,7 @@ export type {
   ModelledIo,
 } from "./emulation/hardware-model.js";
 export { fixedLivePath, LONG_SLEEP_NS } from "./emulation/live-path.js";
+export { LONGEST_LOOPBACK_NS } from "./emulation/turnarounds.js";
 export { microsecondsOf } from "./emulation/lateness.js";
 export { LATE_CAUSES } from "./emulation/timekeeper.js";
 export type { ListenRequest, StoreProvider, TargetPlatform } from "./platform.js";

@@ -1,7 +1,7 @@
 /** Builds the modelled hardware of a live target, from a scenario or the user's own runs. */
 
 import type { StartOptions, TargetSpec } from "@nvmeof/config";
-import { promised, rehearse } from "@nvmeof/live";
+import { keepPausesShort, promised, rehearse } from "@nvmeof/live";
 import { EmulatedHardware, evidenceOf, scenarioOf, unloadedLatencyNsOf } from "@nvmeof/simulator";
 import {
   type Emulation,
@@ -38,6 +38,7 @@ export async function prepareEmulation(
   const model = new EmulatedHardware(fit ? simulationFor(spec, settings) : unfitted);
   const facts = factsOf(emulation.transport, model, fit);
 
+  keepPausesShort();
   const measured = await timeLoopback(spec, facts, poll);
   const { livePathUs } = emulation;
   if (livePathUs !== undefined)

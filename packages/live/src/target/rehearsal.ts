@@ -1,7 +1,7 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { checkTarget, type Scheme } from "@nvmeof/config";
-import { type Emulation, startTargetOn } from "@nvmeof/target-runtime";
+import { type Emulation, LONGEST_LOOPBACK_NS, startTargetOn } from "@nvmeof/target-runtime";
 import {
   CleanUp,
   every,
@@ -15,21 +15,17 @@ import {
 import { awaited } from "../promises.js";
 import { readSecretText } from "../security/secret-text.js";
 import { startBusyPolling, wallClock } from "../wall-clock.js";
+import { loadCoreAvoidance } from "./core-avoidance.js";
 import { liveTargetPlatform } from "./target-platform.js";
 
 const LOOK_NS = 10 * NS_PER_MS;
-/** A longer turnaround is a wait for a core. To allow for it would make the hardware seem fast later on. */
-const LONGEST_US = 250;
-/**
- * Which of the turnarounds stands for loopback. The quick ones are from while host and target
- * shared a core, which does not last: a host that sleeps for long soon has one of its own to wake.
- */
-const QUANTILES = { busy: 0.75, sleepy: 0.9 };
+/** The host takes this name once it has warmed up. */
+const TIMED_HOSTNQN = "nqn.2026-12.local.nvmeof:rehearsal";
 
 interface Trial {
   readonly url: string;
-  /** It fills while a host sends one command at a time. */
-  readonly turnaroundsUs: readonly number[];
+  /** It fills while the host runs. */
+  readonly turnaroundsNs: readonly number[];
 }
 
 /**
@@ -49,17 +45,16 @@ export function* rehearse(
     if (poll) cleanUp.add(startBusyPolling());
     yield* awaited(runHost(started.map(({ url }) => url)));
     yield* cleanUp.run();
-    return started.map(({ turnaroundsUs }, index) =>
-      loopbackNsOf(turnaroundsUs, index === 0 ? QUANTILES.busy : QUANTILES.sleepy),
-    );
+    return started.map(({ turnaroundsNs }) => loopbackNsOf(turnaroundsNs));
   } catch (error) {
     return yield* cleanUp.after(error);
   }
 }
 
-function loopbackNsOf(turnaroundsUs: readonly number[], quantile: number): number | undefined {
-  const usable = turnaroundsUs.filter((us) => us <= LONGEST_US).sort((a, b) => a - b);
-  return usable.length > 0 ? usable[Math.floor(usable.length * quantile)]! * NS_PER_US : undefined;
+function loopbackNsOf(turnaroundsNs: readonly number[]): number | undefined {
+  // To allow for a wait for a core would make the hardware seem fast later on.
+  const usable = turnaroundsNs.filter((ns) => ns <= LONGEST_LOOPBACK_NS).sort((a, b) => a - b);
+  return usable[usable.length >> 1];
 }
 
 function* startTrial(scheme: Scheme, emulation: Emulation, cleanUp: CleanUp): Task<Trial> {
@@ -68,22 +63,33 @@ function* startTrial(scheme: Scheme, emulation: Emulation, cleanUp: CleanUp): Ta
   const platform = liveTargetPlatform({ spec, log: silentLog }, cleanUp);
   const target = yield* startTargetOn(platform, spec, { emulation });
   cleanUp.add(() => target.close());
-  const turnaroundsUs: number[] = [];
+  const turnaroundsNs: number[] = [];
   function* look(): Task<void> {
     const { turnaroundUs, hosts } = (yield* target.verbs.status()).emulation!;
-    if (turnaroundUs !== undefined && hosts.length > 0) turnaroundsUs.push(turnaroundUs);
+    const isTimed = hosts.some(({ hostnqns }) => hostnqns.includes(TIMED_HOSTNQN));
+    if (turnaroundUs !== undefined && isTimed) turnaroundsNs.push(turnaroundUs * NS_PER_US);
   }
   const timer = every(wallClock, LOOK_NS, () => runTask(look(), () => undefined));
   cleanUp.add(() => timer.cancel());
-  return { url: target.urls[0]!, turnaroundsUs };
+  return { url: target.urls[0]!, turnaroundsNs };
 }
 
-/** In a process of its own, as a real host is. */
+/**
+ * In a process of its own, as a real host is, and on another core. A host that shares the target's
+ * core has none to wake, and so is several times as quick, but that does not last.
+ */
 async function runHost(urls: readonly string[]): Promise<void> {
   const entry = new URL("../workers/rehearsing-host.js", import.meta.url);
   // A Ctrl-C is for the target's program to act on. The host ends by itself if the target has gone.
-  const child = fork(entry, urls, { execArgv: [], stdio: "ignore", detached: true });
-  const [status, signal] = (await once(child, "exit")) as [number | null, string | null];
+  const child = fork(entry, [TIMED_HOSTNQN, ...urls], {
+    execArgv: [],
+    stdio: "ignore",
+    detached: true,
+  });
+  const avoidCore = loadCoreAvoidance();
+  const timer = every(wallClock, LOOK_NS, () => child.pid && avoidCore?.(child.pid));
+  const exit = once(child, "exit").finally(() => timer.cancel());
+  const [status, signal] = (await exit) as [number | null, string | null];
   if (status === 0) return;
   const problem = `the host that times loopback ended with ${signal ?? `status ${status!}`}`;
   throw new NvmeofError("unreachable", `cannot emulate hardware here: ${problem}`);

@@ -21,6 +21,7 @@ export class EmulatedCommand implements ModelledIo, Pace {
   readonly host: number;
   readonly core: number;
   readonly queue: Request["queue"];
+  readonly cid: number;
   /** By the target's clock: when it came, and when the store had done its part. */
   readonly arrivedNs: number;
   ranNs = 0;
@@ -41,14 +42,15 @@ export class EmulatedCommand implements ModelledIo, Pace {
 
   constructor(
     emulator: Keeper,
-    queue: Request["queue"],
+    request: Request,
     access: Access,
     seat: Seat,
     arrivedNs: number,
     submittedNs: number,
   ) {
     this.#emulator = emulator;
-    this.queue = queue;
+    this.queue = request.queue;
+    this.cid = request.command.cid;
     this.kind = access.kind;
     this.nsid = access.nsid;
     this.offset = access.offset;

@@ -88,10 +88,11 @@ export class Emulator implements Pacer {
     const { controller, queue } = request;
     const arrivedNs = this.#inputNs();
     if (!this.#seating.has(controller)) this.#livePath.forget();
-    this.#livePath.onArrival(queue, arrivedNs);
+    this.#livePath.onArrival(arrivedNs);
+    this.#livePath.turnarounds.onArrival(queue, request.command.cid, arrivedNs);
     const seat = this.#seating.seatOf(controller, queue.qid);
     const atNs = this.#modelTimeOf(arrivedNs);
-    const command = new EmulatedCommand(this, queue, accessOf(request), seat, arrivedNs, atNs);
+    const command = new EmulatedCommand(this, request, accessOf(request), seat, arrivedNs, atNs);
     this.#inModel++;
     this.#model.submit(command);
     this.#punctualAlarm.set(0);
@@ -104,9 +105,9 @@ export class Emulator implements Pacer {
   }
 
   onDue(command: EmulatedCommand): void {
-    const { queue, arrivedNs, ranNs, modelledNs, lagNs, hasFailed, complete } = command;
+    const { queue, cid, arrivedNs, ranNs, modelledNs, lagNs, hasFailed, complete } = command;
     const nowNs = this.clock.nowNs();
-    if (this.#inModel === 0 && queue.outstanding === 1) this.#livePath.onIdle(queue, nowNs);
+    this.#livePath.turnarounds.onCompletion(queue, cid, nowNs);
     if (queue.isOpen) {
       const dueNs = arrivedNs + modelledNs! - this.#livePath.ns;
       // The model can let a command go no sooner than it has come, and than it has ended there.
@@ -126,11 +127,13 @@ export class Emulator implements Pacer {
   }
 
   describe(): EmulationStatus {
-    const { ns, turnaroundNs } = this.#livePath;
+    const { ns, turnarounds } = this.#livePath;
     return {
       ...this.#facts,
       livePathUs: microsecondsOf(ns),
-      ...(turnaroundNs !== undefined && { turnaroundUs: microsecondsOf(turnaroundNs) }),
+      ...(turnarounds.usualNs !== undefined && {
+        turnaroundUs: microsecondsOf(turnarounds.usualNs),
+      }),
       hosts: this.#seating.describe(),
       failed: this.#model.failed,
       ...this.#timekeeper.describe(),

@@ -1,7 +1,7 @@
 import { Alarm, type Clock, type Log, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { isTooLate, Lateness, microsecondsOf } from "./lateness.js";
 import type { LivePath } from "./live-path.js";
-import type { EmulationStatus, LateCause } from "./status.js";
+import type { EmulationStatus, LateCause, Punctuality } from "./status.js";
 
 export const LATE_CAUSES: Readonly<Record<LateCause, string>> = {
   machine: "this machine cannot run the model fast enough",
@@ -57,7 +57,7 @@ export class Timekeeper {
     const [total, latest] = [this.#total.describe(), this.#latest.describe()];
     const isLateNow = this.#secondsEnd.isSet && latest.lateBecause !== undefined;
     const lateSeconds = this.#lateSeconds + Number(isLateNow);
-    const excessTurnaroundUs = this.#excessUsOver(latest.modelledUs);
+    const excessTurnaroundUs = this.#excessUsIn(latest);
     return {
       ...(excessTurnaroundUs !== undefined && { excessTurnaroundUs }),
       ...{ seconds: this.#seconds, lateSeconds, total, latest },
@@ -70,25 +70,28 @@ export class Timekeeper {
     this.#secondsEnd.stop();
   }
 
-  #excessUsOver(modelledUs: number): number | undefined {
+  #excessUsIn({ modelledUs, lateBecause }: Punctuality): number | undefined {
+    // Commands then wait in the sockets, which looks like a slow host and is not.
+    if (lateBecause === "machine") return undefined;
     const { excessNs } = this.#livePath;
     return isTooLate(excessNs, modelledUs * NS_PER_US) ? microsecondsOf(excessNs) : undefined;
   }
 
   /** Only once, as an application that works between its commands would bring this up without end. */
-  #tellOfExcess(modelledUs: number): void {
-    const excessUs = this.#excessUsOver(modelledUs);
+  #tellOfExcess(second: Punctuality): void {
+    const excessUs = this.#excessUsIn(second);
     if (excessUs === undefined || this.#hasToldOfExcess) return;
     this.#hasToldOfExcess = true;
-    const turnaroundUs = Math.round(this.#livePath.turnaroundNs! / NS_PER_US);
-    const seen = `a host at depth 1 comes back ${Math.round(excessUs)} us later than is allowed for`;
+    const turnaroundUs = Math.round(this.#livePath.turnarounds.usualNs! / NS_PER_US);
+    const seen = `a host comes back ${Math.round(excessUs)} us later than is allowed for`;
     const advice = `unless that is its own work, it sees slower hardware, so give \`livePathUs\` as ${turnaroundUs}`;
-    this.#log.warn({ turnaroundUs, modelledUs }, `${seen}; ${advice}`);
+    this.#log.warn({ turnaroundUs, modelledUs: second.modelledUs }, `${seen}; ${advice}`);
   }
 
   #judge(): void {
-    const { lateBecause: cause, lateUs, modelledUs, commands } = this.#latest.describe();
-    this.#tellOfExcess(modelledUs);
+    const second = this.#latest.describe();
+    const { lateBecause: cause, lateUs, modelledUs, commands } = second;
+    this.#tellOfExcess(second);
     if (cause) this.#lateSeconds++;
     if (cause === this.#cause) return;
     this.#cause = cause;
