@@ -8,29 +8,35 @@ import {
 import { formatConnection, formatDiscovery, formatDiscoveryChange } from "@nvmeof/report";
 import { printableJson, UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";
-import { addHostOptions, type Context, hostOptionsOf, outputFormat } from "../options.js";
+import {
+  addHostOptions,
+  type Context,
+  type HostFlags,
+  hostOptionsOf,
+  outputFormat,
+} from "../options.js";
 import { DataFile } from "../output-file.js";
 import { addPastedFlags, type PastedFlags, takePastedFlags } from "../pasted-flags.js";
 
-interface AddressFlags extends PastedFlags {
+export interface AddressFlags extends HostFlags {
   readonly transport?: string;
   readonly traddr?: string;
   readonly trsvcid?: string;
   readonly nqn?: string;
 }
 
-interface DiscoverFlags extends AddressFlags {
+interface DiscoverFlags extends AddressFlags, PastedFlags {
   readonly outputFormat?: string;
   readonly raw?: string;
   readonly persistent?: boolean;
   readonly force?: boolean;
 }
 
-function addCommand(
+export function addCommand(
   program: Command,
   name: string,
   description: string,
-  formats: string[],
+  formats: string[] = [],
 ): Command {
   const command = program
     .command(name)
@@ -41,10 +47,13 @@ function addCommand(
     .option("-s, --trsvcid <port>", "the target's port")
     .option("-n, --nqn <nqn>", "the subsystem")
     .addOption(outputFormat("-o, --output-format <format>", ["normal", "json", ...formats]));
-  return addPastedFlags(addHostOptions(command, true));
+  return addHostOptions(command, true);
 }
 
-function urlOf(url: string | undefined, { transport, traddr, trsvcid, nqn }: AddressFlags): string {
+export function urlOf(
+  url: string | undefined,
+  { transport, traddr, trsvcid, nqn }: AddressFlags,
+): string {
   const subsystem = nqn === undefined ? "" : `/${nqn}`;
   if (url === undefined && traddr !== undefined) {
     const host = traddr.includes(":") ? `[${traddr}]` : traddr;
@@ -58,7 +67,7 @@ function urlOf(url: string | undefined, { transport, traddr, trsvcid, nqn }: Add
 
 async function targetOf(
   url: string | undefined,
-  given: AddressFlags,
+  given: AddressFlags & PastedFlags,
   { terminal }: Context,
 ): Promise<[url: string, options: HostOptions]> {
   const flags = takePastedFlags(given, terminal.note);
@@ -106,7 +115,7 @@ async function watchLog(
 
 /** The two commands that take nvme-cli's flags for an address. */
 export function addInspection(program: Command, context: Context): void {
-  addCommand(program, "discover", "print a target's discovery log", ["binary"])
+  addPastedFlags(addCommand(program, "discover", "print a target's discovery log", ["binary"]))
     .option("-p, --persistent", "stay connected, and print each change as it comes")
     .option("-r, --raw <file>", "save the log's bytes in a file")
     .option("--force", "let --raw replace a file of another size")
@@ -118,11 +127,8 @@ export function addInspection(program: Command, context: Context): void {
       else showLog(await discover(target, { ...options, raw }), flags, context);
     });
 
-  addCommand(
-    program,
-    "connect",
-    "bring a controller up, print what it is, and disconnect",
-    [],
+  addPastedFlags(
+    addCommand(program, "connect", "bring a controller up, print what it is, and disconnect"),
   ).action(async (url: string | undefined, flags: AddressFlags) => {
     const connection = await connect(...(await targetOf(url, flags, context)));
     await connection.close();
