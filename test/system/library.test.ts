@@ -15,8 +15,9 @@ const { compare, discover, runJobs } = library;
 const firstNamespace = async (...args) => (await connect(...args)).namespaces[0];
 const waitFor = (check) => vi.waitFor(check, { timeout: 30_000 });
 
-it("exports five functions", () => {
+it("exports six functions", () => {
   expect(Object.keys(library).sort()).toEqual([
+    "check",
     "compare",
     "connect",
     "discover",

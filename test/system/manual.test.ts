@@ -51,6 +51,7 @@ it.each([
   ["target", "command-line"],
   ["connect", "command-line"],
   ["run", "command-line"],
+  ["check", "check"],
   ["ctl", "faults"],
   ["compare", "compare"],
   ["explore", "explore", "compare"],

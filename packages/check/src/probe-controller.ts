@@ -15,6 +15,7 @@ import {
   decodeNamespaceList,
   DISCOVERY_NQN,
   DYNAMIC_CONTROLLER,
+  FabricsStatus,
   FeatureId,
   IDENTIFY_BYTES,
   IdentifyController,
@@ -100,7 +101,10 @@ export class ProbeController {
 
   /** Sends a Connect that has to succeed, and authenticates if the controller asks for it. */
   *connect(queue = this.admin, changes: ConnectChanges = {}): Task<Reply> {
-    const reply = succeeded(yield* this.sendConnect(queue, changes));
+    const reply = yield* this.sendConnect(queue, changes);
+    if (reply.code === FabricsStatus.controllerBusy)
+      this.#probe.skip("the target has no room for this host");
+    succeeded(reply);
     if (queue === this.admin) this.cntlid = reply.dw0 & 0xffff;
     if (reply.dw0 & ConnectDemand.authenticate) yield* this.#authenticate(queue);
     return reply;

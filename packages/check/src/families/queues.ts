@@ -58,8 +58,10 @@ export const queues: Family = {
       severity: "fail",
       *run(probe) {
         const controller = yield* probe.controller();
-        const read = yield* readerOn(probe, controller);
-        yield* followHead(probe, yield* controller.ioQueue(SMALL_QUEUE_ENTRIES), read);
+        // Not a Read, whose completion NVMe/TCP may leave out. That is for its own checks to judge.
+        const flush = { opcode: IoOpcode.flush, nsid: yield* firstNsid(probe, controller) };
+        const queue = yield* controller.ioQueue(SMALL_QUEUE_ENTRIES);
+        yield* followHead(probe, queue, () => queue.start(flush));
       },
     },
     {
@@ -130,10 +132,13 @@ function* followHead(probe: Probe, queue: ProbeQueue, send: Sender): Task<void> 
   }
 }
 
+function* firstNsid(probe: Probe, controller: ProbeController): Task<number> {
+  return (yield* controller.activeNsids())[0] ?? probe.skip("the subsystem has no namespace");
+}
+
 /** Reads the first block of the first namespace. */
 function* readerOn(probe: Probe, controller: ProbeController): Task<Sender> {
-  const [nsid] = yield* controller.activeNsids();
-  if (nsid === undefined) probe.skip("the subsystem has no namespace");
+  const nsid = yield* firstNsid(probe, controller);
   const namespace = IdentifyNamespace.decode(
     (yield* controller.identify(Cns.namespace, nsid)).data,
   );
