@@ -81,7 +81,10 @@ export class BrokenTarget extends World {
     // With these, the discovery log is longer than a page.
     for (const name of "abcde") this.target.addSubsystem(`${NQN}-${name}`);
     breakage.setUp?.(this);
-    const dial = (request) => this.#shim(fixture.join(this, request.profile), breakage);
+    const dial = ({ profile, onReached }) => {
+      onReached?.(address);
+      return this.#shim(fixture.join(this, profile), breakage);
+    };
     const endpoint = { scheme: FABRICS[fabric] ?? "tcp", ...address };
     this.subject = {
       platform: { clock, log, dial },
