@@ -314,7 +314,7 @@ describe("a mistake", () => {
     ["run --iodept=4", /unknown option --iodept; did you mean --iodepth\?/],
     ["run --targt tcp://127.0.0.1", /did you mean --target\?/],
     ["run --rw=randraed", /randread/],
-    ["run --bs=1000", /not a multiple of the 512-byte block size/],
+    ["run --offset=1000", /not a multiple of the 512-byte block size/],
     ["run --size=1m --threads=two", /must be a number/],
     ["run --size=1m --io-timeout=0", /io-timeout must be from/],
     ["run --size=1m --map a=1", /no job has that filename/],

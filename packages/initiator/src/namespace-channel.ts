@@ -48,8 +48,9 @@ export class NamespaceChannel {
     this.#extended = format.metadataBytes > 0 ? new ExtendedTransfers(info, policy) : undefined;
   }
 
-  read(offset: number, into: Uint8Array, done: CommandCallback): void {
-    this.#transfer(IoOpcode.read, offset, into, done, 0);
+  /** A `durable` read comes from the medium, and not from a cache. */
+  read(offset: number, into: Uint8Array, done: CommandCallback, durable = false): void {
+    this.#transfer(IoOpcode.read, offset, into, done, durable ? FORCE_UNIT_ACCESS : 0);
   }
 
   /** A `durable` write has reached the medium when it ends. */

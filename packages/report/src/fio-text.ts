@@ -144,10 +144,13 @@ function steadyStateLines(job: FioJob): string[] {
   if (!job.steadystate) return [];
   const { ss, attained, criterion, data } = job.steadystate;
   const [first, second] = basesOf(job).map((base) => `${formatBytes(data.bw_mean, base)}/s`);
-  const measure = `${/^bw|^iops/.exec(ss)![0]} ${ss.includes("slope") ? "slope" : "mean dev"}`;
+  const { lat_mean: meanNs } = data;
+  const unit = unitFor(meanNs ?? 0, meanNs ?? 0);
+  const latency = meanNs === undefined ? "" : `lat=${formatCount(meanNs / unit.ns)}${unit.name}, `;
+  const measure = `${/^bw|^iops|^lat/.exec(ss)![0]} ${ss.includes("slope") ? "slope" : "mean dev"}`;
   return [
     `  steadystate  : attained=${attained ? "yes" : "no"}, bw=${first!} (${second!}), ` +
-      `iops=${formatCount(data.iops_mean)}, ` +
+      `iops=${formatCount(data.iops_mean)}, ${latency}` +
       `${measure}=${parseFloat(criterion).toFixed(3)}${ss.endsWith("%") ? "%" : ""}`,
   ];
 }

@@ -44,6 +44,7 @@ export function castOf(
         ...job,
         seed: seedOf(job),
         rampNs: 0,
+        rampBytes: 0,
         startDelayNs: [0, 0],
         ...endOf(job),
       },

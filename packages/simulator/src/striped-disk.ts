@@ -22,9 +22,9 @@ export class StripedDisk implements BlockDevice {
     return this.#members[0]!.allocate(bytes);
   }
 
-  read(offset: number, into: Uint8Array, done: IoCallback): void {
+  read(offset: number, into: Uint8Array, done: IoCallback, durable?: boolean): void {
     this.#split(offset, into.length, done, (member, at, from, to, partDone) =>
-      member.read(at, into.subarray(from, to), partDone),
+      member.read(at, into.subarray(from, to), partDone, durable),
     );
   }
 

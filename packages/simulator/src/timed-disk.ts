@@ -20,8 +20,10 @@ interface Io {
   readonly direction: Direction | undefined;
   readonly offset: number;
   readonly bytes: number;
+  /** What its job counts it as. */
+  readonly countedBytes: number;
   readonly data: Uint8Array | undefined;
-  /** For a write: whether it has Force Unit Access. */
+  /** Whether it has Force Unit Access. */
   readonly durable: boolean;
   readonly commands: number;
   readonly trace: Trace;
@@ -37,6 +39,7 @@ export class TimedDisk implements BlockDevice {
   readonly #settings: DiskSettings;
   /** Polled io_uring, from Linux 5.16, reports no I/O while an older one is outstanding. */
   readonly #turns: Fifo<Io> | undefined;
+  #countedBytes: number | undefined;
 
   constructor(settings: DiskSettings) {
     this.sizeBytes = settings.disk.sizeBytes;
@@ -49,8 +52,8 @@ export class TimedDisk implements BlockDevice {
     return this.#settings.allocate(bytes);
   }
 
-  read(offset: number, into: Uint8Array, done: IoCallback): void {
-    this.#submit(Direction.read, offset, into.length, into, done);
+  read(offset: number, into: Uint8Array, done: IoCallback, durable?: boolean): void {
+    this.#submit(Direction.read, offset, into.length, into, done, durable);
   }
 
   write(offset: number, from: Uint8Array, done: IoCallback, durable?: boolean): void {
@@ -63,6 +66,10 @@ export class TimedDisk implements BlockDevice {
 
   flush(done: IoCallback): void {
     this.#submit(undefined, 0, 0, undefined, done);
+  }
+
+  countNextAs(bytes: number): void {
+    this.#countedBytes = bytes;
   }
 
   #submit(
@@ -82,6 +89,7 @@ export class TimedDisk implements BlockDevice {
       direction,
       offset,
       bytes,
+      countedBytes: this.#countedBytes ?? bytes,
       data,
       durable,
       commands,
@@ -101,7 +109,7 @@ export class TimedDisk implements BlockDevice {
     const { disk } = this.#settings;
     const { direction, offset, bytes, data } = io;
     const ended: IoCallback = (error) => this.#onEnded(io, error);
-    if (direction === Direction.read) disk.read(offset, data!, ended);
+    if (direction === Direction.read) disk.read(offset, data!, ended, io.durable);
     else if (direction === Direction.write) disk.write(offset, data!, ended, io.durable);
     else if (direction === Direction.trim) disk.trim(offset, bytes, ended);
     else disk.flush(ended);
@@ -121,11 +129,11 @@ export class TimedDisk implements BlockDevice {
     driver.complete(core, core.machine.stack.reapNs, io.commands, this.#finish, io);
   }
 
-  readonly #finish = ({ direction, bytes, trace, done, error }: Io): void => {
+  readonly #finish = ({ direction, countedBytes, trace, done, error }: Io): void => {
     const { core, traffic } = this.#settings;
     const { world } = core.machine;
     trace.enter(Leg.host, world.nowNs());
-    traffic.end(trace, direction, bytes, Boolean(error));
+    traffic.end(trace, direction, countedBytes, Boolean(error));
     // A job that heard of it would issue the next.
     if (world.jobClock.isStopped) world.jobClock.whenRunning(() => done(error));
     else done(error);

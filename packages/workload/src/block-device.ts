@@ -37,11 +37,14 @@ export interface ZoneManager {
 export interface BlockDevice extends Geometry {
   /** Memory that the device can transfer without a copy; so is any subarray of it. */
   allocate(bytes: number): Uint8Array;
-  read(offset: number, into: Uint8Array, done: IoCallback): void;
+  /** A `durable` read comes from the medium, and not from a cache. */
+  read(offset: number, into: Uint8Array, done: IoCallback, durable?: boolean): void;
   /** A `durable` write has reached the medium when it ends. */
   write(offset: number, from: Uint8Array, done: IoCallback, durable?: boolean): void;
   trim(offset: number, length: number, done: IoCallback): void;
   flush(done: IoCallback): void;
+  /** For a device that keeps figures: the job counts its next I/O as `bytes`, whatever its length. */
+  countNextAs?(bytes: number): void;
   /** Only for a zoned disk. */
   readonly zones?: ZoneManager;
 }

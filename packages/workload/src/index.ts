@@ -27,6 +27,7 @@ export {
 export { findOption, type OptionInfo, optionNames } from "./jobs/option-table.js";
 export { fileNameOf, type HeldFile } from "./jobs/job-file.js";
 export { type JobInput, type JobSet, type OptionText, readJobs } from "./jobs/read-jobs.js";
+export { durationNsOf } from "./jobs/value.js";
 export type { JobEnvironment } from "./jobs/setting.js";
 export { type Clone, type Plan, planRun, type ReportEntry } from "./plan.js";
 export { bytesNeeded } from "./regions.js";

@@ -1,4 +1,6 @@
 import type { Geometry } from "./block-device.js";
+import { bytesUntilCut } from "./engine/strides.js";
+import { blocksWithin, wideningNote, widestOf } from "./engine/whole-blocks.js";
 import { refuse } from "./jobs/finish.js";
 import {
   bytesIn,
@@ -15,7 +17,13 @@ import {
 } from "./jobs/job.js";
 import type { JobSet } from "./jobs/read-jobs.js";
 import { withZonesInBytes } from "./jobs/zone-options.js";
-import { commonGeometry, grainOf, greatestCommonDivisor, regionsOf } from "./regions.js";
+import {
+  commonGeometry,
+  grainOf,
+  greatestCommonDivisor,
+  type Region,
+  regionsOf,
+} from "./regions.js";
 import type { LogFile } from "./rules/logs.js";
 import { findSharing, type Sharing, type Use } from "./sharing.js";
 import { wholeZonesOf, type ZonePlan, ZonePlanner } from "./zones/zone-plan.js";
@@ -46,6 +54,8 @@ export interface Clone {
   /** Its region, which is the same on each of its devices. */
   readonly startBytes: number;
   readonly sizeBytes: number;
+  /** For a job whose I/Os are no whole blocks: the region that it asked for, around those blocks. */
+  readonly unaligned: Region | undefined;
   /** Every length, and every offset from `startBytes`, is a multiple of this. */
   readonly grainBytes: number;
   /** A pass issues I/Os until they add up to this or more. */
@@ -53,6 +63,8 @@ export interface Clone {
   readonly passes: number;
   /** The same, for all passes together. */
   readonly limitBytes: number;
+  /** The room for one I/O's data. */
+  readonly slotBytes: number;
   /** What it will ask of `BlockDevice.allocate`, in one call. */
   readonly bufferBytes: number;
   /** Where its logs go. It keeps none until its world has made the files. */
@@ -70,6 +82,8 @@ export interface Plan {
   readonly phases: Clone[][];
   readonly entries: ReportEntry[];
   readonly globalOptions: Record<string, string>;
+  /** What the user should know about how the jobs were fitted, a line each. */
+  readonly notes: string[];
 }
 
 type Extent = Pick<Clone, "passBytes" | "passes" | "limitBytes">;
@@ -80,9 +94,14 @@ function extentOf(job: Job, sizeBytes: number, askedBytes: number): Extent {
   const isScattered = RW_MODES[job.rw].random && !job.randomMap;
   const smallest = smallestIoBytes(job);
   const fileBytes = sizeBytes / job.fileCount;
-  const passBytes = isScattered
+  const isStrided = job.zoneMode === "strided";
+  const walkedBytes = isScattered
     ? askedBytes
     : sizeBytes - (job.fileCount - 1) * (fileBytes % smallest) - smallest + 1;
+  // Strides begin again at the first zone until they have moved the job's size.
+  const passBytes = isStrided
+    ? Math.min(askedBytes, bytesUntilCut(job, askedBytes, smallest))
+    : walkedBytes;
   if (job.timeBased) {
     const isEndless = job.verify === "off";
     return { passBytes: isEndless ? Infinity : passBytes, passes: Infinity, limitBytes: Infinity };
@@ -96,7 +115,10 @@ function extentOf(job: Job, sizeBytes: number, askedBytes: number): Extent {
   if (job.zoneMode === "zbd" && !readsBack(job)) return { passBytes, passes: Infinity, limitBytes };
   // Trims and verifying reads count when it comes to whether another pass is needed.
   const timesMoved = 1 + Number(readsBack(job)) + Number(trimsBeforeWriting(job));
-  const passes = Math.max(job.loops, Math.ceil(ioBytes / (timesMoved * sizeBytes)));
+  const passes = Math.max(
+    job.loops,
+    Math.ceil(ioBytes / (timesMoved * (isStrided ? passBytes : sizeBytes))),
+  );
   return { passBytes, passes, limitBytes };
 }
 
@@ -111,17 +133,37 @@ function grainAmongZones(
 }
 
 /** Reads need buffers apart from those of writes, unless each write fills its buffer anew. */
-function bufferBytesOf(job: Job): number {
+function bufferBytesOf(job: Job, slotBytes: number): number {
   const kinds =
     job.verify === "on"
       ? 1
       : Number(issues(job, Direction.write)) +
         Number(issues(job, Direction.read) || job.verify === "pretend");
-  const bytes = kinds * job.iodepth * largestIoBytes(job);
+  const bytes = kinds * job.iodepth * slotBytes;
   if (bytes > MAX_CLONE_BUFFER_BYTES) {
     refuse(job, "its buffers would pass the limit of 2 GiB; lower iodepth or bs");
   }
   return bytes;
+}
+
+function checkPattern(job: Job, grainBytes: number): void {
+  const intervalBytes = job.verifyPattern?.intervalBytes;
+  if (intervalBytes && !job.verifyHeaders && grainBytes % intervalBytes !== 0)
+    refuse(job, `verify_pattern_interval must divide ${grainBytes}, of which its I/Os are made`);
+}
+
+/** fio lets strides run on to the end of a device, past the job's size. We keep to the region. */
+function strideNote(
+  job: Job,
+  { startBytes, sizeBytes }: Region,
+  extent: Extent,
+  disk: Geometry,
+): string | undefined {
+  if (job.zoneMode !== "strided" || !job.namesFiles || job.fileBytes > 0) return undefined;
+  const zones = Math.ceil(Math.min(extent.passBytes, extent.limitBytes) / job.zoneBytes);
+  const wraps = (zones - 1) * (job.zoneRangeBytes + job.zoneSkipBytes) >= sizeBytes;
+  if (!wraps || startBytes + sizeBytes + largestIoBytes(job) > disk.sizeBytes) return undefined;
+  return `job ${job.name}: its zones stay within size, where fio would go on to the end of a device; for that, write io_size in place of size`;
 }
 
 function checkBuffers(clones: readonly Clone[]): void {
@@ -138,6 +180,7 @@ type Placed = Geometry & { readonly nsid?: number };
 export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Placed): Plan {
   const isVerified = jobSet.jobs.some(({ verify }) => verify === "on");
   const uses: Use[] = [];
+  const notes = new Set<string | undefined>();
   const phases: Clone[][] = [];
   const entries: ReportEntry[] = [];
   const zonePlanner = new ZonePlanner();
@@ -179,19 +222,22 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
     const zonePlans = zonePlanner.plansFor(job, disks);
     const zoneBytes = zonePlans?.[0]!.zoneBytes;
     const sized = zoneBytes ? withZonesInBytes(job, zoneBytes) : job;
-    const ioGrain = grainOf(sized, geometry);
-    const grainBytes = zoneBytes ? grainAmongZones(job, ioGrain, geometry, zoneBytes) : ioGrain;
-    const bufferBytes = bufferBytesOf(job);
+    const { blockBytes } = geometry;
+    const widening = wideningNote(job, blockBytes);
+    const ioGrain = grainOf(sized, widening ? 1 : blockBytes);
+    const plainGrain = widening ? blockBytes : ioGrain;
+    const grainBytes = zoneBytes ? grainAmongZones(job, ioGrain, geometry, zoneBytes) : plainGrain;
+    const slotBytes = widening ? widestOf(largestIoBytes(job), blockBytes) : largestIoBytes(job);
+    const bufferBytes = bufferBytesOf(job, slotBytes);
+    checkPattern(job, grainBytes);
     const regionOf = regionsOf(sized, geometry, ioGrain);
     for (let number = 0; number < job.numjobs; number++) {
-      const { startBytes, sizeBytes, askedBytes } = zoneBytes
-        ? wholeZonesOf(job, regionOf(number), zoneBytes)
-        : regionOf(number);
-      const { passBytes, passes, limitBytes } = extentOf(
-        sized,
-        devices * sizeBytes,
-        devices * askedBytes,
-      );
+      const region = zoneBytes ? wholeZonesOf(job, regionOf(number), zoneBytes) : regionOf(number);
+      const extent = extentOf(sized, devices * region.sizeBytes, devices * region.askedBytes);
+      // The block that its last I/O ends in is the job's, if the size that it gave covers it.
+      const asked = { startBytes: region.startBytes, sizeBytes: region.askedBytes };
+      const { startBytes, sizeBytes } = widening ? blocksWithin(job, asked, blockBytes) : region;
+      notes.add(widening).add(strideNote(job, region, extent, geometry));
       const entry = entryFor(job);
       entry.cloneCount++;
       const clone: Clone = {
@@ -202,10 +248,10 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
         number: cloneCount - job.numjobs + number + 1,
         startBytes,
         sizeBytes,
+        unaligned: widening ? region : undefined,
         grainBytes,
-        passBytes,
-        passes,
-        limitBytes,
+        ...extent,
+        slotBytes,
         bufferBytes,
         othersWrite: [],
         sharing: [],
@@ -214,11 +260,16 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
       clones.push(clone);
       if (isVerified)
         disks.forEach(({ nsid = 0 }, device) =>
-          uses.push({ clone, device, disk: nsid, blockBytes: geometry.blockBytes }),
+          uses.push({ clone, device, disk: nsid, blockBytes }),
         );
     }
   }
   phases.forEach(checkBuffers);
   findSharing(uses);
-  return { phases, entries, globalOptions: jobSet.globalOptions };
+  return {
+    phases,
+    entries,
+    globalOptions: jobSet.globalOptions,
+    notes: [...notes].filter((note) => note !== undefined),
+  };
 }

@@ -4,6 +4,7 @@ import {
   bytesIn,
   deviceCountOf,
   directionsOf,
+  ioSizesOf,
   type Job,
   largestIoBytes,
   RW_MODES,
@@ -17,7 +18,8 @@ export interface Region {
   readonly sizeBytes: number;
 }
 
-const roundDown = (value: number, step: number): number => value - (value % step);
+export const roundDown = (value: number, step: number): number => value - (value % step);
+export const roundUp = (value: number, step: number): number => roundDown(value + step - 1, step);
 export const greatestCommonDivisor = (a: number, b: number): number =>
   b === 0 ? a : greatestCommonDivisor(b, a % b);
 
@@ -29,10 +31,15 @@ const sizePerDeviceOf = (job: Job): number => Math.floor(bytesIn(job.size) / dev
 
 const offsetStepOf = (job: Job): number => job.offsetAlignBytes || smallestIoBytes(job);
 
-/** What a file must hold for its zones, where they are given in bytes. */
-function zonedBytesOf(job: Job): number {
+/** What a file must hold for a distribution whose zones or blocks are given outright. */
+function distributedBytesOf(job: Job): number {
   const { distribution } = job;
-  if (distribution?.kind !== "zoned" || !RW_MODES[job.rw].random) return 0;
+  if (!RW_MODES[job.rw].random) return 0;
+  if (distribution?.kind === "sequence") {
+    const steps = directionsOf(job).map((each) => job.alignBytes[each] || job.sizes[each].minBytes);
+    return Math.max(...distribution.blocks) * Math.max(...steps) + largestIoBytes(job);
+  }
+  if (distribution?.kind !== "zoned") return 0;
   const totals = directionsOf(job).map((direction) =>
     distribution.zones[direction].reduce((sum, { size }) => sum + bytesIn(size), 0),
   );
@@ -46,7 +53,8 @@ export function bytesNeeded(given: Job): number {
   if (job.fileBytes > 0) return files * job.fileBytes;
   const later = job.numjobs - 1;
   const fixedBytes = bytesIn(job.offset) + later * bytesIn(job.offsetIncrement);
-  const leastBytes = files * Math.max(largestIoBytes(job), zonedBytesOf(job), job.zoneBytes);
+  const zoneBytes = job.zoneMode === "zbd" ? job.zoneBytes : job.zoneRangeBytes;
+  const leastBytes = files * Math.max(largestIoBytes(job), distributedBytesOf(job), zoneBytes);
   const endBytes = fixedBytes + (sizePerDeviceOf(job) || leastBytes);
   const skipped = shareIn(job.offset) + later * shareIn(job.offsetIncrement);
   if (skipped === 0 || skipped >= 1) return endBytes;
@@ -62,14 +70,15 @@ export function commonGeometry(devices: readonly Geometry[]): Geometry {
   };
 }
 
-/** Checks that all I/O will be in whole blocks, and returns the largest unit that divides it all. */
-export function grainOf(job: Job, { blockBytes }: Geometry): number {
-  const steps: [string, number][] = [["the skip after rw", Math.abs(job.skipBytes)]];
-  for (const direction of directionsOf(job)) {
-    const { minBytes, split = [{ bytes: minBytes }] } = job.sizes[direction];
-    for (const { bytes } of split) steps.push(["an I/O size", bytes]);
-    if (RW_MODES[job.rw].random) steps.push(["blockalign", job.alignBytes[direction]]);
-  }
+/** Checks that every I/O will begin at a block, and returns the largest unit that divides them all. */
+export function grainOf(job: Job, blockBytes: number): number {
+  const steps: [string, number][] = [
+    ["the skip after rw", Math.abs(job.skipBytes)],
+    ["zonerange plus zoneskip", job.zoneRangeBytes + job.zoneSkipBytes],
+  ];
+  if (RW_MODES[job.rw].random)
+    for (const direction of directionsOf(job))
+      steps.push(["blockalign", job.alignBytes[direction]]);
   const offsets: [string, number][] = [
     ["offset", bytesIn(job.offset)],
     ["offset_increment", bytesIn(job.offsetIncrement)],
@@ -79,7 +88,7 @@ export function grainOf(job: Job, { blockBytes }: Geometry): number {
     if (bytes % blockBytes === 0) continue;
     refuse(job, `${name} is ${bytes} bytes, not a multiple of the ${blockBytes}-byte block size`);
   }
-  return steps.map(([, bytes]) => bytes).reduce(greatestCommonDivisor);
+  return [...ioSizesOf(job), ...steps.map(([, bytes]) => bytes)].reduce(greatestCommonDivisor);
 }
 
 /** Returns a function that gives the region of each of the job's clones, and its size before rounding. */
@@ -95,7 +104,7 @@ export function regionsOf(
     refuse(job, `filesize asks for ${capacity} bytes, but ${device}`);
   const step = offsetStepOf(job);
   const largest = largestIoBytes(job);
-  const zoned = zonedBytesOf(job);
+  const distributed = distributedBytesOf(job);
   const given = sizePerDeviceOf(job);
   const wanted = given || Math.floor(capacity * (shareIn(job.size) || 1));
   return (number) => {
@@ -103,15 +112,16 @@ export function regionsOf(
     const start =
       bytesIn(job.offset) +
       number * bytesIn(job.offsetIncrement) +
-      roundDown(Math.floor(capacity * share) + step - 1, step);
+      roundUp(Math.floor(capacity * share), step);
     if (job.fileBytes === 0 && start + given > capacity) {
       refuse(job, `it reaches to byte ${start + given}, but ${device}; lower size or offset`);
     }
     const size = Math.floor(Math.max(0, Math.min(wanted, capacity - start)) / files);
-    if (size < Math.max(largest, zoned)) {
+    if (size < Math.max(largest, distributed)) {
       const region =
         job.fileCount > 1 ? `a file of ${size} bytes` : `its region of ${size} bytes at ${start}`;
-      const content = size < largest ? `an I/O of ${largest}` : `zones of ${zoned}`;
+      const content =
+        size < largest ? `an I/O of ${largest}` : `a distribution over ${distributed}`;
       refuse(job, `${region} cannot hold ${content} bytes`);
     }
     return {

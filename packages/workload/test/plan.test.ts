@@ -25,8 +25,11 @@ test.each([
 });
 
 test.each([
-  ["bs=1000", "an I/O size is 1000 bytes, not a multiple of the 512-byte block size"],
-  ["bssplit=4k:6000:8k", "6000 bytes"],
+  ["bs=100 size=500", "its region of 500 bytes at 0 holds no whole block of 512 bytes"],
+  [
+    "zonemode=strided zonesize=4k zoneskip=100",
+    "zonerange plus zoneskip is 4196 bytes, not a multiple",
+  ],
   ["offset=100", "offset is 100 bytes"],
   ["rw=read:8", "the skip after rw is 8 bytes"],
   ["size=2m", "it reaches to byte 2097152, but the device has 1048576"],

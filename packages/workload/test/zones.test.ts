@@ -282,7 +282,7 @@ describe("on a plain disk", () => {
     ["zonemode=zbd name=a zonesize=64k name=b zonesize=128k", "another zonesize"],
     ["zonesize=64k", "zonesize needs zonemode=zbd"],
     ["size=2z", "in zones needs zonemode=zbd"],
-    ["zonemode=strided", "zonemode=strided: this pattern of I/O is not supported"],
+    ["zonemode=zbd zonesize=64k bs=1000", "block size, which zonemode=zbd needs"],
   ])("%s is refused", (options, message) => expect(() => run(options)).toThrow(message));
 });
 
@@ -301,7 +301,7 @@ it.each([
   ["flow=1", "flow is not supported"],
   ["rw=trim verify=crc32c verify_only", "verify_only with rw=trim is not supported"],
   ["nrfiles=2", "nrfiles is not supported"],
-  ["zoneskip=64k", "zoneskip=64k: this way of using zones is not supported"],
+  ["zoneskip=64k", "zoneskip is not supported with zonemode=zbd"],
   ["zone_append=1", "zone_append=1: this way of using zones is not supported"],
 ])("%s is refused before any I/O", (options, message) => {
   const device = new ZonedDevice({ maxOpen: 4 });

@@ -72,10 +72,11 @@ export function planForModel(
   }
   const { namespaces, nsids } = layOut(jobSet.jobs, choices);
   const sizes = new Map(namespaces.map(({ nsid, size }) => [nsid, size]));
-  const { phases } = planRun(jobSet, (job, device) => {
+  const { phases, notes } = planRun(jobSet, (job, device) => {
     const nsid = nsids.get(job)![device]!;
     return { nsid, sizeBytes: sizes.get(nsid)!, blockBytes };
   });
+  for (const note of notes) choices.onNote?.(note);
   return {
     phases: dealOut(phases, 1, (job) => nsids.get(job)!)[0]!,
     namespaces: namespaces.map(({ nsid, size }) => ({ nsid, sizeBytes: size })),

@@ -1,6 +1,6 @@
 import { type Clock, Random, type Timer } from "@nvmeof/wire";
 import type { BlockDevice } from "../block-device.js";
-import { Direction, type ErrorKind, issues, largestIoBytes } from "../jobs/job.js";
+import { Direction, type ErrorKind, issues } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 import { commonGeometry } from "../regions.js";
 import { type CloneTimes, JobError, type Recorder } from "../results/recorder.js";
@@ -80,6 +80,7 @@ export class CloneRunner implements Runnable, Runner {
   #timerDueNs = Infinity;
   #startNs = Infinity;
   #deadlineNs = Infinity;
+  #endNs = Infinity;
   /** Time is booked to a stage when the stage ends. */
   #bookedUntilNs = Infinity;
   #workNs = 0;
@@ -122,10 +123,9 @@ export class CloneRunner implements Runnable, Runner {
 
   /** Makes the data that it will write, a slot at each step. It must end before the clone starts. */
   *fillBuffers(): Generator<void> {
-    const { job } = this.clone;
+    const { job, slotBytes } = this.clone;
     if (!writesNoise(job) || job.refillBuffers) return;
     const writeData = new WriteData(job, this.#context.noise);
-    const slotBytes = largestIoBytes(job);
     for (let slot = 0; slot < job.iodepth; slot++) {
       writeData.fill(this.#memory.subarray(slot * slotBytes, (slot + 1) * slotBytes));
       yield;
@@ -142,13 +142,13 @@ export class CloneRunner implements Runnable, Runner {
 
   /** Sets the clone's times; it begins when it is next woken. */
   startAt(nowNs: number): void {
-    const { rampNs, startDelayNs, latencyTarget } = this.clone.job;
+    const { rampNs, rampBytes, startDelayNs, latencyTarget } = this.clone.job;
     const [minNs, maxNs] = startDelayNs;
     this.#startNs = nowNs + minNs + (maxNs > minNs ? this.#context.noise.below(maxNs - minNs) : 0);
     this.#sequence.startAt(this.#startNs);
     this.#zones?.start();
     this.#recorders.ramp.expectFrom(this.#startNs);
-    if (!latencyTarget || latencyTarget.isEndless)
+    if (rampBytes === 0 && (!latencyTarget || latencyTarget.isEndless))
       this.beginMeasuring(this.#startNs + rampNs, Infinity);
   }
 
@@ -212,6 +212,7 @@ export class CloneRunner implements Runnable, Runner {
     const openNs = this.#stage === "ended" ? 0 : Math.max(0, nowNs - this.#bookedUntilNs);
     const isReadingBack = this.#stage === "readBack";
     return {
+      rampNs: Math.max(0, Math.min(this.measureFromNs, this.#endNs, nowNs) - this.#startNs),
       workNs: this.#workNs + (isReadingBack ? 0 : openNs),
       readBackNs: this.#readBackNs + (isReadingBack ? openNs : 0),
     };
@@ -298,6 +299,7 @@ export class CloneRunner implements Runnable, Runner {
     } else {
       this.#forgetWrites();
       this.#enter("ended", nowNs);
+      this.#endNs = nowNs;
       this.#zones?.end();
       this.#timer?.cancel();
       for (const rule of this.rules) rule.ended?.(nowNs);
@@ -356,8 +358,10 @@ export class CloneRunner implements Runnable, Runner {
     this.#recorderAt(nowNs).recordDepth(this.#inFlight);
     slot.startNs = nowNs;
     slot.state = "submitting";
+    if (this.clone.unaligned) device.countNextAs?.(slot.countedBytes);
     if (this.#zones && operation !== Operation.flush) this.#zones.submit(slot);
-    else if (operation === Operation.read) device.read(offset, data!, done);
+    else if (operation === Operation.read)
+      device.read(offset, data!, done, this.clone.job.durableReads);
     else if (operation === Operation.write)
       device.write(offset, data!, done, this.clone.job.durableWrites);
     else if (operation === Operation.trim) device.trim(offset, slot.length, done);
@@ -372,15 +376,14 @@ export class CloneRunner implements Runnable, Runner {
 
   /** Writes take their buffers from the start of the memory, and reads from its end. */
   #newSlot(): Slot {
-    const { job, bufferBytes } = this.clone;
-    const slotBytes = largestIoBytes(job);
+    const { job, bufferBytes, slotBytes } = this.clone;
     const writeAt = this.#slotCount++ * slotBytes;
     return new Slot(this.#memory, bufferBytes - job.iodepth * slotBytes + writeAt, writeAt, this);
   }
 
   #reap(slot: Slot, error: Error | undefined, nowNs: number): void {
     const { totals, scheduler } = this.#context;
-    const { operation, length, startNs } = slot;
+    const { operation, countedBytes, startNs } = slot;
     this.#inFlight--;
     totals.reaped();
     this.#overlaps?.release(slot);
@@ -395,8 +398,8 @@ export class CloneRunner implements Runnable, Runner {
     if (error) {
       this.#failIo(slot, error, nowNs);
     } else if (isDirection(operation)) {
-      totals.moved(operation, length);
-      this.#recorderAt(nowNs).recordIo(operation, length, startNs, slot.submittedNs, nowNs);
+      totals.moved(operation, countedBytes);
+      this.#recorderAt(nowNs).recordIo(operation, countedBytes, startNs, slot.submittedNs, nowNs);
       const mismatch = this.#verifier?.end(slot, slot.data);
       if (mismatch !== undefined) this.#failVerification(mismatch, nowNs);
       if (this.rules.length > 0) for (const rule of this.rules) rule.reaped?.(slot, nowNs);
@@ -417,8 +420,8 @@ export class CloneRunner implements Runnable, Runner {
     const cause = `${io.operation} ${error.message}`;
     this.#noteError(JobError.io, `${describeIo(io)} failed: ${error.message}`, cause);
     this.#verifier?.fail(io);
-    // A search learns nothing from failures, and has no other end.
-    if (this.isSearching) this.beginMeasuring(nowNs, Infinity);
+    // Failures bring neither a search nor a `ramp_size` nearer to its end.
+    if (this.measureFromNs === Infinity) this.beginMeasuring(nowNs, Infinity);
     if (this.#failsOn(io.operation === Operation.read ? "read" : "write")) this.stop(nowNs);
   }
 

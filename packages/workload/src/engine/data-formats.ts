@@ -70,7 +70,7 @@ export function stampFormat(clone: Clone, unitBytes: number, history: RunHistory
 
 /** The bare pattern, as fio writes it. It begins anew with each grain: each I/O, if all are alike. */
 export function patternFormat(clone: Clone, pattern: Pattern): DataFormat {
-  const unitBytes = clone.grainBytes;
+  const unitBytes = pattern.intervalBytes ?? clone.grainBytes;
   const unitOf = (data: DataView, at: number): Uint8Array =>
     new Uint8Array(data.buffer, data.byteOffset + at, unitBytes);
   return {

@@ -84,10 +84,23 @@ function zonePicker(
   };
 }
 
+/** With a stride, each round lies one round's length further on, until the region ends. */
+function sequencePicker(blocks: readonly number[], isStrided: boolean, places: number): Picker {
+  let count = 0;
+  return () => {
+    const index = count % blocks.length;
+    const place = blocks[index]! + (isStrided ? count - index : 0);
+    count = place < places ? count + 1 : 1;
+    return place < places ? place : blocks[0]!;
+  };
+}
+
 export function newPicker(distribution: Distribution, among: Places, random: Random): Picker {
   const { direction, places, hotSpot } = among;
   if (distribution.kind === "zoned")
     return zonePicker(distribution.zones[direction], among, random);
+  if (distribution.kind === "sequence")
+    return sequencePicker(distribution.blocks, distribution.isStrided, places);
   const { kind, skew, centre = hotSpot } = distribution;
   return scattered(RANKS[kind](places, skew, random), places, Math.floor(centre * places));
 }

@@ -28,13 +28,14 @@ class FilesWalk implements Walk {
   constructor(clone: Clone, direction: Direction, hotSpot: number, random: Random) {
     const { job } = clone;
     const perDevice = filesPerDeviceOf(job);
-    const sizeBytes = clone.sizeBytes / perDevice;
+    const region = clone.unaligned ?? clone;
+    const sizeBytes = region.sizeBytes / perDevice;
     this.#clone = clone;
     this.#random = random;
     this.#fileBytes = sizeBytes;
     this.#minBytes = job.sizes[direction].minBytes;
     this.#files = Array.from({ length: job.fileCount }, (_, index) => {
-      const startBytes = clone.startBytes + (index % perDevice) * sizeBytes;
+      const startBytes = region.startBytes + (index % perDevice) * sizeBytes;
       const walk = newWalk({ job, startBytes, sizeBytes, hotSpot }, direction, random);
       return { walk, device: Math.floor(index / perDevice), bytesLeft: 0 };
     });
@@ -76,7 +77,8 @@ export function walkOver(
   hotSpot: number,
   random: Random,
 ): Walk {
-  const { job, startBytes, sizeBytes } = clone;
+  const { job } = clone;
+  const { startBytes, sizeBytes } = clone.unaligned ?? clone;
   if (job.fileCount > 1) return new FilesWalk(clone, direction, hotSpot, random);
   return newWalk({ job, startBytes, sizeBytes, hotSpot }, direction, random);
 }

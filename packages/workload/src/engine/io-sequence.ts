@@ -5,7 +5,9 @@ import type { ZonePlacer } from "../zones/zone-placer.js";
 import { walkOver } from "./files.js";
 import { type Io, isDirection, newIo, Operation } from "./io.js";
 import { Pacer } from "./pacer.js";
+import { Strides } from "./strides.js";
 import type { Walk } from "./walks.js";
+import { widen } from "./whole-blocks.js";
 
 /** Random reads and writes share out the blocks between them, if they cut the region alike. */
 function sharesOneWalk({ rw, sizes, randomMap, randomPercent }: Job): boolean {
@@ -49,9 +51,14 @@ export class IoSequence {
     this.#zones = zones;
     this.#direction = isMix ? undefined : first;
     const hotSpot = job.distribution ? random.fraction() : 0;
-    this.#walk = walkOver(clone, first, hotSpot, random);
-    this.#mixedWriteWalk =
-      isMix && !sharesOneWalk(job) ? walkOver(clone, Direction.write, hotSpot, random) : this.#walk;
+    const strides =
+      job.zoneMode === "strided"
+        ? new Strides(job, clone.unaligned ?? clone, hotSpot, random)
+        : undefined;
+    const walkFor = (direction: Direction): Walk =>
+      strides?.walkFor(direction) ?? walkOver(clone, direction, hotSpot, random);
+    this.#walk = walkFor(first);
+    this.#mixedWriteWalk = isMix && !sharesOneWalk(job) ? walkFor(Direction.write) : this.#walk;
     this.#trimsFirst = trimsBeforeWriting(job) && !job.verifyOnly;
     this.#passEndBytes = Math.min(clone.passBytes, clone.limitBytes);
     this.#ioLimit = job.ioLimit * job.loops || Infinity;
@@ -72,7 +79,14 @@ export class IoSequence {
   }
 
   get passIsOver(): boolean {
-    return this.#bytes >= this.#passEndBytes || this.#ios >= this.#ioLimit;
+    return (
+      (this.#bytes >= this.#passEndBytes && !this.#owesLastFlush) || this.#ios >= this.#ioLimit
+    );
+  }
+
+  /** As in fio, the last write has its flush only if it has left some of the job's size over. */
+  get #owesLastFlush(): boolean {
+    return this.#flushOwed && this.#passesLeft === 1 && this.#bytes < this.#clone.limitBytes;
   }
 
   /** From 0 to 1. It stays 0 for a job that only time ends. */
@@ -108,6 +122,7 @@ export class IoSequence {
     }
     if (this.#zones) return this.#nextInZones(this.#zones, io, nowNs, counts);
     this.#count(io, this.#trimsFirst ? this.#placeTrimOrWrite(io) : this.#place(io, nowNs), counts);
+    if (this.#clone.unaligned) widen(io, this.#clone, this.#clone.grainBytes);
     return true;
   }
 

@@ -15,6 +15,8 @@ export interface Io {
   device: number;
   offset: number;
   length: number;
+  /** What `length` has gained to make whole blocks, which the job does not count. */
+  paddingBytes: number;
   /** A read of a block that must hold a stamp, whoever wrote it. */
   expectsStamp: boolean;
 }
@@ -24,6 +26,7 @@ export const newIo = (): Io => ({
   device: 0,
   offset: 0,
   length: 0,
+  paddingBytes: 0,
   expectsStamp: false,
 });
 

@@ -7,6 +7,7 @@ export class Slot implements Io {
   device = 0;
   offset = 0;
   length = 0;
+  paddingBytes = 0;
   expectsStamp = false;
   /** The bytes of a read or write. */
   data: Uint8Array | undefined;
@@ -40,11 +41,12 @@ export class Slot implements Io {
     this.done = (error) => owner.complete(this, error);
   }
 
-  load({ operation, device, offset, length, expectsStamp }: Io): void {
+  load({ operation, device, offset, length, paddingBytes, expectsStamp }: Io): void {
     this.operation = operation;
     this.device = device;
     this.offset = offset;
     this.length = length;
+    this.paddingBytes = paddingBytes;
     this.expectsStamp = expectsStamp;
     if (operation === Operation.read) {
       this.data = this.#readView = this.#view(this.#readView, this.#readAt);
@@ -53,6 +55,11 @@ export class Slot implements Io {
     } else {
       this.data = undefined;
     }
+  }
+
+  /** The length that the job asked for, which is what its figures count. */
+  get countedBytes(): number {
+    return this.length - this.paddingBytes;
   }
 
   #view(last: Uint8Array | undefined, at: number): Uint8Array {

@@ -117,6 +117,8 @@ export function startClones(
     ties.start(clock.nowNs());
     scheduler.wakeAll(runners);
   };
+  const timeLeftOf = (some: readonly CloneRunner[]): number =>
+    some.reduce((most, runner) => Math.max(most, runner.timeLeftNs(clock.nowNs())), 0);
   if (running === 0) clock.defer(done);
   fillAndStart();
 
@@ -138,12 +140,9 @@ export function startClones(
     },
     headway: () =>
       runners.map(({ clone, shareDone, hasEnded }) => ({ clone, shareDone, hasEnded })),
-    timeLeftNs: (job) =>
-      runners
-        .filter(({ clone }) => clone.job === job)
-        .reduce((most, runner) => Math.max(most, runner.timeLeftNs(clock.nowNs())), 0),
+    timeLeftNs: (job) => timeLeftOf(runners.filter(({ clone }) => clone.job === job)),
     hasFinished: (jobName) => ties.hasFinished(jobName),
-    progress: () => totals.progress(),
+    progress: () => ({ ...totals.progress(), timeLeftNs: timeLeftOf(runners) }),
     isSearching: () => runners.some((runner) => runner.isSearching),
     results() {
       logs?.flush();
@@ -153,6 +152,9 @@ export function startClones(
       for (const runner of runners) {
         const results = entries.get(runner.clone.entry.index)!;
         addCloneTimes(results, runner.clone.job, runner.timesUntil(nowNs));
+        results.timeLeftNs = Math.max(results.timeLeftNs, runner.timeLeftNs(nowNs));
+        const startMs = (logSink?.epochMs ?? 0) + runner.measureFromNs / NS_PER_MS;
+        if (runner.measureFromNs <= nowNs) results.startMs = Math.min(results.startMs, startMs);
         for (const rule of runner.rules) rule.report?.(results);
       }
       const { maxInFlight } = totals;

@@ -10,6 +10,7 @@ export function tieAmong(jobs: readonly Job[]): string | undefined {
     if (job.waitFor !== undefined) return "wait_for";
     if (job.zoneMode === "zbd" && changesData(job)) return "zonemode=zbd";
     if (job.flowWeight > 0) return "flow";
+    if (job.rampBytes > 0 && job.groupReporting) return "ramp_size";
     if (job.steadyCriterion && job.groupReporting) return "steadystate";
   }
   return needsHistory(jobs) ? "verify" : undefined;

@@ -139,6 +139,7 @@ export class Verifier {
     io.device = Math.floor(position / sizeBytes);
     io.offset = startBytes + (position % sizeBytes);
     io.length = extent[1] * grainBytes;
+    io.paddingBytes = 0;
     return true;
   }
 

@@ -17,7 +17,11 @@ interface Undecided {
   latencyPercentile: number;
   latencyRun: boolean;
   ignoredErrors: readonly ErrorKind[];
-  verifyMethod?: Job["verify"] | "pattern";
+  verifyMethod?: Job["verify"] | "pattern" | "pattern_hdr";
+  patternIntervalBytes: number;
+  sequenceStrides: boolean;
+  writeFua: boolean;
+  endSyncfs: boolean;
   zeroBuffers: boolean;
   fsyncOnClose: boolean;
 }
@@ -57,6 +61,7 @@ export function newDraft(): Draft {
     randomMap: true,
     randomPercent: [100, 100, 100],
     randomRepeat: true,
+    sequenceStrides: false,
     iodepth: 1,
     lowDepth: 0,
     serializeOverlap: false,
@@ -71,6 +76,8 @@ export function newDraft(): Draft {
 
     zoneMode: "none",
     zoneBytes: 0,
+    zoneRangeBytes: 0,
+    zoneSkipBytes: 0,
     zoneCapacityBytes: 0,
     maxOpenZones: 0,
     jobMaxOpenZones: 0,
@@ -82,6 +89,7 @@ export function newDraft(): Draft {
     runtimeNs: 0,
     timeBased: false,
     rampNs: 0,
+    rampBytes: 0,
     startDelayNs: [0, 0],
     bytesPerSecond: [0, 0, 0],
     iosPerSecond: [0, 0, 0],
@@ -115,6 +123,7 @@ export function newDraft(): Draft {
     verifyFatal: false,
     verifyBacklog: 0,
     verifyBatch: 0,
+    patternIntervalBytes: 0,
     trimPercent: 0,
     trimmedIsZero: true,
     zeroBuffers: false,
@@ -124,15 +133,19 @@ export function newDraft(): Draft {
     dedupePercent: 0,
 
     durableWrites: false,
+    writeFua: false,
+    durableReads: false,
     fsyncWrites: 0,
     fdatasyncWrites: 0,
     endFsync: false,
     fsyncOnClose: false,
+    endSyncfs: false,
 
     logs: {},
     perJobLogs: true,
     logWindowNs: 0,
-    logsMaxima: false,
+    logWindowValue: "avg",
+    logsIssueTime: false,
     logsOffsets: false,
     logsPriority: false,
     logsUnixTime: false,
@@ -143,7 +156,7 @@ export function newDraft(): Draft {
     newGroup: false,
     groupReporting: false,
     isReported: true,
-    reportsMixed: false,
+    unifiedReporting: "none",
     percentiles: DEFAULT_PERCENTILES,
     slatPercentiles: false,
     clatPercentiles: true,

@@ -58,19 +58,39 @@ function dataOf(draft: Draft): Pick<Job, "compressPercent" | "refillBuffers"> {
   };
 }
 
-function verificationOf(draft: Draft): Pick<Job, "verify" | "verifyHeaders" | "verifyBatch"> {
+function verificationOf(
+  draft: Draft,
+): Pick<Job, "verify" | "verifyHeaders" | "verifyBatch" | "verifyPattern"> {
   const { verifyPattern, verifyMethod = verifyPattern ? "on" : "off" } = draft;
-  if (verifyMethod === "pattern" && !verifyPattern) {
-    refuse(draft, "verify=pattern needs verify_pattern, such as verify_pattern=0xdeadbeef");
+  const isPattern = verifyMethod === "pattern" || verifyMethod === "pattern_hdr";
+  const intervalBytes = draft.patternIntervalBytes;
+  if (isPattern && !verifyPattern) {
+    refuse(draft, `verify=${verifyMethod} needs verify_pattern, such as verify_pattern=0xdeadbeef`);
   }
   if (verifyMethod === "off" && draft.verifyOnly) {
     refuse(draft, "verify_only needs verify, such as verify=crc32c");
   }
   return {
-    verify: verifyMethod === "pattern" ? "on" : verifyMethod,
+    verify: isPattern ? "on" : verifyMethod,
+    verifyPattern:
+      verifyPattern && intervalBytes > 0 ? { ...verifyPattern, intervalBytes } : verifyPattern,
     verifyHeaders: verifyMethod !== "pattern",
     verifyBatch: draft.verifyBatch || draft.verifyBacklog,
   };
+}
+
+/** As in fio, a stride's zone is as long as what is moved in it, unless `zonerange` is given. */
+function stridesOf(
+  draft: Draft,
+  notes: Set<string>,
+): Pick<Job, "zoneRangeBytes" | "zoneSkipBytes"> {
+  const { zoneMode, zoneBytes, zoneRangeBytes, zoneSkipBytes } = draft;
+  if (zoneMode === "strided") return { zoneRangeBytes: zoneRangeBytes || zoneBytes, zoneSkipBytes };
+  if (zoneMode === "zbd" && zoneSkipBytes > 0)
+    refuse(draft, "zoneskip is not supported with zonemode=zbd");
+  if (zoneMode === "none" && zoneRangeBytes + zoneSkipBytes > 0)
+    notes.add("zonerange and zoneskip have no effect without zonemode=strided, as in fio");
+  return { zoneRangeBytes: 0, zoneSkipBytes: 0 };
 }
 
 function settleDepth(job: Job, engine: string | undefined, notes: Set<string>): void {
@@ -83,6 +103,12 @@ function settleDepth(job: Job, engine: string | undefined, notes: Set<string>): 
 }
 
 function settleLength(job: Job, notes: Set<string>): void {
+  if (job.rampBytes > 0 && (job.rampNs > 0 || job.latencyTarget)) {
+    refuse(
+      job,
+      `ramp_size cannot go with ${job.rampNs > 0 ? "ramp_time" : "latency_target"}; remove one`,
+    );
+  }
   if (job.timeBased && job.runtimeNs === 0) {
     notes.add("time_based has no effect without runtime");
     job.timeBased = false;
@@ -115,7 +141,7 @@ function settleRandomMap(job: Job, notes: Set<string>): void {
 
 /** Settles what the options mean together. */
 export function finishDraft(draft: Draft, notes: Set<string>): Job {
-  const { bs, bsrange, bssplit, engine, ...shared } = draft;
+  const { bs, bsrange, bssplit, engine, distribution, ...shared } = draft;
   const filenames = filenamesOf(draft);
   const namesFiles = draft.filenames.length > 0;
   const logs = Object.entries(draft.logs).map(
@@ -125,6 +151,11 @@ export function finishDraft(draft: Draft, notes: Set<string>): Job {
     ...shared,
     ...dataOf(draft),
     ...verificationOf(draft),
+    ...stridesOf(draft, notes),
+    distribution:
+      distribution?.kind === "sequence"
+        ? { ...distribution, isStrided: draft.sequenceStrides }
+        : distribution,
     filenames,
     namesFiles,
     fileCount: namesFiles || filenames.length > 1 ? filenames.length : draft.fileCount,
@@ -133,12 +164,16 @@ export function finishDraft(draft: Draft, notes: Set<string>): Job {
     thinkAfterIos: draft.thinkAfterIos || Number(draft.thinkAfterNs === 0),
     latencyTarget: latencyTargetOf(draft, notes),
     continuesOn: [...draft.continuesOn, ...draft.ignoredErrors],
-    endFsync: draft.endFsync || draft.fsyncOnClose,
+    endFsync: draft.endFsync || draft.fsyncOnClose || draft.endSyncfs,
+    durableWrites: draft.durableWrites || draft.writeFua,
     logs: Object.fromEntries(logs),
   };
   settleDepth(job, engine, notes);
   settleLength(job, notes);
   settleRandomMap(job, notes);
+  if (job.logsIssueTime && !(job.logs.lat && job.logsOffsets)) {
+    refuse(job, "log_issue_time needs write_lat_log and log_offset=1");
+  }
   if (job.logs.hist && job.histogramWindowNs === 0) {
     notes.add("write_hist_log stays empty without log_hist_msec, as in fio");
   }
@@ -171,6 +206,18 @@ function checkWaits(together: readonly Job[], earlier: Set<string>): void {
   }
 }
 
+/** The jobs that `group_reporting` joins count their way through one ramp. */
+function checkRamps(together: readonly Job[]): void {
+  let first: Job | undefined;
+  for (const job of together) {
+    if (job.newGroup) first = undefined;
+    if (!job.groupReporting) continue;
+    first ??= job;
+    if (job.rampBytes !== first.rampBytes)
+      refuse(job, `its ramp_size differs from that of ${first.name}, with which it is reported`);
+  }
+}
+
 /** Settles what the jobs mean to one another. */
 export function relateJobs(jobs: readonly Job[]): void {
   // In fio this one option belongs to the whole run, whichever section has it.
@@ -179,6 +226,7 @@ export function relateJobs(jobs: readonly Job[]): void {
   const names = new Set<string>();
   for (const together of phasesOf(jobs)) {
     checkWaits(together, names);
+    checkRamps(together);
     keepApart(together);
   }
 }

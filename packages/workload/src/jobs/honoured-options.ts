@@ -1,12 +1,17 @@
 import { NS_PER_US } from "@nvmeof/wire";
 import type { Draft } from "./draft.js";
 import { readEngine } from "./engines.js";
-import { readDistribution, readRw, readZoneMode } from "./readers/access.js";
+import { readDistribution, readRw } from "./readers/access.js";
 import { readPattern, readVerify } from "./readers/data.js";
 import { readErrorKinds, readIgnoredErrors, readSteadyCriterion } from "./readers/endings.js";
 import { readFilename, readFileService, readNames } from "./readers/files.js";
 import { protectionReader, readProtectionChecks } from "./readers/protection.js";
-import { logReader, readPercentiles } from "./readers/reports.js";
+import {
+  logReader,
+  readPercentiles,
+  readUnifiedReporting,
+  readWindowValue,
+} from "./readers/reports.js";
 import {
   readBlockSize,
   readExtent,
@@ -58,6 +63,7 @@ export const HONOURED_OPTIONS: Readonly<
   }),
   norandommap: (value) => ({ randomMap: !value.flag() }),
   random_distribution: (value) => ({ distribution: readDistribution(value) }),
+  random_sequence_stride: (value) => ({ sequenceStrides: value.flag() }),
   percentage_random: (value, { randomPercent }) => ({
     randomPercent: value.perDirection(randomPercent, (text) => value.percent(text)),
   }),
@@ -73,8 +79,10 @@ export const HONOURED_OPTIONS: Readonly<
   number_ios: (value) => ({ ioLimit: value.count() }),
   loops: (value) => ({ loops: Math.max(1, value.count()) }),
 
-  zonemode: (value) => ({ zoneMode: readZoneMode(value) }),
+  zonemode: (value) => ({ zoneMode: value.choice(["none", "strided", "zbd"] as const) }),
   zonesize: (value) => ({ zoneBytes: value.bytes() }),
+  zonerange: (value) => ({ zoneRangeBytes: value.bytes() }),
+  zoneskip: (value) => ({ zoneSkipBytes: value.bytes() }),
   zonecapacity: (value) => ({ zoneCapacityBytes: value.bytes() }),
   max_open_zones: (value) => ({ maxOpenZones: value.count() }),
   job_max_open_zones: (value) => ({ jobMaxOpenZones: value.count() }),
@@ -86,6 +94,7 @@ export const HONOURED_OPTIONS: Readonly<
   runtime: (value) => ({ runtimeNs: value.durationNs() }),
   time_based: (value) => ({ timeBased: value.flag() }),
   ramp_time: (value) => ({ rampNs: value.durationNs() }),
+  ramp_size: (value) => ({ rampBytes: value.bytes() }),
   startdelay: (value) => ({ startDelayNs: value.range((end) => value.durationNs(end)) }),
   rate: (value, { bytesPerSecond }) => ({
     bytesPerSecond: value.perDirection(bytesPerSecond, (text) => value.bytes(text)),
@@ -133,6 +142,7 @@ export const HONOURED_OPTIONS: Readonly<
   verify_only: (value) => ({ verifyOnly: value.flag() }),
   verify_fatal: (value) => ({ verifyFatal: value.flag() }),
   verify_pattern: (value) => ({ verifyPattern: readPattern(value) }),
+  verify_pattern_interval: (value) => ({ patternIntervalBytes: value.bytes() }),
   verify_backlog: (value) => ({ verifyBacklog: value.count() }),
   verify_backlog_batch: (value) => ({ verifyBatch: value.count() }),
   trim_percentage: (value) => ({ trimPercent: value.percent() }),
@@ -148,9 +158,12 @@ export const HONOURED_OPTIONS: Readonly<
   sync: (value) => ({
     durableWrites: /^d?sync$/.test(value.text) || (value.text !== "none" && value.flag()),
   }),
+  writefua: (value) => ({ writeFua: value.flag() }),
+  readfua: (value) => ({ durableReads: value.flag() }),
   fsync: (value) => ({ fsyncWrites: value.count() }),
   fdatasync: (value) => ({ fdatasyncWrites: value.count() }),
   end_fsync: (value) => ({ endFsync: value.flag() }),
+  end_syncfs: (value) => ({ endSyncfs: value.flag() }),
   fsync_on_close: (value) => ({ fsyncOnClose: value.flag() }),
 
   pi_act: protectionReader((value) => ({ isLeftToController: value.flag() })),
@@ -164,9 +177,8 @@ export const HONOURED_OPTIONS: Readonly<
   write_hist_log: logReader("hist"),
   per_job_logs: (value) => ({ perJobLogs: value.flag() }),
   log_avg_msec: (value) => ({ logWindowNs: value.millisecondsNs() }),
-  log_max_value: (value) => ({
-    logsMaxima: value.text === "max" || (value.text !== "avg" && value.flag()),
-  }),
+  log_window_value: (value) => ({ logWindowValue: readWindowValue(value) }),
+  log_issue_time: (value) => ({ logsIssueTime: value.flag() }),
   log_offset: (value) => ({ logsOffsets: value.flag() }),
   log_prio: (value) => ({ logsPriority: value.flag() }),
   log_unix_epoch: (value) => ({ logsUnixTime: value.flag() }),
@@ -178,9 +190,7 @@ export const HONOURED_OPTIONS: Readonly<
   new_group: (value) => ({ newGroup: value.flag() }),
   group_reporting: (value) => ({ groupReporting: value.flag() }),
   stats: (value) => ({ isReported: value.flag() }),
-  unified_rw_reporting: (value) => ({
-    reportsMixed: !/^(none|0)$/.test(value.choice(["none", "mixed", "both", "0", "1", "2"])),
-  }),
+  unified_rw_reporting: (value) => ({ unifiedReporting: readUnifiedReporting(value) }),
   percentile_list: (value) => ({ percentiles: readPercentiles(value) }),
   slat_percentiles: (value) => ({ slatPercentiles: value.flag() }),
   clat_percentiles: (value) => ({ clatPercentiles: value.flag() }),

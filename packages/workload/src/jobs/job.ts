@@ -58,6 +58,7 @@ export interface Zone {
 /** How random offsets are drawn, where some are to come up more often than others. */
 export type Distribution =
   | { readonly kind: "zoned"; readonly zones: PerDirection<readonly Zone[]> }
+  | { readonly kind: "sequence"; readonly blocks: readonly number[]; readonly isStrided: boolean }
   | {
       readonly kind: "zipf" | "pareto" | "normal";
       readonly skew: number;
@@ -70,10 +71,12 @@ export interface Pattern {
   readonly bytes: readonly number[];
   /** The places in `bytes` that take the I/O's offset, in eight bytes. */
   readonly offsetsAt: readonly number[];
+  /** With no header: it begins anew after this many bytes, and not only with each I/O. */
+  readonly intervalBytes?: number;
 }
 
 export interface SteadyCriterion {
-  readonly measure: "iops" | "bw";
+  readonly measure: "iops" | "bw" | "lat";
   /** Whether the limit is on the trend, and not on the distance from the mean. */
   readonly isSlope: boolean;
   readonly limit: number;
@@ -163,9 +166,12 @@ export interface Job {
   ioLimit: number;
   loops: number;
 
-  zoneMode: "none" | "zbd";
-  /** The zones to imagine on a plain disk. */
+  zoneMode: "none" | "strided" | "zbd";
+  /** With `zbd`, the zones to imagine on a plain disk. With `strided`, what to move in each zone. */
   zoneBytes: number;
+  /** Only with `strided`: the length of a zone, and of the gap after it. */
+  zoneRangeBytes: number;
+  zoneSkipBytes: number;
   zoneCapacityBytes: number;
   /** For all jobs on a disk together, and for each clone of this one. */
   maxOpenZones: number;
@@ -179,6 +185,7 @@ export interface Job {
   runtimeNs: number;
   timeBased: boolean;
   rampNs: number;
+  rampBytes: number;
   startDelayNs: readonly [min: number, max: number];
   bytesPerSecond: PerDirection<number>;
   iosPerSecond: PerDirection<number>;
@@ -234,12 +241,15 @@ export interface Job {
   endFsync: boolean;
   /** Whether each write must reach the medium before it completes. */
   durableWrites: boolean;
+  /** Whether each read must come from the medium. */
+  durableReads: boolean;
   protection?: JobProtection;
 
   logs: Readonly<Partial<Record<LogKind, LogName>>>;
   perJobLogs: boolean;
   logWindowNs: number;
-  logsMaxima: boolean;
+  logWindowValue: "avg" | "max" | "both";
+  logsIssueTime: boolean;
   logsOffsets: boolean;
   logsPriority: boolean;
   logsUnixTime: boolean;
@@ -250,7 +260,7 @@ export interface Job {
   newGroup: boolean;
   groupReporting: boolean;
   isReported: boolean;
-  reportsMixed: boolean;
+  unifiedReporting: "none" | "mixed" | "both";
   percentiles: readonly number[];
   slatPercentiles: boolean;
   clatPercentiles: boolean;
@@ -305,6 +315,13 @@ export const isPaced = (job: Job): boolean =>
   [...job.bytesPerSecond, ...job.iosPerSecond, job.thinkNs].some(Boolean);
 
 export const deviceCountOf = (job: Job): number => job.filenames.length || 1;
+
+/** The sizes of which each of the job's I/Os is one, or a multiple. */
+export const ioSizesOf = (job: Job): number[] =>
+  directionsOf(job).flatMap((direction) => {
+    const { minBytes, split } = job.sizes[direction];
+    return split?.map(({ bytes }) => bytes) ?? minBytes;
+  });
 
 export const smallestIoBytes = (job: Job): number =>
   Math.min(...directionsOf(job).map((direction) => job.sizes[direction].minBytes));

@@ -29,6 +29,21 @@ const TIME_UNITS_NS: readonly (readonly [RegExp, number])[] = [
   [/^(d|days?)$/, 86400 * NS_PER_S],
 ];
 
+/** A time such as 30, 500ms or 1m30s; `NaN` for anything else. */
+export function durationNsOf(text: string, defaultUnitNs = NS_PER_S): number {
+  const terms = [...text.toLowerCase().matchAll(TIME_TERM)];
+  if (terms.map(([term]) => term).join("") !== text.toLowerCase()) return NaN;
+  let totalNs = 0;
+  for (const [, digits, unit = ""] of terms) {
+    const unitNs =
+      unit === "" && terms.length === 1
+        ? defaultUnitNs
+        : TIME_UNITS_NS.find(([names]) => names.test(unit))?.[1];
+    totalNs += Number(digits) * (unitNs ?? NaN);
+  }
+  return totalNs;
+}
+
 /**
  * One option's value, with variables expanded, read as whichever type the option has.
  * The readers take a part of the value, for options that hold a list; by default, all of it.
@@ -235,16 +250,7 @@ export class Value {
   }
 
   #time(text: string, defaultUnitNs: number): number {
-    const terms = [...text.matchAll(TIME_TERM)];
-    if (terms.map(([term]) => term).join("") !== text) return NaN;
-    let totalNs = 0;
-    for (const [, digits, unit = ""] of terms) {
-      const unitNs =
-        unit === "" && terms.length === 1
-          ? defaultUnitNs
-          : TIME_UNITS_NS.find(([names]) => names.test(unit))?.[1];
-      totalNs += Number(digits) * (unitNs ?? NaN);
-    }
+    const totalNs = durationNsOf(text, defaultUnitNs);
     if (!TIME_AS_FIO_READS_IT.test(text) || (this.#setting.spaced && /\D/.test(text))) {
       this.#notePlainMeaning(`${totalNs / NS_PER_S} s`);
     }

@@ -1,4 +1,4 @@
-/** What `zonemode=zbd` means together with a job's other options. */
+/** What `zonemode` means together with a job's other options. */
 
 import { refuse } from "./finish.js";
 import {
@@ -7,6 +7,8 @@ import {
   Direction,
   directionsOf,
   type Job,
+  largestIoBytes,
+  RW_MODES,
   trimsBeforeWriting,
 } from "./job.js";
 
@@ -24,14 +26,23 @@ export function withZonesInBytes(job: Job, zoneBytes: number): Job {
   return { ...job, ...Object.fromEntries(amounts) };
 }
 
+function checkStrides(job: Job): void {
+  if (job.zoneBytes === 0) refuse(job, "zonemode=strided needs zonesize");
+  if (job.fileCount > 1) refuse(job, "zonemode=strided works on one file");
+  if (job.skipBytes !== 0) refuse(job, "a skip after rw is not supported with zonemode=strided");
+  if (RW_MODES[job.rw].random && job.zoneRangeBytes < largestIoBytes(job)) {
+    refuse(
+      job,
+      `a zone of ${job.zoneRangeBytes} bytes cannot hold an I/O of ${largestIoBytes(job)}`,
+    );
+  }
+}
+
 export function checkZoneOptions(job: Job): void {
-  if (job.zoneMode === "none") {
-    if (job.zoneBytes > 0) {
-      refuse(
-        job,
-        "zonesize needs zonemode=zbd; fio would take it as zonemode=strided, which is not supported",
-      );
-    }
+  if (job.zoneMode === "strided") checkStrides(job);
+  if (job.zoneMode === "none" && job.zoneBytes > 0)
+    refuse(job, "zonesize needs zonemode=zbd or zonemode=strided");
+  if (job.zoneMode !== "zbd") {
     if (AMOUNTS.some((key) => isInZones(job[key]))) {
       refuse(job, "a size or an offset in zones needs zonemode=zbd");
     }

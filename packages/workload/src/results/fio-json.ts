@@ -1,4 +1,4 @@
-// The shape of fio 3.33's JSON output, with its keys in its order.
+// The shape of fio 3.42's JSON output, with its keys in its order.
 
 export interface FioLatency {
   min: number;
@@ -55,7 +55,15 @@ export interface FioSteadyState {
   max_deviation: number;
   slope: number;
   /** A sample for each interval; `bw` is in bytes a second. */
-  data: { bw_mean: number; iops_mean: number; iops: number[]; bw: number[] };
+  data: {
+    bw_mean: number;
+    iops_mean: number;
+    /** Only where the criterion is latency. */
+    lat_mean?: number;
+    lat_ns?: number[];
+    iops: number[];
+    bw: number[];
+  };
 }
 
 /** The key of what fio's text shows and its JSON does not. Being a symbol, it is not serialised. */
@@ -64,9 +72,11 @@ export const TEXT_DETAILS: unique symbol = Symbol.for("nvmeof.fioTextDetails");
 export interface FioJob {
   jobname: string;
   groupid: number;
+  /** The Unix time at which measuring began, in milliseconds; 0 if it has not. */
+  job_start: number;
   error: number;
+  /** Seconds, as is `elapsed`. It is 0 once the job has ended, and while it cannot be told. */
   eta: number;
-  /** Seconds. */
   elapsed: number;
   "job options"?: Record<string, string>;
   read: FioDirection;
@@ -91,16 +101,26 @@ export interface FioJob {
   /** With `continue_on_error`. */
   total_err?: number;
   first_error?: number;
-  /** With `zonemode=zbd`. fio itself has this only in its text. */
-  zone_resets?: number;
   latency_depth: number;
-  /** Microseconds, as is the window. */
+  /** Nanoseconds. */
   latency_target: number;
+  latency_target_ns: number;
   latency_percentile: number;
+  /** Microseconds. */
   latency_window: number;
+  latency_window_us: number;
   desc?: string;
   steadystate?: FioSteadyState;
-  [TEXT_DETAILS]?: { cloneCount: number; kbBase: number };
+  /** With `zonemode=zbd`. */
+  zone_resets?: number;
+  [TEXT_DETAILS]?: {
+    cloneCount: number;
+    kbBase: number;
+    /** Whether `mixed` was asked for in place of the three directions. */
+    isOnlyMixed: boolean;
+    /** Those to list for a direction that had no I/O. */
+    percentiles: readonly number[];
+  };
 }
 
 export interface FioReport {

@@ -62,6 +62,7 @@ export interface ReportContext {
 /** fio prints six decimals. */
 const rounded = (value: number): number => Math.round(value * 1e6) / 1e6;
 const ratio = (part: number, whole: number): number => (whole > 0 ? part / whole : 0);
+const ifKnown = (value: number): number => (Number.isFinite(value) ? value : 0);
 const sum = (values: readonly number[]): number => values.reduce((a, b) => a + b, 0);
 const isEmpty = (options: object): boolean => Object.keys(options).length === 0;
 const iosOf = ({ directions }: EntryResults): number =>
@@ -139,7 +140,7 @@ function distribution(
 
 function steadyStateOf(job: Job, steadiness: Steadiness): FioSteadyState {
   const { measure, isSlope, limit, isPercent } = job.steadyCriterion!;
-  const { iosPerSecond, bytesPerSecond } = steadiness;
+  const { iosPerSecond, bytesPerSecond, latenciesNs } = steadiness;
   const written = (value: number): string => value.toFixed(6) + (isPercent ? "%" : "");
   const mean = (samples: readonly number[]): number => Math.round(sum(samples) / samples.length);
   return {
@@ -152,6 +153,10 @@ function steadyStateOf(job: Job, steadiness: Steadiness): FioSteadyState {
     data: {
       bw_mean: mean(bytesPerSecond),
       iops_mean: mean(iosPerSecond),
+      ...(measure === "lat" && {
+        lat_mean: mean(latenciesNs),
+        lat_ns: latenciesNs.map(Math.round),
+      }),
       iops: iosPerSecond.map(Math.round),
       bw: bytesPerSecond.map(Math.round),
     },
@@ -168,6 +173,9 @@ function jobOf(
 ): FioJob {
   const { job, cloneCount } = entry;
   const { depthCounts, latencyRangeCounts, totalRuntimeNs, steadiness } = results;
+  const busyNs = totalRuntimeNs + results.totalRampNs;
+  const targetNs = job.latencyTarget?.targetNs ?? 0;
+  const windowUs = (job.latencyTarget?.windowNs ?? 0) / NS_PER_US;
   const [read, write, trim] = perDirection((direction) =>
     directionOf(results.directions[direction] ?? NO_IO, entry, context),
   );
@@ -181,20 +189,19 @@ function jobOf(
   return {
     jobname: job.name,
     groupid: entry.groupId,
+    job_start: Math.floor(ifKnown(results.startMs)),
     error: results.error,
-    eta: 0,
-    elapsed: Math.ceil((job.rampNs + results.longestRuntimeNs) / NS_PER_S),
+    eta: Math.ceil(ifKnown(results.timeLeftNs) / NS_PER_S),
+    elapsed: Math.ceil((results.longestRampNs + results.longestRuntimeNs) / NS_PER_S),
     ...(isEmpty(job.options) ? {} : { "job options": job.options }),
     read,
     write,
     trim,
     sync: { total_ios: results.flushNs.count, lat_ns: latencyOf(results.flushNs, entry, context) },
-    ...(job.reportsMixed && { mixed: directionOf(together(), entry, context) }),
+    ...(job.unifiedReporting !== "none" && { mixed: directionOf(together(), entry, context) }),
     job_runtime: Math.round(totalRuntimeNs / NS_PER_MS),
-    usr_cpu: rounded(100 * ratio(cpu.userNs * cpuShare, totalRuntimeNs + job.rampNs * cloneCount)),
-    sys_cpu: rounded(
-      100 * ratio(cpu.systemNs * cpuShare, totalRuntimeNs + job.rampNs * cloneCount),
-    ),
+    usr_cpu: rounded(100 * ratio(cpu.userNs * cpuShare, busyNs)),
+    sys_cpu: rounded(100 * ratio(cpu.systemNs * cpuShare, busyNs)),
     ctx: Math.round(cpu.contextSwitches * cpuShare),
     majf: Math.round(cpu.majorFaults * cpuShare),
     minf: Math.round(cpu.minorFaults * cpuShare),
@@ -205,15 +212,21 @@ function jobOf(
     latency_us: ranges(RANGE_KEYS, 1),
     latency_ms: ranges(MS_RANGE_KEYS, 2),
     ...(job.continuesOn.length > 0 && { total_err: results.failedIos, first_error: results.error }),
-    ...((job.zoneMode === "zbd" || results.zoneResets > 0) && { zone_resets: results.zoneResets }),
     latency_depth: results.latencyDepth ?? job.iodepth,
-    // fio gives the target in nanoseconds, and the window in microseconds.
-    latency_target: job.latencyTarget?.targetNs ?? 0,
+    latency_target: targetNs,
+    latency_target_ns: targetNs,
     latency_percentile: job.latencyTarget?.percentile ?? 100,
-    latency_window: (job.latencyTarget?.windowNs ?? 0) / NS_PER_US,
+    latency_window: windowUs,
+    latency_window_us: windowUs,
     ...(job.description === undefined ? {} : { desc: job.description }),
     ...(steadiness && { steadystate: steadyStateOf(job, steadiness) }),
-    [TEXT_DETAILS]: { cloneCount, kbBase: job.kbBase },
+    ...((job.zoneMode === "zbd" || results.zoneResets > 0) && { zone_resets: results.zoneResets }),
+    [TEXT_DETAILS]: {
+      cloneCount,
+      kbBase: job.kbBase,
+      isOnlyMixed: job.unifiedReporting === "mixed",
+      percentiles: job.clatPercentiles || job.latPercentiles ? job.percentiles : [],
+    },
   };
 }
 
@@ -265,7 +278,7 @@ export function buildFioReport(
   });
   groupsOf(jobs).forEach(setBandwidthShares);
   return {
-    "fio version": "fio-3.33",
+    "fio version": "fio-3.42",
     timestamp: Math.floor(context.timestampMs / 1000),
     timestamp_ms: context.timestampMs,
     time: context.time,

@@ -46,6 +46,8 @@ export interface Steadiness {
   readonly slope: number;
   readonly iosPerSecond: readonly number[];
   readonly bytesPerSecond: readonly number[];
+  /** The mean `clat` of each. */
+  readonly latenciesNs: readonly number[];
 }
 
 /** What was measured for one `ReportEntry`, the ramp left out. */
@@ -66,9 +68,17 @@ export interface EntryResults {
   /** How long the clones ran: added up, and the longest. */
   totalRuntimeNs: number;
   longestRuntimeNs: number;
+  /** The same, for the time before they were measured. */
+  totalRampNs: number;
+  longestRampNs: number;
+  /** The Unix time at which the first clone's ramp ended; `Infinity` until then. */
+  startMs: number;
+  /** 0 once all have ended, and `Infinity` while it cannot be told. */
+  timeLeftNs: number;
 }
 
 export interface CloneTimes {
+  readonly rampNs: number;
   readonly workNs: number;
   readonly readBackNs: number;
 }
@@ -185,6 +195,10 @@ export class Recorder {
       latencyRangeCounts: [...this.#latencyRangeCounts],
       totalRuntimeNs: 0,
       longestRuntimeNs: 0,
+      totalRampNs: 0,
+      longestRampNs: 0,
+      startMs: Infinity,
+      timeLeftNs: 0,
     };
   }
 
@@ -218,6 +232,8 @@ export function addCloneTimes(entry: EntryResults, job: Job, times: CloneTimes):
   const totalNs = times.workNs + times.readBackNs;
   entry.totalRuntimeNs += totalNs;
   entry.longestRuntimeNs = Math.max(entry.longestRuntimeNs, totalNs);
+  entry.totalRampNs += times.rampNs;
+  entry.longestRampNs = Math.max(entry.longestRampNs, times.rampNs);
   entry.directions.forEach((results, direction) => {
     if (!results) return;
     let runtimeNs = times.workNs;
@@ -264,5 +280,9 @@ export function mergeEntries(a: EntryResults, b: EntryResults): EntryResults {
     steadiness: a.steadiness ?? b.steadiness,
     totalRuntimeNs: a.totalRuntimeNs + b.totalRuntimeNs,
     longestRuntimeNs: Math.max(a.longestRuntimeNs, b.longestRuntimeNs),
+    totalRampNs: a.totalRampNs + b.totalRampNs,
+    longestRampNs: Math.max(a.longestRampNs, b.longestRampNs),
+    startMs: Math.min(a.startMs, b.startMs),
+    timeLeftNs: Math.max(a.timeLeftNs, b.timeLeftNs),
   };
 }

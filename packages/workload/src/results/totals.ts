@@ -10,6 +10,8 @@ export interface Progress {
   readBytes: number;
   writeBytes: number;
   trimBytes: number;
+  /** Until the last clone ends, at the pace so far. `Infinity` while that cannot be told. */
+  timeLeftNs: number;
 }
 
 /** What is counted over all the clones of a thread, whichever way they are reported. */
@@ -46,7 +48,7 @@ export class Totals {
     return this.#unlistedFailures > 0 ? [...lines, `and ${this.#unlistedFailures} more`] : lines;
   }
 
-  progress(): Progress {
+  progress(): Omit<Progress, "timeLeftNs"> {
     const [readIos = 0, writeIos = 0, trimIos = 0] = this.#ios;
     const [readBytes = 0, writeBytes = 0, trimBytes = 0] = this.#bytes;
     return { readIos, writeIos, trimIos, readBytes, writeBytes, trimBytes };

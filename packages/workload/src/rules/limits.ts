@@ -31,7 +31,7 @@ export class LeastRate implements Rule {
     this.#runner = runner;
   }
 
-  reaped({ operation, length }: Slot, nowNs: number): void {
+  reaped({ operation, countedBytes }: Slot, nowNs: number): void {
     const { clone, measureFromNs } = this.#runner;
     const { rateCycleNs, minBytesPerSecond, minIosPerSecond } = clone.job;
     const direction = operation as Direction;
@@ -42,7 +42,7 @@ export class LeastRate implements Rule {
     const elapsedNs = ownNs - Math.max(cycle.fromNs, measureFromNs + SETTLING_NS);
     if (elapsedNs <= 0) return;
     cycle.ios++;
-    cycle.bytes += length;
+    cycle.bytes += countedBytes;
     if (elapsedNs < rateCycleNs) return;
 
     const check = (option: string, least: number, amount: number): void => {

@@ -76,15 +76,19 @@ const LATENCIES = {
   clat: ({ submittedNs }: Slot, nowNs: number) => nowNs - submittedNs,
 } as const;
 
+/** A line for a window has no I/O of its own, and so has zeros for these. */
+const NO_IO = { bytes: 0, offset: 0, issuedNs: 0 };
+
 function columnsOf(
   { job }: Clone,
-  value: number,
+  values: readonly number[],
   direction: number,
-  bytes = 0,
-  offset = 0,
+  io = NO_IO,
 ): string {
-  const place = job.logsOffsets ? `${bytes}, ${offset}` : bytes;
-  return `${Math.floor(value)}, ${direction}, ${place}, ${job.logsPriority ? "0x0000" : 0}`;
+  const place = job.logsOffsets ? `${io.bytes}, ${io.offset}` : io.bytes;
+  const issued = job.logsIssueTime ? `, ${Math.floor(io.issuedNs)}` : "";
+  const priority = job.logsPriority ? "0x0000" : 0;
+  return `${values.map(Math.floor).join(", ")}, ${direction}, ${place}, ${priority}${issued}`;
 }
 
 /** A line for each I/O. fio gives the bandwidth of a single I/O in kB/s. */
@@ -92,14 +96,17 @@ function everyIo(runner: Runner, series: Exclude<Series, "clat_hist">, write: Wr
   const valueOf = {
     ...LATENCIES,
     bw: (slot: Slot, nowNs: number) =>
-      (slot.length * NS_PER_MS) / (LATENCIES.lat(slot, nowNs) || Infinity),
+      (slot.countedBytes * NS_PER_MS) / (LATENCIES.lat(slot, nowNs) || Infinity),
     iops: () => 1,
   }[series];
   return {
     reaped(slot, nowNs) {
       if (nowNs < runner.measureFromNs) return;
-      const { operation, length, offset } = slot;
-      const columns = columnsOf(runner.clone, valueOf(slot, nowNs), operation, length, offset);
+      const { operation, countedBytes: bytes, offset, submittedNs } = slot;
+      // fio gives the time of issue only beside a latency.
+      const issuedNs = series in LATENCIES ? Math.max(0, submittedNs - runner.measureFromNs) : 0;
+      const io = { bytes, offset, issuedNs };
+      const columns = columnsOf(runner.clone, [valueOf(slot, nowNs)], operation, io);
       write(nowNs - runner.measureFromNs, columns);
     },
   };
@@ -139,8 +146,10 @@ function everyWindow(
 
 /** As in fio, what is left of a window at the end gives a latency, but no rate. */
 function averages(clone: Clone, series: Exclude<Series, "clat_hist">, direction: Direction): Tally {
-  const { logWindowNs, logsMaxima } = clone.job;
-  const valueOf = { ...LATENCIES, bw: ({ length }: Slot) => length / 1024, iops: () => 1 }[series];
+  const { logWindowNs, logWindowValue } = clone.job;
+  const valueOf = { ...LATENCIES, bw: (slot: Slot) => slot.countedBytes / 1024, iops: () => 1 }[
+    series
+  ];
   let [count, sum, max] = [0, 0, 0];
   return {
     add(slot, nowNs) {
@@ -151,10 +160,12 @@ function averages(clone: Clone, series: Exclude<Series, "clat_hist">, direction:
     },
     close(isWhole) {
       const isRate = KINDS[series] !== "lat";
-      const value = isRate ? (sum * NS_PER_S) / logWindowNs : logsMaxima ? max : sum / count;
+      const mean = (isRate ? (sum * NS_PER_S) / logWindowNs : sum / count) + 0.5;
+      const peak = isRate ? mean : max + 0.5;
+      const values = { avg: [mean], max: [peak], both: [mean, peak] }[logWindowValue];
       const isShown = count > 0 && (isWhole || !isRate);
       count = sum = max = 0;
-      return isShown ? columnsOf(clone, value + 0.5, direction) : undefined;
+      return isShown ? columnsOf(clone, values, direction) : undefined;
     },
   };
 }
@@ -166,7 +177,7 @@ function histograms({ job }: Clone, direction: Direction): Tally {
     add(slot, nowNs) {
       counts ??= new Uint32Array(BUCKET_COUNT >> job.histogramCoarseness);
       counts[bucketOf(LATENCIES.clat(slot, nowNs)) >> job.histogramCoarseness]!++;
-      lastBytes = slot.length;
+      lastBytes = slot.countedBytes;
     },
     close(isWhole) {
       const columns =

@@ -3,6 +3,7 @@ import { Flow } from "./flow.js";
 import { latencyLimit, LeastRate } from "./limits.js";
 import { type LogBook, logRules } from "./logs.js";
 import { LowWater, ThinkTime } from "./pauses.js";
+import { RampSize } from "./ramp-size.js";
 import type { Rule, Runner } from "./rule.js";
 import { SteadyState } from "./steady-state.js";
 
@@ -15,6 +16,7 @@ function shared<T>(byKey: Map<number, T>, key: number, create: () => T): T {
 export class RuleBook {
   readonly #logs: LogBook | undefined;
   readonly #flows = new Map<number, Flow>();
+  readonly #ramps = new Map<number, RampSize>();
   readonly #steadyStates = new Map<number, SteadyState>();
 
   constructor(logs: LogBook | undefined) {
@@ -38,6 +40,11 @@ export class RuleBook {
       const create = (): SteadyState => new SteadyState(entry.job, steadyCriterion);
       rules.push(shared(this.#steadyStates, entry.index, create).ruleFor(runner));
     }
+    // Last, so that no other rule takes the ramp's last I/O for the first that counts.
+    if (job.rampBytes > 0)
+      rules.push(
+        shared(this.#ramps, entry.index, () => new RampSize(job.rampBytes)).ruleFor(runner),
+      );
     return rules;
   }
 }

@@ -7,7 +7,7 @@ export interface Runner {
   readonly clone: Clone;
   /** When the I/Os begin to count: after the ramp. */
   readonly measureFromNs: number;
-  /** Measures from now on, for a clone that began with a search, and ends by `untilNs`. */
+  /** Measures from now on, for a clone that began with a search or a `ramp_size`, and ends by `untilNs`. */
   beginMeasuring(nowNs: number, untilNs: number): void;
   /** How much of its time so far has gone on reading back. */
   timesUntil(nowNs: number): { readonly readBackNs: number };

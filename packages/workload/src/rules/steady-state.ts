@@ -4,7 +4,7 @@ import type { Job, SteadyCriterion } from "../jobs/job.js";
 import type { Steadiness } from "../results/recorder.js";
 import type { Rule, Runner } from "./rule.js";
 
-type Verdict = Omit<Steadiness, "iosPerSecond" | "bytesPerSecond">;
+type Verdict = Omit<Steadiness, "iosPerSecond" | "bytesPerSecond" | "latenciesNs">;
 
 /** The greatest distance from the mean, or the slope of the best line for each second. */
 function judge(samples: readonly number[], asked: SteadyCriterion, intervalNs: number): Verdict {
@@ -26,17 +26,18 @@ function judge(samples: readonly number[], asked: SteadyCriterion, intervalNs: n
   };
 }
 
-/** `steadystate`: ends the clones of one report entry once their joint rate has settled. */
+/** `steadystate`: ends the clones of one report entry once their joint rate or latency has settled. */
 export class SteadyState {
   readonly #job: Job;
   readonly #criterion: SteadyCriterion;
   readonly #sampleCount: number;
   readonly #runners: Runner[] = [];
-  readonly #samples = { iops: [] as number[], bw: [] as number[] };
+  readonly #samples = { iops: [] as number[], bw: [] as number[], lat: [] as number[] };
   #verdict: Verdict = { isAttained: false, criterion: 0, deviation: 0, slope: 0 };
   #fromNs: number | undefined;
   #ios = 0;
   #bytes = 0;
+  #clatNs = 0;
 
   constructor(job: Job, criterion: SteadyCriterion) {
     this.#job = job;
@@ -58,18 +59,20 @@ export class SteadyState {
   }
 
   /** An interval is closed by the first I/O that ends after it. */
-  #count({ length }: Slot, beginNs: number, nowNs: number): void {
+  #count({ countedBytes, submittedNs }: Slot, beginNs: number, nowNs: number): void {
     const elapsedNs = nowNs - (this.#fromNs ??= beginNs);
     this.#ios++;
-    this.#bytes += length;
+    this.#bytes += countedBytes;
+    this.#clatNs += nowNs - submittedNs;
     if (elapsedNs < this.#job.steadyIntervalNs) return;
-    const { iops, bw } = this.#samples;
+    const { iops, bw, lat } = this.#samples;
+    lat.push(this.#clatNs / this.#ios);
     iops.push((this.#ios * NS_PER_S) / elapsedNs);
     bw.push((this.#bytes * NS_PER_S) / elapsedNs);
     this.#fromNs = nowNs;
-    this.#ios = this.#bytes = 0;
+    this.#ios = this.#bytes = this.#clatNs = 0;
     if (iops.length < this.#sampleCount) return;
-    if (iops.length > this.#sampleCount) for (const samples of [iops, bw]) samples.shift();
+    if (iops.length > this.#sampleCount) for (const samples of [iops, bw, lat]) samples.shift();
 
     const samples = this.#samples[this.#criterion.measure];
     this.#verdict = judge(samples, this.#criterion, this.#job.steadyIntervalNs);
@@ -84,7 +87,12 @@ export class SteadyState {
   #steadiness(): Steadiness {
     const padded = (samples: readonly number[]): number[] =>
       Array.from({ length: this.#sampleCount }, (_, index) => samples[index] ?? 0);
-    const { iops, bw } = this.#samples;
-    return { ...this.#verdict, iosPerSecond: padded(iops), bytesPerSecond: padded(bw) };
+    const { iops, bw, lat } = this.#samples;
+    return {
+      ...this.#verdict,
+      iosPerSecond: padded(iops),
+      bytesPerSecond: padded(bw),
+      latenciesNs: padded(lat),
+    };
   }
 }

@@ -28,7 +28,7 @@ export class ZonePlanner {
 
   /** By device. Undefined for a job that knows nothing of zones. */
   plansFor(job: Job, disks: readonly (Geometry & { nsid?: number })[]): ZonePlan[] | undefined {
-    if (job.zoneMode === "none") {
+    if (job.zoneMode !== "zbd") {
       if (issues(job, Direction.write) && disks.some(({ zoning }) => zoning)) {
         const problem =
           "its namespace is zoned, and takes writes only at each zone's write pointer";

@@ -98,8 +98,8 @@ export class ZonedRegion implements Opener {
       this.disk.change(zone, device, { kind, toBytes, start, done });
 
     if (operation === Operation.read) {
-      if (job.readsBeyondPointer) device.read(offset, data!, done);
-      else zone.read((ended) => device.read(offset, data!, ended), done);
+      if (job.readsBeyondPointer) device.read(offset, data!, done, job.durableReads);
+      else zone.read((ended) => device.read(offset, data!, ended, job.durableReads), done);
     } else if (operation === Operation.write) {
       this.disk.openFor(this, zone);
       if (job.verify !== "off" && !this.held.has(zone)) {

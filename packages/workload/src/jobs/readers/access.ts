@@ -30,9 +30,14 @@ function readZones(value: Value, text: string, isAbsolute: boolean): Zone[] {
 
 export function readDistribution(value: Value): Distribution | undefined {
   const [name = "", skewText, centreText, extra] = value.text.split(/\s*:\s*/);
-  const kinds = ["random", "zipf", "pareto", "normal", "zoned", "zoned_abs"] as const;
+  const kinds = ["random", "zipf", "pareto", "normal", "zoned", "zoned_abs", "sequence"] as const;
   const kind = value.choice(kinds, name === "gauss" ? "normal" : name);
   if (kind === "random") return undefined;
+  if (kind === "sequence") {
+    if (!skewText || centreText !== undefined) value.fail("expected blocks, as in sequence:2,0,1");
+    const blocks = skewText.split(",").map((block) => value.count(0, Infinity, block.trim()));
+    return { kind, blocks, isStrided: false };
+  }
   if (kind === "zoned" || kind === "zoned_abs") {
     const read = (text: string): readonly Zone[] => readZones(value, text, kind === "zoned_abs");
     return { kind: "zoned", zones: value.perDirection([UNIFORM, UNIFORM, UNIFORM], read) };
@@ -42,10 +47,4 @@ export function readDistribution(value: Value): Distribution | undefined {
   if (kind === "zipf" && skew === 1) value.fail("zipf's theta cannot be 1; use 0.99 or 1.01");
   if (kind === "pareto" && skew % 1 === 0) value.fail("pareto's power lies between 0 and 1");
   return { kind, skew, centre: centreText ? value.decimal(0, 1, centreText) : undefined };
-}
-
-export function readZoneMode(value: Value): "none" | "zbd" {
-  if (value.text === "strided")
-    value.fail("this pattern of I/O is not supported; remove the option");
-  return value.choice(["none", "zbd"] as const);
 }

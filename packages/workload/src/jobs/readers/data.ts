@@ -12,8 +12,8 @@ const PATTERN_PIECE = /["“]([^"”]*)["”]|0x((?:(?!0x)[\da-f])+)|(-?(?:(?!0x
 export const OFFSET_BYTES = 8;
 
 export function readVerify(value: Value): Draft["verifyMethod"] {
-  const method = value.choice([...VERIFY_METHODS, "pattern", "null", "0"]);
-  if (method === "pattern") return method;
+  const method = value.choice([...VERIFY_METHODS, "pattern", "pattern_hdr", "null", "0"]);
+  if (method === "pattern" || method === "pattern_hdr") return method;
   return method === "0" ? "off" : method === "null" ? "pretend" : "on";
 }
 

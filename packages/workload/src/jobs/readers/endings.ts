@@ -29,13 +29,15 @@ export function readIgnoredErrors(value: Value): ErrorKind[] {
 
 export function readSteadyCriterion(value: Value): SteadyCriterion {
   const [name = "", limitText = ""] = value.text.split(/\s*:\s*(.*)/);
-  const kind = value.choice(["iops", "iops_slope", "bw", "bw_slope"], name);
-  const measure = kind.startsWith("bw") ? "bw" : "iops";
+  const kind = value.choice(["iops", "iops_slope", "bw", "bw_slope", "lat", "lat_slope"], name);
+  const measure = kind.replace("_slope", "") as SteadyCriterion["measure"];
   const isPercent = limitText.endsWith("%");
   if (limitText === "") value.fail(`a limit must follow, as in ${kind}:2%`);
   const limit =
     isPercent || /^[\d.]+$/.test(limitText)
       ? value.decimal(0, Number.MAX_SAFE_INTEGER, limitText.replace(/\s*%$/, ""))
-      : value.bytes(limitText);
+      : measure === "lat"
+        ? value.durationNs(limitText, 1)
+        : value.bytes(limitText);
   return { measure, isSlope: kind.endsWith("slope"), limit, isPercent };
 }

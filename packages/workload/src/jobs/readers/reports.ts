@@ -1,5 +1,5 @@
 import type { Draft } from "../draft.js";
-import type { LogKind } from "../job.js";
+import type { Job, LogKind } from "../job.js";
 import type { Value } from "../value.js";
 
 const MAX_PERCENTILES = 20;
@@ -11,6 +11,17 @@ export function readPercentiles(value: Value): number[] {
   }
   if (percentiles.length > MAX_PERCENTILES) value.fail(`at most ${MAX_PERCENTILES} may be listed`);
   return percentiles;
+}
+
+export function readWindowValue(value: Value): Job["logWindowValue"] {
+  if (value.text === "avg" || value.text === "max" || value.text === "both") return value.text;
+  return value.flag() ? "max" : "avg";
+}
+
+/** Each may also be given by its number. */
+export function readUnifiedReporting(value: Value): Job["unifiedReporting"] {
+  const choices = ["none", "mixed", "both"] as const;
+  return (/^\d$/.test(value.text) && choices[Number(value.text)]) || value.choice(choices);
 }
 
 /** An empty prefix stands for the job's name, which a later line may yet change. */
