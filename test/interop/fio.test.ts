@@ -1,5 +1,5 @@
-import { formatFioText } from "@nvmeof/report";
-import { findOption } from "@nvmeof/workload";
+import { formatFioTerse, formatFioText, TERSE_VERSIONS } from "@nvmeof/report";
+import { findOption, TEXT_DETAILS } from "@nvmeof/workload";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { counts, fio, issuedBy, ON_A_FILE, runBoth } from "./support/fio.js";
@@ -39,6 +39,17 @@ test.each([
   `${ON_A_FILE} size=32k rw=write verify=crc32c verify_backlog=2`,
   `${ON_A_FILE} size=32k rw=write verify_pattern=0xabcd verify_backlog=1`,
   "size=16k rw=randread percentage_random=0",
+  "size=256k io_size=32k zonemode=strided zonesize=8k zoneskip=24k",
+  "size=64k zonemode=strided zonesize=8k zoneskip=8k rw=write offset=16k",
+  "size=64k zonemode=strided zonesize=8k zoneskip=16k loops=2",
+  "size=64k zonemode=strided zonesize=8k zoneskip=16k io_size=160k",
+  "size=64k zonemode=strided zonesize=20k zonerange=8k",
+  "size=64k zonemode=strided zonesize=4k zonerange=16k zoneskip=4k",
+  "size=52k zonemode=strided zonesize=8k zoneskip=16k",
+  "size=52k zonemode=strided zonesize=8k zoneskip=16k io_size=100k",
+  "size=128k bs=12k zonemode=strided zonesize=32k zoneskip=32k",
+  "size=64k zonemode=strided zonesize=16k zoneskip=16k rw=trimwrite",
+  `${ON_A_FILE} io_size=64k zonemode=strided zonesize=16k zoneskip=368k`,
   `${ON_A_FILE} size=64k rw=write verify=crc32c`,
 ])("%s issues the same I/Os as in fio", (job) => {
   const { ours, theirs, issued } = runBoth(job);
@@ -58,6 +69,17 @@ test.each([
   );
   expect(issuedBy(ours)).toEqual(issued);
   expect(text).toContain(`; ${ours.report.jobs[0].zone_resets} zone resets`);
+});
+
+test.each([
+  "zonemode=strided zonesize=32k zoneskip=96k",
+  "zonemode=strided zonesize=64k zonerange=32k zoneskip=32k",
+])("random I/O with %s covers the same blocks as in fio, zone after zone", (options) => {
+  const { ours, issued } = runBoth(`${ON_A_FILE} rw=randwrite io_size=512k ${options}`);
+  const inEights = (ios: string[]) =>
+    Array.from({ length: 16 }, (_, at) => ios.slice(8 * at, 8 * at + 8).sort());
+  expect(issued).toHaveLength(128);
+  expect(inEights(issuedBy(ours))).toEqual(inEights(issued));
 });
 
 /** One of the ways to write an option, or nothing. */
@@ -89,9 +111,15 @@ const generatedJob = (modes: string[], sizes: string[]) =>
     ),
   );
 
+/** Those that came after the fio that these tests run. */
+const NEWER_KEYS = /"(job_start|latency_target_ns|latency_window_us)" ?:/g;
+
 /** Read from the text, because parsing would reorder the keys that look like integers. */
 const keysOf = (json: string) =>
-  json.replace(/"bins" ?: ?\{[^}]*\}/g, '"bins":').match(/"[^"]*"(?= ?:)/g);
+  json
+    .replace(NEWER_KEYS, "")
+    .replace(/"bins" ?: ?\{[^}]*\}/g, '"bins":')
+    .match(/"[^"]*"(?= ?:)/g);
 
 test("generated sequential jobs issue the same I/Os as in fio, and report them alike", () => {
   const jobs = generatedJob(
@@ -139,6 +167,8 @@ test.each([
   "size=8k [b] size=16k wait_for=a",
   "size=8k [global] size=64k numjobs=3 group_reporting [b] new_group [c]",
   "size=8k [b] size=8k stonewall numjobs=2 [c] size=8k [d] size=8k new_group name=e",
+  `${ON_A_FILE} rw=write bs=2300 size=1m fdatasync=1`,
+  "size=23000 bs=2300 rw=randread loops=2",
   `${ON_A_FILE} size=16k offset=10% offset_increment=25% numjobs=2`,
   `${ON_A_FILE} rw=randwrite verify=md5 do_verify=0 [b] ${ON_A_FILE} stonewall verify=md5`,
 ])("%s gives the same counts as in fio", (job) => {
@@ -180,6 +210,31 @@ test("from fio's own JSON, the text is fio's own", () => {
   expect(steady(formatFioText(theirs, Number(pid)))).toBe(steady(block));
 });
 
+test.each([
+  ...TERSE_VERSIONS.map((version) => [
+    version,
+    "--rw=randrw --description=text --continue_on_error=io",
+  ]),
+  [5, "--rw=trimwrite --lat_percentiles=1 --unified_rw_reporting=both"],
+  [3, "--rw=rw --unified_rw_reporting=mixed"],
+])("from fio's own JSON, terse version %i with %s is fio's own", (version, options) => {
+  const job = "--name=a --ioengine=null --size=1m --rate_iops=5000 --bwavgtime=5 --iopsavgtime=5";
+  const flags = `--output-format=terse,json --terse-version=${version} ${job} --percentile_list=50:99.9 ${options}`;
+  const [terse, json] = fio(...flags.split(" ")).split(/^(?=\{$)/m);
+  const report = JSON.parse(json);
+  report.jobs[0][TEXT_DETAILS] = {
+    isOnlyMixed: options.endsWith("mixed"),
+    percentiles: [50, 99.9],
+  };
+  // The JSON's figures have been rounded once already.
+  const near = (field: string) =>
+    /^\d+\.\d+%?$/.test(field) ? expect.closeTo(parseFloat(field), 1) : field;
+  const plain = (field: string) => (/^\d+\.\d+%?$/.test(field) ? parseFloat(field) : field);
+  const ours = formatFioTerse(report, version);
+  expect(ours.split(";").map(plain)).toEqual(terse.split(";").map(near));
+  expect(ours.replace(/\d/g, "0")).toBe(terse.replace(/\d/g, "0"));
+});
+
 test("the table has every option and alias of fio and of its engines", () => {
   const namesIn = (help: string) => help.match(/^ *[\w-]+(?= *:)/gm)!.map((name) => name.trim());
   const general = namesIn(fio("--cmdhelp"));
@@ -191,7 +246,7 @@ test("the table has every option and alias of fio and of its engines", () => {
   for (const name of general) {
     const help = fio(`--cmdhelp=${name}`);
     const option = findOption(/alias: (\S+)/.exec(help)?.[1] ?? name);
-    expect(option?.name).toBe(name);
+    expect(option).toBe(findOption(name));
     if (help.includes("empty or boolean")) expect(option?.valueOptional, name).toBe(true);
   }
 });

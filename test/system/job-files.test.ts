@@ -82,7 +82,7 @@ describe("fio's flags", () => {
     ["--readonly", /job.fio:1: job a: rw=write changes data/],
     ["--output=job.fio", /cannot write the output job.fio: it looks like a job file/],
     ["--output=missing/out", /cannot write the output missing\/out: no such file/],
-    ["--minimal", /use --output-format=json/],
+    ["--parse-only", /use nvmeof run --dry-run/],
     ["--target-from-job", /needs a filename like trtype=TCP/],
   ])("%s is refused, and nothing is lost", async (flags, message) => {
     const { read, nvmeof } = workplace("[a]\nrw=write");

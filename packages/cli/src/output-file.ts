@@ -28,6 +28,7 @@ function objectionTo(path: string, { start, lastByte, sizeBytes }: Existing): st
 /** The file of `--output` or `--html`. It is checked before the work, and left as it is until there is a result. */
 export class OutputFile {
   readonly #path: string;
+  #descriptor: number | undefined;
 
   constructor(path: string) {
     this.#path = path;
@@ -41,19 +42,18 @@ export class OutputFile {
     }
   }
 
-  /** Returns what went wrong, if anything did. */
-  write(parts: Iterable<string>): string | undefined {
-    let descriptor: number | undefined;
+  /** Returns what went wrong, if anything did. The file stays open for more until the write that `isLast`. */
+  write(parts: Iterable<string>, isLast = true): string | undefined {
     try {
       // The work may have taken hours, and the file may be another by now.
-      this.#checkReplaceable();
-      descriptor = openSync(this.#path, "w");
-      for (const part of parts) writeFileSync(descriptor, part);
+      if (this.#descriptor === undefined) this.#checkReplaceable();
+      this.#descriptor ??= openSync(this.#path, "w");
+      for (const part of parts) writeFileSync(this.#descriptor, part);
       return undefined;
     } catch (error) {
       return this.#problem(error);
     } finally {
-      if (descriptor !== undefined) closeSync(descriptor);
+      if (isLast && this.#descriptor !== undefined) closeSync(this.#descriptor);
     }
   }
 

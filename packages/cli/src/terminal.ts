@@ -1,12 +1,11 @@
 import type { RunProgress } from "@nvmeof/host-runtime";
-import { formatProgress, jsonParts, printable, printableLine } from "@nvmeof/report";
+import { jsonParts, printable, printableLine } from "@nvmeof/report";
 import type { Log } from "@nvmeof/wire";
 import { pino } from "pino";
 import { ExitStatus } from "./exit-status.js";
 import { OutputFile } from "./output-file.js";
+import { type EtaFlags, ProgressLine } from "./progress-line.js";
 
-/** Before this, there is no rate worth showing. */
-const FIRST_PROGRESS_SECONDS = 0.25;
 /** A secret that was put in the wrong place would be quoted back as a bad argument. */
 const SECRET = /((?:DHHC|NVMeTLSkey)-1:\d+:)[\w+/=]+/gi;
 const CLEAR_LINE = "\r\x1b[K";
@@ -17,7 +16,7 @@ export class Terminal {
   /** Puts a message of the library's in the command line's words. */
   readonly reword: (message: string) => string;
   hasPrinted = false;
-  #lastProgress: RunProgress | undefined;
+  readonly #progress = new ProgressLine();
   #progressIsShown = false;
   #lostResults = false;
   #output: OutputFile | undefined;
@@ -37,8 +36,12 @@ export class Terminal {
   }
 
   result<T extends object>(value: T, asText: (value: T) => string, json: object = value): void {
-    const parts = (): Iterable<string> => (this.json ? jsonParts(json) : [asText(value)]);
-    const problem = this.#output?.write(parts());
+    this.resultInParts(() => (this.json ? jsonParts(json) : [asText(value)]), true);
+  }
+
+  /** Unless it `isLast`, the next result follows it in the same file. */
+  resultInParts(parts: () => Iterable<string>, isLast: boolean): void {
+    const problem = this.#output?.write(parts(), isLast);
     if (this.#output && problem === undefined) {
       this.#clearProgress();
       this.hasPrinted = true;
@@ -48,6 +51,7 @@ export class Terminal {
     if (problem === undefined) return;
     this.complain(`${problem}; the result is on stdout`);
     process.exitCode ??= ExitStatus.failed;
+    this.#output = undefined;
   }
 
   /** The columns that a result may fill, if that is known. A file does not take the window's. */
@@ -89,12 +93,12 @@ export class Terminal {
     this.#say(`note: ${printableLine(this.reword(note))}\n`);
   };
 
-  showProgress(progress: RunProgress): void {
-    if (!process.stderr.isTTY || progress.seconds < FIRST_PROGRESS_SECONDS) return;
-    const line = formatProgress(progress, this.#lastProgress);
-    this.#say(line.slice(0, (process.stderr.columns || 80) - 1));
-    this.#lastProgress = progress;
-    this.#progressIsShown = true;
+  showProgress(progress: RunProgress, flags: EtaFlags = {}): void {
+    const line = this.#progress.next(progress, flags);
+    if (!line) return;
+    const { text, isKept } = line;
+    this.#say(isKept ? `${text}\n` : text.slice(0, (process.stderr.columns || 80) - 1));
+    this.#progressIsShown = !isKept;
   }
 
   /** Lines for people on a terminal, and pino's JSON anywhere else. */
@@ -127,6 +131,6 @@ export class Terminal {
 export function wantsJson(args: readonly string[]): boolean {
   return args.some((arg, index) => {
     const joined = `${arg} ${args[index + 1] ?? ""}`;
-    return /^--?json( |$)|^(-o ?|--?output-format[= ])json/.test(joined);
+    return /^--?json( |$)|^(-o ?|--?output-[a-z]*[= ](\S*,)?)json/.test(joined);
   });
 }

@@ -1,7 +1,7 @@
 import { secretFilesOf } from "@nvmeof/config";
 import type { WorkloadOptions } from "@nvmeof/host-runtime";
 import type { JobInput, OptionText } from "@nvmeof/workload";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import {
   addHostOptions,
   collect,
@@ -11,9 +11,10 @@ import {
   toNumber,
 } from "./options.js";
 import { outputsOf } from "./outputs.js";
+import { addEtaOptions, type EtaFlags } from "./progress-line.js";
 
 /** What `run` and `compare` share. */
-export interface WorkloadFlags extends HostFlags {
+export interface WorkloadFlags extends HostFlags, EtaFlags {
   readonly override?: OptionText[];
   readonly section?: string[];
   readonly target?: string[];
@@ -21,10 +22,8 @@ export interface WorkloadFlags extends HostFlags {
   readonly map?: Record<string, number>;
   readonly allowWrites?: boolean;
   readonly threads?: number;
-  readonly outputFormat?: string;
   readonly output?: string;
   readonly readonly?: boolean;
-  readonly eta?: string;
 }
 
 function collectOverride(text: string, earlier: OptionText[] = []): OptionText[] {
@@ -48,7 +47,6 @@ export function addWorkloadOptions(command: Command, threadsHelp: string): Comma
     .option("--section <name>", "run only this job", collect)
     .option("--output <file>", "write the result to a file, and not to stdout")
     .option("--readonly", "refuse a job that writes or trims")
-    .addOption(new Option("--eta <when>").choices(["auto", "always", "never"]).hideHelp())
     .option("--nsid <nsid>", "the namespace to use", toNumber)
     .option("--map <filename=nsid>", "the namespace for a job's filename", collectMapping)
     .option("--allow-writes", "let jobs destroy data on a namespace that is not scratch")
@@ -57,6 +55,7 @@ export function addWorkloadOptions(command: Command, threadsHelp: string): Comma
       "after",
       "\nfio's options work as flags too: --rw=randread --bs=4k --iodepth=32 --runtime=10",
     );
+  addEtaOptions(command);
   return addHostOptions(command, false);
 }
 
@@ -90,7 +89,7 @@ export async function workloadOptionsOf(
     signal: interruption.signal,
     onProgress(progress) {
       interruption.allowWindingUp();
-      if (flags.eta !== "never") terminal.showProgress(progress);
+      terminal.showProgress(progress, flags);
     },
   };
 }

@@ -14,7 +14,13 @@ export {
 export { type Assignment, cloneCountOf, commandDepthOf, onlyJobs } from "./jobs/assignments.js";
 export { namespacesFor, planForModel } from "./jobs/drive-layout.js";
 export { describeRun, type DryRun } from "./jobs/dry-run.js";
-export { executeRun, type PreparedRun, prepareRun, type RunPlatform } from "./jobs/execute-run.js";
+export {
+  type ExecutedRun,
+  executeRun,
+  type PreparedRun,
+  prepareRun,
+  type RunPlatform,
+} from "./jobs/execute-run.js";
 export { JobHost, type JobRunner } from "./jobs/job-host.js";
 export { checkChoices } from "./jobs/nsid-choices.js";
 export {
@@ -31,7 +37,13 @@ export {
   type WorkloadOptions,
 } from "./jobs/options.js";
 export { runPhases } from "./jobs/run-phases.js";
-export { type RunOptions, type RunResult, runResultOf } from "./jobs/run-result.js";
+export {
+  type RunOptions,
+  type RunResult,
+  runResultOf,
+  type StatusOptions,
+} from "./jobs/run-result.js";
+export { checkStatusInterval } from "./jobs/status-timer.js";
 export { withJobTarget } from "./jobs/spdk-filename.js";
 export { dhchapOn, type HostLink, openPaths } from "./open-paths.js";
 export type { DialRequest, DiskUse, HostPlatform, JobPlatform } from "./platform.js";

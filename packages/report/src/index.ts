@@ -1,4 +1,5 @@
 export { formatControlResult } from "./control-text.js";
+export { formatFioTerse, TERSE_VERSIONS, type TerseVersion } from "./fio-terse.js";
 export { formatFioText } from "./fio-text.js";
 export { formatConnection, formatDiscovery } from "./identify-text.js";
 export { jsonParts } from "./json.js";

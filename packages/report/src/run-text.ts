@@ -8,12 +8,11 @@ import { printable } from "./printable.js";
 
 /** fio's own text, under a line that says how the figures came about. */
 export function formatRun(result: RunResult): string {
-  const { mode, transport, ioQueues, maxInFlight } = result.nvmeof;
+  const { mode, transport, ioQueues, maxInFlight, interrupted, running } = result.nvmeof;
   const queues = counted(ioQueues, "I/O queue");
   const heading = `nvmeof: ${mode} over ${transport}, ${queues}, at most ${maxInFlight} in flight`;
-  const mark = result.nvmeof.interrupted
-    ? "\nnvmeof: interrupted, so these are the figures so far"
-    : "";
+  const state = interrupted ? "interrupted" : running && "still running";
+  const mark = state ? `\nnvmeof: ${state}, so these are the figures so far` : "";
   return `${heading}${mark}\n\n${formatFioText(result).trim()}\n`;
 }
 
@@ -44,5 +43,6 @@ export function formatProgress(now: RunProgress, before: RunProgress | undefined
   const seconds = now.seconds - since.seconds;
   const iops = formatCount(Math.round((now.ios - since.ios) / seconds));
   const bandwidth = formatSize(Math.round((now.bytes - since.bytes) / seconds));
-  return `${now.seconds.toFixed(0)} s  ${iops} IOPS  ${bandwidth}/s  ${now.jobs.join(", ")}`;
+  const eta = now.secondsLeft === undefined ? "" : `eta ${Math.ceil(now.secondsLeft)} s  `;
+  return `${now.seconds.toFixed(0)} s  ${iops} IOPS  ${bandwidth}/s  ${eta}${now.jobs.join(", ")}`;
 }

@@ -1,9 +1,11 @@
 import { dryRun, runJobInput } from "@nvmeof/live";
-import { formatDryRun, formatRun } from "@nvmeof/report";
+import { formatDryRun } from "@nvmeof/report";
+import type { RunResult } from "@nvmeof/api";
 import type { OptionText } from "@nvmeof/workload";
 import type { Command } from "commander";
 import { ExitStatus } from "../exit-status.js";
-import { collect, type Context, outputFormat } from "../options.js";
+import { collect, type Context } from "../options.js";
+import { addRunOutputOptions, formatsOf, type RunOutputFlags, runParts } from "../run-output.js";
 import {
   addWorkloadOptions,
   jobInputOf,
@@ -11,7 +13,7 @@ import {
   workloadOptionsOf,
 } from "../workload-options.js";
 
-interface RunFlags extends WorkloadFlags {
+interface RunFlags extends WorkloadFlags, RunOutputFlags {
   readonly dryRun?: boolean;
   readonly targetFromJob?: boolean;
 }
@@ -23,8 +25,8 @@ export function addRun(program: Command, context: Context, fio: readonly OptionT
     .description("run fio jobs on a target, or on the emulated local drive")
     .option("--target <url>", "SCHEME://HOST[:PORT][/SUBNQN] (default: pcie://)", collect)
     .option("--target-from-job", "take the target from a filename in SPDK's trtype=… traddr=… form")
-    .option("--dry-run", "print what would be done to which namespace")
-    .addOption(outputFormat("--output-format <format>", ["normal", "json", "json+"]));
+    .option("--dry-run", "print what would be done to which namespace");
+  addRunOutputOptions(command);
   addWorkloadOptions(command, "spread the jobs over threads, each with its own controller");
 
   return command.action(async (files: string[], flags: RunFlags) => {
@@ -36,11 +38,20 @@ export function addRun(program: Command, context: Context, fio: readonly OptionT
       terminal.result({ ...plan, refusal: refusal && terminal.reword(refusal) }, formatDryRun);
       return;
     }
+    const { statusInterval } = flags;
+    const formats = formatsOf(flags);
+    const show = (result: RunResult): void =>
+      terminal.resultInParts(() => runParts(result, flags), !result.nvmeof.running);
     const result = await runJobInput(input, {
       ...settings,
-      histograms: flags.outputFormat === "json+",
+      histograms: formats.includes("json+"),
+      ...(statusInterval !== undefined && { statusInterval, onStatus: show }),
     });
-    terminal.result(result, formatRun);
+    show(result);
+    if (result.nvmeof.interrupted && formats.includes("terse"))
+      terminal.complain(
+        "interrupted, so these are the figures so far; the terse lines have error 4",
+      );
     const { failures = [] } = result.nvmeof;
     for (const failure of failures) terminal.complain(failure);
     if (result.nvmeof.interrupted) process.exitCode = ExitStatus.interrupted;

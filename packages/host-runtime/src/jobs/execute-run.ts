@@ -28,6 +28,7 @@ import type { Choices } from "./nsid-choices.js";
 import { PROGRESS_MS, type RunProgress, type WorkloadOptions } from "./options.js";
 import { place, refusalOf, type TargetFacts } from "./placement.js";
 import { runPhases } from "./run-phases.js";
+import { StatusTimer } from "./status-timer.js";
 
 /** After an interruption, how long the I/Os in flight get to end. */
 const GRACE_NS = NS_PER_S;
@@ -60,6 +61,19 @@ export interface ExecutedRun {
   readonly ioQueues: number;
   /** Whether the caller's signal ended it before its time. */
   readonly isInterrupted: boolean;
+  /** Whether its last phase goes on. */
+  readonly isRunning?: boolean;
+}
+
+/** Someone who wants to see the run so far, every so many seconds. */
+export interface StatusWatcher {
+  readonly seconds: number;
+  show(soFar: ExecutedRun): void;
+}
+
+interface PhaseStatus {
+  readonly timer: StatusTimer;
+  show(soFar: FinishedPhase): void;
 }
 
 /** Connects hosts that share one `link`, and fits the jobs to the namespaces that they find. */
@@ -72,6 +86,7 @@ export function* prepareRun(
   const facts = (yield* gather(hosts.map((host) => host.identify())))[0]!;
   const placed = place(jobSet.jobs, facts, choices);
   const plan = planRun(jobSet, (job, device) => placed.get(job)![device]!);
+  for (const note of plan.notes) choices.onNote?.(note);
   const refusal = refusalOf(placed, facts, choices);
   return { ...describeLink(link), hosts, facts, placed, plan, refusal };
 }
@@ -81,6 +96,7 @@ export function* executeRun(
   platform: RunPlatform,
   { hosts, plan, placed, refusal }: PreparedRun,
   options: WorkloadOptions,
+  watcher?: StatusWatcher,
 ): Task<ExecutedRun> {
   if (refusal) throw refusal;
   const hands = dealOut(platform.openLogs(plan.phases), hosts.length, (job) =>
@@ -89,13 +105,26 @@ export function* executeRun(
   const queues = yield* gather(
     hosts.map((host, index) => host.prepare(hands[index]!, platform.runId, hosts.length === 1)),
   );
-  const phases = yield* runPhases(
+  const ioQueues = queues.reduce((sum, count) => sum + count);
+  const timer = watcher && new StatusTimer(platform.clock, watcher.seconds);
+  const statusAfter = (earlier: readonly FinishedPhase[]): PhaseStatus | undefined =>
+    timer && {
+      timer,
+      show: (soFar) =>
+        watcher.show({
+          phases: [...earlier, soFar],
+          ioQueues,
+          isInterrupted: false,
+          isRunning: true,
+        }),
+    };
+  const phases = yield* runPhases<{ cpu: CpuUsage }>(
     hosts,
     plan.phases.length,
-    (phase) => watchToEnd(platform, hosts, phase, plan.phases[phase]!, options),
+    (phase, earlier) =>
+      watchToEnd(platform, hosts, phase, plan.phases[phase]!, options, statusAfter(earlier)),
     options.signal,
   );
-  const ioQueues = queues.reduce((sum, count) => sum + count);
   return { phases, ioQueues, isInterrupted: options.signal?.aborted ?? false };
 }
 
@@ -105,6 +134,7 @@ function* watchToEnd(
   phase: number,
   clones: readonly Clone[],
   { signal, onProgress }: WorkloadOptions,
+  status: PhaseStatus | undefined,
 ): Task<{ cpu: CpuUsage }> {
   const { clock } = platform;
   const jobs = [...new Set(clones.map(({ job }) => job.name))];
@@ -117,6 +147,13 @@ function* watchToEnd(
   yield* afterBatch(clock);
   onProgress?.({ jobs, seconds: 0, ios: 0, bytes: 0 });
   const readCpu = platform.startCpuReading();
+  let isOver = false;
+  function* showStatus(done: () => void): Task<void> {
+    const results = yield* gather(hosts.map((host) => host.results()));
+    // Other threads may answer after the phase has ended.
+    if (!isOver) status?.show({ results, cpu: readCpu() });
+    done();
+  }
   const timers: Timer[] = [];
   let interrupt = (): void => undefined;
   const onAbort = (): void => interrupt();
@@ -132,23 +169,29 @@ function* watchToEnd(
         meanwhile(gather(hosts.map((host) => host.stop())));
       };
       if (onProgress) timers.push(every(clock, PROGRESS_MS * NS_PER_MS, () => meanwhile(report())));
+      if (status) timers.push(status.timer.start((done) => meanwhile(showStatus(done))));
       runTask(gather(hosts.map((host) => host.run(phase))), settle);
       // The first call of `onProgress` may itself have given the signal.
       if (signal?.aborted) interrupt();
     });
   } finally {
+    isOver = true;
     signal?.removeEventListener("abort", onAbort);
     for (const timer of timers) timer.cancel();
   }
   return { cpu: readCpu() };
 }
 
-function* countsOf(hosts: readonly JobRunner[]): Task<Pick<RunProgress, "ios" | "bytes">> {
+function* countsOf(
+  hosts: readonly JobRunner[],
+): Task<Pick<RunProgress, "ios" | "bytes" | "secondsLeft">> {
   const counts = { ios: 0, bytes: 0 };
+  let leftNs = 0;
   for (const each of yield* gather(hosts.map((host) => host.progress()))) {
     if (!each) continue;
     counts.ios += each.readIos + each.writeIos + each.trimIos;
     counts.bytes += each.readBytes + each.writeBytes + each.trimBytes;
+    leftNs = Math.max(leftNs, each.timeLeftNs);
   }
-  return counts;
+  return leftNs < Infinity ? { ...counts, secondsLeft: leftNs / NS_PER_S } : counts;
 }

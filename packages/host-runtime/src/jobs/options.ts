@@ -26,6 +26,8 @@ export interface RunProgress {
   readonly seconds: number;
   readonly ios: number;
   readonly bytes: number;
+  /** Until these jobs end, at their pace so far. Absent while that cannot be told. */
+  readonly secondsLeft?: number;
   /** For a modelled comparison, which counts these and not I/Os. */
   readonly simulations?: {
     readonly done: number;

@@ -13,12 +13,12 @@ export type WatchedPhase<Observation> = Observation & { readonly results: PhaseR
 export function* runPhases<Observation extends object>(
   hosts: readonly JobRunner[],
   phaseCount: number,
-  watch: (phase: number) => Task<Observation>,
+  watch: (phase: number, earlier: readonly WatchedPhase<Observation>[]) => Task<Observation>,
   signal?: AbortSignal,
 ): Task<WatchedPhase<Observation>[]> {
   const phases: WatchedPhase<Observation>[] = [];
   while (phases.length < phaseCount && !signal?.aborted) {
-    const observation = yield* watch(phases.length);
+    const observation = yield* watch(phases.length, phases);
     const results = yield* gather(hosts.map((host) => host.results()));
     phases.push({ ...observation, results });
     if (results.some(({ endsRun }) => endsRun)) break;

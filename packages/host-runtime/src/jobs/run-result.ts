@@ -2,7 +2,14 @@ import { buildFioReport, type FioReport } from "@nvmeof/workload";
 import type { ExecutedRun, PreparedRun } from "./execute-run.js";
 import type { JobOptions, RunSettings } from "./options.js";
 
-export interface RunOptions extends JobOptions, RunSettings {}
+export interface StatusOptions {
+  /** The seconds between calls of `onStatus`; 1 unless given. */
+  readonly statusInterval?: number;
+  /** Called with the results since the start of the run, which are marked `running`. */
+  readonly onStatus?: (soFar: RunResult) => void;
+}
+
+export interface RunOptions extends JobOptions, RunSettings, StatusOptions {}
 
 /** fio's JSON, and one key more. A job that failed has a non-zero `error`, as in fio. */
 export interface RunResult extends FioReport {
@@ -14,6 +21,8 @@ export interface RunResult extends FioReport {
     readonly maxInFlight: number;
     /** Only if the run was cut short: the figures are those so far, and writes may be unverified. */
     readonly interrupted?: true;
+    /** Only in a status report: the figures are those so far, and more will follow. */
+    readonly running?: true;
     /** A line for each I/O error or verify mismatch, up to a limit. Absent if there was none. */
     readonly failures?: readonly string[];
   };
@@ -22,7 +31,7 @@ export interface RunResult extends FioReport {
 /** `bins` is whether to list the latency histograms, and `now` is the date for the report. */
 export function runResultOf(
   { plan, transport }: PreparedRun,
-  { phases, ioQueues, isInterrupted }: ExecutedRun,
+  { phases, ioQueues, isInterrupted, isRunning }: ExecutedRun,
   bins: boolean,
   now: { readonly timestampMs: number; readonly time: string },
 ): RunResult {
@@ -40,6 +49,7 @@ export function runResultOf(
       ioQueues,
       maxInFlight: Math.max(0, ...peaks),
       ...(isInterrupted && { interrupted: true }),
+      ...(isRunning && { running: true }),
       ...(failures.length > 0 && { failures }),
     },
   };

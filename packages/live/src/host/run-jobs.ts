@@ -1,10 +1,13 @@
 import {
+  checkStatusInterval,
   describeRun,
   type DryRun,
+  type ExecutedRun,
   executeRun,
   type RunResult,
   runResultOf,
   type RunSettings,
+  type StatusOptions,
 } from "@nvmeof/host-runtime";
 import { finished } from "@nvmeof/wire";
 import type { JobInput } from "@nvmeof/workload";
@@ -13,13 +16,26 @@ import { loadJobs } from "./load-jobs.js";
 import { liveRunPlatform, withRun } from "./with-run.js";
 
 /** Runs jobs that are given in the order of a command line. It rejects only if they could not start. */
-export async function runJobInput(input: JobInput, settings: RunSettings): Promise<RunResult> {
+export async function runJobInput(
+  input: JobInput,
+  settings: RunSettings & StatusOptions,
+): Promise<RunResult> {
+  const { statusInterval: seconds = 1, onStatus, histograms = false } = settings;
+  checkStatusInterval(seconds);
   return promised(
     withRun(loadJobs(input, settings), settings, function* (run) {
-      const executed = yield* executeRun(liveRunPlatform(settings), run, settings);
-      const now = new Date();
-      const date = { timestampMs: now.getTime(), time: ctime(now) };
-      return runResultOf(run, executed, settings.histograms ?? false, date);
+      const resultOf = (executed: ExecutedRun): RunResult => {
+        const now = new Date();
+        return runResultOf(run, executed, histograms, {
+          timestampMs: now.getTime(),
+          time: ctime(now),
+        });
+      };
+      const watcher = onStatus && {
+        seconds,
+        show: (soFar: ExecutedRun) => onStatus(resultOf(soFar)),
+      };
+      return resultOf(yield* executeRun(liveRunPlatform(settings), run, settings, watcher));
     }),
   );
 }
