@@ -29,6 +29,7 @@ function objectionTo(path: string, { start, lastByte, sizeBytes }: Existing): st
 export class OutputFile {
   readonly #path: string;
   readonly #objection: typeof objectionTo;
+  #descriptor: number | undefined;
 
   constructor(path: string, objection = objectionTo) {
     this.#path = path;
@@ -43,19 +44,18 @@ export class OutputFile {
     }
   }
 
-  /** Returns what went wrong, if anything did. */
-  write(parts: Iterable<string | Uint8Array>): string | undefined {
-    let descriptor: number | undefined;
+  /** Returns what went wrong, if anything did. The file stays open for more until the write that `isLast`. */
+  write(parts: Iterable<string | Uint8Array>, isLast = true): string | undefined {
     try {
       // The work may have taken hours, and the file may be another by now.
-      this.#checkReplaceable();
-      descriptor = openSync(this.#path, "w");
-      for (const part of parts) writeFileSync(descriptor, part);
+      if (this.#descriptor === undefined) this.#checkReplaceable();
+      this.#descriptor ??= openSync(this.#path, "w");
+      for (const part of parts) writeFileSync(this.#descriptor, part);
       return undefined;
     } catch (error) {
       return this.#problem(error);
     } finally {
-      if (descriptor !== undefined) closeSync(descriptor);
+      if (isLast && this.#descriptor !== undefined) closeSync(this.#descriptor);
     }
   }
 
