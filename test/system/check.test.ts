@@ -9,7 +9,11 @@ import { startTarget } from "../support/closing.js";
 import { nvmeof, scratchFolder, start } from "../support/command-line.js";
 import { C2H_DATA, editingProxy } from "../support/editing-proxy.js";
 
-const only = (...names) => names.flatMap((name) => ["--only", name]);
+const only = (...names) => [
+  "--only",
+  names[0],
+  ...(names.length > 1 ? ["--only", names.slice(1).join()] : []),
+];
 const unpassed = ({ checks }) =>
   checks.filter(({ result }) => result === "fail" || result === "warn");
 

@@ -1,4 +1,4 @@
-import type { CheckOptions, CheckReport } from "@nvmeof/check";
+import type { CheckOptions, CheckReport } from "@nvmeof/check/results";
 import { checkKeys, HOST_OPTION_NAMES } from "@nvmeof/config";
 
 /** Checks the target at a URL against the standard. It rejects only if there is nothing to check. */

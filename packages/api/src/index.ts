@@ -1,6 +1,6 @@
 // The public library. Every export is a promise to keep it working.
 
-export type { CheckOptions, CheckReport, CheckResult } from "@nvmeof/check";
+export type { CheckOptions, CheckReport, CheckResult } from "@nvmeof/check/results";
 export type { HostOptions, StartOptions as TargetOptions, TraceOptions } from "@nvmeof/config";
 export { compare, type CompareOptions, type Comparison } from "@nvmeof/experiment";
 export type { DiscoveryResult, RunOptions, RunResult, Zone } from "@nvmeof/host-runtime";

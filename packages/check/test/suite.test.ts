@@ -145,6 +145,21 @@ describe("a target that misbehaves", () => {
     });
   });
 
+  test("and ends the association of a host that has stalled has broken no rule", () => {
+    const world = new BrokenTarget();
+    const { clock } = world;
+    const stalling = {
+      nowNs: () => clock.nowNs(),
+      defer: (callback) => clock.defer(callback),
+      after: (delayNs, callback) => clock.after(delayNs * 10, callback),
+    };
+    const platform = { ...world.subject.platform, clock: stalling };
+    expect(world.check("keep-alive.holds", { platform })).toMatchObject({
+      result: "skip",
+      detail: expect.stringContaining("too slow"),
+    });
+  });
+
   test("and has no room for a controller has broken no rule", () => {
     const onCommand = (x) =>
       isFabrics(x, FabricsType.connect) && x.answer({ status: FabricsStatus.controllerBusy });

@@ -65,10 +65,12 @@ export const keepAlive: Family = {
         for (let lastNs = startNs, isOver = false; !isOver;) {
           yield* probe.sleep(timeoutNs / 4);
           const sentNs = clock.nowNs();
-          if (sentNs - lastNs > timeoutNs * (1 - SLACK)) {
-            probe.skip("this machine or the target was too slow for Keep Alives to go in time");
-          }
-          const reply = yield* controller.admin.send(KEEP_ALIVE);
+          const reply = yield* unlessTooSlow(
+            probe,
+            lastNs,
+            timeoutNs,
+            controller.admin.send(KEEP_ALIVE),
+          );
           const sent = `Keep Alive, ${seconds(sentNs - startNs)} into a timeout of ${seconds(timeoutNs)}`;
           probe.expectStatus({ ...reply, sent }, Status.success);
           lastNs = sentNs;
@@ -86,7 +88,7 @@ export const keepAlive: Family = {
         const { controller, timeoutNs } = yield* withShortTimeout(probe);
         const { admin } = controller;
         const startNs = clock.nowNs();
-        yield* admin.execute(KEEP_ALIVE);
+        yield* unlessTooSlow(probe, startNs, timeoutNs, admin.execute(KEEP_ALIVE));
         const allowedNs = TIMEOUTS_TO_EXPIRY * timeoutNs + subject.patienceNs;
         yield* probe.watch(() => admin.lostBy !== undefined, allowedNs);
         const silentNs = clock.nowNs() - startNs;
@@ -103,10 +105,27 @@ export const keepAlive: Family = {
   ],
 };
 
+/** On a machine that stalls for a whole timeout, a target is right to end the association. */
+function* unlessTooSlow<T>(
+  probe: Probe,
+  sinceNs: number,
+  timeoutNs: number,
+  step: Task<T>,
+): Task<T> {
+  const outcome = yield* probe.orLoss(step);
+  if (!(outcome instanceof NoAnswer)) return outcome;
+  if (probe.clock.nowNs() - sinceNs < timeoutNs * (1 - SLACK)) throw outcome;
+  return probe.skip("this machine or the target was too slow for a Keep Alive to arrive in time");
+}
+
 /** A new controller, and the timeout that it really has. */
 function* withShortTimeout(probe: Probe): Task<{ controller: ProbeController; timeoutNs: number }> {
-  const controller = yield* probe.controller({}, { kato: SHORT_KATO_MS });
-  const { code, dw0 } = yield* controller.admin.send(GET_TIMEOUT);
+  const controller = yield* probe.open();
+  const startNs = probe.clock.nowNs();
+  const inTime = <T>(step: Task<T>): Task<T> =>
+    unlessTooSlow(probe, startNs, SHORT_KATO_MS * NS_PER_MS, step);
+  yield* inTime(controller.bringUp({ kato: SHORT_KATO_MS }));
+  const { code, dw0 } = yield* inTime(controller.admin.send(GET_TIMEOUT));
   const stepMs = Math.max(controller.identity.kas, 1) * KAS_UNIT_MS;
   const roundedMs = Math.ceil(SHORT_KATO_MS / stepMs) * stepMs;
   const timeoutNs =

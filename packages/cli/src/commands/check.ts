@@ -1,7 +1,7 @@
 import { check, type CheckResult } from "@nvmeof/api";
 import type { Command } from "commander";
 import { ExitStatus } from "../exit-status.js";
-import { collect, type Context, hostOptionsOf } from "../options.js";
+import { type Context, hostOptionsOf } from "../options.js";
 import { OutputFile } from "../output-file.js";
 import { outputsOf } from "../outputs.js";
 import { addCommand, type AddressFlags, urlOf } from "./inspect.js";
@@ -17,10 +17,15 @@ interface CheckFlags extends AddressFlags {
   readonly details?: boolean;
 }
 
+const collectNames = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(",").map((name) => name.trim()),
+];
+
 export function addCheck(program: Command, context: Context): void {
   const command = addCommand(program, "check", "check a target against the NVMe standard")
     .option("--allow-writes", "also run the checks that write, or could disturb other hosts")
-    .option("--only <id>", "run only this check or family; may be repeated", collect)
+    .option("--only <id>", "run only these checks or families; may be repeated", collectNames)
     .option("--junit <file>", "also write the results as JUnit XML")
     .option("--details", "show what each check sent and received, even if it passes")
     .option("--list", "list the checks, and run none")
@@ -62,10 +67,13 @@ async function run(
   });
   const options = await hostOptionsOf(flags, terminal);
   // What a check has changed must be put back, and each wait on the way has a limit of its own.
-  interruption.allowWindingUp(Infinity);
+  if (allowWrites) interruption.allowWindingUp(Infinity);
   const found = await check(url, {
     ...{ ...options, allowWrites, only, signal: interruption.signal },
-    onResult: terminal.json ? undefined : (each) => terminal.print(text.result(reworded(each))),
+    onResult(each) {
+      interruption.allowWindingUp(Infinity);
+      if (!terminal.json) terminal.print(text.result(reworded(each)));
+    },
   });
   const report = { ...found, checks: found.checks.map(reworded) };
   terminal.result(report, () => text.summary(report));

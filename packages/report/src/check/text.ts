@@ -30,6 +30,7 @@ export interface CheckTextStyle {
 export class CheckText {
   readonly #style: CheckTextStyle;
   #family: string | undefined;
+  #lastDetail: string | undefined;
 
   constructor(style: CheckTextStyle) {
     this.#style = style;
@@ -41,10 +42,14 @@ export class CheckText {
       family === this.#family ? [] : [...(this.#family ? [""] : []), this.#paint("bold", family)];
     this.#family = family;
     const mark = this.#paint(COLOURS[result], result === "fail" ? "FAIL" : result);
-    const isExplained = result === "pass" ? this.#style.details : result !== "skip";
-    const notes = isExplained ? `rule: ${rule}\n${detail}` : result === "skip" ? detail : undefined;
-    const below = notes?.split("\n").flatMap((line) => this.#note(line)) ?? [];
-    return [...heading, `  ${mark}  ${id.padEnd(ID_COLUMNS)}  ${title}`, ...below, ""].join("\n");
+    // A run of checks that are skipped for one reason gives it once.
+    const isRepeat = result === "skip" && heading.length === 0 && detail === this.#lastDetail;
+    this.#lastDetail = detail;
+    const isExplained = result === "pass" ? this.#style.details : !isRepeat;
+    const notes = result === "skip" ? detail : `rule: ${rule}\n${detail}`;
+    const below = isExplained ? notes.split("\n").flatMap((line) => this.#note(line)) : [];
+    const line = `  ${mark}  ${id.padEnd(ID_COLUMNS)}  ${title}${isRepeat ? " (likewise)" : ""}`;
+    return [...heading, line, ...below, ""].join("\n");
   }
 
   summary({ checks, interrupted }: CheckReport): string {
