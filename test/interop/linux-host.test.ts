@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { kernelWarnings } from "./support/kernel-log.js";
 import { LinuxPeer, OUR_ADDRESS } from "./support/linux-peer.js";
+import { VerbComparison } from "./support/nvme-verbs.js";
 import { outputOf } from "./support/tools.js";
 
 const NQN = "nqn.2026-12.local.nvmeof:interop";
@@ -14,6 +15,7 @@ const URL_OF = {
 };
 
 const linux = new LinuxPeer();
+const verbs = new VerbComparison(linux, `${URL_OF.ipv4}/${NQN}`);
 const image = join(linux.folder, "disk.img");
 
 beforeAll(() =>
@@ -26,6 +28,7 @@ beforeAll(() =>
       `--namespace=size=64m,uuid=${UUID}`,
       `--namespace=file=${image},size=32m,block-size=4096`,
     ],
+    firstClient: verbs.prepare(),
     clients: {
       "our-ipv4-discover": ["discover", URL_OF.ipv4],
       "our-ipv4-discover-json": ["discover", URL_OF.ipv4, "--json"],
@@ -36,6 +39,8 @@ beforeAll(() =>
   }),
 );
 afterAll(() => linux.remove());
+
+verbs.addTests(/0x7fff|opcode=0x80|^resv-release.* -c 1 /);
 
 const expectSuccess = (name: string) => {
   const { status, output } = linux.step(name);

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { GUEST_ADDRESS, LinuxPeer } from "./support/linux-peer.js";
+import { VerbComparison } from "./support/nvme-verbs.js";
 
 const NQN = "nqn.2025-01.org.example:linux-peer";
 const IPV4 = `tcp://${GUEST_ADDRESS.ipv4}:4420`;
@@ -18,6 +19,7 @@ const LINKS = {
 };
 
 const linux = new LinuxPeer();
+const verbs = new VerbComparison(linux, `${IPV4}/${NQN}`);
 
 beforeAll(() => {
   const runs = Object.entries(LINKS).map(([name, flags], seed) => [
@@ -26,6 +28,7 @@ beforeAll(() => {
   ]);
   linux.run({
     guest: ["target.sh", NQN],
+    firstClient: verbs.prepare(),
     clients: {
       discover: ["discover", IPV4, "--json"],
       connect: ["connect", IPV4, "--json"],
@@ -36,6 +39,10 @@ beforeAll(() => {
   });
 });
 afterAll(() => linux.remove());
+
+// Linux 6.12 has no reservations and no Format NVM, and gives only whole logs. It fails feature 3
+// with a status at which nvme-cli stops listing them.
+verbs.addTests(/0x7fff|opcode=0x80|^resv|^format|-l 44/, { canListFeatures: false });
 
 test("discover finds Linux's subsystem", () => {
   expect(linux.json("discover").records).toContainEqual(

@@ -5,6 +5,8 @@
 . /share/steps.sh
 # shellcheck source=test/interop/guest/administration.sh
 . /share/administration.sh
+# shellcheck source=test/interop/guest/verbs.sh
+. /share/verbs.sh
 use_link "${4:-tcp}"
 nqn=$1
 ipv4="-t $transport -a $HOST_IP4 -s $2"
@@ -174,6 +176,8 @@ tcp_steps() {
   verify_both_ways ipv6-digests
   step ext4-file ext4 $file
   step ipv6-digests-disconnect disconnect
+
+  step verbs verb_steps "$nqn" $ipv4
 }
 
 # shellcheck disable=SC2086 # each address is several arguments

@@ -27,3 +27,9 @@ listen() {
 }
 listen 4 "$GUEST_IP4"
 listen 6 "$GUEST_IP6"
+
+if [ -d /share/verbs ]; then
+  # shellcheck source=test/interop/guest/verbs.sh
+  . /share/verbs.sh
+  verb_steps "$1" -t tcp -a "$GUEST_IP4" -s 4420
+fi

@@ -18,6 +18,8 @@ export interface Boot {
   readonly server?: readonly string[];
   /** What Node runs as the server, in place of `nvmeof`. */
   readonly serverScript?: string;
+  /** A script for Node, and its arguments, that runs before the clients as the step "first-client". */
+  readonly firstClient?: readonly [script: string, ...args: string[]];
   /** By step name, arguments of `nvmeof` commands that run in turn after the guest's script. */
   readonly clients: Readonly<Record<string, readonly string[]>>;
 }
@@ -28,10 +30,12 @@ const quote = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 export class LinuxPeer {
   readonly folder = mkdtempSync(join(tmpdir(), "nvmeof-linux-"));
 
-  run({ guest: [script, ...args], server, serverScript, clients }: Boot): void {
+  run({ guest: [script, ...args], server, serverScript, firstClient, clients }: Boot): void {
     // A script may source any of the others.
     cpSync(pathOf("../guest"), this.folder, { recursive: true });
     const steps = Object.entries(clients).map(([name, client]) => this.#stepFor(name, client));
+    if (firstClient)
+      steps.unshift(this.#stepFor("first-client", firstClient.slice(1), firstClient[0]));
     outputOf(LINUX_PEER, [
       ...["run", "--cpus", "2", "--timeout", "280", "--share", this.folder],
       // The shell must outlive the SIGTERM that stops the server, to record its status.

@@ -17,6 +17,7 @@ import {
 } from "../options.js";
 import { DataFile } from "../output-file.js";
 import { addPastedFlags, type PastedFlags, takePastedFlags } from "../pasted-flags.js";
+import type { Terminal } from "../terminal.js";
 
 export interface AddressFlags extends HostFlags {
   readonly transport?: string;
@@ -61,7 +62,8 @@ export function urlOf(
     const scheme = transport === "rdma" ? "roce" : (transport ?? "tcp");
     return `${scheme}://${host}${trsvcid === undefined ? "" : `:${trsvcid}`}${subsystem}`;
   }
-  if (url !== undefined && (transport ?? traddr ?? trsvcid) === undefined) return url + subsystem;
+  if (url !== undefined && (transport ?? traddr ?? trsvcid) === undefined)
+    return url.replace(/(?=\?)|$/, () => subsystem);
   throw new UsageError("give either a URL such as tcp://127.0.0.1:4420, or -t, -a and -s");
 }
 
@@ -74,12 +76,16 @@ async function targetOf(
   return [urlOf(url, flags), await hostOptionsOf(flags, terminal)];
 }
 
+function noteReferrals({ referrals = [] }: DiscoveryResult, terminal: Terminal): void {
+  for (const each of referrals) if ("error" in each) terminal.note(each.error.message);
+}
+
 function showLog(
   { bytes, ...log }: DiscoveryResult,
   flags: DiscoverFlags,
   { terminal }: Context,
 ): void {
-  for (const each of log.referrals ?? []) if ("error" in each) terminal.note(each.error.message);
+  noteReferrals(log, terminal);
   if (flags.raw !== undefined)
     new DataFile(flags.raw, bytes!.length, flags.force === true).save(bytes!);
   else if (flags.outputFormat === "binary") terminal.printBytes(bytes!, () => formatDiscovery(log));
@@ -103,6 +109,7 @@ async function watchLog(
     });
     if (!isFirst) return;
     isFirst = false;
+    noteReferrals(change, terminal);
     interruption.allowWindingUp();
     terminal.note("watching for changes; Ctrl-C stops it");
   };

@@ -165,7 +165,7 @@ export const BLOCK_VERBS = {
     },
     *run(flags, setting) {
       const { slbs, blocks, ctxAttrs, ad, idw, idr } = flags;
-      // nvme-cli takes a missing start as block 0, which a slip would then deallocate.
+      // In a list, nvme-cli takes a missing start as block 0, which a slip would then deallocate.
       const isPaired = slbs.length === blocks.length || (slbs.length === 0 && blocks.length === 1);
       if (
         blocks.length === 0 ||

@@ -5,15 +5,16 @@ import {
   featureTitle,
   getFeature,
   type Inspector,
+  statusTitle,
   TIMESTAMP_FEATURE,
 } from "@nvmeof/host-runtime/inspection";
 import { CommandError } from "@nvmeof/initiator";
-import { AdminOpcode, ALL_NAMESPACES, FeatureId, FeatureSelect } from "@nvmeof/nvme";
+import { AdminOpcode, ALL_NAMESPACES, FeatureId, FeatureSelect, Status } from "@nvmeof/nvme";
 import { featureJson, formatFeature, hex, hexDump } from "@nvmeof/report/nvme";
 import { type Task, UsageError, viewOf } from "@nvmeof/wire";
 import { bufferOf, readInput } from "./command-data.js";
 import { file, HUMAN_READABLE, optional, RAW_BINARY, toggle, UUID_INDEX, whole } from "./flags.js";
-import { verb } from "./verb.js";
+import { type Setting, verb } from "./verb.js";
 
 const SAVE = 2 ** 31;
 /** These are a namespace's, so they outlast the controller that set them. */
@@ -25,22 +26,49 @@ const SHARED_FLAGS = {
   uuidIndex: UUID_INDEX,
 };
 
-/** Undefined where the controller refuses. */
+/** The feature, or the status with which the controller refuses it. */
 function* tryFeature(
   inspector: Inspector,
   id: number,
   options: FeatureOptions,
-): Task<FeaturePage | undefined> {
+): Task<FeaturePage | number> {
   try {
     return yield* getFeature(inspector, id, options);
   } catch (error) {
-    if (error instanceof CommandError) return undefined;
+    if (error instanceof CommandError) return error.status;
     throw error;
   }
 }
 
-const isSame = (a: FeaturePage, b: FeaturePage | undefined): boolean =>
-  a.value === b?.value && Buffer.compare(a.data, b.data) === 0;
+/** A controller says Invalid Field of a feature that it does not have. */
+function* allFeatures({ inspector, note }: Setting, options: FeatureOptions): Task<FeaturePage[]> {
+  const pages: FeaturePage[] = [];
+  for (let id = 1; id <= 0xff; id++) {
+    const page = yield* tryFeature(inspector, id, options);
+    if (typeof page !== "number") pages.push(page);
+    else if (page !== Status.invalidField) {
+      const advice = page === Status.invalidNamespace ? "; give -n" : "";
+      note(`feature ${hex(id, 2)} (${featureTitle(id)}): ${statusTitle(page)}${advice}`);
+    }
+  }
+  return pages;
+}
+
+function* isChanged(
+  inspector: Inspector,
+  page: FeaturePage,
+  options: FeatureOptions,
+): Task<boolean> {
+  const usual = yield* tryFeature(inspector, page.featureId, {
+    ...options,
+    sel: FeatureSelect.default,
+  });
+  return (
+    typeof usual === "number" ||
+    usual.value !== page.value ||
+    Buffer.compare(usual.data, page.data) !== 0
+  );
+}
 
 export const FEATURE_VERBS = {
   "get-feature": verb({
@@ -58,7 +86,8 @@ export const FEATURE_VERBS = {
       humanReadable: HUMAN_READABLE,
       changed: toggle("C", "show only what differs from its default"),
     },
-    *run(flags, { inspector, isVerbose }) {
+    *run(flags, setting) {
+      const { inspector, isVerbose } = setting;
       const { featureId, namespaceId: nsid, cdw11, dataLen, uuidIndex, changed } = flags;
       const options = {
         nsid,
@@ -67,14 +96,12 @@ export const FEATURE_VERBS = {
         uuidIndex,
         sel: changed ? FeatureSelect.current : flags.sel,
       };
+      const found = featureId
+        ? [yield* getFeature(inspector, featureId, options)]
+        : yield* allFeatures(setting, options);
       const pages: FeaturePage[] = [];
-      for (let id = featureId || 1; id <= (featureId || 0xff); id++) {
-        const page = yield* (featureId ? getFeature : tryFeature)(inspector, id, options);
-        const usual =
-          page && changed
-            ? yield* tryFeature(inspector, id, { ...options, sel: FeatureSelect.default })
-            : undefined;
-        if (page && !isSame(page, usual)) pages.push(page);
+      for (const page of found) {
+        if (!changed || (yield* isChanged(inspector, page, options))) pages.push(page);
       }
       const bytes = Buffer.concat(pages.map(({ data }) => data));
       return {

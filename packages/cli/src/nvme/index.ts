@@ -12,6 +12,7 @@ import { printableLine } from "@nvmeof/report";
 import { exactJson, hex, hexDump } from "@nvmeof/report/nvme";
 import { bytesToUuid, CleanUp, NvmeofError } from "@nvmeof/wire";
 import type { Command } from "commander";
+import { urlOf } from "../commands/inspect.js";
 import {
   addHostOptions,
   type Context,
@@ -106,8 +107,7 @@ async function runVerb(
   };
   const cleanUp = new CleanUp(wallClock);
   try {
-    const target = flags.nqn === undefined ? url : `${url}/${flags.nqn}`;
-    const inspector = await promised(inspectLive(target, options, cleanUp));
+    const inspector = await promised(inspectLive(urlOf(url, flags), options, cleanUp));
     const [device, isVerbose] = [printableLine(url), flags.verbose === true];
     const task = verb.run(Object.fromEntries(own), {
       inspector,
