@@ -45,6 +45,12 @@ describe("an emulated target has the latency and the IOPS of compare", () => {
     ["a link that is shared", "tcp", { ...READS, "ethernet.backgroundGbps": 15 }],
   ])("for %s", (_, transport, keys) => expectAsCompared(transport, keys, { livePathUs: 30 }));
 
+  it.each([5000, 20_000])(
+    "for a host that sends %i a second, whatever has completed",
+    (rate_iops) =>
+      expectAsCompared("tcp", { ...READS, iodepth: 32, rate_iops }, { livePathUs: 40 }),
+  );
+
   it("for hosts that contend for the target's link", () => {
     const keys = { ...READS, iodepth: 4, "host.count": 3, "ethernet.targetGbps": 1 };
     expectAsCompared("roce", keys, { livePathUs: 40 }, 3);

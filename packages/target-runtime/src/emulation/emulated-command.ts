@@ -21,7 +21,6 @@ export class EmulatedCommand implements ModelledIo, Pace {
   readonly host: number;
   readonly core: number;
   readonly queue: Request["queue"];
-  readonly cid: number;
   /** By the target's clock: when it came, and when the store had done its part. */
   readonly arrivedNs: number;
   ranNs = 0;
@@ -42,15 +41,14 @@ export class EmulatedCommand implements ModelledIo, Pace {
 
   constructor(
     emulator: Keeper,
-    request: Request,
+    queue: Request["queue"],
     access: Access,
     seat: Seat,
     arrivedNs: number,
     submittedNs: number,
   ) {
     this.#emulator = emulator;
-    this.queue = request.queue;
-    this.cid = request.command.cid;
+    this.queue = queue;
     this.kind = access.kind;
     this.nsid = access.nsid;
     this.offset = access.offset;

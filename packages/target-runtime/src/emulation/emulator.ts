@@ -87,12 +87,12 @@ export class Emulator implements Pacer {
   #submit(request: Request): EmulatedCommand {
     const { controller, queue } = request;
     const arrivedNs = this.#inputNs();
-    if (!this.#seating.has(controller)) this.#livePath.forget();
+    if (!this.#seating.has(controller)) this.#livePath.turnarounds.forget();
     this.#livePath.onArrival(arrivedNs);
-    this.#livePath.turnarounds.onArrival(queue, request.command.cid, arrivedNs);
+    this.#livePath.turnarounds.on(queue).onArrival(arrivedNs);
     const seat = this.#seating.seatOf(controller, queue.qid);
     const atNs = this.#modelTimeOf(arrivedNs);
-    const command = new EmulatedCommand(this, request, accessOf(request), seat, arrivedNs, atNs);
+    const command = new EmulatedCommand(this, queue, accessOf(request), seat, arrivedNs, atNs);
     this.#inModel++;
     this.#model.submit(command);
     this.#punctualAlarm.set(0);
@@ -105,9 +105,9 @@ export class Emulator implements Pacer {
   }
 
   onDue(command: EmulatedCommand): void {
-    const { queue, cid, arrivedNs, ranNs, modelledNs, lagNs, hasFailed, complete } = command;
+    const { queue, arrivedNs, ranNs, modelledNs, lagNs, hasFailed, complete } = command;
     const nowNs = this.clock.nowNs();
-    this.#livePath.turnarounds.onCompletion(queue, cid, nowNs);
+    this.#livePath.turnarounds.on(queue).onCompletion(nowNs);
     if (queue.isOpen) {
       const dueNs = arrivedNs + modelledNs! - this.#livePath.ns;
       // The model can let a command go no sooner than it has come, and than it has ended there.
@@ -131,8 +131,8 @@ export class Emulator implements Pacer {
     return {
       ...this.#facts,
       livePathUs: microsecondsOf(ns),
-      ...(turnarounds.usualNs !== undefined && {
-        turnaroundUs: microsecondsOf(turnarounds.usualNs),
+      ...(turnarounds.ns !== undefined && {
+        turnaroundUs: microsecondsOf(turnarounds.ns),
       }),
       hosts: this.#seating.describe(),
       failed: this.#model.failed,

@@ -1,13 +1,12 @@
-import { NS_PER_MS, NS_PER_US } from "@nvmeof/wire";
+import { NS_PER_US } from "@nvmeof/wire";
 import type { LivePathTimes } from "./hardware-model.js";
+import { LONGEST_PATH_NS } from "./queue-watch.js";
 import { Turnarounds } from "./turnarounds.js";
 
 /** A core that has been idle for this long has halted, and takes its full time to wake. */
 export const LONG_SLEEP_NS = 250 * NS_PER_US;
 /** The weight of the latest interval between commands, if it is a long sleep. */
 const INTERVAL_GAIN = 1 / 32;
-/** A host that comes back later than this was idle: no way to a target takes so long. */
-const LONGEST_PATH_NS = 5 * NS_PER_MS;
 
 export const fixedLivePath = (ns: number): LivePathTimes => ({
   busyNs: ns,
@@ -19,7 +18,7 @@ export const fixedLivePath = (ns: number): LivePathTimes => ({
  * that time, so it is told. But it never allows for more than the hosts' turnaround.
  */
 export class LivePath {
-  turnarounds = new Turnarounds();
+  readonly turnarounds = new Turnarounds();
   readonly #given: LivePathTimes;
   /** From 0 to 1: how long the hosts usually sleep, as a share of a long sleep. */
   #sleepiness = 1;
@@ -32,13 +31,13 @@ export class LivePath {
   get ns(): number {
     const { busyNs, sleepyNs } = this.#given;
     const givenNs = busyNs + this.#sleepiness * (sleepyNs - busyNs);
-    return Math.min(givenNs, this.turnarounds.meanNs ?? Infinity);
+    return Math.min(givenNs, this.turnarounds.ns ?? Infinity);
   }
 
   /** The part of the turnaround that is not allowed for: a slower path, or the host's own work. */
   get excessNs(): number {
-    const { usualNs = Infinity } = this.turnarounds;
-    return usualNs <= LONGEST_PATH_NS ? Math.max(usualNs - this.ns, 0) : 0;
+    const { ns = Infinity } = this.turnarounds;
+    return ns <= LONGEST_PATH_NS ? ns - this.ns : 0;
   }
 
   onArrival(nowNs: number): void {
@@ -46,10 +45,5 @@ export class LivePath {
     // Weighted by its length, as all the commands of a burst have waited for the one wake-up.
     this.#sleepiness += INTERVAL_GAIN * share * (share - this.#sleepiness);
     this.#arrivedNs = nowNs;
-  }
-
-  /** Another host may be slower than the last. */
-  forget(): void {
-    this.turnarounds = new Turnarounds();
   }
 }

@@ -23,7 +23,7 @@ export interface SeatedHosts {
 export interface EmulationStatus extends ModelFacts {
   /** What is allowed for the way from a host's application to the target, and back. */
   readonly livePathUs: number;
-  /** Measured: from a completion until a host uses the command's identifier again. */
+  /** Measured: from a completion to the command that a host sends in its place. */
   readonly turnaroundUs?: number;
   /**
    * How far that exceeds `livePathUs`, if it is by more than 30 us and more than 5% of the latency.

@@ -82,7 +82,7 @@ export class Timekeeper {
     const excessUs = this.#excessUsIn(second);
     if (excessUs === undefined || this.#hasToldOfExcess) return;
     this.#hasToldOfExcess = true;
-    const turnaroundUs = Math.round(this.#livePath.turnarounds.usualNs! / NS_PER_US);
+    const turnaroundUs = Math.round(this.#livePath.turnarounds.ns! / NS_PER_US);
     const seen = `a host comes back ${Math.round(excessUs)} us later than is allowed for`;
     const advice = `unless that is its own work, it sees slower hardware, so give \`livePathUs\` as ${turnaroundUs}`;
     this.#log.warn({ turnaroundUs, modelledUs: second.modelledUs }, `${seen}; ${advice}`);

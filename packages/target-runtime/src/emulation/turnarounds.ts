@@ -1,60 +1,46 @@
 import { NS_PER_US } from "@nvmeof/wire";
+import { QueueWatch } from "./queue-watch.js";
 
 /** Loopback takes no longer than this. A longer turnaround on it is a wait for a core. */
 export const LONGEST_LOOPBACK_NS = 250 * NS_PER_US;
-/** Turnarounds are judged in batches, of which the latest few count. */
+/** Turnarounds are averaged in batches. The median of the latest stands, as one may be a bad spell. */
 const BATCH = 64;
 const BATCHES = 9;
+/** Beyond loopback, one that is so many times a quick one is such a wait. */
 const LONGEST_BY_QUICK = 4;
-/** Linux has a command's tag in the low 12 bits of its identifier, and counts the tag's uses above them. */
-const LINUX_TAGS = 4096;
 
-interface Queue {
-  readonly entries: number;
-}
-
-const tagOf = ({ entries }: Queue, cid: number): number =>
-  entries <= LINUX_TAGS ? cid % LINUX_TAGS : cid;
-
-/** An arrival's time is a guess, which may fall just before the completion that led to it. */
-const meanOf = (timesNs: Float64Array): number =>
-  Math.max(timesNs.reduce((sum, each) => sum + each) / timesNs.length, 0);
-
-/**
- * Times hosts from a completion until they use its Command Identifier again, which they can do only
- * once they have had it. That is their live path, at any depth, and any work of their own.
- */
+/** From a completion to the command that follows on it: the live path, and any work of the host's. */
 export class Turnarounds {
-  /** The live path is no longer than this. */
-  meanNs: number | undefined;
-  /** The mean without bad spells, waits for a core, and identifiers that lay unused. */
-  usualNs: number | undefined;
-  /** When each queue's tags were last completed. */
-  readonly #completedNs = new WeakMap<Queue, (number | undefined)[]>();
+  /** What is usual of late, over all queues. */
+  ns: number | undefined;
+  readonly #watches = new WeakMap<object, QueueWatch>();
   readonly #batchNs = new Float64Array(BATCH);
   #count = 0;
-  readonly #batches: { readonly meanNs: number; readonly usualNs: number }[] = [];
+  #meansNs: number[] = [];
 
-  onCompletion(queue: Queue, cid: number, nowNs: number): void {
-    let completedNs = this.#completedNs.get(queue);
-    if (!completedNs) this.#completedNs.set(queue, (completedNs = []));
-    completedNs[tagOf(queue, cid)] = nowNs;
+  on(queue: object): QueueWatch {
+    let watch = this.#watches.get(queue);
+    if (!watch) this.#watches.set(queue, (watch = new QueueWatch(this.#add)));
+    return watch;
   }
 
-  onArrival(queue: Queue, cid: number, nowNs: number): void {
-    const completedNs = this.#completedNs.get(queue)?.[tagOf(queue, cid)];
-    if (completedNs === undefined) return;
-    this.#batchNs[this.#count++] = nowNs - completedNs;
-    if (this.#count === BATCH) this.#endBatch();
-  }
-
-  #endBatch(): void {
-    const [batchNs, batches] = [this.#batchNs.sort(), this.#batches];
-    const longestNs = Math.max(LONGEST_BY_QUICK * batchNs[BATCH >> 3]!, LONGEST_LOOPBACK_NS);
-    const usualNs = meanOf(batchNs.filter((each) => each <= longestNs));
-    if (batches.push({ meanNs: meanOf(batchNs), usualNs }) > BATCHES) batches.shift();
-    this.meanNs = batches.reduce((sum, batch) => sum + batch.meanNs, 0) / batches.length;
-    this.usualNs = Float64Array.from(batches, (batch) => batch.usualNs).sort()[batches.length >> 1];
+  /** Another host may be slower than the last. */
+  forget(): void {
+    this.ns = undefined;
     this.#count = 0;
+    this.#meansNs = [];
   }
+
+  readonly #add = (ns: number): void => {
+    this.#batchNs[this.#count++] = ns;
+    if (this.#count < BATCH) return;
+    this.#count = 0;
+    const batchNs = this.#batchNs.sort();
+    const longestNs = Math.max(LONGEST_BY_QUICK * batchNs[BATCH >> 3]!, LONGEST_LOOPBACK_NS);
+    const keptNs = batchNs.filter((each) => each <= longestNs);
+    // An arrival's time is a guess, which may fall just before the completion that led to it.
+    const meanNs = Math.max(keptNs.reduce((sum, each) => sum + each) / keptNs.length, 0);
+    const meansNs = (this.#meansNs = [...this.#meansNs, meanNs].slice(-BATCHES));
+    this.ns = meansNs.toSorted((a, b) => a - b)[meansNs.length >> 1];
+  };
 }
