@@ -42,7 +42,7 @@ const IGNORED: Readonly<Record<string, string>> = {
   "a job waits in one way: until its I/O has ended and its time has come": `
     thinktime_spin thinktime_blocks_type flow_sleep`,
   "there is one random generator": `
-    random_generator allrandrepeat softrandommap`,
+    random_generator softrandommap`,
   "verification checks every block, and reports what it finds": `
     verify_interval verify_offset verify_dump verify_async verify_state_save experimental_verify
     verify_header_seed verify_write_sequence error_dump`,
@@ -137,6 +137,7 @@ export const OPTION_ALIASES: Readonly<Record<string, string>> = {
   blockalign: "ba",
   blocksize_unaligned: "bs_unaligned",
   timeout: "runtime",
+  allrandrepeat: "randrepeat",
   io_limit: "io_size",
   fileoffset: "offset",
   wait_for_previous: "stonewall",
