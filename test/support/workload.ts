@@ -12,6 +12,7 @@ import {
   type OptionText,
   type PhaseResults,
   planRun,
+  type ReadIolog,
   readJobs,
   RunHistory,
   startClones,
@@ -47,6 +48,14 @@ export function environmentWith(files: Record<string, string | Uint8Array> = {})
       const file = files[path];
       if (file === undefined) throw new Error("no such file");
       return (typeof file === "string" ? Buffer.from(file) : file).subarray(0, maxBytes + 1);
+    },
+    readIolog(path, position, into) {
+      const file = files[path];
+      if (file === undefined) throw new Error("no such file");
+      const bytes = typeof file === "string" ? Buffer.from(file) : file;
+      const part = bytes.subarray(position, position + into.length);
+      into.set(part);
+      return part.length;
     },
   };
 }
@@ -164,7 +173,12 @@ export interface Outcome {
 }
 
 /** Runs jobs to their end. Clones and results are copied as they would be between `threads`. */
-export function run(jobs: string | JobSet, device = new FakeDevice(), wantedThreads = 1): Outcome {
+export function run(
+  jobs: string | JobSet,
+  device = new FakeDevice(),
+  wantedThreads = 1,
+  readIolog?: ReadIolog,
+): Outcome {
   const jobSet = typeof jobs === "string" ? readFlags(jobs) : jobs;
   const plan = planRun(jobSet, () => device);
   const threads = tieAmong(jobSet.jobs) === "verify" ? 1 : wantedThreads;
@@ -175,6 +189,7 @@ export function run(jobs: string | JobSet, device = new FakeDevice(), wantedThre
     epochMs: 1e12,
     append: (path: string, text: string) => void (logs[path] = (logs[path] ?? "") + text),
   };
+  const iologWriters = new Map();
   const zones = new Map();
   const zonePlan = plan.phases.flat().find(({ zonePlans }) => zonePlans)?.zonePlans![0];
   if (zonePlan) {
@@ -191,7 +206,7 @@ export function run(jobs: string | JobSet, device = new FakeDevice(), wantedThre
       const share = clones.filter((_, index) => index % threads === thread);
       return startClones(
         structuredClone(share),
-        { deviceOf: () => device, history: histories[thread]!, zones },
+        { deviceOf: () => device, history: histories[thread]!, zones, readIolog, iologWriters },
         device.clock,
         () => running--,
         sink,

@@ -11,10 +11,21 @@ export type {
   Zone,
 } from "@nvmeof/host-runtime";
 export type { CommandError } from "@nvmeof/initiator";
-export type { CommandEvent, ConnectEvent, DisconnectEvent } from "@nvmeof/target-runtime";
+export type {
+  CommandEvent,
+  ConnectEvent,
+  DisconnectEvent,
+  RecordingSummary,
+} from "@nvmeof/target-runtime";
 export { check } from "./check.js";
 export { connect, type Connection, type ConnectOptions } from "./connect.js";
 export { discover, type DiscoverOptions } from "./discover.js";
 export type { Namespace } from "./namespace.js";
 export { runJobs } from "./run-jobs.js";
-export { startTarget, type Target, type TargetEvents, type Trace } from "./target.js";
+export {
+  type Recording,
+  startTarget,
+  type Target,
+  type TargetEvents,
+  type Trace,
+} from "./target.js";

@@ -2,8 +2,20 @@
 
 import type { StartOptions, TraceOptions } from "@nvmeof/config";
 import { buildEmulation } from "@nvmeof/experiment";
-import { promised, startLiveTarget, TargetEmitter } from "@nvmeof/live";
-import type { CommandEvent, ConnectEvent, DisconnectEvent, Verbs } from "@nvmeof/target-runtime";
+import {
+  promised,
+  recordIolog,
+  type RecordingOutcome,
+  startLiveTarget,
+  TargetEmitter,
+} from "@nvmeof/live";
+import type {
+  CommandEvent,
+  ConnectEvent,
+  DisconnectEvent,
+  RecordingSummary,
+  Verbs,
+} from "@nvmeof/target-runtime";
 import type { Task } from "@nvmeof/wire";
 import type { Emitter } from "./emitter.js";
 
@@ -29,6 +41,11 @@ export interface Trace extends Disposable {
   stop(): void;
 }
 
+export interface Recording extends Disposable {
+  /** Puts the log in place, and throws if it could not be written whole. `using` does the same. */
+  stop(): RecordingSummary;
+}
+
 /** `addListener` and `removeListener` are verbs, and the emitter's where they are given a function. */
 type VerbsAndEvents = PromisingVerbs & Emitter<TargetEvents>;
 
@@ -47,6 +64,8 @@ export interface Target extends VerbsAndEvents, AsyncDisposable {
   readonly metrics: string | undefined;
   /** Calls `listener` with each command that matches, as it ends. */
   trace(filter: TraceOptions | string, listener: (command: CommandEvent) => unknown): Trace;
+  /** Writes the I/O that matches to `file`, as a log that `read_iolog` replays. */
+  record(file: string, filter?: TraceOptions | string): Recording;
   /** Drops its hosts, and flushes and closes its images. So does `await using`. */
   close(): Promise<void>;
 }
@@ -77,6 +96,16 @@ export async function startTarget(options: StartOptions = {}): Promise<Target> {
     metrics: target.metrics,
     trace(filter, listener) {
       const stop = emitter.follow(filter, listener);
+      return { stop, [Symbol.dispose]: stop };
+    },
+    record(file, filter) {
+      let outcome: RecordingOutcome;
+      const end = recordIolog(target.monitor, file, filter, (_, given) => (outcome = given));
+      const stop = (): RecordingSummary => {
+        end();
+        if ("error" in outcome) throw outcome.error;
+        return outcome.summary;
+      };
       return { stop, [Symbol.dispose]: stop };
     },
     close,

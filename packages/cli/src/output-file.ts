@@ -6,6 +6,7 @@ import { NvmeofError, UsageError } from "@nvmeof/wire";
 const BLOCK_BYTES = 512;
 /** After any comments, a job file begins with a section, and a key file with its kind. */
 const INPUT_START = /^(\s*[;#].*\n)*\s*(\[[^\]\n"{]+\]\s*([;#].*)?(\n|$)|(DHHC|NVMeTLSkey)-1:)/;
+const IOLOG_START = /^fio version \d iolog/;
 /** The first key of a target's configuration in JSON, ours or another's, or of a scenario. */
 const JSON_INPUT_STARTS = [
   /^\s*\{\s*"(version|listen|subsystems|nqn|namespaces|hosts|allowedHosts|ports|limits|faults)"/,
@@ -20,6 +21,7 @@ function objectionTo(path: string, { start, lastByte, sizeBytes }: Existing): st
     return "it holds something other than text, such as an image or a capture";
   }
   const text = start.toString("utf8", 0, 4096);
+  if (IOLOG_START.test(text)) return "it is an I/O log";
   const isInput =
     INPUT_NAME.test(path) || [INPUT_START, ...JSON_INPUT_STARTS].some((form) => form.test(text));
   return isInput ? "it looks like a job file, a configuration or a key" : undefined;

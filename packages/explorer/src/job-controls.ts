@@ -67,6 +67,8 @@ export function jobControlsOf(jobs: readonly Job[]): Control[] {
     start: shared((job) => job.iodepth),
     settings: (iodepth) => ({ iodepth }),
   };
+  // A log decides all the rest.
+  if (jobs.some(({ replay }) => replay)) return [depth];
   const threads: Control = {
     ...{ id: "threads", label: "Threads on a host", hint: "Each uses at most one core" },
     ...{ notation: NOTATIONS.count, steps: powersOfTwo(1, 32) },

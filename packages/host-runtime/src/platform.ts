@@ -4,7 +4,7 @@ import type { Cryptography } from "@nvmeof/authentication";
 import type { Endpoint, FabricAddress, HostProfile } from "@nvmeof/config";
 import type { HostTransport } from "@nvmeof/nvme";
 import type { CleanUp, Clock, Log } from "@nvmeof/wire";
-import type { BlockDevice, Clone, LogSink } from "@nvmeof/workload";
+import type { BlockDevice, Clone, LogSink, ReadIolog } from "@nvmeof/workload";
 
 export interface DialRequest {
   /** With no subsystem, it stands for discovery. */
@@ -43,6 +43,7 @@ export interface JobPlatform extends HostPlatform {
   readonly maxIoQueues?: number;
   readonly maxQueueEntries?: number;
   readonly logSink?: LogSink;
+  readonly readIolog?: ReadIolog;
   /** A finer clock than `clock`, for clones that need one. */
   clockFor?(clones: readonly Clone[]): Clock;
   /** Stands between a clone and its disk. The model charges CPU time here, and times each I/O. */

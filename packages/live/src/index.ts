@@ -1,4 +1,4 @@
-export type { CommandEvent } from "@nvmeof/target-runtime";
+export type { CommandEvent, RecordingSummary } from "@nvmeof/target-runtime";
 export { createCaptureFile } from "./capture-file.js";
 export type { MethodName, ResultOf } from "./control/control-methods.js";
 export { callControl } from "./control/control-client.js";
@@ -20,6 +20,7 @@ export { nodeCryptography } from "./security/cryptography.js";
 export { readSecretText } from "./security/secret-text.js";
 export { plainCause } from "./system-error.js";
 export { keepPausesShort } from "./short-pauses.js";
+export { recordIolog, type RecordingOutcome } from "./target/record-iolog.js";
 export { rehearse } from "./target/rehearsal.js";
 export { type EmulationBuilder, startLiveTarget } from "./target/start-target.js";
 export { TargetEmitter } from "./target/target-emitter.js";

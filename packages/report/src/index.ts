@@ -6,4 +6,4 @@ export { jsonParts } from "./json.js";
 export { printable, printableLine } from "./printable.js";
 export { formatDryRun, formatProgress, formatRun } from "./run-text.js";
 export { formatTarget } from "./target-text.js";
-export { formatCommand } from "./trace-text.js";
+export { formatCommand, formatRecording } from "./trace-text.js";

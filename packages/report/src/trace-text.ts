@@ -1,5 +1,6 @@
-import type { CommandEvent } from "@nvmeof/live";
-import { asOneWord } from "./printable.js";
+import type { CommandEvent, RecordingSummary } from "@nvmeof/live";
+import { counted } from "./counted.js";
+import { asOneWord, printable } from "./printable.js";
 
 /** The time of day where the reader is, to the microsecond. */
 function timeOf(timeUs: number): string {
@@ -26,4 +27,23 @@ export function formatCommand(command: CommandEvent): string {
     `host=${asOneWord(command.host)} subsystem=${asOneWord(command.subsystem)}`,
   ];
   return `${words.filter(Boolean).join(" ")}\n`;
+}
+
+/** What a recording holds, and what it lacks. */
+export function formatRecording(file: string, summary: RecordingSummary): string {
+  const { ios, devices, leftOut, fuaWrites } = summary;
+  const lines = [
+    `${file} has ${counted(ios, "I/O")}`,
+    ...Object.entries(devices).map(
+      ([name, { subsystem, nsid }]) => `  ${name} is namespace ${nsid} of ${subsystem}`,
+    ),
+    ...Object.entries(leftOut).map(
+      ([opcode, count]) =>
+        `  it lacks ${counted(count, `${opcode} command`)}, which a log cannot hold`,
+    ),
+    ...(fuaWrites > 0
+      ? [`  it lacks the Force Unit Access of ${counted(fuaWrites, "write")}`]
+      : []),
+  ];
+  return lines.map((line) => `${printable(line)}\n`).join("");
 }

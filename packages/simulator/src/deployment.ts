@@ -2,7 +2,7 @@ import { DEFAULT_LIMITS } from "@nvmeof/controller";
 import { type Assignment, cloneCountOf, commandDepthOf } from "@nvmeof/host-runtime";
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { bytesToUuid, gather, type Log, silentLog, type Task } from "@nvmeof/wire";
-import type { Clone, LogSink } from "@nvmeof/workload";
+import type { Clone, LogSink, ReadIolog } from "@nvmeof/workload";
 import { Machine } from "./hardware/cpu.js";
 import { Traffic } from "./measure/traffic.js";
 import { ModelledHost } from "./modelled-host.js";
@@ -24,11 +24,13 @@ const MAX_BUS_BYTES = 2 ** 32;
 /** The admin queue, and the Identify pages and logs that a host asks for at once. */
 const ADMIN_MEMORY_BYTES = 128 * 1024;
 
-/** Where a simulation's by-products go. */
+/** Where a simulation's by-products go, and where its logs come from. */
 export interface Outlets {
   readonly capture?: VirtualCapture;
   /** For fio's logs. */
   readonly logSink?: LogSink;
+  /** For the logs that jobs replay. */
+  readonly readIolog?: ReadIolog;
   /** For what the hosts and the target have to say. */
   readonly log?: Log;
   readonly onProgress?: SharedModel["onProgress"];
@@ -57,7 +59,7 @@ export class Deployment {
   constructor(
     world: World,
     simulation: Simulation,
-    { capture, logSink, log = silentLog, onProgress }: Outlets,
+    { capture, logSink, readIolog, log = silentLog, onProgress }: Outlets,
   ) {
     const { scenario } = simulation;
     const topology = topologyFor(simulation);
@@ -85,6 +87,7 @@ export class Deployment {
       traffic,
       log,
       logSink,
+      readIolog,
       onProgress,
       newUuid,
     };

@@ -48,6 +48,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const clones = cast.flat();
   const groups = groupsIn(deployment, cast);
   const jobs = [...new Set(clones.map(({ job }) => job))];
+  const replays = jobs.filter(({ replay }) => replay);
   const measured = new Map<number, MeasuredGroup>();
   const awaitedNames = new Set(jobs.map(({ waitFor }) => waitFor));
   const unfinished = new Set(jobs.map(({ name }) => name));
@@ -59,16 +60,20 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const completions = new Completions(model, running, groups);
   let drill: Drill | undefined;
 
-  /** Measures until the meter has had enough, or one of the `awaited` jobs has ended. */
+  /** Measures until the meter has had enough, or one of the `awaited` jobs has ended, or every replay. */
   function* measureStretch(
     load: Load,
     budget: number,
     awaited: readonly Job[],
   ): Task<Map<number, MeasuredGroup>> {
     const meter = new Meter(model, groups, load, budget);
-    const hasTurned = (): boolean => awaited.some(({ name }) => running.hasFinished(name));
+    const hasFinished = ({ name }: Job): boolean => running.hasFinished(name);
+    const hasTurned = (): boolean =>
+      awaited.some(hasFinished) || (load.hasReplay && replays.every(hasFinished));
     const isOver =
-      awaited.length > 0 ? () => meter.hasEnough() || hasTurned() : () => meter.hasEnough();
+      awaited.length > 0 || load.hasReplay
+        ? () => meter.hasEnough() || hasTurned()
+        : () => meter.hasEnough();
     traffic.recorders.add(meter);
     completions.startTiming();
     yield* running.runFor(Infinity, () => meter.isWarm || isOver());
@@ -88,7 +93,12 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
     const activeClones = clones.filter(({ job }) => isActive(job));
     const depth = depthOf(activeClones);
     const budget = stepBudgetOf(model, activeClones);
-    const load = { depth, largestIoBytes: Math.max(...active.map(largestIoBytes)), ios };
+    const load = {
+      depth,
+      largestIoBytes: Math.max(...active.map(largestIoBytes)),
+      ios,
+      hasReplay: replays.length > 0,
+    };
     const awaited = active.filter(({ name }) => awaitedNames.has(name));
     if (awaited.length === 0 && waits) {
       const own = groups.filter((group) => group.clones.some(({ job }) => isActive(job)));

@@ -86,10 +86,11 @@ export class ModelledHost {
   }
 
   #platformOf(endpoints: ReadonlyMap<Endpoint, PathPart>): JobPlatform {
-    const { world, testbed, simulation, log, logSink } = this.#model;
+    const { world, testbed, simulation, log, logSink, readIolog } = this.#model;
     const { maxIoQueues, drives } = testbed.hosts[this.part.index]!;
     return {
       ...{ clock: world, log, logSink, maxIoQueues, maxQueueEntries: this.part.hardware.queueSize },
+      readIolog,
       dial: ({ endpoint }) => testbed.crossing!.dial(endpoints.get(endpoint)!),
       attachDrive: () => pcieHostTransport(drives!.host, world),
       clockFor: () => (simulation.scenario.events ? world.jobClock : world),

@@ -1,6 +1,6 @@
 import type { SecretReader } from "@nvmeof/config";
 import { type Log, UsageError } from "@nvmeof/wire";
-import type { LogSink } from "@nvmeof/workload";
+import type { LogSink, ReadIolog } from "@nvmeof/workload";
 import type { Traffic } from "./measure/traffic.js";
 import type { Simulation } from "./simulation.js";
 import type { Testbed } from "./testbeds/testbed.js";
@@ -23,6 +23,7 @@ export interface SharedModel {
   readonly traffic: Traffic;
   readonly log: Log;
   readonly logSink: LogSink | undefined;
+  readonly readIolog: ReadIolog | undefined;
   readonly onProgress: ((progress: Progress) => void) | undefined;
   readonly newUuid: () => string;
 }

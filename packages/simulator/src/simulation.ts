@@ -3,6 +3,7 @@ import { type Assignment, cloneCountOf, onlyJobs } from "@nvmeof/host-runtime";
 import type { Verbs } from "@nvmeof/target-runtime";
 import { UsageError } from "@nvmeof/wire";
 import type { Clone } from "@nvmeof/workload";
+import { MOST_STEPS, replayStepsOf } from "./measure/step-budget.js";
 import type { FittedFigures } from "./profiles.js";
 import type { Scenario } from "./scenario.js";
 import { MODELLED_TRANSPORTS } from "./testbeds/transports.js";
@@ -118,8 +119,32 @@ export function checkSimulation(simulation: Simulation, topology = topologyFor(s
     const bytesOf = (own: Clone[]): number => own.reduce((sum, each) => sum + each.bufferBytes, 0);
     limit(clones.map(depthOf), MAX_IN_FLIGHT, "I/Os in flight");
     limit(clones.map(bytesOf), MAX_BYTES_IN_FLIGHT, "bytes of buffers");
+    checkReplays(simulation, clones.flat());
   });
   checkWaits(simulation, topology);
+}
+
+/** A replay is simulated from its first I/O to its last. What would pass over a part of it is refused. */
+function checkReplays({ scenario, ios }: Simulation, clones: readonly Clone[]): void {
+  const job = clones.find(({ survey }) => survey)?.job;
+  if (!job) return;
+  const refuse = (problem: string): never => {
+    throw new UsageError(`job ${job.name}: ${problem}`);
+  };
+  if (scenario.events?.length) {
+    refuse(
+      "the model has no failures during a replay; replay the log against a target with --emulate, and fail a part of that",
+    );
+  }
+  if (clones.some(({ job }) => job.waitFor !== undefined)) {
+    refuse("the model has no wait_for beside a replay; use stonewall");
+  }
+  const unbounded = clones.filter(({ job }) => job.runtimeNs === 0);
+  const excess = replayStepsOf(scenario, unbounded) / MOST_STEPS;
+  if (ios !== undefined || excess <= 1) return;
+  refuse(
+    `over all hosts, its log is ${excess.toFixed(1)} times as long as a simulation can replay; take its start with runtime or \`ios\``,
+  );
 }
 
 /** A job hears of another's end only on its own host. Events begin once the last job has started. */

@@ -1,4 +1,9 @@
-export type { CommandEvent, ConnectEvent, DisconnectEvent } from "./monitoring/events.js";
+export type {
+  CommandEvent,
+  ConnectEvent,
+  DisconnectEvent,
+  RecordingSummary,
+} from "./monitoring/events.js";
 export type { Monitor } from "./monitoring/monitor.js";
 export type { Tallies } from "./monitoring/statistics.js";
 export { type Counter, OPERATIONS, type Tally } from "./monitoring/tally.js";

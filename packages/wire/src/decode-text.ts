@@ -7,3 +7,11 @@ import libraries from "./libraries.cjs";
 export function decodeText(bytes: Uint8Array): string {
   return libraries.encoding().legacyHookDecode(bytes, "utf-8");
 }
+
+/** The same, for a file that comes in pieces, of which `start` is the first. */
+export function textDecoderFor(start: Uint8Array): {
+  decode(bytes?: Uint8Array, options?: { stream: boolean }): string;
+} {
+  const { TextDecoder, getBOMEncoding } = libraries.encoding();
+  return new TextDecoder(getBOMEncoding(start) ?? "utf-8");
+}

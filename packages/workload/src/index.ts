@@ -6,10 +6,15 @@ export {
   type RunningClones,
   startClones,
 } from "./engine/start-clones.js";
-export { type LogSink, logFilesOf } from "./rules/logs.js";
+export { type LogFile, type LogSink, logFilesOf } from "./rules/logs.js";
 export { tieAmong } from "./engine/ties.js";
+export type { ReadIolog } from "./iolog/log-reading.js";
+export { loggedIopsOf } from "./iolog/replay.js";
+export { IOLOG_HEADER, type IologLine, IologWriter } from "./iolog/writer.js";
 export {
   changesData,
+  flushes,
+  keepsLoggedTimes,
   deviceCountOf,
   Direction,
   issues,

@@ -1,6 +1,8 @@
 import type { Geometry } from "./block-device.js";
 import { bytesUntilCut } from "./engine/strides.js";
 import { blocksWithin, wideningNote, widestOf } from "./engine/whole-blocks.js";
+import { fitReplay } from "./iolog/replay.js";
+import type { Survey } from "./iolog/survey.js";
 import { refuse } from "./jobs/finish.js";
 import {
   bytesIn,
@@ -75,6 +77,8 @@ export interface Clone {
   readonly sharing: (Sharing | undefined)[];
   /** By device, with `zonemode=zbd`. */
   readonly zonePlans: readonly ZonePlan[] | undefined;
+  /** With `read_iolog`: the log that it replays. */
+  readonly survey?: Survey;
 }
 
 export interface Plan {
@@ -223,14 +227,16 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
     const zoneBytes = zonePlans?.[0]!.zoneBytes;
     const sized = zoneBytes ? withZonesInBytes(job, zoneBytes) : job;
     const { blockBytes } = geometry;
-    const widening = wideningNote(job, blockBytes);
-    const ioGrain = grainOf(sized, widening ? 1 : blockBytes);
+    const { replay } = job;
+    const fit = replay && fitReplay(job, replay, disks, blockBytes);
+    const widening = fit ? fit.widening : wideningNote(job, blockBytes);
+    const ioGrain = fit?.grainBytes ?? grainOf(sized, widening ? 1 : blockBytes);
     const plainGrain = widening ? blockBytes : ioGrain;
     const grainBytes = zoneBytes ? grainAmongZones(job, ioGrain, geometry, zoneBytes) : plainGrain;
     const slotBytes = widening ? widestOf(largestIoBytes(job), blockBytes) : largestIoBytes(job);
     const bufferBytes = bufferBytesOf(job, slotBytes);
     checkPattern(job, grainBytes);
-    const regionOf = regionsOf(sized, geometry, ioGrain);
+    const regionOf = fit ? () => fit.region : regionsOf(sized, geometry, ioGrain);
     for (let number = 0; number < job.numjobs; number++) {
       const region = zoneBytes ? wholeZonesOf(job, regionOf(number), zoneBytes) : regionOf(number);
       const extent = extentOf(sized, devices * region.sizeBytes, devices * region.askedBytes);
@@ -256,6 +262,7 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
         othersWrite: [],
         sharing: [],
         zonePlans,
+        survey: replay?.logs[number % replay.logs.length],
       };
       clones.push(clone);
       if (isVerified)

@@ -3,11 +3,12 @@ import { formatControlResult } from "@nvmeof/report";
 import { printableJson, didYouMean, UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";
 import { type Context, toNumber } from "../options.js";
-import { printTrace } from "./ctl-trace.js";
+import { printTrace, recordTrace } from "./ctl-trace.js";
 
 interface CtlFlags {
   readonly control: string;
   readonly timeout: number;
+  readonly iolog?: string;
 }
 
 type Verb = MethodName | "trace";
@@ -62,13 +63,18 @@ export function addCtl(program: Command, context: Context): void {
     .argument("<verb...>", "one of the verbs below")
     .requiredOption("--control <socket>", "the socket that the target was given")
     .option("--timeout <seconds>", "how long to wait for the answer; 0 for ever", toNumber, 60)
+    .option("--iolog <file>", "with trace: write the I/O as a log that read_iolog replays")
     .option("--json", "print JSON, even on failure")
     .addHelpText(
       "after",
       `\nVerbs:\n${verbs}\n\nWith several subsystems, add subsystem=NQN to a namespace, a controller or a host.`,
     )
-    .action(async (words: string[], { control: socket, timeout }: CtlFlags) => {
+    .action(async (words: string[], { control: socket, timeout, iolog }: CtlFlags) => {
       const [method, text] = requestOf(words);
+      if (iolog !== undefined) {
+        if (method !== "trace") throw new UsageError("--iolog is only for trace");
+        return recordTrace({ socket, text, timeout, iolog }, context);
+      }
       if (method === "trace") return printTrace({ socket, text, timeout }, context);
       const result = await control({ socket, method, text, timeout });
       terminal.print(

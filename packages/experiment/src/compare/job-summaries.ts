@@ -3,7 +3,9 @@
 import {
   Direction,
   directionsOf,
+  flushes,
   type Job,
+  keepsLoggedTimes,
   type JobSet,
   largestIoBytes,
   type RwMode,
@@ -28,6 +30,8 @@ export interface JobSummary {
   readonly rateBytesPerSecond?: number;
   /** Present if it flushes as it writes. */
   readonly flushes?: true;
+  /** Present if it replays logs, which the keys above then describe. `ios` is that of them all. */
+  readonly replay?: { readonly ios: number; readonly timed: boolean };
 }
 
 function summaryOf(job: Job, group: string): JobSummary {
@@ -39,14 +43,15 @@ function summaryOf(job: Job, group: string): JobSummary {
   const [rateIops, rateBytesPerSecond] = [job.iosPerSecond, job.bytesPerSecond].map(limitOf);
   const [smallest, largest] = [smallestIoBytes(job), largestIoBytes(job)];
   const ifItReads = directions.length > 1 ? job.readPercent : 100;
-  const flushes = directions.includes(Direction.write) && job.fsyncWrites + job.fdatasyncWrites > 0;
+  const loggedIos = job.replay?.logs.reduce((sum, { ios }) => sum + ios, 0);
   return {
     ...{ name, group, rw, readPercent: directions.includes(Direction.read) ? ifItReads : 0 },
     ...(smallest === largest ? { blockBytes: largest } : { blockRangeBytes: [smallest, largest] }),
     ...{ iodepth, numjobs },
     ...(rateIops && { rateIops }),
     ...(rateBytesPerSecond && { rateBytesPerSecond }),
-    ...(flushes && { flushes }),
+    ...(directions.includes(Direction.write) && flushes(job) && { flushes: true }),
+    ...(loggedIos && { replay: { ios: loggedIos, timed: keepsLoggedTimes(job) } }),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Job } from "@nvmeof/workload";
+import { type Job, keepsLoggedTimes } from "@nvmeof/workload";
 import { type Budget, type Judged, shareOfBudget } from "./budget.js";
 import type { Load } from "./modelled-results.js";
 
@@ -28,19 +28,21 @@ interface Trial extends Figures {
 const clamp = (value: number, min: number, max: number): number =>
   Math.min(Math.max(value, min), max);
 
-const hasRate = (job: Job): boolean => [...job.iosPerSecond, ...job.bytesPerSecond].some(Boolean);
+const hasRate = (job: Job): boolean =>
+  keepsLoggedTimes(job) || [...job.iosPerSecond, ...job.bytesPerSecond].some(Boolean);
 
 const times = ([read, write, trim]: Job["iosPerSecond"], factor: number): Job["iosPerSecond"] => {
   const scale = (rate: number): number => rate && Math.ceil(rate * factor);
   return [scale(read), scale(write), scale(trim)];
 };
 
-/** A job with `factor` times its load: its depth, or its rate if it has one. */
+/** A job with `factor` times its load: its depth, or its rate or its log's if it has one. */
 function scaled(job: Job, factor: number): Job {
   const depth = job.iodepth * (hasRate(job) ? Math.max(factor, 1) : factor);
   return {
     ...job,
     latencyTarget: undefined,
+    replay: job.replay && { ...job.replay, speed: job.replay.speed * factor },
     iodepth: clamp(Math.round(depth), 1, MAX_DEPTH),
     iosPerSecond: times(job.iosPerSecond, factor),
     bytesPerSecond: times(job.bytesPerSecond, factor),
@@ -62,7 +64,7 @@ function paced(jobs: readonly Job[], iops: number): Job[] {
 }
 
 const loadKeyOf = (jobs: readonly Job[]): string =>
-  jobs.map((job) => [job.iodepth, job.iosPerSecond, job.bytesPerSecond]).join();
+  jobs.map((job) => [job.iodepth, job.iosPerSecond, job.bytesPerSecond, job.replay?.speed]).join();
 
 /** Where the budget should run out between a level that meets it and one that does not. */
 function between(low: Trial, high: Trial): number {

@@ -35,6 +35,7 @@ const job = z.object({
   ...{ blockBytes: z.number().optional(), blockRangeBytes: range.optional() },
   ...{ iodepth: z.number(), numjobs: z.number() },
   ...{ rateIops: z.number().optional(), rateBytesPerSecond: z.number().optional() },
+  replay: z.object({ ios: z.number(), timed: z.boolean() }).optional(),
 });
 const entries = z.record(z.string(), z.looseObject({ count: z.number().optional() }));
 

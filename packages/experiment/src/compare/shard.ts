@@ -7,6 +7,10 @@ import { groupsIn } from "./workload.js";
 
 const MAX_SHARDS = 100_000;
 
+/** Whether a value only says where a file lay. A log that is replayed is known by its checksum. */
+const isPlace = (key: string, value: unknown): boolean =>
+  key === "origin" || (typeof value === "string" && (key === "path" || key === "read_iolog"));
+
 export type ShardNumber = Pick<Shard, "index" | "count">;
 
 /** Shard 0 is another name for the last, so that a scheduler may count from 0 or from 1. */
@@ -29,7 +33,9 @@ function digestOf(cases: readonly Case[], rest: unknown): string {
     const { phases, ...others } = simulation;
     const { label, set = {} } = candidate;
     const described = [label, set, point, others, phases.map(groupsIn)];
-    hash.update(JSON.stringify(described, (key, value: unknown) => (key === "origin" ? 0 : value)));
+    hash.update(
+      JSON.stringify(described, (key, value: unknown) => (isPlace(key, value) ? 0 : value)),
+    );
   }
   return hash.digest("hex").slice(0, 32);
 }

@@ -1,6 +1,6 @@
 // Not through the index of `live`, whose sockets would add to the start of every thread.
 import { CaptureFile } from "@nvmeof/live/capture-file";
-import { logSinkFrom } from "@nvmeof/live/log-files";
+import { logSinkFrom, readIolog } from "@nvmeof/live/log-files";
 import { type GroupOutcome, type Progress, simulate, type Simulation } from "@nvmeof/simulator";
 import { NS_PER_MS, NvmeofError, silentLog } from "@nvmeof/wire";
 
@@ -40,7 +40,7 @@ export default function run(request: SimulationRequest): SimulationReply {
   };
   try {
     return {
-      groups: simulate(simulation, { capture, logSink: logSinkFrom(0), onProgress }),
+      groups: simulate(simulation, { capture, logSink: logSinkFrom(0), readIolog, onProgress }),
       notes,
     };
   } catch (error) {

@@ -70,9 +70,17 @@ export function planForModel(
       `job ${zoned.name}: ${problem}; measure it with \`live\`, or remove the option`,
     );
   }
-  const { namespaces, nsids } = layOut(jobSet.jobs, choices);
+  if (jobSet.jobs.some(({ logs }) => logs.io)) {
+    choices.onNote?.(
+      "write_iolog is left out, as the model runs only part of a job; `live` runs it all",
+    );
+  }
+  const jobs = jobSet.jobs.map((job) =>
+    job.logs.io ? { ...job, logs: { ...job.logs, io: undefined } } : job,
+  );
+  const { namespaces, nsids } = layOut(jobs, choices);
   const sizes = new Map(namespaces.map(({ nsid, size }) => [nsid, size]));
-  const { phases, notes } = planRun(jobSet, (job, device) => {
+  const { phases, notes } = planRun({ ...jobSet, jobs }, (job, device) => {
     const nsid = nsids.get(job)![device]!;
     return { nsid, sizeBytes: sizes.get(nsid)!, blockBytes };
   });

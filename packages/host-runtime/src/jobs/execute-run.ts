@@ -4,6 +4,7 @@ import {
   type Clock,
   every,
   gather,
+  groupedBy,
   NS_PER_MS,
   NS_PER_S,
   runTask,
@@ -32,6 +33,9 @@ import { StatusTimer } from "./status-timer.js";
 
 /** After an interruption, how long the I/Os in flight get to end. */
 const GRACE_NS = NS_PER_S;
+
+/** A replay that is later than this at any point has not kept to its log. */
+const LATE_REPLAY_NS = 50 * NS_PER_MS;
 
 /** A run that is connected and planned, and has done no I/O. */
 export interface PreparedRun {
@@ -125,7 +129,21 @@ export function* executeRun(
       watchToEnd(platform, hosts, phase, plan.phases[phase]!, options, statusAfter(earlier)),
     options.signal,
   );
+  for (const note of notesOnLateReplays(phases)) options.onNote?.(note);
   return { phases, ioQueues, isInterrupted: options.signal?.aborted ?? false };
+}
+
+/** The time that an I/O waits to go out is in no latency, so nothing else would show it. */
+function notesOnLateReplays(phases: readonly FinishedPhase[]): string[] {
+  const late = phases
+    .flatMap(({ results }) => results.flatMap(({ lateReplays }) => lateReplays))
+    .filter(({ lateNs }) => lateNs > LATE_REPLAY_NS)
+    .sort((a, b) => b.lateNs - a.lateNs);
+  return groupedBy(late, ({ job }) => job).map(
+    ([{ job, lateNs }]) =>
+      `job ${job} fell up to ${Math.round(lateNs / NS_PER_MS)} ms behind the times of its log; ` +
+      "raise iodepth, or lower replay_time_scale",
+  );
 }
 
 function* watchToEnd(

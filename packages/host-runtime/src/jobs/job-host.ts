@@ -11,6 +11,7 @@ import { MAX_IO_QUEUES } from "@nvmeof/nvme";
 import { CleanUp, finished, NvmeofError, type Task, until } from "@nvmeof/wire";
 import {
   type BlockDevice,
+  type IologWriter,
   type JobProtection,
   DiskZones,
   type PhaseResults,
@@ -80,6 +81,7 @@ export class JobHost implements JobRunner {
   #history!: RunHistory;
   /** By NSID, for `zonemode=zbd`. */
   readonly #zones = new Map<number, DiskZones>();
+  readonly #iologWriters = new Map<string, IologWriter>();
   #running: RunningClones | undefined;
 
   constructor(platform: JobPlatform, link: HostLink) {
@@ -130,7 +132,10 @@ export class JobHost implements JobRunner {
       const use = { clone: clones[index]!, place, nsid, maxTransferBytes };
       return platform.wrapDisk?.(disk, use) ?? disk;
     };
-    const hosting = { deviceOf, history: this.#history, zones: this.#zones };
+    const hosting = {
+      ...{ deviceOf, history: this.#history, zones: this.#zones },
+      ...{ readIolog: platform.readIolog, iologWriters: this.#iologWriters },
+    };
     const clock = platform.clockFor?.(clones) ?? platform.clock;
     this.#buffers.reclaim();
     return (this.#running = startClones(clones, hosting, clock, done, platform.logSink));

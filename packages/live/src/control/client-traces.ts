@@ -1,7 +1,8 @@
 import type { Socket } from "node:net";
-import type { ArgumentOf } from "@nvmeof/config";
+import { type ArgumentOf, checkKeys } from "@nvmeof/config";
 import type { Monitor, TraceEnd } from "@nvmeof/target-runtime";
 import { NvmeofError, UsageError } from "@nvmeof/wire";
+import { recordIolog } from "../target/record-iolog.js";
 import { TraceFeed } from "./trace-feed.js";
 
 const MAX_TRACES = 8;
@@ -22,6 +23,24 @@ export class ClientTraces {
   }
 
   start(client: Socket, filter: unknown): void {
+    this.#start(client, (feed) => this.#monitor.trace(filter as ArgumentOf<"trace">, feed));
+  }
+
+  /** A trace that goes to an I/O log. The client hears only of its end. */
+  record(client: Socket, params: unknown): void {
+    checkKeys("parameter", params as object, ["file", "filter"]);
+    const { file, filter } = params as { file: string; filter?: ArgumentOf<"trace"> };
+    this.#start(client, (feed) =>
+      recordIolog(this.#monitor, file, filter, (reason, outcome) =>
+        feed.end(
+          reason,
+          "error" in outcome ? { error: outcome.error.message } : { recording: outcome.summary },
+        ),
+      ),
+    );
+  }
+
+  #start(client: Socket, begin: (feed: TraceFeed) => Running["stop"]): void {
     if (this.#running.has(client)) {
       throw new UsageError("this connection has a trace; stop it first", "already-exists");
     }
@@ -36,7 +55,7 @@ export class ClientTraces {
       client.off("close", onClose);
       resolve();
     });
-    const stop = this.#monitor.trace(filter as ArgumentOf<"trace">, feed);
+    const stop = begin(feed);
     const onClose = (): void => stop();
     client.on("close", onClose);
     this.#running.set(client, { stop, ended });

@@ -77,6 +77,9 @@ export function controlMethodsOf(verbs: Verbs, traces: ClientTraces): Map<string
   );
   return methods
     .set("trace", (params, client) => traces.start(client, argumentOf("trace", "trace", params)))
+    .set("trace.record", (params, client) =>
+      traces.record(client, argumentOf("trace.record", "trace", params) ?? {}),
+    )
     .set("trace.stop", (_, client) => traces.stop(client));
 }
 

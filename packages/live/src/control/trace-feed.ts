@@ -1,5 +1,5 @@
 import type { Socket } from "node:net";
-import type { CommandEvent, TraceEnd, TraceReader } from "@nvmeof/target-runtime";
+import type { CommandEvent, RecordingSummary, TraceEnd, TraceReader } from "@nvmeof/target-runtime";
 import { createJSONRPCNotification } from "json-rpc-2.0";
 import { lineOf } from "./lines.js";
 
@@ -9,11 +9,17 @@ const MAX_UNSENT_BYTES = 8 * 1024 * 1024;
 const BATCH_COMMANDS = 64;
 const BATCH_MS = 10;
 
+/** At the end of a trace that went to an I/O log: what it holds, or why there is none. */
+interface Recorded {
+  readonly recording?: RecordingSummary;
+  readonly error?: string;
+}
+
 /** The notifications of a trace, by their methods. */
 export type TraceNotification =
   | { readonly method: "trace.commands"; readonly params: { readonly commands: CommandEvent[] } }
   | { readonly method: "trace.lost"; readonly params: { readonly lost: number } }
-  | { readonly method: "trace.end"; readonly params: { readonly reason: TraceEnd } };
+  | { readonly method: "trace.end"; readonly params: { readonly reason: TraceEnd } & Recorded };
 
 /** Writes a trace to a client. It never waits for the client: what does not fit is counted as lost. */
 export class TraceFeed implements TraceReader {
@@ -36,12 +42,12 @@ export class TraceFeed implements TraceReader {
     else this.#timer ??= setTimeout(this.#onTimer, BATCH_MS);
   }
 
-  end(reason: TraceEnd): void {
+  end(reason: TraceEnd, recorded?: Recorded): void {
     clearTimeout(this.#timer);
     this.#flush();
     this.#socket.off("drain", this.#catchUp);
     this.#catchUp();
-    this.#send({ method: "trace.end", params: { reason } });
+    this.#send({ method: "trace.end", params: { reason, ...recorded } });
     this.#onEnd();
   }
 

@@ -11,7 +11,7 @@ import type { DialRequest, JobPlatform } from "@nvmeof/host-runtime";
 import { DISCOVERY_NQN, type HostTransport } from "@nvmeof/nvme";
 import { pcieHostTransport } from "@nvmeof/transport-pcie";
 import { assert, type Clock, type Log } from "@nvmeof/wire";
-import type { Clone } from "@nvmeof/workload";
+import { type Clone, keepsLoggedTimes } from "@nvmeof/workload";
 import { CaptureFile } from "../capture-file.js";
 import { SOCKET_TRANSPORTS } from "../fabrics/index.js";
 import { PunctualClock } from "../punctual-clock.js";
@@ -20,7 +20,7 @@ import { readSecretText } from "../security/secret-text.js";
 import { hostEndOf, type SharedBus } from "../shared-bus.js";
 import { startBusyPolling, wallClock } from "../wall-clock.js";
 import { addressOn } from "./interface-address.js";
-import { logSinkFrom } from "./log-files.js";
+import { logSinkFrom, readIolog } from "./log-files.js";
 
 /** Checks a host's options, and reads its secrets from this machine. */
 export function liveProfileOf(options: HostOptions): HostProfile {
@@ -34,6 +34,7 @@ export function liveHostPlatform(log: Log, bus?: SharedBus): JobPlatform {
     log,
     cryptography: nodeCryptography,
     logSink: logSinkFrom(performance.timeOrigin),
+    readIolog,
     clockFor,
     dial: (request) => dialSockets(request, log),
     attachDrive({ poll }, cleanUp) {
@@ -46,8 +47,10 @@ export function liveHostPlatform(log: Log, bus?: SharedBus): JobPlatform {
 }
 
 function clockFor(clones: readonly Clone[]): Clock {
-  // An even rate makes up for a late timer. A pause, or a random gap, is spoilt by one.
-  const needsPunctuality = clones.some(({ job }) => job.thinkNs > 0 || job.poisson);
+  // An even rate makes up for a late timer. A pause, a random gap or a log's is spoilt by one.
+  const needsPunctuality = clones.some(
+    ({ job }) => job.thinkNs > 0 || job.poisson || keepsLoggedTimes(job),
+  );
   return needsPunctuality ? new PunctualClock() : wallClock;
 }
 

@@ -1,18 +1,36 @@
-import { closeSync, constants, lstatSync, openSync, realpathSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readSync,
+  realpathSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, isAbsolute, relative, resolve, sep, win32 } from "node:path";
 import type { FileSettings } from "@nvmeof/host-runtime";
 import { UsageError } from "@nvmeof/wire";
-import { type Clone, logFilesOf, type LogName, type LogSink } from "@nvmeof/workload";
-import { checkReplaceable } from "../output-guard.js";
+import {
+  type Clone,
+  IOLOG_HEADER,
+  type LogFile,
+  logFilesOf,
+  type LogName,
+  type LogSink,
+  type ReadIolog,
+} from "@nvmeof/workload";
+import { checkReplaceable, isSameFile } from "../output-guard.js";
 import { plainCause } from "../system-error.js";
 import { checkApart } from "./outputs.js";
 
 const MAX_LOG_FILES = 4096;
 /** Time, value and direction, or for a histogram time, direction and size. */
 const LOG_START = /^\d+, \d+, \d+, \d/;
+const IOLOG_START = /^fio version \d iolog/;
 const LOG_START_BYTES = 80;
-const { O_APPEND, O_CREAT, O_NOFOLLOW, O_TRUNC, O_WRONLY } = constants;
+const { O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_TRUNC, O_WRONLY } = constants;
 
 /** Links are followed, since a job file may come with some. */
 function liesUnder(folder: string, root: string): boolean {
@@ -38,13 +56,15 @@ function allowedPrefix({ prefix, origin }: LogName, notes: Set<string>): string 
   return resolve(win32.basename(stem)).slice(0, -1);
 }
 
-function checkIsLog(path: string): void {
+/** Throws unless `path` is free, or has an earlier log of the same kind. */
+export function checkIsLog(path: string, series: LogFile[0]): void {
   const status = lstatSync(path, { throwIfNoEntry: false });
   if (!status) return;
-  const objection = "something other than a log is there";
+  const [form, kind] = series === "io" ? [IOLOG_START, "an I/O log"] : [LOG_START, "a log"];
+  const objection = `something other than ${kind} is there`;
   if (!status.isFile() || status.nlink > 1) throw new Error(`${objection}; choose another name`);
   checkReplaceable(path, ({ start }) =>
-    LOG_START.test(start.toString("latin1", 0, LOG_START_BYTES)) ? undefined : objection,
+    form.test(start.toString("latin1", 0, LOG_START_BYTES)) ? undefined : objection,
   );
 }
 
@@ -59,15 +79,16 @@ function writeLog(path: string, flags: number, text: string): void {
 
 /** Makes the clones' logs, in place of nothing but earlier logs. As in fio, a shared log grows. */
 function createLogs(clones: readonly Clone[], outputs: FileSettings["outputs"]): void {
-  const isFresh = new Map<string, boolean>();
+  const logs = new Map<string, { series: LogFile[0]; isFresh: boolean }>();
   for (const { job, logFiles = [] } of clones) {
-    for (const [, path] of logFiles) isFresh.set(path, job.perJobLogs);
+    for (const [series, path] of logFiles)
+      logs.set(path, { series, isFresh: series === "io" || job.perJobLogs });
   }
-  if (isFresh.size > MAX_LOG_FILES) {
+  if (logs.size > MAX_LOG_FILES) {
     throw new UsageError(`a run may write ${MAX_LOG_FILES} logs; add per_job_logs=0`);
   }
   const forEach = (act: (path: string) => void): void => {
-    for (const path of isFresh.keys()) {
+    for (const path of logs.keys()) {
       try {
         act(path);
       } catch (error) {
@@ -75,10 +96,18 @@ function createLogs(clones: readonly Clone[], outputs: FileSettings["outputs"]):
       }
     }
   };
-  for (const path of isFresh.keys()) checkApart("the log", path, outputs);
-  forEach(checkIsLog);
+  for (const path of logs.keys()) checkApart("the log", path, outputs);
+  const replayed = [...new Set(clones.flatMap(({ survey }) => survey?.path ?? []))];
+  forEach((path) => {
+    if (replayed.some((each) => isSameFile(each, path)))
+      throw new Error("a job replays it; choose another name");
+    checkIsLog(path, logs.get(path)!.series);
+  });
   forEach((path) => writeLog(path, O_CREAT | O_APPEND, ""));
-  forEach((path) => writeLog(path, isFresh.get(path) ? O_TRUNC : O_APPEND, ""));
+  forEach((path) => {
+    const { series, isFresh } = logs.get(path)!;
+    writeLog(path, isFresh ? O_TRUNC : O_APPEND, series === "io" ? IOLOG_HEADER : "");
+  });
 }
 
 /** Gives the clones their logs. A `tag` keeps those of several runs of the same jobs apart. */
@@ -104,6 +133,21 @@ export function openLogs(
   createLogs(logging.flat(), outputs);
   return logging;
 }
+
+/** The file is opened for each chunk, so that thousands of clones need no descriptors between them. */
+export const readIolog: ReadIolog = (path, position, into) => {
+  let descriptor: number | undefined;
+  try {
+    // Or a pipe would wait here for a writer.
+    descriptor = openSync(path, O_RDONLY | O_NONBLOCK);
+    if (fstatSync(descriptor).isFile()) return readSync(descriptor, into, 0, into.length, position);
+  } catch (error) {
+    throw new Error(plainCause(error), { cause: error });
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+  throw new Error("it is read twice, to check it and to replay it, so it must be a plain file");
+};
 
 /** Appends whole lines to the logs that `openLogs` has made, so threads can share one. */
 export function logSinkFrom(epochMs: number): LogSink {

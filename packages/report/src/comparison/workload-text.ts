@@ -13,6 +13,7 @@ const MAX_JOBS_DESCRIBED = 3;
 
 /** The fio options that decide each part of a description. */
 const OPTIONS = {
+  log: /^(read_iolog|replay_\w+)$/,
   mix: /^(rw|readwrite|rwmixread|rwmixwrite)$/,
   order: /^(rw|readwrite|percentage_random)$/,
   size: /^(bs|blocksize|bsrange|blocksize_range|bssplit)$/,
@@ -49,7 +50,11 @@ function partsOfJob(job: JobSummary, rows: readonly ComparisonRow[]): Parts {
     : rateBytesPerSecond && rateText(rateBytesPerSecond * numjobs);
   const readShare = job.readPercent / 100;
   const changes = ["trim", "write"].filter((each) => rw.includes(each)).map((each) => `${each}s`);
+  const { replay } = job;
   return {
+    log:
+      !!replay &&
+      `a log of ${compact(replay.ios)} I/Os ${replay.timed ? "at its own times" : "at full speed"}`,
     mix: overruledMixText(readShare, rows) ?? mixText(readShare, listed(changes) || undefined),
     size: blockBytes ? sizeText(blockBytes) : blockRangeBytes.map(sizeText).join(" to "),
     order: rw.startsWith("rand") ? "random" : "sequential",

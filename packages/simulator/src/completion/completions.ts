@@ -25,9 +25,9 @@ const NEARLY_ALL = 0.98;
 export const hasFixedSize = (job: Job): boolean =>
   !job.timeBased && Boolean(job.size ?? job.ioSize ?? (job.fileBytes || job.ioLimit));
 
-/** A job that thinks only now and then may not have done so while it was timed. */
-const hasEvenPace = ({ thinkNs, thinkAfterIos, thinkAfterNs }: Job): boolean =>
-  thinkNs === 0 || (thinkAfterIos <= 1 && thinkAfterNs === 0);
+/** A job that thinks only now and then may not have done so while it was timed. A log may do anything. */
+const hasEvenPace = ({ thinkNs, thinkAfterIos, thinkAfterNs, replay }: Job): boolean =>
+  !replay && (thinkNs === 0 || (thinkAfterIos <= 1 && thinkAfterNs === 0));
 
 /** One clone's progress. Its times are the phase's own, which count what was skipped. */
 interface Account {

@@ -1,10 +1,8 @@
-import { type Clone, Direction, issues } from "@nvmeof/workload";
+import { type Clone, Direction, flushes, issues } from "@nvmeof/workload";
 import type { GroupFigures } from "./window.js";
 
 /** Fewer than this say little even of their mean. */
 export const ENOUGH_COMMITS = 20;
-
-export const flushes = ({ job }: Clone): boolean => job.fsyncWrites + job.fdatasyncWrites > 0;
 
 /** How many commits were measured, which may be none. Undefined if the clones flush no writes. */
 export function commitsIn(
@@ -13,5 +11,5 @@ export function commitsIn(
 ): number | undefined {
   const writers = clones.filter(({ job }) => issues(job, Direction.write));
   const hasWritten = directions[Direction.write]!.latNs.count > 0;
-  return commitNs?.count ?? (hasWritten && writers.some(flushes) ? 0 : undefined);
+  return commitNs?.count ?? (hasWritten && writers.some(({ job }) => flushes(job)) ? 0 : undefined);
 }

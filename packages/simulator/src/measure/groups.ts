@@ -109,7 +109,9 @@ export function measuredGroups(
     const counters = countersOf.get(window)!;
     const luck = { lossCost, collisions: collisions.get(index) ?? 0 };
     const interval = intervalOf(window, index, luck, endedBy === "job");
-    const offeredIops = offeredIopsOf(clones, figures.directions);
+    // A part of a log need not have the rate of the whole.
+    const isPartOfLog = endedBy !== "job" && clones.some(({ survey }) => survey);
+    const offeredIops = isPartOfLog ? undefined : offeredIopsOf(clones, figures.directions);
     const fullness = figures.meanInFlight / depthOf(clones);
     const iops = (figures.ios * NS_PER_S) / figures.directions[0]!.runtimeNs;
     const fallsBehind =

@@ -24,6 +24,8 @@ export interface Load {
   readonly largestIoBytes: number;
   /** Measures this many I/Os, steady or not. */
   readonly ios: number | undefined;
+  /** A log may change its ways at any line, so no part of one stands for the rest, or is steady. */
+  readonly hasReplay: boolean;
 }
 
 /** The I/Os to report, and the groups for which they are steady. */
@@ -47,6 +49,7 @@ export class Meter implements Recorder, Reading {
   readonly #groups: readonly Group[];
   readonly #lossCost: LossCost;
   readonly #hasFixedIos: boolean;
+  readonly #canSettle: boolean;
   /** In I/Os from the start. */
   readonly #first: { readonly start: number; readonly end: number };
   /** The oldest comes first. It is the latest that was judged, if any was. */
@@ -70,8 +73,10 @@ export class Meter implements Recorder, Reading {
     this.#lossCost = lossCostOf(model.simulation, groups);
     this.#hasFixedIos = ios !== undefined;
     this.#first = { start, end };
-    this.#nextStart = start;
-    this.#nextEnd = end;
+    this.#canSettle = !load.hasReplay;
+    const hasRounds = this.#canSettle || this.#hasFixedIos;
+    this.#nextStart = hasRounds ? start : Infinity;
+    this.#nextEnd = hasRounds ? end : Infinity;
     this.#stepsBefore = model.world.steps;
     this.#budget = budget;
   }
@@ -148,6 +153,7 @@ export class Meter implements Recorder, Reading {
   }
 
   #judge(round: Round): Finding {
-    return round.judge(this.#groups, this.#lossCost);
+    const finding = round.judge(this.#groups, this.#lossCost);
+    return this.#canSettle ? finding : { ...finding, steady: new Set() };
   }
 }

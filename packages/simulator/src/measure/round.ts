@@ -1,8 +1,9 @@
 /** The rules by which a stretch of a run has settled. */
 
+import { flushes } from "@nvmeof/workload";
 import type { SharedModel } from "../shared-model.js";
 import type { Scatters } from "./batches.js";
-import { commitsIn, ENOUGH_COMMITS, flushes } from "./commits.js";
+import { commitsIn, ENOUGH_COMMITS } from "./commits.js";
 import type { Group } from "./groups.js";
 import type { LossCost } from "./losses.js";
 import type { Backlog } from "./traffic.js";
@@ -95,7 +96,7 @@ export class Round {
 
   /** A job that seldom flushes has steady writes long before it has shown what a commit takes. */
   #hasCommits({ index, clones }: Group): boolean {
-    if (!clones.some(flushes)) return true;
+    if (!clones.some(({ job }) => flushes(job))) return true;
     return (commitsIn(this.window.figuresOf(index), clones) ?? Infinity) >= ENOUGH_COMMITS;
   }
 

@@ -1,5 +1,5 @@
 import { ChurningSet } from "@nvmeof/wire";
-import { type Clone, Direction } from "@nvmeof/workload";
+import { type Clone, Direction, flushes } from "@nvmeof/workload";
 import type { World } from "../world.js";
 import type { Source, Trace } from "./trace.js";
 
@@ -25,8 +25,7 @@ export interface Backlog {
 
 function pairForCommit(trace: Trace, direction: Direction | undefined): void {
   const { source } = trace;
-  const { fsyncWrites, fdatasyncWrites } = source.clone.job;
-  if (direction === Direction.write && fsyncWrites + fdatasyncWrites > 0) source.unflushed = trace;
+  if (direction === Direction.write && flushes(source.clone.job)) source.unflushed = trace;
   if (direction !== undefined || !source.unflushed) return;
   trace.partner = source.unflushed;
   trace.partner.partner = trace;

@@ -29,7 +29,7 @@ const zoneActionName = namer(ZoneAction);
 const adminName = namer(AdminOpcode);
 const fabricsName = namer(FabricsType, "fabrics-");
 
-function opcodeNameOf({ command, isIo }: WatchedCommand): string {
+export function opcodeNameOf({ command, isIo }: WatchedCommand): string {
   if (command.isFabrics) return fabricsName(command.fctype);
   return isIo ? ioName(command.opcode) : adminName(command.opcode);
 }

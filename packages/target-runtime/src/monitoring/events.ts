@@ -54,3 +54,15 @@ export interface DisconnectEvent extends ConnectEvent {
   /** In words, such as `host disconnected` or `the keep-alive timer ran out`. */
   readonly reason: string;
 }
+
+/** What a recording of the target's I/O came to. */
+export interface RecordingSummary {
+  /** The reads, writes, trims and flushes in the log. */
+  readonly ios: number;
+  /** What each name in the log stands for. */
+  readonly devices: Readonly<Record<string, { readonly subsystem: string; readonly nsid: number }>>;
+  /** By opcode: how many commands the log has no line for. */
+  readonly leftOut: Readonly<Record<string, number>>;
+  /** Writes with Force Unit Access, which the log has as plain ones. */
+  readonly fuaWrites: number;
+}

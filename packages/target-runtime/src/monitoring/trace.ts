@@ -14,9 +14,9 @@ export interface TraceReader {
   end(reason: TraceEnd): void;
 }
 
-/** One reader's choice among the commands that end. */
-export class Trace {
-  readonly reader: TraceReader;
+/** One reader's choice among the commands. */
+export class Trace<Reader = TraceReader> {
+  readonly reader: Reader;
   readonly #filter: TraceFilter;
   readonly #port: PortDescription | undefined;
   readonly #random: Random;
@@ -27,7 +27,7 @@ export class Trace {
     filter: TraceFilter,
     port: PortDescription | undefined,
     random: Random,
-    reader: TraceReader,
+    reader: Reader,
   ) {
     this.reader = reader;
     this.#filter = filter;

@@ -1,5 +1,6 @@
 import { type Clock, Random, type Timer } from "@nvmeof/wire";
 import type { BlockDevice } from "../block-device.js";
+import type { ReadIolog } from "../iolog/log-reading.js";
 import { Direction, type ErrorKind, issues } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 import { commonGeometry } from "../regions.js";
@@ -11,9 +12,10 @@ import type { DiskZones } from "../zones/disk-zones.js";
 import { ZonePlacer } from "../zones/zone-placer.js";
 import { Chronicler } from "./chronicler.js";
 import type { RunHistory } from "./history.js";
-import { IoSequence } from "./io-sequence.js";
+import { IoSequence, type Sequence } from "./io-sequence.js";
 import { describeIo, type Io, isDirection, newIo, Operation } from "./io.js";
 import { Overlaps } from "./overlaps.js";
+import { ReplaySequence } from "./replay-sequence.js";
 import type { Runnable, Scheduler } from "./scheduler.js";
 import { Slot } from "./slot.js";
 import { Verifier } from "./verifier.js";
@@ -33,6 +35,7 @@ export interface RunContext {
   readonly seed: number;
   /** The source of written data, kept apart so that writing does not disturb the offsets. */
   readonly noise: Random;
+  readonly readIolog: ReadIolog | undefined;
   cloneEnded(clone: Clone, hasFailed: boolean, nowNs: number): void;
 }
 
@@ -57,7 +60,7 @@ export class CloneRunner implements Runnable, Runner {
   readonly #devices: readonly BlockDevice[];
   readonly #recorders: Recorders;
   readonly #context: RunContext;
-  readonly #sequence: IoSequence;
+  readonly #sequence: Sequence;
   readonly #verifier: Verifier | undefined;
   readonly #chronicler: Chronicler | undefined;
   readonly #overlaps: Overlaps | undefined;
@@ -106,7 +109,13 @@ export class CloneRunner implements Runnable, Runner {
         fail: (problem) => this.fail(JobError.io, problem, clock.nowNs()),
       });
     }
-    this.#sequence = new IoSequence(clone, random, this.#zones);
+    this.#sequence = clone.survey
+      ? new ReplaySequence(clone, clone.survey, {
+          random,
+          readIolog: context.readIolog!,
+          fail: (problem) => this.fail(JobError.io, problem, context.clock.nowNs()),
+        })
+      : new IoSequence(clone, random, this.#zones);
     this.#chronicler = Chronicler.for(clone, history);
     if (job.verify !== "off") {
       const { blockBytes } = commonGeometry(devices);
@@ -198,6 +207,11 @@ export class CloneRunner implements Runnable, Runner {
 
   get shareDone(): number {
     return this.#sequence.shareDone;
+  }
+
+  /** How far it has fallen behind the times of its log, at the most. */
+  get lateNs(): number {
+    return this.#sequence instanceof ReplaySequence ? this.#sequence.lateNs : 0;
   }
 
   /** How much longer it will work, if it keeps the pace that it has had. */
@@ -363,7 +377,7 @@ export class CloneRunner implements Runnable, Runner {
     else if (operation === Operation.read)
       device.read(offset, data!, done, this.clone.job.durableReads);
     else if (operation === Operation.write)
-      device.write(offset, data!, done, this.clone.job.durableWrites);
+      device.write(offset, data!, done, this.clone.job.durableWrites || this.#next.isDurable);
     else if (operation === Operation.trim) device.trim(offset, slot.length, done);
     else device.flush(done);
 

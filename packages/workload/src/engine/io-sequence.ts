@@ -17,6 +17,9 @@ function sharesOneWalk({ rw, sizes, randomMap, randomPercent }: Job): boolean {
 }
 
 /** Decides which I/O a clone issues next, when it may, and where a pass ends. */
+export type Sequence = Pick<IoSequence, keyof IoSequence>;
+
+/** The sequence of a job that describes a pattern. */
 export class IoSequence {
   readonly #clone: Clone;
   readonly #random: Random;

@@ -19,6 +19,8 @@ export interface Io {
   paddingBytes: number;
   /** A read of a block that must hold a stamp, whoever wrote it. */
   expectsStamp: boolean;
+  /** A write that must reach the medium, whatever its job says. */
+  isDurable?: boolean;
 }
 
 export const newIo = (): Io => ({

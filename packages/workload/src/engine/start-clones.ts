@@ -1,5 +1,7 @@
 import { type Clock, NS_PER_MS, Random, type Timer } from "@nvmeof/wire";
 import type { BlockDevice } from "../block-device.js";
+import type { ReadIolog } from "../iolog/log-reading.js";
+import { IologWriter, loggingDisk } from "../iolog/writer.js";
 import { deviceCountOf, type Job } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 import { addCloneTimes, type EntryResults, Recorder } from "../results/recorder.js";
@@ -15,6 +17,9 @@ import { Ties } from "./ties.js";
 /** Gigabytes of buffers take seconds to fill, and keep-alives must go out meanwhile. */
 const MAX_FILLING_NS = 100 * NS_PER_MS;
 
+/** What an I/O log calls the device of a job that has no filename. */
+const NAMELESS_DEVICE = "namespace";
+
 /** What the clones of one `startClones` call measured, as plain data. */
 export interface PhaseResults {
   readonly entries: EntryResults[];
@@ -24,6 +29,8 @@ export interface PhaseResults {
   readonly failures: string[];
   /** Whether a job has called off the phases that follow, by `exit_what=all`. */
   readonly endsRun: boolean;
+  /** For each clone that has fallen behind the times of its log: how far, at the most. */
+  readonly lateReplays: readonly { readonly job: string; readonly lateNs: number }[];
 }
 
 export interface RunningClones {
@@ -60,6 +67,10 @@ export interface Hosting {
   readonly history: RunHistory;
   /** Likewise, by disk: the zones of each that has a `ZonePlan`. */
   readonly zones?: ReadonlyMap<number, DiskZones>;
+  /** For clones that replay a log. */
+  readonly readIolog?: ReadIolog;
+  /** By path, for clones with `write_iolog`. One log may run through several phases. */
+  readonly iologWriters?: Map<string, IologWriter>;
 }
 
 /** Runs any share of one phase's clones. `done` is called once, and never before this has returned. */
@@ -84,10 +95,22 @@ export function startClones(
     zones: hosting.zones ?? new Map(),
     seed: noise.uint32(),
     noise,
+    readIolog: hosting.readIolog,
     cloneEnded(clone, hasFailed, nowNs) {
       scheduler.wakeAll(ties.ended(clone, hasFailed, nowNs));
       if (--running === 0) clock.defer(done);
     },
+  };
+  const logging = (clone: Clone, device: number, disk: BlockDevice): BlockDevice => {
+    const path = clone.logFiles?.find(([series]) => series === "io")?.[1];
+    if (path === undefined) return disk;
+    const writers = hosting.iologWriters!;
+    const writer = writers.get(path) ?? new IologWriter();
+    writers.set(path, writer);
+    const deviceName = clone.job.filenames[device] ?? NAMELESS_DEVICE;
+    return loggingDisk(disk, (action, offset, length) =>
+      logs!.add(path, writer.textOf({ timeNs: clock.nowNs(), deviceName, action, offset, length })),
+    );
   };
   let devicesGiven = 0;
   const recorders = new Map<number, Recorders>();
@@ -98,8 +121,8 @@ export function startClones(
       measured: new Recorder(entry),
     };
     recorders.set(entry.index, pair);
-    const devices = Array.from({ length: deviceCountOf(clone.job) }, () =>
-      hosting.deviceOf(index, devicesGiven++),
+    const devices = Array.from({ length: deviceCountOf(clone.job) }, (_, device) =>
+      logging(clone, device, hosting.deviceOf(index, devicesGiven++)),
     );
     return new CloneRunner(clone, devices, hosting.history, pair, context);
   });
@@ -159,7 +182,11 @@ export function startClones(
       }
       const { maxInFlight } = totals;
       const { endsRun } = ties;
-      return { entries: [...entries.values()], maxInFlight, failures: totals.failures(), endsRun };
+      const lateReplays = runners.flatMap(({ clone, lateNs }) =>
+        lateNs > 0 ? { job: clone.job.name, lateNs } : [],
+      );
+      const failures = totals.failures();
+      return { entries: [...entries.values()], maxInFlight, failures, endsRun, lateReplays };
     },
   };
 }

@@ -2,8 +2,15 @@ import { changesData, type Job } from "../jobs/job.js";
 import type { Clone } from "../plan.js";
 import { needsHistory } from "../sharing.js";
 
+/** A log is in the order of its times, which only one thread can keep. */
+function sharesIolog(jobs: readonly Job[]): boolean {
+  const logging = jobs.filter(({ logs }) => logs.io);
+  return logging.length > 1 || logging.some(({ numjobs }) => numjobs > 1);
+}
+
 /** The option, if any, by which some clone depends on another. Such clones must share a thread. */
 export function tieAmong(jobs: readonly Job[]): string | undefined {
+  if (sharesIolog(jobs)) return "write_iolog";
   for (const job of jobs) {
     if (job.exitAll) return "exitall";
     if (job.exitAllOnError) return "exitall_on_error";

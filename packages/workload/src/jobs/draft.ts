@@ -1,5 +1,6 @@
 import { NS_PER_MS, NS_PER_S } from "@nvmeof/wire";
 import { type ErrorKind, type IoSizes, type Job, perDirection, type PerDirection } from "./job.js";
+import type { ReplayOptions } from "./readers/replay.js";
 
 /** The options whose effect on a `Job` depends on other options, whatever their order. */
 interface Undecided {
@@ -24,6 +25,7 @@ interface Undecided {
   endSyncfs: boolean;
   zeroBuffers: boolean;
   fsyncOnClose: boolean;
+  replayOptions?: ReplayOptions;
 }
 
 /** A job while its options are being read. Fields are replaced whole, so a shallow copy will do. */

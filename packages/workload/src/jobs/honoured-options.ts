@@ -6,6 +6,7 @@ import { readPattern, readVerify } from "./readers/data.js";
 import { readErrorKinds, readIgnoredErrors, readSteadyCriterion } from "./readers/endings.js";
 import { readFilename, readFileService, readNames } from "./readers/files.js";
 import { protectionReader, readProtectionChecks } from "./readers/protection.js";
+import { REPLAY_OPTIONS } from "./readers/replay.js";
 import {
   logReader,
   readPercentiles,
@@ -170,6 +171,11 @@ export const HONOURED_OPTIONS: Readonly<
   pi_chk: protectionReader(readProtectionChecks),
   apptag: protectionReader((value) => ({ applicationTag: value.count(0, 0xffff) })),
   apptag_mask: protectionReader((value) => ({ applicationMask: value.count(0, 0xffff) })),
+
+  ...REPLAY_OPTIONS,
+  write_iolog: (value, { logs }) => ({
+    logs: { ...logs, io: { prefix: value.name(), origin: value.origin } },
+  }),
 
   write_lat_log: logReader("lat"),
   write_bw_log: logReader("bw"),

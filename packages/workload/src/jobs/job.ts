@@ -1,3 +1,5 @@
+import type { Replay } from "../iolog/replay.js";
+
 export const Direction = { read: 0, write: 1, trim: 2 } as const;
 export type Direction = (typeof Direction)[keyof typeof Direction];
 
@@ -101,7 +103,7 @@ export interface LogName {
   readonly origin?: string;
 }
 
-export type LogKind = "lat" | "bw" | "iops" | "hist";
+export type LogKind = "lat" | "bw" | "iops" | "hist" | "io";
 export type ErrorKind = "read" | "write" | "verify";
 
 /** What `pi_act`, `pi_chk`, `apptag` and `apptag_mask` say. The host decides what they leave out. */
@@ -132,6 +134,8 @@ export interface Job {
   /** The section's own options as written, for the report. */
   options: Record<string, string>;
 
+  /** With `read_iolog`. `rw` and `sizes` then only describe the logs. */
+  replay?: Replay;
   rw: RwMode;
   /** Sequential modes: how far to move after each I/O, besides its length. */
   skipBytes: number;
@@ -272,6 +276,7 @@ export interface Job {
 
 /** The directions that the job's pattern draws, leaving out one that the mix gives no share. */
 export function directionsOf(job: Job): readonly Direction[] {
+  if (job.replay) return job.replay.directions;
   if (job.rw === "rw" || job.rw === "randrw") {
     if (job.readPercent === 100) return RW_MODES.read.directions;
     if (job.readPercent === 0) return RW_MODES.write.directions;
@@ -310,9 +315,17 @@ export function phasesOf(jobs: readonly Job[]): Job[][] {
   return phases;
 }
 
-/** Whether the job holds itself back, by a rate or by pauses. */
+/** Whether the job keeps to times that its logs give. */
+export const keepsLoggedTimes = ({ replay }: Job): boolean =>
+  replay !== undefined && replay.speed > 0 && replay.logs.some(({ durationNs }) => durationNs > 0);
+
+/** Whether the job flushes as it goes. */
+export const flushes = ({ fsyncWrites, fdatasyncWrites, replay }: Job): boolean =>
+  fsyncWrites + fdatasyncWrites > 0 || (replay?.logs.some((log) => log.flushes > 0) ?? false);
+
+/** Whether the job holds itself back, by a rate, by pauses or by the times of a log. */
 export const isPaced = (job: Job): boolean =>
-  [...job.bytesPerSecond, ...job.iosPerSecond, job.thinkNs].some(Boolean);
+  keepsLoggedTimes(job) || [...job.bytesPerSecond, ...job.iosPerSecond, job.thinkNs].some(Boolean);
 
 export const deviceCountOf = (job: Job): number => job.filenames.length || 1;
 

@@ -52,11 +52,12 @@ const IGNORED: Readonly<Record<string, string>> = {
     dedupe_mode dedupe_working_set_percentage dedupe_global`,
   "logs are written as they grow, as text": `
     log_entries log_compression log_compression_cpus log_store_compressed`,
+  "a log is always read as it is replayed": `
+    read_iolog_chunked`,
   "the text output has one style": `
     significant_figures unit_base`,
   "it only tunes an option that is refused": `
-    read_iolog_chunked replay_no_stall replay_redirect replay_scale replay_align replay_time_scale
-    replay_skip merge_blktrace_scalars merge_blktrace_iters verify_policy plid_select plids
+    merge_blktrace_scalars merge_blktrace_iters verify_policy plid_select plids
     dp_scheme spr_num_regions spr_op spr_cs`,
   "fio itself no longer heeds it": `
     verifysort verifysort_nr flow_watermark`,
@@ -96,8 +97,8 @@ const IGNORED_OF_ENGINES: typeof IGNORED = {
 const REFUSED: Readonly<Record<string, string>> = {
   "a job never runs programs": `
     exec_prerun exec_postrun profile`,
-  "a job opens no file but its logs of latency, IOPS and bandwidth": `
-    write_iolog read_iolog merge_blktrace_file verify_state_load=0`,
+  "a job opens no file but its logs": `
+    merge_blktrace_file verify_state_load=0`,
   "this pattern of I/O is not supported": `
     rw_sequencer=sequential bs_unaligned=0 bs_is_seq_rand=0 atomic=0 num_range=1 sprandom=0`,
   "this form of report is not supported": `

@@ -5,6 +5,7 @@ import { HONOURED_OPTIONS } from "./honoured-options.js";
 import { fileNameOf, type HeldFile, readJobFile, type Section } from "./job-file.js";
 import { changesData, type Job } from "./job.js";
 import { canonicalName, findOption } from "./option-table.js";
+import { ReplayReader } from "./readers/replay.js";
 import {
   hintFor,
   type JobEnvironment,
@@ -81,10 +82,12 @@ class JobSetBuilder {
   readonly globalOptions: Record<string, string> = {};
   readonly #environment: JobEnvironment;
   readonly #overrides: readonly Setting[];
+  readonly #replays: ReplayReader;
 
   constructor(environment: JobEnvironment, overrides: readonly Setting[]) {
     this.#environment = environment;
     this.#overrides = overrides;
+    this.#replays = new ReplayReader(environment, this.notes);
   }
 
   /** Adds the jobs among `sections`, and returns the defaults in force after them. */
@@ -108,7 +111,7 @@ class JobSetBuilder {
       if (scope.draft.createOnly) {
         this.notes.add(located(origin, `job ${name} is left out, as there are no files to create`));
       } else {
-        this.jobs.push(finishDraft(scope.draft, this.notes));
+        this.jobs.push(finishDraft(this.#replays.settle(scope.draft, scope.settings), this.notes));
       }
     }
     return defaults;
@@ -219,6 +222,9 @@ export function readJobs(input: JobInput, environment: JobEnvironment): JobSet {
       : new UsageError("no job is defined; give a job file, or options such as `rw=randread`");
   }
   const writer = input.readOnly ? jobs.find(changesData) : undefined;
+  if (writer?.replay) {
+    refuse(writer, "its log changes data, and `readonly` forbids that; add replay_skip=write,trim");
+  }
   if (writer) refuse(writer, `rw=${writer.rw} changes data, and \`readonly\` forbids that`);
   jobs.forEach(checkZoneOptions);
   relateJobs(jobs);

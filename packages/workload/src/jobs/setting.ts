@@ -1,4 +1,5 @@
 import { nearest, UsageError } from "@nvmeof/wire";
+import type { ReadIolog } from "../iolog/log-reading.js";
 
 /** One option as the user wrote it. */
 export interface Setting {
@@ -19,6 +20,8 @@ export interface JobEnvironment {
   readonly memoryMiB: number;
   /** Throws an Error whose message is the plain cause; reads at most `maxBytes` + 1 bytes. */
   readFile(path: string, maxBytes: number): Uint8Array;
+  /** Absent where the jobs may not name a file to replay. */
+  readonly readIolog?: ReadIolog;
 }
 
 const MAX_QUOTED_LENGTH = 60;

@@ -26,15 +26,16 @@ const KINDS = {
 } as const;
 type Series = keyof typeof KINDS;
 
-export type LogFile = readonly [series: Series, path: string];
+export type LogFile = readonly [series: Series | "io", path: string];
 
 /** The files that a clone's job asks for, named as fio names them. */
 export function logFilesOf({ job, number }: Clone, prefixOf: (name: LogName) => string): LogFile[] {
-  return (Object.keys(KINDS) as Series[]).flatMap((series) => {
+  const files = (Object.keys(KINDS) as Series[]).flatMap((series): LogFile[] => {
     const name = job.logs[KINDS[series]];
     const ending = `_${series}${job.perJobLogs ? `.${number}` : ""}.log`;
     return name ? [[series, prefixOf(name) + ending]] : [];
   });
+  return job.logs.io ? [...files, ["io", prefixOf(job.logs.io)]] : files;
 }
 
 /** Gathers the lines of all the logs on a thread, and hands them on in batches. */
@@ -193,6 +194,7 @@ export function logRules(runner: Runner, book: LogBook): Rule[] {
   const { clone } = runner;
   const { logWindowNs, histogramWindowNs, logsUnixTime } = clone.job;
   return (clone.logFiles ?? []).flatMap(([series, path]) => {
+    if (series === "io") return [];
     const write: Write = (elapsedNs, columns) => {
       const originMs = logsUnixTime ? book.epochMs + runner.measureFromNs / NS_PER_MS : 0;
       book.add(path, `${Math.floor(originMs + elapsedNs / NS_PER_MS)}, ${columns}\n`);
