@@ -377,7 +377,7 @@ export class CloneRunner implements Runnable, Runner {
     else if (operation === Operation.read)
       device.read(offset, data!, done, this.clone.job.durableReads);
     else if (operation === Operation.write)
-      device.write(offset, data!, done, this.clone.job.durableWrites || this.#next.isDurable);
+      device.write(offset, data!, done, this.clone.job.durableWrites || slot.isDurable);
     else if (operation === Operation.trim) device.trim(offset, slot.length, done);
     else device.flush(done);
 

@@ -20,7 +20,7 @@ export interface Io {
   /** A read of a block that must hold a stamp, whoever wrote it. */
   expectsStamp: boolean;
   /** A write that must reach the medium, whatever its job says. */
-  isDurable?: boolean;
+  isDurable: boolean;
 }
 
 export const newIo = (): Io => ({
@@ -30,6 +30,7 @@ export const newIo = (): Io => ({
   length: 0,
   paddingBytes: 0,
   expectsStamp: false,
+  isDurable: false,
 });
 
 /** Numbers the grains of a clone's region, on one device after another. */

@@ -9,6 +9,7 @@ export class Slot implements Io {
   length = 0;
   paddingBytes = 0;
   expectsStamp = false;
+  isDurable = false;
   /** The bytes of a read or write. */
   data: Uint8Array | undefined;
   /** Only where the run keeps a history: a change's tick, and the oldest that a read may find. */
@@ -41,13 +42,14 @@ export class Slot implements Io {
     this.done = (error) => owner.complete(this, error);
   }
 
-  load({ operation, device, offset, length, paddingBytes, expectsStamp }: Io): void {
+  load({ operation, device, offset, length, paddingBytes, expectsStamp, isDurable }: Io): void {
     this.operation = operation;
     this.device = device;
     this.offset = offset;
     this.length = length;
     this.paddingBytes = paddingBytes;
     this.expectsStamp = expectsStamp;
+    this.isDurable = isDurable;
     if (operation === Operation.read) {
       this.data = this.#readView = this.#view(this.#readView, this.#readAt);
     } else if (operation === Operation.write) {
