@@ -12,7 +12,8 @@ const GONE = "the target has stopped taking connections";
 
 /** The checks that these IDs and families name, in the catalogue's order. With none, all of them. */
 export function chooseChecks(only: readonly string[] = []): readonly Check[] {
-  if (!Array.isArray(only) || only.some((name) => typeof name !== "string")) {
+  const given: unknown = only;
+  if (!Array.isArray(given) || given.some((name) => typeof name !== "string")) {
     throw new UsageError("`only` must be a list of checks and families");
   }
   const families = FAMILIES.map(({ name }) => name);

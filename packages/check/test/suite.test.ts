@@ -137,7 +137,10 @@ describe("a target that misbehaves", () => {
   test("and drips its answers cannot keep a check for ever", () => {
     const endless = made(function* (probe) {
       const controller = yield* probe.controller();
-      for (;;) (yield* controller.property(Register.vs), yield* probe.sleep(SECOND));
+      for (;;) {
+        yield* controller.property(Register.vs);
+        yield* probe.sleep(SECOND);
+      }
     });
     expect(new BrokenTarget().check(endless)).toMatchObject({
       result: "fail",
@@ -223,9 +226,8 @@ describe("what a check changed", () => {
     exchanges.flatMap((x) => (isIo(x, IoOpcode.write) ? x.data[0] : []));
 
   test("is undone after an interruption, once the write in flight has ended", () => {
-    let suite;
     const world = new BrokenTarget({ onCommand: (x) => isIo(x, IoOpcode.write) && suite.stop() });
-    suite = suiteOn(world, [writing, writing]);
+    const suite = suiteOn(world, [writing, writing]);
     expect(world.run(suite.run())).toMatchObject({
       checks: [{ result: "skip" }],
       interrupted: true,
