@@ -1,15 +1,7 @@
 /** Commands and statuses in words, for a result's detail. */
 
-import {
-  AdminOpcode,
-  type Command,
-  FabricsType,
-  IoOpcode,
-  STATUS_DO_NOT_RETRY,
-  statusCode,
-  statusName,
-} from "@nvmeof/nvme";
-import { wordsFor } from "@nvmeof/wire";
+import { commandName } from "@nvmeof/initiator";
+import { type Command, STATUS_DO_NOT_RETRY, statusCode, statusName } from "@nvmeof/nvme";
 
 const DWORDS = ["cdw10", "cdw11", "cdw12", "cdw13", "cdw14", "cdw15"] as const;
 
@@ -18,11 +10,7 @@ export const hex = (value: number | bigint): string => `0x${value.toString(16)}`
 /** Such as `Get Log Page (cdw10 0xff0070) on the admin queue`. Dwords that are zero are left out. */
 export function describeCommand(command: Command, qid: number): string {
   const { isFabrics } = command;
-  const names = isFabrics ? FabricsType : qid === 0 ? AdminOpcode : IoOpcode;
-  const code = isFabrics ? command.fctype : command.opcode;
-  const name =
-    wordsFor(names, code)?.replace(/\b[a-z]/g, (initial) => initial.toUpperCase()) ??
-    `${isFabrics ? "Fabrics command type" : "opcode"} ${hex(code)}`;
+  const name = commandName(command, qid).replace(/\b[a-z]/g, (initial) => initial.toUpperCase());
   const fields = [...(isFabrics ? [] : (["flags", "nsid"] as const)), ...DWORDS]
     .filter((field) => command[field] !== 0)
     .map((field) => `${field} ${hex(command[field] >>> 0)}`);

@@ -29,7 +29,7 @@ export class CommandError extends NvmeofError {
   ) {
     const name = statusName(status, command.isFabrics);
     const code = statusCode(status).toString(16).padStart(3, "0");
-    super("command-failed", `${describe(command, sqid)} failed: ${name} (status 0x${code})`);
+    super("command-failed", `${commandName(command, sqid)} failed: ${name} (status 0x${code})`);
     this.status = statusCode(status);
     this.statusName = name;
     this.doNotRetry = (status & STATUS_DO_NOT_RETRY) !== 0;
@@ -38,7 +38,8 @@ export class CommandError extends NvmeofError {
   }
 }
 
-function describe({ opcode, isFabrics, fctype }: Command, qid: number): string {
+/** Such as `get log page`. */
+export function commandName({ opcode, isFabrics, fctype }: Command, qid: number): string {
   const names = isFabrics ? FabricsType : qid === 0 ? AdminOpcode : IoOpcode;
   const code = isFabrics ? fctype : opcode;
   return wordsFor(names, code) ?? `opcode 0x${code.toString(16)}`;

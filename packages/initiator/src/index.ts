@@ -1,5 +1,5 @@
 export { Association } from "./association.js";
-export { CommandError } from "./command-error.js";
+export { CommandError, commandName } from "./command-error.js";
 export { discover, type DiscoveryLog } from "./discovery.js";
 export { DiscoveryWatch } from "./discovery-watch.js";
 export { authenticateOn } from "./fabrics-binding.js";
