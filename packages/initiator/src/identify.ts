@@ -10,6 +10,7 @@ import {
   EMULATOR_MODEL,
   extendedBytesOf,
   formatChoiceOf,
+  hasUsualGuard,
   IDENTIFY_BYTES,
   IdentifyController,
   IdentifyNamespace,
@@ -20,7 +21,7 @@ import {
   SCRATCH_MARK,
   Status,
 } from "@nvmeof/nvme";
-import { inParallel, type Task, toHex, viewOf, wordsFor } from "@nvmeof/wire";
+import { inParallel, type Task, toHex, wordsFor } from "@nvmeof/wire";
 import { CommandError } from "./command-error.js";
 import { identifyZones, type ZoningInfo } from "./identify-zones.js";
 import type { QueuePair } from "./queue-pair.js";
@@ -29,8 +30,6 @@ import type { QueuePair } from "./queue-pair.js";
 const MAX_NAMESPACES = 65_536;
 /** The standard allows none smaller. */
 const MIN_BLOCK_BYTES = 512;
-/** Where the Extended LBA Formats are in the NVM Command Set's own Identify Namespace structure. */
-const EXTENDED_LBA_FORMATS_AT = 12;
 
 export interface NamespaceInfo {
   readonly nsid: number;
@@ -221,10 +220,7 @@ function metadataFlawOf(
 
 /** SPDK describes its other kinds of guard without claiming Extended LBA Formats, so all are asked. */
 function* guardFlawOf(admin: QueuePair, nsid: number, index: number): Task<string | undefined> {
-  const structure = viewOf(yield* identifyOrZeroes(admin, Cns.commandSetNamespace, nsid));
-  // An entry's low nine bits are the size of the storage tag, and the kind of guard.
-  const isUsual = (structure.getUint32(EXTENDED_LBA_FORMATS_AT + 4 * index, true) & 0x1ff) === 0;
-  return isUsual
+  return hasUsualGuard(yield* identifyOrZeroes(admin, Cns.commandSetNamespace, nsid), index)
     ? undefined
     : "protection information with a storage tag, or a guard of over 16 bits";
 }

@@ -72,6 +72,29 @@ export const Sgls = {
   transportBlock: 1 << 21,
 } as const;
 
+/** Bits of Log Page Attributes (LPA). */
+export const Lpa = {
+  healthOfEachNamespace: 1 << 0,
+  commandEffects: 1 << 1,
+  /** Get Log Page takes an offset and a long length. */
+  extendedData: 1 << 2,
+  /** There are logs of the supported logs and features, and of the Management Interface's commands. */
+  supportLogs: 1 << 5,
+} as const;
+
+/** Volatile Write Cache: there is one, and a Flush may name all namespaces at once. */
+export const Vwc = { present: 1, flushesAllNamespaces: 6 } as const;
+
+/** Of Namespace Write Protection Capabilities: a host may turn write protection on and off. */
+export const NWPC_WRITE_PROTECT = 1;
+/** Of Fused Operation Support: the one operation that the standard has. */
+export const FUSES_COMPARE_AND_WRITE = 1;
+
+/** Deallocate Logical Block Features: what a deallocated block reads as, and that Write Zeroes can deallocate. */
+export const Dlfeat = { readsZeroes: 1, readsOnes: 2, byWriteZeroes: 8 } as const;
+/** Of Namespace Attributes. */
+export const NSATTR_WRITE_PROTECTED = 1;
+
 /** The model number by which a host knows that it has reached this emulator. */
 export const EMULATOR_MODEL = "nvmeof emulator";
 

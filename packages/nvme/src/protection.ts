@@ -4,7 +4,7 @@
  * guard, a 16-bit application tag and a 32-bit reference tag, each with its high byte first.
  */
 
-import { crc16T10 } from "@nvmeof/wire";
+import { crc16T10, viewOf } from "@nvmeof/wire";
 import { type BlockFormat, extendedBytesOf } from "./block-format.js";
 import type { Command } from "./command.js";
 import { Status } from "./status.js";
@@ -24,6 +24,15 @@ export const Prinfo = {
   action: 8,
 } as const;
 const PRINFO_SHIFT = 26;
+/** Where the Extended LBA Formats are in the NVM Command Set's own Identify Namespace structure. */
+const EXTENDED_LBA_FORMATS_AT = 12;
+
+/** Whether that structure gives a format the protection information above, with no storage tag or longer guard. */
+export function hasUsualGuard(structure: Uint8Array, formatIndex: number): boolean {
+  // An entry's low nine bits are the size of the storage tag, and the kind of guard.
+  const entry = viewOf(structure).getUint32(EXTENDED_LBA_FORMATS_AT + 4 * formatIndex, true);
+  return (entry & 0x1ff) === 0;
+}
 
 /** What a command says of the protection information of a run of blocks. */
 export interface Protection {

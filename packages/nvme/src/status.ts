@@ -31,6 +31,7 @@ export const Status = {
   capacityExceeded: 0x081,
   namespaceNotReady: 0x082,
   reservationConflict: 0x083,
+  formatInProgress: 0x084,
 
   completionQueueInvalid: 0x100,
   invalidQueueIdentifier: 0x101,
@@ -75,6 +76,7 @@ export const Status = {
   referenceTagCheckError: 0x284,
   compareFailure: 0x285,
   accessDenied: 0x286,
+  unwrittenBlock: 0x287,
 
   internalPathError: 0x300,
   asymmetricAccessPersistentLoss: 0x301,

@@ -5,11 +5,15 @@ import {
   COMPLETION_BYTES,
   ControllerType,
   Ctratt,
+  FUSES_COMPARE_AND_WRITE,
   IdentifyController,
+  Lpa,
+  NWPC_WRITE_PROTECT,
   Oacs,
   Oncs,
   PAGE_BYTES,
   Sanicap,
+  Vwc,
 } from "@nvmeof/nvme";
 import { NS_PER_S } from "@nvmeof/wire";
 import { MAX_EVENT_REQUESTS } from "../../async-events.js";
@@ -28,26 +32,9 @@ import { maxFusedBytes } from "../fused.js";
 import { NVM_COMMAND_SET } from "../nvm-command-set.js";
 import { COPY_FORMATS } from "../range-list.js";
 
-/** Log Page Attributes. */
-const Lpa = {
-  healthOfEachNamespace: 1 << 0,
-  commandEffects: 1 << 1,
-  /** Get Log Page takes an offset and a long length. */
-  extendedData: 1 << 2,
-  /** There are logs of the supported logs and features, and of the Management Interface's commands. */
-  supportLogs: 1 << 5,
-} as const;
-/** Volatile Write Cache: there is one, and a Flush may name all namespaces at once. */
-const Vwc = { present: 1, flushesAllNamespaces: 6 } as const;
 const DSTO_ONE_TEST_IN_SUBSYSTEM = 1;
-/**
- * A host may turn write protection on and off. The states that it cannot leave again need a Replay
- * Protected Memory Block to authorize them, and there is none.
- */
-const NWPC_WRITE_PROTECT = 1;
 /** Firmware Updates: there is one firmware slot, and it cannot be written. */
 const FRMW_ONE_READ_ONLY_SLOT = 0b11;
-const FUSES_COMPARE_AND_WRITE = 1;
 /** Format NVM Attributes: it takes a cryptographic erase, and acts on each namespace alone. */
 const FNA = 0b100;
 /** ANA Capabilities: all five states can be reported, and a namespace keeps its group. */
@@ -126,6 +113,7 @@ const IO_CONTROLLER: Partial<IdentifyController> = {
   ocfs: COPY_FORMATS,
   fuses: FUSES_COMPARE_AND_WRITE,
   vwc: Vwc.present | Vwc.flushesAllNamespaces,
+  // The states that a host cannot leave again need a Replay Protected Memory Block to authorize them.
   nwpc: NWPC_WRITE_PROTECT,
 };
 

@@ -5,11 +5,13 @@ import {
   AnaState,
   CommandField,
   DescriptorType,
+  Dlfeat,
   encodeNamespaceDescriptor,
   IDENTIFY_BYTES,
   IdentifyIndependentNamespace,
   IdentifyNamespace,
   NMIC_SHARED,
+  NSATTR_WRITE_PROTECTED,
   SCRATCH_MARK,
   Status,
 } from "@nvmeof/nvme";
@@ -21,11 +23,8 @@ import type { Request } from "../../request.js";
 import { copyLimitsOf } from "../copy.js";
 import { hasSingleNsid, hasValidNsid } from "./fields.js";
 
-/** Deallocate Logical Block Features: what a deallocated block reads as, and that Write Zeroes can deallocate. */
-const Dlfeat = { readsZeroes: 1, byWriteZeroes: 8 } as const;
 /** Namespace Features: it is thinly provisioned, so its utilization counts the blocks in use. */
 const NSFEAT_THIN = 1;
-const NSATTR_WRITE_PROTECTED = 1;
 /** Reservation Capabilities: all six types, and Ignore Existing Key as revision 1.3 defines it. */
 const RESCAP = 0b1111_1110;
 const RESCAP_PERSISTS = 1;
