@@ -16,16 +16,19 @@
 import { randomUUID } from "node:crypto";
 import { CHECKS, runCheck } from "@nvmeof/check";
 import { hostProfileOf } from "@nvmeof/config";
+import { MemoryStore, PagePool, storeBytesFor } from "@nvmeof/controller";
 import {
   AdminOpcode,
+  blockFormatOf,
   Cns,
   Command,
   ConnectData,
   FabricsType,
   IdentifyController,
+  statusCode,
 } from "@nvmeof/nvme";
 import { NvmeofError } from "@nvmeof/wire";
-import { HOST_NQN, NQN, SECOND } from "../../../test/support/lab.js";
+import { HOST_NQN, MIB, NQN, SECOND } from "../../../test/support/lab.js";
 import { TRANSPORTS } from "../../../test/support/transports.js";
 import { World } from "../../../test/support/world.js";
 
@@ -63,6 +66,26 @@ export const onProperty = (offset, change) => ({
   },
 });
 
+/** A breakage that changes each reply to a Get Log Page of one log. */
+export const onLog = (logId, change) => ({
+  onReply: (x) =>
+    isAdmin(x, AdminOpcode.getLogPage) && (x.sent.cdw10 & 0xff) === logId && change(x),
+});
+
+/** The same, for a Get Features or a Set Features of one feature. */
+export const onFeature = (opcode, fid, change) => ({
+  onReply: (x) => isAdmin(x, opcode) && x.sent.cdw10 === fid && change(x),
+});
+
+/** A breakage that gives one status wherever another is due. */
+export const turnsStatus = (due, given) => ({
+  onReply: (x) => statusCode(x.completion.status) === due && (x.completion.status = given),
+});
+
+export const losesEvents = {
+  onReply: (x) => isAdmin(x, AdminOpcode.asyncEventRequest) && x.drop(),
+};
+
 /** A breakage that lets every Connect for an I/O queue succeed. */
 export const acceptsIoQueue = {
   onCommand: (x) => isFabrics(x, FabricsType.connect) && x.queue.qid !== 0 && x.answer(),
@@ -78,6 +101,7 @@ export class BrokenTarget extends World {
     const { fabric = "TCP" } = breakage;
     const fixture = new Map(TRANSPORTS).get(fabric);
     this.addNamespace(2, undefined, { blockBytes: 4096 });
+    this.addFormatted(3, { blockBytes: 512, metadataBytes: 8, protection: 1 });
     // With these, the discovery log is longer than a page.
     for (const name of "abcde") this.target.addSubsystem(`${NQN}-${name}`);
     breakage.setUp?.(this);
@@ -94,6 +118,15 @@ export class BrokenTarget extends World {
       allowWrites: true,
       patienceNs: 5 * SECOND,
     };
+  }
+
+  /** Adds a namespace of 4 MiB, with any of the controller's settings. */
+  addFormatted(nsid, settings) {
+    const store = new MemoryStore(
+      storeBytesFor(blockFormatOf(settings), 4 * MIB),
+      new PagePool(Infinity),
+    );
+    this.subsystem.addNamespace({ nsid, uuid: randomUUID(), store, ...settings });
   }
 
   /** Runs a check of the catalogue, by its ID, or one that a test has made. */
