@@ -42,7 +42,7 @@ const EXCUSES: readonly number[] = [
   Status.zoneIsOffline,
 ];
 
-export const isExcused = ({ code }: Reply): boolean =>
+export const isExcused = ({ code }: Pick<Reply, "code">): boolean =>
   isPathError(code) || isMediaError(code) || EXCUSES.includes(code);
 
 /** The first reference tag is the LBA, as type 1 protection demands and the other types allow. */

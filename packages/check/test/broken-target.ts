@@ -3,6 +3,7 @@
  *
  *     fabric             the name of a fixture in `test/fixtures/transports`; "TCP" unless given
  *     limits             of the target, where they should differ from the usual ones here
+ *     host               what differs in the profile of the host that checks it
  *     result             what the check should then say, if that is not its severity
  *     setUp(world)       changes the target, or sets `world.damage`, before any host comes
  *     onCommand(x)       before a command reaches the target
@@ -112,7 +113,10 @@ export class BrokenTarget extends World {
     const endpoint = { scheme: FABRICS[fabric] ?? "tcp", ...address };
     this.subject = {
       platform: { clock, log, dial },
-      profile: hostProfileOf({ hostnqn: HOST_NQN }, { newUuid: randomUUID }),
+      profile: {
+        ...hostProfileOf({ hostnqn: HOST_NQN }, { newUuid: randomUUID }),
+        ...breakage.host,
+      },
       subsystem: { ...endpoint, subnqn: NQN },
       discovery: endpoint,
       allowWrites: true,

@@ -297,7 +297,7 @@ function flawPastFirstPage(inPages: Uint8Array, atOnce: Uint8Array): Evidence | 
 }
 
 /** Those that can be trusted, so that a log which breaks past its first page draws one warning. */
-function* readEntries(probe: Probe): Task<DiscoveryEntry[]> {
+export function* readEntries(probe: Probe): Task<DiscoveryEntry[]> {
   const entries = entriesIn((yield* readLongLog(probe, yield* readStart(probe))).log);
   return entries.length > 0 ? entries : probe.skip("the discovery log has no entries");
 }
