@@ -311,7 +311,7 @@ describe("a mistake", () => {
   }
 
   it.each([
-    ["run --iodept=4", /unknown option --iodept; did you mean --iodepth\?/],
+    ["run --iodpeth=4", /unknown option --iodpeth; did you mean --iodepth\?/],
     ["run --targt tcp://127.0.0.1", /did you mean --target\?/],
     ["run --rw=randraed", /randread/],
     ["run --offset=1000", /not a multiple of the 512-byte block size/],
