@@ -1,6 +1,7 @@
 import { QueuePair, Submission } from "@nvmeof/initiator";
 import {
   Command,
+  CommandFlags,
   type Completion,
   type HostQueueSettings,
   type MessageTransport,
@@ -75,6 +76,9 @@ export class ProbeQueue {
     const command = Command.of(fields);
     const sent = describeCommand(command, this.qid);
     probe.permit(command, this.qid);
+    if (command.flags & CommandFlags.fuseMask && this.entries <= 2) {
+      probe.skip("the controller's queues hold one command, and a fused operation has two");
+    }
     let outcome: Outcome<Reply> | undefined;
     const replyOf = (completion: Completion): Reply => ({
       ...{ ...completion, code: statusCode(completion.status), command, data: data ?? NO_DATA },

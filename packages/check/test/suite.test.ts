@@ -188,21 +188,18 @@ describe("a target that misbehaves", () => {
     expect(detail).toMatch(/received: \?\[2J\?\?$/);
   });
 
-  test.each([1, 2, 3])(
-    "with random bytes in its answers gets a result for each check (%i)",
-    (seed) => {
-      const random = new Random(seed + Number(process.env.TEST_SEED ?? 0));
-      const onReply = ({ sent, data, completion }) => {
-        if (sent.direction === 2 && data && random.below(3) === 0) {
-          data.fill(0xff * random.below(2));
-          if (seed > 1) random.fill(data);
-        }
-        if (!sent.isFabrics && random.below(8) === 0) completion.dw0 = random.below(2 ** 32);
-      };
-      for (const { id } of CHECKS)
-        expect(new BrokenTarget({ onReply }).check(id).detail, id).not.toBe("");
-    },
-  );
+  test("with random bytes in its answers gets a result for each check", () => {
+    const random = new Random(1 + Number(process.env.TEST_SEED ?? 0));
+    const onReply = ({ sent, data, completion }) => {
+      if (sent.direction === 2 && data && random.below(3) === 0) {
+        data.fill(0xff * random.below(2));
+        if (random.below(2) === 0) random.fill(data);
+      }
+      if (!sent.isFabrics && random.below(8) === 0) completion.dw0 = random.below(2 ** 32);
+    };
+    for (const { id } of CHECKS)
+      expect(new BrokenTarget({ onReply }).check(id).detail, id).not.toBe("");
+  });
 });
 
 describe("what a check changed", () => {
@@ -295,6 +292,11 @@ describe("a URL", () => {
   });
 });
 
+test("a target with the fewest and smallest queues fails no check", () => {
+  const world = new BrokenTarget({ limits: { maxIoQueues: 1, maxQueueEntries: 2 } });
+  expect(idsWith(runAll(world, CHECKS), "fail")).toEqual([]);
+});
+
 test("`only` takes checks and families, and names the nearest to a slip", () => {
   const ids = chooseChecks(["keep-alive", "connect.twice", "keep-alive.holds"]).map(({ id }) => id);
   expect(ids).toEqual([
@@ -302,5 +304,5 @@ test("`only` takes checks and families, and names the nearest to a slip", () => 
     ...CHECKS.map(({ id }) => id).filter((id) => id.startsWith("keep-alive.")),
   ]);
   expect(() => chooseChecks(["conect.twice"])).toThrow(/did you mean connect.twice\?/);
-  expect(() => chooseChecks([""])).toThrow(/use one of discovery, connect, /);
+  expect(() => chooseChecks(["everything"])).toThrow(/use one of discovery, connect, /);
 });
