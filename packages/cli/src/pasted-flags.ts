@@ -51,7 +51,7 @@ export function addPastedFlags(command: Command): Command {
     .option(
       "-v, --verbose",
       "log more: once for info, and twice for debug",
-      (_, count: number = 0) => count + 1,
+      (_, count: number | undefined) => (count ?? 0) + 1,
     )
     .option("--quiet", "log nothing");
 }
