@@ -40,7 +40,7 @@ export function checkKeys(what: string, given: object, known: readonly string[])
 }
 
 /** A size as users write it, in the largest unit that keeps it exact. */
-export function sizeText(bytes: number): string | number {
+export function writtenSize(bytes: number): string | number {
   const units = ["k", "m", "g", "t"];
   const power = units.findLastIndex((_, index) => bytes % 1024 ** (index + 1) === 0);
   return power < 0 || bytes === 0 ? bytes : `${bytes / 1024 ** (power + 1)}${units[power]!}`;

@@ -1,4 +1,4 @@
-export { checkKeys, checkSingle, checkWhole, sizeText } from "./checks.js";
+export { checkKeys, checkSingle, checkWhole, writtenSize } from "./checks.js";
 export {
   type Endpoint,
   type FabricAddress,

@@ -72,7 +72,7 @@ export function* startTargetOn(
     for (const fault of spec.faults) faults.add(fault);
     const running = runningTargetOf(parts, cleanUp, platform.pool);
     if (lastStep) yield* lastStep(running);
-    settleChange(parts);
+    afterVerb(parts);
     access.warnOfStraySecret();
     target.isStarting = false;
     return running;
@@ -110,7 +110,7 @@ function partsOf(
 }
 
 /** Follows the start, and each verb, that succeeds. */
-function settleChange({ storage, access, monitor }: TargetParts): void {
+function afterVerb({ storage, access, monitor }: TargetParts): void {
   monitor.statistics?.foldRemoved();
   storage.commit();
   access.warnOfExposure();
@@ -125,7 +125,7 @@ function runningTargetOf(parts: TargetParts, cleanUp: CleanUp, pool?: PagePool):
     if (isClosed) throw new NvmeofError("closed", "the target has been closed");
     return yield* turns.take(function* () {
       const result = yield* work();
-      settleChange(parts);
+      afterVerb(parts);
       return result;
     });
   }

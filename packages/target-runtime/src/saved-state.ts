@@ -7,7 +7,7 @@ import {
   type ListenerOptions,
   type LiveOptions,
   type NamespaceOptions,
-  sizeText,
+  writtenSize,
   type SubsystemOptions,
 } from "@nvmeof/config";
 import { type ServedNamespace, EVERY_HOST, type Fault, type Subsystem } from "@nvmeof/controller";
@@ -122,7 +122,7 @@ function namespaceOptionsOf(
     file: storage.pathOf(namespace),
     null: store === "null" || undefined,
     // With a size, an image that has gone missing would come back empty, under its old identity.
-    size: isImage ? undefined : sizeText(status.sizeBytes),
+    size: isImage ? undefined : writtenSize(status.sizeBytes),
     blockSize: isImage || blockSize !== DEFAULT_BLOCK_BYTES ? blockSize : undefined,
     metadata: status.metadata,
     protection: status.protection,
@@ -133,15 +133,15 @@ function namespaceOptionsOf(
     readOnly: status.readOnly || undefined,
     writeProtected: status.writeProtected,
     scratch: scratch === isImage ? scratch : undefined,
-    volatileCache: volatileCacheBytes && sizeText(volatileCacheBytes),
+    volatileCache: volatileCacheBytes && writtenSize(volatileCacheBytes),
     ...{ allowedHosts, deniedHosts },
     attachedHosts: attachedHosts?.filter(fitsFile),
     detachedHosts: detachedHosts?.filter(fitsFile),
     createdBy: createdBy === undefined || fitsFile(createdBy) ? createdBy : UNNAMED_HOST,
     private: status.private,
     zoned: zones && true,
-    zoneSize: zones && sizeText(zones.zoneBytes),
-    zoneCapacity: zones && sizeText(zones.capacityBytes),
+    zoneSize: zones && writtenSize(zones.zoneBytes),
+    zoneCapacity: zones && writtenSize(zones.capacityBytes),
     maxOpen: zones?.maxOpen,
     maxActive: zones?.maxActive,
   };

@@ -6,12 +6,12 @@ import { z } from "zod";
 import type { Kind } from "../schema/kinds.js";
 import { Mistake } from "../schema/mistake.js";
 
-const oneOf = (values: readonly number[], message: string): Kind<number> =>
+const zeroOrOneOf = (values: readonly number[], message: string): Kind<number> =>
   z.number(message).refine((given) => given === 0 || values.includes(given), message);
 
 /** In both, 0 says that there is none, as it does in Identify. */
-export const metadata = oneOf(METADATA_SIZES, "must be 8, 16 or 64");
-export const protection = oneOf([1, 2, 3], "must be 1, 2 or 3");
+export const metadata = zeroOrOneOf(METADATA_SIZES, "must be 8, 16 or 64");
+export const protection = zeroOrOneOf([1, 2, 3], "must be 1, 2 or 3");
 
 interface MetadataOptions {
   readonly size?: number;

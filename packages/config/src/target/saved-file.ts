@@ -1,7 +1,7 @@
 /** The configuration that `save` writes: what a target was started with, and what it is now. */
 
 import { stringify } from "yaml";
-import { sizeText } from "../checks.js";
+import { writtenSize } from "../checks.js";
 import type { EveryKeyOf } from "../schema/kinds.js";
 import { parse } from "../schema/mistake.js";
 import { limitsSchema, type TargetLimits } from "./limits.js";
@@ -57,7 +57,7 @@ function fixedOptionsOf(given: TargetOptions): EveryKeyOf<FixedOptions> {
   const { emulate, scenario, set, baseline, livePathUs, statistics, control, pcap } = options;
   return {
     limits: unusualLimitsOf(given.limits ?? {}),
-    memoryCap: options.memoryCap === undefined ? undefined : sizeText(options.memoryCap),
+    memoryCap: options.memoryCap === undefined ? undefined : writtenSize(options.memoryCap),
     seed: given.seed,
     ...{ emulate, scenario, set, baseline, livePathUs },
     metrics: given.metrics,

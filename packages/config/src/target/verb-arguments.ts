@@ -72,7 +72,7 @@ const subsystemChange = subsystemSchema
 const SAVE = "must be the name of a file to save to";
 
 interface AnaChange extends Given<typeof anaChange> {}
-interface Attachment extends Given<typeof attachment> {}
+interface ListenerAttachment extends Given<typeof attachment> {}
 
 const ARGUMENTS = {
   save: z.string(SAVE).regex(/[^/]$/, SAVE),
@@ -84,7 +84,11 @@ const ARGUMENTS = {
   addSubsystem: textOr("subsystem", addedSubsystem, "nqn"),
   setSubsystem: textOr("change of subsystem", subsystemChange, "nqn"),
   addListener: listener,
-  attachListener: textOr<Attachment, Attachment>("listener's attachment", attachment, "listener"),
+  attachListener: textOr<ListenerAttachment, ListenerAttachment>(
+    "listener's attachment",
+    attachment,
+    "listener",
+  ),
   allowHost: textOr("host", allowedHost, "nqn"),
   denyHost: textOr("host", host.extend(inSubsystem.shape), "nqn"),
   forgetHost: textOr("host", host, "nqn"),

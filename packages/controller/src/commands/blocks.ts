@@ -92,10 +92,8 @@ export function storeZeroes(
 ): void {
   const { store, extendedBytes, format } = namespace;
   const { slba, blockCount, cdw12 } = request.command;
-  const changed: StatusCallback = (status) => {
-    if (status === Status.success) settleChange(request, namespace, slba, blockCount, done);
-    else done(status);
-  };
+  const changed: StatusCallback = (status) =>
+    settleChange(status, request, namespace, slba, blockCount, done);
   if (cdw12 & ZEROES_DEALLOCATE) namespace.deallocate(slba, blockCount, changed);
   else if (format.protection !== 0) storeProtectedZeroes(request, namespace, done);
   else store.writeZeroes(slba * extendedBytes, blockCount * extendedBytes, changed);
@@ -106,8 +104,7 @@ export function spoilBlocks(request: Request, namespace: ServedNamespace): void 
   const { slba, blockCount } = request.command;
   const done: StatusCallback = (status) => end(request, status);
   const status = namespace.uncorrectable.mark(slba, blockCount);
-  if (status === Status.success) settleChange(request, namespace, slba, blockCount, done);
-  else done(status);
+  settleChange(status, request, namespace, slba, blockCount, done);
 }
 
 /** Their protection information is made if PRACT is set, and is otherwise zeroes too. */

@@ -66,24 +66,28 @@ export function storeBlocks(
   const count = blocks.length / extendedBytes;
   const stored =
     format.protection === 0 ? blocks : crossToOrFromStore(request, namespace, slba, [blocks]);
-  store.write(slba * extendedBytes, stored, (status) => {
-    if (status === Status.success) settleChange(request, namespace, slba, count, done);
-    else done(status);
-  });
+  store.write(slba * extendedBytes, stored, (status) =>
+    settleChange(status, request, namespace, slba, count, done),
+  );
 }
 
 /**
- * Follows each change of blocks at the store. They can be read again, unless that change was to
- * make them uncorrectable. A zone's write pointer passes them, and the change becomes
- * as durable as its command asks.
+ * Follows each change of blocks at the store. If it succeeded, they can be read again, unless it was
+ * to make them uncorrectable. A zone's write pointer passes them, and the change becomes as durable
+ * as its command asks.
  */
 export function settleChange(
+  status: number,
   request: Request,
   namespace: ServedNamespace,
   slba: number,
   blocks: number,
   done: StatusCallback,
 ): void {
+  if (status !== Status.success) {
+    done(status);
+    return;
+  }
   if (request.command.opcode !== IoOpcode.writeUncorrectable)
     namespace.uncorrectable.clear(slba, blocks);
   namespace.zones?.recordWrite(slba, blocks);

@@ -21,38 +21,60 @@ export interface BlockRange {
   readonly source?: Omit<Protection, "prinfo">;
 }
 
-/** Copy names the Descriptor Format of its list. */
-export function hasKnownListFormat({ opcode, cdw12 }: Command): boolean {
-  return opcode !== IoOpcode.copy || ((1 << ((cdw12 >>> 8) & 0xf)) & COPY_FORMATS) !== 0;
+/** How one command lays its list out. */
+interface ListFormat {
+  readonly entryBytes: number;
+  isKnown(command: Command): boolean;
+  /** From the Number of Ranges field, which counts from zero. */
+  countOf(command: Command): number;
+  rangesOf(command: Command, list: Uint8Array, offsets: readonly number[]): BlockRange[];
+}
+
+const DATASET_MANAGEMENT: ListFormat = {
+  entryBytes: DsmRange.size,
+  isKnown: () => true,
+  countOf: ({ cdw10 }) => (cdw10 & 0xff) + 1,
+  rangesOf: (_, list, offsets) =>
+    offsets
+      .map((at) => DsmRange.decode(list, at))
+      .map(({ slba, blocks }) => ({ slba: Number(slba), blocks }))
+      .filter(({ blocks }) => blocks > 0),
+};
+
+const COPY: ListFormat = {
+  entryBytes: CopyRange.size,
+  // Copy names the Descriptor Format of its list.
+  isKnown: ({ cdw12 }) => ((1 << ((cdw12 >>> 8) & 0xf)) & COPY_FORMATS) !== 0,
+  countOf: ({ cdw12 }) => (cdw12 & 0xff) + 1,
+  /** The destination, which is as long as all the sources together, and then the sources. */
+  rangesOf(command, list, offsets) {
+    const sources = offsets.map((at) => {
+      const { slba, nlb, ...source } = CopyRange.decode(list, at);
+      return { slba: Number(slba), blocks: nlb + 1, source };
+    });
+    const blocks = sources.reduce((sum, each) => sum + each.blocks, 0);
+    return [{ slba: command.slba, blocks }, ...sources];
+  },
+};
+
+const listFormatOf = ({ opcode }: Command): ListFormat =>
+  opcode === IoOpcode.copy ? COPY : DATASET_MANAGEMENT;
+
+export function hasKnownListFormat(command: Command): boolean {
+  return listFormatOf(command).isKnown(command);
 }
 
 /** The list may be longer than its ranges: Linux always sends room for as many as there can be. */
 export function rangeListBytes(command: Command): number {
-  const { opcode, flags, sglLength } = command;
-  const { size } = opcode === IoOpcode.copy ? CopyRange : DsmRange;
+  const format = listFormatOf(command);
+  const { flags, sglLength } = command;
   const offered = (flags & CommandFlags.psdtMask) === CommandFlags.psdtSgl ? sglLength : 0;
-  return Math.max(rangeCountOf(command) * size, Math.min(offered, MAX_RANGES * size));
+  const { entryBytes } = format;
+  return Math.max(format.countOf(command) * entryBytes, Math.min(offered, MAX_RANGES * entryBytes));
 }
 
 export function decodeRanges(command: Command, list: Uint8Array): BlockRange[] {
-  if (command.opcode === IoOpcode.copy) return decodeCopy(command, list);
-  const length = rangeCountOf(command);
-  return Array.from({ length }, (_, i) => DsmRange.decode(list, i * DsmRange.size))
-    .map(({ slba, blocks }) => ({ slba: Number(slba), blocks }))
-    .filter(({ blocks }) => blocks > 0);
-}
-
-/** The destination, which is as long as all the sources together, and then the sources. */
-function decodeCopy(command: Command, list: Uint8Array): BlockRange[] {
-  const sources = Array.from({ length: rangeCountOf(command) }, (_, i) => {
-    const { slba, nlb, ...source } = CopyRange.decode(list, i * CopyRange.size);
-    return { slba: Number(slba), blocks: nlb + 1, source };
-  });
-  const blocks = sources.reduce((sum, each) => sum + each.blocks, 0);
-  return [{ slba: command.slba, blocks }, ...sources];
-}
-
-/** The Number of Ranges field counts from zero. Copy has its destination where the other has that. */
-function rangeCountOf({ opcode, cdw10, cdw12 }: Command): number {
-  return ((opcode === IoOpcode.copy ? cdw12 : cdw10) & 0xff) + 1;
+  const format = listFormatOf(command);
+  const offsets = Array.from({ length: format.countOf(command) }, (_, i) => i * format.entryBytes);
+  return format.rangesOf(command, list, offsets);
 }

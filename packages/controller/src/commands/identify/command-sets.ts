@@ -28,16 +28,16 @@ export function identifyCommandSetController(request: Request): void {
 
 export function identifyCommandSetNamespace(request: Request): void {
   const { command, controller } = request;
-  if (hasValidNsid(request)) sendNamespace(request, controller.namespaces.get(command.nsid));
+  if (hasValidNsid(request)) sendNamespaceOfSet(request, controller.namespaces.get(command.nsid));
 }
 
 export function identifyCommandSetAllocatedNamespace(request: Request): void {
   const { command, controller } = request;
   if (!hasSingleNsid(request)) return;
-  sendNamespace(request, controller.namespaces.getAllocated(command.nsid));
+  sendNamespaceOfSet(request, controller.namespaces.getAllocated(command.nsid));
 }
 
-function sendNamespace(request: Request, namespace: ServedNamespace | undefined): void {
+function sendNamespaceOfSet(request: Request, namespace: ServedNamespace | undefined): void {
   const named = namedCommandSet(request);
   if (!named) return;
   // The Zoned Namespace set builds on the NVM set, so its namespaces have the structures of both.
