@@ -1,13 +1,30 @@
 /** Commands and statuses in words, for a result's detail. */
 
 import { commandName } from "@nvmeof/initiator";
-import { type Command, STATUS_DO_NOT_RETRY, statusCode, statusName } from "@nvmeof/nvme";
+import {
+  AdminOpcode,
+  Cns,
+  type Command,
+  FeatureId,
+  LogId,
+  STATUS_DO_NOT_RETRY,
+  statusCode,
+  statusName,
+} from "@nvmeof/nvme";
+import { wordsFor } from "@nvmeof/wire";
 
 const DWORDS = ["cdw10", "cdw11", "cdw12", "cdw13", "cdw14", "cdw15"] as const;
+/** The admin commands whose dword 10 begins with what they are about. */
+const TOPICS = new Map<number, Readonly<Record<string, number>>>([
+  [AdminOpcode.identify, Cns],
+  [AdminOpcode.getLogPage, LogId],
+  [AdminOpcode.getFeatures, FeatureId],
+  [AdminOpcode.setFeatures, FeatureId],
+]);
 
 export const hex = (value: number | bigint): string => `0x${value.toString(16)}`;
 
-/** Such as `Get Log Page (cdw10 0xff0070) on the admin queue`. Dwords that are zero are left out. */
+/** Such as `Get Log Page: discovery (cdw10 0xff0070) on the admin queue`. Dwords that are zero are left out. */
 export function describeCommand(command: Command, qid: number): string {
   const { isFabrics } = command;
   const name = commandName(command, qid).replace(/\b[a-z]/g, (initial) => initial.toUpperCase());
@@ -15,7 +32,9 @@ export function describeCommand(command: Command, qid: number): string {
     .filter((field) => command[field] !== 0)
     .map((field) => `${field} ${hex(command[field] >>> 0)}`);
   const queue = qid === 0 ? "the admin queue" : `queue ${qid}`;
-  return `${name}${fields.length > 0 ? ` (${fields.join(", ")})` : ""} on ${queue}`;
+  const topics = qid === 0 ? TOPICS.get(command.opcode) : undefined;
+  const topic = topics && wordsFor(topics, command.cdw10 & 0xff);
+  return `${name}${topic ? `: ${topic}` : ""}${fields.length > 0 ? ` (${fields.join(", ")})` : ""} on ${queue}`;
 }
 
 /** Such as `invalid-field (0x2, Do Not Retry)`. */

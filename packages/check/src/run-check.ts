@@ -1,4 +1,4 @@
-import { assert, ignoringFailure, type Task } from "@nvmeof/wire";
+import { assert, ignoringFailure, NS_PER_S, sleep, type Task } from "@nvmeof/wire";
 import type { Check } from "./check.js";
 import { Breach, formatEvidence, NoAnswer, Skip } from "./evidence.js";
 import { Probe, type Undo } from "./probe.js";
@@ -7,6 +7,7 @@ import type { Subject } from "./subject.js";
 
 /** A check that met more expectations than this shows only its last ones. */
 const MAX_SHOWN = 3;
+const UNDO_TRIES = 4;
 
 type Verdict = Pick<CheckResult, "result" | "detail">;
 
@@ -30,7 +31,7 @@ export function* runCheck(
   } finally {
     yield* ignoringFailure(probe.cleanUp.run());
     for (const each of probe.undos)
-      leftovers.push(...(yield* undo(each, new Probe(subject, writes))));
+      leftovers.push(...(yield* undoPatiently(subject, each, writes)));
   }
   // A detail may quote the target, which must not steer a terminal or spoil a file of XML.
   const detail = [verdict.detail, ...leftovers]
@@ -54,6 +55,15 @@ function* judge(check: Check, probe: Probe): Task<Verdict> {
   const shown = warnings.length > 0 ? warnings.slice(0, MAX_SHOWN) : met.slice(-MAX_SHOWN);
   const detail = shown.map(formatEvidence).join("\n\n");
   return { result: warnings.length > 0 ? "warn" : "pass", detail };
+}
+
+/** What was saved is lost if this gives up, so a target that has stumbled gets time to recover. */
+function* undoPatiently(subject: Subject, each: Undo, writes: boolean): Task<string[]> {
+  for (let tries = 1; ; tries++) {
+    const reasons = yield* undo(each, new Probe(subject, writes));
+    if (reasons.length === 0 || tries === UNDO_TRIES) return reasons;
+    yield* sleep(subject.platform.clock, tries * NS_PER_S);
+  }
 }
 
 /** Gives the reason, if it could not be done. */

@@ -147,9 +147,9 @@ export const ana: Family = {
             received: `it in these groups: ${listed(ids)}`,
           });
         }
-        const active = yield* controller.activeNsids();
-        if (active.length === NSIDS_PER_LIST) return;
-        const others = log.groups.flatMap(({ nsids }) => nsids).filter((n) => !active.includes(n));
+        const active = new Set(yield* controller.activeNsids());
+        if (active.size === NSIDS_PER_LIST) return;
+        const others = log.groups.flatMap(({ nsids }) => nsids).filter((n) => !active.has(n));
         // SPDK lists the namespaces that it hides from this host too, and hosts pass over them.
         probe.prefer(others.length === 0, {
           sent: log.sent,

@@ -21,7 +21,15 @@ import {
 import { finished, type Task } from "@nvmeof/wire";
 import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Check, Family } from "../check.js";
-import { type Disk, isExcused, type Objection, openDisk, openDisks, unwritable } from "../disk.js";
+import {
+  type Disk,
+  isExcused,
+  lacksRoomForPair,
+  type Objection,
+  openDisk,
+  openDisks,
+  unwritable,
+} from "../disk.js";
 import { sameBytes } from "../fields.js";
 import { sendIdentify } from "../namespaces.js";
 import type { Probe } from "../probe.js";
@@ -215,7 +223,7 @@ export const data: Family = {
     },
     {
       id: "data.flush",
-      title: "Flush and Force Unit Access are honoured",
+      title: "Flush and Force Unit Access are accepted",
       rule: 'Both succeed, with or without a write cache, and leave the data as it was written (Base, "Flush command").',
       severity: "fail",
       ...onBlocks(3, function* (_, blocks) {
@@ -235,10 +243,17 @@ export const data: Family = {
       severity: "fail",
       ...onBlocks(
         5,
-        function* (_, blocks) {
+        function* (probe, blocks) {
           const { disk, slba } = blocks;
           const command = disk.command(IoOpcode.writeZeroes, slba + 1, 3, Prinfo.action);
-          const reply = yield* disk.queue.execute(command);
+          const reply = yield* disk.queue.send(command);
+          if (reply.code === Status.invalidOpcode) {
+            // Linux's target claims it for all, and finds out later that a file system lacks it.
+            const { sent, received } = reply;
+            probe.prefer(false, { sent, expected: "success, as ONCS has the command", received });
+            return;
+          }
+          succeeded(reply);
           blocks.note(1, new Uint8Array(3 * disk.extendedBytes));
           const expected = "three blocks of zeroes, between two that are unchanged";
           yield* blocks.expectContents(reply, expected, { ignoresMetadata: true });
@@ -314,10 +329,10 @@ export const data: Family = {
           yield* blocks.expectContents(succeeded(written), WRITTEN);
         },
         {
-          objection: ({ controller }) =>
+          objection: (disk) =>
             finished(
-              controller.identity.fuses & FUSES_COMPARE_AND_WRITE
-                ? undefined
+              disk.controller.identity.fuses & FUSES_COMPARE_AND_WRITE
+                ? lacksRoomForPair(disk)
                 : "has no fused Compare and Write",
             ),
         },

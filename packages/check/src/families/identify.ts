@@ -177,7 +177,8 @@ export const identify: Family = {
         const controller = yield* probe.controller();
         for (const nsid of invalidNsids(controller)) {
           const reply = yield* sendIdentify(controller, Cns.namespace, nsid);
-          probe.expectStatus(reply, Status.invalidNamespace);
+          const sent = `Identify Namespace of NSID ${nsid}, where NN is ${controller.identity.nn}`;
+          probe.expectStatus({ ...reply, sent }, Status.invalidNamespace);
         }
       },
     },

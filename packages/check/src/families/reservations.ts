@@ -18,7 +18,7 @@ import { getFeature } from "../feature-commands.js";
 import { withFields } from "../fields.js";
 import type { Probe } from "../probe.js";
 import { type Reply, succeeded } from "../probe-queue.js";
-import { hasReservations, readReport, reportCommand } from "../reservation-report.js";
+import { hasReservations, readReport, type Report, reportCommand } from "../reservation-report.js";
 import {
   firstHost,
   Key,
@@ -63,6 +63,16 @@ function* contest(
   return { holder, rival, type };
 }
 
+/** Skips the check if another host has registered since it began, as the next step might harm that host. */
+function* readOwnReport(probe: Probe, disk: Disk): Task<Report> {
+  const report = yield* readReport(disk);
+  const own: readonly bigint[] = Object.values(Key);
+  if (report.entries.some(({ rkey }) => rkey !== 0n && !own.includes(rkey))) {
+    probe.skip(`another host has registered with namespace ${disk.nsid}`);
+  }
+  return report;
+}
+
 function describeState(type: number, keys: readonly bigint[], holders: readonly bigint[]): string {
   const shown = (each: readonly bigint[]): string =>
     [...new Set(each)].sort().map(hex).join(" and ");
@@ -79,7 +89,7 @@ function* expectState(
   type: number,
   ...keys: bigint[]
 ): Task<void> {
-  const { rtype, entries } = yield* readReport(disk);
+  const { rtype, entries } = yield* readOwnReport(probe, disk);
   const keysOf = (each: typeof entries): bigint[] => each.map(({ rkey }) => rkey);
   const holders = keysOf(entries.filter(({ rcsts }) => rcsts & 1));
   const expected = describeState(type, keys, keys.slice(0, 1));
@@ -137,7 +147,8 @@ export const reservations: Family = {
         const host = firstHost(probe, yield* openReservable(probe));
         yield* expectState(probe, host, succeeded(yield* host.register()), none, host.key);
         const { sent, entries } = yield* readReport(host.disk);
-        const [expected, received] = [host.hostid.toLowerCase(), bytesToUuid(entries[0]!.hostid)];
+        const expected = host.hostid.toLowerCase();
+        const received = entries[0] ? bytesToUuid(entries[0].hostid) : "no registrant";
         probe.expect(received === expected, { sent, expected, received });
         probe.expectStatus(yield* host.register(), Status.success);
         probe.expectRefusal(yield* host.register(Key.spare), Status.reservationConflict);
@@ -250,16 +261,8 @@ export const reservations: Family = {
       severity: "fail",
       writes: true,
       *run(probe) {
-        const { holder, rival, type } = yield* contest(probe, yield* openReservable(probe));
-        // This ends the check if another host has registered since it began.
-        yield* expectState(
-          probe,
-          rival,
-          { sent: "Reservation Acquire" },
-          type,
-          holder.key,
-          rival.key,
-        );
+        const { rival } = yield* contest(probe, yield* openReservable(probe));
+        yield* readOwnReport(probe, rival.disk);
         yield* expectState(probe, rival, succeeded(yield* rival.clear()), none);
       },
     },
@@ -279,10 +282,10 @@ export const reservations: Family = {
           [host.replace(Key.spare), 1],
           [host.unregister(Key.spare), 1],
         ] as const;
-        let before = (yield* readReport(disk)).gen;
+        let before = (yield* readOwnReport(probe, disk)).gen;
         for (const [step, rise] of steps) {
           const sent = `${succeeded(yield* step).sent}, and then Reservation Report`;
-          const { gen } = yield* readReport(disk);
+          const { gen } = yield* readOwnReport(probe, disk);
           const wanted = (before + rise) >>> 0;
           probe.expect(gen === wanted, withFields({ sent }, `GEN ${wanted}`, { gen }));
           before = gen;

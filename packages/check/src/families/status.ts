@@ -8,10 +8,10 @@ import {
   Status,
   STATUS_DO_NOT_RETRY,
 } from "@nvmeof/nvme";
-import type { Task } from "@nvmeof/wire";
+import { finished, type Task } from "@nvmeof/wire";
 import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Family } from "../check.js";
-import { type Disk, openDisk, openDisks, unwritable } from "../disk.js";
+import { type Disk, lacksRoomForPair, openDisk, openDisks, unwritable } from "../disk.js";
 import { NoAnswer } from "../evidence.js";
 import { withFields } from "../fields.js";
 import { RESERVED_OPCODE } from "../guard.js";
@@ -145,10 +145,15 @@ export const status: Family = {
         if (disk.maxBlocks < 2) probe.skip("a command moves only one block");
         if (BigInt(last + 1) !== disk.namespace.fields.nsze)
           probe.skip("the namespace is too large");
-        // A partition table ends here, so the block is given only what it already holds.
-        const blocks = yield* BorrowedBlocks.save(probe, disk, 1, last);
-        const data = Buffer.concat([blocks.contents(0, 1), blocks.noise(1, 1)]);
-        probe.expectRefusal(yield* disk.write(last, data), Status.lbaOutOfRange);
+        // Partition tables lie at both ends. The last block is given what it holds, and so is the
+        // first, should the write wrap round to it.
+        const ends = [
+          yield* BorrowedBlocks.save(probe, disk, 1, last),
+          yield* BorrowedBlocks.save(probe, disk, 1, 0),
+        ];
+        const data = Buffer.concat(ends.map((each) => each.contents(0, 1)));
+        const reply = yield* disk.write(last, data);
+        probe.expectRefusal(reply, Status.lbaOutOfRange);
       },
     },
     {
@@ -191,7 +196,9 @@ export const status: Family = {
       rule: 'A first fused command that no second follows is aborted for the missing command. A controller with no fused operations gives Invalid Field in Command (Base, "Fused Operations").',
       severity: "fail",
       *run(probe) {
-        const disk = yield* openDisk(probe, yield* probe.controller());
+        const disk = yield* openDisk(probe, yield* probe.controller(), (each) =>
+          finished(lacksRoomForPair(each)),
+        );
         const command = disk.command(IoOpcode.compare, 0, 1);
         command.flags = CommandFlags.fuseFirst;
         const first = disk.queue.start(command, new Uint8Array(disk.extendedBytes));

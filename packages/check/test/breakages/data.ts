@@ -41,6 +41,7 @@ export const breakages = {
   ],
   "data.write-zeroes": [
     before(IoOpcode.writeZeroes, (x) => x.answer()),
+    { ...before(IoOpcode.writeZeroes, (x) => (x.command.opcode = 0x5c)), result: "warn" },
     before(IoOpcode.writeZeroes, (x) => x.command.cdw12++),
   ],
   "data.deallocate": before(IoOpcode.datasetManagement, (x) => x.data[4]++),
