@@ -185,7 +185,7 @@ export const identify: Family = {
     {
       id: "identify.namespace-size",
       title: "A namespace's sizes agree",
-      rule: 'Its size is at least its capacity, which is at least its utilization. Linux takes a capacity of zero for a namespace that has gone (NVM, "Namespace Size, Capacity and Utilization").',
+      rule: 'Its size is at least its capacity, which is at least its utilization. Linux takes a capacity of zero for a namespace that has gone (NVM, "Identify Namespace Data Structure").',
       severity: "fail",
       *run(probe) {
         for (const each of yield* examineNamespaces(probe, yield* probe.controller())) {

@@ -11,7 +11,14 @@ import {
 import { finished, type Task } from "@nvmeof/wire";
 import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Family } from "../check.js";
-import { type Disk, lacksRoomForPair, openDisk, openDisks, unwritable } from "../disk.js";
+import {
+  type Disk,
+  isExcused,
+  lacksRoomForPair,
+  openDisk,
+  openDisks,
+  unwritable,
+} from "../disk.js";
 import { NoAnswer } from "../evidence.js";
 import { withFields } from "../fields.js";
 import { RESERVED_OPCODE } from "../guard.js";
@@ -106,12 +113,8 @@ export const status: Family = {
       *run(probe) {
         for (const disk of yield* openDisks(probe, yield* probe.controller())) {
           const { nsze } = disk.namespace.fields;
-          const { sent, code, received } = yield* readAt(disk, nsze - 1n, 1);
-          probe.expect(code !== Status.lbaOutOfRange, {
-            sent,
-            expected: "the last block",
-            received,
-          });
+          const last = yield* readAt(disk, nsze - 1n, 1);
+          if (!isExcused(last)) probe.expectStatus(last, Status.success);
           probe.expectRefusal(yield* readAt(disk, nsze, 1), ...rangeStatuses(disk));
           if (disk.maxBlocks < 2) continue;
           probe.expectRefusal(yield* readAt(disk, nsze - 1n, 2), ...rangeStatuses(disk));
