@@ -187,7 +187,8 @@ export const ana: Family = {
         const queue = yield* controller.ioQueue();
         const log = yield* readLog(probe, controller);
         const disks = namespaces.map((each) => new Disk(controller, queue, each));
-        const stateIn = (each: AnaLog, { nsid }: Disk) => groupsOf(each, nsid)[0]?.state ?? 0;
+        const stateIn = (each: AnaLog, { nsid }: Disk): number =>
+          groupsOf(each, nsid)[0]?.state ?? 0;
         const judged = disks.filter((disk) => !disk.flaw && STATES.has(stateIn(log, disk)));
         if (judged.length === 0) probe.skip("the log has no namespace that can be read");
         for (const disk of judged) {

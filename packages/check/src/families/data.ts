@@ -33,7 +33,7 @@ import {
 import { sameBytes } from "../fields.js";
 import { sendIdentify } from "../namespaces.js";
 import type { Probe } from "../probe.js";
-import { type Reply, succeeded } from "../probe-queue.js";
+import { type Pending, type Reply, succeeded } from "../probe-queue.js";
 
 /** The most that a check overwrites, and so has to keep in memory. */
 const MAX_WRITE_BYTES = 1024 * 1024;
@@ -109,7 +109,7 @@ function* compareAndWrite(
   old: Uint8Array,
   next: Uint8Array,
 ): Task<[Reply, Reply]> {
-  const start = (opcode: number, flags: number, data: Uint8Array) =>
+  const start = (opcode: number, flags: number, data: Uint8Array): Pending =>
     disk.queue.start(Object.assign(disk.command(opcode, slba + 1, 1), { flags }), data);
   const compare = start(IoOpcode.compare, CommandFlags.fuseFirst, old);
   const write = start(IoOpcode.write, CommandFlags.fuseSecond, next);
@@ -300,7 +300,7 @@ export const data: Family = {
         1,
         function* (probe, blocks) {
           const { disk, slba } = blocks;
-          const compare = (bytes: Uint8Array) =>
+          const compare = (bytes: Uint8Array): Task<Reply> =>
             disk.queue.send(disk.command(IoOpcode.compare, slba, 1), bytes);
           probe.expectStatus(yield* compare(blocks.contents(0, 1)), Status.success);
           const reply = yield* compare(nearMiss(blocks, 0));

@@ -26,7 +26,7 @@ import {
 import { listed, showField, withFields } from "../fields.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
-import { type Pending, succeeded } from "../probe-queue.js";
+import { type Pending, type Reply, succeeded } from "../probe-queue.js";
 
 /** How long a check watches for a completion that should not come. */
 const QUIET_NS = 100 * NS_PER_MS;
@@ -153,7 +153,8 @@ export const events: Family = {
       writes: true,
       *run(probe) {
         const controller = yield* probe.controller();
-        const readHealth = () => controller.getLog(LogId.health, 512, { nsid: ALL_NAMESPACES });
+        const readHealth = (): Task<Reply> =>
+          controller.getLog(LogId.health, 512, { nsid: ALL_NAMESPACES });
         const before = HealthLog.decode(succeeded(yield* readHealth()).data);
         if (before.temperature === 0) probe.skip("the controller reports no temperature");
         if (before.criticalWarning & CriticalWarning.temperature)
@@ -201,7 +202,7 @@ export const events: Family = {
       writes: true,
       *run(probe) {
         const { disk, witness } = yield* causeNotice(probe);
-        const readLog = (flags: number) =>
+        const readLog = (flags: number): Task<Reply> =>
           witness.getLog(LogId.changedNamespaces, PAGE_BYTES, { flags });
         succeeded(yield* readLog(RETAIN_ASYNC_EVENT));
         const request = requestEvent(witness);

@@ -10,7 +10,7 @@ import {
   Status,
   Vwc,
 } from "@nvmeof/nvme";
-import { toHex, uuidToBytes } from "@nvmeof/wire";
+import { type Task, toHex, uuidToBytes } from "@nvmeof/wire";
 import { BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Family } from "../check.js";
 import {
@@ -21,7 +21,7 @@ import {
   setWriteProtection,
 } from "../feature-commands.js";
 import { showField, withFields } from "../fields.js";
-import { succeeded } from "../probe-queue.js";
+import { type Reply, succeeded } from "../probe-queue.js";
 
 const RESERVED_FEATURE = 0x00;
 /** Those that every revision asks of an I/O controller on a fabric. */
@@ -130,7 +130,7 @@ export const features: Family = {
         const { oncs, oaes } = controller.identity;
         if (!(oncs & Oncs.saveAndSelect)) probe.skip("the controller has no Select field");
         const fid = FeatureId.asyncEventConfiguration;
-        const read = (select: number) => getFeature(controller, fid, { select });
+        const read = (select: number): Task<Reply> => getFeature(controller, fid, { select });
         const { dw0: usual } = succeeded(yield* read(FeatureSelect.default));
         // The lowest notice that it supports, or else the warning of low spare capacity.
         succeeded(yield* setFeature(controller, fid, (usual ^ (oaes & -oaes || 1)) >>> 0));

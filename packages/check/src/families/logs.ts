@@ -56,25 +56,25 @@ function readLog(
   return controller.getLog(logId, bytes, { nsid: ALL_NAMESPACES, offset });
 }
 
-/** Each command that Identify Controller speaks for, and whether it says that the command is there. */
-function claimedCommands({ identity: { oacs, oncs } }: ProbeController) {
-  const admin = (opcode: number, isClaimed = true) => {
-    return { name: wordsFor(AdminOpcode, opcode)!, at: opcode * 4, isClaimed };
-  };
+/** The commands that are mandatory or that Identify Controller claims, each with its place in the effects log. */
+function claimedCommands({
+  identity: { oacs, oncs },
+}: ProbeController): { name: string; at: number }[] {
   const { identify, getLogPage, getFeatures, setFeatures, asyncEventRequest } = AdminOpcode;
+  const admin = [
+    ...[identify, getLogPage, getFeatures, setFeatures, asyncEventRequest],
+    ...(oacs & Oacs.formatNvm ? [AdminOpcode.formatNvm] : []),
+    ...(oacs & Oacs.namespaceManagement ? [AdminOpcode.namespaceManagement] : []),
+    ...(oacs & Oacs.selfTest ? [AdminOpcode.deviceSelfTest] : []),
+  ];
+  const io = Object.values(NVM_COMMANDS).filter(({ oncsBit }) => (oncs & oncsBit) === oncsBit);
   return [
-    ...[identify, getLogPage, getFeatures, setFeatures, asyncEventRequest].map((each) =>
-      admin(each),
-    ),
-    admin(AdminOpcode.formatNvm, (oacs & Oacs.formatNvm) !== 0),
-    admin(AdminOpcode.namespaceManagement, (oacs & Oacs.namespaceManagement) !== 0),
-    admin(AdminOpcode.deviceSelfTest, (oacs & Oacs.selfTest) !== 0),
-    ...Object.values(NVM_COMMANDS).map(({ opcode, oncsBit }) => ({
+    ...admin.map((opcode) => ({ name: wordsFor(AdminOpcode, opcode)!, at: opcode * 4 })),
+    ...io.map(({ opcode }) => ({
       name: wordsFor(IoOpcode, opcode)!,
       at: IO_EFFECTS_AT + opcode * 4,
-      isClaimed: (oncs & oncsBit) === oncsBit,
     })),
-  ].filter(({ isClaimed }) => isClaimed);
+  ];
 }
 
 export const logs: Family = {

@@ -165,7 +165,7 @@ export const reservations: Family = {
       *run(probe) {
         const disk = yield* openReservable(probe);
         const [host, type] = [firstHost(probe, disk), soleType(probe, disk)];
-        const expectConflict = (reply: Reply) =>
+        const expectConflict = (reply: Reply): void =>
           probe.expectRefusal(reply, Status.reservationConflict);
         expectConflict(yield* host.acquire(type));
         succeeded(yield* host.register());

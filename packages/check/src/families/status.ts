@@ -94,7 +94,7 @@ export const status: Family = {
       *run(probe) {
         const controller = yield* probe.controller();
         const queue = yield* controller.ioQueue();
-        const read = (nsid: number) =>
+        const read = (nsid: number): Task<Reply> =>
           queue.send({ opcode: IoOpcode.read, nsid }, new Uint8Array(512));
         for (const nsid of invalidNsids(controller)) {
           probe.expectRefusal(yield* read(nsid), Status.invalidNamespace);
