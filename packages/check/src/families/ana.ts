@@ -147,9 +147,9 @@ export const ana: Family = {
             received: `it in these groups: ${listed(ids)}`,
           });
         }
-        const active = yield* controller.activeNsids();
-        if (active.length === NSIDS_PER_LIST) return;
-        const others = log.groups.flatMap(({ nsids }) => nsids).filter((n) => !active.includes(n));
+        const active = new Set(yield* controller.activeNsids());
+        if (active.size === NSIDS_PER_LIST) return;
+        const others = log.groups.flatMap(({ nsids }) => nsids).filter((n) => !active.has(n));
         // SPDK lists the namespaces that it hides from this host too, and hosts pass over them.
         probe.prefer(others.length === 0, {
           sent: log.sent,
@@ -187,7 +187,8 @@ export const ana: Family = {
         const queue = yield* controller.ioQueue();
         const log = yield* readLog(probe, controller);
         const disks = namespaces.map((each) => new Disk(controller, queue, each));
-        const stateIn = (each: AnaLog, { nsid }: Disk) => groupsOf(each, nsid)[0]?.state ?? 0;
+        const stateIn = (each: AnaLog, { nsid }: Disk): number =>
+          groupsOf(each, nsid)[0]?.state ?? 0;
         const judged = disks.filter((disk) => !disk.flaw && STATES.has(stateIn(log, disk)));
         if (judged.length === 0) probe.skip("the log has no namespace that can be read");
         for (const disk of judged) {

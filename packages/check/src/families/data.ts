@@ -21,11 +21,19 @@ import {
 import { finished, type Task } from "@nvmeof/wire";
 import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Check, Family } from "../check.js";
-import { type Disk, isExcused, type Objection, openDisk, openDisks, unwritable } from "../disk.js";
+import {
+  type Disk,
+  isExcused,
+  lacksRoomForPair,
+  type Objection,
+  openDisk,
+  openDisks,
+  unwritable,
+} from "../disk.js";
 import { sameBytes } from "../fields.js";
 import { sendIdentify } from "../namespaces.js";
 import type { Probe } from "../probe.js";
-import { type Reply, succeeded } from "../probe-queue.js";
+import { type Pending, type Reply, succeeded } from "../probe-queue.js";
 
 /** The most that a check overwrites, and so has to keep in memory. */
 const MAX_WRITE_BYTES = 1024 * 1024;
@@ -101,7 +109,7 @@ function* compareAndWrite(
   old: Uint8Array,
   next: Uint8Array,
 ): Task<[Reply, Reply]> {
-  const start = (opcode: number, flags: number, data: Uint8Array) =>
+  const start = (opcode: number, flags: number, data: Uint8Array): Pending =>
     disk.queue.start(Object.assign(disk.command(opcode, slba + 1, 1), { flags }), data);
   const compare = start(IoOpcode.compare, CommandFlags.fuseFirst, old);
   const write = start(IoOpcode.write, CommandFlags.fuseSecond, next);
@@ -215,7 +223,7 @@ export const data: Family = {
     },
     {
       id: "data.flush",
-      title: "Flush and Force Unit Access are honoured",
+      title: "Flush and Force Unit Access are accepted",
       rule: 'Both succeed, with or without a write cache, and leave the data as it was written (Base, "Flush command").',
       severity: "fail",
       ...onBlocks(3, function* (_, blocks) {
@@ -235,10 +243,17 @@ export const data: Family = {
       severity: "fail",
       ...onBlocks(
         5,
-        function* (_, blocks) {
+        function* (probe, blocks) {
           const { disk, slba } = blocks;
           const command = disk.command(IoOpcode.writeZeroes, slba + 1, 3, Prinfo.action);
-          const reply = yield* disk.queue.execute(command);
+          const reply = yield* disk.queue.send(command);
+          if (reply.code === Status.invalidOpcode) {
+            // Linux's target claims it for all, and finds out later that a file system lacks it.
+            const { sent, received } = reply;
+            probe.prefer(false, { sent, expected: "success, as ONCS has the command", received });
+            return;
+          }
+          succeeded(reply);
           blocks.note(1, new Uint8Array(3 * disk.extendedBytes));
           const expected = "three blocks of zeroes, between two that are unchanged";
           yield* blocks.expectContents(reply, expected, { ignoresMetadata: true });
@@ -285,7 +300,7 @@ export const data: Family = {
         1,
         function* (probe, blocks) {
           const { disk, slba } = blocks;
-          const compare = (bytes: Uint8Array) =>
+          const compare = (bytes: Uint8Array): Task<Reply> =>
             disk.queue.send(disk.command(IoOpcode.compare, slba, 1), bytes);
           probe.expectStatus(yield* compare(blocks.contents(0, 1)), Status.success);
           const reply = yield* compare(nearMiss(blocks, 0));
@@ -314,10 +329,10 @@ export const data: Family = {
           yield* blocks.expectContents(succeeded(written), WRITTEN);
         },
         {
-          objection: ({ controller }) =>
+          objection: (disk) =>
             finished(
-              controller.identity.fuses & FUSES_COMPARE_AND_WRITE
-                ? undefined
+              disk.controller.identity.fuses & FUSES_COMPARE_AND_WRITE
+                ? lacksRoomForPair(disk)
                 : "has no fused Compare and Write",
             ),
         },

@@ -177,14 +177,15 @@ export const identify: Family = {
         const controller = yield* probe.controller();
         for (const nsid of invalidNsids(controller)) {
           const reply = yield* sendIdentify(controller, Cns.namespace, nsid);
-          probe.expectStatus(reply, Status.invalidNamespace);
+          const sent = `Identify Namespace of NSID ${nsid}, where NN is ${controller.identity.nn}`;
+          probe.expectStatus({ ...reply, sent }, Status.invalidNamespace);
         }
       },
     },
     {
       id: "identify.namespace-size",
       title: "A namespace's sizes agree",
-      rule: 'Its size is at least its capacity, which is at least its utilization. Linux takes a capacity of zero for a namespace that has gone (NVM, "Namespace Size, Capacity and Utilization").',
+      rule: 'Its size is at least its capacity, which is at least its utilization. Linux takes a capacity of zero for a namespace that has gone (NVM, "Identify Namespace Data Structure").',
       severity: "fail",
       *run(probe) {
         for (const each of yield* examineNamespaces(probe, yield* probe.controller())) {

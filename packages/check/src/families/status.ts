@@ -8,10 +8,17 @@ import {
   Status,
   STATUS_DO_NOT_RETRY,
 } from "@nvmeof/nvme";
-import type { Task } from "@nvmeof/wire";
+import { finished, type Task } from "@nvmeof/wire";
 import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Family } from "../check.js";
-import { type Disk, openDisk, openDisks, unwritable } from "../disk.js";
+import {
+  type Disk,
+  isExcused,
+  lacksRoomForPair,
+  openDisk,
+  openDisks,
+  unwritable,
+} from "../disk.js";
 import { NoAnswer } from "../evidence.js";
 import { withFields } from "../fields.js";
 import { RESERVED_OPCODE } from "../guard.js";
@@ -87,7 +94,7 @@ export const status: Family = {
       *run(probe) {
         const controller = yield* probe.controller();
         const queue = yield* controller.ioQueue();
-        const read = (nsid: number) =>
+        const read = (nsid: number): Task<Reply> =>
           queue.send({ opcode: IoOpcode.read, nsid }, new Uint8Array(512));
         for (const nsid of invalidNsids(controller)) {
           probe.expectRefusal(yield* read(nsid), Status.invalidNamespace);
@@ -106,12 +113,8 @@ export const status: Family = {
       *run(probe) {
         for (const disk of yield* openDisks(probe, yield* probe.controller())) {
           const { nsze } = disk.namespace.fields;
-          const { sent, code, received } = yield* readAt(disk, nsze - 1n, 1);
-          probe.expect(code !== Status.lbaOutOfRange, {
-            sent,
-            expected: "the last block",
-            received,
-          });
+          const last = yield* readAt(disk, nsze - 1n, 1);
+          if (!isExcused(last)) probe.expectStatus(last, Status.success);
           probe.expectRefusal(yield* readAt(disk, nsze, 1), ...rangeStatuses(disk));
           if (disk.maxBlocks < 2) continue;
           probe.expectRefusal(yield* readAt(disk, nsze - 1n, 2), ...rangeStatuses(disk));
@@ -145,10 +148,15 @@ export const status: Family = {
         if (disk.maxBlocks < 2) probe.skip("a command moves only one block");
         if (BigInt(last + 1) !== disk.namespace.fields.nsze)
           probe.skip("the namespace is too large");
-        // A partition table ends here, so the block is given only what it already holds.
-        const blocks = yield* BorrowedBlocks.save(probe, disk, 1, last);
-        const data = Buffer.concat([blocks.contents(0, 1), blocks.noise(1, 1)]);
-        probe.expectRefusal(yield* disk.write(last, data), Status.lbaOutOfRange);
+        // Partition tables lie at both ends. The last block is given what it holds, and so is the
+        // first, should the write wrap round to it.
+        const ends = [
+          yield* BorrowedBlocks.save(probe, disk, 1, last),
+          yield* BorrowedBlocks.save(probe, disk, 1, 0),
+        ];
+        const data = Buffer.concat(ends.map((each) => each.contents(0, 1)));
+        const reply = yield* disk.write(last, data);
+        probe.expectRefusal(reply, Status.lbaOutOfRange);
       },
     },
     {
@@ -191,7 +199,9 @@ export const status: Family = {
       rule: 'A first fused command that no second follows is aborted for the missing command. A controller with no fused operations gives Invalid Field in Command (Base, "Fused Operations").',
       severity: "fail",
       *run(probe) {
-        const disk = yield* openDisk(probe, yield* probe.controller());
+        const disk = yield* openDisk(probe, yield* probe.controller(), (each) =>
+          finished(lacksRoomForPair(each)),
+        );
         const command = disk.command(IoOpcode.compare, 0, 1);
         command.flags = CommandFlags.fuseFirst;
         const first = disk.queue.start(command, new Uint8Array(disk.extendedBytes));
