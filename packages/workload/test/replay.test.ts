@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { changesData, IOLOG_HEADER, planRun, readJobs, tieAmong } from "@nvmeof/workload";
 import { blktraceOf, KIND, STEP } from "../../../test/support/blktrace.js";
@@ -287,6 +288,21 @@ describe("a blktrace file", () => {
       "3000 flush 0 0",
     ]);
     expect(write.mock.calls.map((call) => call[3])).toEqual([false, true]);
+  });
+
+  test("that Linux wrote, of mkfs.ext4 and fio, has what blkparse lists", () => {
+    const log = readFileSync(new URL("../../../test/fixtures/ext4.blktrace.bin", import.meta.url));
+    const { device } = replay(log, "replay_no_stall=1", new FakeDevice({ sizeBytes: 64 * MIB }));
+    const totals = ["read", "write", "trim", "flush"].map((wanted) => {
+      const ios = device.log.filter(({ kind }) => kind === wanted);
+      return [ios.length, ios.reduce((sum, { offset, length }) => sum + offset + length, 0)];
+    });
+    expect(totals).toEqual([
+      [212, 1269115904],
+      [211, 1688200192],
+      [2, 67109888],
+      [15, 0],
+    ]);
   });
 
   test("gives the job its devices, and its depth unless it has one", () => {

@@ -67,6 +67,8 @@ export interface ModelledRow extends ComparisonRow, BaselineMark, RowEvidence {
   /** What the transport asks of the network. */
   readonly needs: string;
   readonly steady: boolean;
+  /** Present if the figures are those of a whole replay, which has no need to be steady. */
+  readonly wholeReplay?: true;
   /** Where other seeds' figures will lie, 95% of the time. */
   readonly interval?: { readonly iops: Range; readonly meanUs: Range };
   /** For a job that flushes: a write together with its flush. A budget judges this too. */
@@ -213,6 +215,7 @@ export function modelledRowOf(
     ...rowEvidenceOf(simulation, outcome),
     needs: TRANSPORTS[simulation.transport].needs,
     steady: outcome.isSteady,
+    ...(outcome.isWholeReplay && { wholeReplay: true }),
     endedBy: outcome.endedBy,
     simulatedSeconds: Math.round(outcome.measuredNs) / NS_PER_S,
     tooFewSamples: thinPercentilesOf(ios),

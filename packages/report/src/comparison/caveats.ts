@@ -4,7 +4,7 @@ import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { baselineCaveats } from "./baseline-text.js";
 import { isUnjudged, judgementOf } from "./budget-verdict.js";
-import { hostCountOf, isEmulatedFabric, isLocal, isUncalibrated } from "./contests.js";
+import { endedEarly, hostCountOf, isEmulatedFabric, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./detail-tables.js";
 import { isStillStalled } from "./stages.js";
 import { isThinPart } from "./tables.js";
@@ -101,7 +101,7 @@ export function footnotesOf({ results, budgetUs = {} }: ModelledComparison): str
     results.some(isOnEdge) && "? It could be on either side of the budget.",
     ...busyCoreNote(results),
     results.some(
-      ({ steady, stages }) => !steady || stages?.some((stage) => !stage.steady && stage.iops > 0),
+      (row) => endedEarly(row) || row.stages?.some((stage) => !stage.steady && stage.iops > 0),
     ) && "* Not steady: the job, --ios, an event or the simulation's budget ended it first.",
   ].filter((line) => line !== false);
 }

@@ -3,7 +3,7 @@
 import type { ModelledComparison, ModelledRow } from "@nvmeof/experiment";
 import { budgetVerdictOn } from "./budget-verdict.js";
 import { type Choice, widestSpreadOf } from "./choice.js";
-import { isUncalibrated, isUnsettled } from "./contests.js";
+import { endedEarly, isUncalibrated, isUnsettled } from "./contests.js";
 import { NOTABLE_SWING, WIDE_LEAD } from "./doubt.js";
 import { greatestOf } from "./lists.js";
 import { listed, percent, someLabelsOf } from "./words.js";
@@ -119,7 +119,7 @@ function cautionsOf(
       "medium",
       "these results are from an earlier version, which did not check how far that reaches",
     ],
-    rows.some(({ steady }) => !steady) && ["medium", "some runs ended before they were steady"],
+    rows.some(endedEarly) && ["medium", "some runs ended before they were steady"],
   ];
   return cautions.filter((caution) => caution !== false);
 }

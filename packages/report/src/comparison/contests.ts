@@ -53,6 +53,10 @@ export function contendersIn({ rows }: Contest): ModelledRow[] {
   return rows.filter((row) => row.ios > 0 && (!isLocal(row) || rows.every(isLocal)));
 }
 
+/** Its figures are neither steady nor those of a whole replay. */
+export const endedEarly = ({ steady, wholeReplay }: ModelledRow): boolean =>
+  !steady && !wholeReplay;
+
 /** The simulation's budget ran out while the figures were still moving, so they may be far out. */
 export const isUnsettled = ({ ios, steady, endedBy }: ModelledRow): boolean =>
   ios > 0 && !steady && endedBy === "budget";

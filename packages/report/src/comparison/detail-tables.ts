@@ -5,7 +5,7 @@ import { formatSize } from "@nvmeof/wire";
 import { budgetText } from "./budget-text.js";
 import { type Budget, faultOf, figuresIn, isUnjudged, meetsBudget } from "./budget-verdict.js";
 import { LEGS } from "./causes.js";
-import { type Contest, isUnsettled, markedLabel } from "./contests.js";
+import { endedEarly, type Contest, isUnsettled, markedLabel } from "./contests.js";
 import {
   type Column,
   commit,
@@ -29,8 +29,8 @@ export const costsTable = (contests: readonly Contest[]): Table => ({
     {
       heading: "simulated",
       isText: true,
-      cell: ({ ios, simulatedSeconds, steady }) =>
-        `${number(ios)} I/Os, ${secondsText(simulatedSeconds)}${steady ? "" : " *"}`,
+      cell: (row) =>
+        `${number(row.ios)} I/Os, ${secondsText(row.simulatedSeconds)}${endedEarly(row) ? " *" : ""}`,
     },
   ]),
 });

@@ -54,7 +54,7 @@ function partsOfJob(job: JobSummary, rows: readonly ComparisonRow[]): Parts {
   return {
     log:
       !!replay &&
-      `a log of ${compact(replay.ios)} I/Os ${replay.timed ? "at its own times" : "at full speed"}`,
+      `a log of ${compact(replay.ios)} I/O${replay.ios > 1 ? "s" : ""} ${replay.timed ? "at its own times" : "at full speed"}`,
     mix: overruledMixText(readShare, rows) ?? mixText(readShare, listed(changes) || undefined),
     size: blockBytes ? sizeText(blockBytes) : blockRangeBytes.map(sizeText).join(" to "),
     order: rw.startsWith("rand") ? "random" : "sequential",

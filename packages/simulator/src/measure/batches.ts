@@ -1,6 +1,6 @@
 /** The method of batch means: how far a figure would differ in another run, from how its parts differ. */
 
-const BATCHES = 10;
+export const BATCHES = 10;
 /** At most so many running totals are kept, evenly spaced, so that the batches can be nearly equal. */
 const MAX_MARKS = 80;
 /** Student's t for 95% confidence, by degrees of freedom. */
@@ -90,7 +90,7 @@ export class Batches {
 }
 
 /** Of the figure that is the sum of `amounts` over the sum of `ios`. */
-function scatterOf(amounts: readonly number[], ios: readonly number[]): Scatter {
+export function scatterOf(amounts: readonly number[], ios: readonly number[]): Scatter {
   const count = ios.length;
   const [total, totalIos] = [sumOf(amounts), sumOf(ios)];
   if (count < 2 || total === 0) return { margin: Infinity, drift: 0, least: 0 };

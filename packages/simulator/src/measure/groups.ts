@@ -51,6 +51,8 @@ export interface MeasuredGroup extends GroupFigures, Omit<Usage, "busiest"> {
   readonly name: string;
   readonly hosts: number;
   readonly isSteady: boolean;
+  /** Whether it is a replay, of which every I/O was measured. */
+  readonly isWholeReplay?: boolean;
   readonly endedBy: "steady" | "ios" | "job" | "budget" | "event";
   readonly measuredNs: number;
   /** With `latency_target`: the depth that was found, and measured. */
@@ -135,6 +137,7 @@ export function measuredGroups(
       ...figures,
       ...usage,
       ...{ name, hosts: hosts.length, isSteady, counters, interval, offeredIops, fallsBehind },
+      isWholeReplay: endedBy === "job" && clones.every((clone) => clone.survey && !hasDied(clone)),
       endedBy: isSteady && ending === "budget" ? "steady" : ending,
       stalls: stallsOf(figures, window) ?? (early ? { ...early, inWarmUp: true } : undefined),
       ...(entry.job.latencyTarget && { latencyDepth: job.iodepth }),

@@ -32,7 +32,8 @@ export function intervalOf(window: Window, group: number, luck: Luck, isWhole: b
   const batches = window.batchesOf(group);
   // A job's start and end are the same for every seed, but a loss there would not be.
   const { gap, latency } =
-    isWhole && window.counters().drops === 0 ? batches.scattersAboutCurve() : batches.scatters();
+    window.dealtBatchesOf(group)?.scatters() ??
+    (isWhole && window.counters().drops === 0 ? batches.scattersAboutCurve() : batches.scatters());
   const unseen = unseenStallsOf(window, luck.lossCost, isWhole);
   const factorsOf = ({ margin, least }: Scatter): Factors => {
     // The other run is as noisy as this one, so their difference has twice the variance.
@@ -41,7 +42,7 @@ export function intervalOf(window: Window, group: number, luck: Luck, isWhole: b
       MOST_MARGIN,
     );
     // Where stalls are most of the time, a run with none is like this one's best batch.
-    return [Math.max(1 - reach, Math.min(least, 1 / (1 + reach))), 1 + reach + unseen];
+    return [Math.max(1 - reach, Math.min(least || 1, 1 / (1 + reach))), 1 + reach + unseen];
   };
   const [shortest, longest] = factorsOf(gap);
   return { iops: [1 / longest, 1 / shortest], mean: factorsOf(latency) };

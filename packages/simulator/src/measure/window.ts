@@ -2,6 +2,7 @@ import { type Bins, type Direction, Histogram } from "@nvmeof/workload";
 import type { Counters, World } from "../world.js";
 import type { CpuTime } from "./cpu-time.js";
 import { Batches } from "./batches.js";
+import { DealtBatches } from "./dealt-batches.js";
 import type { Usage } from "./gauges.js";
 import type { LossCounts } from "./losses.js";
 import type { Source, Trace } from "./trace.js";
@@ -51,6 +52,8 @@ class GroupTally {
   }));
   readonly legsNs = [0, 0, 0, 0];
   readonly batches = new Batches();
+  /** Only for a replay. */
+  dealt: DealtBatches | undefined;
   lastNs = 0;
   commits: { count: number; totalNs: number; readonly histogram: Histogram } | undefined;
 }
@@ -82,13 +85,15 @@ export class Window implements Recorder {
   }
 
   record(direction: Direction, bytes: number, trace: Trace): void {
-    const { group, host } = trace.source;
+    const { group, host, clone } = trace.source;
     const tally = this.#open(group);
     const figures = tally.directions[direction]!;
     const latencyNs = (tally.lastNs = this.#world.nowNs()) - trace.startNs;
     this.ios++;
     this.#batches.add(tally.lastNs - this.#startNs, latencyNs);
     tally.batches.add(tally.lastNs - this.#startNs, latencyNs);
+    if (clone.survey)
+      (tally.dealt ??= new DealtBatches(clone.job.iodepth * clone.entry.cloneCount)).add(latencyNs);
     figures.ios++;
     figures.bytes += bytes;
     figures.totalNs += latencyNs;
@@ -127,6 +132,10 @@ export class Window implements Recorder {
   /** Of one group, or of all together. */
   batchesOf(group?: number): Batches {
     return group === undefined ? this.#batches : this.#open(group).batches;
+  }
+
+  dealtBatchesOf(group: number): DealtBatches | undefined {
+    return this.#groups.get(group)?.dealt;
   }
 
   /** Undefined if the host has completed none of the group's I/Os. */
