@@ -71,7 +71,10 @@ export class Solicitor {
       return invalidField(TransferField.length, `DATAL ${length} with ${dataLength} bytes of data`);
     }
     if (offset !== current.received || offset + length > sglLength) {
-      return { fes: FatalError.dataOutOfRange, reason: `${length} bytes at offset ${offset}` };
+      // Data that is within its R2T's range, but out of turn, is an error of sequence.
+      const isWithin = offset + length <= sglLength;
+      const fes = isWithin ? FatalError.sequenceError : FatalError.dataOutOfRange;
+      return { fes, reason: `${length} bytes at offset ${offset}` };
     }
     if (((flags & PduFlag.last) !== 0) !== (offset + length === sglLength)) {
       return invalidField(CommonField.flags, "LAST_PDU does not mark the last PDU");

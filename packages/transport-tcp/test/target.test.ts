@@ -208,7 +208,8 @@ describe("a malformed PDU", () => {
     ["with data that no R2T asked for", () => h2c(5, 77, 0, 4096), 1, 10],
     ["with another command's data", (queue) => h2c(6, solicited(queue), 0, 4096), 1, 8],
     ["whose DATAL is not its length", (queue) => h2c(5, solicited(queue), 0, 8192), 1, 16],
-    ["with data out of order", (queue) => h2c(5, solicited(queue), 4096, 4096, LAST), 4, 0],
+    ["with data out of order", (queue) => h2c(5, solicited(queue), 4096, 4096, LAST), 2, 0],
+    ["with data beyond its R2T", (queue) => h2c(5, solicited(queue), 8192, 4096, LAST), 4, 0],
     ["with LAST_PDU too early", (queue) => h2c(5, solicited(queue), 0, 4096, LAST), 1, 1],
     [
       "above MAXH2CDATA",
