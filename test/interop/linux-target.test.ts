@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { expectListedFindings, wholeSuite } from "./support/check-findings.js";
 import { GUEST_ADDRESS, LinuxPeer } from "./support/linux-peer.js";
 import { VerbComparison } from "./support/nvme-verbs.js";
 
@@ -35,6 +36,7 @@ beforeAll(() => {
       refused: ["run", "--target", IPV4, ...JOBS],
       "read-only": ["run", "--target", IPV4, "--json", "--rw=read", "--size=1m"],
       ...Object.fromEntries(runs),
+      ...wholeSuite(`${IPV4}/${NQN}`),
     },
   });
 });
@@ -76,4 +78,8 @@ test("without --allow-writes, a job that writes is refused, and told what it wou
 
 test("a job that only reads needs no permission", () => {
   expect(linux.json("read-only").jobs).toMatchObject([{ error: 0, read: { io_bytes: 2 ** 20 } }]);
+});
+
+test("check finds what the manual says that it finds", () => {
+  expectListedFindings(linux);
 });

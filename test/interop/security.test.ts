@@ -134,6 +134,14 @@ describe("Linux as the target", () => {
           `--dhchap-ctrl-secret=${WRONG_SECRET}`,
         ),
         "wrong-key": [...job, at(4421), ...tls(1, WRONG_TLS_KEY)],
+        check: [
+          "check",
+          `tcp://${GUEST_ADDRESS.ipv4}:4422/${NQN}`,
+          ...tls(1),
+          "--json",
+          "--allow-writes",
+          "--only=tls",
+        ],
       },
     }),
   );
@@ -147,6 +155,10 @@ describe("Linux as the target", () => {
       expect(write.io_bytes).toBeGreaterThan(2 ** 19);
     },
   );
+
+  test("check finds that Linux keeps the rules of TLS", () => {
+    expect(linux.json("check").checks).toMatchObject([{ result: "pass" }, { result: "pass" }]);
+  });
 
   test.each([
     ["wrong-secret", "authentication-failed", "check --dhchap-secret"],

@@ -110,7 +110,11 @@ export function linuxTargetSuite({ link, scheme }: Link, flagSets: Record<string
     ]);
     linux.run({
       guest: ["target.sh", nqn, link],
-      clients: { discover: ["discover", ipv4, "--json"], ...Object.fromEntries(clients) },
+      clients: {
+        discover: ["discover", ipv4, "--json"],
+        ...Object.fromEntries(clients),
+        check: ["check", `${ipv4}/${nqn}`, "--json", "--allow-writes", "--only=rdma"],
+      },
     });
   });
   afterAll(() => linux.remove());
@@ -118,6 +122,13 @@ export function linuxTargetSuite({ link, scheme }: Link, flagSets: Record<string
   test("discover finds Linux's subsystem", () => {
     expect(linux.json("discover").records).toContainEqual(
       expect.objectContaining({ trtype: "rdma", subnqn: nqn, traddr: GUEST_ADDRESS.ipv4 }),
+    );
+  });
+
+  test("check finds that Linux keeps RDMA's own rules", () => {
+    const unpassed = linux.json("check").checks.filter(({ result }) => result !== "pass");
+    expect(unpassed).toMatchObject(
+      scheme === "iwarp" ? [] : [{ id: "rdma.no-private-data", result: "skip" }],
     );
   });
 
