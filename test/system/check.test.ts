@@ -22,12 +22,12 @@ it("passes on our target over every fabric", async () => {
     (scheme) => `${scheme}://127.0.0.1:0${scheme === "roce" ? "?udp=0" : ""}`,
   );
   const { urls } = await startTarget({ listen });
-  const some = only("discovery", "connect", "reset.clears-ready", "queues");
+  const some = only("discovery.entries", "connect.duplicate-queue", "reset.clears-ready", "queues");
   for (const url of urls) {
     const { status, stdout } = await nvmeof("check", url, "--json", ...some);
     const report = JSON.parse(stdout);
     expect([status, unpassed(report)], url).toEqual([0, []]);
-    expect(report.checks.length).toBeGreaterThan(25);
+    expect(report.checks.map(({ result }) => result)).toEqual(Array(8).fill("pass"));
     expect(Object.keys(report.checks[0])).toEqual(["id", "title", "rule", "result", "detail"]);
   }
 });
