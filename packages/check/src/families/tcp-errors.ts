@@ -119,7 +119,10 @@ export const tcpErrors: Family = {
         link.writer.spoiledDigest = PduFlag.dataDigest;
         link.sendCommand(write.queue.qid, write.command, write.data.length);
         const last = yield* probe.orLoss(link.answerR2ts(question, write.data));
-        if (last instanceof NoAnswer) return probe.prefer(false, last.evidence);
+        if (last instanceof NoAnswer) {
+          probe.prefer(false, last.evidence);
+          return;
+        }
         const evidence = { ...question, received: last.describe() };
         if (last.isSuccess) throw new Breach(evidence);
         const isResponse = last.type === PduType.capsuleResp;
@@ -202,7 +205,10 @@ function* expectEnd(probe: Probe, link: TcpLink, sent: string, ...statuses: numb
   const names = statuses.map((fes) => wordsFor(FatalError, fes)).join(" or ");
   const question = { sent, expected: `C2HTermReq for ${names}, or the end of the connection` };
   const answer = yield* probe.orLoss(link.inbox.take(question));
-  if (answer instanceof NoAnswer) return probe.expect(true, answer.evidence);
+  if (answer instanceof NoAnswer) {
+    probe.expect(true, answer.evidence);
+    return;
+  }
   const evidence = { ...question, received: answer.describe() };
   if (answer.type !== PduType.c2hTermReq) throw new Breach(evidence);
   probe.prefer(statuses.includes(Terminate.decode(answer.bytes).fes), evidence);

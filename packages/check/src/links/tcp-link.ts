@@ -51,6 +51,8 @@ export class TcpLink {
   readonly #stream: ByteStream;
   #host: StreamReceiver | undefined;
   #partial: Buffer = Buffer.alloc(0);
+  /** Only that one can set the terms, which our own host has then judged before a check sends data. */
+  #isFirstPdu = true;
 
   constructor(probe: Probe, stream: ByteStream) {
     this.writer = new PduWriter(stream);
@@ -157,10 +159,11 @@ export class TcpLink {
   }
 
   #onPdu(pdu: Pdu): void {
-    if (pdu.type === PduType.icResp && pdu.bytes.length >= Initialize.size) {
+    if (this.#isFirstPdu && pdu.type === PduType.icResp && pdu.bytes.length >= Initialize.size) {
       this.terms = Initialize.decode(pdu.bytes);
       this.writer.framing = framingOf(this.terms.dgst, this.terms.pda);
     }
+    this.#isFirstPdu = false;
     this.inbox.put(pdu);
   }
 }
@@ -176,7 +179,10 @@ export function* openTcpLink(probe: Probe, transport = probe.dial()): Task<TcpLi
   const question = { sent: `a request for a connection to ${name}`, expected: "a connection" };
   const dialling = until<TcpLink>((settle) => {
     const stop = dial((outcome) => {
-      if ("error" in outcome) return settle(outcome);
+      if ("error" in outcome) {
+        settle(outcome);
+        return;
+      }
       const link = new TcpLink(probe, outcome.value);
       link.start();
       settle({ value: link });
