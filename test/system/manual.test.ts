@@ -69,6 +69,7 @@ it.each([
   ["README.md", "unrecovered-read-error\n"],
   ["docs/library.md", ""],
   ["docs/zoned-namespaces.md", ""],
+  ["docs/replay.md", ""],
 ])("the JavaScript in %s runs as one program", async (page, printed) => {
   const folder = scratchFolder();
   mkdirSync(join(folder, "node_modules"));

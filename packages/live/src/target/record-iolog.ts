@@ -44,13 +44,13 @@ export function recordIolog(
   let failure: Error | undefined;
   const attempt = (step: () => void): void => {
     try {
-      if (!failure) step();
+      step();
     } catch (error) {
-      failure = new NvmeofError("bad-file", problemOf(error));
+      failure ??= new NvmeofError("bad-file", problemOf(error));
     }
   };
   const flush = (): void => {
-    attempt(() => writeFileSync(descriptor, held));
+    if (!failure) attempt(() => writeFileSync(descriptor, held));
     held = "";
   };
   try {
@@ -64,12 +64,13 @@ export function recordIolog(
       end(reason, summary) {
         flush();
         attempt(() => {
+          if (failure) return;
           fsyncSync(descriptor);
           // Hours may have passed, and something else may have that name by now.
           checkIsLog(path, "io");
           renameSync(draft, path);
         });
-        discard();
+        attempt(discard);
         onEnd(reason, failure ? { error: failure } : { summary });
       },
     });
