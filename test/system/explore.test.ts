@@ -129,6 +129,15 @@ describe("a file that is dropped in", () => {
     expect(JSON.stringify(parts)).not.toContain("swordfish");
   });
 
+  it("replays no log, though the command line's job may", async () => {
+    const log = fileOf("fio version 2 iolog\nd read 0 4096\n", "app.log");
+    const { text } = await pageWith("a.fio", `[a]\nread_iolog=${log}`);
+    expect(text("#mistake-jobs")).toMatch(/^a.fio:1: .* may not open another with read_iolog/);
+    const own = await exploring({}, { options: [{ name: "read_iolog", value: log }] });
+    expect((await own.page(TCP)).outcome).toBe("done");
+    expect((await own.figures(TCP)).results).toMatchObject([{ ios: 1, wholeReplay: true }]);
+  });
+
   it("writes no log", async () => {
     const folder = scratchFolder();
     expect((await pageWith("a.fio", `[a]\nwrite_lat_log=${folder}/a`)).outcome).toBe("done");

@@ -2,7 +2,6 @@ import { once } from "node:events";
 import { copyFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { compare, runJobs } from "@nvmeof/api";
-import { loadJobs } from "@nvmeof/live";
 import { describe, expect, it } from "vitest";
 import { connect, startTarget } from "../support/closing.js";
 import { fileOf, nvmeof, scratchFolder, start, targetProcess } from "../support/command-line.js";
@@ -66,11 +65,6 @@ describe("a live replay", () => {
     expect(iosIn(log)).toEqual(["d read 0 512"]);
     await runJobs({ jobs: [{ size: "8k", filename: "my disk", write_iolog: log }] });
     expect(iosIn(log)).toEqual(["my_disk read 0 4096", "my_disk read 4096 4096"]);
-  });
-
-  it("opens no log for a job file that a page has sent", () => {
-    const bytes = Buffer.from(`[a]\nread_iolog=${logOf(["0 d read 0 512"])}\n`);
-    expect(() => loadJobs({ files: [{ name: "a.fio", bytes }] })).toThrow("may not open another");
   });
 });
 
