@@ -39,8 +39,13 @@ export class BorrowedBlocks {
     this.#expected = new Uint8Array(count * disk.extendedBytes);
   }
 
-  /** Saves the blocks, and leaves them as they are. */
-  static *save(probe: Probe, disk: Disk, count: number, slba: number): Task<BorrowedBlocks> {
+  /** Saves blocks, and leaves them as they are. The middle of a namespace is far from its partition tables. */
+  static *save(
+    probe: Probe,
+    disk: Disk,
+    count: number,
+    slba = Math.floor((addressableBlocks(disk) - count) / 2),
+  ): Task<BorrowedBlocks> {
     const blocks = new BorrowedBlocks(probe, disk, slba, count);
     const unread = yield* blocks.#readAll(disk, blocks.#expected);
     if (unread) probe.skip(`${blocks.#name} cannot be saved: ${unread.received}`);
@@ -51,17 +56,16 @@ export class BorrowedBlocks {
     return blocks;
   }
 
-  /** Saves blocks in the middle of the namespace, far from its partition tables, and fills them with noise. */
+  /** Saves some blocks, and fills them with noise. */
   static *borrow(probe: Probe, disk: Disk, count: number): Task<BorrowedBlocks> {
-    const slba = Math.floor((addressableBlocks(disk) - count) / 2);
-    const blocks = yield* BorrowedBlocks.save(probe, disk, count, slba);
+    const blocks = yield* BorrowedBlocks.save(probe, disk, count);
     blocks.note(0, blocks.noise(0, count));
-    const refusal = yield* blocks.#writeAll(disk, blocks.#expected);
-    if (refusal && EXCUSES.includes(refusal.code)) {
-      probe.skip(`namespace ${disk.nsid} answers a write with ${refusal.received}`);
-    }
-    if (refusal) succeeded(refusal);
-    return blocks;
+    return yield* blocks.#writeOrSkip();
+  }
+
+  /** One block that has been seen to take a write, and that still has its own data. */
+  static *writable(probe: Probe, disk: Disk): Task<BorrowedBlocks> {
+    return yield* (yield* BorrowedBlocks.save(probe, disk, 1)).#writeOrSkip();
   }
 
   /** New contents for some blocks. */
@@ -110,7 +114,18 @@ export class BorrowedBlocks {
   }
 
   get #name(): string {
-    return `blocks ${this.slba} to ${this.slba + this.count - 1} of namespace ${this.disk.nsid}`;
+    const { slba, count, disk } = this;
+    const run = count === 1 ? `block ${slba}` : `blocks ${slba} to ${slba + count - 1}`;
+    return `${run} of namespace ${disk.nsid}`;
+  }
+
+  *#writeOrSkip(): Task<this> {
+    const refusal = yield* this.#writeAll(this.disk, this.#expected);
+    if (refusal && EXCUSES.includes(refusal.code)) {
+      this.#probe.skip(`namespace ${this.disk.nsid} answers a write with ${refusal.received}`);
+    }
+    if (refusal) succeeded(refusal);
+    return this;
   }
 
   /** Blocks that never changed are not written, as that may be what the target refuses. */

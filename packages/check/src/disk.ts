@@ -128,11 +128,6 @@ export function* unwritable(disk: Disk): Task<string | undefined> {
   return isReserved ? "is reserved" : undefined;
 }
 
-/** One entry of a queue always stays empty, so a fused pair needs three. */
-export function lacksRoomForPair({ queue }: Disk): string | undefined {
-  return queue.entries < 3 ? "is behind a queue too short for a fused pair" : undefined;
-}
-
 function* unreadable(disk: Disk): Task<string | undefined> {
   const reply = yield* disk.read(0, 1);
   if (isExcused(reply)) return `answers a read with ${reply.received}`;

@@ -21,15 +21,7 @@ import {
 import { finished, type Task } from "@nvmeof/wire";
 import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Check, Family } from "../check.js";
-import {
-  type Disk,
-  isExcused,
-  lacksRoomForPair,
-  type Objection,
-  openDisk,
-  openDisks,
-  unwritable,
-} from "../disk.js";
+import { type Disk, isExcused, type Objection, openDisk, openDisks, unwritable } from "../disk.js";
 import { sameBytes } from "../fields.js";
 import { sendIdentify } from "../namespaces.js";
 import type { Probe } from "../probe.js";
@@ -332,7 +324,7 @@ export const data: Family = {
           objection: (disk) =>
             finished(
               disk.controller.identity.fuses & FUSES_COMPARE_AND_WRITE
-                ? lacksRoomForPair(disk)
+                ? undefined
                 : "has no fused Compare and Write",
             ),
         },

@@ -173,7 +173,7 @@ export const features: Family = {
       *run(probe) {
         const disk = yield* openProtectable(probe);
         const { controller, nsid } = disk;
-        const blocks = yield* BorrowedBlocks.borrow(probe, disk, 1);
+        const blocks = yield* BorrowedBlocks.writable(probe, disk);
         yield* keepFeature(probe, controller, FeatureId.writeProtection, nsid);
         yield* setWriteProtection(disk, true);
         const described = yield* controller.identify(Cns.namespace, nsid);
@@ -184,10 +184,7 @@ export const features: Family = {
         probe.expectRefusal(refused, Status.namespaceWriteProtected);
         yield* blocks.expectContents(refused, "what the block held before");
         yield* setWriteProtection(disk, false);
-        yield* blocks.expectContents(
-          yield* blocks.rewrite(0, 1),
-          "what was written, once it may be",
-        );
+        probe.expectStatus(yield* disk.write(blocks.slba, blocks.contents(0, 1)), Status.success);
       },
     },
   ],

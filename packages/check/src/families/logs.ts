@@ -196,17 +196,17 @@ export const logs: Family = {
       severity: "fail",
       *run(probe) {
         const controller = yield* probe.controller();
-        const failures = [
-          yield* controller.admin.send({ opcode: RESERVED_OPCODE }),
-          yield* readLog(controller, RESERVED_LOG, 512),
-        ];
+        // They are outstanding together, so their command identifiers differ.
+        const unknown = controller.admin.start({ opcode: RESERVED_OPCODE });
+        const failures = [yield* readLog(controller, RESERVED_LOG, 512), yield* unknown.reply()];
         const length = Math.min(controller.identity.elpe + 1, PAGE_BYTES / ErrorLogEntry.size);
         const log = yield* readLog(controller, LogId.error, length * ErrorLogEntry.size);
         const { sent, data } = succeeded(log);
         const entries = Array.from({ length }, (_, i) =>
           ErrorLogEntry.decode(data, i * ErrorLogEntry.size),
         ).filter(({ errorCount }) => errorCount > 0);
-        const promised = failures.filter(({ status }) => status & STATUS_MORE).slice(-length);
+        // A log of one entry may have kept either.
+        const promised = length < 2 ? [] : failures.filter(({ status }) => status & STATUS_MORE);
         if (promised.length + entries.length === 0) probe.skip("the controller logged no error");
         const shown = entries.slice(0, 4).map(({ errorCount, sqid, cid, statusField }) => {
           return `error ${errorCount} of command ${cid} on queue ${sqid}, status ${hex(statusCode(statusField >> 1))}`;

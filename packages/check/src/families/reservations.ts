@@ -204,7 +204,7 @@ export const reservations: Family = {
       writes: true,
       *run(probe) {
         const disk = yield* openReservable(probe);
-        const blocks = yield* BorrowedBlocks.borrow(probe, disk, 1);
+        const blocks = yield* BorrowedBlocks.writable(probe, disk);
         const [holder, rival] = [firstHost(probe, disk), yield* secondHost(probe, disk)];
         probe.expectStatus(yield* holder.register(), Status.success);
         for (const type of typesOf(disk)) {
@@ -228,7 +228,7 @@ export const reservations: Family = {
       writes: true,
       *run(probe) {
         const disk = yield* openReservable(probe);
-        const blocks = yield* BorrowedBlocks.borrow(probe, disk, 1);
+        const blocks = yield* BorrowedBlocks.writable(probe, disk);
         const { holder, rival, type } = yield* contest(probe, disk);
         disk.queue.close();
         disk.controller.admin.close();
@@ -246,7 +246,7 @@ export const reservations: Family = {
       writes: true,
       *run(probe) {
         const disk = yield* openReservable(probe);
-        const blocks = yield* BorrowedBlocks.borrow(probe, disk, 1);
+        const blocks = yield* BorrowedBlocks.writable(probe, disk);
         const { holder, rival, type } = yield* contest(probe, disk);
         const preempt = succeeded(yield* rival.preempt(type, holder.key));
         yield* expectState(probe, rival, preempt, type, rival.key);

@@ -8,17 +8,10 @@ import {
   Status,
   STATUS_DO_NOT_RETRY,
 } from "@nvmeof/nvme";
-import { finished, type Task } from "@nvmeof/wire";
+import type { Task } from "@nvmeof/wire";
 import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Family } from "../check.js";
-import {
-  type Disk,
-  isExcused,
-  lacksRoomForPair,
-  openDisk,
-  openDisks,
-  unwritable,
-} from "../disk.js";
+import { type Disk, isExcused, openDisk, openDisks, unwritable } from "../disk.js";
 import { NoAnswer } from "../evidence.js";
 import { withFields } from "../fields.js";
 import { RESERVED_OPCODE } from "../guard.js";
@@ -199,9 +192,7 @@ export const status: Family = {
       rule: 'A first fused command that no second follows is aborted for the missing command. A controller with no fused operations gives Invalid Field in Command (Base, "Fused Operations").',
       severity: "fail",
       *run(probe) {
-        const disk = yield* openDisk(probe, yield* probe.controller(), (each) =>
-          finished(lacksRoomForPair(each)),
-        );
+        const disk = yield* openDisk(probe, yield* probe.controller());
         const command = disk.command(IoOpcode.compare, 0, 1);
         command.flags = CommandFlags.fuseFirst;
         const first = disk.queue.start(command, new Uint8Array(disk.extendedBytes));

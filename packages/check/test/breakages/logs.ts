@@ -23,6 +23,7 @@ export const breakages = {
   ],
   "logs.errors": [
     onLog(LogId.error, (x) => x.data.fill(0)),
+    onLog(LogId.error, (x) => (x.data[10] = 0)),
     onLog(LogId.error, (x) => (x.data[12] = 0)),
     { ...onLog(LogId.error, (x) => (x.data[64] = 9)), result: "warn" },
   ],
