@@ -2,6 +2,13 @@ import { describe, expect, it } from "vitest";
 import { model } from "../../../test/support/model.js";
 
 describe("random loss", () => {
+  it("is measured on RoCE until repairs have been lost too, as those wait for the timer", () => {
+    const keys = { rw: "randread", bs: "64k", iodepth: 16, "ssd.count": 8, "path.loss": 0.0015 };
+    const { isSteady, counters } = model("roce", keys);
+    expect(isSteady).toBe(true);
+    expect(counters.frames * 2 * 0.0015 ** 2).toBeGreaterThan(2.9);
+  });
+
   it("is waited for, though the figures look level without it", () => {
     const wan = { rw: "randread", bs: "4k", iodepth: 128, "path.metres": 1e6 };
     const [clean, lossy] = [0, 1e-4].map((loss) => model("roce", { ...wan, "path.loss": loss }));

@@ -34,7 +34,8 @@ export function intervalOf(window: Window, group: number, luck: Luck, isWhole: b
   const { gap, latency } =
     window.dealtBatchesOf(group)?.scatters() ??
     (isWhole && window.counters().drops === 0 ? batches.scattersAboutCurve() : batches.scatters());
-  const unseen = unseenStallsOf(window, luck.lossCost, isWhole);
+  const unseen =
+    unseenStallsOf(window, luck.lossCost, isWhole) + unseenRepairsOf(window, luck.lossCost);
   const factorsOf = ({ margin, least }: Scatter): Factors => {
     // The other run is as noisy as this one, so their difference has twice the variance.
     const reach = Math.min(
@@ -60,4 +61,12 @@ function unseenStallsOf(window: Window, { stallNs, senders }: LossCost, isWhole:
   return (
     (stalls * (stalls < senders ? Math.min(stallNs, elapsedNs) : stallNs)) / senders / elapsedNs
   );
+}
+
+/** The same for repairs that are lost. A run that meets one goes on, so it loses about twice the usual. */
+function unseenRepairsOf(window: Window, { stallNs, senders, asksOnce }: LossCost): number {
+  const { expectedTwice, timeouts } = window.losses();
+  return asksOnce && timeouts === 0
+    ? (2 * expectedTwice * stallNs) / senders / window.elapsedNs
+    : 0;
 }

@@ -11,12 +11,15 @@ const ROUND_TRIPS = { tcp: 50, rdma: 3 };
 export interface LossCounts {
   /** How many frames random loss takes on average, of those that were exposed to it. */
   readonly expected: number;
+  /** The same for losses whose repair is lost as well: the request for the frame, or the frame again. */
+  readonly expectedTwice: number;
   readonly timeouts: number;
 }
 
 /** A run can be too short to meet a loss, so it counts the chances of one as well as their effects. */
 export class Losses implements LossCounts {
   expected = 0;
+  expectedTwice = 0;
   timeouts = 0;
   /** Of the timeouts that have expired. */
   shortestTimeoutNs = Infinity;
@@ -24,6 +27,7 @@ export class Losses implements LossCounts {
   /** Whether random loss takes this frame. */
   strikes(chance: number, random: Random): boolean {
     this.expected += chance;
+    this.expectedTwice += 2 * chance * chance;
     return chance > 0 && random.fraction() < chance;
   }
 
@@ -38,6 +42,8 @@ export class Losses implements LossCounts {
 export interface LossCost {
   readonly stallNs: number;
   readonly senders: number;
+  /** InfiniBand's transport asks for a lost packet once, and waits for its timer if that fails. */
+  readonly asksOnce: boolean;
 }
 
 export function lossCostOf(
@@ -50,11 +56,12 @@ export function lossCostOf(
     // All the queues of an association go together.
     const { ioTimeout, reconnectDelay } = scenario.host;
     const senders = new Set(groups.flatMap(({ hosts }) => hosts)).size;
-    return { stallNs: (ioTimeout + reconnectDelay) * NS_PER_S, senders };
+    return { stallNs: (ioTimeout + reconnectDelay) * NS_PER_S, senders, asksOnce: false };
   }
-  const stallNs =
-    driver === "tcp" || transport === "iwarp"
-      ? scenario.tcp.minTimeoutMs * NS_PER_MS + ROUND_TRIPS.tcp * roundTripNs
-      : scenario.rdma.ackTimeoutMs * NS_PER_MS + ROUND_TRIPS.rdma * roundTripNs;
-  return { stallNs, senders: groups.reduce((sum, { clones }) => sum + clones.length, 0) };
+  const isOnTcp = driver === "tcp" || transport === "iwarp";
+  const stallNs = isOnTcp
+    ? scenario.tcp.minTimeoutMs * NS_PER_MS + ROUND_TRIPS.tcp * roundTripNs
+    : scenario.rdma.ackTimeoutMs * NS_PER_MS + ROUND_TRIPS.rdma * roundTripNs;
+  const senders = groups.reduce((sum, { clones }) => sum + clones.length, 0);
+  return { stallNs, senders, asksOnce: !isOnTcp };
 }

@@ -21,6 +21,8 @@ const MOST_HIDDEN = 0.03;
 const LEAST = { ios: 20, latencies: 5, thoughts: 5 };
 /** On average, before random loss has shown what it does. */
 export const ENOUGH_LOSSES = 12;
+/** The same for lost repairs. With so many on average, 95% of runs meet one. */
+const ENOUGH_LOST_REPAIRS = 3;
 /** Beyond so many losses or timeouts, their rarity is no longer why a steady figure is noisy. */
 const MANY_LOSSES = 100;
 /** Where timeouts are few, each may move the figure by at most this share. */
@@ -101,10 +103,14 @@ export class Round {
   }
 
   /** Random loss must have had its chances, unless it could not matter even at its worst. */
-  #shortfallOfLosses({ stallNs, senders }: LossCost): number {
-    const { expected } = this.window.losses();
-    const atStake = (expected * stallNs) / senders / this.window.elapsedNs;
-    return atStake > TOLERANCE ? ENOUGH_LOSSES / expected : 0;
+  #shortfallOfLosses({ stallNs, senders, asksOnce }: LossCost): number {
+    const { expected, expectedTwice } = this.window.losses();
+    const shortfallOf = (count: number, enough: number): number =>
+      (count * stallNs) / senders / this.window.elapsedNs > TOLERANCE ? enough / count : 0;
+    return Math.max(
+      shortfallOf(expected, ENOUGH_LOSSES),
+      asksOnce ? shortfallOf(expectedTwice, ENOUGH_LOST_REPAIRS) : 0,
+    );
   }
 
   /** Where I/Os wait for timers, the round must outlast those, to see whether they expire again. */

@@ -126,7 +126,11 @@ export class Window implements Recorder {
 
   losses(): LossCounts {
     const [now, before] = [this.#world.losses, this.#lossesBefore];
-    return { expected: now.expected - before.expected, timeouts: now.timeouts - before.timeouts };
+    return {
+      expected: now.expected - before.expected,
+      expectedTwice: now.expectedTwice - before.expectedTwice,
+      timeouts: now.timeouts - before.timeouts,
+    };
   }
 
   /** Of one group, or of all together. */
