@@ -133,7 +133,7 @@ function checkReplays({ scenario, ios }: Simulation, clones: readonly Clone[]): 
   };
   if (scenario.events?.length) {
     refuse(
-      "the model has no failures during a replay; replay the log against a target with --emulate, and fail a part of that",
+      "the model has no failures during a replay; replay the log against a target that emulates the hardware, and fail a part of that",
     );
   }
   if (clones.some(({ job }) => job.waitFor !== undefined)) {
