@@ -1,6 +1,6 @@
 /** A check's own ways into NVMe/FC: link services that it words itself, and the frames of responses. */
 
-import { Ending, type FrameLink, type LinkDial, type Request } from "@nvmeof/fibre-channel";
+import { Ending, type FrameLink, type Request } from "@nvmeof/fibre-channel";
 import type { MessageTransport } from "@nvmeof/nvme";
 import {
   acceptLs,
@@ -19,6 +19,7 @@ import { NS_PER_S, type Task, until } from "@nvmeof/wire";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
 import { Inbox, type Question } from "./inbox.js";
+import { tappedDial } from "./tapped-dial.js";
 
 const LOGOUT_NS = NS_PER_S;
 
@@ -102,10 +103,7 @@ export function* overheardController(
   });
   const tap = (transport: MessageTransport): MessageTransport => {
     const settings = fcOf(probe, transport);
-    const dial: LinkDial = (settle) =>
-      settings.dial((outcome) =>
-        settle("error" in outcome ? outcome : { value: overheard(outcome.value) }),
-      );
+    const dial = tappedDial(settings.dial, overheard);
     const tapped = fcHostTransport({ ...settings, dial });
     probe.cleanUp.add(() => until((settle) => tapped.whenIdle(() => settle({ value: undefined }))));
     return tapped;

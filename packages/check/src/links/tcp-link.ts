@@ -18,7 +18,6 @@ import {
 import {
   type ByteStream,
   type Decoded,
-  type Dial,
   payloadOf,
   type StreamReceiver,
   type Task,
@@ -28,6 +27,7 @@ import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
 import { Inbox, type Question } from "./inbox.js";
 import { Pdu } from "./pdu.js";
+import { tappedDial } from "./tapped-dial.js";
 
 /** No check reads more than this on a link in one command. */
 export const MAX_READ_BYTES = 128 * 1024;
@@ -220,10 +220,7 @@ export function* openTapped(
   };
   const tap = (transport: MessageTransport): MessageTransport => {
     const settings = tcpOf(probe, transport);
-    const dial: Dial = (settle) =>
-      settings.dial((outcome) =>
-        settle("error" in outcome ? outcome : { value: tapped(outcome.value) }),
-      );
+    const dial = tappedDial(settings.dial, tapped);
     return tcpHostTransport({ ...settings, ...changes, dial });
   };
   return { controller: yield* probe.open({ tap }), links };
