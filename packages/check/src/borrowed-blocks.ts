@@ -47,9 +47,14 @@ export class BorrowedBlocks {
     slba = Math.floor((addressableBlocks(disk) - count) / 2),
   ): Task<BorrowedBlocks> {
     const blocks = new BorrowedBlocks(probe, disk, slba, count);
-    const unread = yield* blocks.#readAll(disk, blocks.#expected);
-    if (unread) probe.skip(`${blocks.#name} cannot be saved: ${unread.received}`);
     const saved = blocks.contents(0, count);
+    // One read that came damaged, or another host at work, would have us put back the wrong data.
+    const unread =
+      (yield* blocks.#readAll(disk, blocks.#expected)) ?? (yield* blocks.#readAll(disk, saved));
+    if (unread) probe.skip(`${blocks.#name} cannot be saved: ${unread.received}`);
+    const sent = `two reads of ${blocks.#name}, to save them`;
+    const [isSure, evidence] = sameBytes({ sent }, "the same data twice", saved, blocks.#expected);
+    if (!isSure) throw new Breach(evidence);
     probe.undo(`put back ${blocks.#name}`, function* (fresh) {
       yield* blocks.#restore(yield* disk.through(yield* fresh.controller()), saved);
     });

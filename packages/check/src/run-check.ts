@@ -8,6 +8,8 @@ import type { Subject } from "./subject.js";
 /** A check that met more expectations than this shows only its last ones. */
 const MAX_SHOWN = 3;
 const UNDO_TRIES = 4;
+/** Closing a connection does not call back a write that has reached the target's disk. */
+const MAY_LAND_LATE = "if the target still carries this out, what it changes is not put back";
 
 type Verdict = Pick<CheckResult, "result" | "detail">;
 
@@ -46,9 +48,11 @@ function* judge(check: Check, probe: Probe): Task<Verdict> {
     yield* check.run(probe);
     assert(met.length + warnings.length > 0, `${check.id} expects something`);
   } catch (error) {
-    if (error instanceof Breach) {
-      return { result: error instanceof NoAnswer ? "fail" : check.severity, detail: error.message };
+    if (error instanceof NoAnswer) {
+      const isOpen = error.isSilence && probe.undos.length > 0;
+      return { result: "fail", detail: error.message + (isOpen ? `\n${MAY_LAND_LATE}` : "") };
     }
+    if (error instanceof Breach) return { result: check.severity, detail: error.message };
     if (!(error instanceof Skip)) throw error;
     if (warnings.length === 0) return { result: "skip", detail: error.message };
   }

@@ -240,6 +240,26 @@ describe("what a check changed", () => {
     expect(written(world)).toEqual([7, 0]);
   });
 
+  test("is not taken from a read that came damaged", () => {
+    let reads = 0;
+    const world = new BrokenTarget({
+      // The first read only tries the namespace.
+      onReply: (x) => isIo(x, IoOpcode.read) && x.sent.cdw12 > 0 && ++reads === 1 && x.data[0]++,
+    });
+    expect(world.check("data.round-trip")).toMatchObject({
+      result: "fail",
+      detail: expect.stringContaining("the same data twice"),
+    });
+    expect(written(world)).toEqual([]);
+  });
+
+  test("is in doubt while a write has had no answer", () => {
+    const world = new BrokenTarget({
+      onCommand: (x) => isIo(x, IoOpcode.write) && x.data[0] === 8 && x.drop(),
+    });
+    expect(world.check(writing).detail).toContain("if the target still carries this out");
+  });
+
   test("is named if it cannot be undone", () => {
     const world = new BrokenTarget({
       onCommand: (x) => isIo(x, IoOpcode.write) && x.data[0] === 0 && x.drop(),
