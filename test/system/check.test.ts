@@ -75,15 +75,19 @@ it("shows a failure as text and as JUnit's XML, and exits with 1", async () => {
   expect(xml.documentElement.getAttribute("failures")).toBe("1");
 });
 
-it("gives the results so far after Ctrl-C", async () => {
+it("gives the results so far after Ctrl-C, and no JUnit file that looks like a pass", async () => {
   const { url } = await startTarget();
-  const { child, ended } = start(["check", url, ...only("keep-alive")]);
+  const file = join(scratchFolder(), "results.xml");
+  const flags = ["--allow-writes", "--junit", file, ...only("keep-alive")];
+  const { child, ended } = start(["check", url, ...flags]);
   await once(child.stdout, "data");
   child.kill("SIGINT");
   expect(await ended).toMatchObject({
     status: 130,
     stdout: expect.stringContaining("Interrupted after"),
+    stderr: expect.stringContaining("a second Ctrl-C"),
   });
+  expect(readFileSync(file, "utf8")).toMatch(/<testsuites [^>]*errors="1"[^]*<error /);
 });
 
 it("lists its checks with no target, and refuses a name that is none of them", async () => {

@@ -66,8 +66,13 @@ async function run(
     detail: terminal.reword(each.detail),
   });
   const options = await hostOptionsOf(flags, terminal);
-  // What a check has changed must be put back, and each wait on the way has a limit of its own.
-  if (allowWrites) interruption.allowWindingUp(Infinity);
+  if (allowWrites) {
+    // What a check has changed must be put back, and each wait on the way has a limit of its own.
+    interruption.allowWindingUp(Infinity);
+    interruption.signal.addEventListener("abort", () =>
+      terminal.note("putting back what has been changed; a second Ctrl-C would leave it"),
+    );
+  }
   const found = await check(url, {
     ...{ ...options, allowWrites, only, signal: interruption.signal },
     onResult(each) {

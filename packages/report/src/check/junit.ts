@@ -11,7 +11,18 @@ const onLines = (items: readonly Content[]): Content => [
   items.map((item) => [item, NEWLINE]),
 ];
 
-export function formatJunit({ checks }: CheckReport): string {
+/** Without this, a run that was cut short would look like one that passed. */
+const INTERRUPTION = tag(
+  "testsuite",
+  { name: "run", tests: 1, failures: 0, errors: 1, skipped: 0 },
+  tag(
+    "testcase",
+    { classname: "run", name: "run.finished" },
+    tag("error", { message: "interrupted, so later checks are missing" }),
+  ),
+);
+
+export function formatJunit({ checks, interrupted }: CheckReport): string {
   const suites = groupedBy(checks, ({ id }) => familyOf(id).name).map((own) =>
     tag(
       "testsuite",
@@ -19,7 +30,10 @@ export function formatJunit({ checks }: CheckReport): string {
       onLines(own.map(caseOf)),
     ),
   );
-  const all = tag("testsuites", { name: "nvmeof check", ...countsOf(checks) }, onLines(suites));
+  if (interrupted) suites.push(INTERRUPTION);
+  const errors = interrupted ? 1 : 0;
+  const counts = { ...countsOf(checks), tests: checks.length + errors, errors };
+  const all = tag("testsuites", { name: "nvmeof check", ...counts }, onLines(suites));
   return `<?xml version="1.0" encoding="UTF-8"?>\n${all.source}\n`;
 }
 
