@@ -24,9 +24,8 @@ export class DealtBatches {
     this.#latenciesNs[batch] = (this.#latenciesNs[batch] ?? 0) + latencyNs;
   }
 
-  /** Undefined until each batch has a run. A replay's length varies no more than its latency does. */
-  scatters(): Scatters | undefined {
-    if (this.#ios.length < BATCHES) return undefined;
+  /** A replay's length varies no more than its latency does. */
+  scatters(): Scatters {
     const latency = scatterOf(this.#latenciesNs, this.#ios);
     return { gap: latency, latency };
   }
