@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { copyFileSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { compare, runJobs } from "@nvmeof/api";
 import { describe, expect, it } from "vitest";
@@ -58,6 +58,10 @@ describe("a live replay", () => {
       [{ jobs: [{ read_iolog: log }], outputs: [log] }, "would replace the log"],
       [{ jobs: [{ read_iolog: log, write_iolog: log }] }, "a job replays it"],
       [{ jobs: [{ size: "4k", write_iolog: notes }] }, "something other than an I/O log"],
+      [
+        { jobs: [{ size: "4k", write_lat_log: log, write_iolog: `${log}_lat.1.log` }] },
+        "two kinds",
+      ],
       [{ jobs: [{ read_iolog: dirname(log) }] }, "must be a plain file"],
     ];
     for (const [options, message] of refusals)
@@ -102,6 +106,30 @@ describe("ctl trace --iolog", () => {
   });
 });
 
+describe("a recording", () => {
+  it("that is empty leaves an earlier log, and a second to the same file is refused", async () => {
+    const log = logOf(["0 d read 0 512"]);
+    const target = await startTarget();
+    const recording = target.record(log);
+    expect(() => target.record(log)).toThrow("another recording has");
+    expect(() => recording.stop()).toThrow("no I/O came");
+    expect(iosIn(log)).toEqual(["d read 0 512"]);
+    expect(readdirSync(dirname(log))).toEqual(["app.log"]);
+  });
+
+  it("is kept if its name has been taken meanwhile", async () => {
+    const file = join(scratchFolder(), "app.log");
+    const target = await startTarget();
+    const recording = target.record(file);
+    await runJobs({ target: target.url, jobs: [{ size: "4k" }] });
+    writeFileSync(file, "my notes\n");
+    const draft = `${file}.${process.pid}.part`;
+    expect(() => recording.stop()).toThrow(`the whole recording is in ${draft}`);
+    expect(iosIn(draft)).toEqual(["nvme0n1 read 0 4096"]);
+    expect(readFileSync(file, "utf8")).toBe("my notes\n");
+  });
+});
+
 describe("a comparison", () => {
   const shared = { transports: ["roce"], threads: 1, set: { "ssd.profile": "none" } };
 
@@ -128,6 +156,17 @@ describe("a comparison", () => {
     // The log's two stretches differ greatly, but in the same way for every seed.
     expect(replay.interval.meanUs[1] / replay.latencyUs.mean).toBeLessThan(1.1);
     expect(replay.wholeReplay).toBe(true);
+  });
+
+  it("does not take the pauses of a short log for noise", async () => {
+    const lines = Array.from(
+      { length: 60 },
+      (_, at) => `${at < 50 ? at * 100 : at * 1e5} d read 0 512`,
+    );
+    const [{ iops, interval }] = (
+      await compare({ ...shared, jobs: [{ read_iolog: logOf(lines) }] })
+    ).results;
+    expect(interval.iops[1] / iops).toBeLessThan(1.5);
   });
 
   it("says when a log's load is not carried, and refuses what it would only sample", async () => {

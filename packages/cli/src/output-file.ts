@@ -1,12 +1,11 @@
 import { accessSync, closeSync, constants, openSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { checkReplaceable, type Existing, plainCause } from "@nvmeof/live";
+import { checkReplaceable, type Existing, IOLOG_START, plainCause } from "@nvmeof/live";
 import { NvmeofError, UsageError } from "@nvmeof/wire";
 
 const BLOCK_BYTES = 512;
 /** After any comments, a job file begins with a section, and a key file with its kind. */
 const INPUT_START = /^(\s*[;#].*\n)*\s*(\[[^\]\n"{]+\]\s*([;#].*)?(\n|$)|(DHHC|NVMeTLSkey)-1:)/;
-const IOLOG_START = /^fio version \d iolog/;
 /** The first key of a target's configuration in JSON, ours or another's, or of a scenario. */
 const JSON_INPUT_STARTS = [
   /^\s*\{\s*"(version|listen|subsystems|nqn|namespaces|hosts|allowedHosts|ports|limits|faults)"/,

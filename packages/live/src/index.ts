@@ -14,7 +14,7 @@ export { checkApart } from "./host/outputs.js";
 export { dryRun, runJobInput } from "./host/run-jobs.js";
 export { liveRunPlatform, withRun } from "./host/with-run.js";
 export { readFileBounded, usableMemoryBytes } from "./machine.js";
-export { checkReplaceable, type Existing } from "./output-guard.js";
+export { checkReplaceable, type Existing, IOLOG_START } from "./output-guard.js";
 export { awaited, promised } from "./promises.js";
 export { nodeCryptography } from "./security/cryptography.js";
 export { readSecretText } from "./security/secret-text.js";

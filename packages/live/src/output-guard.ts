@@ -13,6 +13,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { flock } from "./flock.js";
 import { IDENTITY_SUFFIX } from "./image/identity-file.js";
 
+export const IOLOG_START = /^fio version \d iolog/;
 const START_BYTES = 64 * 1024;
 /** Linux follows no more. */
 const MAX_LINKS = 40;

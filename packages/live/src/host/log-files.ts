@@ -21,14 +21,13 @@ import {
   type LogSink,
   type ReadIolog,
 } from "@nvmeof/workload";
-import { checkReplaceable, isSameFile } from "../output-guard.js";
+import { checkReplaceable, IOLOG_START, isSameFile } from "../output-guard.js";
 import { plainCause } from "../system-error.js";
 import { checkApart } from "./outputs.js";
 
 const MAX_LOG_FILES = 4096;
 /** Time, value and direction, or for a histogram time, direction and size. */
 const LOG_START = /^\d+, \d+, \d+, \d/;
-const IOLOG_START = /^fio version \d iolog/;
 const LOG_START_BYTES = 80;
 const { O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_TRUNC, O_WRONLY } = constants;
 
@@ -81,8 +80,11 @@ function writeLog(path: string, flags: number, text: string): void {
 function createLogs(clones: readonly Clone[], outputs: FileSettings["outputs"]): void {
   const logs = new Map<string, { series: LogFile[0]; isFresh: boolean }>();
   for (const { job, logFiles = [] } of clones) {
-    for (const [series, path] of logFiles)
+    for (const [series, path] of logFiles) {
+      if ((logs.get(path)?.series ?? series) !== series)
+        throw new UsageError(`two kinds of log would go to ${path}; give write_iolog another name`);
       logs.set(path, { series, isFresh: series === "io" || job.perJobLogs });
+    }
   }
   if (logs.size > MAX_LOG_FILES) {
     throw new UsageError(`a run may write ${MAX_LOG_FILES} logs; add per_job_logs=0`);

@@ -1,4 +1,12 @@
-import { closeSync, fsyncSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { resolve } from "node:path";
 import type { ArgumentOf } from "@nvmeof/config";
 import type { Monitor, RecordingSummary, TraceEnd } from "@nvmeof/target-runtime";
@@ -30,6 +38,7 @@ export function recordIolog(
   let descriptor: number;
   try {
     checkIsLog(path, "io");
+    if (existsSync(draft)) throw new Error(`another recording has ${draft}`);
     descriptor = openSync(draft, "wx");
   } catch (error) {
     throw new UsageError(problemOf(error));
@@ -37,6 +46,17 @@ export function recordIolog(
   const discard = (): void => {
     closeSync(descriptor);
     rmSync(draft, { force: true });
+  };
+  /** Hours may have passed, and something else may have the name by now. Neither is to be lost. */
+  const publish = (): void => {
+    closeSync(descriptor);
+    try {
+      checkIsLog(path, "io");
+      renameSync(draft, path);
+    } catch (error) {
+      if (!existsSync(draft)) throw error;
+      throw new Error(`${plainCause(error)}; the whole recording is in ${draft}`, { cause: error });
+    }
   };
 
   const writer = new IologWriter();
@@ -64,13 +84,11 @@ export function recordIolog(
       end(reason, summary) {
         flush();
         attempt(() => {
-          if (failure) return;
+          if (summary.ios === 0 && existsSync(path))
+            throw new Error("no I/O came, so it stays as it was");
           fsyncSync(descriptor);
-          // Hours may have passed, and something else may have that name by now.
-          checkIsLog(path, "io");
-          renameSync(draft, path);
         });
-        attempt(discard);
+        attempt(failure ? discard : publish);
         onEnd(reason, failure ? { error: failure } : { summary });
       },
     });
