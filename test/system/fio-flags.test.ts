@@ -33,6 +33,24 @@ describe("formats", () => {
     expect(stderr).toMatch(/^\d+ s .* IOPS .* eta \d+ s {2}job\n[^]*interrupted/);
   });
 
+  it("takes --eta-newline=0, as fio does", async () => {
+    const { status, stderr } = await nvmeof(...words("run --size=16k --eta-newline=0"));
+    expect(status, stderr).toBe(0);
+  });
+
+  it("status reports do not pile up for a reader that has stopped", async () => {
+    const run = "run --target=pcie:// --time_based --runtime=1m --rate_iops=50 --numjobs=40";
+    const output = "--status-interval=1ms --output-format=terse,json --eta=always";
+    const { child, ended, printed } = start(words(`${run} ${output}`));
+    child.stdout.pause();
+    await once(child.stderr, "data");
+    child.kill("SIGINT");
+    await expect.poll(() => printed.stderr, { timeout: 20_000 }).toContain("interrupted");
+    child.stdout.resume();
+    // One report is about as much as the pipe holds.
+    expect((await ended).stdout.match(/"running": true/g).length).toBeLessThan(4);
+  });
+
   it("status reports grow over threads and phases, and go before the result in its file", async () => {
     const path = join(scratchFolder(), "out.json");
     const flags =

@@ -22,8 +22,11 @@ export function addEtaOptions(command: Command): Command {
   return command
     .addOption(new Option("--eta <when>", help).choices(["auto", "always", "never"]))
     .option("--eta-interval <time>", "how often to show progress", toSeconds)
-    .option("--eta-newline <time>", "how often to keep a line of progress", toSeconds);
+    .option("--eta-newline <time>", "how often to keep a line of progress", toNewlineSeconds);
 }
+
+/** To fio, 0 is the same as leaving the flag out. */
+const toNewlineSeconds = (text: string): number => (text === "0" ? 0 : toSeconds(text));
 
 export class ProgressLine {
   #last: RunProgress | undefined;
@@ -40,7 +43,7 @@ export class ProgressLine {
       now - since + SLACK_SECONDS >= seconds;
     this.#shownAt ??= now - progress.seconds;
     this.#keptAt ??= this.#shownAt;
-    const isKept = hasPassed(etaNewline ?? (isTTY ? Infinity : 0), this.#keptAt);
+    const isKept = hasPassed(etaNewline || (isTTY ? Infinity : 0), this.#keptAt);
     const isDue = progress.seconds >= FIRST_SECONDS && hasPassed(etaInterval, this.#shownAt);
     if (!isDue || !(isKept || isTTY)) return undefined;
     const text = printableLine(formatProgress(progress, this.#last));

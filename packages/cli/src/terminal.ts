@@ -60,6 +60,11 @@ export class Terminal {
     return [ofWindow || 0, Math.floor(Number(process.env.COLUMNS))].find((each) => each > 0);
   }
 
+  /** Whether stdout's reader has fallen behind, so that whatever is printed waits in memory. */
+  get isBackedUp(): boolean {
+    return process.stdout.writableNeedDrain;
+  }
+
   /** Failures, and results that the file will not take, still go to stdout. */
   sendResultsTo(path: string): void {
     this.#output = new OutputFile(path);

@@ -42,10 +42,14 @@ export function addRun(program: Command, context: Context, fio: readonly OptionT
     const formats = formatsOf(flags);
     const show = (result: RunResult): void =>
       terminal.resultInParts(() => runParts(result, flags), !result.nvmeof.running);
+    // Each report has the whole run so far, so a reader that misses one loses nothing.
+    const onStatus = (soFar: RunResult): void => {
+      if (!terminal.isBackedUp) show(soFar);
+    };
     const result = await runJobInput(input, {
       ...settings,
       histograms: formats.includes("json+"),
-      ...(statusInterval !== undefined && { statusInterval, onStatus: show }),
+      ...(statusInterval !== undefined && { statusInterval, onStatus }),
     });
     show(result);
     if (result.nvmeof.interrupted && formats.includes("terse"))
