@@ -115,6 +115,13 @@ describe("data", () => {
     expect(await output("read -s 3")).toBe("hello\n".padEnd(512, "\0"));
   });
 
+  it("that falls short of a passthru's length gets a note", async () => {
+    const { nvme, output } = await served();
+    const { stderr } = await nvme(`io-passthru -n 1 -O 1 -l 512 -p 0x2e -i ${fileOf("hello")}`);
+    expect(stderr).toContain("note: --prefill fills the 507 bytes after the data\n");
+    expect(await output("read")).toBe("hello".padEnd(512, "."));
+  });
+
   it("replaces only a file of its own size, and never an image", async () => {
     const image = imageIn(scratchFolder());
     const { output, failure } = await served({ namespaces: [image] });
@@ -200,6 +207,9 @@ it("names the cause of a mistake", async () => {
     "set-feature -f 6 -v 1": /too many arguments/,
     "format -n 1 -b 1000": /no format has blocks of 1000 bytes/,
     "io-passthru -n 1 -O 2 -l 512 -w": /fetches data/,
+    "io-passthru -n 1 -O 8 -l 512 -i missing": /moves no data/,
+    [`io-passthru -n 1 -O 1 -w -i ${large}`]: /give --data-len/,
+    [`set-feature -f 0xc0 -d ${large}`]: /give --data-len/,
   };
   for (const [line, cause] of Object.entries(mistakes)) {
     expect(await failure(line), line).toMatchObject({
@@ -253,6 +263,9 @@ describe("discover", () => {
     const log = readFileSync(path);
     expect([log.length, log.readUInt32LE(8), log.indexOf(NQN)]).toEqual([3072, 2, 1024 + 256]);
     expect((await discover("-o binary")).stdout).toBe(log.toString("latin1"));
+    for (const flags of [`--raw=${path} -o json`, "-o binary --json"]) {
+      expect(JSON.parse((await discover(flags)).stdout).records, flags).toHaveLength(2);
+    }
   });
 
   it("prints changes as they come, until it is interrupted", async () => {

@@ -86,10 +86,12 @@ function showLog(
   { terminal }: Context,
 ): void {
   noteReferrals(log, terminal);
-  if (flags.raw !== undefined)
-    new DataFile(flags.raw, bytes!.length, flags.force === true).save(bytes!);
-  else if (flags.outputFormat === "binary") terminal.printBytes(bytes!, () => formatDiscovery(log));
-  else terminal.result(log, formatDiscovery);
+  const { raw: path, force = false, outputFormat } = flags;
+  if (path !== undefined) new DataFile(path, bytes!.length, force).save(bytes!);
+  // Whoever asks for JSON gets it, wherever the bytes go.
+  const wantsBytes = path !== undefined || outputFormat === "binary";
+  if (terminal.json || !wantsBytes) terminal.result(log, formatDiscovery);
+  else if (path === undefined) terminal.printBytes(bytes!, () => formatDiscovery(log));
 }
 
 /** Prints the log and then each change, until the user or the reader has had enough. */

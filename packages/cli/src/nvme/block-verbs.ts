@@ -10,7 +10,7 @@ import {
   PROTECTION_BYTES,
 } from "@nvmeof/nvme";
 import { type Task, UsageError } from "@nvmeof/wire";
-import { bufferOf, readInput } from "./command-data.js";
+import { bufferOf, checkNoMetadata, fillFrom, readInput } from "./command-data.js";
 import { file, type Given, list, NAMESPACE, optional, toggle, whole, wide } from "./flags.js";
 import { transferred } from "./transfer.js";
 import { nsidOf, type Setting, type Shown, shownLine, verb } from "./verb.js";
@@ -44,13 +44,6 @@ const BLOCK_FLAGS = {
   force: toggle("", "let read replace a file of another size"),
 };
 type BlockFlags = Given<typeof BLOCK_FLAGS>;
-
-export function checkNoMetadata(bytes: number): void {
-  if (bytes === 0) return;
-  throw new UsageError(
-    "NVMe over Fabrics has no separate buffer for metadata; it travels in the data, after each block",
-  );
-}
 
 /** What travels for each block: its data, and its metadata unless the controller makes all of that. */
 function* bytesPerBlock(inspector: Inspector, nsid: number, prinfo: number): Task<number> {
@@ -118,10 +111,7 @@ function* moveBlocks(name: "read" | "write", flags: BlockFlags, setting: Setting
     {
       ...{ isAdmin: false, command, path: flags.data, isBinary: true },
       *fill() {
-        const input = early ?? (yield* readData());
-        data.set(input);
-        if (input.length < data.length)
-          note(`zeroes fill the ${data.length - input.length} bytes after the data`);
+        fillFrom(early ?? (yield* readData()), data, note);
       },
       fields: {
         ...{

@@ -12,7 +12,7 @@ import { CommandError } from "@nvmeof/initiator";
 import { AdminOpcode, ALL_NAMESPACES, FeatureId, FeatureSelect, Status } from "@nvmeof/nvme";
 import { featureJson, formatFeature, hex, hexDump } from "@nvmeof/report/nvme";
 import { type Task, UsageError, viewOf } from "@nvmeof/wire";
-import { bufferOf, readInput } from "./command-data.js";
+import { bufferOf, checkFileHasLength, fillFrom, readInput } from "./command-data.js";
 import { file, HUMAN_READABLE, optional, RAW_BINARY, toggle, UUID_INDEX, whole } from "./flags.js";
 import { type Setting, verb } from "./verb.js";
 
@@ -127,6 +127,7 @@ export const FEATURE_VERBS = {
       if (!featureId) throw new UsageError("give --feature-id, such as -f 6");
       const isTimestamp = featureId === TIMESTAMP_FEATURE && flags.value !== undefined;
       const data = bufferOf(isTimestamp ? 8 : flags.dataLen || featureDataBytes(featureId, value));
+      checkFileHasLength(flags.data, data.length);
       const send = yield* inspector.prepare(true, {
         ...{ opcode: AdminOpcode.setFeatures, nsid, cdw12, cdw14: flags.uuidIndex },
         cdw10: featureId + (save ? SAVE : 0),
@@ -134,7 +135,7 @@ export const FEATURE_VERBS = {
         data: data.length > 0 ? data : undefined,
       });
       if (isTimestamp) viewOf(data).setBigUint64(0, BigInt(value), true);
-      else if (data.length > 0) data.set(yield* readInput(flags.data, data.length));
+      else if (data.length > 0) fillFrom(yield* readInput(flags.data, data.length), data, note);
       const { dw0 } = yield* send();
       if (!save && !LASTING.includes(featureId)) {
         note(

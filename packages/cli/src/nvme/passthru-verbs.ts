@@ -1,8 +1,13 @@
 import { commandTitle } from "@nvmeof/host-runtime/inspection";
 import { hexDigits } from "@nvmeof/report/nvme";
 import { UsageError } from "@nvmeof/wire";
-import { checkNoMetadata } from "./block-verbs.js";
-import { bufferOf, readInput } from "./command-data.js";
+import {
+  bufferOf,
+  checkFileHasLength,
+  checkNoMetadata,
+  fillFrom,
+  readInput,
+} from "./command-data.js";
 import { file, type Flag, optional, RAW_BINARY, toggle, whole } from "./flags.js";
 import { transferred } from "./transfer.js";
 import { type Verb, verb } from "./verb.js";
@@ -33,12 +38,13 @@ function passthru(isAdmin: boolean): Verb {
   return verb({
     summary: `send any ${isAdmin ? "admin" : "I/O"} command`,
     flags: PASSTHRU_FLAGS,
-    *run(flags, { inspector }) {
+    *run(flags, { inspector, note }) {
       const { opcode, namespaceId: nsid, dataLen, inputFile: path, cdw2, cdw3 } = flags;
       if (opcode === undefined) throw new UsageError("give --opcode, such as -O 0x06");
       if (flags.flags !== 0)
         throw new UsageError("--flags must be 0; the library can fuse commands");
       checkNoMetadata(flags.metadataLen);
+      checkFileHasLength(path, dataLen);
       // With the direction mistaken, a file that was meant to be sent would be written over.
       if (dataLen > 0 && flags.read !== flags.write && (opcode & 3) === (flags.read ? 1 : 2)) {
         const [does, flag] = flags.read ? ["sends", "--read"] : ["fetches", "--write"];
@@ -57,7 +63,7 @@ function passthru(isAdmin: boolean): Verb {
           ...{ isAdmin, path, isBinary: flags.rawBinary },
           command: { opcode, nsid, cdw2, cdw3, ...dwords, data },
           *fill() {
-            data!.set(yield* readInput(path, dataLen));
+            fillFrom(yield* readInput(path, dataLen), data!, note);
           },
           fields: {
             ...{ opcode: [opcode, 2], flags: [0, 2], rsvd1: [flags.rsvd, 4] },

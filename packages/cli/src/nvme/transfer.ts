@@ -39,11 +39,12 @@ export function* transferred(
   };
   if (flags.dryRun) return { json: { ...shown }, text: () => linesOf(lines) };
 
-  const incoming = (command.opcode & 3) === DataDirection.toHost ? command.data : undefined;
+  const direction = command.opcode & 3;
+  const incoming = direction === DataDirection.toHost ? command.data : undefined;
   const file =
     incoming && path !== undefined ? new DataFile(path, incoming.length, flags.force) : undefined;
   const send = yield* inspector.prepare(transfer.isAdmin, command);
-  if (command.data && !incoming) yield* transfer.fill();
+  if (command.data && direction === DataDirection.toController) yield* transfer.fill();
   const startMs = performance.now();
   const { dw0, dw1 } = yield* send();
   const latencyUs = Math.round((performance.now() - startMs) * 1000);
