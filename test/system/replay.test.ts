@@ -169,6 +169,15 @@ describe("a comparison", () => {
     expect(interval.iops[1] / iops).toBeLessThan(1.5);
   });
 
+  it("gives the rate of a log that pauses for a day, and refuses one that pauses for years", async () => {
+    const pausing = (seconds) => {
+      const lines = ["0 d read 0 512", `${seconds * 1e6} d read 0 512`];
+      return compare({ ...shared, jobs: [{ read_iolog: logOf(lines) }] });
+    };
+    expect((await pausing(86_400)).results[0].iops).toBeCloseTo(2 / 86_400, 7);
+    await expect(pausing(1e8)).rejects.toThrow("take its start");
+  });
+
   it("says when a log's load is not carried, and refuses what it would only sample", async () => {
     const jobs = [
       { read_iolog: logOf(Array.from({ length: 200 }, (_, us) => `${us} d read 0 4096`)) },

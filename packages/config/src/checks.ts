@@ -33,7 +33,9 @@ export function checkSingle(name: string, value: unknown): void {
 }
 
 /** A mistyped option in plain JavaScript would otherwise be ignored without a word. */
-export function checkKeys(what: string, given: object, known: readonly string[]): void {
+export function checkKeys(what: string, given: unknown, known: readonly string[]): void {
+  if (typeof given !== "object" || given === null)
+    throw new UsageError(`expected an object, with keys such as ${known[0]!}`);
   const unknown = Object.keys(given).find((key) => !known.includes(key));
   if (unknown === undefined) return;
   throw new UsageError(`unknown ${what} "${unknown}"; ${didYouMean(unknown, known)}`);

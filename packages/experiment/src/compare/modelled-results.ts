@@ -20,6 +20,7 @@ import {
   type Latency,
   type Point,
   rounded,
+  roundedFigure,
   rowOf,
   throughputOf,
 } from "./results.js";
@@ -181,8 +182,8 @@ export function modelledRowOf(
   const row = rowOf({ label, transport, job: name, point }, directions, errors);
   const { commitNs, commits, offeredIops, interval, stalls } = outcome;
   const around = (figure: number, [low, high]: Range): Range => [
-    rounded(figure * low),
-    rounded(figure * high),
+    roundedFigure(figure * low),
+    roundedFigure(figure * high),
   ];
   return {
     ...row,
@@ -200,7 +201,7 @@ export function modelledRowOf(
         ...thinPercentilesOf(commits),
       ],
     }),
-    ...(offeredIops !== undefined && { offeredIops: rounded(offeredIops) }),
+    ...(offeredIops !== undefined && { offeredIops: roundedFigure(offeredIops) }),
     ...(outcome.fallsBehind && { fallsBehind: true }),
     ...(stalls && {
       stalls: {
@@ -227,7 +228,7 @@ export function modelledRowOf(
     ...(worstHost && {
       worstHost: {
         name: worstHost.name,
-        iops: rounded(worstHost.iops),
+        iops: roundedFigure(worstHost.iops),
         p99Us: rounded(worstHost.p99Ns / NS_PER_US),
         maxUs: rounded(worstHost.maxNs / NS_PER_US),
       },

@@ -57,6 +57,10 @@ interface Recorded {
 
 export const rounded = (value: number): number => Math.round(value * 1000) / 1000;
 
+/** A log with long pauses has so low a rate that three decimals would make it zero. */
+export const roundedFigure = (value: number): number =>
+  value < 1 ? Number(value.toPrecision(3)) : rounded(value);
+
 export function throughputOf(given: readonly (Recorded | undefined)[]): Throughput {
   const directions = given.filter((direction) => direction !== undefined);
   const sum = (of: (direction: Recorded) => number): number =>
@@ -73,7 +77,7 @@ export function throughputOf(given: readonly (Recorded | undefined)[]): Throughp
     return rounded((sharesBucket ? Math.max(valueNs, meanNs) : valueNs) / NS_PER_US);
   };
   return {
-    iops: rounded(ios / seconds),
+    iops: roundedFigure(ios / seconds),
     bytesPerSecond: Math.round(sum(({ bytes }) => bytes) / seconds),
     latencyUs: {
       mean: rounded(meanNs / NS_PER_US),

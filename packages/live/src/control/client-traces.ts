@@ -28,7 +28,7 @@ export class ClientTraces {
 
   /** A trace that goes to an I/O log. The client hears only of its end. */
   record(client: Socket, params: unknown): void {
-    checkKeys("parameter", params as object, ["file", "filter"]);
+    checkKeys("parameter", params, ["file", "filter"]);
     const { file, filter } = params as { file: string; filter?: ArgumentOf<"trace"> };
     this.#start(client, (feed) =>
       recordIolog(this.#monitor, file, filter, (reason, outcome) =>

@@ -1,5 +1,6 @@
 /** How many steps of the simulation a measurement may take. Steps, unlike seconds, repeat exactly. */
 
+import { NS_PER_S } from "@nvmeof/wire";
 import { type Clone, largestIoBytes } from "@nvmeof/workload";
 import type { Scenario } from "../scenario.js";
 import type { SharedModel } from "../shared-model.js";
@@ -11,8 +12,8 @@ export const LONG_STEPS = 60_000_000;
 export const MOST_STEPS = 300_000_000;
 /** A deep queue has room for each of its I/Os to be replaced this many times. */
 const TURNOVERS = 30;
-/** About what an I/O costs, and each frame of its data. */
-const STEPS = { io: 60, frame: 12 };
+/** About what an I/O costs, each frame of its data, and a second of a host's Keep Alives. */
+const STEPS = { io: 60, frame: 12, second: 25 };
 /** A replay has this many times the steps that it should need, for losses and for the jobs beside it. */
 const REPLAY_ROOM = 4;
 const LARGEST_FRAME_BYTES = 4096;
@@ -25,10 +26,13 @@ const stepsFor = ({ ethernet }: Scenario, ios: number, bytes: number): number =>
 
 /** About what it takes to play the clones' logs to their ends. */
 export function replayStepsOf(scenario: Scenario, clones: readonly Clone[]): number {
-  return clones.reduce((sum, { survey }) => {
+  return clones.reduce((sum, { survey, job }) => {
     if (!survey) return sum;
     const [reads, writes] = survey.directions;
-    return sum + stepsFor(scenario, survey.ios + survey.flushes, reads.bytes + writes.bytes);
+    const { speed } = job.replay!;
+    const seconds = speed > 0 ? survey.durationNs / speed / NS_PER_S : 0;
+    const ioSteps = stepsFor(scenario, survey.ios + survey.flushes, reads.bytes + writes.bytes);
+    return sum + ioSteps + STEPS.second * seconds;
   }, 0);
 }
 
