@@ -98,6 +98,17 @@ describe("lateness", () => {
     expectAsCompared("roce", keys, { livePathUs: 100, timerLagUs: 100 });
   });
 
+  it("does not last after a burst, which the model draws apart as it does in compare", () => {
+    const keys = { rw: "randwrite", bs: "8k", iodepth: 16, ...FAR };
+    const lab = new EmulatedLab("tcp", { ...keys, thinktime: "1ms", thinktime_blocks: 800 });
+    expectWithin(0.02, lab.measure(IOS).meanUs, model("tcp", { ...keys, ios: IOS }).meanUs);
+  });
+
+  it("does not grow from commands that a busy thread has read together", () => {
+    const keys = { rw: "randwrite", bs: "8k", iodepth: 16, ...FAR };
+    expectAsCompared("tcp", keys, { livePathUs: 70, timerLagUs: 30 });
+  });
+
   it.each([1, 4])(
     "is not hidden by allowing for more than a turnaround, at depth %i",
     (iodepth) => {

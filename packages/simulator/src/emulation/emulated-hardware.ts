@@ -7,6 +7,7 @@ import type { Simulation } from "../simulation.js";
 import { FAILABLE, failablePartsOf } from "../topology/events.js";
 import { answersTo, type Part } from "../topology/parts.js";
 import type { World } from "../world.js";
+import { EvenLag } from "./even-lag.js";
 import { Lag } from "./lag.js";
 import { OPEN_NAMESPACE_BYTES, OPEN_NSID } from "./open-simulation.js";
 
@@ -24,6 +25,8 @@ export class EmulatedHardware implements HardwareModel {
   readonly #bufferBytes: number;
   /** By host. The data itself goes to the real store, so all of a host's I/O shares one buffer. */
   readonly #buffers: Uint8Array[] = [];
+  /** By host. */
+  readonly #evenLags: readonly EvenLag[];
   #failed: ReadonlySet<Part> = new Set();
   #inFlight = 0;
 
@@ -34,6 +37,7 @@ export class EmulatedHardware implements HardwareModel {
     deployment.model.testbed.crossing?.network.openShortcuts();
     this.#bufferBytes = simulation.phases[0]!.clones[0]!.bufferBytes;
     this.hostNames = deployment.hosts.map(({ part }) => part.name);
+    this.#evenLags = deployment.hosts.map(() => new EvenLag());
     this.#disks = deployment.hosts.map((host) =>
       host.phases[0]!.clones.map((_, place) => host.diskAt(place, OPEN_NSID)),
     );
@@ -63,7 +67,7 @@ export class EmulatedHardware implements HardwareModel {
 
   submit(io: ModelledIo): void {
     this.#inFlight++;
-    this.#world.at(io.submittedNs, this.#start, io);
+    this.#world.at(io.submittedNs + this.#evenLags[io.host]!.ns, this.#start, io);
   }
 
   setFailed(name: string, isFailed: boolean, atNs: number): void {
@@ -101,6 +105,7 @@ export class EmulatedHardware implements HardwareModel {
     const lag = new Lag(startNs - io.submittedNs);
     const done = (error?: Error): void => {
       if (--this.#inFlight === 0) this.#setQuiet(true);
+      this.#evenLags[host]!.onEnded(lag);
       io.onModelled(world.nowNs() - startNs + lag.regainedNs, lag.leftNs, error !== undefined);
     };
     this.#setQuiet(false);

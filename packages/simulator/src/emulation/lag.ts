@@ -6,6 +6,8 @@
 export class Lag {
   /** Set once the command is at the target. Any frames that follow it take their full time. */
   hasArrived = false;
+  /** The most that it could have gained on a link. */
+  linkNs = 0;
   readonly #startNs: number;
   /** The one link on which it gains, which each of the command's frames crosses. */
   #link: object | undefined;
@@ -30,8 +32,10 @@ export class Lag {
     return this.#link === link && !this.hasArrived ? this.#startNs : 0;
   }
 
-  gainOn(link: object, gainNs: number): void {
-    if (this.#link === link && !this.hasArrived) this.#onLinkNs = gainNs;
+  gainOn(link: object, gainNs: number, propagationNs: number): void {
+    if (this.#link !== link || this.hasArrived) return;
+    this.#onLinkNs = gainNs;
+    this.linkNs = propagationNs;
   }
 
   /** When a drive's wait ends. An I/O that spans several drives waits for them side by side. */
@@ -56,7 +60,7 @@ export class Shortcut {
     const wantedNs = lags.length > 0 ? Math.min(...lags.map((lag) => lag.wantedOn(this))) : 0;
     const roomNs = Math.max(usualNs - this.#lastArrivalNs - 1, 0);
     const gainNs = Math.min(wantedNs, this.#propagationNs, roomNs);
-    for (const lag of lags) lag.gainOn(this, gainNs);
+    for (const lag of lags) lag.gainOn(this, gainNs, this.#propagationNs);
     return (this.#lastArrivalNs = usualNs - gainNs);
   }
 }

@@ -24,6 +24,8 @@ export class EmulatedCommand implements ModelledIo, Pace {
   /** By the target's clock: when it came, and when the store had done its part. */
   readonly arrivedNs: number;
   ranNs = 0;
+  /** How much earlier than it came the model has it. */
+  jitterNs = 0;
   /** By the model's clock. */
   readonly submittedNs: number;
   /** Its latency in the model, once that is known. */

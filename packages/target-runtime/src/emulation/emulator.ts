@@ -6,6 +6,7 @@ import { accessOf } from "./access-of.js";
 import { EmulatedCommand } from "./emulated-command.js";
 import type { Emulation, HardwareModel, ModelFacts } from "./hardware-model.js";
 import { HeadStart } from "./head-start.js";
+import { Jitter } from "./jitter.js";
 import { microsecondsOf } from "./lateness.js";
 import { LivePath } from "./live-path.js";
 import { Seating } from "./seating.js";
@@ -38,6 +39,7 @@ export class Emulator implements Pacer {
   readonly #facts: ModelFacts;
   readonly #livePath: LivePath;
   readonly #headStart = new HeadStart();
+  readonly #jitter = new Jitter();
   readonly #inputNs: () => number;
   readonly #seating: Seating;
   readonly #timekeeper: Timekeeper;
@@ -89,10 +91,14 @@ export class Emulator implements Pacer {
     const arrivedNs = this.#inputNs();
     if (!this.#seating.has(controller)) this.#livePath.turnarounds.forget();
     this.#livePath.onArrival(arrivedNs);
-    this.#livePath.turnarounds.on(queue).onArrival(arrivedNs);
+    const lastEndNs = this.#livePath.turnarounds.on(queue).onArrival(arrivedNs);
     const seat = this.#seating.seatOf(controller, queue.qid);
-    const atNs = this.#modelTimeOf(arrivedNs);
+    const cameNs = this.#modelTimeOf(arrivedNs);
+    const { mostNs } = this.#headStart;
+    const atNs =
+      lastEndNs === undefined ? cameNs : this.#jitter.smooth(queue, cameNs, lastEndNs, mostNs);
     const command = new EmulatedCommand(this, queue, accessOf(request), seat, arrivedNs, atNs);
+    command.jitterNs = cameNs - atNs;
     this.#inModel++;
     this.#model.submit(command);
     this.#punctualAlarm.set(0);
@@ -107,11 +113,13 @@ export class Emulator implements Pacer {
   onDue(command: EmulatedCommand): void {
     const { queue, arrivedNs, ranNs, modelledNs, lagNs, hasFailed, complete } = command;
     const nowNs = this.clock.nowNs();
-    this.#livePath.turnarounds.on(queue).onCompletion(nowNs);
+    this.#livePath.turnarounds
+      .on(queue)
+      .onCompletion(nowNs, command.submittedNs + modelledNs! + lagNs);
     if (queue.isOpen) {
       const dueNs = arrivedNs + modelledNs! - this.#livePath.ns;
       // The model can let a command go no sooner than it has come, and than it has ended there.
-      const earlyNs = dueNs - this.#headStart.ns;
+      const earlyNs = dueNs - this.#headStart.ns - command.jitterNs;
       const freedNs = Math.max(earlyNs + lagNs, arrivedNs);
       const byPathNs = Math.max(freedNs - dueNs, 0);
       const byStoreNs = Math.max(ranNs - Math.max(freedNs, dueNs), 0);

@@ -14,11 +14,16 @@ export class HeadStart {
   #delayNs = 0;
   #modelledNs = 0;
 
+  /** The most by which any command's time may be moved. */
+  get mostNs(): number {
+    return MOST_SHARE * this.#modelledNs;
+  }
+
   /** `delayNs` is from when the model let a command go until it was completed. */
   add(delayNs: number, modelledNs: number): void {
     const weight = 1 / (this.#count = Math.min(this.#count + 1, MEMORY));
     this.#delayNs += weight * (Math.min(delayNs, LONGEST_DELAY_NS) - this.#delayNs);
     this.#modelledNs += weight * (Math.min(modelledNs, LONGEST_DELAY_NS) - this.#modelledNs);
-    this.ns = Math.max(Math.min(this.#delayNs, MOST_SHARE * this.#modelledNs), 0);
+    this.ns = Math.max(Math.min(this.#delayNs, this.mostNs), 0);
   }
 }

@@ -31,13 +31,13 @@ export class LivePath {
   get ns(): number {
     const { busyNs, sleepyNs } = this.#given;
     const givenNs = busyNs + this.#sleepiness * (sleepyNs - busyNs);
-    return Math.min(givenNs, this.turnarounds.ns ?? Infinity);
+    return Math.min(givenNs, this.turnarounds.meanNs ?? Infinity);
   }
 
   /** The part of the turnaround that is not allowed for: a slower path, or the host's own work. */
   get excessNs(): number {
     const { ns = Infinity } = this.turnarounds;
-    return ns <= LONGEST_PATH_NS ? ns - this.ns : 0;
+    return ns <= LONGEST_PATH_NS ? Math.max(ns - this.ns, 0) : 0;
   }
 
   onArrival(nowNs: number): void {

@@ -5,14 +5,20 @@ export const LONGEST_PATH_NS = 5 * NS_PER_MS;
 /** A host that has not filled its depth in so many commands now has a smaller one. */
 const PATIENCE = 4096;
 
+interface Sent {
+  readonly sentNs: number;
+  /** When its command ended in the model, by the model's clock. */
+  readonly endNs: number;
+}
+
 /**
  * Times the turnarounds on one queue. A host keeps up to some number of commands in flight, its
  * depth, so each new command has waited for the oldest completion that has not yet been answered.
  */
 export class QueueWatch {
   readonly #onTurnaround: (ns: number) => void;
-  /** The times of those completions. With the commands in flight, they make up the depth. */
-  readonly #unansweredNs = new Fifo<number>();
+  /** Those completions. With the commands in flight, they make up the depth. */
+  readonly #unanswered = new Fifo<Sent>();
   #inFlight = 0;
   #lastCompletionNs = 0;
   /** They count once the host fills its depth again, which shows that it has not changed. */
@@ -24,31 +30,33 @@ export class QueueWatch {
     this.#onTurnaround = onTurnaround;
   }
 
-  onCompletion(nowNs: number): void {
+  onCompletion(nowNs: number, endNs: number): void {
     this.#inFlight--;
-    this.#unansweredNs.push((this.#lastCompletionNs = nowNs));
+    this.#unanswered.push({ sentNs: (this.#lastCompletionNs = nowNs), endNs });
   }
 
-  onArrival(nowNs: number): void {
-    const unanswered = this.#unansweredNs;
+  /** Returns the `endNs` of the command's forerunner, if it has one. */
+  onArrival(nowNs: number): number | undefined {
+    const unanswered = this.#unanswered;
     // After a rest, the host may be another application.
     if (this.#inFlight++ === 0 && nowNs - this.#lastCompletionNs > LONGEST_PATH_NS)
       this.#lowerDepth(unanswered.length - 1);
-    const completedNs = unanswered.shift();
-    if (completedNs === undefined) {
+    const forerunner = unanswered.shift();
+    if (!forerunner) {
       // The depth is more than it seemed.
       this.#lowerDepth(0);
-      return;
+      return undefined;
     }
-    this.#unprovenNs.push(nowNs - completedNs);
+    this.#unprovenNs.push(nowNs - forerunner.sentNs);
     this.#spare = Math.min(this.#spare, unanswered.length);
     if (this.#spare === 0) this.#unprovenNs.forEach(this.#onTurnaround);
     if (this.#spare === 0 || this.#unprovenNs.length === PATIENCE) this.#lowerDepth(this.#spare);
+    return forerunner.endNs;
   }
 
   /** And begins anew, as the turnarounds so far were reckoned by the old depth. */
   #lowerDepth(by: number): void {
-    for (let count = 0; count < by; count++) this.#unansweredNs.shift();
+    for (let count = 0; count < by; count++) this.#unanswered.shift();
     this.#unprovenNs.length = 0;
     this.#spare = Infinity;
   }

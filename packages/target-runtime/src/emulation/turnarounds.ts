@@ -9,14 +9,25 @@ const BATCHES = 9;
 /** Beyond loopback, one that is so many times a quick one is such a wait. */
 const LONGEST_BY_QUICK = 4;
 
+interface Batch {
+  readonly usualNs: number;
+  readonly meanNs: number;
+}
+
+/** An arrival's time is a guess, which may fall just before the completion that led to it. */
+const meanOf = (timesNs: Float64Array): number =>
+  Math.max(timesNs.reduce((sum, each) => sum + each) / timesNs.length, 0);
+
 /** From a completion to the command that follows on it: the live path, and any work of the host's. */
 export class Turnarounds {
   /** What is usual of late, over all queues. */
   ns: number | undefined;
+  /** The plain mean, with the waits for a core, which a host sees as latency too. */
+  meanNs: number | undefined;
   readonly #watches = new WeakMap<object, QueueWatch>();
   readonly #batchNs = new Float64Array(BATCH);
   #count = 0;
-  #meansNs: number[] = [];
+  #batches: Batch[] = [];
 
   on(queue: object): QueueWatch {
     let watch = this.#watches.get(queue);
@@ -26,9 +37,9 @@ export class Turnarounds {
 
   /** Another host may be slower than the last. */
   forget(): void {
-    this.ns = undefined;
+    this.ns = this.meanNs = undefined;
     this.#count = 0;
-    this.#meansNs = [];
+    this.#batches = [];
   }
 
   readonly #add = (ns: number): void => {
@@ -37,10 +48,10 @@ export class Turnarounds {
     this.#count = 0;
     const batchNs = this.#batchNs.sort();
     const longestNs = Math.max(LONGEST_BY_QUICK * batchNs[BATCH >> 3]!, LONGEST_LOOPBACK_NS);
-    const keptNs = batchNs.filter((each) => each <= longestNs);
-    // An arrival's time is a guess, which may fall just before the completion that led to it.
-    const meanNs = Math.max(keptNs.reduce((sum, each) => sum + each) / keptNs.length, 0);
-    const meansNs = (this.#meansNs = [...this.#meansNs, meanNs].slice(-BATCHES));
-    this.ns = meansNs.toSorted((a, b) => a - b)[meansNs.length >> 1];
+    const usualNs = meanOf(batchNs.filter((each) => each <= longestNs));
+    const batches = [...this.#batches, { usualNs, meanNs: meanOf(batchNs) }].slice(-BATCHES);
+    this.#batches = batches;
+    this.ns = Float64Array.from(batches, (each) => each.usualNs).sort()[batches.length >> 1];
+    this.meanNs = meanOf(Float64Array.from(batches, (each) => each.meanNs));
   };
 }
