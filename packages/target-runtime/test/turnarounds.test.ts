@@ -42,6 +42,12 @@ it("takes neither waits for a core nor a bad spell for the path", () => {
 it("follows a host that has become slower", () =>
   expect(watched()(4, 2000, (index) => (index < 1000 ? 15 : 110)).at(-1)).toBe(110));
 
+it("keeps the figure of a host that has begun to work between its commands", () => {
+  const run = watched();
+  run(1, 1000, () => 60);
+  expect(Math.max(...run(1, 2000, () => 900))).toBeLessThan(250);
+});
+
 it.each([
   ["at once", 0, 6000],
   ["after a rest", 10_000, 1000],

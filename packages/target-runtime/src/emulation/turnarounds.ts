@@ -8,6 +8,8 @@ const BATCH = 64;
 const BATCHES = 9;
 /** Beyond loopback, one that is so many times a quick one is such a wait. */
 const LONGEST_BY_QUICK = 4;
+/** Beyond loopback, a host that takes so many times its best is working or resting, on the same path. */
+const LONGEST_BY_BEST = 2;
 
 interface Batch {
   readonly usualNs: number;
@@ -27,6 +29,7 @@ export class Turnarounds {
   readonly #watches = new WeakMap<object, QueueWatch>();
   readonly #batchNs = new Float64Array(BATCH);
   #count = 0;
+  #bestNs = Infinity;
   #batches: Batch[] = [];
 
   on(queue: object): QueueWatch {
@@ -39,11 +42,12 @@ export class Turnarounds {
   forget(): void {
     this.ns = this.meanNs = undefined;
     this.#count = 0;
+    this.#bestNs = Infinity;
     this.#batches = [];
   }
 
-  readonly #add = (ns: number): void => {
-    this.#batchNs[this.#count++] = ns;
+  readonly #add = (turnaroundNs: number): void => {
+    this.#batchNs[this.#count++] = turnaroundNs;
     if (this.#count < BATCH) return;
     this.#count = 0;
     const batchNs = this.#batchNs.sort();
@@ -51,7 +55,9 @@ export class Turnarounds {
     const usualNs = meanOf(batchNs.filter((each) => each <= longestNs));
     const batches = [...this.#batches, { usualNs, meanNs: meanOf(batchNs) }].slice(-BATCHES);
     this.#batches = batches;
-    this.ns = Float64Array.from(batches, (each) => each.usualNs).sort()[batches.length >> 1];
+    const ns = Float64Array.from(batches, (each) => each.usualNs).sort()[batches.length >> 1]!;
+    if (batches.length === BATCHES) this.#bestNs = Math.min(this.#bestNs, ns);
+    if (ns <= Math.max(LONGEST_BY_BEST * this.#bestNs, LONGEST_LOOPBACK_NS)) this.ns = ns;
     this.meanNs = meanOf(Float64Array.from(batches, (each) => each.meanNs));
   };
 }
