@@ -178,3 +178,9 @@ export class BorrowedBlocks {
 export function addressableBlocks({ namespace }: Disk): number {
   return Math.min(Number(namespace.fields.nsze), Number.MAX_SAFE_INTEGER);
 }
+
+/** As many blocks as fit in `maxBytes` and in one command, but at least one. */
+export function blocksWithin(disk: Disk, maxBytes: number): number {
+  const fitting = Math.max(Math.floor(maxBytes / disk.extendedBytes), 1);
+  return Math.min(fitting, disk.maxBlocks, addressableBlocks(disk));
+}

@@ -6,6 +6,9 @@ export interface Evidence {
   readonly received: string;
 }
 
+/** What a check sent and what it expects, before it knows the answer. */
+export type Question = Omit<Evidence, "received">;
+
 export function formatEvidence({ sent, expected, received }: Evidence): string {
   return `sent: ${sent}\nexpected: ${expected}\nreceived: ${received}`;
 }

@@ -4,6 +4,8 @@ import { printableJson, toHex } from "@nvmeof/wire";
 import { hex } from "./describe.js";
 import type { Evidence } from "./evidence.js";
 
+export const OF_CONTROLLER = { sent: "Identify Controller" };
+
 type Value = number | bigint | string | Uint8Array;
 
 /** Fields that are sets of bits, and so read best in hexadecimal. */

@@ -5,16 +5,15 @@ import {
   type Command,
   FabricsType,
   FeatureId,
-  IoOpcode,
   isHarmlessAdminOpcode,
   isHarmlessIoOpcode,
   Register,
+  SAVE_FEATURE,
 } from "@nvmeof/nvme";
 
 /** The standard reserves this as an admin opcode, an I/O opcode and a Fabrics command type. It moves no data. */
 export const RESERVED_OPCODE = 0x5c;
 
-const SAVE = 1 << 31;
 /** These belong to one controller, and so end with the check's own. */
 const OWN_FEATURES: readonly number[] = [
   FeatureId.numberOfQueues,
@@ -33,9 +32,9 @@ export function leavesNoTrace(command: Command, qid: number): boolean {
     return fctype === RESERVED_OPCODE || Object.values<number>(FabricsType).includes(fctype);
   }
   if (opcode === RESERVED_OPCODE) return true;
-  if (qid !== 0) return opcode === IoOpcode.reservationReport || isHarmlessIoOpcode(opcode);
+  if (qid !== 0) return isHarmlessIoOpcode(opcode);
   if (opcode === AdminOpcode.setFeatures) {
-    return !(cdw10 & SAVE) && OWN_FEATURES.includes(cdw10 & 0xff);
+    return !(cdw10 & SAVE_FEATURE) && OWN_FEATURES.includes(cdw10 & 0xff);
   }
   // A self-test loses no data, but it slows every host, and stays in a log.
   return opcode !== AdminOpcode.deviceSelfTest && isHarmlessAdminOpcode(opcode);

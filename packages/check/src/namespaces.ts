@@ -1,13 +1,11 @@
 /** The namespaces that a check looks at. */
 
 import {
-  AdminOpcode,
   ALL_NAMESPACES,
   Cns,
   CommandSet,
   decodeNamespaceDescriptors,
   DescriptorType,
-  IDENTIFY_BYTES,
   IdentifyNamespace,
   type NamespaceDescriptor,
   NSIDS_PER_LIST,
@@ -16,7 +14,6 @@ import {
 import type { Task } from "@nvmeof/wire";
 import type { Probe } from "./probe.js";
 import type { ProbeController } from "./probe-controller.js";
-import type { Reply } from "./probe-queue.js";
 
 /** So that a subsystem with thousands takes no longer than one with a few. */
 const MAX_EXAMINED = 32;
@@ -37,17 +34,11 @@ export function isAtLeast({ identity }: ProbeController, major: number, minor: n
   return identity.ver >= major * 0x10000 + minor * 0x100;
 }
 
-/** Sends an Identify, and gives the completion, whatever the status. */
-export function sendIdentify({ admin }: ProbeController, cns: number, nsid = 0): Task<Reply> {
-  const command = { opcode: AdminOpcode.identify, nsid, cdw10: cns };
-  return admin.send(command, new Uint8Array(IDENTIFY_BYTES));
-}
-
 /** The controller's first namespaces that have blocks. Skips the check if there are none. */
 export function* examineNamespaces(probe: Probe, controller: ProbeController): Task<Examined[]> {
   const examined: Examined[] = [];
   for (const nsid of (yield* controller.activeNsids()).slice(0, MAX_EXAMINED)) {
-    const list = yield* sendIdentify(controller, Cns.namespaceDescriptors, nsid);
+    const list = yield* controller.sendIdentify(Cns.namespaceDescriptors, nsid);
     const descriptors = list.code === Status.success ? decodeNamespaceDescriptors(list.data) : [];
     const csi = identifierOf(descriptors, DescriptorType.commandSet)?.[0] ?? CommandSet.nvm;
     if (csi !== CommandSet.nvm && csi !== CommandSet.zoned) continue;

@@ -24,7 +24,7 @@ import {
   propertySetCommand,
   Register,
 } from "@nvmeof/nvme";
-import { type Decoded, NS_PER_MS, NvmeofError, type Task, uuidToBytes } from "@nvmeof/wire";
+import { type Decoded, NS_PER_MS, NvmeofError, type Task, toHex, uuidToBytes } from "@nvmeof/wire";
 import { hex } from "./describe.js";
 import { Breach } from "./evidence.js";
 import type { Probe } from "./probe.js";
@@ -90,7 +90,7 @@ export class ProbeController {
     const reply = yield* queue.send(command, ConnectData.encode(data));
     const changed = Object.entries(changes).map(
       ([name, value]) =>
-        `${name.toUpperCase()} ${value instanceof Uint8Array ? Buffer.from(value).toString("hex") : JSON.stringify(value)}`,
+        `${name.toUpperCase()} ${value instanceof Uint8Array ? toHex(value) : JSON.stringify(value)}`,
     );
     const how = changed.length > 0 ? `, with ${changed.join(" and ")}` : "";
     return {
@@ -149,9 +149,14 @@ export class ProbeController {
   }
 
   /** An Identify that has to succeed. The structure is the reply's `data`. */
-  identify(cns: number, nsid = 0): Task<Reply> {
+  *identify(cns: number, nsid = 0): Task<Reply> {
+    return succeeded(yield* this.sendIdentify(cns, nsid));
+  }
+
+  /** Sends an Identify, and gives the completion, whatever the status. */
+  sendIdentify(cns: number, nsid = 0): Task<Reply> {
     const command = { opcode: AdminOpcode.identify, nsid, cdw10: cns };
-    return this.admin.execute(command, new Uint8Array(IDENTIFY_BYTES));
+    return this.admin.send(command, new Uint8Array(IDENTIFY_BYTES));
   }
 
   /** The first 1,024 active NSIDs. */

@@ -12,7 +12,7 @@ import {
   until,
 } from "@nvmeof/wire";
 import { describeCommand, describeStatus } from "./describe.js";
-import { Breach, type Evidence, NoAnswer, Skip } from "./evidence.js";
+import { Breach, type Evidence, NoAnswer, type Question, Skip } from "./evidence.js";
 import { leavesNoTrace } from "./guard.js";
 import { type ConnectChanges, ProbeController } from "./probe-controller.js";
 import { ProbeQueue, type Reply } from "./probe-queue.js";
@@ -152,7 +152,7 @@ export class Probe {
    * interruption does not cut this short, so that no write is still on its way when it is undone.
    */
   *waitFor<T>(
-    asked: Omit<Evidence, "received">,
+    asked: Question,
     outcome: () => Outcome<T> | undefined,
     patienceNs = this.subject.patienceNs,
   ): Task<T> {
@@ -168,7 +168,7 @@ export class Probe {
   }
 
   /** The same, for a task that has no time limit of its own. */
-  within<T>(asked: Omit<Evidence, "received">, task: Task<T>, patienceNs?: number): Task<T> {
+  within<T>(asked: Question, task: Task<T>, patienceNs?: number): Task<T> {
     let outcome: Outcome<T> | undefined;
     runTask(task, (ended) => {
       outcome = ended;

@@ -74,3 +74,6 @@ export const AsyncEvents = {
   reservation: { type: 6, information: 0x00, logId: LogId.reservationNotification, enableBit: 0 },
   sanitizeCompleted: { type: 6, information: 0x01, logId: LogId.sanitize, enableBit: 0 },
 } as const satisfies Record<string, AsyncEvent>;
+
+/** In dword 10 of Set Features: the value is to outlast a reset and a loss of power. */
+export const SAVE_FEATURE = 2 ** 31;

@@ -16,13 +16,12 @@ import type { Family } from "../check.js";
 import { describeStatus } from "../describe.js";
 import { Disk } from "../disk.js";
 import { Breach } from "../evidence.js";
-import { isRising, listed, withFields } from "../fields.js";
+import { isRising, listed, OF_CONTROLLER, withFields } from "../fields.js";
 import { examineNamespaces } from "../namespaces.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
 import { succeeded } from "../probe-queue.js";
 
-const OF_CONTROLLER = { sent: "Identify Controller" };
 const MAX_LOG_BYTES = 1024 * 1024;
 
 /** Each state's bit in ANA Capabilities, and what a read gets in a state that allows none. */

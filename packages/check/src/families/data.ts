@@ -11,7 +11,6 @@ import {
   FUSES_COMPARE_AND_WRITE,
   hasUsualGuard,
   IoOpcode,
-  MAX_BLOCKS_PER_COMMAND,
   Oncs,
   Prinfo,
   PROTECTION_BYTES,
@@ -19,11 +18,10 @@ import {
   Status,
 } from "@nvmeof/nvme";
 import { finished, type Task } from "@nvmeof/wire";
-import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
+import { addressableBlocks, blocksWithin, BorrowedBlocks } from "../borrowed-blocks.js";
 import type { Check, Family } from "../check.js";
 import { type Disk, isExcused, type Objection, openDisk, openDisks, unwritable } from "../disk.js";
 import { sameBytes } from "../fields.js";
-import { sendIdentify } from "../namespaces.js";
 import type { Probe } from "../probe.js";
 import { type Pending, type Reply, succeeded } from "../probe-queue.js";
 
@@ -66,17 +64,18 @@ function onBlocks(
   };
 }
 
-/** As many blocks as hold `bytes`, within what one command and the namespace allow. */
-function blocksWithin(disk: Disk, bytes: number): number {
-  const limits = [disk.maxBlocks, MAX_BLOCKS_PER_COMMAND, addressableBlocks(disk) - 2];
-  const wanted = Math.floor(Math.min(bytes, MAX_WRITE_BYTES) / disk.extendedBytes);
-  return Math.max(Math.min(wanted, ...limits), 1);
+/** As many blocks as fit in `bytes`, with one to spare on each side that must stay as it is. */
+function innerBlocks(disk: Disk, bytes: number): number {
+  return Math.min(
+    blocksWithin(disk, Math.min(bytes, MAX_WRITE_BYTES)),
+    addressableBlocks(disk) - 2,
+  );
 }
 
 /** The most blocks that travel in a command's capsule, and one more, which the controller must fetch. */
 function aroundCapsule(disk: Disk): [number, number] {
   const bytes = disk.controller.identity.ioccsz * 16 - COMMAND_BYTES;
-  return [blocksWithin(disk, bytes), blocksWithin(disk, bytes + disk.extendedBytes)];
+  return [innerBlocks(disk, bytes), innerBlocks(disk, bytes + disk.extendedBytes)];
 }
 
 /** The same block, but for the last bit of its data. */
@@ -88,7 +87,7 @@ function nearMiss(blocks: BorrowedBlocks, index: number): Uint8Array {
 
 function* unprotected(disk: Disk): Task<string | undefined> {
   if (disk.format.protection === 0) return "has no protection information";
-  const { code, data } = yield* sendIdentify(disk.controller, Cns.commandSetNamespace, disk.nsid);
+  const { code, data } = yield* disk.controller.sendIdentify(Cns.commandSetNamespace, disk.nsid);
   const { index } = formatChoiceOf(disk.namespace.fields);
   return code !== Status.success || hasUsualGuard(data, index)
     ? undefined
@@ -159,7 +158,7 @@ export const data: Family = {
       writes: true,
       *run(probe) {
         const disk = yield* openDisk(probe, yield* probe.controller(), unwritable);
-        const count = blocksWithin(disk, Infinity);
+        const count = innerBlocks(disk, Infinity);
         const blocks = yield* BorrowedBlocks.borrow(probe, disk, count + 2);
         yield* blocks.expectContents(yield* blocks.rewrite(1, count), WRITTEN);
         const read = succeeded(yield* disk.read(blocks.slba + 1, count));

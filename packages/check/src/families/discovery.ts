@@ -5,6 +5,7 @@ import {
   DiscoveryEntry,
   DiscoveryHeader,
   LogId,
+  Lpa,
   MAX_CONTROLLER_ID,
   PAGE_BYTES,
   SubsystemType,
@@ -14,6 +15,7 @@ import { type Decoded, printableJson, type Task } from "@nvmeof/wire";
 import type { Family } from "../check.js";
 import { hex } from "../describe.js";
 import { Breach, type Evidence } from "../evidence.js";
+import { isAtLeast } from "../namespaces.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
 import { succeeded } from "../probe-queue.js";
@@ -27,10 +29,6 @@ const HEADER_FIELDS_BYTES = 20;
 const MIN_ADMIN_QUEUE_ENTRIES = 32;
 /** With this CNTLID an entry says that any of a subsystem's static controllers will do. */
 const ANY_STATIC_CONTROLLER = 0xfffe;
-/** Of Log Page Attributes: Get Log Page takes an offset, and a long length. */
-const EXTENDED_DATA = 1 << 2;
-/** CNTRLTYPE came with this version. */
-const NVME_1_4 = 0x0001_0400;
 const CHANGED = "the discovery log changed while it was being read";
 
 interface Start extends Decoded<typeof DiscoveryHeader> {
@@ -49,8 +47,10 @@ export const discovery: Family = {
       rule: 'From NVMe 1.4 on, CNTRLTYPE is 2 in a discovery controller (Base, "Identify Controller Data Structure").',
       severity: "fail",
       *run(probe) {
-        const { ver, cntrltype } = (yield* probe.controller(DISCOVERY)).identity;
-        if (ver < NVME_1_4 && cntrltype === 0) probe.skip("the controller is older than NVMe 1.4");
+        const controller = yield* probe.controller(DISCOVERY);
+        const { cntrltype } = controller.identity;
+        if (!isAtLeast(controller, 1, 4) && cntrltype === 0)
+          probe.skip("the controller is older than NVMe 1.4");
         probe.expect(cntrltype === ControllerType.discovery, {
           sent: "Identify Controller",
           expected: "CNTRLTYPE 2",
@@ -113,7 +113,7 @@ export const discovery: Family = {
         const rest = yield* read(controller, size, whole.length - size);
         yield* skipIfChanged(probe, start);
         const { lpa } = controller.identity;
-        probe.expect((lpa & EXTENDED_DATA) !== 0, {
+        probe.expect((lpa & Lpa.extendedData) !== 0, {
           sent: "Identify Controller",
           expected: "bit 2 of LPA set",
           received: `LPA ${hex(lpa)}`,

@@ -18,7 +18,7 @@ import {
 } from "@nvmeof/nvme";
 import { printableJson, toHex, wordsFor } from "@nvmeof/wire";
 import type { Family } from "../check.js";
-import { isRising, listed, sameBytes, showField, withFields } from "../fields.js";
+import { isRising, listed, OF_CONTROLLER, sameBytes, showField, withFields } from "../fields.js";
 import {
   type Examined,
   examineNamespaces,
@@ -26,10 +26,8 @@ import {
   inactiveNsid,
   invalidNsids,
   isAtLeast,
-  sendIdentify,
 } from "../namespaces.js";
 
-const OF_CONTROLLER = { sent: "Identify Controller" };
 const TEXT_BYTES = { sn: 20, mn: 40, fr: 8 } as const;
 const RESERVED_CNS = 0xfd;
 const DESCRIPTOR_BYTES = new Map<number, number>([
@@ -110,7 +108,7 @@ export const identify: Family = {
       rule: 'A reserved CNS value gets Invalid Field in Command, which is how a host learns what a controller lacks (Base, "Identify command").',
       severity: "fail",
       *run(probe) {
-        const reply = yield* sendIdentify(yield* probe.controller(), RESERVED_CNS);
+        const reply = yield* (yield* probe.controller()).sendIdentify(RESERVED_CNS);
         probe.expectRefusal(reply, Status.invalidField);
       },
     },
@@ -150,7 +148,7 @@ export const identify: Family = {
       *run(probe) {
         const controller = yield* probe.controller();
         for (const nsid of [ALL_NAMESPACES - 1, ALL_NAMESPACES]) {
-          const reply = yield* sendIdentify(controller, Cns.activeNamespaces, nsid);
+          const reply = yield* controller.sendIdentify(Cns.activeNamespaces, nsid);
           probe.expectStatus(reply, Status.invalidNamespace);
         }
       },
@@ -163,7 +161,7 @@ export const identify: Family = {
       *run(probe) {
         const controller = yield* probe.controller();
         const nsid = (yield* inactiveNsid(controller)) ?? probe.skip("every NSID is in use");
-        const reply = yield* sendIdentify(controller, Cns.namespace, nsid);
+        const reply = yield* controller.sendIdentify(Cns.namespace, nsid);
         probe.expectStatus(reply, Status.success);
         probe.expect(...sameBytes(reply, "zeroes", new Uint8Array(IDENTIFY_BYTES), reply.data));
       },
@@ -176,7 +174,7 @@ export const identify: Family = {
       *run(probe) {
         const controller = yield* probe.controller();
         for (const nsid of invalidNsids(controller)) {
-          const reply = yield* sendIdentify(controller, Cns.namespace, nsid);
+          const reply = yield* controller.sendIdentify(Cns.namespace, nsid);
           const sent = `Identify Namespace of NSID ${nsid}, where NN is ${controller.identity.nn}`;
           probe.expectStatus({ ...reply, sent }, Status.invalidNamespace);
         }

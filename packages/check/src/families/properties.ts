@@ -1,5 +1,4 @@
 import {
-  AdminOpcode,
   CapHigh,
   CapLow,
   Cc,
@@ -7,7 +6,6 @@ import {
   Csts,
   FABRICS_OPCODE,
   FabricsStatus,
-  IDENTIFY_BYTES,
   propertyGetCommand,
   propertySetCommand,
   Register,
@@ -52,8 +50,7 @@ export const properties: Family = {
       *run(probe) {
         const controller = yield* probe.open();
         yield* controller.connect();
-        const identify = { opcode: AdminOpcode.identify, cdw10: Cns.controller };
-        const reply = yield* controller.admin.send(identify, new Uint8Array(IDENTIFY_BYTES));
+        const reply = yield* controller.sendIdentify(Cns.controller);
         const sent = "Identify Controller, before CC.EN is set";
         probe.expectRefusal({ ...reply, sent }, Status.commandSequenceError);
       },

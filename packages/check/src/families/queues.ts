@@ -10,6 +10,7 @@ import {
 import type { Task } from "@nvmeof/wire";
 import type { Family } from "../check.js";
 import { hex } from "../describe.js";
+import { MAX_BLOCK_BYTES } from "../disk.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
 import type { Pending, ProbeQueue, Reply } from "../probe-queue.js";
@@ -17,7 +18,6 @@ import type { Pending, ProbeQueue, Reply } from "../probe-queue.js";
 /** As the SQHD of a Connect's response, this agrees to do without SQ flow control. */
 const NO_HEAD = 0xffff;
 const SMALL_QUEUE_ENTRIES = 16;
-const MAX_BLOCK_BYTES = 128 * 1024;
 
 /** Sends one more command, whose status does not matter. */
 type Sender = (queue: ProbeQueue) => Pending;

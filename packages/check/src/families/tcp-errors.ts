@@ -15,8 +15,7 @@ import {
 } from "@nvmeof/transport-tcp";
 import { payloadOf, type Task, wordsFor } from "@nvmeof/wire";
 import type { Family } from "../check.js";
-import { Breach, NoAnswer } from "../evidence.js";
-import type { Question } from "../links/inbox.js";
+import { Breach, NoAnswer, type Question } from "../evidence.js";
 import type { Pdu } from "../links/pdu.js";
 import { openTcpLink, seizeAdminLink, type TcpLink } from "../links/tcp-link.js";
 import type { Probe } from "../probe.js";

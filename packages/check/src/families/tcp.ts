@@ -10,6 +10,7 @@ import {
   type TcpHostSettings,
 } from "@nvmeof/transport-tcp";
 import { crc32c, NS_PER_MS, type Task } from "@nvmeof/wire";
+import { blocksWithin } from "../borrowed-blocks.js";
 import type { Family } from "../check.js";
 import { hex } from "../describe.js";
 import { isExcused, openDisk } from "../disk.js";
@@ -25,12 +26,7 @@ import {
   tcpOf,
   type TcpLink,
 } from "../links/tcp-link.js";
-import {
-  blocksWithin,
-  checkFullCapsule,
-  prepareWrite,
-  type TrialWrite,
-} from "../links/trial-write.js";
+import { checkFullCapsule, prepareWrite, type TrialWrite } from "../links/trial-write.js";
 import type { Probe } from "../probe.js";
 
 export const IDENTIFY = { opcode: AdminOpcode.identify, cdw10: Cns.controller };

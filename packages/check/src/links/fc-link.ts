@@ -16,9 +16,10 @@ import {
   Unit,
 } from "@nvmeof/transport-fc";
 import { NS_PER_S, type Task, until } from "@nvmeof/wire";
+import type { Question } from "../evidence.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
-import { Inbox, type Question } from "./inbox.js";
+import { Inbox } from "./inbox.js";
 import { tappedDial } from "./tapped-dial.js";
 
 const LOGOUT_NS = NS_PER_S;

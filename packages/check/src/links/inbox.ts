@@ -1,9 +1,6 @@
 import { Fifo, NvmeofError, type Outcome, type Task } from "@nvmeof/wire";
-import type { Evidence } from "../evidence.js";
+import type { Question } from "../evidence.js";
 import type { Probe } from "../probe.js";
-
-/** What a check sent and what it expects, before it knows the answer. */
-export type Question = Omit<Evidence, "received">;
 
 /** No check leaves this many messages unread, so a target that sends more is flooding it. */
 const MAX_UNREAD = 1024;

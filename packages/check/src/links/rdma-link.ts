@@ -28,10 +28,11 @@ import {
 } from "@nvmeof/transport-rdma";
 import { type Outcome, payloadOf, type Task, viewOf } from "@nvmeof/wire";
 import { describeStatus } from "../describe.js";
+import type { Question } from "../evidence.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
 import type { Reply } from "../probe-queue.js";
-import { Inbox, type Question } from "./inbox.js";
+import { Inbox } from "./inbox.js";
 
 export interface RdmaReply extends Reply {
   /** The key that the response ended, if it came as a Send with Invalidate. */

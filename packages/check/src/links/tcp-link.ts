@@ -23,9 +23,10 @@ import {
   type Task,
   until,
 } from "@nvmeof/wire";
+import type { Question } from "../evidence.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
-import { Inbox, type Question } from "./inbox.js";
+import { Inbox } from "./inbox.js";
 import { Pdu } from "./pdu.js";
 import { tappedDial } from "./tapped-dial.js";
 

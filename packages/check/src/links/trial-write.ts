@@ -2,8 +2,8 @@
 
 import { type Command, COMMAND_BYTES, IoOpcode } from "@nvmeof/nvme";
 import type { Task } from "@nvmeof/wire";
-import { addressableBlocks, BorrowedBlocks } from "../borrowed-blocks.js";
-import { type Disk, openDisk, unwritable } from "../disk.js";
+import { blocksWithin, BorrowedBlocks } from "../borrowed-blocks.js";
+import { openDisk, unwritable } from "../disk.js";
 import type { Probe } from "../probe.js";
 import type { ProbeController } from "../probe-controller.js";
 import type { ProbeQueue } from "../probe-queue.js";
@@ -18,12 +18,6 @@ export interface TrialWrite {
   readonly data: Uint8Array;
   /** Reads the blocks through another controller, and expects `data`. */
   expectStored(sent: string): Task<void>;
-}
-
-/** As many blocks as fit in `maxBytes` and in one command, but at least one. */
-export function blocksWithin(disk: Disk, maxBytes: number): number {
-  const fitting = Math.max(Math.floor(maxBytes / disk.extendedBytes), 1);
-  return Math.min(fitting, disk.maxBlocks, addressableBlocks(disk));
 }
 
 /** Borrows blocks, which are put back when the check ends, and makes new contents for them. */

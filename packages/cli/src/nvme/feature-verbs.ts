@@ -9,14 +9,20 @@ import {
   TIMESTAMP_FEATURE,
 } from "@nvmeof/host-runtime/inspection";
 import { CommandError } from "@nvmeof/initiator";
-import { AdminOpcode, ALL_NAMESPACES, FeatureId, FeatureSelect, Status } from "@nvmeof/nvme";
+import {
+  AdminOpcode,
+  ALL_NAMESPACES,
+  FeatureId,
+  FeatureSelect,
+  SAVE_FEATURE,
+  Status,
+} from "@nvmeof/nvme";
 import { featureJson, formatFeature, hex, hexDump } from "@nvmeof/report/nvme";
 import { type Task, UsageError, viewOf } from "@nvmeof/wire";
 import { bufferOf, checkFileHasLength, fillFrom, readInput } from "./command-data.js";
 import { file, HUMAN_READABLE, optional, RAW_BINARY, toggle, UUID_INDEX, whole } from "./flags.js";
 import { type Setting, verb } from "./verb.js";
 
-const SAVE = 2 ** 31;
 /** These are a namespace's, so they outlast the controller that set them. */
 const LASTING: readonly number[] = [FeatureId.reservationPersistence, FeatureId.writeProtection];
 
@@ -130,7 +136,7 @@ export const FEATURE_VERBS = {
       checkFileHasLength(flags.data, data.length);
       const send = yield* inspector.prepare(true, {
         ...{ opcode: AdminOpcode.setFeatures, nsid, cdw12, cdw14: flags.uuidIndex },
-        cdw10: featureId + (save ? SAVE : 0),
+        cdw10: featureId + (save ? SAVE_FEATURE : 0),
         cdw11: isTimestamp ? 0 : value,
         data: data.length > 0 ? data : undefined,
       });

@@ -10,7 +10,7 @@ import {
   smartLog,
 } from "@nvmeof/host-runtime/inspection";
 import { CommandError } from "@nvmeof/initiator";
-import { ALL_NAMESPACES, CommandSet } from "@nvmeof/nvme";
+import { ALL_NAMESPACES, CommandSet, PAGE_BYTES } from "@nvmeof/nvme";
 import {
   criticalWarningJson,
   formatAnaLog,
@@ -24,7 +24,6 @@ import { type Task, toHex, UsageError } from "@nvmeof/wire";
 import { HUMAN_READABLE, optional, RAW_BINARY, toggle, UUID_INDEX, whole } from "./flags.js";
 import { shownPage, verb } from "./verb.js";
 
-const PAGE_BYTES = 4096;
 const ANY_NAMESPACE = whole("n", 32, "the namespace (default: all)", ALL_NAMESPACES);
 
 /** The zoned set's log, if the controller has one, and then the NVM set's. */

@@ -3,6 +3,7 @@ import {
   CommandField,
   FeatureCapability,
   FeatureSelect,
+  SAVE_FEATURE,
   Scope,
   Status,
 } from "@nvmeof/nvme";
@@ -10,8 +11,6 @@ import { FeatureValues } from "../feature-values.js";
 import type { Request } from "../request.js";
 import { featureOf } from "./feature-table.js";
 import type { Feature } from "./feature.js";
-
-const SAVE = 2 ** 31;
 
 export function getFeatures(request: Request): void {
   const { command, controller } = request;
@@ -37,7 +36,7 @@ export function setFeatures(request: Request): void {
   const namesOne = namesOneNamespace(request);
   if (!feature) {
     request.refuse(Status.invalidField, CommandField.cdw10);
-  } else if (command.cdw10 & SAVE) {
+  } else if (command.cdw10 & SAVE_FEATURE) {
     request.refuse(Status.featureNotSaveable, CommandField.cdw10);
   } else if (isPerNamespace && !namesOne && command.nsid !== ALL_NAMESPACES) {
     request.refuse(Status.invalidNamespace, CommandField.nsid);
