@@ -4,7 +4,10 @@ import { fioFlagsOf, iopsIn, NAMESPACE_MIB, type Workload } from "./workloads.js
 
 export const NQN = "nqn.2026-12.local.nvmeof:bench";
 
-const NVMEOF = [process.execPath, fileURLToPath(new URL("../../entry/nvmeof.js", import.meta.url))];
+export const NVMEOF = [
+  process.execPath,
+  fileURLToPath(new URL("../../entry/nvmeof.js", import.meta.url)),
+];
 const FILL = ["--name=fill", "--rw=write", "--bs=128k", "--iodepth=8", `--size=${NAMESPACE_MIB}m`];
 
 /** Ours or SPDK's. */

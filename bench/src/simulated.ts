@@ -1,21 +1,20 @@
 import type { TransportName } from "@nvmeof/config";
-import { simulate, singleJob } from "@nvmeof/simulator";
+import { NVMEOF } from "./nvmeof.js";
+import { HOST_CORE, output, TARGET_CORE } from "./processes.js";
 
-const JOB = { rw: "randread", bs: "4k", iodepth: 128 };
-const WARM_UP_IOS = 30_000;
-const TIMED_SECONDS = 2;
+/** Enough for a run of a few seconds. */
+const IOS = 250_000;
+const JOB = ["--name=bench", "--rw=randread", "--bs=4k", "--iodepth=128"];
 
-/** Connecting, and the model's own warm-up, take time here but count for no I/Os. */
-function iosPerSecond(transport: TransportName, ios: number): number {
+/**
+ * The 4 KiB random reads, at depth 128, that `nvmeof compare` simulates in each second from the start
+ * of its process to its exit. Only the I/Os of the result count, and not those of the model's warm-up.
+ */
+export async function simulatedIosPerSecond(transport: TransportName): Promise<number> {
+  const flags = [...JOB, `--transports=${transport}`, `--ios=${IOS}`, "--json"];
   const startMs = performance.now();
-  const [outcome] = simulate({ ...singleJob(transport, JOB), ios });
-  return outcome!.ios / ((performance.now() - startMs) / 1000);
-}
-
-/** The 4 KiB random reads, at depth 128, that one simulation completes in each wall second. */
-export function simulatedIosPerSecond(transport: TransportName): number {
-  // The first run has the code compiled, and the second says how many I/Os will fill the time.
-  iosPerSecond(transport, WARM_UP_IOS);
-  const estimate = iosPerSecond(transport, WARM_UP_IOS);
-  return iosPerSecond(transport, Math.ceil(estimate * TIMED_SECONDS));
+  const json = await output([TARGET_CORE, HOST_CORE], [...NVMEOF, "compare", ...flags]);
+  const seconds = (performance.now() - startMs) / 1000;
+  const { results } = JSON.parse(json) as { results: [{ ios: number }] };
+  return results[0].ios / seconds;
 }

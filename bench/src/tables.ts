@@ -119,7 +119,7 @@ export const SIMULATOR: Table = {
     name,
     prepare: () =>
       Promise.resolve({
-        simulated: () => Promise.resolve(simulatedIosPerSecond(name)),
+        simulated: () => simulatedIosPerSecond(name),
         ...fioContender(smallReads(128)),
       }),
   })),
