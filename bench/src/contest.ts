@@ -9,6 +9,15 @@ export type Contenders = Record<string, Contender>;
 /** A heading, then a numerator and a denominator. With no denominator, the figure is a rate. */
 export type Column = readonly [heading: string, above: string, below?: string];
 
+/** The least that a ratio may be, by the contender in its numerator. */
+export type Floors = Readonly<Record<string, number>>;
+
+/** One column's result, and the floor that it missed, if any. */
+export interface Figure {
+  readonly text: string;
+  readonly missed?: string;
+}
+
 function formatRatio(ratio: number): string {
   return ratio < 0.1 ? `1/${(1 / ratio).toFixed(0)}` : ratio.toFixed(2);
 }
@@ -24,16 +33,23 @@ function formatRate(perSecond: number): string {
 export async function holdContest(
   contenders: Contenders,
   columns: readonly Column[],
+  floors: Floors,
   rounds: number,
-): Promise<string[]> {
+): Promise<Figure[]> {
   const samples = new Map(Object.keys(contenders).map((name) => [name, [] as number[]]));
   for (let round = 0; round < rounds; round++) {
     for (const [name, run] of Object.entries(contenders)) samples.get(name)!.push(await run());
   }
-  return columns.map(([, numerator, denominator]) => {
+  return columns.map(([heading, numerator, denominator]) => {
     const above = samples.get(numerator);
-    if (above && denominator === undefined) return formatRate(median(above));
+    if (above && denominator === undefined) return { text: formatRate(median(above)) };
     const below = samples.get(denominator ?? "");
-    return above && below ? formatRatio(median(above.map((rate, i) => rate / below[i]!))) : "-";
+    if (!above || !below) return { text: "-" };
+    const ratio = median(above.map((rate, i) => rate / below[i]!));
+    const floor = floors[numerator] ?? 0;
+    const text = formatRatio(ratio);
+    return ratio >= floor
+      ? { text }
+      : { text, missed: `${heading} is under ${formatRatio(floor)}` };
   });
 }

@@ -1,9 +1,11 @@
 import { parseArgs } from "node:util";
 import { measurePieces } from "./pieces.js";
 import { printHeading, printMachine, printRow } from "./printing.js";
-import { canPin, Server } from "./processes.js";
+import { canPin } from "./processes.js";
 import { measureSimulatedScaling, SIMULATED_SCALING_COLUMNS } from "./simulated-scaling.js";
-import { FABRICS, measureRow, PCIE, SIMULATOR, TCP_ALONE, tcpAgainstSpdk } from "./tables.js";
+import { coldImageAgainstSpdk, imageAgainstSpdk, tcpAgainstSpdk } from "./spdk-tables.js";
+import { cleanUp, measureRow } from "./table.js";
+import { FABRICS, PCIE, SIMULATOR, TCP_ALONE } from "./tables.js";
 
 const { values, positionals } = parseArgs({
   options: { rounds: { type: "string", default: "5" } },
@@ -17,7 +19,7 @@ if (!Number.isInteger(rounds) || rounds < 1) {
 const isWanted = (name: string): boolean =>
   positionals.length === 0 || positionals.some((words) => name.includes(words));
 
-process.on("exit", Server.stopAll);
+process.on("exit", cleanUp);
 process.on("SIGINT", () => process.exit(130)).on("SIGTERM", () => process.exit(143));
 
 const { SPDK_BIN } = process.env;
@@ -26,10 +28,20 @@ printMachine();
 console.log(`Medians of ${rounds} interleaved rounds; ${pinning}.`);
 if (!SPDK_BIN) console.log("Set SPDK_BIN to compare with SPDK.");
 
-for (const table of [SPDK_BIN ? tcpAgainstSpdk(SPDK_BIN) : TCP_ALONE, PCIE, FABRICS, SIMULATOR]) {
+const tcpTables = SPDK_BIN
+  ? [tcpAgainstSpdk, imageAgainstSpdk, coldImageAgainstSpdk].map((tableFor) => tableFor(SPDK_BIN))
+  : [TCP_ALONE];
+
+for (const table of [...tcpTables, PCIE, FABRICS, SIMULATOR]) {
   const rows = table.rows.filter(({ name }) => isWanted(`${table.name}: ${name}`));
-  if (rows.length > 0) printHeading([table.name, ...table.columns.map(([heading]) => heading)]);
-  for (const row of rows) printRow([row.name, ...(await measureRow(table, row, rounds))]);
+  const headings = table.columns.map(([heading]) => heading);
+  if (rows.length > 0) printHeading([table.name, ...headings, "verdict"]);
+  for (const row of rows) {
+    const { cells, missed } = await measureRow(table, row, rounds);
+    const isJudged = Object.keys(row.floors ?? {}).length > 0 && !cells.includes("-");
+    printRow([row.name, ...cells, missed.join("; ") || (isJudged ? "ok" : "-")]);
+    if (missed.length > 0) process.exitCode = 1;
+  }
 }
 if (isWanted("scaling")) {
   printHeading(SIMULATED_SCALING_COLUMNS);

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { freePort, HOST_CORE, output, Server, TARGET_CORE } from "./processes.js";
-import { fioFlagsOf, iopsIn, NAMESPACE_MIB, type Workload } from "./workloads.js";
+import { fioFlagsOf, iopsIn, mibOf, type Workload } from "./workloads.js";
 
 export const NQN = "nqn.2026-12.local.nvmeof:bench";
 
@@ -8,7 +8,7 @@ export const NVMEOF = [
   process.execPath,
   fileURLToPath(new URL("../../entry/nvmeof.js", import.meta.url)),
 ];
-const FILL = ["--name=fill", "--rw=write", "--bs=128k", "--iodepth=8", `--size=${NAMESPACE_MIB}m`];
+const FILL = ["--name=fill", "--rw=write", "--bs=128k", "--iodepth=8"];
 
 /** Ours or SPDK's. */
 export interface RunningTarget {
@@ -29,9 +29,11 @@ export async function fill(target: RunningTarget): Promise<RunningTarget> {
   return target;
 }
 
+/** It serves `image`, or else memory. */
 export async function startOurTarget(
   transport: string,
   workload: Workload,
+  image?: string,
 ): Promise<RunningTarget> {
   const port = await freePort();
   const url = `${transport}://127.0.0.1:${port}${transport === "roce" ? `?udp=${port}` : ""}`;
@@ -42,7 +44,7 @@ export async function startOurTarget(
     ...(transport === "tcp" ? [] : [`--listen=${url}`]),
     `--listen=tcp://127.0.0.1:${tcpPort}`,
     `--nqn=${NQN}`,
-    `--namespace=size=${NAMESPACE_MIB}m`,
+    image ? `--namespace=file=${image}` : `--namespace=size=${mibOf(workload)}m`,
     ...pollFlag(workload),
   ]);
   return fill(transport === "tcp" ? overTcp(server) : { server, url });
@@ -58,6 +60,7 @@ export async function runOurInitiator(target: RunningTarget, workload: Workload)
 }
 
 export async function runOurLocalDrive(workload: Workload): Promise<number> {
-  const flags = [...FILL, ...fioFlagsOf(workload), "--stonewall", ...pollFlag(workload)];
+  const size = `--size=${mibOf(workload)}m`;
+  const flags = [...FILL, size, ...fioFlagsOf(workload), "--stonewall", ...pollFlag(workload)];
   return iopsIn(await output([TARGET_CORE, HOST_CORE], [...NVMEOF, "run", ...flags]));
 }

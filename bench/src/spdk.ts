@@ -3,19 +3,22 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fill, NQN, overTcp, type RunningTarget } from "./nvmeof.js";
 import { HOST_CORE, output, Server, TARGET_CORE } from "./processes.js";
-import { MEASURED_SECONDS, NAMESPACE_MIB, WARM_UP_SECONDS, type Workload } from "./workloads.js";
+import { MEASURED_SECONDS, mibOf, WARM_UP_SECONDS, type Workload } from "./workloads.js";
 
 const coreMask = (core: number): string => `0x${(1 << core).toString(16)}`;
 
-function configurationFor(port: number, { bytes }: Workload): object {
+function configurationFor(port: number, workload: Workload, image: string | undefined): object {
   const call = (method: string, params: object): object => ({ method, params });
-  const disk = { name: "disk", block_size: 512, num_blocks: NAMESPACE_MIB * 2048 };
+  const disk = { name: "disk", block_size: 512 };
+  const createDisk = image
+    ? call("bdev_aio_create", { ...disk, filename: image })
+    : call("bdev_malloc_create", { ...disk, num_blocks: mibOf(workload) * 2048 });
   const address = { trtype: "TCP", adrfam: "IPv4", traddr: "127.0.0.1", trsvcid: String(port) };
   // Zero-copy makes SPDK faster on large transfers, and slower on small ones.
-  const transport = { trtype: "TCP", max_queue_depth: 256, zcopy: bytes > 4096 };
+  const transport = { trtype: "TCP", max_queue_depth: 256, zcopy: !image && workload.bytes > 4096 };
   return {
     subsystems: [
-      { subsystem: "bdev", config: [call("bdev_malloc_create", disk)] },
+      { subsystem: "bdev", config: [createDisk] },
       {
         subsystem: "nvmf",
         config: [
@@ -29,12 +32,17 @@ function configurationFor(port: number, { bytes }: Workload): object {
   };
 }
 
-export async function startSpdkTarget(bin: string, workload: Workload): Promise<RunningTarget> {
+/** It serves `image`, or else memory. */
+export async function startSpdkTarget(
+  bin: string,
+  workload: Workload,
+  image?: string,
+): Promise<RunningTarget> {
   const folder = mkdtempSync(join(tmpdir(), "nvmeof-bench-"));
   const configuration = join(folder, "spdk.json");
   try {
     const server = await Server.start((port) => {
-      writeFileSync(configuration, JSON.stringify(configurationFor(port, workload)));
+      writeFileSync(configuration, JSON.stringify(configurationFor(port, workload, image)));
       return [
         join(bin, "nvmf_tgt"),
         ...["--no-huge", "--no-pci", "--disable-cpumask-locks", "-s", "1024"],

@@ -1,66 +1,17 @@
+/** The comparisons that need no SPDK. */
+
 import { TRANSPORT_NAMES } from "@nvmeof/config";
-import { type Column, type Contenders, holdContest } from "./contest.js";
+import type { Column, Contenders, Floors } from "./contest.js";
 import { echoContender } from "./echo.js";
 import { fioContender } from "./fio.js";
 import { runOurInitiator, runOurLocalDrive, startOurTarget } from "./nvmeof.js";
-import { Server } from "./processes.js";
 import { simulatedIosPerSecond } from "./simulated.js";
-import { runSpdkPerf, startSpdkTarget } from "./spdk.js";
+import { rowsOf, type Table } from "./table.js";
 import { LARGE_READS, smallReads, smallWrites, TCP_WORKLOADS, type Workload } from "./workloads.js";
-
-export interface Table {
-  readonly name: string;
-  readonly columns: readonly Column[];
-  /** Each row starts its servers when its turn comes. */
-  readonly rows: readonly { name: string; prepare(): Promise<Contenders> }[];
-}
-
-export async function measureRow(
-  { columns }: Table,
-  row: Table["rows"][number],
-  rounds: number,
-): Promise<string[]> {
-  try {
-    return await holdContest(await row.prepare(), columns, rounds);
-  } finally {
-    Server.stopAll();
-  }
-}
-
-function rowsOf(
-  workloads: readonly Workload[],
-  prepare: (workload: Workload) => Promise<Contenders>,
-): Table["rows"] {
-  return workloads.map((workload) => ({ name: workload.name, prepare: () => prepare(workload) }));
-}
 
 async function ourPair(transport: string, workload: Workload): Promise<Contenders> {
   const target = await startOurTarget(transport, workload);
   return { [transport]: () => runOurInitiator(target, workload) };
-}
-
-/** `bin` is the folder that holds SPDK's programs. */
-export function tcpAgainstSpdk(bin: string): Table {
-  return {
-    name: "tcp",
-    columns: [
-      ["SPDK's pair, IOPS", "spdk"],
-      ["our target ÷ SPDK's", "ourTarget", "spdk"],
-      ["our initiator ÷ SPDK's", "ourInitiator", "spdk"],
-      ["our pair ÷ SPDK's", "ours", "spdk"],
-      ["our pair, IOPS", "ours"],
-    ],
-    rows: rowsOf(TCP_WORKLOADS, async (workload) => {
-      const ours = await startOurTarget("tcp", workload);
-      const spdk = await startSpdkTarget(bin, workload);
-      return {
-        ourTarget: () => runSpdkPerf(bin, ours, workload),
-        spdk: () => runSpdkPerf(bin, spdk, workload),
-        ourInitiator: () => runOurInitiator(spdk, workload),
-        ours: () => runOurInitiator(ours, workload),
-      };
-    }),
-  };
 }
 
 export const TCP_ALONE: Table = {
@@ -100,13 +51,17 @@ export const FABRICS: Table = {
     ["tcp://, IOPS", "tcp"],
     ...EMULATED_FABRICS.map((name): Column => [`${name}:// ÷ tcp://`, name, "tcp"]),
   ],
-  rows: rowsOf([smallReads(1), smallReads(128), LARGE_READS], async (workload) => {
-    const contenders: Contenders = {};
-    for (const transport of ["tcp", ...EMULATED_FABRICS]) {
-      Object.assign(contenders, await ourPair(transport, workload));
-    }
-    return contenders;
-  }),
+  rows: rowsOf(
+    [smallReads(1), smallReads(128), LARGE_READS],
+    async (workload) => {
+      const contenders: Contenders = {};
+      for (const transport of ["tcp", ...EMULATED_FABRICS]) {
+        Object.assign(contenders, await ourPair(transport, workload));
+      }
+      return contenders;
+    },
+    ({ depth }): Floors => (depth === 128 ? { roce: 1 / 6, ib: 1 / 6 } : {}),
+  ),
 };
 
 export const SIMULATOR: Table = {
@@ -117,6 +72,7 @@ export const SIMULATOR: Table = {
   ],
   rows: TRANSPORT_NAMES.map((name) => ({
     name,
+    floors: { simulated: 1 / 40 },
     prepare: () =>
       Promise.resolve({
         simulated: () => simulatedIosPerSecond(name),
