@@ -1,7 +1,6 @@
 import { type DataCallback, Status } from "@nvmeof/nvme";
 import type { QueuePair, RdmaRead } from "@nvmeof/rdma";
-import { Fifo } from "@nvmeof/wire";
-import type { DataPool } from "./data-pool.js";
+import { type DataPool, Fifo } from "@nvmeof/wire";
 import type { RdmaRequest } from "./target-request.js";
 
 interface Wish {

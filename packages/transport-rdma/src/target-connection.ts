@@ -17,8 +17,14 @@ import {
   type QueuePair,
   type WorkCompletion,
 } from "@nvmeof/rdma";
-import { type Clock, Fifo, formatAddress, type Log, type Payload } from "@nvmeof/wire";
-import type { DataPool } from "./data-pool.js";
+import {
+  type Clock,
+  type DataPool,
+  Fifo,
+  formatAddress,
+  type Log,
+  type Payload,
+} from "@nvmeof/wire";
 import { Fetcher } from "./fetcher.js";
 import { AcceptData, MAX_RECEIVES } from "./private-data.js";
 import type { CapsuleBuffer, ReceivePool } from "./receive-pool.js";

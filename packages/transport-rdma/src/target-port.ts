@@ -8,8 +8,7 @@ import {
   TransportType,
 } from "@nvmeof/nvme";
 import { type Acceptor, type ConnectionParameters, KeyTable, type Provider } from "@nvmeof/rdma";
-import { formatAddress, type SocketAddress } from "@nvmeof/wire";
-import { DataPool } from "./data-pool.js";
+import { DataPool, formatAddress, type SocketAddress } from "@nvmeof/wire";
 import {
   describeRejection,
   ProviderType,

@@ -7,6 +7,7 @@ export * from "./clock.js";
 export * from "./code-name.js";
 export * from "./crc16.js";
 export * from "./crc32c.js";
+export * from "./data-pool.js";
 export * from "./decode-text.js";
 export * from "./errors.js";
 export * from "./churning.js";

@@ -1,7 +1,7 @@
 const MAX_IDLE_BYTES = 32 * 1024 * 1024;
 const SMALLEST_BYTES = 4096;
 
-/** Buffers for write data, kept by powers of two: making one costs more than filling it. */
+/** Buffers for commands' data, kept by powers of two: making one costs more than filling it. */
 export class DataPool {
   readonly #idle = new Map<number, ArrayBuffer[]>();
   #idleBytes = 0;
