@@ -32,6 +32,7 @@ export class EmulatedLab {
       timerLagUs = 0,
       wrapStore,
       store,
+      limits,
     } = options;
     const { clock } = this;
     const { scenario } = singleJob(transport, keys);
@@ -65,7 +66,7 @@ export class EmulatedLab {
     };
     const facts = { transport, calibrated: false, typicalError: 0, unloadedUs: {} };
     const emulation = { model, facts, livePath: fixedLivePath(allowedUs * 1e3) };
-    const spec = checkTarget({ nqn: NQN, namespaces: [`${store ?? "null,"}size=1g`] });
+    const spec = checkTarget({ nqn: NQN, namespaces: [`${store ?? "null,"}size=1g`], limits });
     Object.assign(this, { transport, keys, livePathUs });
     this.target = this.run(startTargetOn(platform, spec, { emulation }));
   }

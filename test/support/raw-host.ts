@@ -123,3 +123,16 @@ const blocks = (opcode, slba, count, rest) => ({
 export const read = (slba, count = 1) => blocks(0x02, slba, count, { length: count * 512 });
 export const write = (slba, data) => blocks(0x01, slba, data.length / 512, { data });
 export const writeByR2t = (slba, count) => blocks(0x01, slba, count, { length: count * 512 });
+
+/** A Copy. Each source is a line of text: its first block, its length, and perhaps its reference tag. */
+export function copy(destination, sources, flags = 0, rest = {}) {
+  const data = Buffer.alloc(32 * sources.length);
+  sources.forEach((source, i) => {
+    const [slba, blocks, tag = 0] = source.split(" ").map(Number);
+    data.writeBigUInt64LE(BigInt(slba), 32 * i + 8);
+    data.writeUInt16LE(blocks - 1, 32 * i + 16);
+    data.writeUInt32LE(tag, 32 * i + 24);
+  });
+  const cdw12 = ((sources.length - 1) | flags) >>> 0;
+  return { opcode: 0x19, nsid: 1, cdw10: destination, cdw12, data, ...rest };
+}

@@ -1,5 +1,7 @@
 export { Capacity, type CapacityLimits } from "./capacity/capacity.js";
+export { fitsCopyLimits } from "./commands/copy.js";
 export { ioDescriptorOf } from "./commands/io.js";
+export { awaitsRanges, rangesOf } from "./commands/named-ranges.js";
 export type { Controller } from "./controller.js";
 export type { Directory, Referral } from "./directory.js";
 export type { Fault, FaultRule, Path } from "./faults/fault.js";

@@ -4,7 +4,7 @@ import type { Request } from "./request.js";
 export interface Pacer {
   /**
    * The command is about to run, and has no `pace` yet. Returns whether it may do so now. One that
-   * may not is held in its queue, and comes back with its pace.
+   * may not comes back later: with its pace, or with the data that the pacer needed to see.
    */
   admits(request: Request): boolean;
 }

@@ -1,22 +1,9 @@
 import { describe, expect, it } from "vitest";
 import { addFormattable, GUARD, guarded, PRACT, REFTAG } from "../../../test/support/formats.js";
 import { GatedStore, Lab, MIB, noise } from "../../../test/support/lab.js";
-import { adminQueue, ioQueue, read, write } from "../../../test/support/raw-host.js";
+import { adminQueue, copy, ioQueue, read, write } from "../../../test/support/raw-host.js";
 
 const LAST_LBA = (64 * MIB) / 512 - 1;
-
-/** Each source is a line of text: its first block, its length, and perhaps its reference tag. */
-function copy(destination, sources, flags = 0, rest = {}) {
-  const data = Buffer.alloc(32 * sources.length);
-  sources.forEach((source, i) => {
-    const [slba, blocks, tag = 0] = source.split(" ").map(Number);
-    data.writeBigUInt64LE(BigInt(slba), 32 * i + 8);
-    data.writeUInt16LE(blocks - 1, 32 * i + 16);
-    data.writeUInt32LE(tag, 32 * i + 24);
-  });
-  const cdw12 = ((sources.length - 1) | flags) >>> 0;
-  return { opcode: 0x19, nsid: 1, cdw10: destination, cdw12, data, ...rest };
-}
 
 function start(options) {
   const lab = new Lab(options);

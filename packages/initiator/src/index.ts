@@ -5,7 +5,7 @@ export { DiscoveryWatch } from "./discovery-watch.js";
 export { authenticateOn } from "./fabrics-binding.js";
 export { identifyNamespace, isEmulator, listNamespaces, type NamespaceInfo } from "./identify.js";
 export { Multipath } from "./multipath.js";
-export { afterParts, NamespaceChannel } from "./namespace-channel.js";
+export { afterParts, MAX_RETRIES, NamespaceChannel } from "./namespace-channel.js";
 export type { NamespaceRoute } from "./namespace-route.js";
 export { DEFAULT_IO_POLICY, IO_POLICIES, type IoPolicy } from "./path-selector.js";
 export { type CommandCallback, QueuePair, Submission } from "./queue-pair.js";

@@ -2,9 +2,10 @@ import { type Endpoint, hostProfileOf, LOCAL_DRIVE } from "@nvmeof/config";
 import { DEFAULT_LIMITS } from "@nvmeof/controller";
 import { type Assignment, type DiskUse, JobHost, type JobPlatform } from "@nvmeof/host-runtime";
 import type { SessionState } from "@nvmeof/initiator";
+import type { Command } from "@nvmeof/nvme";
 import { pcieHostTransport } from "@nvmeof/transport-pcie";
 import { gather, type Task } from "@nvmeof/wire";
-import type { BlockDevice } from "@nvmeof/workload";
+import type { BlockDevice, IoCallback } from "@nvmeof/workload";
 import type { Machine } from "./hardware/cpu.js";
 import { hostnqnOf, subnqnOf } from "./modelled-targets.js";
 import { readNoSecret, type SharedModel } from "./shared-model.js";
@@ -80,9 +81,26 @@ export class ModelledHost {
 
   /** The disk of the clone at `place`, for a caller who issues that clone's I/O itself. */
   diskAt(place: number, nsid: number): BlockDevice {
+    return this.#timed(this.runner.diskOf(nsid, place), this.#useAt(place, nsid));
+  }
+
+  /**
+   * Sends a command whose data is a list of ranges, through that clone's queue. It takes the place of
+   * a trim of its first block, as it costs the host as much, and goes to the same target.
+   */
+  sendAt(place: number, command: Command, list: Uint8Array, done: IoCallback): void {
+    const [first, ...others] = this.#jobHosts.map((host) => {
+      const disk = host.diskOf(command.nsid, place);
+      disk.trim = (_offset, _length, ended) => host.submit(place, command, list, ended);
+      return disk;
+    });
+    const disk = this.#timed(first!, this.#useAt(place, command.nsid), others);
+    disk.trim(command.slba * disk.blockBytes, disk.blockBytes, done);
+  }
+
+  #useAt(place: number, nsid: number): DiskUse {
     const clone = this.phases[0]!.clones[place]!;
-    const use = { clone, place, nsid, maxTransferBytes: DEFAULT_LIMITS.maxTransferBytes };
-    return this.#timed(this.runner.diskOf(nsid, place), use);
+    return { clone, place, nsid, maxTransferBytes: DEFAULT_LIMITS.maxTransferBytes };
   }
 
   #platformOf(endpoints: ReadonlyMap<Endpoint, PathPart>): JobPlatform {
@@ -98,10 +116,13 @@ export class ModelledHost {
     };
   }
 
-  #timed(first: BlockDevice, { clone, place, nsid, maxTransferBytes }: DiskUse): BlockDevice {
+  #timed(
+    first: BlockDevice,
+    { clone, place, nsid, maxTransferBytes }: DiskUse,
+    others = this.#jobHosts.slice(1).map((host) => host.diskOf(nsid, place)),
+  ): BlockDevice {
     const { testbed, traffic } = this.#model;
     const { index } = this.part;
-    const others = this.#jobHosts.slice(1).map((host) => host.diskOf(nsid, place));
     const disk = others.length > 0 ? new StripedDisk([first, ...others], index + nsid) : first;
     const allocate = (bytes: number): Uint8Array => {
       const buffer = this.#buffersBySize?.get(bytes) ?? disk.allocate(bytes);

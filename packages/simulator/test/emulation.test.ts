@@ -3,7 +3,7 @@ import { describe, expect, it } from "vitest";
 import { EmulatedLab } from "../../../test/support/emulated-lab.js";
 import { noise } from "../../../test/support/lab.js";
 import { expectWithin, model } from "../../../test/support/model.js";
-import { adminQueue, ioQueue, write } from "../../../test/support/raw-host.js";
+import { adminQueue, copy, ioQueue, read, write } from "../../../test/support/raw-host.js";
 
 const [MS, SECOND] = [1e6, 1e9];
 const IOS = 1000;
@@ -232,6 +232,57 @@ it("completes a fused Compare before its Write, though the model is quicker to w
     Status.compareFailure,
     Status.abortedByFailedFused,
   ]);
+});
+
+describe("a Copy", () => {
+  /** Each command's latency in the model, in microseconds. */
+  function timed(keys, commands) {
+    const lab = new EmulatedLab("tcp", keys);
+    const io = ioQueue(adminQueue(lab));
+    return commands.map((command) => {
+      const before = lab.status.total;
+      io.post(command);
+      lab.clock.advance(50 * MS);
+      const { commands, modelledUs } = lab.status.total;
+      expect(commands).toBe(before.commands + 1);
+      return commands * modelledUs - before.commands * before.modelledUs;
+    });
+  }
+
+  it("takes the drive's time for each source and for its destination", () => {
+    const [one, three, plainRead] = timed({}, [
+      copy(0, ["8000 8"]),
+      copy(16, ["16000 8", "24000 8", "32000 8"]),
+      read(40_000, 8),
+    ]);
+    expect(one).toBeGreaterThan(0.8 * plainRead);
+    expect(three).toBeGreaterThan(2 * plainRead);
+  });
+
+  it("sends no blocks over the link, which it crosses once each way", () => {
+    const keys = { ...FAR, "ssd.profile": "none" };
+    const [copied, flushed, wasRead] = timed(keys, [
+      copy(0, ["8000 2048"]),
+      { opcode: IoOpcode.flush, nsid: 1 },
+      read(8000, 2048),
+    ]);
+    expectWithin(0.05, copied, flushed);
+    expect(copied).toBeLessThan(wasRead);
+  });
+
+  it("moves the real data, however long it is, and keeps the controller's refusals", () => {
+    const lab = new EmulatedLab("tcp", {}, { store: "", limits: { maxTransferSize: "4m" } });
+    const io = ioQueue(adminQueue(lab));
+    lab.settle = () => lab.clock.advance(50 * MS);
+    const data = noise(4096);
+    io.command(write(2047, data));
+    expect(io.command(copy(20_000, ["100 1", "0 3000", "9000 3000"])).status).toBe(Status.success);
+    expect(io.command(read(22_048, 8)).data).toEqual(data);
+    expect(io.command(copy(0, Array(129).fill("8 1"))).status).toBe(
+      Status.commandSizeLimitExceeded,
+    );
+    expect(io.command(copy(0, [`${2 ** 21} 1`])).status).toBe(Status.lbaOutOfRange);
+  });
 });
 
 it("adds a fault's delay to the modelled latency", () => {

@@ -37,7 +37,10 @@ export function copyLimitsOf(
  */
 export function copy(request: Request, namespace: ServedNamespace, ranges: BlockRange[]): void {
   const [destination, ...sources] = ranges as [BlockRange, ...BlockRange[]];
-  if (!fitsLimits(request, namespace, destination, sources)) return;
+  if (!fitsCopyLimits(request.controller.limits, namespace, ranges)) {
+    request.refuse(Status.commandSizeLimitExceeded);
+    return;
+  }
   if (!allowsProtections(request, namespace, sources)) return;
   if (!zonesTakeWrite(request, namespace, destination.slba, destination.blocks)) return;
   const parts: Uint8Array[] = [];
@@ -63,19 +66,18 @@ export function copy(request: Request, namespace: ServedNamespace, ranges: Block
   readNext();
 }
 
-function fitsLimits(
-  request: Request,
+/** `ranges` are a Copy's destination, and then its sources. */
+export function fitsCopyLimits(
+  limits: ControllerLimits,
   namespace: ServedNamespace,
-  destination: BlockRange,
-  sources: readonly BlockRange[],
+  [destination, ...sources]: readonly BlockRange[],
 ): boolean {
-  const { mssrl, mcl } = copyLimitsOf(request.controller.limits, namespace);
-  const fits =
+  const { mssrl, mcl } = copyLimitsOf(limits, namespace);
+  return (
     sources.length <= MAX_SOURCES &&
-    destination.blocks <= mcl &&
-    sources.every(({ blocks }) => blocks <= mssrl);
-  if (!fits) request.refuse(Status.commandSizeLimitExceeded);
-  return fits;
+    destination!.blocks <= mcl &&
+    sources.every(({ blocks }) => blocks <= mssrl)
+  );
 }
 
 /** The reads have a Protection Information field of their own (PRINFOR), and each range its tags. */

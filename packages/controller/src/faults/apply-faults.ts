@@ -1,6 +1,7 @@
 import { DataDirection, IoOpcode, Status } from "@nvmeof/nvme";
 import { ioDescriptorOf } from "../commands/io.js";
-import { type BlockRange, decodeRanges, rangeListBytes } from "../commands/range-list.js";
+import { awaitsRanges, rangesOf } from "../commands/named-ranges.js";
+import type { BlockRange } from "../commands/range-list.js";
 import type { Request } from "../request.js";
 import { firstBlockOf } from "../zones/write-rule.js";
 import { doomsOperation } from "./failing-sanitize.js";
@@ -24,10 +25,7 @@ export function applyFaults(request: Request): boolean {
 
   for (const fault of faults.live) {
     if (fault.id <= request.lastFaultId || !matchesCommand(fault, request)) continue;
-    if (fault.rule.lba && lacksRanges(request)) {
-      if (request.mapData(rangeListBytes(command))) request.prefetch(() => queue.start(request));
-      return false;
-    }
+    if (fault.rule.lba && awaitsRanges(request)) return false;
     request.lastFaultId = fault.id;
     const blocks = fault.rule.lba && overlapOf(fault.rule, request);
     if (fault.rule.lba && !blocks) continue;
@@ -54,19 +52,6 @@ function matchesCommand(fault: Fault, request: Request): boolean {
     default:
       return !fault.isOn;
   }
-}
-
-/** A command that lists its ranges in its data can be matched only once that has been fetched. */
-function lacksRanges(request: Request): boolean {
-  return ioDescriptorOf(request)?.range === "list" && !request.prefetched;
-}
-
-function rangesOf(request: Request): BlockRange[] {
-  const { command, prefetched } = request;
-  const range = ioDescriptorOf(request)?.range;
-  if (range === "single") return [{ slba: firstBlockOf(request), blocks: command.blockCount }];
-  const hasList = range === "list" && prefetched?.status === Status.success;
-  return hasList ? decodeRanges(command, prefetched.data) : [];
 }
 
 function overlapOf({ kind, lba }: FaultRule, request: Request): BlockRange | undefined {

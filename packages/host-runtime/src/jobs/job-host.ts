@@ -1,19 +1,22 @@
 import type { HostProfile } from "@nvmeof/config";
 import {
+  MAX_RETRIES,
   type Multipath,
   NamespaceChannel,
   type NamespaceRoute,
   type SessionState,
+  Submission,
   ZoneChannel,
   ZonedSink,
 } from "@nvmeof/initiator";
-import { MAX_IO_QUEUES } from "@nvmeof/nvme";
+import { type Command, MAX_IO_QUEUES } from "@nvmeof/nvme";
 import { CleanUp, finished, NvmeofError, type Task, until } from "@nvmeof/wire";
 import {
   type BlockDevice,
+  DiskZones,
+  type IoCallback,
   type IologWriter,
   type JobProtection,
-  DiskZones,
   type PhaseResults,
   type Progress,
   RunHistory,
@@ -143,14 +146,13 @@ export class JobHost implements JobRunner {
 
   /** A namespace, through the queue of the clone at `place`. */
   diskOf(nsid: number, place: number, protection?: JobProtection): BlockDevice {
-    const route = this.#routes.get(nsid);
-    if (!route) throw new NvmeofError("no-namespace", `namespace ${nsid} has gone`);
-    return new Disk(
-      route,
-      queueOf(place, this.#subsystem.ioQueueCount) + 1,
-      this.#buffers,
-      protection,
-    );
+    return new Disk(this.#routeTo(nsid), this.#qidAt(place), this.#buffers, protection);
+  }
+
+  /** Sends a command that a disk has no method for, through the queue of the clone at `place`. */
+  submit(place: number, command: Command, data: Uint8Array, done: IoCallback): void {
+    const submission = new Submission(command, data, done, MAX_RETRIES);
+    this.#routeTo(command.nsid).submit(this.#qidAt(place), submission);
   }
 
   run(phase: number): Task<void> {
@@ -172,6 +174,16 @@ export class JobHost implements JobRunner {
 
   close(): Task<void> {
     return this.#cleanUp.run();
+  }
+
+  #routeTo(nsid: number): NamespaceRoute {
+    const route = this.#routes.get(nsid);
+    if (!route) throw new NvmeofError("no-namespace", `namespace ${nsid} has gone`);
+    return route;
+  }
+
+  #qidAt(place: number): number {
+    return queueOf(place, this.#subsystem.ioQueueCount) + 1;
   }
 
   /** A queue holds one command fewer than it has entries. */

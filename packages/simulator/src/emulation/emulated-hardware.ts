@@ -1,3 +1,4 @@
+import { afterParts } from "@nvmeof/initiator";
 import type { HardwareModel, ModelledIo } from "@nvmeof/target-runtime";
 import { didYouMean, UsageError } from "@nvmeof/wire";
 import type { BlockDevice } from "@nvmeof/workload";
@@ -7,13 +8,10 @@ import type { Simulation } from "../simulation.js";
 import { FAILABLE, failablePartsOf } from "../topology/events.js";
 import { answersTo, type Part } from "../topology/parts.js";
 import type { World } from "../world.js";
+import { copyCommandsOf } from "./copy-commands.js";
 import { EvenLag } from "./even-lag.js";
 import { Lag } from "./lag.js";
-import { OPEN_NAMESPACE_BYTES, OPEN_NSID } from "./open-simulation.js";
-
-/** Each real namespace has this much of the modelled one. Only a block's place among its neighbours matters. */
-const REGION_BYTES = 2 ** 42;
-const REGIONS = OPEN_NAMESPACE_BYTES / REGION_BYTES - 1;
+import { modelledOffsetOf, OPEN_NSID } from "./open-simulation.js";
 
 /** The simulator's own hosts, network, targets and drives, which take their I/O from a live target. */
 export class EmulatedHardware implements HardwareModel {
@@ -99,7 +97,7 @@ export class EmulatedHardware implements HardwareModel {
     const { kind, host, core, nsid, bytes } = io;
     const disks = this.#disks[host]!;
     const disk = disks[core % disks.length]!;
-    const offset = (nsid % REGIONS) * REGION_BYTES + (io.offset % REGION_BYTES);
+    const offset = modelledOffsetOf(nsid, io.offset);
     const world = this.#world;
     const startNs = world.nowNs();
     const lag = new Lag(startNs - io.submittedNs);
@@ -109,6 +107,15 @@ export class EmulatedHardware implements HardwareModel {
       io.onModelled(world.nowNs() - startNs + lag.regainedNs, lag.leftNs, error !== undefined);
     };
     this.#setQuiet(false);
+    if (kind === "copy") {
+      const commands = copyCommandsOf(io);
+      const partDone = afterParts(commands.length, done);
+      for (const [command, list] of commands) {
+        this.#deployment.hosts[host]!.sendAt(core % disks.length, command, list, partDone);
+      }
+      // It gets no `lag`, which it would make up again at each of its visits to a drive.
+      return;
+    }
     if (kind === "flush") {
       disk.flush(done);
     } else if (kind === "trim") {

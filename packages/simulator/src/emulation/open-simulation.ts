@@ -8,7 +8,15 @@ import { topologyOf } from "../topology/topology.js";
 
 export const OPEN_NSID = 1;
 /** Room for the blocks of many real namespaces, side by side. */
-export const OPEN_NAMESPACE_BYTES = 2 ** 52;
+const OPEN_NAMESPACE_BYTES = 2 ** 52;
+/** Each real namespace has this much of the modelled one. Only a block's place among its neighbours matters. */
+const REGION_BYTES = 2 ** 42;
+const REGIONS = OPEN_NAMESPACE_BYTES / REGION_BYTES - 1;
+
+/** Where a byte of a real namespace lies in the modelled one. */
+export function modelledOffsetOf(nsid: number, offset: number): number {
+  return (nsid % REGIONS) * REGION_BYTES + (offset % REGION_BYTES);
+}
 
 /** Each modelled queue holds the most, unless all of them together would then hold more than `ofAll`. */
 const COMMANDS = { most: 1023, least: 32, ofAll: 2 ** 16 };

@@ -1,6 +1,6 @@
 import type { Pace, Request } from "@nvmeof/controller";
 import type { Clock } from "@nvmeof/wire";
-import type { Access, ModelledIo, Seat } from "./hardware-model.js";
+import type { Demand, ModelledIo, Seat } from "./hardware-model.js";
 
 /** What a command needs of its emulator. */
 interface Keeper {
@@ -13,11 +13,12 @@ interface Keeper {
 
 /** A real command and its twin in the model. It is due once both have ended. */
 export class EmulatedCommand implements ModelledIo, Pace {
-  readonly kind: Access["kind"];
+  readonly kind: Demand["kind"];
   readonly nsid: number;
   readonly offset: number;
   readonly bytes: number;
   readonly isDurable: boolean;
+  readonly sources: Demand["sources"];
   readonly host: number;
   readonly core: number;
   readonly queue: Request["queue"];
@@ -44,18 +45,19 @@ export class EmulatedCommand implements ModelledIo, Pace {
   constructor(
     emulator: Keeper,
     queue: Request["queue"],
-    access: Access,
+    demand: Demand,
     seat: Seat,
     arrivedNs: number,
     submittedNs: number,
   ) {
     this.#emulator = emulator;
     this.queue = queue;
-    this.kind = access.kind;
-    this.nsid = access.nsid;
-    this.offset = access.offset;
-    this.bytes = access.bytes;
-    this.isDurable = access.isDurable;
+    this.kind = demand.kind;
+    this.nsid = demand.nsid;
+    this.offset = demand.offset;
+    this.bytes = demand.bytes;
+    this.isDurable = demand.isDurable;
+    this.sources = demand.sources;
     this.host = seat.host;
     this.core = seat.core;
     this.arrivedNs = arrivedNs;

@@ -1,8 +1,8 @@
-import type { Pace, Pacer, Request } from "@nvmeof/controller";
-import { DataDirection, Status, STATUS_DO_NOT_RETRY } from "@nvmeof/nvme";
+import { awaitsRanges, type Pace, type Pacer, type Request } from "@nvmeof/controller";
+import { DataDirection, IoOpcode, Status, STATUS_DO_NOT_RETRY } from "@nvmeof/nvme";
 import { Alarm, type Clock, NS_PER_MS, NS_PER_US } from "@nvmeof/wire";
 import type { TargetPlatform } from "../platform.js";
-import { accessOf } from "./access-of.js";
+import { demandOf } from "./demand-of.js";
 import { EmulatedCommand } from "./emulated-command.js";
 import type { Emulation, HardwareModel, ModelFacts } from "./hardware-model.js";
 import { HeadStart } from "./head-start.js";
@@ -73,6 +73,7 @@ export class Emulator implements Pacer {
       request.pace = TURNED_AWAY;
       return true;
     }
+    if (request.command.opcode === IoOpcode.copy && awaitsRanges(request)) return false;
     const command = this.#submit(request);
     if (request.partner?.pace instanceof EmulatedCommand) command.fusedTo = request.partner.pace;
     const isRead = request.command.direction === DataDirection.toHost && !request.partner;
@@ -97,7 +98,7 @@ export class Emulator implements Pacer {
     const { mostNs } = this.#headStart;
     const atNs =
       lastEndNs === undefined ? cameNs : this.#jitter.smooth(queue, cameNs, lastEndNs, mostNs);
-    const command = new EmulatedCommand(this, queue, accessOf(request), seat, arrivedNs, atNs);
+    const command = new EmulatedCommand(this, queue, demandOf(request), seat, arrivedNs, atNs);
     command.jitterNs = cameNs - atNs;
     this.#inModel++;
     this.#model.submit(command);

@@ -1,13 +1,15 @@
 /** What a target that emulates hardware needs of its model. The simulator supplies it. */
 
-/** One command, as far as hardware is concerned. */
-export interface Access {
-  readonly kind: "read" | "write" | "trim" | "flush";
+/** What one command asks of hardware. */
+export interface Demand {
+  readonly kind: "read" | "write" | "trim" | "flush" | "copy";
   readonly nsid: number;
   readonly offset: number;
   readonly bytes: number;
-  /** For a write: whether it has Force Unit Access. */
+  /** For a write or a copy: whether it has Force Unit Access. */
   readonly isDurable: boolean;
+  /** For a copy: what it reads, to write it end to end at `offset`. */
+  readonly sources?: readonly { readonly offset: number; readonly bytes: number }[];
 }
 
 /** Where in the model a real queue's commands are issued. */
@@ -18,7 +20,7 @@ export interface Seat {
   readonly core: number;
 }
 
-export interface ModelledIo extends Access, Seat {
+export interface ModelledIo extends Demand, Seat {
   /** If the model has run past this, the I/O starts late, and makes up what it can in its drive. */
   readonly submittedNs: number;
   /** It has ended, `lagNs` later than if it had started on time. */
