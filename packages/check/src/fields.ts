@@ -1,6 +1,6 @@
 /** What checks of a structure's contents show as their evidence. */
 
-import { printableJson, toHex } from "@nvmeof/wire";
+import { firstFew, printableJson, toHex } from "@nvmeof/wire";
 import { hex } from "./describe.js";
 import type { Evidence } from "./evidence.js";
 
@@ -49,10 +49,8 @@ export function sameBytes(
 
 const MAX_LISTED = 12;
 
-export function listed(numbers: readonly number[]): string {
-  const rest = numbers.length > MAX_LISTED ? ` and ${numbers.length - MAX_LISTED} more` : "";
-  return (numbers.slice(0, MAX_LISTED).join(", ") || "none") + rest;
-}
+export const listed = (numbers: readonly number[]): string =>
+  firstFew(numbers, MAX_LISTED) || "none";
 
 export const isRising = (numbers: readonly number[]): boolean =>
   numbers.every((each, i) => i === 0 || each > numbers[i - 1]!);

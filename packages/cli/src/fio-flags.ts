@@ -1,4 +1,4 @@
-import { nearest, NS_PER_S, UsageError } from "@nvmeof/wire";
+import { firstFew, nearest, NS_PER_S, UsageError } from "@nvmeof/wire";
 import { durationNsOf, findOption, optionNames, type OptionText } from "@nvmeof/workload";
 import { type Command, InvalidArgumentError } from "commander";
 
@@ -67,10 +67,11 @@ function fullName(written: string, ownNames: readonly string[]): string | undefi
   const candidates = [...new Set(hasGeneral ? general : [...general, ...options])].sort();
   const [first] = candidates;
   if (new Set(candidates.map((name) => findOption(name)?.name ?? name)).size > 1) {
-    const listed = candidates.slice(0, MAX_LISTED).map((name) => `--${name}`);
-    const more =
-      candidates.length > MAX_LISTED ? ` and ${candidates.length - MAX_LISTED} more` : "";
-    throw new UsageError(`--${written} is ambiguous; it could be ${listed.join(", ")}${more}`);
+    const listed = firstFew(
+      candidates.map((name) => `--${name}`),
+      MAX_LISTED,
+    );
+    throw new UsageError(`--${written} is ambiguous; it could be ${listed}`);
   }
   if (first !== undefined && isOnlyOurs(first))
     throw new UsageError(`unknown option --${written}; did you mean --${first}? Write it in full`);

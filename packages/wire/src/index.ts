@@ -12,6 +12,7 @@ export * from "./decode-text.js";
 export * from "./errors.js";
 export * from "./churning.js";
 export * from "./fifo.js";
+export * from "./first-few.js";
 export * from "./format-size.js";
 export * from "./grouped-by.js";
 export * from "./ip-frame.js";

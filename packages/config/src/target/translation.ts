@@ -1,5 +1,5 @@
 import { EVERY_HOST } from "@nvmeof/controller";
-import { isUuid } from "@nvmeof/wire";
+import { firstFew, isUuid } from "@nvmeof/wire";
 import type { z } from "zod";
 import { formatEndpoint, isLoopback } from "../endpoint.js";
 import type { KeyPath } from "../schema/mistake.js";
@@ -30,12 +30,6 @@ export interface FullSubsystem extends FileSubsystem {
   nqn: string;
   namespaces: FileNamespace[];
   listeners: string[];
-}
-
-function named(names: Iterable<string>): string {
-  const all = [...new Set(names)];
-  const more = all.length > MAX_NAMED ? ` and ${all.length - MAX_NAMED} more` : "";
-  return all.slice(0, MAX_NAMED).join(", ") + more;
 }
 
 /** Linux and SPDK know no wildcard, and here it would let every host in. */
@@ -250,7 +244,8 @@ export class Translation {
   #closingNotes(subsystems: readonly FullSubsystem[]): Note[] {
     const notes: Note[] = [];
     const say = (names: string[], text: (list: string) => string, about?: Note["about"]): void => {
-      if (names.length > 0) notes.push({ text: text(named(names)), about });
+      if (names.length > 0)
+        notes.push({ text: text(firstFew([...new Set(names)], MAX_NAMED)), about });
     };
     const those = (test: (subsystem: FullSubsystem) => unknown): string[] =>
       subsystems.filter(test).map(({ nqn }) => nqn);

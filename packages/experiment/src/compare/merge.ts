@@ -1,4 +1,4 @@
-import { UsageError } from "@nvmeof/wire";
+import { firstFew, UsageError } from "@nvmeof/wire";
 import { z } from "zod";
 import { checkProgress, type ModelledComparison, type ModelledRow } from "./modelled-results.js";
 import { badFile, checkShape, readJsonObjects } from "./user-file.js";
@@ -149,9 +149,11 @@ function checkOneOfEach(parts: readonly Part[]): void {
   const { count } = first.shard!;
   const missing = Array.from({ length: count }, (_, i) => i + 1).filter((i) => !names.has(i));
   if (missing.length === 0) return;
-  const listed = missing.slice(0, MAX_LISTED).map((index) => `${index}/${count}`);
-  const more = missing.length > MAX_LISTED ? ` and ${missing.length - MAX_LISTED} more` : "";
-  throw new UsageError(`missing shards: ${listed.join(", ")}${more}; give all ${count}`);
+  const listed = firstFew(
+    missing.map((index) => `${index}/${count}`),
+    MAX_LISTED,
+  );
+  throw new UsageError(`missing shards: ${listed}; give all ${count}`);
 }
 
 /** Joins shards into what one run would have given. A whole comparison, alone, is its own result. */
