@@ -1,15 +1,13 @@
 import { availableParallelism } from "node:os";
-import { type HostOptions, parseEndpoint } from "@nvmeof/config";
+import type { HostOptions } from "@nvmeof/config";
 import {
-  checkTls,
   ConnectedHost,
   discoverAll,
   type DiscoveryResult,
   type DiscoverySettings,
 } from "@nvmeof/host-runtime";
 import { type CleanUp, silentLog, type Task } from "@nvmeof/wire";
-import { createCaptureFile } from "../capture-file.js";
-import { liveHostPlatform, liveProfileOf } from "./host-platform.js";
+import { liveHostPlatform, prepareHostFor } from "./host-platform.js";
 import { locate } from "./locate.js";
 
 /** One thread drives all the queues, so more would add only sockets. */
@@ -38,10 +36,6 @@ export function* discoverLive(
   url: string,
   options: HostOptions & DiscoverySettings,
 ): Task<DiscoveryResult> {
-  const endpoint = parseEndpoint(url);
-  const profile = liveProfileOf(options);
-  checkTls(endpoint, profile);
-  if (profile.pcap !== undefined) createCaptureFile(profile.pcap);
-  const platform = liveHostPlatform(options.log ?? silentLog);
+  const { platform, endpoint, profile } = prepareHostFor(url, options);
   return yield* discoverAll(platform, endpoint, profile, options);
 }

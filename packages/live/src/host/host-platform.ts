@@ -2,17 +2,19 @@ import { randomUUID } from "node:crypto";
 import { performance } from "node:perf_hooks";
 import {
   DEFAULT_PORT,
+  type Endpoint,
   formatEndpoint,
   type HostOptions,
   type HostProfile,
   hostProfileOf,
+  parseEndpoint,
 } from "@nvmeof/config";
-import type { DialRequest, JobPlatform } from "@nvmeof/host-runtime";
+import { checkTls, type DialRequest, type JobPlatform } from "@nvmeof/host-runtime";
 import { DISCOVERY_NQN, type HostTransport } from "@nvmeof/nvme";
 import { pcieHostTransport } from "@nvmeof/transport-pcie";
-import { assert, type Clock, type Log } from "@nvmeof/wire";
+import { assert, type Clock, type Log, silentLog } from "@nvmeof/wire";
 import { type Clone, keepsLoggedTimes } from "@nvmeof/workload";
-import { CaptureFile } from "../capture-file.js";
+import { CaptureFile, createCaptureFile } from "../capture-file.js";
 import { SOCKET_TRANSPORTS } from "../fabrics/index.js";
 import { PunctualClock } from "../punctual-clock.js";
 import { nodeCryptography } from "../security/cryptography.js";
@@ -25,6 +27,18 @@ import { logSinkFrom, readIolog } from "./log-files.js";
 /** Checks a host's options, and reads its secrets from this machine. */
 export function liveProfileOf(options: HostOptions): HostProfile {
   return hostProfileOf(options, { readSecret: readSecretText, newUuid: randomUUID });
+}
+
+/** Checks what a host needs to reach the one endpoint at `url`, and starts its capture. */
+export function prepareHostFor(
+  url: string,
+  options: HostOptions,
+): { platform: JobPlatform; endpoint: Endpoint; profile: HostProfile } {
+  const endpoint = parseEndpoint(url);
+  const profile = liveProfileOf(options);
+  checkTls(endpoint, profile);
+  if (profile.pcap !== undefined) createCaptureFile(profile.pcap);
+  return { platform: liveHostPlatform(options.log ?? silentLog), endpoint, profile };
 }
 
 /** This thread as a host. `bus` leads to its local drive, if it has one. */
