@@ -27,7 +27,7 @@ import { hasReservations, readReport } from "./reservation-report.js";
 
 /** No check needs a larger run of blocks than this, unless it adapts to the namespace. */
 const MIN_BLOCKS = 64;
-export const MAX_BLOCK_BYTES = 128 * 1024;
+const MAX_BLOCK_BYTES = 128 * 1024;
 const MAX_FORMATS = 4;
 
 /** With these, a good target may refuse to read a block that exists. */

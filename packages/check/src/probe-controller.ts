@@ -3,10 +3,9 @@ import { dhchapOn } from "@nvmeof/host-runtime";
 import { authenticateOn } from "@nvmeof/initiator";
 import {
   AdminOpcode,
-  CapHigh,
   Cc,
   Cns,
-  COMMAND_BYTES,
+  configurationFor,
   connectCommand,
   ConnectData,
   ConnectDemand,
@@ -19,10 +18,11 @@ import {
   FeatureId,
   IDENTIFY_BYTES,
   IdentifyController,
-  PAGE_BYTES,
+  inCapsuleBytesOf,
   propertyGetCommand,
   propertySetCommand,
   Register,
+  transferLimitOf,
 } from "@nvmeof/nvme";
 import { type Decoded, NS_PER_MS, NvmeofError, type Task, toHex, uuidToBytes } from "@nvmeof/wire";
 import { hex } from "./describe.js";
@@ -67,15 +67,13 @@ export class ProbeController {
 
   /** The most that one command may move, by MDTS and by the transport. It may be infinite. */
   get maxTransferBytes(): number {
-    const { mdts } = this.identity;
-    const pageBytes = PAGE_BYTES * 2 ** ((this.cap.high >>> 16) & 0xf);
-    const ownBytes = mdts === 0 ? Infinity : pageBytes * 2 ** mdts;
+    const ownBytes = transferLimitOf(this.identity, this.cap.high) ?? Infinity;
     return Math.min(ownBytes, this.admin.transport.maxTransferBytes ?? Infinity);
   }
 
   /** What every write of CC holds, beside Enable and Shutdown Notification. */
   get configuration(): number {
-    return Cc.entrySizes | (this.cap.high & CapHigh.commandSets ? Cc.allCommandSets : 0);
+    return configurationFor(this.cap.high);
   }
 
   /** Sends a Connect on one of its queues, and gives the completion, whatever the status. */
@@ -186,21 +184,21 @@ export class ProbeController {
   /** The transport's connection for an I/O queue, on which no Connect has been sent. */
   openQueue(qid: number, entries = IO_QUEUE_ENTRIES): Task<ProbeQueue> {
     // Before `bringUp`, nothing is known of the controller's limits.
-    const { ioccsz = 0, icdoff = 0 } = (this.identity as IdentifyController | undefined) ?? {};
+    const identity = this.identity as IdentifyController | undefined;
     return this.#probe.openQueue(this.admin.transport, {
       qid,
       entries: Math.min(entries, (this.cap.low & 0xffff || Infinity) + 1),
-      inCapsuleBytes: icdoff === 0 ? Math.max(ioccsz * 16 - COMMAND_BYTES, 0) : 0,
+      inCapsuleBytes: identity ? inCapsuleBytesOf(identity) : 0,
       cntlid: this.cntlid,
     });
   }
 
   /** Its next I/O queue, connected. */
-  *ioQueue(entries?: number, changes: ConnectChanges = {}): Task<ProbeQueue> {
+  *ioQueue(entries?: number): Task<ProbeQueue> {
     const granted = yield* this.requestQueues();
     if (this.#lastQid === granted) this.#probe.skip(`the controller has only ${granted} I/O queue`);
     const queue = yield* this.openQueue(++this.#lastQid, entries);
-    yield* this.connect(queue, changes);
+    yield* this.connect(queue);
     return queue;
   }
 

@@ -34,7 +34,7 @@ export interface Pending {
   readonly sent: string;
   readonly hasEnded: boolean;
   /** Throws `NoAnswer` if none comes in time. */
-  reply(patienceNs?: number): Task<Reply>;
+  reply(): Task<Reply>;
 }
 
 /** One queue of the transport. It sends any command once, before or after a Connect. */
@@ -96,8 +96,7 @@ export class ProbeQueue {
       get hasEnded() {
         return outcome !== undefined;
       },
-      reply: (patienceNs) =>
-        probe.waitFor({ sent, expected: "a completion" }, () => outcome, patienceNs),
+      reply: () => probe.waitFor({ sent, expected: "a completion" }, () => outcome),
     };
   }
 

@@ -151,11 +151,8 @@ export class Probe {
    * Waits for `outcome` to be known, and throws `NoAnswer` if it is an error or is late. An
    * interruption does not cut this short, so that no write is still on its way when it is undone.
    */
-  *waitFor<T>(
-    asked: Question,
-    outcome: () => Outcome<T> | undefined,
-    patienceNs = this.subject.patienceNs,
-  ): Task<T> {
+  *waitFor<T>(asked: Question, outcome: () => Outcome<T> | undefined): Task<T> {
+    const { patienceNs } = this.subject;
     if (this.clock.nowNs() > this.#deadlineNs) {
       const received = `answers so slow that the check ran out of its ${seconds(CHECK_NS)}`;
       throw new NoAnswer({ ...asked, received }, true);
@@ -168,13 +165,13 @@ export class Probe {
   }
 
   /** The same, for a task that has no time limit of its own. */
-  within<T>(asked: Question, task: Task<T>, patienceNs?: number): Task<T> {
+  within<T>(asked: Question, task: Task<T>): Task<T> {
     let outcome: Outcome<T> | undefined;
     runTask(task, (ended) => {
       outcome = ended;
       this.wake();
     });
-    return this.waitFor(asked, () => outcome, patienceNs);
+    return this.waitFor(asked, () => outcome);
   }
 
   /** For a step that a target may answer by ending the connection. Gives that in place of throwing it. */

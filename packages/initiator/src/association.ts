@@ -4,8 +4,8 @@ import {
   CapHigh,
   Cc,
   Command,
-  COMMAND_BYTES,
   type Completion,
+  configurationFor,
   Csts,
   EXCHANGE_ABORTED,
   FeatureId,
@@ -14,10 +14,11 @@ import {
   type HostQueueSettings,
   type HostTransport,
   type IdentifyController,
-  PAGE_BYTES,
+  inCapsuleBytesOf,
   Register,
   Status,
   statusCode,
+  transferLimitOf,
 } from "@nvmeof/nvme";
 import {
   every,
@@ -97,9 +98,8 @@ export class Association implements QueueOpener, QueueOwner {
   }
 
   get maxTransferBytes(): number {
-    const { mdts } = this.controller;
-    const pageBytes = PAGE_BYTES * 2 ** ((this.#capabilities[1] >>> 16) & 0xf);
-    const controllerBytes = mdts === 0 ? UNLIMITED_TRANSFER_BYTES : pageBytes * 2 ** mdts;
+    const controllerBytes =
+      transferLimitOf(this.controller, this.#capabilities[1]) ?? UNLIMITED_TRANSFER_BYTES;
     return Math.min(controllerBytes, this.#transport.maxTransferBytes ?? Infinity);
   }
 
@@ -135,9 +135,9 @@ export class Association implements QueueOpener, QueueOwner {
 
   /** Opens a queue for each size, or as large a one as the controller allows. */
   *openIoQueues(sizes: readonly number[]): Task<void> {
-    const { maxcmd, ioccsz, icdoff } = this.controller;
+    const { maxcmd } = this.controller;
     const maxEntries = Math.min(this.#capabilities[0] & 0xffff, maxcmd || Infinity) + 1;
-    const inCapsuleBytes = icdoff === 0 ? Math.max(ioccsz * 16 - COMMAND_BYTES, 0) : 0;
+    const inCapsuleBytes = inCapsuleBytesOf(this.controller);
     yield* inParallel(sizes.length, QUEUE_SETUP_WIDTH, (index) => {
       const entries = Math.max(Math.min(sizes[index]!, maxEntries), 2);
       return this.#binding.openIoQueue({ qid: index + 1, entries, inCapsuleBytes });
@@ -272,12 +272,8 @@ export class Association implements QueueOpener, QueueOwner {
     throw this.#endedBy;
   }
 
-  /**
-   * What every write of CC holds. A controller that has I/O command sets hides the namespaces of all
-   * but the NVM set unless they are selected, and an older one may refuse to have them selected.
-   */
   get #configuration(): number {
-    return Cc.entrySizes | (this.hasCommandSets ? Cc.allCommandSets : 0);
+    return configurationFor(this.#capabilities[1]);
   }
 
   /**

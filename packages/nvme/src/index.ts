@@ -1,6 +1,7 @@
 export * from "./admin-commands.js";
 export * from "./ana.js";
 export * from "./block-format.js";
+export * from "./bring-up.js";
 export * from "./command-facts.js";
 export * from "./command.js";
 export * from "./completion.js";

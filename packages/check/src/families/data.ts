@@ -1,6 +1,5 @@
 import {
   Cns,
-  COMMAND_BYTES,
   CommandFlags,
   CopyRange,
   Dlfeat,
@@ -10,6 +9,7 @@ import {
   formatChoiceOf,
   FUSES_COMPARE_AND_WRITE,
   hasUsualGuard,
+  inCapsuleBytesOf,
   IoOpcode,
   Oncs,
   Prinfo,
@@ -74,7 +74,7 @@ function innerBlocks(disk: Disk, bytes: number): number {
 
 /** The most blocks that travel in a command's capsule, and one more, which the controller must fetch. */
 function aroundCapsule(disk: Disk): [number, number] {
-  const bytes = disk.controller.identity.ioccsz * 16 - COMMAND_BYTES;
+  const bytes = inCapsuleBytesOf(disk.controller.identity);
   return [innerBlocks(disk, bytes), innerBlocks(disk, bytes + disk.extendedBytes)];
 }
 

@@ -1,18 +1,10 @@
-import {
-  ConnectAttribute,
-  Cns,
-  formatChoiceOf,
-  IdentifyNamespace,
-  IoOpcode,
-  propertyGetCommand,
-  Register,
-} from "@nvmeof/nvme";
+import { ConnectAttribute, IoOpcode, propertyGetCommand, Register } from "@nvmeof/nvme";
 import type { Task } from "@nvmeof/wire";
 import type { Family } from "../check.js";
 import { hex } from "../describe.js";
-import { MAX_BLOCK_BYTES } from "../disk.js";
+import { Disk } from "../disk.js";
+import { examineNamespaces } from "../namespaces.js";
 import type { Probe } from "../probe.js";
-import type { ProbeController } from "../probe-controller.js";
 import type { Pending, ProbeQueue, Reply } from "../probe-queue.js";
 
 /** As the SQHD of a Connect's response, this agrees to do without SQ flow control. */
@@ -58,8 +50,10 @@ export const queues: Family = {
       severity: "fail",
       *run(probe) {
         const controller = yield* probe.controller();
+        const nsid =
+          (yield* controller.activeNsids())[0] ?? probe.skip("the subsystem has no namespace");
         // Not a Read, whose completion NVMe/TCP may leave out. That is for its own checks to judge.
-        const flush = { opcode: IoOpcode.flush, nsid: yield* firstNsid(probe, controller) };
+        const flush = { opcode: IoOpcode.flush, nsid };
         const queue = yield* controller.ioQueue(SMALL_QUEUE_ENTRIES);
         yield* followHead(probe, queue, () => queue.start(flush));
       },
@@ -71,11 +65,15 @@ export const queues: Family = {
       severity: "fail",
       *run(probe) {
         const controller = yield* probe.controller();
-        const read = yield* readerOn(probe, controller);
+        const [namespace] = yield* examineNamespaces(probe, controller);
         const queue = yield* controller.ioQueue();
-        const alone = yield* read(queue).reply();
+        const disk = new Disk(controller, queue, namespace!);
+        if (disk.flaw) probe.skip(`namespace ${disk.nsid} ${disk.flaw}`);
+        const read = (): Pending =>
+          queue.start(disk.command(IoOpcode.read, 0, 1), new Uint8Array(disk.extendedBytes));
+        const alone = yield* read().reply();
         const count = Math.min(queue.entries - 1, controller.identity.maxcmd || Infinity);
-        for (const pending of Array.from({ length: count }, () => read(queue))) {
+        for (const pending of Array.from({ length: count }, read)) {
           const { code, sqhd, received } = yield* pending.reply();
           probe.expect(code === alone.code && sqhd < queue.entries, {
             sent: `${count} Reads at once, on a queue of ${queue.entries} entries`,
@@ -130,27 +128,4 @@ function* followHead(probe: Probe, queue: ProbeQueue, send: Sender): Task<void> 
     });
     [last, unreported] = [reply, 0];
   }
-}
-
-function* firstNsid(probe: Probe, controller: ProbeController): Task<number> {
-  return (yield* controller.activeNsids())[0] ?? probe.skip("the subsystem has no namespace");
-}
-
-/** Reads the first block of the first namespace. */
-function* readerOn(probe: Probe, controller: ProbeController): Task<Sender> {
-  const nsid = yield* firstNsid(probe, controller);
-  const namespace = IdentifyNamespace.decode(
-    (yield* controller.identify(Cns.namespace, nsid)).data,
-  );
-  const { index, isExtended } = formatChoiceOf(namespace);
-  const { ds, ms } = namespace.lbafs[index]!;
-  const bytes = 2 ** ds + ms;
-  if (
-    ds < 9 ||
-    bytes > Math.min(controller.maxTransferBytes, MAX_BLOCK_BYTES) ||
-    (ms > 0 && !isExtended)
-  ) {
-    probe.skip(`namespace ${nsid} has blocks that this host cannot read`);
-  }
-  return (queue) => queue.start({ opcode: IoOpcode.read, nsid }, new Uint8Array(bytes));
 }

@@ -175,8 +175,8 @@ export function tcpOf(probe: Probe, transport: MessageTransport): TcpHostSetting
 }
 
 /** A connection on which nothing has been sent. */
-export function* openTcpLink(probe: Probe, transport = probe.dial()): Task<TcpLink> {
-  const { name, dial } = tcpOf(probe, transport);
+export function* openTcpLink(probe: Probe): Task<TcpLink> {
+  const { name, dial } = tcpOf(probe, probe.dial());
   const question = { sent: `a request for a connection to ${name}`, expected: "a connection" };
   const dialling = until<TcpLink>((settle) => {
     const stop = dial((outcome) => {

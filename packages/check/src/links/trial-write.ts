@@ -1,6 +1,6 @@
 /** A write that a check of a transport sends in its own way. */
 
-import { type Command, COMMAND_BYTES, IoOpcode } from "@nvmeof/nvme";
+import { type Command, inCapsuleBytesOf, IoOpcode } from "@nvmeof/nvme";
 import type { Task } from "@nvmeof/wire";
 import { blocksWithin, BorrowedBlocks } from "../borrowed-blocks.js";
 import { openDisk, unwritable } from "../disk.js";
@@ -45,7 +45,7 @@ export function* prepareWrite(
 export function* prepareFullCapsule(probe: Probe, controller: ProbeController): Task<TrialWrite> {
   const { ioccsz, icdoff } = controller.identity;
   if (icdoff !== 0) probe.skip("the controller has an ICDOFF, which hosts do not support");
-  const roomBytes = Math.min(ioccsz * 16 - COMMAND_BYTES, MAX_IN_CAPSULE_BYTES);
+  const roomBytes = Math.min(inCapsuleBytesOf(controller.identity), MAX_IN_CAPSULE_BYTES);
   const write = yield* prepareWrite(probe, controller, roomBytes);
   if (write.data.length > roomBytes)
     probe.skip(`with IOCCSZ ${ioccsz}, no block fits in a capsule`);
