@@ -22,6 +22,8 @@ export interface Endpoint {
 
 const FORM =
   /^([a-z][a-z0-9-]*):\/\/(?:\[([^\]]+)\]|([\w.-]+))(?::(\d+))?(?:\/(.*?))?(?:\?udp=(\d+))?$/i;
+/** An IPv6 address stands in brackets. A name has at most 253 characters, which fit a discovery entry. */
+const HOST_AND_PORT = /^(?:\[([^\]]+)\]|([\w.-]{1,253}))?(?::(\d+))?$/;
 /** `${target.url}/${nqn}` puts the query before the path. */
 const EARLY_QUERY = /^([^?]*)(\?udp=\d+)(\/.*)$/i;
 
@@ -38,6 +40,13 @@ export const isWildcard = (host: string): boolean => /^[0.:]+$/.test(host);
 
 /** A host reads digits and dots as an IPv4 address, however few or large the numbers are. */
 export const isBadIpv4 = (host: string): boolean => /^[\d.]+$/.test(host) && isIP(host) === 0;
+
+/** `HOST:PORT`, of which either may be left out. It has neither if the text has another form. */
+export function hostAndPortIn(text: string): { host?: string; port?: number } {
+  const [, ipv6, name, port] = HOST_AND_PORT.exec(text) ?? [];
+  if (ipv6 !== undefined && !isIPv6(ipv6)) return {};
+  return { host: ipv6 ?? name, port: port === undefined ? undefined : Number(port) };
+}
 
 export function parseEndpoint(url: string): Endpoint {
   if (isLocalDrive(url)) {

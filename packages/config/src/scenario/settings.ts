@@ -2,6 +2,7 @@
 
 import { nearest, UsageError } from "@nvmeof/wire";
 import type { z } from "zod";
+import { booleanIn, numberIn } from "../scalars.js";
 import { bare, typesOf } from "../schema/kinds.js";
 import { withoutSecrets } from "../schema/mistake.js";
 
@@ -20,8 +21,6 @@ interface Section {
 }
 
 type Given = Record<string, unknown>;
-
-const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
 function sectionOf(schema: z.ZodType): Section {
   const { def } = bare(schema)._zod;
@@ -78,8 +77,7 @@ function checked(setting: ScenarioSetting, kind: z.ZodType): unknown {
 function valueOf(written: string, types: readonly string[]): unknown {
   if (types.includes("string")) return written;
   const text = written.toLowerCase();
-  if (!types.includes("boolean")) return DECIMAL.test(text) ? Number(text) : text;
-  return /^(true|yes|on|1)$/.test(text) ? true : /^(false|no|off|0)$/.test(text) ? false : text;
+  return (types.includes("boolean") ? booleanIn(text) : numberIn(text)) ?? text;
 }
 
 function refusal({ origin }: Pick<ScenarioSetting, "origin">, problem: string): Error {

@@ -3,7 +3,7 @@
 import { isIPv6 } from "node:net";
 import { formatAddress, UsageError } from "@nvmeof/wire";
 import { checkWhole } from "../checks.js";
-import { type Endpoint, isBadIpv4, isWildcard } from "../endpoint.js";
+import { type Endpoint, hostAndPortIn, isBadIpv4, isWildcard } from "../endpoint.js";
 import { DEFAULT_PORT, TRANSPORTS } from "../transports.js";
 
 /** What it leaves out is the listener's own. */
@@ -11,9 +11,6 @@ export interface Advertised {
   readonly host: string | undefined;
   readonly port: number | undefined;
 }
-
-/** A name has at most 253 characters, which fit a discovery entry. */
-const FORM = /^(?:\[([^\]]+)\]|([\w.-]{1,253}))?(?::(\d+))?$/;
 
 export function advertisedOf(given: string | number, endpoint: Endpoint): Advertised {
   const { scheme, port: ownPort = DEFAULT_PORT } = endpoint;
@@ -34,10 +31,8 @@ export function advertisedOf(given: string | number, endpoint: Endpoint): Advert
 
 function parse(text: string): Advertised {
   const written = /^\d+$/.test(text) ? `:${text}` : isIPv6(text) ? `[${text}]` : text;
-  const [, ipv6, name, port] = FORM.exec(written) ?? [];
-  const host = ipv6 ?? name;
-  const isSound = ipv6 === undefined ? !isBadIpv4(name ?? "") : isIPv6(ipv6);
-  if ((host ?? port) === undefined || !isSound) {
+  const { host, port } = hostAndPortIn(written);
+  if ((host ?? port) === undefined || isBadIpv4(host ?? "")) {
     throw new UsageError(
       `advertise takes HOST:PORT, HOST or PORT, such as 192.0.2.7:4420 or [2001:db8::7]:4420, not "${text}"`,
     );
@@ -49,8 +44,7 @@ function parse(text: string): Advertised {
   }
   return {
     host,
-    port:
-      port === undefined ? undefined : checkWhole("an advertised port", Number(port), 1, 65_535),
+    port: port === undefined ? undefined : checkWhole("an advertised port", port, 1, 65_535),
   };
 }
 

@@ -1,4 +1,6 @@
+import { DISCOVERY_NQN } from "@nvmeof/nvme";
 import type { Field } from "./field.js";
+import { freeNsids } from "./namespace-spec.js";
 import type { FileNamespace } from "./target-file.js";
 import { Bdevs } from "./spdk-bdevs.js";
 import { Hosts } from "./spdk-hosts.js";
@@ -10,7 +12,6 @@ import {
   type Translation,
 } from "./translation.js";
 
-const DISCOVERY_NQN = "nqn.2014-08.org.nvmexpress.discovery";
 /** What SPDK calls itself. With it, our initiator guards a real device from stray writes. */
 const SPDK_MODEL = "SPDK bdev Controller";
 /** Every saved file has these, and no host could tell what they say. */
@@ -210,8 +211,6 @@ function setVisible(subsystem: FullSubsystem, params: Field, isVisible: boolean)
 }
 
 function freeNsidOf({ namespaces }: FullSubsystem): number {
-  const taken = new Set(namespaces.map(({ nsid }) => nsid));
-  let nsid = 1;
-  while (taken.has(nsid)) nsid++;
-  return nsid;
+  const taken = new Set(namespaces.flatMap(({ nsid }) => nsid ?? []));
+  return freeNsids(taken)();
 }
