@@ -5,7 +5,7 @@ import { findSubsystem, type HostPlatform, openPaths } from "@nvmeof/host-runtim
 import { ConnectDemand, DISCOVERY_NQN } from "@nvmeof/nvme";
 import { CleanUp, ignoringFailure, NvmeofError, type Task, UsageError } from "@nvmeof/wire";
 import { Breach, Skip } from "./evidence.js";
-import { Probe, type Route } from "./probe.js";
+import { Probe, type Approach } from "./probe.js";
 import type { Subject } from "./subject.js";
 
 export interface SubjectRequest {
@@ -44,15 +44,15 @@ export function* findSubject(request: SubjectRequest): Task<Subject> {
 }
 
 /** Whether a Connect succeeds, with all the authentication that either side wants. */
-export function* admits(subject: Subject, route: Route = {}): Task<boolean> {
+export function* admits(subject: Subject, approach: Approach = {}): Task<boolean> {
   const probe = new Probe(subject, false);
   try {
-    const controller = yield* probe.open(route);
+    const controller = yield* probe.open(approach);
     const { dw0 } = yield* controller.connect();
     const isProved =
       (dw0 & ConnectDemand.authenticate) !== 0 || controller.admin.transport.provesPeer;
     return (
-      isProved === true || route.discovery === true || !subject.profile.dhchap?.controllerSecret
+      isProved === true || approach.discovery === true || !subject.profile.dhchap?.controllerSecret
     );
   } catch (error) {
     if (error instanceof Breach || error instanceof Skip) return false;

@@ -23,7 +23,8 @@ const ADMIN_QUEUE: HostQueueSettings = { qid: 0, entries: 32, inCapsuleBytes: 0 
 /** A check sends nothing after this long, however slowly a target drips its answers. */
 const CHECK_NS = 110 * NS_PER_S;
 
-export interface Route {
+/** How a check comes at the target, where that is not as the user's host would. */
+export interface Approach {
   /** Leads to the discovery service, and not to the subsystem. */
   readonly discovery?: boolean;
   /** What differs from the user's host: another `hostid`, say, or digests. */
@@ -63,28 +64,28 @@ export class Probe {
   }
 
   /** A new controller: connected, enabled and identified. */
-  *controller(route: Route = {}, changes: ConnectChanges = {}): Task<ProbeController> {
-    return yield* (yield* this.open(route)).bringUp(changes);
+  *controller(approach: Approach = {}, changes: ConnectChanges = {}): Task<ProbeController> {
+    return yield* (yield* this.open(approach)).bringUp(changes);
   }
 
   /** The connection for a new admin queue, on which no Connect has been sent. */
-  *open(route: Route = {}): Task<ProbeController> {
-    const admin = yield* this.openQueue(this.dial(route), ADMIN_QUEUE);
-    return new ProbeController(this, admin, this.endpoint(route), this.#profileFor(route));
+  *open(approach: Approach = {}): Task<ProbeController> {
+    const admin = yield* this.openQueue(this.dial(approach), ADMIN_QUEUE);
+    return new ProbeController(this, admin, this.endpoint(approach), this.#profileFor(approach));
   }
 
   /** Skips the check if the target has no such thing. */
-  endpoint({ discovery }: Route = {}): Endpoint {
+  endpoint({ discovery }: Approach = {}): Endpoint {
     const endpoint = discovery ? this.subject.discovery : this.subject.subsystem;
     return typeof endpoint === "string" ? this.skip(endpoint) : endpoint;
   }
 
   /** A way of its own to the target. A check that sends beneath a `ProbeQueue` calls `permit` itself. */
-  dial(route: Route = {}): MessageTransport {
-    const request = { endpoint: this.endpoint(route), profile: this.#profileFor(route) };
+  dial(approach: Approach = {}): MessageTransport {
+    const request = { endpoint: this.endpoint(approach), profile: this.#profileFor(approach) };
     const transport = this.subject.platform.dial({ ...request, cleanUp: this.cleanUp });
     assert(transport.model === "message", "an endpoint is on a fabric");
-    return route.tap?.(transport) ?? transport;
+    return approach.tap?.(transport) ?? transport;
   }
 
   *openQueue(transport: MessageTransport, settings: HostQueueSettings): Task<ProbeQueue> {
@@ -214,7 +215,7 @@ export class Probe {
     yield* afterBatch(this.clock);
   }
 
-  #profileFor({ discovery, host }: Route): HostProfile {
+  #profileFor({ discovery, host }: Approach): HostProfile {
     const { profile, isDiscoverySecure } = this.subject;
     const tlsKey = discovery && !isDiscoverySecure ? undefined : profile.tlsKey;
     return { ...profile, tlsKey, ...host };

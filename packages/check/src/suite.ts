@@ -52,8 +52,8 @@ export class Suite {
       if (failures < FAILURES_BEFORE_ASKING) continue;
       failures = 0;
       // Otherwise each check that is left would wait out its time, only to say the same.
-      const route = { discovery: typeof subject.subsystem === "string" };
-      if (!(yield* admits(subject, route)))
+      const approach = { discovery: typeof subject.subsystem === "string" };
+      if (!(yield* admits(subject, approach)))
         subject = { ...subject, subsystem: GONE, discovery: GONE };
     }
     return this.#isStopped ? { checks, interrupted: true } : { checks };

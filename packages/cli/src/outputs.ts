@@ -1,6 +1,6 @@
 import { checkApart } from "@nvmeof/live";
 
-interface OutputFlags {
+interface OutputPaths {
   readonly output?: string;
   readonly html?: string;
   readonly pcap?: string;
@@ -8,7 +8,7 @@ interface OutputFlags {
 
 /** The files that the flags ask for. None is another of them, or one of `inputs`, by any path. */
 export function outputsOf(
-  { output, html, pcap }: OutputFlags,
+  { output, html, pcap }: OutputPaths,
   inputs: readonly string[],
 ): string[] {
   const outputs = [output, html, pcap].filter((path) => path !== undefined);

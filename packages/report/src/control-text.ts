@@ -13,7 +13,7 @@ type Listener = Status["listeners"][number];
 type Access = Pick<Subsystem, "allowedHosts" | "deniedHosts">;
 
 const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
-const listed = (...parts: (string | false | undefined)[]): string =>
+const withCommas = (...parts: (string | false | undefined)[]): string =>
   parts.filter(Boolean).join(", ");
 
 const tlsWords = (tls: Listener["tls"]): string | false =>
@@ -24,9 +24,9 @@ const anaWords = (ana: Listener["ana"]): string[] =>
 
 function listenerLines({ url, name, advertise, tls, ana, subsystemAna = {} }: Listener): string[] {
   const own = Object.entries(subsystemAna).map(
-    ([nqn, states]) => `for ${nqn}: ${listed(...anaWords(states))}`,
+    ([nqn, states]) => `for ${nqn}: ${withCommas(...anaWords(states))}`,
   );
-  const line = listed(
+  const line = withCommas(
     `listener ${url}${name === undefined ? "" : ` (${name})`}`,
     advertise !== undefined && `advertised as ${advertise}`,
     tlsWords(tls),
@@ -38,7 +38,7 @@ function listenerLines({ url, name, advertise, tls, ana, subsystemAna = {} }: Li
 function namespaceLine(namespace: Subsystem["namespaces"][number]): string {
   const { nsid, sizeBytes, store, file, readOnly, anaGroup, uuid } = namespace;
   const { volatileCacheBytes: cacheBytes } = namespace;
-  return listed(
+  return withCommas(
     `namespace ${nsid}: ${blockFormatText(sizeBytes, namespace)}`,
     file ?? store,
     readOnly && "read-only",
@@ -74,7 +74,7 @@ function zonesText(
 ): string {
   const { zoneBytes, capacityBytes, maxOpen, maxActive } = zones;
   const count = sizeBytes / zoneBytes;
-  return listed(
+  return withCommas(
     `${count} zone${count === 1 ? "" : "s"} of ${formatSize(zoneBytes)}`,
     capacityBytes < zoneBytes && `zone capacity ${formatSize(capacityBytes)}`,
     maxOpen !== undefined && `at most ${maxOpen} open`,
@@ -91,7 +91,7 @@ function controllerLines(controller: Subsystem["controllers"][number], owner = "
   const { cntlid, state, hostnqn, listener, errors, queues } = controller;
   const total = (key: "commands" | "outstanding"): number =>
     queues.reduce((sum, queue) => sum + queue[key], 0);
-  const work = listed(
+  const work = withCommas(
     counted(queues.filter(({ qid }) => qid > 0).length, "I/O queue"),
     counted(total("commands"), "command"),
     `${total("outstanding")} outstanding`,
@@ -110,7 +110,7 @@ function subsystemLines(subsystem: Subsystem): string[] {
     ...indented([
       `served on: ${subsystem.listeners.join(", ") || "no listener"}`,
       accessLine(subsystem),
-      listed(
+      withCommas(
         `${counted(readCommands, "read")} of ${formatSize(bytesRead)}`,
         `${counted(writeCommands, "write")} of ${formatSize(bytesWritten)}`,
         counted(mediaErrors, "media error"),
@@ -128,14 +128,14 @@ function faultLine(fault: Status["faults"][number]): string {
     lostBytes !== undefined &&
     hits > 0 &&
     `lost ${formatSize(lostBytes)} in ${lostChanges} of ${counted(unflushedChanges, "unflushed change")}`;
-  return `fault ${id}: ${spec.join(",")} (${listed(counted(hits, "hit"), losses, !active && "over")})`;
+  return `fault ${id}: ${spec.join(",")} (${withCommas(counted(hits, "hit"), losses, !active && "over")})`;
 }
 
 const referralLine = ({ url, tls }: Status["referrals"][number]): string =>
-  listed(`referral ${url}`, tlsWords(tls));
+  withCommas(`referral ${url}`, tlsWords(tls));
 
 const secretsLine = ({ nqn, dhchap, tls }: Status["hosts"][number]): string =>
-  `host ${asOneWord(nqn)}: ${listed(dhchap && "DH-HMAC-CHAP", tls && "TLS") || "no secret"}`;
+  `host ${asOneWord(nqn)}: ${withCommas(dhchap && "DH-HMAC-CHAP", tls && "TLS") || "no secret"}`;
 
 function hostDetailLines(host: ResultOf<"host.get">): string[] {
   return [

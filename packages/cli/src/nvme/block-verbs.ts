@@ -13,7 +13,7 @@ import { type Task, UsageError } from "@nvmeof/wire";
 import { bufferOf, checkNoMetadata, fillFrom, readInput } from "./command-data.js";
 import { file, type Given, list, NAMESPACE, optional, toggle, whole, wide } from "./flags.js";
 import { transferred } from "./transfer.js";
-import { nsidOf, type Setting, type Shown, shownLine, verb } from "./verb.js";
+import { nsidOf, type VerbContext, type Shown, shownLine, verb } from "./verb.js";
 
 const LIMITED_RETRY = 2 ** 31;
 const MAX_DSM_RANGES = 256;
@@ -70,12 +70,12 @@ function* inputOf(
   throw new UsageError(`${name} has more than the ${most} bytes of one command; give --data-size`);
 }
 
-function* moveBlocks(name: "read" | "write", flags: BlockFlags, setting: Setting): Task<Shown> {
-  const { inspector, note } = setting;
+function* moveBlocks(name: "read" | "write", flags: BlockFlags, context: VerbContext): Task<Shown> {
+  const { inspector, note } = context;
   const { startBlock, blockCount, dataSize, prinfo, refTag, appTag, appTagMask } = flags;
   checkNoMetadata(flags.metadataSize);
   if (dataSize === 0) throw new UsageError("--data-size must be above 0");
-  const nsid = yield* nsidOf(flags, setting);
+  const nsid = yield* nsidOf(flags, context);
   const blockBytes = yield* bytesPerBlock(inspector, nsid, prinfo);
   const counted = blockCount === undefined ? undefined : (blockCount + 1) * blockBytes;
   const wanted = counted === undefined ? dataSize : Math.min(counted, dataSize ?? counted);
@@ -134,12 +134,12 @@ export const BLOCK_VERBS = {
   read: verb({
     summary: "read blocks",
     flags: BLOCK_FLAGS,
-    run: (flags, setting) => moveBlocks("read", flags, setting),
+    run: (flags, context) => moveBlocks("read", flags, context),
   }),
   write: verb({
     summary: "write blocks",
     flags: BLOCK_FLAGS,
-    run: (flags, setting) => moveBlocks("write", flags, setting),
+    run: (flags, context) => moveBlocks("write", flags, context),
   }),
   dsm: verb({
     summary: "deallocate ranges of blocks, or give hints about them",
@@ -153,7 +153,7 @@ export const BLOCK_VERBS = {
       idr: toggle("r", "they will be read as one"),
       cdw11: whole("c", 32, "dword 11, in place of those three"),
     },
-    *run(flags, setting) {
+    *run(flags, context) {
       const { slbs, blocks, ctxAttrs, ad, idw, idr } = flags;
       // In a list, nvme-cli takes a missing start as block 0, which a slip would then deallocate.
       const isPaired = slbs.length === blocks.length || (slbs.length === 0 && blocks.length === 1);
@@ -174,9 +174,9 @@ export const BLOCK_VERBS = {
           attributes: Number(ctxAttrs[index] ?? 0),
         }),
       );
-      yield* setting.inspector.io({
+      yield* context.inspector.io({
         opcode: IoOpcode.datasetManagement,
-        nsid: yield* nsidOf(flags, setting),
+        nsid: yield* nsidOf(flags, context),
         cdw10: ranges.length - 1,
         cdw11: flags.cdw11 || (ad ? DSM_DEALLOCATE : 0) | (idw ? 2 : 0) | (idr ? 1 : 0),
         data: Buffer.concat(ranges),

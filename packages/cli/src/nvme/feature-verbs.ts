@@ -21,7 +21,7 @@ import { featureJson, formatFeature, hex, hexDump } from "@nvmeof/report/nvme";
 import { type Task, UsageError, viewOf } from "@nvmeof/wire";
 import { bufferOf, checkFileHasLength, fillFrom, readInput } from "./command-data.js";
 import { file, HUMAN_READABLE, optional, RAW_BINARY, toggle, UUID_INDEX, whole } from "./flags.js";
-import { type Setting, verb } from "./verb.js";
+import { type VerbContext, verb } from "./verb.js";
 
 /** These are a namespace's, so they outlast the controller that set them. */
 const LASTING: readonly number[] = [FeatureId.reservationPersistence, FeatureId.writeProtection];
@@ -47,7 +47,10 @@ function* tryFeature(
 }
 
 /** A controller says Invalid Field of a feature that it does not have. */
-function* allFeatures({ inspector, note }: Setting, options: FeatureOptions): Task<FeaturePage[]> {
+function* allFeatures(
+  { inspector, note }: VerbContext,
+  options: FeatureOptions,
+): Task<FeaturePage[]> {
   const pages: FeaturePage[] = [];
   for (let id = 1; id <= 0xff; id++) {
     const page = yield* tryFeature(inspector, id, options);
@@ -92,8 +95,8 @@ export const FEATURE_VERBS = {
       humanReadable: HUMAN_READABLE,
       changed: toggle("C", "show only what differs from its default"),
     },
-    *run(flags, setting) {
-      const { inspector, isVerbose } = setting;
+    *run(flags, context) {
+      const { inspector, isVerbose } = context;
       const { featureId, namespaceId: nsid, cdw11, dataLen, uuidIndex, changed } = flags;
       const options = {
         nsid,
@@ -104,7 +107,7 @@ export const FEATURE_VERBS = {
       };
       const found = featureId
         ? [yield* getFeature(inspector, featureId, options)]
-        : yield* allFeatures(setting, options);
+        : yield* allFeatures(context, options);
       const pages: FeaturePage[] = [];
       for (const page of found) {
         if (!changed || (yield* isChanged(inspector, page, options))) pages.push(page);

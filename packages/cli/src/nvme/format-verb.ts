@@ -38,13 +38,13 @@ export const FORMAT_VERB = verb({
     reset: toggle("r", "ignored: the controller ends with this command"),
     force: toggle("", "ignored: there is no pause to skip, and it does not allow writes"),
   },
-  *run(flags, setting) {
-    const { inspector } = setting;
+  *run(flags, context) {
+    const { inspector } = context;
     const { lbaf, blockSize, ses, pi, pil, ms } = flags;
     if (lbaf !== undefined && blockSize !== undefined) {
       throw new UsageError("give --lbaf or --block-size, not both");
     }
-    const nsid = yield* nsidOf(flags, setting);
+    const nsid = yield* nsidOf(flags, context);
     const { fna, subnqn } = inspector.identity;
     if (nsid !== ALL_NAMESPACES && fna & (Fna.formatsAll | (ses ? Fna.erasesAll : 0))) {
       throw new UsageError(

@@ -15,7 +15,7 @@ import {
   toggle,
   whole,
 } from "./flags.js";
-import { nsidOf, type Setting, shownPage, verb } from "./verb.js";
+import { nsidOf, type VerbContext, shownPage, verb } from "./verb.js";
 
 const STYLE_FLAGS = {
   vendorSpecific: toggle("V", "also show the vendor's bytes"),
@@ -23,7 +23,7 @@ const STYLE_FLAGS = {
   humanReadable: HUMAN_READABLE,
 };
 
-const styleOf = (flags: Given<typeof STYLE_FLAGS>, { isVerbose }: Setting): IdentifyStyle => ({
+const styleOf = (flags: Given<typeof STYLE_FLAGS>, { isVerbose }: VerbContext): IdentifyStyle => ({
   isHuman: flags.humanReadable || isVerbose,
   withVendorBytes: flags.vendorSpecific,
 });
@@ -32,9 +32,9 @@ export const IDENTIFY_VERBS = {
   "id-ctrl": verb({
     summary: "identify the controller",
     flags: STYLE_FLAGS,
-    *run(flags, setting) {
-      const page = yield* idCtrl(setting.inspector);
-      return shownPage(page, () => formatIdCtrl(page, styleOf(flags, setting)));
+    *run(flags, context) {
+      const page = yield* idCtrl(context.inspector);
+      return shownPage(page, () => formatIdCtrl(page, styleOf(flags, context)));
     },
   }),
   "id-ns": verb({
@@ -44,10 +44,10 @@ export const IDENTIFY_VERBS = {
       force: toggle("", "describe it even if it is not attached"),
       ...STYLE_FLAGS,
     },
-    *run(flags, setting) {
-      const nsid = yield* nsidOf(flags, setting);
-      const page = yield* idNs(setting.inspector, nsid, { force: flags.force });
-      return shownPage(page, () => formatIdNs(page, nsid, styleOf(flags, setting)));
+    *run(flags, context) {
+      const nsid = yield* nsidOf(flags, context);
+      const page = yield* idNs(context.inspector, nsid, { force: flags.force });
+      return shownPage(page, () => formatIdNs(page, nsid, styleOf(flags, context)));
     },
   }),
   "list-ns": verb({
@@ -65,10 +65,10 @@ export const IDENTIFY_VERBS = {
   "ns-descs": verb({
     summary: "list a namespace's identifiers",
     flags: { namespaceId: NAMESPACE, rawBinary: RAW_BINARY },
-    *run(flags, setting) {
-      const nsid = yield* nsidOf(flags, setting);
-      const page = yield* nsDescs(setting.inspector, nsid);
-      return shownPage(page, () => formatNsDescs(page.data, nsid, setting.isVerbose));
+    *run(flags, context) {
+      const nsid = yield* nsidOf(flags, context);
+      const page = yield* nsDescs(context.inspector, nsid);
+      return shownPage(page, () => formatNsDescs(page.data, nsid, context.isVerbose));
     },
   }),
 };

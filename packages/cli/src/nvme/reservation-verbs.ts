@@ -3,7 +3,7 @@ import { IGNORE_EXISTING_KEY, IoOpcode, ReleaseKey, ReservationKeys } from "@nvm
 import { formatResvReport } from "@nvmeof/report/nvme";
 import type { Task } from "@nvmeof/wire";
 import { type Given, NAMESPACE, RAW_BINARY, toggle, whole, wide } from "./flags.js";
-import { nsidOf, type Setting, shownLine, shownPage, verb } from "./verb.js";
+import { nsidOf, type VerbContext, shownLine, shownPage, verb } from "./verb.js";
 
 const KEY_FLAGS = {
   namespaceId: NAMESPACE,
@@ -17,10 +17,10 @@ function* send(
   cdw10: number,
   data: Uint8Array,
   flags: Given<typeof KEY_FLAGS>,
-  setting: Setting,
+  context: VerbContext,
 ): Task<void> {
-  const [nsid, ignoring] = [yield* nsidOf(flags, setting), flags.iekey ? IGNORE_EXISTING_KEY : 0];
-  yield* setting.inspector.io({ opcode, nsid, cdw10: cdw10 + ignoring, data });
+  const [nsid, ignoring] = [yield* nsidOf(flags, context), flags.iekey ? IGNORE_EXISTING_KEY : 0];
+  yield* context.inspector.io({ opcode, nsid, cdw10: cdw10 + ignoring, data });
 }
 
 export const RESERVATION_VERBS = {
@@ -32,14 +32,14 @@ export const RESERVATION_VERBS = {
       rrega: whole("r", 3, "0 to register, 1 to unregister, 2 to replace"),
       cptpl: whole("p", 2, "2 to lose reservations with the power, 3 to keep them"),
     },
-    *run(flags, setting) {
+    *run(flags, context) {
       const keys = ReservationKeys.encode({ crkey: flags.crkey, otherKey: flags.nrkey });
       yield* send(
         IoOpcode.reservationRegister,
         flags.rrega + flags.cptpl * 2 ** 30,
         keys,
         flags,
-        setting,
+        context,
       );
       return shownLine("NVME Reservation  success");
     },
@@ -52,14 +52,14 @@ export const RESERVATION_VERBS = {
       rtype: TYPE,
       racqa: whole("a", 3, "0 to acquire, 1 to preempt, 2 to preempt and abort"),
     },
-    *run(flags, setting) {
+    *run(flags, context) {
       const keys = ReservationKeys.encode({ crkey: flags.crkey, otherKey: flags.prkey });
       yield* send(
         IoOpcode.reservationAcquire,
         flags.racqa + flags.rtype * 0x100,
         keys,
         flags,
-        setting,
+        context,
       );
       return shownLine("NVME Reservation Acquire success");
     },
@@ -67,14 +67,14 @@ export const RESERVATION_VERBS = {
   "resv-release": verb({
     summary: "release or clear a reservation",
     flags: { ...KEY_FLAGS, rtype: TYPE, rrela: whole("a", 3, "0 to release, 1 to clear") },
-    *run(flags, setting) {
+    *run(flags, context) {
       const key = ReleaseKey.encode({ crkey: flags.crkey });
       yield* send(
         IoOpcode.reservationRelease,
         flags.rrela + flags.rtype * 0x100,
         key,
         flags,
-        setting,
+        context,
       );
       return shownLine("NVME Reservation Release success");
     },
@@ -87,9 +87,9 @@ export const RESERVATION_VERBS = {
       eds: toggle("e", "ask for the extended form"),
       rawBinary: RAW_BINARY,
     },
-    *run(flags, setting) {
+    *run(flags, context) {
       const { numd, eds } = flags;
-      const page = yield* resvReport(setting.inspector, yield* nsidOf(flags, setting), {
+      const page = yield* resvReport(context.inspector, yield* nsidOf(flags, context), {
         numd,
         eds,
       });

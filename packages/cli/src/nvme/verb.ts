@@ -14,7 +14,7 @@ export interface Shown {
   readonly aside?: string;
 }
 
-export interface Setting {
+export interface VerbContext {
   readonly inspector: Inspector;
   /** What stands where nvme-cli names its device. */
   readonly device: string;
@@ -27,7 +27,7 @@ export interface Verb<Declared extends Flags = Flags> {
   /** The seconds that it may take, if that is more than most commands may. */
   readonly timeout?: number;
   readonly flags: Declared;
-  run(flags: Given<Declared>, setting: Setting): Task<Shown>;
+  run(flags: Given<Declared>, context: VerbContext): Task<Shown>;
 }
 
 /** This gives `run` the types of its flags. */
@@ -46,7 +46,7 @@ export function shownLine(result: string): Shown {
 /** An NSID of 0 is none, as it is to nvme-cli, which would then take its device's. */
 export function* nsidOf(
   { namespaceId }: { readonly namespaceId: number },
-  { inspector }: Setting,
+  { inspector }: VerbContext,
 ): Task<number> {
   return namespaceId || (yield* inspector.onlyNsid());
 }

@@ -80,7 +80,7 @@ function timesAt(pace: number, { unqueuedNs, resources, rivals }: Stretch): numb
 }
 
 /** `slots` is how many commands the drives can work on together. */
-export function settle(
+export function equilibriumOf(
   { perNs, isQueued, queued, isPaced }: Demand,
   before: Stretch,
   drives: Stretch,

@@ -7,7 +7,7 @@ import { TRANSPORTS } from "@nvmeof/config";
 import type { DriveFigures, Scenario } from "@nvmeof/simulator";
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { commandsInDrive, driveResourcesOf, unqueuedNsOf } from "./estimate-drive.js";
-import { type Demand, resourceOf, settle, type Stretch } from "./estimate-queues.js";
+import { type Demand, resourceOf, equilibriumOf, type Stretch } from "./estimate-queues.js";
 import { isOnEthernet } from "./evident.js";
 import type { Costs } from "./probes.js";
 import {
@@ -126,7 +126,7 @@ export function estimator(
       resources: driveResourcesOf(parts, drive, run.drives, rivals).filter(({ load }) => load > 0),
       rivals,
     };
-    const { pace, latenciesNs } = settle(demand, before, drives, slots);
+    const { pace, latenciesNs } = equilibriumOf(demand, before, drives, slots);
 
     // The busier a core is, the more I/Os share each of its wake-ups.
     const idle = 1 - pace * before.resources[0]!.load;

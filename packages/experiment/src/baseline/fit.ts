@@ -16,7 +16,7 @@ import { type BaselineRun, partsOf, runDepthOf, sumOf } from "./run.js";
 import { guessesOf } from "./guesses.js";
 import { Objective } from "./objective.js";
 import {
-  candidatesOf,
+  minimaOf,
   type Problem,
   promisedAt,
   refine,
@@ -26,7 +26,7 @@ import {
 } from "./search.js";
 import { unknownsOf, withRoomToSpare } from "./unknowns.js";
 
-const MAX_CANDIDATES = 5;
+const MAX_MINIMA = 5;
 const REFINEMENTS = 2;
 // How often a refinement may simulate each run.
 const SEARCH_ROUNDS = 7;
@@ -86,15 +86,15 @@ async function search(
   guesses: readonly Vector[],
   toBeat = Infinity,
 ): Promise<Trial | undefined> {
-  let candidates = candidatesOf(problem, guesses).slice(0, MAX_CANDIDATES);
+  let minima = minimaOf(problem, guesses).slice(0, MAX_MINIMA);
   const trials: Trial[] = [];
   let best: Trial | undefined;
   for (let turn = 0; turn < REFINEMENTS && !(best && best.worst <= ACCEPTABLE); turn++) {
     const wanted = WORTHWHILE * (best?.worst ?? toBeat);
-    candidates = candidates.filter(({ point }) => promisedAt(problem, point) < wanted);
+    minima = minima.filter(({ point }) => promisedAt(problem, point) < wanted);
     const isNear = ({ point, worst }: Trial): boolean => worst < promisedAt(problem, point) + NEAR;
-    while (candidates.length > 0 && !trials.some(isNear))
-      trials.push(await trialAt(problem, candidates.shift()!.point));
+    while (minima.length > 0 && !trials.some(isNear))
+      trials.push(await trialAt(problem, minima.shift()!.point));
     const nearest = trials.sort((a, b) => a.cost - b.cost).shift();
     if (!nearest) break;
     const refined = await refine(problem, nearest, SEARCH_ROUNDS, GOOD_ENOUGH);

@@ -15,17 +15,17 @@ const STRESS = { least: 0.4, most: 4 };
 const STARVED = -10;
 
 /** One figure of one run, which the model should reproduce. */
-interface Target {
+interface Figure {
   readonly run: number;
   /** Absent for IOPS and mean latencies, by which a fit is judged. */
   readonly weight?: number;
   readonly of: (observation: Observation) => number | undefined;
 }
 
-function targetsOf(measured: BaselineRun, run: number): Target[] {
-  const figures = measured.streams.flatMap((_, stream) =>
+function figuresIn(measured: BaselineRun, run: number): Figure[] {
+  const judged = measured.streams.flatMap((_, stream) =>
     DIRECTIONS.flatMap((direction) =>
-      (["iops", "meanNs"] as const).map((figure): Target => ({
+      (["iops", "meanNs"] as const).map((figure): Figure => ({
         run,
         of: (each) => each.streams[stream]![direction]?.[figure],
       })),
@@ -33,8 +33,8 @@ function targetsOf(measured: BaselineRun, run: number): Target[] {
   );
   // Over a fabric much of the work is done by the kernel's threads, which fio does not count.
   const weight = measured.isCpuBound ? FULL_CPU_WEIGHT : isLocal(measured) ? CPU_WEIGHT : 0;
-  const cpu: Target = { run, weight, of: (each) => each.cpuNs };
-  return [...figures, cpu].filter((target) => target.weight !== 0 && target.of(measured));
+  const cpu: Figure = { run, weight, of: (each) => each.cpuNs };
+  return [...judged, cpu].filter((figure) => figure.weight !== 0 && figure.of(measured));
 }
 
 function stressed(error: number): number {
@@ -52,14 +52,14 @@ export class Objective {
   readonly bounds: Bounds;
   readonly #unknowns: readonly Unknown[];
   readonly #leaders: readonly number[];
-  readonly #targets: readonly Target[];
+  readonly #figures: readonly Figure[];
   readonly #measured: Vector;
 
   constructor(runs: readonly BaselineRun[], unknowns: readonly Unknown[]) {
     this.#unknowns = unknowns;
     this.#leaders = unknowns.map(({ follows }) => unknowns.findIndex(({ key }) => key === follows));
-    this.#targets = runs.flatMap(targetsOf);
-    this.#measured = this.#targets.map(({ run, of }) => of(runs[run]!)!);
+    this.#figures = runs.flatMap(figuresIn);
+    this.#measured = this.#figures.map(({ run, of }) => of(runs[run]!)!);
     this.priors = this.pointOf(unknowns.map(({ prior }) => prior));
     this.bounds = unknowns.map(({ min, max, floor }) => [
       Math.log(min + floor),
@@ -95,20 +95,20 @@ export class Objective {
   }
 
   errorsOf(observations: readonly Observation[]): Vector {
-    return this.#targets.map(({ run, of }, i) =>
+    return this.#figures.map(({ run, of }, i) =>
       Math.max(Math.log((of(observations[run]!) || 0) / this.#measured[i]!), STARVED),
     );
   }
 
   /** The furthest that any IOPS or mean latency is out. */
   worstOf(errors: Vector): number {
-    return Math.max(...errors.filter((_, i) => !this.#targets[i]!.weight).map(Math.abs));
+    return Math.max(...errors.filter((_, i) => !this.#figures[i]!.weight).map(Math.abs));
   }
 
   residualsOf(errors: Vector, point: Vector): number[] {
     const moves = minus(point, this.priors);
     return [
-      ...this.#targets.map(({ weight }, i) =>
+      ...this.#figures.map(({ weight }, i) =>
         weight ? weight * errors[i]! : stressed(errors[i]!),
       ),
       ...this.#unknowns.map(

@@ -29,14 +29,14 @@ export interface Problem {
   simulate(point: Vector): Promise<Modelled[]>;
 }
 
-export interface Candidate {
+export interface Scored {
   readonly point: Vector;
   /** The sum of the squares of its residuals. */
   readonly cost: number;
 }
 
 /** A point that has been simulated. */
-export interface Trial extends Candidate {
+export interface Trial extends Scored {
   readonly modelled: readonly Modelled[];
   readonly errors: Vector;
   /** The furthest that any IOPS or mean latency is out, as the logarithm of their ratio. */
@@ -57,8 +57,8 @@ function minimumFrom(
   start: Vector,
   residualsAt: (point: Vector) => Vector,
   objective: Objective,
-): Candidate {
-  const within = (from: Vector, bounds: Bounds): Candidate => {
+): Scored {
+  const within = (from: Vector, bounds: Bounds): Scored => {
     const inside = from.map((value, i) => Math.min(Math.max(value, bounds[i]![0]), bounds[i]![1]));
     return minimise(residualsAt, inside, bounds);
   };
@@ -67,7 +67,7 @@ function minimumFrom(
 }
 
 /** The estimate's minima, the best first, from the priors, from `guesses` and from points around. */
-export function candidatesOf(problem: Problem, guesses: readonly Vector[]): Candidate[] {
+export function minimaOf(problem: Problem, guesses: readonly Vector[]): Scored[] {
   const { objective } = problem;
   const { priors } = objective;
   const random = new Random(1, 0);
@@ -131,9 +131,9 @@ export async function refine(
     // Broyden's update: the least change of the slopes that explains what was seen.
     const step = minus(point, from);
     const length = dot(step, step) + SHORT_STEP ** 2;
-    slopes = minus(correctionsOf(trial), guessedAt(step)).map((surprise, target) => {
+    slopes = minus(correctionsOf(trial), guessedAt(step)).map((surprise, figure) => {
       const learnt = Math.min(Math.max(surprise, -MAX_SURPRISE), MAX_SURPRISE) / length;
-      return slopes[target]!.map((slope, i) => slope + learnt * step[i]!);
+      return slopes[figure]!.map((slope, i) => slope + learnt * step[i]!);
     });
     failures = trial.cost < best.cost ? 0 : failures + 1;
     if (failures === 0) best = trial;

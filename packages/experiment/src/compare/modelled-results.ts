@@ -20,7 +20,7 @@ import {
   type Latency,
   type Point,
   rounded,
-  roundedFigure,
+  roundedRate,
   rowOf,
   throughputOf,
 } from "./results.js";
@@ -182,8 +182,8 @@ export function modelledRowOf(
   const row = rowOf({ label, transport, job: name, point }, directions, errors);
   const { commitNs, commits, offeredIops, interval, stalls } = outcome;
   const around = (figure: number, [low, high]: Range): Range => [
-    roundedFigure(figure * low),
-    roundedFigure(figure * high),
+    roundedRate(figure * low),
+    roundedRate(figure * high),
   ];
   return {
     ...row,
@@ -201,7 +201,7 @@ export function modelledRowOf(
         ...thinPercentilesOf(commits),
       ],
     }),
-    ...(offeredIops !== undefined && { offeredIops: roundedFigure(offeredIops) }),
+    ...(offeredIops !== undefined && { offeredIops: roundedRate(offeredIops) }),
     ...(outcome.fallsBehind && { fallsBehind: true }),
     ...(stalls && {
       stalls: {
@@ -228,7 +228,7 @@ export function modelledRowOf(
     ...(worstHost && {
       worstHost: {
         name: worstHost.name,
-        iops: roundedFigure(worstHost.iops),
+        iops: roundedRate(worstHost.iops),
         p99Us: rounded(worstHost.p99Ns / NS_PER_US),
         maxUs: rounded(worstHost.maxNs / NS_PER_US),
       },

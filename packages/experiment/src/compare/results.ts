@@ -55,10 +55,11 @@ interface Recorded {
   readonly latNs: { readonly count: number; readonly mean: number; readonly bins?: Bins };
 }
 
+/** To three decimals, as a result gives its times and its shares. */
 export const rounded = (value: number): number => Math.round(value * 1000) / 1000;
 
-/** A log with long pauses has so low a rate that three decimals would make it zero. */
-export const roundedFigure = (value: number): number =>
+/** A rate keeps three digits too: that of a log with long pauses would otherwise be zero. */
+export const roundedRate = (value: number): number =>
   value < 1 ? Number(value.toPrecision(3)) : rounded(value);
 
 export function throughputOf(given: readonly (Recorded | undefined)[]): Throughput {
@@ -77,7 +78,7 @@ export function throughputOf(given: readonly (Recorded | undefined)[]): Throughp
     return rounded((sharesBucket ? Math.max(valueNs, meanNs) : valueNs) / NS_PER_US);
   };
   return {
-    iops: roundedFigure(ios / seconds),
+    iops: roundedRate(ios / seconds),
     bytesPerSecond: Math.round(sum(({ bytes }) => bytes) / seconds),
     latencyUs: {
       mean: rounded(meanNs / NS_PER_US),

@@ -200,10 +200,10 @@ function onSplit(choice: Choice): Advice {
 }
 
 /** The local drive's figure, if it ran the same kind of job. */
-function localText({ contest: { baseline }, measure, picks }: Decided): string {
-  if (!baseline || isUnsettled(baseline) || picks.some(isLocal)) return "";
-  if (measure.name === "commit" && !baseline.commitLatencyUs) return "";
-  return `, against ${amountText(measure, baseline)} on ${baseline.label}`;
+function localText({ contest: { local }, measure, picks }: Decided): string {
+  if (!local || isUnsettled(local) || picks.some(isLocal)) return "";
+  if (measure.name === "commit" && !local.commitLatencyUs) return "";
+  return `, against ${amountText(measure, local)} on ${local.label}`;
 }
 
 /** There is one candidate, so its figures are the answer: those of the first contest and the last. */

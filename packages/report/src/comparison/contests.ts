@@ -7,7 +7,7 @@ export interface Contest<Row = ModelledRow> {
   readonly point: ComparisonRow["point"];
   readonly rows: readonly Row[];
   /** The local drive's, if it took part. */
-  readonly baseline: Row | undefined;
+  readonly local: Row | undefined;
 }
 
 /** For each job, its contest at each point. Two jobs may share a name, so their order counts too. */
@@ -21,7 +21,7 @@ export function contestsByJob<Row extends ComparisonRow>(
       job: rows[0].job,
       point: rows[0].point,
       rows,
-      baseline: rows.find(({ transport, iops }) => transport === "pcie" && iops > 0),
+      local: rows.find(({ transport, iops }) => transport === "pcie" && iops > 0),
     })),
   );
 }

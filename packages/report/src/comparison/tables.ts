@@ -41,8 +41,8 @@ export interface Table {
 }
 
 export interface Column<Row> extends Heading {
-  /** `baseline` is the same job on the local drive, if that is another row. */
-  cell(row: Row, baseline: Row | undefined): string;
+  /** `local` is the same job on the local drive, if that is another row. */
+  cell(row: Row, local: Row | undefined): string;
   /** Its cell for the reads or the writes of a mix, if it has one. */
   part?(part: ComparisonRow["read"], row: Row): string;
 }
@@ -59,8 +59,8 @@ export function tableOf<Row extends ComparisonRow>(
   wanted: readonly Column<Row>[],
   { labelOf = markedLabel, partsMixes }: Manner<Row> = {},
 ): Table {
-  const cellOf = (column: Column<Row>, row: Row, { baseline }: Contest<Row>): string =>
-    column.cell(row, baseline === row ? undefined : baseline);
+  const cellOf = (column: Column<Row>, row: Row, { local }: Contest<Row>): string =>
+    column.cell(row, local === row ? undefined : local);
   const columns = wanted.filter((column) =>
     contests.some((contest) => contest.rows.some((row) => cellOf(column, row, contest))),
   );
@@ -93,7 +93,7 @@ export const figure = <Row extends ComparisonRow>(
 ): Column<Row> => ({
   heading,
   priority,
-  cell: (row, baseline) => (row.ios > 0 ? cell(row, baseline) : ""),
+  cell: (row, local) => (row.ios > 0 ? cell(row, local) : ""),
 });
 
 export function latency(name: Figure, priority?: Priority): Column<ComparisonRow> {
@@ -153,19 +153,15 @@ const SPEEDS: Column<ComparisonRow>[] = [
   },
 ];
 
-function addedText(row: ComparisonRow, baseline: ComparisonRow | undefined): string {
-  if (!baseline) return "";
-  const us = row.latencyUs.mean - baseline.latencyUs.mean;
+function addedText(row: ComparisonRow, local: ComparisonRow | undefined): string {
+  if (!local) return "";
+  const us = row.latencyUs.mean - local.latencyUs.mean;
   const text = timeCell(Math.abs(us));
   return /[1-9]/.test(text) ? `${us < 0 ? "-" : "+"}${text}` : text;
 }
 
 const BESIDE: Column<ComparisonRow>[] = [
-  figure(
-    "of pcie",
-    (row, baseline) => (baseline ? percent(row.iops / baseline.iops) : ""),
-    Priority.second,
-  ),
+  figure("of pcie", (row, local) => (local ? percent(row.iops / local.iops) : ""), Priority.second),
   figure("added", addedText, Priority.third),
   { ...count("depth found", ({ latencyDepth = 0 }) => latencyDepth), priority: Priority.first },
   count("errors", ({ errors }) => errors),

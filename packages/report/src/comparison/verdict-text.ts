@@ -127,18 +127,18 @@ function completionsText(contest: Contest): string[] {
   return ends.length > 0 ? [`The job is done in ${listed(ends)}.`] : [];
 }
 
-function againstLocalText({ baseline }: Contest, best: ModelledRow): string[] {
-  if (!baseline || isUnsettled(baseline) || isLocal(best)) return [];
-  const added = best.latencyUs.mean - baseline.latencyUs.mean;
-  const ratio = best.iops / baseline.iops;
+function againstLocalText({ local }: Contest, best: ModelledRow): string[] {
+  if (!local || isUnsettled(local) || isLocal(best)) return [];
+  const added = best.latencyUs.mean - local.latencyUs.mean;
+  const ratio = best.iops / local.iops;
   const effects = [
-    Math.abs(added) > LEVEL * baseline.latencyUs.mean &&
+    Math.abs(added) > LEVEL * local.latencyUs.mean &&
       `${added < 0 ? "saves" : "adds"} ${timeText(Math.abs(added))}`,
     Math.abs(ratio - 1) > LEVEL && `gives ${percent(ratio)} of the IOPS`,
   ].filter((effect) => effect !== false);
   return effects.length > 0
-    ? [`Against ${baseline.label}, ${named(best)} ${listed(effects)}.`]
-    : [`${named(best)} is level with ${baseline.label}.`];
+    ? [`Against ${local.label}, ${named(best)} ${listed(effects)}.`]
+    : [`${named(best)} is level with ${local.label}.`];
 }
 
 export const cpuOf = ({ cpuUsPerIo }: ModelledRow): number => cpuUsPerIo.host + cpuUsPerIo.target;

@@ -17,7 +17,7 @@ import {
   linesOf,
   type Panel,
   rowsIn,
-  type Setting,
+  type ChartContext,
   withoutFarLocal,
 } from "./panel.js";
 import { linearScale } from "./scale.js";
@@ -38,7 +38,7 @@ function headroomOf(
     judgements: [asGiven],
     unable,
     openEnded,
-  } = budgetVerdictOn({ ...row, rows: [row], baseline: undefined }, budget);
+  } = budgetVerdictOn({ ...row, rows: [row], local: undefined }, budget);
   const [value, isOpen] = [row.budget?.maxIops ?? 0, openEnded.length > 0];
   if (!asGiven || (value === 0 && isOpen)) return "cannot be judged";
   if (value === 0)
@@ -53,11 +53,11 @@ function headroomOf(
   };
 }
 
-function headroomCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
+function headroomCharts(context: ChartContext, panels: readonly Panel[]): Markup[] {
   const rows = panels.map((panel) =>
-    barRowsOf(setting, panel, (row, colour) =>
+    barRowsOf(context, panel, (row, colour) =>
       isModelled(row) && row.budget
-        ? headroomOf(row, colour, setting.budget, panel.pinned.includes(row))
+        ? headroomOf(row, colour, context.budget, panel.pinned.includes(row))
         : "no budget",
     ),
   );
@@ -72,7 +72,7 @@ function headroomCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
   return panels.map(({ point }, index) =>
     barChart({
       ...headingOf(
-        setting,
+        context,
         "Most IOPS within the budget",
         point,
         "“As given” is how the job fares at its own load.",
@@ -105,21 +105,21 @@ function loadsOf(row: Row, figure: Figure): Point[] {
     });
 }
 
-function searchCharts(setting: Setting, panels: readonly Panel[], figure: Figure): Markup[] {
+function searchCharts(context: ChartContext, panels: readonly Panel[], figure: Figure): Markup[] {
   const hasCommits = rowsIn(panels).some(({ commitLatencyUs }) => commitLatencyUs);
   const title = `${figure === "mean" ? "Mean" : FIGURE_NAMES[figure]} ${hasCommits ? "commit " : ""}latency as the load rises`;
   const curves = panels.map((panel) => ({
-    ...headingOf(setting, title, panel.point, "Each point is a load that was tried."),
-    lines: linesOf(setting, [panel], (row) => loadsOf(row, figure)),
+    ...headingOf(context, title, panel.point, "Each point is a load that was tried."),
+    lines: linesOf(context, [panel], (row) => loadsOf(row, figure)),
   }));
-  return loadCharts(curves, limitOf(setting.budget, figure));
+  return loadCharts(curves, limitOf(context.budget, figure));
 }
 
-export function budgetCharts(setting: Setting, panels: readonly Panel[]): Markup[][] {
-  const figures = figuresIn(setting.budget);
+export function budgetCharts(context: ChartContext, panels: readonly Panel[]): Markup[][] {
+  const figures = figuresIn(context.budget);
   if (figures.length === 0) return [];
   return [
-    headroomCharts(setting, panels),
-    ...figures.map((figure) => searchCharts(setting, panels, figure)),
+    headroomCharts(context, panels),
+    ...figures.map((figure) => searchCharts(context, panels, figure)),
   ];
 }

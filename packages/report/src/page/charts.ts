@@ -11,7 +11,7 @@ import { costCharts } from "./cost-charts.js";
 import { eventCharts } from "./event-charts.js";
 import { type Content, type Markup, tag } from "./markup.js";
 import { type Row, topicsFor } from "./metrics.js";
-import { type Panel, rowsIn, type Setting } from "./panel.js";
+import { type Panel, rowsIn, type ChartContext } from "./panel.js";
 import { resultCharts } from "./result-charts.js";
 import { keyToDrawAlong, runsAlong, sweepCharts } from "./sweep-charts.js";
 import { termsMarkup } from "./terms.js";
@@ -47,8 +47,8 @@ function titled(heading: string, kinds: readonly (readonly Markup[])[]): Content
   return grids.length > 0 && [tag("h3", {}, heading), grids];
 }
 
-function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
-  const topics = topicsFor(rowsIn(panels), setting.budget);
+function chartsOfJob(context: ChartContext, panels: readonly Panel[]): Content {
+  const topics = topicsFor(rowsIn(panels), context.budget);
   const key = keyToDrawAlong(panels);
   const all = key === undefined ? panels.map((panel) => [panel]) : runsAlong(panels, key);
   const runs = sampleOf(all, MAX_PANELS).map((run) => sampleOf(run, MAX_POINTS));
@@ -57,11 +57,11 @@ function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
   const atEnds = panels.length > 2 ? ", at the sweep's first and last points" : "";
   // The search for the most IOPS tries other depths itself, so it finds the same from each of them.
   const isSearched = Object.keys(panels[0]!.point).join() === "iodepth";
-  const events = eventCharts(setting, ends);
+  const events = eventCharts(context, ends);
   const results =
     key === undefined
-      ? resultCharts(setting, shown, topics)
-      : sweepCharts(setting, runs, key, topics);
+      ? resultCharts(context, shown, topics)
+      : sweepCharts(context, runs, key, topics);
   return [
     titled(`Through the events${atEnds}`, events),
     events.flat().length > 0 ? titled("Before the first event", results) : gridsOf(results),
@@ -72,9 +72,9 @@ function chartsOfJob(setting: Setting, panels: readonly Panel[]): Content {
         `These charts show ${number(shown.length)} of the sweep's ${number(panels.length)} points. The tables have them all.`,
       ),
     isSearched
-      ? titled("Within the budget", budgetCharts(setting, ends.slice(0, 1)))
-      : titled(`Within the budget${atEnds}`, budgetCharts(setting, ends)),
-    titled("Time and CPU", costCharts(setting, ends)),
+      ? titled("Within the budget", budgetCharts(context, ends.slice(0, 1)))
+      : titled(`Within the budget${atEnds}`, budgetCharts(context, ends)),
+    titled("Time and CPU", costCharts(context, ends)),
   ];
 }
 
@@ -88,7 +88,7 @@ export function chartsMarkup(
   const named: { label: string }[] = [...comparison.results, ...(pinned?.results ?? [])];
   const candidates = candidatesOf([...(labels ?? []), ...named.map(({ label }) => label)]);
 
-  const absenceOf: Setting["absenceOf"] = (label, point) => {
+  const absenceOf: ChartContext["absenceOf"] = (label, point) => {
     const isHere = (each: Pick<Row, "label" | "point">): boolean =>
       each.label === label && pointText(each.point) === pointText(point);
     if (modelled?.ruledOut?.some(isHere)) return "ruled out";
@@ -107,7 +107,7 @@ export function chartsMarkup(
       rows,
       pinned: earlier?.find((each) => pointText(each.point) === pointText(point))?.rows ?? [],
     }));
-    const setting = {
+    const context = {
       job: isAlone ? undefined : job,
       mode: comparison.mode,
       budget: modelled?.budgetUs ?? {},
@@ -120,7 +120,7 @@ export function chartsMarkup(
       isAlone
         ? tag("h2", {}, "The results")
         : tag("h2", {}, `Job: ${job}`, " ", tag("small", {}, workloadText(comparison, job))),
-      chartsOfJob(setting, panels),
+      chartsOfJob(context, panels),
     );
   };
   return tag("div", { class: "jobs" }, jobs.map(sectionOf), termsMarkup(comparison.results));

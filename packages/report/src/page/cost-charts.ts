@@ -13,7 +13,7 @@ import {
   headingOf,
   type Panel,
   rowsIn,
-  type Setting,
+  type ChartContext,
   withoutFarSlowest,
 } from "./panel.js";
 import { linearScale, type Spelling } from "./scale.js";
@@ -74,14 +74,14 @@ function isWorthDrawing(lengths: readonly (readonly number[])[], index: number):
   return greatestOf(own) >= SLIGHT * longest && (index === 0 || !own.every(isAlike));
 }
 
-function stackCharts(setting: Setting, panels: readonly Panel[], cost: Cost): Markup[] {
+function stackCharts(context: ChartContext, panels: readonly Panel[], cost: Cost): Markup[] {
   const { title, note, column, spelling } = cost;
   const shown = (Object.keys(PARTS) as Part[]).filter((part) =>
     rowsIn(panels).some((row) => row.ios > 0 && cost.partsOf(row)?.[part]),
   );
   if (shown.length === 0) return [];
   const rows = panels.map((panel) =>
-    barRowsOf(setting, panel, (row) => {
+    barRowsOf(context, panel, (row) => {
       const segments = shown.map((part) => ({
         ...PARTS[part],
         value: cost.partsOf(row)?.[part] ?? 0,
@@ -103,10 +103,10 @@ function stackCharts(setting: Setting, panels: readonly Panel[], cost: Cost): Ma
   const lengths = rows.map((own) => barsIn(own).map(lengthOf));
   return panels.flatMap(({ point }, index) => {
     if (!isWorthDrawing(lengths, index)) return [];
-    const heading = headingOf(setting, title, point, note);
+    const heading = headingOf(context, title, point, note);
     return barChart({ ...heading, rows: rows[index]!, scale, columns: [column], parts });
   });
 }
 
-export const costCharts = (setting: Setting, panels: readonly Panel[]): Markup[][] =>
-  [TIME, cpuCost(rowsIn(panels))].map((cost) => stackCharts(setting, panels, cost));
+export const costCharts = (context: ChartContext, panels: readonly Panel[]): Markup[][] =>
+  [TIME, cpuCost(rowsIn(panels))].map((cost) => stackCharts(context, panels, cost));

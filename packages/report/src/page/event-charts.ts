@@ -5,13 +5,13 @@ import { secondsCell, secondsText } from "../comparison/units.js";
 import { percent } from "../comparison/words.js";
 import { barChart, lengthOf } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
-import { barRowsOf, barsIn, headingOf, type Panel, type Setting } from "./panel.js";
+import { barRowsOf, barsIn, headingOf, type Panel, type ChartContext } from "./panel.js";
 import { linearScale } from "./scale.js";
 import { hasTimeline, STRIP_HEIGHT, timelineCharts } from "./timeline-chart.js";
 
-function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
+function stallCharts(context: ChartContext, panels: readonly Panel[]): Markup[] {
   const rows = panels.map((panel) =>
-    barRowsOf(setting, panel, ({ stages = [] }, colour) => {
+    barRowsOf(context, panel, ({ stages = [] }, colour) => {
       const [start, ...events] = stages;
       const last = events.at(-1);
       if (!start || !last) return "saw no event";
@@ -37,7 +37,7 @@ function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
   const note = "Lower is better. IOPS left are those after the last event.";
   return panels.map(({ point }, index) =>
     barChart({
-      ...headingOf(setting, "Longest wait of an I/O", point, note),
+      ...headingOf(context, "Longest wait of an I/O", point, note),
       rows: rows[index]!,
       scale,
       columns: ["wait", "IOPS left"],
@@ -46,7 +46,7 @@ function stallCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
   );
 }
 
-export function eventCharts(setting: Setting, panels: readonly Panel[]): Markup[][] {
+export function eventCharts(context: ChartContext, panels: readonly Panel[]): Markup[][] {
   const drilled = panels.filter(({ rows }) => rows.some(hasTimeline));
-  return [timelineCharts(setting, drilled), stallCharts(setting, drilled)];
+  return [timelineCharts(context, drilled), stallCharts(context, drilled)];
 }

@@ -25,7 +25,7 @@ export interface Panel {
 }
 
 /** What all the charts of a job share. */
-export interface Setting {
+export interface ChartContext {
   /** Absent if it is the only one, and so needs no naming. */
   readonly job?: string;
   readonly mode: "modelled" | "measured";
@@ -61,7 +61,7 @@ export function withoutFarSlowest(rows: readonly Row[]): readonly Row[] {
 }
 
 export function headingOf(
-  { job, mode }: Setting,
+  { job, mode }: ChartContext,
   title: string,
   point: Point,
   note: string,
@@ -81,14 +81,14 @@ export function headingOf(
 
 /** A row for each candidate. `barOf` gives its bar, or why it has none. */
 export function barRowsOf(
-  setting: Setting,
+  context: ChartContext,
   { point, rows, pinned }: Panel,
   barOf: (row: Row, colour: string) => Omit<Bar, "standing"> | string,
 ): BarRow[] {
-  return setting.candidates.map(({ label, colour }) => {
+  return context.candidates.map(({ label, colour }) => {
     const [bar, earlier] = [rows, pinned].map((among): Bar | string => {
       const row = among.find((each) => each.label === label);
-      if (!row) return setting.absenceOf(label, point);
+      if (!row) return context.absenceOf(label, point);
       const made = row.ios > 0 ? barOf(row, colour) : "no I/O completed";
       if (typeof made === "string") return made;
       const standing = standingOf(row);
@@ -107,7 +107,7 @@ export function barRowsOf(
 
 /** A line for each candidate through the panels, behind which goes its pinned one. */
 export function linesOf(
-  { candidates }: Setting,
+  { candidates }: ChartContext,
   panels: readonly Panel[],
   pointsOf: (row: Row, candidateIndex: number) => Line["points"],
 ): Line[] {

@@ -10,7 +10,7 @@ import {
   headingOf,
   type Panel,
   rowsIn,
-  type Setting,
+  type ChartContext,
   withoutFarLocal,
   withoutFarSlowest,
 } from "./panel.js";
@@ -50,13 +50,13 @@ const mixText = ({ read, write }: Row): string =>
   `${compact(read.iops)} reads and ${compact(write.iops)} writes a second`;
 
 function topicChart(
-  setting: Setting,
+  context: ChartContext,
   panel: Panel,
   { title, kind, metrics }: Topic,
   scale: Scale,
 ): Markup {
   const [bar, other] = metrics;
-  const rows = barRowsOf(setting, panel, (row, colour) => {
+  const rows = barRowsOf(context, panel, (row, colour) => {
     const value = bar.valueOf(row);
     if (value === undefined) return "none";
     const readings = metrics.map((metric) => readingText(metric, row));
@@ -79,7 +79,7 @@ function topicChart(
       .map(({ text }) => `The ${text}, is off the scale.`),
   ];
   return barChart({
-    ...headingOf(setting, title, panel.point, notes.join(" ")),
+    ...headingOf(context, title, panel.point, notes.join(" ")),
     rows,
     scale,
     columns: metrics.map(({ name }) => name),
@@ -90,7 +90,7 @@ function topicChart(
 
 /** For each topic, its chart at each point. */
 export function resultCharts(
-  setting: Setting,
+  context: ChartContext,
   panels: readonly Panel[],
   topics: readonly Topic[],
 ): Markup[][] {
@@ -99,6 +99,6 @@ export function resultCharts(
       topics.filter(({ kind }) => kind === topic.kind),
       rowsIn(panels),
     );
-    return panels.map((panel) => topicChart(setting, panel, topic, scale));
+    return panels.map((panel) => topicChart(context, panel, topic, scale));
   });
 }

@@ -9,7 +9,14 @@ import { lineChart, type Point } from "./line-chart.js";
 import { loadCharts } from "./load-charts.js";
 import type { Markup } from "./markup.js";
 import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
-import { headingOf, linesOf, type Panel, rowsIn, type Setting, withoutFarLocal } from "./panel.js";
+import {
+  headingOf,
+  linesOf,
+  type Panel,
+  rowsIn,
+  type ChartContext,
+  withoutFarLocal,
+} from "./panel.js";
 import { WIDTH } from "./plot.js";
 import { NOTES } from "./result-charts.js";
 import { fittingScale, type Scale } from "./scale.js";
@@ -80,7 +87,7 @@ const heldIn = ([first]: readonly Panel[], key: string): Panel["point"] =>
 
 /** For each figure, its chart in each run. */
 export function sweepCharts(
-  setting: Setting,
+  context: ChartContext,
   given: readonly (readonly Panel[])[],
   key: string,
   topics: readonly Topic[],
@@ -95,7 +102,7 @@ export function sweepCharts(
   const runs = given.map((run) => run.toSorted((a, b) => placeOf(a) - placeOf(b)));
   // Candidates often have the same figure, and would hide each other.
   const shiftOf = (index: number): number =>
-    SPREAD * ((index + 0.5) / setting.candidates.length - 0.5);
+    SPREAD * ((index + 0.5) / context.candidates.length - 0.5);
   const rows = rowsIn(runs.flat());
 
   const alongKey = topics.flatMap((topic) => {
@@ -113,12 +120,12 @@ export function sweepCharts(
       runs.map((run) =>
         lineChart({
           ...headingOf(
-            setting,
+            context,
             `${title} by ${quantity.name}`,
             heldIn(run, key),
             NOTES[topic.kind],
           ),
-          lines: linesOf(setting, run, (row, index) =>
+          lines: linesOf(context, run, (row, index) =>
             pointsOf(row, metric, placeOf(row) + shiftOf(index)),
           ),
           x,
@@ -134,8 +141,8 @@ export function sweepCharts(
   const [, tail] = topics.find(({ kind }) => kind === "latency")!.metrics;
   const note = `Each point is a step in ${quantity.name}.`;
   const curves = runs.map((run) => ({
-    ...headingOf(setting, `${tail.name} latency against IOPS`, heldIn(run, key), note),
-    lines: linesOf(setting, run, (row) =>
+    ...headingOf(context, `${tail.name} latency against IOPS`, heldIn(run, key), note),
+    lines: linesOf(context, run, (row) =>
       pointsOf(row, tail, row.iops, `, ${compact(row.iops)} IOPS`),
     ),
   }));

@@ -9,7 +9,7 @@ import { figureOf, lineKey, signKey, standingKeys } from "./figure.js";
 import { shortened } from "./fit-text.js";
 import type { Markup } from "./markup.js";
 import type { Row } from "./metrics.js";
-import { headingOf, type Panel, rowsIn, type Setting } from "./panel.js";
+import { headingOf, type Panel, rowsIn, type ChartContext } from "./panel.js";
 import { drawn, GRID, HOVER, LIMIT_COLOUR, MUTED, PAPER, WIDTH } from "./plot.js";
 import { axisOf, linearScale, type Scale } from "./scale.js";
 import { standingOf, styleOf } from "./standing.js";
@@ -152,9 +152,9 @@ function stripOf(row: Row, colour: string, x: Scale, y: Scale): Plot.Markish[] {
   ];
 }
 
-function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Markup {
+function timelineChart(context: ChartContext, panel: Panel, x: Scale, y: Scale): Markup {
   const among = (rows: readonly Row[]): { row: Row; colour: string }[] =>
-    setting.candidates.flatMap(({ label, colour }) =>
+    context.candidates.flatMap(({ label, colour }) =>
       rows.filter((row) => row.label === label && hasTimeline(row)).map((row) => ({ row, colour })),
     );
   const strips = among(panel.rows);
@@ -205,7 +205,7 @@ function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Mark
   ];
   return figureOf(
     headingOf(
-      setting,
+      context,
       "IOPS through the events",
       panel.point,
       `Higher is better.${isCut ? " Brief bursts are cut off at the top." : ""}`,
@@ -221,7 +221,7 @@ function timelineChart(setting: Setting, panel: Panel, x: Scale, y: Scale): Mark
   );
 }
 
-export function timelineCharts(setting: Setting, panels: readonly Panel[]): Markup[] {
+export function timelineCharts(context: ChartContext, panels: readonly Panel[]): Markup[] {
   const rows = rowsIn(panels).filter(hasTimeline);
   const spans = rows.flatMap((row) => spansOf(row));
   const before = greatestOf(spans.map(({ from }) => -from));
@@ -239,5 +239,5 @@ export function timelineCharts(setting: Setting, panels: readonly Panel[]): Mark
   const ends = { ...y, ticks: [0, y.ticks.at(-1)!] };
   return panels
     .filter(({ rows }) => rows.some(hasTimeline))
-    .map((panel) => timelineChart(setting, panel, x, ends));
+    .map((panel) => timelineChart(context, panel, x, ends));
 }
