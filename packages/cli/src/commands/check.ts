@@ -1,10 +1,10 @@
 import { check, type CheckResult } from "@nvmeof/api";
 import type { Command } from "commander";
+import { addAddressedCommand, type AddressFlags, urlOf } from "../address-flags.js";
 import { ExitStatus } from "../exit-status.js";
 import { type Context, hostOptionsOf } from "../options.js";
 import { OutputFile } from "../output-file.js";
 import { outputsOf } from "../outputs.js";
-import { addCommand, type AddressFlags, urlOf } from "./inspect.js";
 
 const USUAL_WIDTH = 100;
 const LEAST_WIDTH = 40;
@@ -23,7 +23,7 @@ const collectNames = (text: string, earlier: string[] = []): string[] => [
 ];
 
 export function addCheck(program: Command, context: Context): void {
-  const command = addCommand(program, "check", "check a target against the NVMe standard")
+  const command = addAddressedCommand(program, "check", "check a target against the NVMe standard")
     .option("--allow-writes", "also run the checks that write, or could disturb other hosts")
     .option("--only <id>", "run only these checks or families; may be repeated", collectNames)
     .option("--junit <file>", "also write the results as JUnit XML")

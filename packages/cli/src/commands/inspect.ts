@@ -8,63 +8,17 @@ import {
 import { formatConnection, formatDiscovery, formatDiscoveryChange } from "@nvmeof/report";
 import { printableJson, UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";
-import {
-  addHostOptions,
-  type Context,
-  type HostFlags,
-  hostOptionsOf,
-  outputFormat,
-} from "../options.js";
+import { addAddressedCommand, type AddressFlags, urlOf } from "../address-flags.js";
+import { type Context, hostOptionsOf, outputFormat } from "../options.js";
 import { DataFile } from "../output-file.js";
 import { addPastedFlags, type PastedFlags, takePastedFlags } from "../pasted-flags.js";
 import type { Terminal } from "../terminal.js";
-
-export interface AddressFlags extends HostFlags {
-  readonly transport?: string;
-  readonly traddr?: string;
-  readonly trsvcid?: string;
-  readonly nqn?: string;
-}
 
 interface DiscoverFlags extends AddressFlags, PastedFlags {
   readonly outputFormat?: string;
   readonly raw?: string;
   readonly persistent?: boolean;
   readonly force?: boolean;
-}
-
-export function addCommand(
-  program: Command,
-  name: string,
-  description: string,
-  formats: string[] = [],
-): Command {
-  const command = program
-    .command(name)
-    .description(description)
-    .argument("[url]", "SCHEME://HOST[:PORT][/SUBNQN]")
-    .option("-t, --transport <scheme>", "in place of a URL; rdma means roce (default: tcp)")
-    .option("-a, --traddr <host>", "the target's address")
-    .option("-s, --trsvcid <port>", "the target's port")
-    .option("-n, --nqn <nqn>", "the subsystem")
-    .addOption(outputFormat("-o, --output-format <format>", ["normal", "json", ...formats]));
-  return addHostOptions(command, true);
-}
-
-export function urlOf(
-  url: string | undefined,
-  { transport, traddr, trsvcid, nqn }: AddressFlags,
-): string {
-  const subsystem = nqn === undefined ? "" : `/${nqn}`;
-  if (url === undefined && traddr !== undefined) {
-    const host = traddr.includes(":") ? `[${traddr}]` : traddr;
-    // nvme-cli has one name for every RDMA provider, and RoCE is the usual one.
-    const scheme = transport === "rdma" ? "roce" : (transport ?? "tcp");
-    return `${scheme}://${host}${trsvcid === undefined ? "" : `:${trsvcid}`}${subsystem}`;
-  }
-  if (url !== undefined && (transport ?? traddr ?? trsvcid) === undefined)
-    return url.replace(/(?=\?)|$/, () => subsystem);
-  throw new UsageError("give either a URL such as tcp://127.0.0.1:4420, or -t, -a and -s");
 }
 
 async function targetOf(
@@ -122,9 +76,11 @@ async function watchLog(
   });
 }
 
-/** The two commands that take nvme-cli's flags for an address. */
+/** `discover` and `connect`, which take a line that was written for nvme-cli. */
 export function addInspection(program: Command, context: Context): void {
-  addPastedFlags(addCommand(program, "discover", "print a target's discovery log", ["binary"]))
+  addPastedFlags(
+    addAddressedCommand(program, "discover", "print a target's discovery log", ["binary"]),
+  )
     .option("-p, --persistent", "stay connected, and print each change as it comes")
     .option("-r, --raw <file>", "save the log's bytes in a file")
     .option("--force", "let --raw replace a file of another size")
@@ -137,7 +93,11 @@ export function addInspection(program: Command, context: Context): void {
     });
 
   addPastedFlags(
-    addCommand(program, "connect", "bring a controller up, print what it is, and disconnect"),
+    addAddressedCommand(
+      program,
+      "connect",
+      "bring a controller up, print what it is, and disconnect",
+    ),
   ).action(async (url: string | undefined, flags: AddressFlags) => {
     const connection = await connect(...(await targetOf(url, flags, context)));
     await connection.close();

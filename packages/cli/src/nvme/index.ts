@@ -12,7 +12,7 @@ import { printableLine } from "@nvmeof/report";
 import { exactJson, hex, hexDump } from "@nvmeof/report/nvme";
 import { bytesToUuid, CleanUp, NvmeofError } from "@nvmeof/wire";
 import type { Command } from "commander";
-import { urlOf } from "../commands/inspect.js";
+import { urlOf } from "../address-flags.js";
 import {
   addHostOptions,
   type Context,
@@ -31,7 +31,7 @@ import { PASSTHRU_VERBS } from "./passthru-verbs.js";
 import { RESERVATION_VERBS } from "./reservation-verbs.js";
 import type { Shown, Verb } from "./verb.js";
 
-export const VERBS: Readonly<Record<string, Verb>> = {
+const VERBS: Readonly<Record<string, Verb>> = {
   ...IDENTIFY_VERBS,
   ...LOG_VERBS,
   ...FEATURE_VERBS,
