@@ -48,11 +48,11 @@ it("the README leads to every page", () => {
 });
 
 it.each([
-  ["target", "command-line"],
+  ["target", "target"],
   ["connect", "command-line"],
   ["run", "command-line"],
   ["check", "check"],
-  ["ctl", "faults"],
+  ["ctl", "ctl"],
   ["compare", "compare"],
   ["explore", "explore", "compare"],
 ])("the manual has each flag of %s", async (command, ...pages) => {

@@ -230,9 +230,8 @@ it("the manual has each verb, with each of its flags", async () => {
     const flags = own
       .match(/(?<=^ {2})(-\w, )?--[\w-]+/gm)
       .map((each) => `\`${each.replace(",", "")}\``);
-    expect(page.split("\n").find((row) => row.startsWith(`| \`${verb}\``))).toContain(
-      flags.join(", "),
-    );
+    const row = page.split("\n").find((line) => line.split("|")[1]?.includes(`\`${verb}\``));
+    expect(row).toContain(flags.join(", "));
   }
 });
 

@@ -4,16 +4,15 @@ import { FAMILIES } from "@nvmeof/check";
 import { expect, test } from "vitest";
 
 const path = fileURLToPath(new URL("../../../docs/check.md", import.meta.url));
-const TABLES = /(?<=<!-- prettier-ignore-start -->\n)[^]*?(?=<!-- prettier-ignore-end -->)/;
+const TABLE = /(?<=<!-- prettier-ignore-start -->\n)[^]*?(?=<!-- prettier-ignore-end -->)/;
 
-const rowOf = ({ id, severity, writes, rule }) =>
-  `| \`${id}\`${writes ? " ✎" : ""} | ${severity} | ${rule.replaceAll("|", "\\|")} |\n`;
-const tableOf = ({ title, checks }) =>
-  `\n### ${title}\n\n| check | at worst | rule |\n| --- | --- | --- |\n${checks.map(rowOf).join("")}`;
+const nameOf = ({ id, writes }) => `\`${id.split(".")[1]}\`${writes ? " ✎" : ""}`;
+const rowOf = ({ name, title, checks }) =>
+  `| \`${name}\` | ${title} | ${checks.map(nameOf).join(", ")} |\n`;
 
-test("the manual's tables are the code's; `vitest --update` writes them", async () => {
+test("the manual's table is the code's; `vitest --update` writes it", async () => {
   const manual = readFileSync(path, "utf8");
-  expect(manual).toMatch(TABLES);
-  const written = manual.replace(TABLES, () => `${FAMILIES.map(tableOf).join("")}\n`);
-  await expect(written).toMatchFileSnapshot(path);
+  expect(manual).toMatch(TABLE);
+  const table = `| family | subject | checks |\n| --- | --- | --- |\n${FAMILIES.map(rowOf).join("")}`;
+  await expect(manual.replace(TABLE, () => table)).toMatchFileSnapshot(path);
 });

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { CHECKS } from "@nvmeof/check";
 import { expect } from "vitest";
 
-const PAGE = new URL("../../../docs/check-findings.md", import.meta.url);
+const PAGE = new URL("../../../docs/check.md", import.meta.url);
 
 /** Two clients that between them run each check once, and with no more leave than it needs. */
 export function wholeSuite(url: string) {
@@ -17,10 +17,10 @@ export function wholeSuite(url: string) {
 
 export function expectListedFindings(linux): void {
   const section = readFileSync(PAGE, "utf8")
-    .split(/^## /m)
-    .find((each) => each.startsWith("Linux"));
-  const rows = [...section.matchAll(/^\| `([\w.-]+)`.*?\| (warn|fail) /gm)];
-  const listed = rows.map(([, id, result]) => `${id} ${result}`);
+    .split(/^### /m)
+    .find((each) => each.startsWith("Findings in Linux"));
+  const rows = [...section.matchAll(/^\| `([\w.-]+)`/gm)];
+  const listed = rows.map(([, id]) => `${id} warn`);
   const checks = ["check", "check-writes"].flatMap((name) => linux.json(name).checks);
   const found = checks.filter(({ result }) => result === "warn" || result === "fail");
   const details = found.map(({ id, detail }) => `${id}\n${detail}`).join("\n\n");
