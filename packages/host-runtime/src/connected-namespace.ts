@@ -1,6 +1,5 @@
 import { anaStateName, type AnaStateName, checkWhole } from "@nvmeof/config";
 import {
-  type CommandCallback,
   NamespaceChannel,
   type NamespaceInfo,
   type NamespaceRoute,
@@ -9,7 +8,7 @@ import {
   ZonedSink,
 } from "@nvmeof/initiator";
 import { ZoneAction } from "@nvmeof/nvme";
-import { type Task, until, UsageError } from "@nvmeof/wire";
+import { type Task, untilEnded, UsageError } from "@nvmeof/wire";
 import { checkZoneQuery, type Zone, zoneOf, type ZoneQuery } from "./connected-zones.js";
 import { checkUsable, describeNamespace, writeRefusal } from "./write-guard.js";
 
@@ -63,7 +62,7 @@ export class ConnectedNamespace {
     const channel = this.#channel();
     checkWhole("blocks", blocks, 1, MAX_READ_BYTES / blockBytes);
     const [offset, data] = [this.#bytesIn("lba", lba, 0), Buffer.alloc(blocks * blockBytes)];
-    yield* ended((done) => channel.read(offset, data, done));
+    yield* untilEnded((done) => channel.read(offset, data, done));
     return data;
   }
 
@@ -71,19 +70,19 @@ export class ConnectedNamespace {
     this.#checkMayWrite();
     this.#checkData(data);
     const [channel, offset] = [this.#channel(), this.#bytesIn("lba", lba, 0)];
-    yield* ended((done) => channel.write(offset, data, done));
+    yield* untilEnded((done) => channel.write(offset, data, done));
   }
 
   *trim(lba: number, blocks: number): Task<void> {
     this.#checkMayWrite();
     const length = this.#bytesIn("blocks", blocks, 1);
     const [channel, offset] = [this.#channel(), this.#bytesIn("lba", lba, 0)];
-    yield* ended((done) => channel.trim(offset, length, done));
+    yield* untilEnded((done) => channel.trim(offset, length, done));
   }
 
   *flush(): Task<void> {
     const channel = this.#channel();
-    yield* ended((done) => channel.flush(done));
+    yield* untilEnded((done) => channel.flush(done));
   }
 
   *append(lba: number, data: Uint8Array): Task<number> {
@@ -107,7 +106,7 @@ export class ConnectedNamespace {
     const channel = this.#zoneChannel();
     this.#checkMayWrite();
     const which = lba === "all" ? lba : this.#zoneStart(lba);
-    yield* ended((done) => channel.manage(ZoneAction[action], which, done));
+    yield* untilEnded((done) => channel.manage(ZoneAction[action], which, done));
   }
 
   #zoneStart(lba: number): number {
@@ -150,8 +149,4 @@ export class ConnectedNamespace {
     const what = `this would change ${describeNamespace(this.#access.subnqn(), this.info)}`;
     throw writeRefusal(what, "pass `allowWrites`");
   }
-}
-
-function ended(start: (done: CommandCallback) => void): Task<void> {
-  return until((settle) => start((error) => settle(error ? { error } : { value: undefined })));
 }

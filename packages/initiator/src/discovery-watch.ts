@@ -6,7 +6,7 @@ import {
   FeatureId,
   type HostTransport,
 } from "@nvmeof/nvme";
-import { NS_PER_S, NvmeofError, type Task, until } from "@nvmeof/wire";
+import { NS_PER_S, NvmeofError, type Task, until, untilCalled } from "@nvmeof/wire";
 import { Association } from "./association.js";
 import { CommandError } from "./command-error.js";
 import { type DiscoveryLog, readEntries } from "./discovery.js";
@@ -97,11 +97,11 @@ export class DiscoveryWatch {
 
   *#pause(delayNs: number): Task<void> {
     if (this.#isStopped) return;
-    yield* until((settle) => {
+    yield* untilCalled((done) => {
       const timer = this.#settings.clock.after(delayNs, () => this.#wake!());
       this.#wake = () => {
         timer.cancel();
-        settle({ value: undefined });
+        done();
       };
     });
   }

@@ -12,7 +12,15 @@ import {
   LogId,
   NSIDS_PER_LIST,
 } from "@nvmeof/nvme";
-import { type Log, NS_PER_MS, NS_PER_S, runTask, type Task, type Timer, until } from "@nvmeof/wire";
+import {
+  type Log,
+  NS_PER_MS,
+  NS_PER_S,
+  runTask,
+  type Task,
+  type Timer,
+  untilCalled,
+} from "@nvmeof/wire";
 import type { Association } from "./association.js";
 import { CommandError } from "./command-error.js";
 import { type NamespaceInfo, readLog, scanNamespaces, trySetFeature } from "./identify.js";
@@ -191,7 +199,7 @@ export class Inventory {
     const nsids = new Set(hasOverflowed ? this.namespaces.map(({ nsid }) => nsid) : changed);
     for (let waitedMs = 0; waitedMs < MAX_DRAIN_MS; waitedMs++) {
       if (!association.queues.slice(1).some((pair) => pair.mayHaveCommandFor(nsids))) return;
-      yield* until((settle) => association.after(NS_PER_MS, () => settle({ value: undefined })));
+      yield* untilCalled((done) => association.after(NS_PER_MS, done));
     }
   }
 

@@ -11,7 +11,7 @@ import {
   STATUS_DO_NOT_RETRY,
   statusCode,
 } from "@nvmeof/nvme";
-import { NS_PER_S, NvmeofError, runTask, type Task, type Timer, until } from "@nvmeof/wire";
+import { NS_PER_S, NvmeofError, runTask, type Task, type Timer, untilCalled } from "@nvmeof/wire";
 import { Association } from "./association.js";
 import { Refusal } from "./fabrics-binding.js";
 import { isEmulator, isSameDisk, isSameLayout, type NamespaceInfo } from "./identify.js";
@@ -147,8 +147,8 @@ export class Session implements CommandSink {
   /** Looks at the namespaces again without waiting for a notice, if it is live. I/O waits meanwhile. */
   *rescan(): Task<void> {
     if (this.#state !== "live") return;
-    yield* until((settle) => {
-      this.#awaitingScan.push(() => settle({ value: undefined }));
+    yield* untilCalled((done) => {
+      this.#awaitingScan.push(done);
       this.#inventory.noteNamespacesChanged();
     });
   }

@@ -16,7 +16,7 @@ import {
   ZoneReportHeader,
   ZoneState,
 } from "@nvmeof/nvme";
-import { NvmeofError, type Task, until } from "@nvmeof/wire";
+import { NvmeofError, type Task, until, untilEnded } from "@nvmeof/wire";
 import { ExtendedTransfers } from "./host-protection.js";
 import type { NamespaceInfo } from "./identify.js";
 import { MAX_RETRIES } from "./namespace-channel.js";
@@ -98,9 +98,7 @@ export class ZoneChannel {
     const filter = state === undefined ? 0 : ZONE_FILTERS.indexOf(state) + 1;
     command.cdw12 = data.length / 4 - 1;
     command.cdw13 = REPORT_ZONES | (filter << 8) | PARTIAL_ZONE_REPORT;
-    yield* until((settle) =>
-      this.#submit(command, data, (error) => settle(error ? { error } : { value: undefined })),
-    );
+    yield* untilEnded((done) => this.#submit(command, data, done));
     const length = Math.min(Number(ZoneReportHeader.decode(data).zones), count);
     return Array.from({ length }, (_, index) => {
       const at = ZoneReportHeader.size + index * ZoneDescriptor.size;

@@ -1,5 +1,5 @@
 import { Command, type Completion, IoOpcode, Status, withoutMetadata } from "@nvmeof/nvme";
-import { Fifo, runTask, type Task, until } from "@nvmeof/wire";
+import { Fifo, runInBackground, type Task, until } from "@nvmeof/wire";
 import { CommandError } from "./command-error.js";
 import type { NamespaceInfo } from "./identify.js";
 import { type CommandSink, Submission } from "./queue-pair.js";
@@ -39,9 +39,7 @@ export class ZonedSink implements CommandSink {
     if (!isBusy) this.#behind.set(zone, new Fifo());
     this.#behind.get(zone)!.push({ qid, submission });
     if (isBusy) return;
-    runTask(this.#writeInTurn(zone), (outcome) => {
-      if ("error" in outcome) throw outcome.error;
-    });
+    runInBackground(this.#writeInTurn(zone));
   }
 
   *#writeInTurn(zone: number): Task<void> {

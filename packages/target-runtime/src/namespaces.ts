@@ -1,7 +1,7 @@
 import { freeNsids, type NamespaceSpec, type NewNamespace } from "@nvmeof/config";
 import type { ServedNamespace, Subsystem } from "@nvmeof/controller";
 import { SanitizeState } from "@nvmeof/nvme";
-import { afterBatch, type Clock, type Task, until, UsageError } from "@nvmeof/wire";
+import { afterBatch, type Clock, type Task, untilCalled, UsageError } from "@nvmeof/wire";
 import type { NamespaceStatus } from "./status.js";
 import type { Storage } from "./storage.js";
 
@@ -139,7 +139,7 @@ export class Namespaces {
 
   /** The last command to leave the store calls `done`, and must end before the store changes. */
   *#waitFor(start: (done: () => void) => void): Task<void> {
-    yield* until((settle) => start(() => settle({ value: undefined })));
+    yield* untilCalled(start);
     yield* afterBatch(this.#clock);
   }
 }

@@ -1,9 +1,9 @@
-import { afterBatch, type Clock, Fifo, type Settle, type Task, until } from "@nvmeof/wire";
+import { afterBatch, type Clock, Fifo, type Task, untilCalled } from "@nvmeof/wire";
 
 /** Runs tasks one at a time, in the order in which they come. */
 export class Turns {
   /** Those behind the one that has the turn. */
-  readonly #waiting = new Fifo<Settle<void>>();
+  readonly #waiting = new Fifo<() => void>();
   readonly #clock: Clock;
   #isTaken = false;
 
@@ -12,7 +12,7 @@ export class Turns {
   }
 
   *take<Result>(work: () => Task<Result>): Task<Result> {
-    if (this.#isTaken) yield* until((settle) => this.#waiting.push(settle));
+    if (this.#isTaken) yield* untilCalled((done) => this.#waiting.push(done));
     this.#isTaken = true;
     try {
       // The caller may be a log or a hook that the controller is in the middle of calling.
@@ -20,7 +20,7 @@ export class Turns {
       return yield* work();
     } finally {
       const next = this.#waiting.shift();
-      if (next) next({ value: undefined });
+      if (next) next();
       else this.#isTaken = false;
     }
   }

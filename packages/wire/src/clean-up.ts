@@ -1,18 +1,17 @@
-import type { Clock } from "./clock.js";
-import { gather, type Outcome, runTask, type Settle, type Task, until } from "./task.js";
+import { afterBatch, type Clock } from "./clock.js";
+import {
+  gather,
+  ignoringFailure,
+  type Outcome,
+  runTask,
+  type Settle,
+  type Task,
+  until,
+} from "./task.js";
 
 /** Does its work at once, or returns a task that does. */
 // eslint-disable-next-line @typescript-eslint/no-invalid-void-type
 type Step = () => Task<unknown> | void;
-
-/** Waits until the work in hand is done, so that what follows runs inside nobody else's callback. */
-export function afterBatch(clock: Clock): Task<void> {
-  return until((settle) => clock.defer(() => settle({ value: undefined })));
-}
-
-export function sleep(clock: Clock, delayNs: number): Task<void> {
-  return until((settle) => clock.after(delayNs, () => settle({ value: undefined })));
-}
 
 /** What must be undone, last first, whether the work ends well or not. */
 export class CleanUp {
@@ -62,10 +61,6 @@ export class CleanUp {
     }
     if (failures.length > 0) throw failures[0];
   }
-}
-
-export function ignoringFailure(task: Task<unknown>): Task<void> {
-  return until((settle) => runTask(task, () => settle({ value: undefined })));
 }
 
 /** Runs them at the same time. Once all have ended, it throws the first failure. */

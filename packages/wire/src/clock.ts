@@ -1,3 +1,5 @@
+import { type Task, untilCalled } from "./task.js";
+
 export const NS_PER_US = 1e3;
 export const NS_PER_MS = 1e6;
 export const NS_PER_S = 1e9;
@@ -24,4 +26,13 @@ export function every(clock: Clock, periodNs: number, callback: () => void): Tim
   };
   let timer = clock.after(periodNs, tick);
   return { cancel: () => timer.cancel() };
+}
+
+export function sleep(clock: Clock, delayNs: number): Task<void> {
+  return untilCalled((done) => clock.after(delayNs, done));
+}
+
+/** Waits until the work in hand is done, so that what follows runs inside nobody else's callback. */
+export function afterBatch(clock: Clock): Task<void> {
+  return untilCalled((done) => clock.defer(done));
 }

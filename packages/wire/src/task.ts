@@ -12,6 +12,16 @@ export function* until<T = void>(start: (settle: Settle<T>) => void): Task<T> {
   return (yield start) as T;
 }
 
+/** The same for a callback that cannot fail. The task's result is what the callback is given. */
+export function untilCalled<T = void>(start: (done: (value: T) => void) => void): Task<T> {
+  return until((settle) => start((value) => settle({ value })));
+}
+
+/** The same for a callback that is given an error, or else nothing. */
+export function untilEnded(start: (done: (error?: Error) => void) => void): Task<void> {
+  return until((settle) => start((error) => settle(error ? { error } : { value: undefined })));
+}
+
 /** A task with nothing to wait for. */
 export function finished<T>(value: T): Task<T> {
   return until((settle) => settle({ value }));
@@ -37,6 +47,17 @@ export function runTask<T>(task: Task<T>, done: Settle<T>): void {
     }
   };
   resume({ value: undefined });
+}
+
+/** Runs a task that nobody waits for. It can fail only by our own mistake, which is then thrown. */
+export function runInBackground(task: Task<unknown>): void {
+  runTask(task, (outcome) => {
+    if ("error" in outcome) throw outcome.error;
+  });
+}
+
+export function ignoringFailure(task: Task<unknown>): Task<void> {
+  return untilCalled((done) => runTask(task, () => done()));
 }
 
 /** Returns the step's outcome if it settles at once; otherwise `later` gets it. */

@@ -10,7 +10,7 @@ import {
   SelfTestResult,
   Status,
 } from "@nvmeof/nvme";
-import { runTask, type Task, until } from "@nvmeof/wire";
+import { runTask, type Task, untilCalled } from "@nvmeof/wire";
 import { chosenFormat, fitsFormat } from "../formats.js";
 import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
@@ -67,7 +67,7 @@ function* formatAll(request: Request, namespaces: readonly ServedNamespace[]): T
   for (const [namespace, format] of formats) {
     request.controller.subsystem.selfTest.endFor(namespace.nsid, SelfTestResult.abortedByFormat);
     if (!isSameFormat(format, namespace.format)) yield* changeFormat(request, namespace, format);
-    status = yield* until<number>((settle) => namespace.erase((value) => settle({ value })));
+    status = yield* untilCalled<number>((done) => namespace.erase(done));
     if (status !== Status.success) break;
   }
   end(request, status);

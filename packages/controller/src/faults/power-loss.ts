@@ -1,5 +1,5 @@
 import { ReservationType } from "@nvmeof/nvme";
-import { Random, runTask, type Task, until } from "@nvmeof/wire";
+import { Random, runInBackground, type Task, untilCalled } from "@nvmeof/wire";
 import type { ServedNamespace } from "../namespace.js";
 import type { NvmeTarget } from "../target.js";
 import type { Fault, FaultRule } from "./fault.js";
@@ -30,9 +30,7 @@ export function losePower(target: NvmeTarget, fault: Fault): void {
   for (const namespace of namespacesUnder(target, fault.rule)) {
     // Each has draws of its own, which then do not depend on whose store answers first.
     const random = new Random(fault.random.uint32());
-    runTask(recover(namespace, fault, random), (outcome) => {
-      if ("error" in outcome) throw outcome.error;
-    });
+    runInBackground(recover(namespace, fault, random));
   }
 }
 
@@ -44,7 +42,7 @@ function* recover(namespace: ServedNamespace, fault: Fault, random: Random): Tas
   const { cache, gate, reservation } = namespace;
   fault.recoveries++;
   cache?.cutPower();
-  yield* until((settle) => gate.enterAlone(() => settle({ value: undefined })));
+  yield* untilCalled((done) => gate.enterAlone(done));
   if (!reservation.persists) reservation.restore(NO_RESERVATION, false);
   if (cache) yield* cache.recover(random, fault.losses);
   fault.recoveries--;

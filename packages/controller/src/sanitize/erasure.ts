@@ -7,7 +7,7 @@ import {
   statusName,
   type Store,
 } from "@nvmeof/nvme";
-import { sleep, type Task, until } from "@nvmeof/wire";
+import { sleep, type Task, untilCalled } from "@nvmeof/wire";
 import type { ServedNamespace } from "../namespace.js";
 import type { Extent } from "../stores/extents.js";
 import { MemoryStore } from "../stores/memory-store.js";
@@ -167,11 +167,11 @@ export class Erasure {
     const { gate, cache } = namespace;
     if (this.failure) return false;
     yield* sleep(this.#target.settings.clock, 0);
-    yield* until((settle) => gate.enterAlone(() => settle({ value: undefined })));
+    yield* untilCalled((done) => gate.enterAlone(done));
     const isGone = namespace.isRemoved || this.#target.isClosed;
     if (!isGone) {
       cache?.forgetOldData();
-      const status = yield* until<number>((settle) => work((value) => settle({ value })));
+      const status = yield* untilCalled(work);
       if (status !== Status.success) this.failure = `met ${statusName(status)} at its store`;
     } else if (namespace.isImage) {
       // Memory goes with its namespace, but an image stays as it is.

@@ -6,7 +6,7 @@ import {
   SanitizeState,
   Status,
 } from "@nvmeof/nvme";
-import { type Clock, NS_PER_MS, NS_PER_S, runTask, sleep, type Task } from "@nvmeof/wire";
+import { type Clock, NS_PER_MS, NS_PER_S, runInBackground, sleep, type Task } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
 import { isDoomed } from "../faults/failing-sanitize.js";
 import type { HostKey } from "../namespace-hosts.js";
@@ -87,9 +87,7 @@ export class SanitizeOperation {
 
   start(): void {
     for (const { namespace } of this.#erasures) namespace.sanitize = this;
-    runTask(this.#run(), (outcome) => {
-      if ("error" in outcome) throw outcome.error;
-    });
+    runInBackground(this.#run());
   }
 
   get #passes(): number {

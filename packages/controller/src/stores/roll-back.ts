@@ -1,7 +1,7 @@
 /** What a loss of power does to the changes that were not yet durable. */
 
-import { Status, type StatusCallback, type Store } from "@nvmeof/nvme";
-import { type Random, type Task, until } from "@nvmeof/wire";
+import { Status, type Store } from "@nvmeof/nvme";
+import { type Random, type Task, untilCalled } from "@nvmeof/wire";
 import { type Extent, Extents } from "./extents.js";
 import type { UndoEntry } from "./undo-log.js";
 
@@ -35,7 +35,7 @@ export function* rollBack(
     if (!before) continue;
     let lostBytes = 0;
     for (const { start, end } of survivors.gapsIn(entry)) {
-      const status = yield* statusOf((done) => {
+      const status = yield* untilCalled<number>((done) => {
         if (before === "zeroes") store.deallocate(start, end - start, done);
         else store.write(start, before.subarray(start - entry.start, end - entry.start), done);
       });
@@ -46,7 +46,7 @@ export function* rollBack(
     losses.lostChanges += Number(lostBytes > 0);
     losses.lostBytes += lostBytes;
   }
-  yield* statusOf((done) => store.flush(done));
+  yield* untilCalled<number>((done) => store.flush(done));
 }
 
 /** Identify's Atomic Write Unit Power Fail is one block, so a change may tear between any two. */
@@ -59,8 +59,4 @@ function survivingParts(entry: UndoEntry, blockBytes: number, random: Random): E
     if (survives()) parts.push({ start, end: start + blockBytes });
   }
   return parts;
-}
-
-function statusOf(start: (done: StatusCallback) => void): Task<number> {
-  return until((settle) => start((value) => settle({ value })));
 }

@@ -10,7 +10,7 @@ import {
   ZonedSink,
 } from "@nvmeof/initiator";
 import { type Command, MAX_IO_QUEUES } from "@nvmeof/nvme";
-import { CleanUp, finished, NvmeofError, type Task, until } from "@nvmeof/wire";
+import { CleanUp, finished, NvmeofError, type Task, untilCalled } from "@nvmeof/wire";
 import {
   type BlockDevice,
   DiskZones,
@@ -156,7 +156,7 @@ export class JobHost implements JobRunner {
   }
 
   run(phase: number): Task<void> {
-    return until((settle) => this.start(phase, () => settle({ value: undefined })));
+    return untilCalled((done) => this.start(phase, done));
   }
 
   progress(): Task<Progress | undefined> {
