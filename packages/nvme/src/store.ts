@@ -23,6 +23,11 @@ export interface Store {
   measureUse(done: (usedBytes: number | undefined) => void): void;
   /** For a store that knows its holes: the first offset from here on that may hold data, or Infinity. */
   nextData?(offset: number): number;
+  /**
+   * Only for a store in memory, where what is freed leaves no trace, so that a sanitize has nothing to
+   * overwrite. At once, and at any size, it makes the store read as copies of `tile`, end to end.
+   */
+  fill?(tile: Uint8Array, done: StatusCallback): void;
 }
 
 /** A namespace's registrants and its reservation, as plain data. */

@@ -1,5 +1,4 @@
 import {
-  CommandSet,
   PROTECTION_BYTES,
   protectionOffsetOf,
   Status,
@@ -10,8 +9,6 @@ import {
 import { sleep, type Task, untilCalled } from "@nvmeof/wire";
 import type { ServedNamespace } from "../namespace.js";
 import type { Extent } from "../stores/extents.js";
-import { MemoryStore } from "../stores/memory-store.js";
-import { NullStore } from "../stores/null-store.js";
 import { isAllZeroes } from "../stores/zeroes.js";
 import type { NvmeTarget } from "../target.js";
 
@@ -69,10 +66,10 @@ export class Erasure {
   *refill(pattern: number | undefined): Task<void> {
     const medium = this.#medium;
     // A zone that has been erased is empty, and so has no blocks to fill.
-    if (this.namespace.commandSet.csi === CommandSet.zoned || medium instanceof NullStore) {
+    if (this.namespace.zones) {
       this.sweepsDone++;
-    } else if (medium instanceof MemoryStore) {
-      yield* this.#step((done) => medium.fill(this.#blockOf(pattern ?? 0), done));
+    } else if (medium.fill) {
+      yield* this.#step((done) => medium.fill!(this.#blockOf(pattern ?? 0), done));
       this.sweepsDone++;
     } else {
       const extents = pattern === undefined ? yield* this.#findData() : [this.#whole];
@@ -92,7 +89,7 @@ export class Erasure {
     const medium = this.#medium;
     if (this.#occupied) return this.#occupied;
     const occupied: Extent[] = (this.#occupied = []);
-    if (medium instanceof MemoryStore || medium instanceof NullStore) return occupied;
+    if (medium.fill) return occupied;
     for (let next = 0; next < medium.sizeBytes;) {
       const goesOn = yield* this.#step((done) => {
         const found = medium.nextData?.(next) ?? next;

@@ -31,6 +31,10 @@ export class NullStore implements Store {
     done(Status.success);
   }
 
+  fill(_tile: Uint8Array, done: StatusCallback): void {
+    done(Status.success);
+  }
+
   flush(done: StatusCallback): void {
     done(Status.success);
   }
