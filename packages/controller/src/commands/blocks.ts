@@ -17,7 +17,14 @@ import {
 import { payloadOf } from "@nvmeof/wire";
 import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
-import { inPieces, loadBlocks, makeDurable, settleChange, storeBlocks } from "./medium.js";
+import {
+  inPieces,
+  loadBlocks,
+  makeDurable,
+  recordChange,
+  settleChange,
+  storeBlocks,
+} from "./medium.js";
 import { areSameBlocks, blocksToWrite, passesChecks } from "./protected-blocks.js";
 
 export function readBlocks(request: Request, namespace: ServedNamespace): void {
@@ -104,7 +111,8 @@ export function spoilBlocks(request: Request, namespace: ServedNamespace): void 
   const { slba, blockCount } = request.command;
   const done: StatusCallback = (status) => end(request, status);
   const status = namespace.uncorrectable.mark(slba, blockCount);
-  settleChange(status, request, namespace, slba, blockCount, done);
+  if (status === Status.success) recordChange(request, namespace, slba, blockCount, done);
+  else done(status);
 }
 
 /** Their protection information is made if PRACT is set, and is otherwise zeroes too. */

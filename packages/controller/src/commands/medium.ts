@@ -6,7 +6,6 @@
 import {
   CommandFlags,
   FORCE_UNIT_ACCESS,
-  IoOpcode,
   type ReadCallback,
   Status,
   STATUS_DO_NOT_RETRY,
@@ -71,11 +70,7 @@ export function storeBlocks(
   );
 }
 
-/**
- * Follows each change of blocks at the store. If it succeeded, they can be read again, unless it was
- * to make them uncorrectable. A zone's write pointer passes them, and the change becomes as durable
- * as its command asks.
- */
+/** Follows each change of blocks at the store. If it succeeded, they can be read again. */
 export function settleChange(
   status: number,
   request: Request,
@@ -84,12 +79,22 @@ export function settleChange(
   blocks: number,
   done: StatusCallback,
 ): void {
-  if (status !== Status.success) {
-    done(status);
-    return;
-  }
-  if (request.command.opcode !== IoOpcode.writeUncorrectable)
+  if (status === Status.success) {
     namespace.uncorrectable.clear(slba, blocks);
+    recordChange(request, namespace, slba, blocks, done);
+  } else {
+    done(status);
+  }
+}
+
+/** A zone's write pointer passes the blocks, and the change becomes as durable as its command asks. */
+export function recordChange(
+  request: Request,
+  namespace: ServedNamespace,
+  slba: number,
+  blocks: number,
+  done: StatusCallback,
+): void {
   namespace.zones?.recordWrite(slba, blocks);
   if (mustPersist(request)) {
     makeDurable(namespace, slba, blocks, done);

@@ -76,11 +76,10 @@ export function blocksToWrite(
   namespace: ServedNamespace,
   slba: number,
   data: Uint8Array,
-  given?: Protection,
 ): Uint8Array | undefined {
   const { format } = namespace;
   if (format.protection === 0) return data;
-  const protection = given ?? protectionOf(request.command);
+  const protection = protectionOf(request.command);
   if (!(protection.prinfo & Prinfo.action)) {
     return passesChecks(request, namespace, slba, data, protection) ? data : undefined;
   }

@@ -1,6 +1,6 @@
 /**
  * The rule for every command that writes blocks of a zoned namespace. The command has the store to
- * itself from this check until it ends, and `settleChange` moves the write pointer over just those
+ * itself from this check until it ends, and `recordChange` moves the write pointer over just those
  * blocks that the store has taken.
  */
 
