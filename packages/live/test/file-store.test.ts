@@ -92,7 +92,7 @@ it("finishes a write that the kernel takes in parts", async () => {
   file.write = (data, at, length, position) =>
     real.write(data, at, Math.min(length, 100), position);
   await call(store, "write", 0, Buffer.alloc(4096, 3));
-  expect((await call(store, "read", 0, 4096))[1].chunks[0]).toEqual(Buffer.alloc(4096, 3));
+  expect((await call(store, "read", 0, 4096))[1].chunks[0]).toEqual(new Uint8Array(4096).fill(3));
 });
 
 it("turns a full disk and a failing one into statuses", async () => {

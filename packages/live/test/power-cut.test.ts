@@ -22,7 +22,9 @@ class VolatileFile {
     this.#later(() => ({ bytesRead: this.cache.copy(into, at, position, position + length) }));
 
   write = (data, at, length, position) =>
-    this.#later(() => ({ bytesWritten: data.copy(this.cache, position, at, at + length) }));
+    this.#later(() => ({
+      bytesWritten: Buffer.from(data).copy(this.cache, position, at, at + length),
+    }));
 
   /** A sync covers only what was written before it began. */
   datasync = () => {

@@ -22,7 +22,7 @@ export interface Store {
   /** How many of its bytes take up room, or undefined if it cannot tell, as with a block device. */
   measureUse(done: (usedBytes: number | undefined) => void): void;
   /** For a store that knows its holes: the first offset from here on that may hold data, or Infinity. */
-  nextData?(offset: number): number;
+  nextData?(offset: number, done: (found: number) => void): void;
   /**
    * Only for a store in memory, where what is freed leaves no trace, so that a sanitize has nothing to
    * overwrite. At once, and at any size, it makes the store read as copies of `tile`, end to end.

@@ -91,8 +91,7 @@ export class Erasure {
     const occupied: Extent[] = (this.#occupied = []);
     if (medium.fill) return occupied;
     for (let next = 0; next < medium.sizeBytes;) {
-      const goesOn = yield* this.#step((done) => {
-        const found = medium.nextData?.(next) ?? next;
+      const lookAt = (found: number, done: StatusCallback): void => {
         const start = found - (found % this.namespace.extendedBytes || 0);
         const end = (next = Math.min(start + this.#stepBytes, medium.sizeBytes));
         if (start >= end) {
@@ -108,6 +107,10 @@ export class Erasure {
           payload?.release();
           done(Status.success);
         });
+      };
+      const goesOn = yield* this.#step((done) => {
+        if (medium.nextData) medium.nextData(next, (found) => lookAt(found, done));
+        else lookAt(next, done);
       });
       if (!goesOn) break;
     }

@@ -1,9 +1,9 @@
-import { type BigIntStats, readSync } from "node:fs";
-import { type FileHandle, stat, statfs } from "node:fs/promises";
-import { constants } from "node:os";
+import { type BigIntStats, readSync, statSync, writeSync } from "node:fs";
+import { type FileHandle, realpath, stat, statfs } from "node:fs/promises";
 import { resolve } from "node:path";
+import { promisify } from "node:util";
 import { viewOf } from "@nvmeof/wire";
-import { lazily, loadCLibrary } from "../c-library.js";
+import { type Call, lazily, loadCLibrary } from "../c-library.js";
 import { errorCode } from "../system-error.js";
 import { describeDevice } from "./block-device.js";
 
@@ -11,11 +11,19 @@ import { describeDevice } from "./block-device.js";
 const PUNCH_HOLE = 0x3;
 /** With RWF_NOWAIT, a read gives only what is in the page cache. */
 const RWF_NOWAIT = 0x8;
-/** With SEEK_DATA, lseek skips a hole. It fails with ENXIO if the rest of the file is one. */
-const SEEK_DATA = 3;
+/** With these, lseek goes on to the next data or the next hole. It fails if there is none. */
+const Seek = { data: 3, hole: 4 } as const;
 const TMPFS_MAGIC = 0x01021994;
 /** `stat` counts a file's room in these, whatever the file system's blocks are. */
 const STAT_BLOCK_BYTES = 512;
+
+/** What only a file on tmpfs can do without waiting. Each leaves an error for a later call to meet. */
+export interface FileInMemory {
+  /** Returns how many bytes it wrote. */
+  write(data: Uint8Array, offset: number): number;
+  /** Whether the file is still in its place, with so many bytes or more. */
+  holds(sizeBytes: number): boolean;
+}
 
 /** What a store needs of its file. */
 export interface ImageFile extends Pick<
@@ -24,14 +32,24 @@ export interface ImageFile extends Pick<
 > {
   /** Reads what it can without waiting for a disk, and returns how many bytes that was. */
   readNow(into: Uint8Array, offset: number): number;
+  /**
+   * Undefined on a disk, where even a write to the page cache may wait: for the rest of a page that
+   * it covers in part, for the journal, or because too many pages are dirty.
+   */
+  readonly inMemory: FileInMemory | undefined;
   /** Frees a range, which then reads as zeroes. Resolves to false where that cannot be done. */
   punchHole(offset: number, length: number): Promise<boolean>;
   /** The room that it takes in its file system. A device has no such figure. */
   usedBytes(): Promise<number | undefined>;
   /** The first offset from here on that may hold data, or Infinity if there is none. */
-  nextData(offset: number): number;
+  nextData(offset: number): Promise<number>;
   /** The size of the image now, or undefined if its path no longer leads to it. */
   currentSize(): Promise<number | undefined>;
+}
+
+/** Such a call gives no `errno`, as that stays with the thread that made it. */
+function onThreadPool(call: Call): (...values: number[]) => Promise<number> {
+  return promisify(call.async.bind(call)) as () => Promise<number>;
 }
 
 /** The structures here are laid out for 64 bits, low byte first. */
@@ -41,8 +59,8 @@ const loadCalls = lazily(() => {
     return (
       library && {
         library,
-        fallocate: library.func("int fallocate(int, int, int64_t, int64_t)"),
-        lseek: library.func("int64_t lseek(int, int64_t, int)"),
+        fallocate: onThreadPool(library.func("int fallocate(int, int, int64_t, int64_t)")),
+        lseek: onThreadPool(library.func("int64_t lseek(int, int64_t, int)")),
         preadv2: library.func("int64_t preadv2(int, void *, int, int64_t, int)"),
       }
     );
@@ -59,6 +77,27 @@ function readOrNothing(descriptor: number, into: Uint8Array, offset: number): nu
   } catch {
     return 0;
   }
+}
+
+/** `path` has no symbolic link, which could lie on a slow disk. */
+function fileInMemory(file: FileHandle, path: string, opened: BigIntStats): FileInMemory {
+  return {
+    write(data, offset) {
+      try {
+        return writeSync(file.fd, data, 0, data.length, offset);
+      } catch {
+        return 0;
+      }
+    },
+    holds(sizeBytes) {
+      try {
+        const { dev, ino, size } = statSync(path, { bigint: true });
+        return dev === opened.dev && ino === opened.ino && size >= sizeBytes;
+      } catch {
+        return false;
+      }
+    },
+  };
 }
 
 /** The size of the file that was `opened`, or undefined if `path` no longer leads to it. */
@@ -108,21 +147,19 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
       return Math.max(calls.preadv2(file.fd, vector, 1, offset, RWF_NOWAIT), 0);
     },
 
-    punchHole(offset, length) {
-      if (!calls) return Promise.resolve(false);
-      return new Promise((settle) => {
-        const done = (error: unknown, result: number): void => settle(!error && result === 0);
-        calls.fallocate.async(file.fd, PUNCH_HOLE, offset, length, done);
-      });
-    },
+    inMemory: isInMemory ? fileInMemory(file, await realpath(path), opened) : undefined,
+
+    punchHole: async (offset, length) =>
+      (await calls?.fallocate(file.fd, PUNCH_HOLE, offset, length).catch(() => -1)) === 0,
 
     usedBytes: async () => (isDevice ? undefined : (await file.stat()).blocks * STAT_BLOCK_BYTES),
 
-    nextData(offset) {
+    async nextData(offset) {
       if (!calls || isDevice) return offset;
-      const found = calls.lseek(file.fd, offset, SEEK_DATA);
+      const found = await calls.lseek(file.fd, offset, Seek.data);
       if (found >= 0) return found;
-      return calls.library.errno() === constants.errno.ENXIO ? Infinity : offset;
+      // Either the rest is one hole, or this file system cannot tell.
+      return (await calls.lseek(file.fd, offset, Seek.hole)) === offset ? Infinity : offset;
     },
 
     currentSize: isDevice ? await deviceSizeOf(file) : () => sizeAt(path, opened),
