@@ -37,6 +37,7 @@ class FrameInFlight implements Frame {
   readonly wireBytes: number;
   readonly address: number;
   isMarked = false;
+  readyNs = 0;
   holder: Holder | undefined;
   readonly frame: FcFrame;
   readonly trace: Trace | undefined;

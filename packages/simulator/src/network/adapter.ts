@@ -8,12 +8,15 @@ import { drop, type Frame, type Port, Priority, type Receiver } from "./port.js"
 
 /** A network adapter with one port, in a slot of its own. */
 export class Adapter implements Receiver {
+  /** It never pauses its link. */
+  readonly roomBytes = Infinity;
+  /** What a frame takes through it, either way. */
   readonly delayNs: number;
   readonly machine: Machine;
   readonly address: number;
   readonly place: Place;
   port!: Port;
-  /** Sees each storage frame as it leaves for the wire or comes off it. */
+  /** Sees each storage frame as it leaves for the wire or comes into memory. */
   tap: ((frame: Frame) => void) | undefined;
   readonly #slot: PcieLink;
   readonly #lossChance: number;
@@ -47,16 +50,29 @@ export class Adapter implements Receiver {
     return FETCH_NS + this.delayNs;
   }
 
+  plugIn(incoming: Port, outgoing: Port): void {
+    incoming.receiver = this;
+    this.port = outgoing;
+    outgoing.noticeNs = this.fetchNs;
+  }
+
   /** Fetches a frame from memory, and queues it for the wire. */
   transmit(frame: Frame): void {
-    this.machine.world.at(this.#fetch(1, frame.wireBytes), this.#send, frame);
+    this.#send(frame, this.#fetch(frame.wireBytes));
   }
 
   /** The same for frames that are fetched together. */
   transmitBurst(frames: readonly Frame[]): void {
     let bytes = 0;
     for (const { wireBytes } of frames) bytes += wireBytes;
-    this.machine.world.at(this.#fetch(frames.length, bytes), this.#sendBurst, frames);
+    const readyNs = this.#fetch(bytes);
+    for (const frame of frames) this.#send(frame, readyNs);
+  }
+
+  /** Only its own link writes through its slot, so a frame's place there is known in advance. */
+  expect({ priority, wireBytes }: Frame, _firstBitNs: number, lastBitNs: number): number {
+    const throughNs = lastBitNs + this.delayNs;
+    return priority === Priority.storage ? this.#slot.deliver(throughNs, wireBytes) : throughNs;
   }
 
   receive(frame: Frame): void {
@@ -67,31 +83,23 @@ export class Adapter implements Receiver {
       return;
     }
     this.tap?.(frame);
-    world.at(this.#slot.deliver(world.nowNs(), frame.wireBytes), this.#arrive, frame);
-  }
-
-  /** Returns when the frames are ready for the wire. */
-  #fetch(frames: number, bytes: number): number {
-    const { world } = this.machine;
-    world.counters.frames += frames;
-    return this.#slot.fetch(world.nowNs(), bytes) + this.delayNs;
-  }
-
-  readonly #arrive = (frame: Frame): void => {
-    const { world } = this.machine;
-    frame.holder?.release(frame);
+    frame.holder?.release(frame, world.nowNs());
     if (this.#lateNs === 0) frame.deliver();
-    else world.at(world.nowNs() + this.#lateNs, deliver, frame);
-  };
+    else world.schedule(this.#lateNs, deliver, frame);
+  }
 
-  readonly #send = (frame: Frame): void => {
-    this.tap?.(frame);
+  /** Returns when the bytes are ready for the wire. */
+  #fetch(bytes: number): number {
+    return this.#slot.fetch(this.machine.world.nowNs(), bytes) + this.delayNs;
+  }
+
+  #send(frame: Frame, readyNs: number): void {
+    const { world } = this.machine;
+    world.counters.frames++;
+    frame.readyNs = readyNs;
+    if (this.tap) world.at(readyNs, this.tap, frame);
     this.port.send(frame);
-  };
-
-  readonly #sendBurst = (frames: readonly Frame[]): void => {
-    for (const frame of frames) this.#send(frame);
-  };
+  }
 }
 
 function deliver(frame: Frame): void {

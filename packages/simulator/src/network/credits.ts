@@ -27,6 +27,7 @@ class Credits implements Allowance {
   readonly #stalls: Holdups;
   /** On their way back. They are counted when they are needed, so most need no step. */
   readonly #returning = new Fifo<{ credits: number; atNs: number }>();
+  readonly #credits: number;
   #available: number;
   #onReturn: (() => void) | undefined;
   #isStalled = false;
@@ -39,21 +40,24 @@ class Credits implements Allowance {
     place: Place,
   ) {
     this.#world = world;
-    this.#available = credits;
+    this.#available = this.#credits = credits;
     this.#costOf = costOf;
     this.#returnNs = returnNs;
     this.#stalls = world.gauges.add("credits", new Holdups(world), place);
   }
 
-  take(frame: Frame, retry: () => void): boolean {
+  covers(frame: Frame): boolean {
     const nowNs = this.#world.nowNs();
     while ((this.#returning.peek()?.atNs ?? Infinity) <= nowNs) {
       this.#available += this.#returning.shift()!.credits;
     }
-    const cost = this.#costOf(frame);
-    this.#setStalled(cost > this.#available);
+    return this.#costOf(frame) <= this.#available;
+  }
+
+  take(frame: Frame, retry: () => void): boolean {
+    this.#setStalled(!this.covers(frame));
     if (!this.#isStalled) {
-      this.#available -= cost;
+      this.#available -= this.#costOf(frame);
       return true;
     }
     this.#onReturn = retry;
@@ -61,11 +65,18 @@ class Credits implements Allowance {
     return false;
   }
 
-  release(frame: Frame): void {
+  /** While most of the credits are at hand, one that starts back early makes no difference. */
+  release(frame: Frame, atNs: number): void {
+    const mustWait = atNs > this.#world.nowNs() && 2 * this.#available <= this.#credits;
+    if (mustWait) this.#world.at(atNs, this.#sendBack, frame);
+    else this.#sendBack(frame);
+  }
+
+  readonly #sendBack = (frame: Frame): void => {
     const atNs = this.#world.nowNs() + this.#returnNs;
     this.#returning.push({ credits: this.#costOf(frame), atNs });
     this.#awaitReturn();
-  }
+  };
 
   #awaitReturn(): void {
     const retry = this.#onReturn;
@@ -123,8 +134,8 @@ export function creditMedium(world: World, settings: CreditSettings): Medium {
     newSwitch: (routes) => ({
       plugIn(incoming) {
         incoming.receiver = {
-          delayNs: forwardingNs,
-          cutsThrough: true,
+          roomBytes: Infinity,
+          expect: (_frame, firstBitNs) => firstBitNs + forwardingNs,
           receive(frame) {
             const port = routes(frame);
             if (port) port.send(frame);

@@ -77,16 +77,17 @@ export class Ethernet extends Network {
     const meanGapNs = (wireBytes * 8 * scenario.target.ports) / backgroundGbps;
     const frame: Frame = {
       ...{ wireBytes, priority: Priority.background, address: -1, flow: 0 },
-      ...{ isEcnCapable: false, isMarked: false, holder: undefined },
+      ...{ isEcnCapable: false, isMarked: false, readyNs: 0, holder: undefined },
       deliver: () => undefined,
     };
     for (const [{ ends }, ports] of this.ports) {
       if (!ends.some((end) => isPort(end) && !isHost(end.machine))) continue;
       for (const port of ports) {
+        port.isShared = true;
         const random = world.newRandom();
         const next = (): void => world.schedule(meanGapNs * exponential(random), arrive);
         const arrive = (): void => {
-          if (port.queuedBytes[Priority.background]! < MAX_BACKGROUND_FRAMES * wireBytes)
+          if (port.queuedBytes(Priority.background) < MAX_BACKGROUND_FRAMES * wireBytes)
             port.send(frame);
           if (this.#quieted) this.#quieted.push(next);
           else world.jobClock.whenRunning(next);

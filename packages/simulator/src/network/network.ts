@@ -193,8 +193,7 @@ export class Network {
     ends.forEach((end, side) => {
       const [outgoing, incoming] = [fromEach[side]!, fromEach[1 - side]!];
       if (isPort(end)) {
-        incoming.receiver = this.adapterOf(end);
-        this.adapterOf(end).port = outgoing;
+        this.adapterOf(end).plugIn(incoming, outgoing);
       } else {
         junctions.get(end)!.plugIn(incoming, outgoing);
         this.#routing!.addExit(end, link, outgoing);

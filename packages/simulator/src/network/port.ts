@@ -6,6 +6,12 @@ import type { World } from "../world.js";
 export const Priority = { storage: 0, background: 1 } as const;
 export type Priority = (typeof Priority)[keyof typeof Priority];
 
+/**
+ * A port books frames onto its link up to this far ahead, where nothing could stop them meanwhile. A
+ * frame then needs no step to wait for its turn, and the buffer that it is in is freed a little early.
+ */
+const BOOKING_BYTES = 16 * 1024;
+
 export interface Frame {
   /** All that it takes of a link, framing and gap included. */
   readonly wireBytes: number;
@@ -16,6 +22,8 @@ export interface Frame {
   readonly flow: number;
   readonly isEcnCapable: boolean;
   isMarked: boolean;
+  /** When its sender will have fetched it from memory. It cannot leave before. */
+  readyNs: number;
   /** Told, and then forgotten, when the frame leaves the queue that it is in. */
   holder: Holder | undefined;
   /** In an emulation: the lags of the commands in it. Undefined if a command may pass it. */
@@ -25,11 +33,13 @@ export interface Frame {
 }
 
 export interface Holder {
-  release(frame: Frame): void;
+  /** `atNs` is when the frame leaves: now, or soon if it has been booked ahead. */
+  release(frame: Frame, atNs: number): void;
 }
 
 /** Room at the far end of a link. It holds each frame that it has let go, until that moves on. */
 export interface Allowance extends Holder {
+  covers(frame: Frame): boolean;
   /** If there is no room for the frame, calls `retry` when there may be. */
   take(frame: Frame, retry: () => void): boolean;
 }
@@ -51,30 +61,39 @@ export function drop(world: World, frame: Frame): void {
   if (frame.priority === Priority.storage) world.counters.drops++;
   const { holder } = frame;
   frame.holder = undefined;
-  holder?.release(frame);
+  holder?.release(frame, world.nowNs());
 }
 
 /** Where a link ends. */
 export interface Receiver {
-  /** From a frame's last bit, or its first if this cuts through, until `receive`. */
-  readonly delayNs: number;
-  readonly cutsThrough?: boolean;
+  /** How much more it can be sent before it might pause the link. */
+  readonly roomBytes: number;
+  /** When it will take a frame whose first and last bits come at these times. Asked in their order. */
+  expect(frame: Frame, firstBitNs: number, lastBitNs: number): number;
   receive(frame: Frame): void;
 }
 
 /** One direction of a link, with the queues in front of it. */
 export class Port implements Gauge {
   readonly link: LinkSettings;
-  /** By priority. */
-  readonly queuedBytes = [0, 0];
   receiver!: Receiver;
   shortcut: Shortcut | undefined;
+  /** Background traffic may come at any time and claim its share, so nothing is booked ahead. */
+  isShared = false;
+  /** How long before they are ready it is given its frames. */
+  noticeNs = 0;
   busyNs = 0;
   readonly #world: World;
   readonly #storage = new Fifo<Frame>();
   readonly #background = new Fifo<Frame>();
+  /** By priority: what has not been booked. */
+  readonly #waitingBytes = [0, 0];
+  /** Booked, and not yet with the receiver. */
+  #underWayBytes = 0;
   /** How far storage is ahead of its share, in bytes. */
   #lead = 0;
+  /** When the last frame to be booked starts and ends. */
+  #lastStartNs = 0;
   #freeAtNs = 0;
   #turnIsDue = false;
   #isPaused = false;
@@ -91,11 +110,20 @@ export class Port implements Gauge {
     return this.#isDown;
   }
 
+  /** What the link could carry before the last frame that is booked has started. */
+  get bookedBytes(): number {
+    return (Math.max(this.#lastStartNs - this.#world.nowNs(), 0) * this.link.gbps) / 8;
+  }
+
+  queuedBytes(priority: Priority): number {
+    return this.#waitingBytes[priority]! + this.bookedBytes;
+  }
+
   /** A link that fails loses what waits for it and what is on it. */
   setDown(isDown: boolean): void {
     this.#isDown = isDown;
     if (!isDown) return;
-    this.queuedBytes.fill(0);
+    this.#waitingBytes.fill(0);
     this.#background.takeAll();
     for (const frame of this.#storage.takeAll()) drop(this.#world, frame);
   }
@@ -105,14 +133,12 @@ export class Port implements Gauge {
     this.#loss = { chance, random: this.#world.newRandom() };
   }
 
+  /** Frames must be given in the order in which they are ready. */
   send(frame: Frame): void {
-    if (this.#isDown) {
-      drop(this.#world, frame);
-      return;
-    }
-    (frame.priority === Priority.storage ? this.#storage : this.#background).push(frame);
-    this.queuedBytes[frame.priority]! += frame.wireBytes;
-    this.#proceed();
+    const mustBeReady = this.isShared || this.#isDown;
+    if (mustBeReady && frame.readyNs > this.#world.nowNs())
+      this.#world.at(frame.readyNs, this.#sendReady, frame);
+    else this.#enqueue(frame);
   }
 
   /** Flow control, which only storage is subject to. */
@@ -121,20 +147,43 @@ export class Port implements Gauge {
     this.#proceed();
   }
 
-  /** When a control frame that goes ahead of the queues would reach the far end. */
+  /** When a control frame would reach the far end. It waits only for the frame that is being sent. */
   nextArrivalNs(): number {
-    return Math.max(this.#freeAtNs, this.#world.nowNs()) + this.link.propagationNs;
+    const nowNs = this.#world.nowNs();
+    const leftNs = this.#freeAtNs - Math.max(this.#lastStartNs, nowNs);
+    return nowNs + Math.max(leftNs, 0) + this.link.propagationNs;
+  }
+
+  readonly #sendReady = (frame: Frame): void => {
+    frame.readyNs = 0;
+    this.#enqueue(frame);
+  };
+
+  #enqueue(frame: Frame): void {
+    if (this.#isDown) {
+      drop(this.#world, frame);
+      return;
+    }
+    (frame.priority === Priority.storage ? this.#storage : this.#background).push(frame);
+    this.#waitingBytes[frame.priority]! += frame.wireBytes;
+    this.#proceed();
   }
 
   #proceed(): void {
-    if (this.#turnIsDue || !(this.#storageIsReady() || this.#background.length > 0)) return;
-    if (this.#world.nowNs() < this.#freeAtNs) {
-      this.#turnIsDue = true;
-      this.#world.at(this.#freeAtNs, this.#takeTurn);
-    } else if (this.link.allowance?.take(this.#storage.peek()!, this.#takeTurn) ?? true) {
-      this.#transmit();
-    } else {
-      this.#turnIsDue = true;
+    const nowNs = this.#world.nowNs();
+    while (!this.#turnIsDue) {
+      const queue = this.#nextQueue();
+      const frame = queue.peek();
+      if (!frame) return;
+      const startNs = Math.max(nowNs, this.#freeAtNs, frame.readyNs);
+      if (startNs > nowNs && !this.#mayBook(frame, startNs - nowNs)) {
+        this.#turnIsDue = true;
+        this.#world.at(startNs, this.#takeTurn);
+      } else if (this.link.allowance?.take(frame, this.#takeTurn) ?? true) {
+        this.#book(queue, startNs);
+      } else {
+        this.#turnIsDue = true;
+      }
     }
   }
 
@@ -144,47 +193,63 @@ export class Port implements Gauge {
     this.#proceed();
   };
 
-  #storageIsReady(): boolean {
-    return !this.#isPaused && this.#storage.length > 0;
+  #isContested(): boolean {
+    return this.#background.length > 0 && this.#storage.length > 0 && !this.#isPaused;
   }
 
-  #transmit(): void {
-    const frame = this.#pick();
-    const { receiver, link } = this;
-    const durationNs = (frame.wireBytes * 8) / link.gbps;
-    this.queuedBytes[frame.priority]! -= frame.wireBytes;
+  #nextQueue(): Fifo<Frame> {
+    if (this.#isContested()) return this.#lead <= 0 ? this.#storage : this.#background;
+    return this.#isPaused || this.#storage.length === 0 ? this.#background : this.#storage;
+  }
+
+  #mayBook(frame: Frame, aheadNs: number): boolean {
+    const { gbps, allowance } = this.link;
+    return (
+      !this.isShared &&
+      (aheadNs - this.noticeNs) * gbps <= BOOKING_BYTES * 8 &&
+      this.#underWayBytes + frame.wireBytes <= this.receiver.roomBytes &&
+      (allowance?.covers(frame) ?? true)
+    );
+  }
+
+  #book(queue: Fifo<Frame>, startNs: number): void {
+    const { gbps, propagationNs, storageShare, allowance } = this.link;
+    const isContested = this.#isContested();
+    const frame = queue.shift()!;
+    const { wireBytes, priority, holder } = frame;
+    if (isContested)
+      this.#lead += wireBytes * (priority === Priority.storage ? 1 - storageShare : -storageShare);
+    const durationNs = (wireBytes * 8) / gbps;
+    this.#waitingBytes[priority]! -= wireBytes;
+    this.#underWayBytes += wireBytes;
     this.busyNs += durationNs;
-    this.#freeAtNs = this.#world.nowNs() + durationNs;
-    const arrivalNs = (receiver.cutsThrough ? 0 : durationNs) + link.propagationNs;
-    const lags = this.shortcut && frame.lags;
-    if (lags) {
-      const usualNs = this.#world.nowNs() + arrivalNs + receiver.delayNs;
-      this.#world.at(this.shortcut!.arrivalOf(lags, usualNs), this.#arrive, frame);
-    } else {
-      this.#world.schedule(arrivalNs + receiver.delayNs, this.#arrive, frame);
-    }
-    const { holder } = frame;
-    frame.holder = link.allowance;
-    holder?.release(frame);
-    this.#proceed();
+    this.#lastStartNs = startNs;
+    this.#freeAtNs = startNs + durationNs;
+    const firstBitNs = startNs + propagationNs;
+    if (this.shortcut) this.#takeShortcut(frame, firstBitNs);
+    else this.#announce(frame, firstBitNs, durationNs);
+    frame.holder = allowance;
+    holder?.release(frame, startNs);
+  }
+
+  /** Frames may pass one another on it, so the receiver hears of each only as it comes. */
+  #takeShortcut(frame: Frame, usualNs: number): void {
+    const { lags, wireBytes } = frame;
+    const firstBitNs = lags ? this.shortcut!.arrivalOf(lags, usualNs) : usualNs;
+    const durationNs = (wireBytes * 8) / this.link.gbps;
+    this.#world.at(firstBitNs, () => this.#announce(frame, firstBitNs, durationNs));
+  }
+
+  #announce(frame: Frame, firstBitNs: number, durationNs: number): void {
+    const dueNs = this.receiver.expect(frame, firstBitNs, firstBitNs + durationNs);
+    this.#world.at(dueNs, this.#arrive, frame);
   }
 
   readonly #arrive = (frame: Frame): void => {
     const loss = this.#loss;
+    this.#underWayBytes -= frame.wireBytes;
     if (this.#isDown || (loss && this.#world.losses.strikes(loss.chance, loss.random)))
       drop(this.#world, frame);
     else this.receiver.receive(frame);
   };
-
-  #pick(): Frame {
-    const storage = this.#storage;
-    const background = this.#background;
-    if (background.length === 0) return storage.shift()!;
-    if (!this.#storageIsReady()) return background.shift()!;
-    const { storageShare } = this.link;
-    const frame = (this.#lead <= 0 ? storage : background).shift()!;
-    this.#lead +=
-      frame.wireBytes * (frame.priority === Priority.storage ? 1 - storageShare : -storageShare);
-    return frame;
-  }
 }

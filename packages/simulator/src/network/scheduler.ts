@@ -14,6 +14,8 @@ export interface Flow {
 
 /** Frames that may wait at the port, beyond those that are still being fetched. */
 const SPARE_BYTES = 16 * 1024;
+/** A full port is filled up again once this much has left it, so that one step serves several frames. */
+const REFILL_BYTES = SPARE_BYTES / 2;
 
 /** An adapter's flows take turns a frame at a time, each only when the link can soon carry it. */
 export class Scheduler implements Holder {
@@ -51,8 +53,9 @@ export class Scheduler implements Holder {
   }
 
   readonly #run = (): void => {
-    const { world } = this.#adapter.machine;
-    while (this.#roomBytes > 0 && this.#turns.length > 0) {
+    const { port, machine } = this.#adapter;
+    const { world } = machine;
+    while (this.#roomBytes > port.bookedBytes && this.#turns.length > 0) {
       const flow = this.#turns.shift()!;
       const waitNs = (flow.notBeforeNs ?? 0) - world.nowNs();
       if (waitNs >= 1) {
@@ -67,6 +70,10 @@ export class Scheduler implements Holder {
       this.#adapter.transmit(frame);
       this.#turns.push(flow);
     }
-    this.#isRunning = false;
+    // A frame that the port has booked is not released again, so only time makes room behind it.
+    this.#isRunning = this.#turns.length > 0 && this.#roomBytes > 0;
+    if (!this.#isRunning) return;
+    const goneBytes = port.bookedBytes - Math.max(this.#roomBytes - REFILL_BYTES, 0);
+    world.schedule((goneBytes * 8) / port.link.gbps, this.#run);
   };
 }

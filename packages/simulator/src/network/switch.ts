@@ -91,7 +91,7 @@ export class Switch implements Junction {
     const shared = this.#shared;
     const ownBytes = port.link.bufferBytes;
     const mostBytes = ownBytes ?? shared.bytes - shared.usedBytes;
-    if (port.queuedBytes[frame.priority]! + frame.wireBytes > mostBytes) {
+    if (port.queuedBytes(frame.priority) + frame.wireBytes > mostBytes) {
       drop(this.world, frame);
       return;
     }
@@ -101,7 +101,7 @@ export class Switch implements Junction {
 
   enqueue(frame: Frame, port: Port, holder: Holder | undefined): void {
     const { ecnMinBytes, ecnMaxBytes } = ETHERNET;
-    const chance = (port.queuedBytes[frame.priority]! - ecnMinBytes) / (ecnMaxBytes - ecnMinBytes);
+    const chance = (port.queuedBytes(frame.priority) - ecnMinBytes) / (ecnMaxBytes - ecnMinBytes);
     if (frame.isEcnCapable && !frame.isMarked && chance > 0 && this.#random.fraction() < chance) {
       frame.isMarked = true;
       this.world.counters.ecnMarks++;
@@ -119,7 +119,6 @@ export class Switch implements Junction {
 
 /** One input of a switch. With PFC, it pauses its sender rather than let storage be dropped. */
 class Input implements Receiver, Holder {
-  readonly delayNs = ETHERNET.forwardingNs;
   /** What can still come after a pause has been sent, and the room that is allowed for that. */
   readonly inFlightBytes: number;
   readonly headroomBytes: number;
@@ -141,9 +140,18 @@ class Input implements Receiver, Holder {
     this.#outgoing = outgoing;
     this.#pauses = owner.world.gauges.add("pauses", new Holdups(owner.world), incoming.link.place);
     // A round trip of the cable; and the frames that are being received, passed, and sent.
-    const onCableBytes = ((2 * propagationNs + this.delayNs) * gbps) / 8;
+    const onCableBytes = ((2 * propagationNs + ETHERNET.forwardingNs) * gbps) / 8;
     this.inFlightBytes = onCableBytes + 3 * (mtu + ETHERNET_OVERHEAD_BYTES);
     this.headroomBytes = headroom * this.inFlightBytes;
+  }
+
+  get roomBytes(): number {
+    if (!this.#switch.hasPfc) return Infinity;
+    return this.#isPausing ? 0 : this.pauseAtBytes - this.#heldBytes;
+  }
+
+  expect(_frame: Frame, _firstBitNs: number, lastBitNs: number): number {
+    return lastBitNs + ETHERNET.forwardingNs;
   }
 
   receive(frame: Frame): void {

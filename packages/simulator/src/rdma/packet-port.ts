@@ -46,6 +46,7 @@ export class PacketFrame implements Frame {
   readonly address: number;
   readonly isEcnCapable: boolean;
   isMarked = false;
+  readyNs = 0;
   holder: Holder | undefined;
   readonly packet: Packet;
   readonly from: PacketPort;

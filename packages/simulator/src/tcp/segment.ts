@@ -42,6 +42,7 @@ export class Segment implements Frame, Range {
   readonly address: number;
   readonly isEcnCapable: boolean;
   isMarked = false;
+  readyNs = 0;
   holder: Holder | undefined;
 
   readonly to: Destination;
