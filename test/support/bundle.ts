@@ -7,7 +7,7 @@ import { build, type Plugin } from "rolldown";
 
 /** These look for files beside themselves, and so stay where they are. */
 const UNBUNDLED = /^(@node-rs\/crc32|jsonc-parser|piscina)$/;
-const THREAD_ENTRY = /new URL\("([^"]+\.js)", import\.meta\.url\)/g;
+const THREAD_ENTRY = /new URL\("([^"]+\.c?js)", import\.meta\.url\)/g;
 
 const inPlace: Plugin = {
   name: "in-place",

@@ -84,6 +84,10 @@ export async function compareJobInput(
   checkWorld(given);
   const settings = withEachNoteOnce(given);
   if (given.live) return compareLive(input, settings);
-  // Loaded only now, so that the other commands start without the simulator.
-  return (await import("./modelled.js")).compareModelled(input, settings);
+  // Loaded only now, so that the other commands start without the simulator. The pool comes first,
+  // so that its first thread loads the simulator while this one does.
+  const { withPool } = await import("./simulation-pool.js");
+  return withPool(settings, async (pool) =>
+    (await import("./modelled.js")).compareModelled(pool, input, settings),
+  );
 }

@@ -13,7 +13,7 @@ import type { CompareSettings } from "./options.js";
 import { type CaseResult, runCase } from "./run-case.js";
 import { flaggedScenario, startingScenario, writtenScenario } from "./settings.js";
 import { casesIn, describeShard, parseShard } from "./shard.js";
-import { type SimulationPool, withPool } from "./simulation-pool.js";
+import type { SimulationPool } from "./simulation-pool.js";
 
 const MAX_IOS = 1e9;
 
@@ -56,15 +56,14 @@ export async function fitTo(
 }
 
 export function compareModelled(
+  pool: SimulationPool,
   input: JobInput,
   settings: CompareSettings,
 ): Promise<ModelledComparison> {
-  return withPool(settings, (pool) =>
-    compareOn(pool, input, settings, {
-      fitted: () => fitTo(baselineSourcesOf(settings.baseline), pool, settings),
-      writesLogs: true,
-    }),
-  );
+  return compareOn(pool, input, settings, {
+    fitted: () => fitTo(baselineSourcesOf(settings.baseline), pool, settings),
+    writesLogs: true,
+  });
 }
 
 export async function compareOn(

@@ -8,7 +8,10 @@ import type { SimulationReply, SimulationRequest } from "../workers/simulation.j
 /** A simulation that is called off has this long to notice, before its thread is ended. */
 const GRACE_MS = 250;
 
-/** Threads that simulate. They start as they are needed, and may serve one comparison after another. */
+/**
+ * Threads that simulate. One starts at once and the rest as they are needed. They may serve one
+ * comparison after another.
+ */
 export class SimulationThreads {
   readonly count: number;
   readonly #workers: Piscina<SimulationRequest, SimulationReply>;
@@ -17,8 +20,8 @@ export class SimulationThreads {
   constructor(threads = Math.min(availableParallelism(), MAX_THREADS)) {
     this.count = Math.min(checkWhole("threads", threads, 1, MAX_THREADS), roomForThreads());
     this.#workers = new Piscina({
-      filename: new URL("../workers/simulation.js", import.meta.url).href,
-      minThreads: 0,
+      filename: new URL("../workers/simulation-entry.cjs", import.meta.url).href,
+      minThreads: 1,
       maxThreads: this.count,
       idleTimeout: Infinity,
       execArgv: [],
