@@ -35,13 +35,10 @@ export class HbaQueue {
   #pass(action: Action<never>, subject: unknown, reportNs: number | undefined): void {
     const { world } = this.core.machine;
     const passage: Passage = { action, subject, trace: world.trace, reportNs };
-    world.schedule(FC_FABRIC.pipelineNs, this.#enterEngine, passage);
+    // The pipeline keeps the order of an HBA's messages, so the engine behind it can be booked now.
+    const doneNs = this.#engine.book(this.#engine, world.nowNs() + FC_FABRIC.pipelineNs);
+    world.at(doneNs, this.#leaveEngine, passage);
   }
-
-  readonly #enterEngine = (passage: Passage): void => {
-    this.core.machine.world.trace = passage.trace;
-    this.#engine.handle(this.#engine, this.#leaveEngine, passage);
-  };
 
   readonly #leaveEngine = (passage: Passage): void => {
     const { world, leg } = this.core.machine;
@@ -50,6 +47,7 @@ export class HbaQueue {
       world.perform(passage);
       return;
     }
+    world.trace = trace;
     trace?.enter(leg, world.nowNs());
     this.core.completions.run(reportNs, this.#tell, passage);
   };

@@ -1,5 +1,5 @@
 import type { HostQueue, HostQueueEvents } from "@nvmeof/nvme";
-import { ChurningMap, NS_PER_S } from "@nvmeof/wire";
+import { NS_PER_S } from "@nvmeof/wire";
 import type { Holdups } from "../measure/gauges.js";
 import type { HostPart } from "../topology/parts.js";
 import type { World } from "../world.js";
@@ -15,8 +15,8 @@ export class Outage {
   readonly #world: World;
   readonly #holdups: Holdups;
   readonly #shortestTimerNs: number;
-  /** For each queue of the latest association, when its outstanding commands were sent, by CID. */
-  #sentNs: ChurningMap<number, number>[] = [];
+  /** For each queue of the latest association, by CID: when the command was sent, or else Infinity. */
+  #sentNs: number[][] = [];
   /** When the oldest command that an outage holds up was sent, until a timeout has been booked. */
   #waitingSinceNs = Infinity;
   #lastCompletionNs = 0;
@@ -31,12 +31,12 @@ export class Outage {
 
   /** Opens an I/O queue. */
   watch(events: HostQueueEvents, open: (watched: HostQueueEvents) => HostQueue): HostQueue {
-    const sentNs = new ChurningMap<number, number>();
+    const sentNs: number[] = [];
     this.#sentNs.push(sentNs);
     const queue = open({
       onOpen: () => events.onOpen(),
       onCompletion: (completion) => {
-        sentNs.delete(completion.cid);
+        sentNs[completion.cid] = Infinity;
         this.#lastCompletionNs = this.#world.nowNs();
         if (this.#isDown) this.#holdups.change(-1);
         this.#isDown = false;
@@ -46,7 +46,7 @@ export class Outage {
     });
     return {
       submit: (command, data) => {
-        sentNs.set(command.cid, this.#world.nowNs());
+        sentNs[command.cid] = this.#world.nowNs();
         queue.submit(command, data);
       },
       close: () => queue.close(),
@@ -55,13 +55,13 @@ export class Outage {
 
   /** The host has begun an association. Any but the first follows a loss. */
   onDial(): void {
-    const outstanding = this.#sentNs.flatMap((sentNs) => sentNs.values());
+    const sentNs = this.#sentNs.flat();
     this.#sentNs = [];
     if (this.#lastCompletionNs === 0) return;
     const nowNs = this.#world.nowNs();
     if (!this.#isDown) {
       this.#isDown = true;
-      this.#waitingSinceNs = outstanding.reduce((a, b) => Math.min(a, b), nowNs);
+      this.#waitingSinceNs = sentNs.reduce((a, b) => Math.min(a, b), nowNs);
       this.#holdups.addPast(nowNs - this.#lastCompletionNs);
       this.#holdups.change(1);
     }

@@ -37,10 +37,15 @@ export class OffloadEngine {
   /** Takes a message of `connection` in or out. Calls back in order, with the present trace. */
   handle<T = void>(connection: object, action: Action<T>, subject?: T): void {
     const world = this.#world;
+    const errand: Errand = { action, subject, trace: world.trace };
+    world.at(this.book(connection, world.nowNs()), world.perform, errand);
+  }
+
+  /** Returns when it is done with a message of `connection` that reaches it at `arrivalNs`. */
+  book(connection: object, arrivalNs: number): number {
     const { messageNs, contextMissNs } = this.#profile;
     const durationNs = this.#touch(connection) ? messageNs : messageNs + contextMissNs;
-    const errand: Errand = { action, subject, trace: world.trace };
-    world.at(this.#pipe.book(world.nowNs(), durationNs), world.perform, errand);
+    return this.#pipe.book(arrivalNs, durationNs);
   }
 
   /** Returns whether the connection's context was on the chip. It is now. */

@@ -34,6 +34,8 @@ export class Trace {
   partner: Trace | undefined;
   /** Only in an emulation. */
   lag: Lag | undefined;
+  /** Where it stands in the list of those in flight. */
+  slot = 0;
   #leg: Leg = Leg.host;
   #sinceNs = 0;
 

@@ -1,4 +1,3 @@
-import { ChurningSet } from "@nvmeof/wire";
 import { type Clone, Direction, flushes } from "@nvmeof/workload";
 import type { World } from "../world.js";
 import type { Source, Trace } from "./trace.js";
@@ -38,8 +37,8 @@ export class Traffic {
   follower: Follower | undefined;
   readonly sources = new WeakMap<Clone, Source>();
   readonly #world: World;
-  /** The oldest comes first. */
-  readonly #inFlight = new ChurningSet<Trace>();
+  /** In no order: the last takes the slot of one that ends, which is much cheaper than a Set. */
+  readonly #inFlight: Trace[] = [];
 
   constructor(world: World) {
     this.#world = world;
@@ -48,10 +47,10 @@ export class Traffic {
   /** By group, for those that have I/Os in flight. */
   backlogs(): Map<number, Backlog> {
     const backlogs = new Map<number, Backlog>();
-    for (const { source, startNs } of this.#inFlight.values()) {
+    for (const { source, startNs } of this.#inFlight) {
       const ageNs = this.#world.nowNs() - startNs;
-      const { agesNs = 0, oldestNs = ageNs } = backlogs.get(source.group) ?? {};
-      backlogs.set(source.group, { agesNs: agesNs + ageNs, oldestNs });
+      const { agesNs = 0, oldestNs = 0 } = backlogs.get(source.group) ?? {};
+      backlogs.set(source.group, { agesNs: agesNs + ageNs, oldestNs: Math.max(oldestNs, ageNs) });
     }
     return backlogs;
   }
@@ -68,12 +67,13 @@ export class Traffic {
   begin(trace: Trace, direction: Direction | undefined): void {
     pairForCommit(trace, direction);
     trace.source.begun++;
-    this.#inFlight.add(trace);
+    trace.slot = this.#inFlight.push(trace) - 1;
     this.follower?.onBegin(trace);
   }
 
   end(trace: Trace, direction: Direction | undefined, bytes: number, hasFailed: boolean): void {
-    this.#inFlight.delete(trace);
+    const last = this.#inFlight.pop()!;
+    if (last !== trace) this.#inFlight[(last.slot = trace.slot)] = last;
     trace.source.ended++;
     trace.source.lastEndNs = this.#world.nowNs();
     this.follower?.onEnd(trace, hasFailed);
