@@ -2,7 +2,7 @@
 
 import { scenarioOf, type ScenarioSetting } from "@nvmeof/simulator";
 import { NvmeofError, UsageError } from "@nvmeof/wire";
-import type { BaselineReport } from "../compare/baseline-report.js";
+import { type BaselineReport, GOOD_FIT } from "../compare/baseline-report.js";
 import { type Case, isFabric } from "../compare/cases.js";
 import type { ModelledRow } from "../compare/modelled-results.js";
 import type { CompareSettings } from "../compare/options.js";
@@ -17,7 +17,7 @@ import { fitBaseline } from "./fit.js";
 import { linkDoubtsAbout } from "./link-doubts.js";
 import type { Simulate } from "./probes.js";
 import { isStated } from "./rig.js";
-import { GOOD_FIT, rowsOf, worstErrorOf } from "./rows.js";
+import { rowsOf, worstErrorOf } from "./rows.js";
 import { isLocal } from "./run.js";
 import type { BaselineSource } from "./sources.js";
 

@@ -1,9 +1,9 @@
 /** What is said when the runs get much less from Ethernet than its rate. */
 
 import { scenarioOf, type ScenarioSetting } from "@nvmeof/simulator";
+import { GOOD_FIT } from "../compare/baseline-report.js";
 import { gbpsOf, isOnEthernet, rateFilledBy, statedGbpsOf } from "./evident.js";
 import type { Fit } from "./fit.js";
-import { GOOD_FIT } from "./rows.js";
 import { type BaselineRun, iopsOf, type Observation, sumOf } from "./run.js";
 import { FAR_BELOW_LINK } from "./unknowns.js";
 

@@ -6,9 +6,6 @@ import type { BaselineRow, Reproduced } from "../compare/baseline-report.js";
 import { rounded } from "../compare/results.js";
 import { type BaselineRun, kib, type Observation, partsOf, type Stream } from "./run.js";
 
-/** A fit is poor if any IOPS or mean latency is further out than this. */
-export const GOOD_FIT = 0.1;
-
 interface Named {
   readonly run: BaselineRun;
   readonly stream: Stream;

@@ -1,5 +1,8 @@
 import type { Settings } from "./options.js";
 
+/** A fit is poor if any IOPS or mean latency is further out than this. */
+export const GOOD_FIT = 0.1;
+
 /** One figure of a baseline's run. `error` is the model's, as a share of what was measured. */
 export interface Reproduced {
   readonly measured: number;
@@ -44,6 +47,6 @@ export interface BaselineReport {
 export interface BaselineMark {
   /** The largest error in IOPS or mean latency among the runs that it rests on. */
   readonly baselineError?: number;
-  /** Only if that is over 10%. */
+  /** Only if that is over `GOOD_FIT`. */
   readonly poorFit?: true;
 }

@@ -42,18 +42,21 @@ export interface Judged extends Pick<ComparisonRow, "latencyUs" | "ios" | "error
 }
 
 /**
- * The largest share of a limit that a row takes. It meets the budget if that is 1 or less. Where a
- * job flushes, its commits must meet the budget, and so must its I/Os, as reads may be the slower.
+ * The largest share of a limit that some latencies take. They are within the budget if that is 1 or
+ * less. Where a job flushes, its commits must be, and so must its I/Os, as reads may be the slower.
  */
-export function shareOfBudget(
-  { latencyUs, commitLatencyUs = latencyUs, ios, errors }: Judged,
+export function usedShareOf(
+  { latencyUs, commitLatencyUs = latencyUs }: Pick<Judged, "latencyUs" | "commitLatencyUs">,
   budget: Budget,
 ): number {
-  if (ios === 0 || errors > 0) return Infinity;
   const shareOf = (figure: keyof Latency): number =>
     Math.max(latencyUs[figure], commitLatencyUs[figure]) / (budget[figure] ?? Infinity);
   return Math.max(...FIGURES.map(shareOf));
 }
+
+/** The same, but a row whose I/Os fail, or that has none, is beyond any budget. */
+export const shareOfBudget = (row: Judged, budget: Budget): number =>
+  row.ios === 0 || row.errors > 0 ? Infinity : usedShareOf(row, budget);
 
 /** Not if it did not settle, or if it stopped before the first of its job's commits. */
 export const canBeJudged = ({ ios, steady, endedBy, commits }: ModelledRow): boolean =>

@@ -1,12 +1,11 @@
 import type { BaselineReport, BaselineRow, ModelledRow } from "@nvmeof/experiment";
+import { GOOD_FIT } from "@nvmeof/experiment/baseline-report";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import { greatestOf } from "./lists.js";
 import type { Table } from "./tables.js";
 import { labelsOf, listed, number, percent, signed } from "./words.js";
 
-/** The fit is meant to come this close to each run's IOPS and mean latency. */
-const GOOD_FIT = 0.1;
 const MAX_NAMED = 6;
 
 const LIMITS: Record<NonNullable<BaselineRow["limitedBy"]>, string> = {

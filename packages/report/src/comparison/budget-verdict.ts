@@ -1,7 +1,8 @@
 /** What is known of a contest against a budget, as data. `budget-text.ts` puts it into words. */
 
 import type { ModelledComparison, ModelledRow } from "@nvmeof/experiment";
-import { type Contest, contendersIn, isUnsettled } from "./contests.js";
+import { canBeJudged, usedShareOf } from "@nvmeof/experiment/budget";
+import { type Contest, contendersIn } from "./contests.js";
 import { errorOf, type Obstacle, widestErrorOf } from "./doubt.js";
 import { LATENCY, type Measure } from "./measures.js";
 import { rankBy, type Ranking } from "./ranking.js";
@@ -41,9 +42,7 @@ export interface BudgetVerdict {
 export const figuresIn = (budget: Budget): Figure[] =>
   (Object.keys(FIGURE_NAMES) as Figure[]).filter((name) => budget[name] !== undefined);
 
-/** It did not settle, or it stopped before the first of its job's commits. */
-export const isUnjudged = (row: ModelledRow): boolean =>
-  isUnsettled(row) || (row.commits === 0 && row.endedBy !== "job");
+export const isUnjudged = (row: ModelledRow): boolean => !canBeJudged(row);
 
 /** A stored row may say `met` though it did not settle. */
 export const meetsBudget = (row: ModelledRow): boolean => !!row.budget?.met && !isUnjudged(row);
@@ -53,30 +52,21 @@ export function faultOf({ errors, fallsBehind }: ModelledRow): Fault | undefined
   return fallsBehind && "falls-behind";
 }
 
-/** The largest share of a limit that its I/Os or its commits take. */
-export const usedOf = (
-  { latencyUs, commitLatencyUs = latencyUs }: Judged,
-  budget: Budget,
-): number =>
-  Math.max(
-    ...figuresIn(budget).map(
-      (name) => Math.max(latencyUs[name], commitLatencyUs[name]) / budget[name]!,
-    ),
-  );
-
 /** A heavier load seemed to be within the budget, but could not be judged. */
 export const isOpenEnded = ({ loads = [], budget: found }: ModelledRow, budget: Budget): boolean =>
-  loads.some((load) => load.unjudged && load.iops > found!.maxIops && usedOf(load, budget) <= 1);
+  loads.some(
+    (load) => load.unjudged && load.iops > found!.maxIops && usedShareOf(load, budget) <= 1,
+  );
 
 const lightestOf = (row: ModelledRow, budget: Budget): Judged =>
   [row, ...(row.loads ?? [])].reduce<Judged>(
-    (a, b) => (usedOf(b, budget) < usedOf(a, budget) ? b : a),
+    (a, b) => (usedShareOf(b, budget) < usedShareOf(a, budget) ? b : a),
     row,
   );
 
 function obstacleTo(row: ModelledRow, judged: Judged, budget: Budget): Obstacle | undefined {
   if (row.ios === 0 || row.errors > 0) return undefined;
-  const used = usedOf(judged, budget);
+  const used = usedShareOf(judged, budget);
   const margin = Math.max(used, 1 / used) - 1;
   const [down, up] = LATENCY.swing(row);
   if (judged === row && used > down && used < up) return "seed";
@@ -93,7 +83,7 @@ function mostIopsWithin(budget: Budget): Measure {
       const share = row.loads?.findLast(({ met }) => met)?.transportShare;
       if (share === undefined) return undefined;
       // Load is carried in what an idle I/O leaves of the budget. The less that is, the more an error tells.
-      const slack = 1 - usedOf(lightestOf(row, budget), budget);
+      const slack = 1 - usedShareOf(lightestOf(row, budget), budget);
       return share < slack ? share / slack : 1;
     },
   };

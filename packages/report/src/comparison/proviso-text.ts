@@ -1,6 +1,7 @@
 /** What a recommendation must say besides speed: the budget, the failures, and what went wrong. */
 
 import type { ModelledComparison, ModelledRow } from "@nvmeof/experiment";
+import { usedShareOf } from "@nvmeof/experiment/budget";
 import { groupedBy } from "@nvmeof/wire";
 import { budgetText } from "./budget-text.js";
 import {
@@ -10,7 +11,6 @@ import {
   figuresIn,
   isUnjudged,
   meetsBudget,
-  usedOf,
 } from "./budget-verdict.js";
 import { type Choice, type Undecided } from "./choice.js";
 import { type Contest, isUnsettled } from "./contests.js";
@@ -41,7 +41,7 @@ function nearestText({ contests, field }: Choice, budget: Budget): string {
   const [nearest] = contests
     .flatMap((contest) => contest.rows.map((row) => ({ row, contest })))
     .filter(({ row }) => row.ios > 0 && !isUnjudged(row) && !faultOf(row))
-    .sort((a, b) => usedOf(a.row, budget) - usedOf(b.row, budget));
+    .sort((a, b) => usedShareOf(a.row, budget) - usedShareOf(b.row, budget));
   if (!nearest) return "";
   const { row, contest } = nearest;
   const [worst] = figuresIn(budget)
