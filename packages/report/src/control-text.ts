@@ -73,9 +73,9 @@ function zonesText(
   sizeBytes: number,
 ): string {
   const { zoneBytes, capacityBytes, maxOpen, maxActive } = zones;
-  const count = sizeBytes / zoneBytes;
+
   return withCommas(
-    `${count} zone${count === 1 ? "" : "s"} of ${formatSize(zoneBytes)}`,
+    `${counted(sizeBytes / zoneBytes, "zone")} of ${formatSize(zoneBytes)}`,
     capacityBytes < zoneBytes && `zone capacity ${formatSize(capacityBytes)}`,
     maxOpen !== undefined && `at most ${maxOpen} open`,
     maxActive !== undefined && `at most ${maxActive} active`,

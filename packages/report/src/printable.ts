@@ -7,7 +7,7 @@ export function printable(text: string): string {
 
 /** The same, for text that must not add a line either. */
 export function printableLine(text: string): string {
-  return text.replace(/\p{Cc}/gu, "?");
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, "?");
 }
 
 /** A name that a peer chose, in quotes if it could pass for more words or more lines than one. */

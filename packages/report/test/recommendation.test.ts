@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { recommendationOf, workloadText } from "../dist/comparison/index.js";
+import { recommendationOf } from "../dist/comparison/recommendation.js";
 import { quantityOf, rateText, sizeText, timeCell, timeText } from "../dist/comparison/units.js";
+import { workloadText } from "../dist/comparison/workload-text.js";
 import {
   failing,
   judged,

@@ -2,7 +2,7 @@
 
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { recommendationOf } from "../dist/comparison/index.js";
+import { recommendationOf } from "../dist/comparison/recommendation.js";
 import { summaryOf } from "../dist/comparison/summary.js";
 import { failing, judged, modelled, row, UNSETTLED } from "./made-up-rows.js";
 

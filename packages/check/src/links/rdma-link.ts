@@ -42,7 +42,7 @@ export interface RdmaReply extends Reply {
 type Response = Pick<RdmaReply, "invalidatedKey"> & { readonly capsule: Uint8Array };
 
 /** Our own host makes the queue pair, connects and authenticates. Once it is seized, the host hears no more. */
-export class RdmaLink {
+class RdmaLink {
   /** Where a check registers the memory that its commands name. */
   readonly domain: ProtectionDomain;
   readonly pair: QueuePair;

@@ -99,7 +99,7 @@ export function totalOf(given: readonly (Observed | undefined)[]): Observed | un
 }
 
 /** The mean number of I/Os in flight, by Little's law, if the latencies are known. */
-export function inFlightOf({ read, write }: Directions): number | undefined {
+function inFlightOf({ read, write }: Directions): number | undefined {
   const both = totalOf([read, write]);
   return both?.meanNs && (both.iops * both.meanNs) / NS_PER_S;
 }

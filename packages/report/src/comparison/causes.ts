@@ -27,7 +27,7 @@ export type Cause =
   | { readonly kind: "slower-flushes" }
   | { readonly kind: "unknown" };
 
-export const isLimited = ({ bottleneck }: ModelledRow): boolean =>
+const isLimited = ({ bottleneck }: ModelledRow): boolean =>
   bottleneck !== "queue-depth" && bottleneck !== "rate";
 
 const repeatsOf = ({ counters }: ModelledRow): number =>

@@ -6,7 +6,7 @@ import { type Choice, widestSpreadOf } from "./choice.js";
 import { endedEarly, isUncalibrated, isUnsettled } from "./contests.js";
 import { NOTABLE_SWING, WIDE_LEAD } from "./doubt.js";
 import { greatestOf } from "./lists.js";
-import { listed, percent, someLabelsOf } from "./words.js";
+import { listed, percent, rangeText, someLabelsOf } from "./words.js";
 
 export interface Confidence {
   readonly level: "high" | "medium" | "low";
@@ -55,8 +55,10 @@ function evidenceText(rows: readonly ModelledRow[]): string {
   const fitted = rows.filter((row) => !isUncalibrated(row));
   if (fitted.length === 0)
     return `The model is fitted to no measurement of ${transportsOf(assumed, "or")}`;
-  const errors = fitted.map(({ typicalError }) => typicalError).sort((a, b) => a - b);
-  const error = [...new Set([errors[0]!, errors.at(-1)!].map(percent))].join(" to ");
+  const error = rangeText(
+    fitted.map(({ typicalError }) => typicalError),
+    percent,
+  );
   const limits = [
     assumed.length > 0 && `of ${transportsOf(assumed, "or")}`,
     gapsText(fitted),

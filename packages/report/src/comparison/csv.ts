@@ -1,6 +1,6 @@
 import type { Comparison } from "@nvmeof/api";
 import type { ComparisonRow } from "@nvmeof/experiment";
-import { oneLine } from "./words.js";
+import { printableLine } from "../printable.js";
 
 type Cell = string | number | boolean | undefined;
 
@@ -22,7 +22,7 @@ function cellsOf(value: unknown, key: string): [string, Cell][] {
 function fieldOf(cell: Cell = ""): string {
   if (typeof cell !== "string") return String(cell);
   // A spreadsheet would run text that starts like a formula. The apostrophe keeps it text.
-  const text = oneLine(cell).replace(/^(?=\s*[-=+@＝＋－＠])/, "'");
+  const text = printableLine(cell).replace(/^(?=\s*[-=+@＝＋－＠])/, "'");
   return /[",;]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 

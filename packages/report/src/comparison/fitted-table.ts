@@ -2,9 +2,9 @@
 
 import { groupedBy } from "@nvmeof/wire";
 import stringWidth from "string-width";
+import { printableLine } from "../printable.js";
 import { greatestOf } from "./lists.js";
 import { type Heading, type Table } from "./tables.js";
-import { oneLine } from "./words.js";
 import { wrapped } from "./wrapped.js";
 
 const GAP = "  ";
@@ -40,7 +40,7 @@ interface Keys {
 type Block = Table["blocks"][number];
 
 const cellsAt = ({ blocks }: Table, index: number): string[] =>
-  blocks.flat().map((cells) => oneLine(cells[index]!));
+  blocks.flat().map((cells) => printableLine(cells[index]!));
 
 const widestOf = (texts: readonly string[]): number =>
   greatestOf(texts.map((text) => stringWidth(text)));
@@ -49,7 +49,7 @@ const widthOf = (columns: readonly Sized[]): number =>
   columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length);
 
 function sized(column: Heading, index: number, cells: readonly string[]): Sized {
-  const heading = oneLine(column.heading);
+  const heading = printableLine(column.heading);
   const words = heading.split(" ");
   const cellWidth = widestOf(cells);
   const [narrowest = [heading]] = words
@@ -127,7 +127,7 @@ function blockLines(
 ): string[] {
   const rows = block
     .filter((cells) => figures.length === 0 || figures.some(({ index }) => cells[index]))
-    .map((cells) => cells.map(oneLine));
+    .map((cells) => cells.map(printableLine));
   if (rows.length === 0) return [];
   const [shown, name] = [[...keys, ...figures], keys.at(-1)!];
   const point = columns

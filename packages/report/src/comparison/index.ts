@@ -7,5 +7,3 @@ export { formatComparisonMarkdown } from "./markdown.js";
 export { formatComparison } from "./text.js";
 export { errorsTable, formatValidation } from "./validation-text.js";
 export { meetsBudget } from "./budget-verdict.js";
-export { type Recommendation, recommendationOf } from "./recommendation.js";
-export { workloadText } from "./workload-text.js";

@@ -1,9 +1,10 @@
 import type { Layout } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
+import { printableLine } from "../printable.js";
 import type { Table } from "./tables.js";
 import { formatTable } from "./boxed-table.js";
-import { number, oneLine } from "./words.js";
+import { number } from "./words.js";
 
 /** The first `textColumns` hold words, and the rest numbers. */
 function tableOf(
@@ -72,5 +73,5 @@ export function formatLayout(layout: Layout): string {
     `The comparison has ${counted(simulations, "simulation")}. This is the network of its first.`,
   ];
   const shown = tables.filter(({ blocks }) => blocks.length > 0).map(formatTable);
-  return `${[...shown, ...lines.map(oneLine)].join("\n")}\n`;
+  return `${[...shown, ...lines.map(printableLine)].join("\n")}\n`;
 }

@@ -1,17 +1,17 @@
 import type { Comparison } from "@nvmeof/api";
 import type { ComparisonRow } from "@nvmeof/experiment";
+import { printableLine } from "../printable.js";
 import { confidenceText } from "./confidence.js";
 import { recommendationOf } from "./recommendation.js";
 import { summaryOf } from "./summary.js";
 import type { Table } from "./tables.js";
-import { oneLine } from "./words.js";
 import { jobLine } from "./workload-text.js";
 
 const ENTITIES: Readonly<Record<string, string>> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 
 /** Text that no renderer takes for markup, HTML, a link, or the start of a list. */
 const escaped = (text: string): string =>
-  oneLine(text)
+  printableLine(text)
     .replace(/[\\`*_[\]|~#$@]|:(?=\/\/)|(?<=\bwww)\.|^[-+](?= )|(?<=^\d+)[.)](?= )/g, "\\$&")
     .replace(/[&<>]/g, (character) => ENTITIES[character]!);
 

@@ -4,7 +4,7 @@ import type { ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
 import { type Contest, isLocal, isUnsettled } from "./contests.js";
 import { secondsText, timeText } from "./units.js";
-import { commitMark, compact, labelsOf, listed, number, placesText } from "./words.js";
+import { commitMark, compact, labelsOf, listed, number, placesText, rangeText } from "./words.js";
 
 function commitsText(rows: readonly ModelledRow[]): string[] {
   const means = rows.flatMap((row) =>
@@ -40,8 +40,7 @@ function stallText(row: ModelledRow): string {
 
 function sweptStallsText(rows: readonly ModelledRow[]): string[] {
   return groupedBy(rows, ({ label, stalls }) => [label, stalls!.inWarmUp]).map((own) => {
-    const seconds = own.map(stallOf).sort((a, b) => a - b);
-    const span = [...new Set([seconds[0]!, seconds.at(-1)!].map(secondsText))].join(" to ");
+    const span = rangeText(own.map(stallOf), secondsText);
     const when = own[0].stalls!.inWarmUp ? " as the job starts" : "";
     return `On ${placesText(own)}, some I/Os stall for ${span}${when}, waiting for a timeout after a loss.`;
   });

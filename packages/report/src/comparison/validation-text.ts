@@ -1,4 +1,5 @@
 import type { Errors, ValidatedPoint, ValidatedStudy, Validation } from "@nvmeof/experiment";
+import { groupedBy } from "@nvmeof/wire";
 import { counted } from "../counted.js";
 import type { Table } from "./tables.js";
 import { formatTable } from "./boxed-table.js";
@@ -42,11 +43,9 @@ function cellsOf(point: ValidatedPoint): string[] {
 
 function formatStudy(study: ValidatedStudy): string {
   const { points, order } = study;
-  const blocks = new Map<string, string[][]>();
-  for (const point of points) {
-    const key = `${point.transport} ${point.run}`;
-    blocks.set(key, [...(blocks.get(key) ?? []), cellsOf(point)]);
-  }
+  const blocks = groupedBy(points, ({ transport, run }) => [transport, run]).map((own) =>
+    own.map(cellsOf),
+  );
   const columns = [
     ...["transport", "run", "figure"].map((heading) => ({ heading, isText: true })),
     ...["published", "modelled", "error", "left out", "in the fit"].map((heading) => ({ heading })),
@@ -54,7 +53,7 @@ function formatStudy(study: ValidatedStudy): string {
   return [
     `${study.id}: ${study.title}`,
     study.secondHand ? `${study.url}\nSecond-hand, from ${study.quotedBy!}` : study.url,
-    formatTable({ columns, blocks: [...blocks.values()], sharedCells: 2 }),
+    formatTable({ columns, blocks, sharedCells: 2 }),
     `Assumed: ${study.assumed}`,
     study.unused && `Not modelled: ${study.unused}`,
     order.pairs > 0 && `Transports in the published order: ${order.right} of ${order.pairs} pairs.`,

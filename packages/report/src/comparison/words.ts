@@ -1,5 +1,6 @@
 import type { ComparisonRow, ModelledRow } from "@nvmeof/experiment";
 import { groupedBy } from "@nvmeof/wire";
+import { endsOf } from "./lists.js";
 import { quantityOf } from "./units.js";
 
 // Making a format takes far longer than using it, and a sweep's tables have a great many figures.
@@ -51,6 +52,10 @@ export function someOf(items: readonly string[], link?: "and" | "or"): string {
   const more = items.length - (MAX_NAMED - 1);
   return listed(more > 1 ? [...items.slice(0, MAX_NAMED - 1), `${more} more`] : items, link);
 }
+
+/** From the least to the greatest, such as "9% to 13%", or just one if the two read alike. */
+export const rangeText = (values: readonly number[], spelling: (value: number) => string): string =>
+  [...new Set(endsOf(values.toSorted((a, b) => a - b)).map(spelling))].join(" to ");
 
 /** Joins the words that are not empty. */
 export const phrase = (...words: string[]): string => words.filter(Boolean).join(" ");
@@ -116,6 +121,3 @@ export type Figure = keyof typeof FIGURE_NAMES;
 /** Goes before a figure that too few commits stand behind. */
 export const commitMark = ({ tooFewCommits }: ModelledRow, name: Figure): string =>
   tooFewCommits?.includes(name) ? "~" : "";
-
-/** A user's name for something, which must not break a line or steer a terminal. */
-export const oneLine = (text: string): string => text.replace(/[\p{Cc}\u2028\u2029]/gu, "?");

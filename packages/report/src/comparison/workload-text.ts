@@ -4,9 +4,8 @@ import type { Comparison } from "@nvmeof/api";
 import type { ComparisonRow, JobSummary } from "@nvmeof/experiment";
 import { counted } from "../counted.js";
 import { isModelled } from "./contests.js";
-import { endsOf } from "./lists.js";
 import { quantityOf, rateText, sizeText } from "./units.js";
-import { compact, listed, percent } from "./words.js";
+import { compact, listed, percent, rangeText } from "./words.js";
 
 /** The jobs of a larger reporting group are described by what they come to together. */
 const MAX_JOBS_DESCRIBED = 3;
@@ -38,8 +37,7 @@ function overruledMixText(readShare: number, rows: readonly ComparisonRow[]): st
   const isNear = (row: ComparisonRow): boolean =>
     Math.abs(shareOf(row) - readShare) <= 2 / Math.sqrt(row.ios);
   if (mixes.length === 0 || mixes.some(isNear)) return undefined;
-  const shares = mixes.map(shareOf).sort((a, b) => a - b);
-  return `${[...new Set(endsOf(shares).map(percent))].join(" to ")} reads`;
+  return `${rangeText(mixes.map(shareOf), percent)} reads`;
 }
 
 /** `rows` are the results that count this job and no other. */

@@ -1,6 +1,6 @@
 /** Fits text into a width. SVG neither wraps nor clips it, and no browser is at hand to measure it. */
 
-import { oneLine } from "../comparison/words.js";
+import { printableLine } from "../printable.js";
 
 export const FONT_SIZE = 12;
 
@@ -26,8 +26,8 @@ function leading(letters: readonly string[], width: number, size: number): strin
 
 /** Cut in the middle, because names that are alike tend to differ at their ends. */
 export function shortened(text: string, width: number, size = FONT_SIZE): string {
-  if (widthOf(text, size) <= width) return oneLine(text);
-  const letters = lettersOf(oneLine(text));
+  if (widthOf(text, size) <= width) return printableLine(text);
+  const letters = lettersOf(printableLine(text));
   const half = (width - size) / 2;
   const end = leading(letters.toReversed(), half, size).reverse();
   return `${leading(letters, half, size).join("")}…${end.join("")}`;
@@ -36,7 +36,7 @@ export function shortened(text: string, width: number, size = FONT_SIZE): string
 /** Broken after a space or a dash where there is one. The last line is shortened if it must be. */
 export function wrapped(text: string, width: number, maxLines: number, size = FONT_SIZE): string[] {
   if (maxLines === 1 || widthOf(text, size) <= width) return [shortened(text, width, size)];
-  const full = leading(lettersOf(oneLine(text)), width, size).join("");
+  const full = leading(lettersOf(printableLine(text)), width, size).join("");
   const line = /^.{4,}[ _-]/u.exec(full)?.[0] ?? full;
   return [line.trimEnd(), ...wrapped(text.slice(line.length), width, maxLines - 1, size)];
 }

@@ -1,7 +1,7 @@
 // An entry of its own, so that only the commands that draw charts load the library that does it.
 
 export { answerMarkup } from "./answer.js";
-export { type ChartOptions, chartsMarkup } from "./charts.js";
+export { chartsMarkup } from "./charts.js";
 export { findingsMarkup } from "./findings.js";
 export { formatComparisonHtml } from "./html.js";
 export { type Content, type Markup, tag } from "./markup.js";

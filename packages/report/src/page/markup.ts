@@ -1,4 +1,4 @@
-import { oneLine } from "../comparison/words.js";
+import { printableLine } from "../printable.js";
 
 /** HTML or SVG. Only `tag` makes it, so a user's text can never be mistaken for it. */
 export interface Markup {
@@ -9,7 +9,7 @@ export type Content = Markup | string | false | undefined | readonly Content[];
 type Attributes = Readonly<Record<string, string | number | undefined>>;
 
 const escaped = (text: string): string =>
-  oneLine(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  printableLine(text).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 
 function sourceOf(content: Content): string {
   if (typeof content === "string") return escaped(content);
