@@ -32,6 +32,15 @@ it("a host on one fabric waits for another that is far away, and for its repair"
   expect(await (await fetch(ready.metrics)).text()).toContain("emulation_commands_total 2\n");
 });
 
+it("starts with no listener, and serves through one that is added", async () => {
+  const control = join(scratchFolder(), "ctl.sock");
+  const target = await startTarget({ listen: [], control, emulate: "tcp", livePathUs: 0 });
+  const { url } = await target.addListener("tcp://127.0.0.1:0");
+  const [disk] = (await connect(url)).namespaces;
+  await disk.write(0, noise(4096));
+  expect(await disk.read(0, 8)).toEqual(noise(4096));
+});
+
 it("takes the hardware from files beside its configuration, and says what it cannot do", async () => {
   const config = fileOf(
     "listen: tcp://127.0.0.1:0\nemulate: pcie\nscenario: site.yaml\nbaseline: bs=4k.json\nlivePathUs: 100\nset:\n  host.ghz: 4",

@@ -65,7 +65,8 @@ async function timeLoopback(
     const model = new EmulatedHardware(simulationFor(spec, settings));
     return { model, facts, livePath: fixedLivePath(0) };
   });
-  const { scheme } = spec.listeners[0]!.endpoint;
+  // A target with a control socket may be given its first listener later.
+  const scheme = spec.listeners[0]?.endpoint.scheme ?? "tcp";
   const [busyNs, sleepyNs = 0] = await promised(rehearse(scheme, trials, poll));
   if (busyNs === undefined) return undefined;
   return { busyNs, sleepyNs: Math.max(busyNs, sleepyNs) };
