@@ -302,3 +302,11 @@ it("says what buffer a long path needs for PFC", async () => {
     /PFC is off on tcp: .* The path needs a buffer of 12\.6 MiB\./,
   );
 });
+
+it.each([
+  [{ budget: { p99: "fast" } }, "the budget for p99"],
+  [{ seed: -1 }, "seed must be"],
+  [{ ios: 0 }, "ios must be"],
+])("a dry run refuses %j, as the comparison would", (options, problem) =>
+  expect(compare({ ...options, dryRun: true })).rejects.toThrow(problem),
+);

@@ -2,11 +2,10 @@
 
 import { eventsOf, isOptimized, type Topology, topologyFor } from "@nvmeof/simulator";
 import type { JobInput } from "@nvmeof/workload";
-import { casesOf } from "./cases.js";
+import { checkComparison } from "./modelled.js";
 import type { RuledOut } from "./modelled-results.js";
 import type { CompareSettings } from "./options.js";
 import { rounded } from "./results.js";
-import { flaggedScenario, startingScenario } from "./settings.js";
 import { inSeconds } from "./stages.js";
 
 interface Named {
@@ -43,12 +42,7 @@ export interface Layout {
 
 /** Checks all of a comparison, and describes its first candidate at its first point. */
 export function layoutOf(input: JobInput, settings: CompareSettings): Layout {
-  const written = startingScenario(input, settings);
-  const { cases, ruledOut } = casesOf(
-    input,
-    [...written, ...flaggedScenario(settings, written)],
-    settings,
-  );
+  const { cases, ruledOut } = checkComparison(input, settings);
   const { simulation } = cases[0]!;
   const { mirror } = simulation.scenario;
   const topology = topologyFor(simulation);
