@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { formatComparison } from "@nvmeof/report/comparison";
 import { compare } from "nvmeof";
 import { describe, expect, it } from "vitest";
 import { inDetail, nvmeof, scratchFolder, start } from "../support/command-line.js";
@@ -267,4 +268,13 @@ describe("compare refuses", () => {
       expect.stringMatching(/^nvmeof: tcp: the modelled fabric makes no progress .*path.loss.*\n$/),
     ]);
   });
+});
+
+it("gives a job's trims figures and a line of their own", async () => {
+  const jobs = [{ rw: "trimwrite", bs: "4k", size: "1m" }];
+  const comparison = await compare({ jobs, transports: ["tcp"] });
+  const [{ iops, write, trim }] = comparison.results;
+  expect((write.iops + trim.iops) / iops).toBeCloseTo(1);
+  expect(trim.iops / write.iops).toBeCloseTo(1, 1);
+  expect(formatComparison(comparison)).toMatch(/├ writes +\d.*\n +└ trims +\d/);
 });

@@ -75,6 +75,7 @@ const COMPARISON = z.object({
       errors: z.number(),
       read: z.object(throughput),
       write: z.object(throughput),
+      trim: z.object(throughput).optional(),
       evidence: z.enum(["calibrated", "extrapolated", "uncalibrated"]),
       extrapolatedIn: z.array(z.string()).optional(),
       typicalError: z.number(),

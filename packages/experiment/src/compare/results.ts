@@ -29,6 +29,8 @@ export interface ComparisonRow extends Throughput {
   readonly errors: number;
   readonly read: Throughput;
   readonly write: Throughput;
+  /** Only if it trims. The figures of the whole row count its trims too. */
+  readonly trim?: Throughput;
   /** With `latency_target`: the depth that was found, and measured. */
   readonly latencyDepth?: number;
 }
@@ -94,6 +96,7 @@ export function rowOf(
   directions: readonly (Recorded | undefined)[],
   errors: number,
 ): ComparisonRow {
+  const trims = directions[Direction.trim];
   return {
     ...names,
     ios: directions.reduce((sum, direction) => sum + (direction?.latNs.count ?? 0), 0),
@@ -101,5 +104,6 @@ export function rowOf(
     ...throughputOf(directions),
     read: throughputOf([directions[Direction.read]]),
     write: throughputOf([directions[Direction.write]]),
+    ...(trims && trims.latNs.count > 0 && { trim: throughputOf([trims]) }),
   };
 }

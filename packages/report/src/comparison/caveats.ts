@@ -7,7 +7,7 @@ import { isUnjudged, judgementOf } from "./budget-verdict.js";
 import { endedEarly, hostCountOf, isEmulatedFabric, isLocal, isUncalibrated } from "./contests.js";
 import { bufferText } from "./detail-tables.js";
 import { isStillStalled } from "./stages.js";
-import { isThinPart } from "./tables.js";
+import { isThinPart, mixOf } from "./tables.js";
 import { type Figure, labelsOf, phrase, placesText, pointsText } from "./words.js";
 
 function measuredCaveats(results: readonly MeasuredRow[]): string[] {
@@ -84,7 +84,7 @@ export function footnotesOf({ results, budgetUs = {} }: ModelledComparison): str
   const isShown = (name: Figure): boolean => name === "mean" || name in budgetUs;
   const isThin = (row: ModelledRow): boolean =>
     row.ios > 0 &&
-    (row.tooFewSamples.length > 0 || [row.read, row.write].some((part) => isThinPart(part, row)));
+    (row.tooFewSamples.length > 0 || mixOf(row).some(([, part]) => isThinPart(part, row)));
   const isOnEdge = (row: ModelledRow): boolean =>
     !!row.budget && !isUnjudged(row) && !!judgementOf(row, budgetUs).obstacle;
   const uncalibrated = results.filter(isUncalibrated);

@@ -43,14 +43,26 @@ export interface Table {
 export interface Column<Row> extends Heading {
   /** `local` is the same job on the local drive, if that is another row. */
   cell(row: Row, local: Row | undefined): string;
-  /** Its cell for the reads or the writes of a mix, if it has one. */
+  /** Its cell for the reads, the writes or the trims of a mix, if it has one. */
   part?(part: ComparisonRow["read"], row: Row): string;
 }
 
 interface Manner<Row> {
   readonly labelOf?: (row: Row) => string;
-  /** Whether the reads and the writes of a mix get a line each, under the line for both. */
+  /** Whether the parts of a mix get a line each, under the line for all. */
   readonly partsMixes?: boolean;
+}
+
+/** The reads, the writes and the trims of a row that has several of these. Otherwise nothing. */
+export function mixOf({
+  read,
+  write,
+  trim,
+}: ComparisonRow): [name: string, part: ComparisonRow["read"]][] {
+  const parts = Object.entries({ reads: read, writes: write, ...(trim && { trims: trim }) }).filter(
+    ([, { iops }]) => iops > 0,
+  );
+  return parts.length > 1 ? parts : [];
 }
 
 /** A column that has nothing to say of any row is left out. */
@@ -66,10 +78,12 @@ export function tableOf<Row extends ComparisonRow>(
   );
   const linesOf = (row: Row, contest: Contest<Row>): string[][] => {
     const whole = [labelOf(row), ...columns.map((column) => cellOf(column, row, contest))];
-    if (!partsMixes || row.read.iops === 0 || row.write.iops === 0) return [whole];
-    const cellsOf = (part: Row["read"]): string[] =>
-      columns.map((column) => column.part?.(part, row) ?? "");
-    return [whole, ["├ reads", ...cellsOf(row.read)], ["└ writes", ...cellsOf(row.write)]];
+    const parts = partsMixes ? mixOf(row) : [];
+    const lines = parts.map(([name, part], place) => [
+      `${place < parts.length - 1 ? "├" : "└"} ${name}`,
+      ...columns.map((column) => column.part?.(part, row) ?? ""),
+    ]);
+    return [whole, ...lines];
   };
   const shared = ["job", ...pointCells(contests[0]?.point ?? {}).headings];
   return {
@@ -132,7 +146,7 @@ function intervalText(
   return range && isWide ? range.map(text).join(" to ") : "";
 }
 
-/** Whether too few of a mix's reads, or of its writes, stand behind their p99. */
+/** Whether too few I/Os stand behind the p99 of one part of a mix. */
 export const isThinPart = (part: ComparisonRow["read"], row: ComparisonRow): boolean =>
   isModelled(row) && part.iops > 0 && (row.ios * part.iops) / row.iops < ENOUGH_FOR_P99;
 

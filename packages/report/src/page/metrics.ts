@@ -51,7 +51,7 @@ const BANDWIDTH: Metric = {
       : undefined,
 };
 
-export const isMix = ({ read, write }: Row): boolean => read.iops > 0 && write.iops > 0;
+const isMix = ({ read, write }: Row): boolean => read.iops > 0 && write.iops > 0;
 
 export function limitOf(budget: Budget, figure: Figure): Limit | undefined {
   const value = budget[figure];

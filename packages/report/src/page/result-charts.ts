@@ -1,10 +1,11 @@
 /** Throughput and latency as bars: the charts that answer the question. */
 
 import { greatestOf } from "../comparison/lists.js";
-import { compact } from "../comparison/words.js";
+import { mixOf } from "../comparison/tables.js";
+import { compact, listed } from "../comparison/words.js";
 import { barChart, CLEARANCE } from "./bar-chart.js";
 import type { Markup } from "./markup.js";
-import { isMix, type Metric, readingText, type Row, type Topic } from "./metrics.js";
+import { type Metric, readingText, type Row, type Topic } from "./metrics.js";
 import {
   barRowsOf,
   headingOf,
@@ -46,8 +47,11 @@ function cellOf(metric: Metric, row: Row): string {
   return (metric.isThin?.(row) ? "~" : "") + metric.cellSpelling(metric.valueOf(row)!);
 }
 
-const mixText = ({ read, write }: Row): string =>
-  `${compact(read.iops)} reads and ${compact(write.iops)} writes a second`;
+/** Such as "150K reads and 50K writes a second". */
+function mixText(row: Row): string | false {
+  const rates = mixOf(row).map(([name, { iops }]) => `${compact(iops)} ${name}`);
+  return rates.length > 0 && `${listed(rates)} a second`;
+}
 
 function topicChart(
   context: ChartContext,
@@ -65,9 +69,7 @@ function topicChart(
       interval: bar.intervalOf?.(row),
       tail: kind === "latency" ? other.valueOf(row) : undefined,
       cells: metrics.map((metric) => cellOf(metric, row)),
-      tip: [...readings, kind === "throughput" && isMix(row) && mixText(row)]
-        .filter(Boolean)
-        .join(", "),
+      tip: [...readings, kind === "throughput" && mixText(row)].filter(Boolean).join(", "),
     };
   });
   const limits = metrics.toReversed().flatMap(({ limit }) => limit ?? []);

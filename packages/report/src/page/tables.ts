@@ -18,7 +18,7 @@ function tableOf({ columns, blocks, sharedCells }: Table): Markup {
     const lines = rows.map((texts, row) =>
       tag(
         "tr",
-        // The reads and the writes of a mix hang from the line above.
+        // The parts of a mix hang from the line above.
         { class: /^[├└] /.test(texts[sharedCells] ?? "") ? "part" : undefined },
         texts.map((text, i) => cell("td", row > 0 && i < sharedCells ? "" : text, i)),
       ),
