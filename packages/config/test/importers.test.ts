@@ -208,6 +208,56 @@ describe("an SPDK file", () => {
     expect(() => read(file(bdevs, ...added), ALL)).toThrow(/the bdev Raid cannot be opened/);
   });
 
+  describe("with metadata", () => {
+    const malloc = (rest) => ["bdev_malloc_create", { name: "M", num_blocks: 8, ...rest }];
+    const formatsOf = (...args) =>
+      namespacesOf(file(...args)).map(({ blockSize, metadata, protection, protectionFirst }) => [
+        blockSize,
+        metadata,
+        protection,
+        protectionFirst,
+      ]);
+    const PROTECTED = malloc({ block_size: 520, md_size: 8, dif_type: 1, dif_is_head_of_md: true });
+
+    it.each([
+      ["as it is saved", PROTECTED, [512, 8, 1, true]],
+      [
+        "as it is called for",
+        malloc({ block_size: 4096, md_size: 64, md_interleave: true, dif_type: 3 }),
+        [4096, 64, 3, undefined],
+      ],
+      [
+        "that has no protection",
+        malloc({ block_size: 4112, md_size: 16, dif_type: 0, dif_is_head_of_md: true }),
+        [4096, 16, undefined, undefined],
+      ],
+    ])("serves a bdev %s, and has nothing to note", (_, bdev, format) => {
+      expect(formatsOf([bdev], addNs("M"))).toEqual([format]);
+      expect(textsOf(read(file([bdev], addNs("M"))).notes).join()).not.toMatch(/stand in|ignored/);
+    });
+
+    it("keeps it in a part of a split, unless SPDK would hide it from hosts", () => {
+      const bdevs = [PROTECTED, ["bdev_split_create", { base_bdev: "M", split_count: 2 }]];
+      const plain = [512, undefined, undefined, undefined];
+      expect(formatsOf(bdevs, addNs("Mp0"), addNs("Mp1", { hide_metadata: true }))).toEqual([
+        [512, 8, 1, true],
+        plain,
+      ]);
+      const stripping = ["nvmf_create_transport", { trtype: "TCP", dif_insert_or_strip: true }];
+      expect(formatsOf(bdevs, addNs("M"), stripping)).toEqual([plain]);
+    });
+
+    it("says what stands in for a format that it lacks", () => {
+      const bdevs = [
+        malloc({ block_size: 4224, md_size: 128, dif_type: 1, dif_pi_format: 2 }),
+        ["bdev_null_create", { name: "N", num_blocks: 8, block_size: 520, md_size: 8 }],
+      ];
+      expect(textsOf(read(file(bdevs, addNs("M"), addNs("N"))).notes).join()).toMatch(
+        /64 bytes of metadata stand in for 128.*guard of 16 bits.*null namespace has no metadata/,
+      );
+    });
+  });
+
   it("gives a namespace with no_auto_visible only to the hosts that are added to it", () => {
     const call = (verb, host) => [`nvmf_ns_${verb}_host`, { nqn, nsid: 1, host }];
     const calls = [call("add", "alpha"), call("add", "beta"), call("remove", "alpha")];

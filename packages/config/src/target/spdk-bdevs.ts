@@ -1,3 +1,4 @@
+import { METADATA_SIZES } from "@nvmeof/controller";
 import type { Field } from "./field.js";
 import type { FileNamespace } from "./target-file.js";
 import { identityIn, type Translation } from "./translation.js";
@@ -6,8 +7,12 @@ const MIB = 1024 * 1024;
 /** This ends a ring of bdevs that stand on each other. */
 const MAX_STACKED = 16;
 
+type Metadata = Pick<FileNamespace, "metadata" | "protection" | "protectionFirst">;
+
 interface Bdev {
   readonly namespace: FileNamespace;
+  /** It is apart from the rest, since a target may hide it from its hosts. */
+  readonly metadata?: Metadata;
   /** The file or device that holds its data. */
   readonly path?: Field;
   /** It is in a form that only SPDK can read. */
@@ -64,10 +69,14 @@ export class Bdevs {
   }
 
   /** How to serve the one that is named. */
-  namespaceFor(name: Field): FileNamespace {
+  namespaceFor(name: Field, showsMetadata: boolean): FileNamespace {
     const bdev = this.#find(name.requiredText);
     if (!bdev || bdev.isForeign) this.#to.missDisk(name, `the bdev ${name.requiredText}`);
-    return { ...bdev?.namespace, ...(bdev?.path && this.#to.device(bdev.path)) };
+    return {
+      ...bdev?.namespace,
+      ...(showsMetadata && bdev?.metadata),
+      ...(bdev?.path && this.#to.device(bdev.path)),
+    };
   }
 
   #find(name: string, height = 0): Bdev | undefined {
@@ -89,17 +98,44 @@ export class Bdevs {
   }
 
   #inMemory(params: Field, isNull: boolean): Bdev {
-    const blockSize = this.#blockSize(params) ?? 512;
+    const metadataBytes = params.get("md_size").integer ?? 0;
+    const blockSize = this.#blockSize(params, metadataBytes) ?? 512;
     const blocks = params.get("num_blocks").integer;
     if (blocks === undefined) throw params.refusal("num_blocks is missing");
-    return { namespace: { size: blocks * blockSize, blockSize, null: isNull || undefined } };
+    const metadata = metadataBytes > 0 ? this.#metadata(params, metadataBytes, isNull) : undefined;
+    return {
+      namespace: { size: blocks * blockSize, blockSize, null: isNull || undefined },
+      metadata,
+    };
   }
 
-  #blockSize(params: Field): number | undefined {
+  #metadata(params: Field, bytes: number, isNull: boolean): Metadata | undefined {
+    const field = params.get("md_size");
+    // On a fabric, metadata can only travel with its block. A saved file leaves this key out.
+    params.pass("md_interleave");
+    const protection = params.get("dif_type").integer || undefined;
+    const protectionFirst = (params.get("dif_is_head_of_md").flag && !!protection) || undefined;
+    if (isNull) {
+      this.#to.note(field, "a null namespace has no metadata here, so its blocks go without");
+      return undefined;
+    }
+    const metadata = METADATA_SIZES.find((size) => size >= bytes) ?? Math.max(...METADATA_SIZES);
+    if (metadata !== bytes)
+      this.#to.note(field, `${metadata} bytes of metadata stand in for ${bytes}`);
+    const guard = params.get("dif_pi_format");
+    if (guard.integer && protection)
+      this.#to.note(guard, "a guard of 16 bits stands in for a longer one");
+    return { metadata, protection, protectionFirst };
+  }
+
+  #blockSize(params: Field, metadataBytes = 0): number | undefined {
     const field = params.get("block_size");
     // 0 asks for the device's own.
-    const given = field.integer || undefined;
-    if (given === undefined || given === 512 || given === 4096) return given;
+    const written = field.integer || undefined;
+    if (written === undefined) return undefined;
+    // A call gives the size of the data alone, but a saved file adds the metadata to it.
+    const given = written % 512 === 0 ? written : written - metadataBytes;
+    if (given === 512 || given === 4096) return given;
     const served = given < 4096 ? 512 : 4096;
     this.#to.note(field, `blocks of ${served} bytes stand in for blocks of ${given}`);
     return served;
@@ -114,7 +150,11 @@ export class Bdevs {
       const unit = Number(blockSize);
       const share = size && Math.floor(Number(size) / unit / count) * unit;
       const namespace = { blockSize, null: isNull, size: partMib ? partMib * MIB : share };
-      return { namespace, isForeign: whole?.isForeign ?? size === undefined };
+      return {
+        namespace,
+        metadata: whole?.metadata,
+        isForeign: whole?.isForeign ?? size === undefined,
+      };
     };
     this.#parts.set(base, { base, make });
     return true;

@@ -28,10 +28,10 @@ export function translateSpdk(root: Field, to: Translation): void {
   const hosts = new Hosts(to);
   const nvmf = new Nvmf(to, bdevs, hosts);
   const methodOf = (call: Field): string => call.get("method").requiredText;
-  // SPDK starts its disks and keys first, wherever they stand in the file.
-  const inOrder = calls.toSorted(
-    (a, b) => Number(methodOf(a).startsWith("nvmf_")) - Number(methodOf(b).startsWith("nvmf_")),
-  );
+  // SPDK starts its disks and keys first, wherever they stand in the file. A transport's options
+  // hold for every namespace, even one that was added before it.
+  const isLate = (call: Field): boolean => /^nvmf_(?!create_transport$)/.test(methodOf(call));
+  const inOrder = calls.toSorted((a, b) => Number(isLate(a)) - Number(isLate(b)));
   for (const call of inOrder) {
     const [method, params] = [methodOf(call), call.get("params")];
     const isHonoured = bdevs.create(method, params) || nvmf.call(method, params);
@@ -45,6 +45,8 @@ class Nvmf {
   readonly #bdevs: Bdevs;
   readonly #hosts: Hosts;
   readonly #reportingAna = new Set<FullSubsystem>();
+  /** A transport adds and removes the protection information itself, so hosts see plain blocks. */
+  #stripsMetadata = false;
 
   constructor(to: Translation, bdevs: Bdevs, hosts: Hosts) {
     this.#to = to;
@@ -124,6 +126,7 @@ class Nvmf {
   #createTransport(params: Field): void {
     const to = this.#to;
     params.pass("trtype");
+    if (params.get("dif_insert_or_strip").flag) this.#stripsMetadata = true;
     to.limit("maxQueueSize", params.get("max_queue_depth"));
     to.limit("maxIoQueues", params.get("max_io_qpairs_per_ctrlr"));
     to.limit("inCapsuleSize", params.get("in_capsule_data_size"));
@@ -147,7 +150,8 @@ class Nvmf {
 
   #addNamespace(subsystem: FullSubsystem, params: Field): void {
     const field = params.get("namespace");
-    const bdev = this.#bdevs.namespaceFor(field.get("bdev_name"));
+    const isHidden = field.get("hide_metadata").flag || this.#stripsMetadata;
+    const bdev = this.#bdevs.namespaceFor(field.get("bdev_name"), !isHidden);
     const { uuid = bdev.uuid, nguid } = identityIn(field);
     const nsid = field.get("nsid").integer || freeNsidOf(subsystem);
     const group = field.get("anagrpid").integer || nsid;
