@@ -5,13 +5,13 @@ import { type Command, InvalidArgumentError } from "commander";
 /** fio's flags that are no job options. These tune what does not exist here, and take a value. */
 const IDLE_FLAGS = ["alloc-size", "aux-path", "max-jobs"];
 
-/** These are a command's own too, and may be abbreviated as in fio. No guard is among them. */
+/** Ours as well as fio's, so they may be abbreviated. None lifts a guard, as `--allow-writes` does. */
 const SHARED_FLAGS = [
   ...["output", "output-format", "minimal", "append-terse", "terse-version", "status-interval"],
   ...["eta", "eta-interval", "eta-newline", "section", "help"],
 ];
 
-/** And these have no place here, by what to do in their stead. */
+/** fio's flags that have no place here, each with what to do in its stead. */
 const FOREIGN_FLAGS = new Map(
   Object.entries({
     "use nvmeof run --dry-run": "parse-only showcmd",

@@ -52,7 +52,7 @@ export class TcpLink {
   readonly #stream: ByteStream;
   #host: StreamReceiver | undefined;
   #partial: Buffer = Buffer.alloc(0);
-  /** Only that one can set the terms, which our own host has then judged before a check sends data. */
+  /** Only the first PDU may set the terms, so our own host has judged them before a check sends data. */
   #isFirstPdu = true;
 
   constructor(probe: Probe, stream: ByteStream) {

@@ -79,7 +79,10 @@ function timesAt(pace: number, { unqueuedNs, resources, rivals }: Stretch): numb
   return timesNs;
 }
 
-/** `slots` is how many commands the drives can work on together. */
+/**
+ * The fastest pace at which the jobs' queues can keep the I/Os in flight, and the latencies at that
+ * pace. `slots` is how many commands the drives can work on together.
+ */
 export function equilibriumOf(
   { perNs, isQueued, queued, isPaced }: Demand,
   before: Stretch,

@@ -32,10 +32,11 @@ const REFINEMENTS = 2;
 const SEARCH_ROUNDS = 7;
 const CHECK_ROUNDS = 3;
 
-// By the worst error: a search stops at the first, is tried again beyond the second, and is given up
-// beyond the third.
+/** A search stops once its worst error is within this. */
 const GOOD_ENOUGH = 0.025;
+/** With a worst error beyond this, it is tried again from another start. */
 const ACCEPTABLE = 0.07;
+/** And beyond this, the fit is reported as it is, with no more refining. */
 const HOPELESS = 0.25;
 /** A simulation that is this close to its estimate is a good place to refine from. */
 const NEAR = 0.35;

@@ -29,6 +29,7 @@ export interface Problem {
   simulate(point: Vector): Promise<Modelled[]>;
 }
 
+/** A point, and how badly it fits. */
 export interface Scored {
   readonly point: Vector;
   /** The sum of the squares of its residuals. */

@@ -249,7 +249,7 @@ export function withRoomToSpare(
   unknowns: readonly Unknown[],
   runs: readonly BaselineRun[],
 ): Unknown[] {
-  // The last two set a limit between them, and stay near the profile's.
+  // A read's time and the count of units set a limit between them, and stay near the profile's.
   const demands: Partial<Record<string, number>> = {
     ...demandsOf(runs),
     "ssd.readUs": 0,

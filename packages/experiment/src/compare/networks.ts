@@ -41,7 +41,7 @@ const networkPart = (settings: Settings): Settings =>
   );
 
 /**
- * A stored scenario has every value, even a target's rate that only follows the hosts'. That one must
+ * A comparison's scenario has every value, even a target's rate that only follows the hosts'. That one must
  * follow a candidate's rate too, unless the user gave it, in which case the command has it.
  */
 function baseSettingsOf({ scenario, command }: ModelledComparison): Partial<Settings> {

@@ -8,7 +8,7 @@ import {
 } from "@nvmeof/simulator";
 import { rounded } from "./results.js";
 
-/** How far one result can be trusted. A stored one may lack the optional keys. */
+/** How far one result can be trusted. One that an earlier release saved may lack the optional keys. */
 export interface RowEvidence {
   /** Whether fitted measurements cover this result, only others of its transport, or none. */
   readonly evidence: "calibrated" | "extrapolated" | "uncalibrated";
@@ -18,7 +18,7 @@ export interface RowEvidence {
   readonly typicalError: number;
   /** The share of the result that the transport's CPU and adapter costs decide. */
   readonly transportShare?: number;
-  /** The transport's median error as a share of that part alone. */
+  /** The transport's median error, as a share of only the part that `transportShare` covers. */
   readonly errorOfItsPart?: number;
   /** For a job that a core limits, and that runs alone: how many times faster its links and drives could go. */
   readonly roomBeyondCpu?: number;

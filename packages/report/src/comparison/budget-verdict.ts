@@ -44,7 +44,7 @@ export const figuresIn = (budget: Budget): Figure[] =>
 
 export const isUnjudged = (row: ModelledRow): boolean => !canBeJudged(row);
 
-/** A stored row may say `met` though it did not settle. */
+/** A row that an earlier release saved may say `met` though it did not settle. */
 export const meetsBudget = (row: ModelledRow): boolean => !!row.budget?.met && !isUnjudged(row);
 
 export function faultOf({ errors, fallsBehind }: ModelledRow): Fault | undefined {

@@ -116,7 +116,7 @@ function cautionsOf(
       "medium",
       "your baseline leaves some questions open",
     ],
-    // A stored result says "calibrated" however far it is from any measurement.
+    // An earlier release said "calibrated" however far a result was from any measurement.
     rows.some(({ transportShare }) => transportShare === undefined) && [
       "medium",
       "these results are from an earlier version, which did not check how far that reaches",

@@ -6,8 +6,8 @@ import { leadOf, type Measure } from "./measures.js";
 
 /** A cost that nobody measured may be out by as much as it is. */
 const ASSUMED_ERROR = 1;
-/** A stored result does not say what its transport decides, so the whole of it is doubted. */
-const STORED_CAUTION = 2;
+/** An earlier release's result does not say what its transport decides, so all of it is doubted. */
+const UNKNOWN_SHARE_CAUTION = 2;
 /** Nobody would call figures close that are further apart than this. */
 export const WIDE_LEAD = 0.25;
 /** An interval that reaches no further than this share from its figure is not worth a mention. */
@@ -43,7 +43,9 @@ export function errorOf(row: ModelledRow, share: number | undefined): number {
 export function widestErrorOf(row: ModelledRow, share: number | undefined): number {
   const error = errorOf(row, share);
   if (!isUncalibrated(row)) return error;
-  return share === undefined ? STORED_CAUTION * error : Math.max(error, share * ASSUMED_ERROR);
+  return share === undefined
+    ? UNKNOWN_SHARE_CAUTION * error
+    : Math.max(error, share * ASSUMED_ERROR);
 }
 
 /** The part of a lead that is there only because the worse row's CPU and adapters cost more. */

@@ -15,7 +15,7 @@ export interface Measure {
   score(row: ModelledRow): number;
   /** The factors by which another seed could lower and raise the score. */
   swing(row: ModelledRow): readonly [down: number, up: number];
-  /** The share of the score that the transport's costs decide. A stored row may not say. */
+  /** The share of the score that the transport's costs decide. An earlier release's row does not say. */
   share(row: ModelledRow): number | undefined;
 }
 
@@ -77,7 +77,7 @@ export const hasLighterLoad = (row: ModelledRow, other: ModelledRow): boolean =>
 
 /**
  * A rate limit makes throughput equal, and one I/O at a time on each host makes it a matter of
- * latency. `hosts` is the scenario's count, for a stored result that does not have its own.
+ * latency. `hosts` is the scenario's count, for an earlier release's row, which lacks its own.
  */
 export function measureFor(rows: readonly ModelledRow[], hosts: number): Measure {
   const isSerial = (row: ModelledRow): boolean =>

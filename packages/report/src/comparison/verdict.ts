@@ -43,7 +43,7 @@ export type Verdict = { readonly contest: Contest } & (
   | Ranked
 );
 
-/** `hosts` is the scenario's count, for a stored result that does not have its own. */
+/** `hosts` is the scenario's count, for an earlier release's row, which lacks its own. */
 export function verdictOn(contest: Contest, hosts: number): Verdict {
   const contenders = contendersIn(contest);
   if (contenders.length === 0) return { contest, kind: "no-progress" };

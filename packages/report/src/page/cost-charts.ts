@@ -65,7 +65,7 @@ function cpuCost(rows: readonly Row[]): Cost {
   };
 }
 
-/** A chart is not, if its bars are too short to read on the shared scale, or repeat the first one's. */
+/** Not if its bars are too short to read on the shared scale, or repeat those of the first chart. */
 function isWorthDrawing(lengths: readonly (readonly number[])[], index: number): boolean {
   const longest = greatestOf(lengths.flat());
   const [first, own] = [lengths[0]!, lengths[index]!];

@@ -50,7 +50,7 @@ export function withoutFarLocal(
   return mostOfFabrics! > 0 && most! > FAR_AHEAD * mostOfFabrics! ? fabrics : rows;
 }
 
-/** Likewise the latency of one candidate that is always far behind, if that leaves two to compare. */
+/** Leaves out a candidate whose latency is always far above the others', if two remain to compare. */
 export function withoutFarSlowest(rows: readonly Row[]): readonly Row[] {
   const meanOf = ({ latencyUs }: Row): number => latencyUs.mean;
   const slowest = rows.toSorted((a, b) => meanOf(a) - meanOf(b)).at(-1)?.label;

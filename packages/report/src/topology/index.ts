@@ -41,7 +41,7 @@ export function topologyMarkup(
   try {
     return figureOf(pictureOf(comparison, interactive), interactive);
   } catch (error) {
-    // Stored results are still worth showing if this version cannot build their scenario.
+    // Saved results are still worth showing if this release cannot build their scenario.
     if (!(error instanceof UsageError)) throw error;
     return tag("p", { class: "note" }, `The network cannot be drawn: ${error.message}.`);
   }
