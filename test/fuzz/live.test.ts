@@ -15,6 +15,7 @@ import { describe, expect, it, vi } from "vitest";
 import * as library from "nvmeof";
 import { TLS_KEY } from "../fixtures/secrets.js";
 import { scratchFolder } from "../support/command-line.js";
+import { sealed } from "../support/datagrams.js";
 import { icReq } from "../support/pdus.js";
 import { HOST_NQN, noise, NQN } from "../support/lab.js";
 import { damagedRequest } from "./support/control-requests.js";
@@ -168,11 +169,7 @@ for (const [way, framing] of [
       { host: LOOPBACK, port: socket.address().port },
       { host: LOOPBACK, port },
     );
-    const seal = (header) => {
-      const datagram = Buffer.alloc(header.length + envelope.extraBytes);
-      envelope.seal({ header, payload: [], payloadBytes: 0 }, datagram);
-      return datagram;
-    };
+    const seal = (bytes) => sealed(envelope, bytes);
     socket.on("message", () => outcomes.add("an answer"));
     return async (random) => {
       const datagrams = [

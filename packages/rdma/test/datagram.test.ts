@@ -6,12 +6,12 @@ import {
   encodeCmPacket,
   envelopeFor,
   mayBeForeign,
-  packetBytes,
   pathMtuToward,
   readPacket,
 } from "@nvmeof/rdma";
 import { Random } from "@nvmeof/wire";
 import { describe, expect, it, vi } from "vitest";
+import { bytesOf, sealed } from "../../../test/support/datagrams.js";
 import { End, parameters } from "../../../test/support/verbs-end.js";
 import { VirtualUdp } from "./virtual-udp.js";
 
@@ -63,10 +63,7 @@ function network({ framing = "roce-v2", hostSocket, targetSocket, dialled, failu
 function foreignRequest(from) {
   const body = CmReq.encode({ localId: 7 });
   const packet = encodeCmPacket({ agent: 1, transaction: 1, attribute: CmAttribute.req, body }, 0);
-  const envelope = envelopeFor("roce-v2", from, TARGET);
-  const bytes = Buffer.alloc(packetBytes(packet) + envelope.extraBytes);
-  envelope.seal(packet, bytes);
-  return bytes;
+  return sealed(envelopeFor("roce-v2", from, TARGET), bytesOf(packet));
 }
 
 describe("an adapter on UDP", () => {
@@ -103,9 +100,7 @@ describe("an adapter on UDP", () => {
     expect(answeredPorts()).toEqual([HOST.port]);
     sockets.target.receiver.onDatagram(foreignRequest(HOST), HOST);
     clock.advance(MS);
-    expect(decodeCmPacket(readPacket(udp.sent[0].bytes.subarray(0, -4))).attribute).toBe(
-      CmAttribute.rej,
-    );
+    expect(decodeCmPacket(readPacket(udp.sent[0].bytes, 0, 276)).attribute).toBe(CmAttribute.rej);
     expect(answeredPorts()).toEqual([4791]);
   });
 
@@ -119,8 +114,7 @@ describe("an adapter on UDP", () => {
     const to = { ...HOST, port: 4791 };
     udp.treat = (datagram) => {
       if (datagram.to.host !== HOST.host) return [datagram];
-      const bytes = Buffer.alloc(datagram.bytes.length);
-      envelopeFor("roce-v2", TARGET, to).seal(readPacket(datagram.bytes.subarray(0, -4)), bytes);
+      const bytes = sealed(envelopeFor("roce-v2", TARGET, to), datagram.bytes.subarray(0, -4));
       return [{ ...datagram, bytes, to }];
     };
     expect(carries(theirs, ours)).toBe(true);
@@ -145,7 +139,7 @@ describe("an adapter on UDP", () => {
     [2 ** 16, 4],
     [2 ** 20, 15],
     [2 ** 23, 64],
-  ])("fits its window to a buffer of %i bytes, in bursts of 32", (receiveBufferBytes, packets) => {
+  ])("fits its window to a buffer of %i bytes, in bursts of 64", (receiveBufferBytes, packets) => {
     const { udp, clock, connect } = network({ hostSocket: { receiveBufferBytes } });
     const [ours] = connect();
     udp.sent = [];
@@ -154,21 +148,7 @@ describe("an adapter on UDP", () => {
     clock.advance(MS);
     expect(udp.sent).toHaveLength(packets);
     const firstBurst = udp.sent.filter(({ atNs }) => atNs === udp.sent[0].atNs);
-    expect(firstBurst).toHaveLength(Math.min(packets, 32));
-  });
-
-  it("drops what a full socket cannot take, and sends it again later", () => {
-    const { udp, clock, sockets, connect } = network();
-    const [ours, theirs] = connect();
-    udp.sent = [];
-    sockets.host.unsentCount = 4096;
-    theirs.receive(1);
-    ours.send([7]);
-    clock.advance(MS);
-    expect(udp.sent).toEqual([]);
-    sockets.host.unsentCount = 0;
-    clock.advance(200 * MS);
-    expect(theirs.messages).toEqual([Buffer.of(7)]);
+    expect(firstBurst).toHaveLength(Math.min(packets, 64));
   });
 
   it("offers the first service port that is free, from its UDP port on", () => {

@@ -8,18 +8,18 @@ import {
   CmReq,
   congestionNotification,
   decodeCmPacket,
-  decodeHeaders,
   decodeIpRequest,
   encodeCmPacket,
-  encodeHeaders,
   encodeIpRequest,
   envelopeFor,
   FRAMING_OVERHEAD_BYTES,
   frameOf,
+  Packet,
   packetBytes,
 } from "@nvmeof/rdma";
 import { ipFromBytes, ipToBytes } from "@nvmeof/wire";
 import { describe, expect, it } from "vitest";
+import { bytesOf, sealed } from "../../../test/support/datagrams.js";
 
 const hex = (bytes) => Buffer.from(bytes).toString("hex");
 
@@ -66,12 +66,9 @@ describe.each(["rocev2-ipv4.pcap.gz", "rocev2-ipv6.pcap.gz"])("Linux's %s", (nam
     for (const { ip, marks, envelope, datagram } of captured) {
       // IPv4's ID is not read from the capture: it comes out of the ICRC.
       const { packet, marks: solved } = envelope.open(datagram);
-      const headers = decodeHeaders(packet);
-      const { payloadBytes } = packet;
-      const header = encodeHeaders(headers, payloadBytes);
-      const anew = { header, payload: payloadAnew(packet), payloadBytes };
+      const anew = { ...packet, payload: payloadAnew(packet) };
       expect(hex(frameOf(envelope, anew, { ...marks, ...solved }).subarray(14))).toBe(hex(ip));
-      opcodes.add(headers.opcode);
+      opcodes.add(packet.opcode);
     }
     expect(captured.length).toBeGreaterThan(500);
     expect(hex([...opcodes].sort((a, b) => a - b))).toBe("00010204060708" + "0a0c0d0e0f10111764");
@@ -91,8 +88,8 @@ describe("frames", () => {
     { host: "10.0.0.1", port: 4791 },
     { host: "10.0.0.2", port: 4791 },
   ];
-  const header = encodeHeaders({ opcode: 0x04, destinationQp: 0x11, psn: 5 }, 3);
-  const packet = { header, payload: [Uint8Array.of(1), Uint8Array.of(2, 3)], payloadBytes: 3 };
+  const payload = [Uint8Array.of(1), Uint8Array.of(2, 3)];
+  const packet = Object.assign(new Packet(0x04, 0x11, 5), { payload, payloadBytes: 3 });
   const transport = "0410ffff" + "00000011" + "00000005" + "01020300";
 
   it("of native InfiniBand are taken with both CRCs right, and with neither wrong", () => {
@@ -128,7 +125,9 @@ describe("frames", () => {
   });
 
   it("include the CNP", () => {
-    expect(hex(congestionNotification(0x123456).header)).toBe("8100ffff40123456" + "00".repeat(20));
+    expect(hex(bytesOf(congestionNotification(0x123456)))).toBe(
+      "8100ffff40123456" + "00".repeat(20),
+    );
   });
 
   it.each([

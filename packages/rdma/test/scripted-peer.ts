@@ -1,7 +1,15 @@
 /** An adapter, and a peer played by the test. The peer's bytes are built and read by hand. */
 
-import { CompletionQueue, InfinibandAdapter, KeyTable, ProtectionDomain } from "@nvmeof/rdma";
+import {
+  CompletionQueue,
+  InfinibandAdapter,
+  KeyTable,
+  ProtectionDomain,
+  packetBytes,
+  readPacket,
+} from "@nvmeof/rdma";
 import { VirtualClock } from "@nvmeof/wire";
+import { bytesOf } from "../../../test/support/datagrams.js";
 
 export const MS = 1e6;
 export const MTU = 256;
@@ -64,7 +72,7 @@ export class Script {
         this.#awake.shift();
         continue;
       }
-      const bytes = Buffer.concat([packet.header, ...packet.payload]);
+      const bytes = bytesOf(packet).subarray(0, packetBytes(packet) - (-packet.payloadBytes & 3));
       packets.push({
         opcode: bytes[0],
         qpn: bytes.readUIntBE(5, 3),
@@ -104,9 +112,11 @@ export class Script {
       [1, asks ? 0x80 : 0],
       [3, wrapped],
     );
-    const header = Buffer.concat([bth, Buffer.from(extension)]);
-    const payload = [Buffer.from(data)];
-    this.adapter.receive({ header, payload, payloadBytes: data.length, ...rest }, from);
+    const bytes = Buffer.concat([
+      bth,
+      ...[extension, data, Array(pad >> 4)].map((each) => Buffer.from(each)),
+    ]);
+    this.adapter.receive(Object.assign(readPacket(bytes, 0, bytes.length), rest), from);
   }
 
   answer(syndrome, psn, qpn = this.qpn) {

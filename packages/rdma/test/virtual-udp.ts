@@ -18,17 +18,23 @@ export class VirtualUdp {
   socket(host, port, { bound = host, receiveBufferBytes = 2 ** 23 } = {}) {
     const { clock } = this;
     const from = { host, port };
+    const unsent = [];
     let turn;
     const socket = {
       address: { host: bound, port },
       receiveBufferBytes,
-      unsentCount: 0,
       lookups: 0,
       start: (receiver) => this.#receivers.set(formatAddress(from), (socket.receiver = receiver)),
-      send: (bytes, to) => {
-        const datagram = { bytes: Buffer.from(bytes), from, to, atNs: clock.nowNs() };
-        this.sent.push(datagram);
-        for (const each of this.treat(datagram)) clock.after(LATENCY_NS, () => this.#deliver(each));
+      reserve(length, to) {
+        unsent.push({ bytes: Buffer.alloc(length, 0xee), from, to, atNs: clock.nowNs() });
+        return unsent.at(-1).bytes;
+      },
+      flush: () => {
+        for (const datagram of unsent.splice(0)) {
+          this.sent.push(datagram);
+          for (const each of this.treat(datagram))
+            clock.after(LATENCY_NS, () => this.#deliver(each));
+        }
       },
       afterReading: (callback) => (turn = clock.after(TURN_NS, callback)),
       findLocalHost(_, done) {

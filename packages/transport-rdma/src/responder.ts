@@ -1,23 +1,41 @@
 import { type Completion, COMPLETION_BYTES, encodeCompletion, SglType } from "@nvmeof/nvme";
-import type { QueuePair } from "@nvmeof/rdma";
-import { type Payload, viewOf } from "@nvmeof/wire";
+import type { QueuePair, Send } from "@nvmeof/rdma";
+import { type Clock, Fifo, type Payload, viewOf } from "@nvmeof/wire";
 import type { RdmaRequest } from "./target-request.js";
 
 /** What an unsent response is charged: about the memory of its objects. */
 const RESPONSE_COST_BYTES = 256;
+/** A response in a group waits behind no more than about this much of other commands' data. */
+const GROUP_BYTES = 120 * 1024;
+
+export interface ResponderSettings {
+  readonly clock: Clock;
+  readonly budgetBytes: number;
+  /**
+   * Commands that end in the same turn send all their data first, and then all their responses. That
+   * suits a provider that sends a run of packets of one size faster than it sends a mixture.
+   */
+  readonly groupsResponses?: boolean;
+}
 
 /** Sends read data and responses, and counts what the provider has yet to release. */
 export class Responder {
   readonly #pair: QueuePair;
+  readonly #clock: Clock;
+  readonly #groupsResponses: boolean;
   readonly #onDrain: () => void;
   readonly #scratch = new Uint8Array(COMPLETION_BYTES);
   readonly #view = viewOf(this.#scratch);
+  readonly #held = new Fifo<Send>();
+  #groupBytes = 0;
   #bytesLeft: number;
 
   /** `onDrain` may come from inside any call to the queue pair. */
-  constructor(pair: QueuePair, budgetBytes: number, onDrain: () => void) {
+  constructor(pair: QueuePair, settings: ResponderSettings, onDrain: () => void) {
     this.#pair = pair;
-    this.#bytesLeft = budgetBytes;
+    this.#clock = settings.clock;
+    this.#groupsResponses = settings.groupsResponses ?? false;
+    this.#bytesLeft = settings.budgetBytes;
     this.#onDrain = onDrain;
   }
 
@@ -42,12 +60,26 @@ export class Responder {
     }
     encodeCompletion(completion, this.#view, 0);
     this.#bytesLeft -= RESPONSE_COST_BYTES;
-    this.#pair.postSend({
+    const response: Send = {
       opcode: "send",
       payload: { chunks: [this.#scratch.slice()], release: this.#refundResponse },
       invalidateKey: sglType === SglType.keyedInvalidate && sglLength > 0 ? key : undefined,
-    });
+    };
+    if (this.#groupsResponses) this.#hold(response, data ? sglLength : 0);
+    else this.#pair.postSend(response);
   }
+
+  #hold(response: Send, dataBytes: number): void {
+    if (this.#held.length === 0) this.#clock.defer(this.#postHeld);
+    this.#held.push(response);
+    this.#groupBytes += dataBytes;
+    if (this.#groupBytes >= GROUP_BYTES) this.#postHeld();
+  }
+
+  readonly #postHeld = (): void => {
+    this.#groupBytes = 0;
+    for (let response; (response = this.#held.shift());) this.#pair.postSend(response);
+  };
 
   readonly #refundResponse = (): void => this.#refund(RESPONSE_COST_BYTES);
 

@@ -17,22 +17,14 @@ import {
   type QueuePair,
   type WorkCompletion,
 } from "@nvmeof/rdma";
-import {
-  type Clock,
-  type DataPool,
-  Fifo,
-  formatAddress,
-  type Log,
-  type Payload,
-} from "@nvmeof/wire";
+import { type DataPool, Fifo, formatAddress, type Log, type Payload } from "@nvmeof/wire";
 import { Fetcher } from "./fetcher.js";
 import { AcceptData, MAX_RECEIVES } from "./private-data.js";
 import type { CapsuleBuffer, ReceivePool } from "./receive-pool.js";
-import { Responder } from "./responder.js";
+import { Responder, type ResponderSettings } from "./responder.js";
 import { RdmaRequest, type RequestOwner } from "./target-request.js";
 
-export interface RdmaTargetSettings {
-  readonly clock: Clock;
+export interface RdmaTargetSettings extends ResponderSettings {
   readonly log: Log;
   readonly inCapsuleBytes: number;
   /** RDMA Reads that one queue has outstanding, if the host answers as many. */
@@ -96,7 +88,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
       },
     );
     this.#fetcher = new Fetcher(this.#pair, listening.data, initiatorDepth, budgetBytes);
-    this.#responder = new Responder(this.#pair, budgetBytes, () =>
+    this.#responder = new Responder(this.#pair, listening.settings, () =>
       clock.defer(() => this.#resume()),
     );
     this.#queue = listening.port.accept(this, ipTransportAddress(request.local.host));

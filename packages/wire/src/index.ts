@@ -1,4 +1,5 @@
 export * from "./alarm.js";
+export * as assembler from "./assembler.js";
 export * from "./big-endian.js";
 export * from "./byte-stream.js";
 export * from "./captured-stream.js";

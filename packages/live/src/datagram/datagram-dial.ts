@@ -12,9 +12,9 @@ import {
 import { formatAddress } from "@nvmeof/wire";
 import { plainCause } from "../system-error.js";
 import type { ServiceAddress } from "./datagram-listener.js";
-import { loadRoceOptions } from "./roce-options.js";
 import { StandardInbox } from "./standard-inbox.js";
-import { closePort, portOn, type UdpPortOptions } from "./udp-socket.js";
+import { mtuToward } from "./udp-descriptor.js";
+import { closePort, portOn, type UdpPortOptions } from "./datagram-port.js";
 import { bindUdp, connectUdp, resolveHost, ROCE_PORT_HOLDERS, routeTo } from "./udp.js";
 
 export interface DatagramDialOptions extends UdpPortOptions {
@@ -65,16 +65,15 @@ async function openSockets(options: DatagramDialOptions): Promise<Sockets> {
   const route = await routeTo({ host, port: udp });
   const peer = { host: route.remote, port: udp };
   const local = from ?? route.local;
-  const roce = isStandardRoce(framing, udp) ? loadRoceOptions() : undefined;
   const isOnThisMachine = isLoopback(peer.host) || peer.host === route.local;
-  const facts = { framing, udpPort: udp, isOnThisMachine, routeMtu: roce?.mtuToward(peer) };
+  const routeMtu = isStandardRoce(framing, udp) ? mtuToward(peer) : undefined;
+  const facts = { framing, udpPort: udp, isOnThisMachine, routeMtu };
   const pathMtu = pathMtuToward(facts);
+  const bound = await bindUdp({ host: local, port: 0 }, mayBeForeign(facts));
 
-  if (mayBeForeign(facts) && roce) {
-    const port = portOn(await bindUdp({ host: local, port: 0 }, roce), options, { pathMtu });
-    const inbox = new StandardInbox(local, roce, (datagram, sender) =>
-      port.offer(datagram, sender),
-    );
+  if (bound.isStandard && bound.descriptor) {
+    const port = portOn(bound, options, { pathMtu });
+    const inbox = new StandardInbox(local, (datagram, sender) => port.offer(datagram, sender));
     const standard = formatAddress({ host: local, port: ROCE_UDP_PORT });
     const handicap = (await inbox.claim())
       ? undefined
@@ -88,11 +87,10 @@ async function openSockets(options: DatagramDialOptions): Promise<Sockets> {
       onUnanswered: () => void inbox.claim(),
     };
   }
-  const socket = await bindUdp({ host: local, port: 0 });
-  await connectUdp(socket, peer);
-  const handicap = mayBeForeign(facts)
+  await connectUdp(bound.socket, peer);
+  const handicap = bound.isStandard
     ? "a target that is not nvmeof needs the optional package koffi here, on Linux"
     : undefined;
-  const port = portOn(socket, options, { isConnected: true, pathMtu });
+  const port = portOn(bound, options, { isConnected: true, pathMtu });
   return { port, peer: port.peerAt(peer), handicap };
 }

@@ -3,8 +3,7 @@ import { type Acceptor, type DatagramPort, isStandardRoce, ROCE_UDP_PORT } from 
 import { formatAddress, NvmeofError, type SocketAddress } from "@nvmeof/wire";
 import { plainCause } from "../system-error.js";
 import type { Listener } from "../tcp-listener.js";
-import { loadRoceOptions } from "./roce-options.js";
-import { closePort, portOn, type UdpPortOptions } from "./udp-socket.js";
+import { closePort, portOn, type UdpPortOptions } from "./datagram-port.js";
 import { bindUdp, isAddressInUse, resolveHost, ROCE_PORT_HOLDERS } from "./udp.js";
 
 /** The connection manager's port, on the adapter at a UDP port. Either may be 0, for a free one. */
@@ -69,12 +68,11 @@ export class DatagramListeners {
     );
     if (found) return found;
     const isStandard = isStandardRoce(framing, udp);
-    const options = isStandard ? loadRoceOptions() : undefined;
-    const socket = await bindUdp({ host, port: udp }, options);
-    if (isStandard && !options && !isLoopback(host)) {
+    const bound = await bindUdp({ host, port: udp }, isStandard);
+    if (isStandard && !bound.descriptor && !isLoopback(host)) {
       log.warn({}, "only nvmeof can connect over RoCE: other hosts need koffi here, on Linux");
     }
-    const port = portOn(socket, this.#options);
+    const port = portOn(bound, this.#options);
     const shared = { port, wasPicked: udp === 0, listeners: 0 };
     this.#shared.add(shared);
     return shared;

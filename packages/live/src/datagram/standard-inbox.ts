@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { BroadcastChannel } from "node:worker_threads";
 import { ROCE_UDP_PORT } from "@nvmeof/rdma";
 import type { SocketAddress } from "@nvmeof/wire";
-import type { RoceOptions } from "./roce-options.js";
 import { bindUdp, unmapped } from "./udp.js";
 
 type Notice = { readonly datagram: Uint8Array; readonly from: SocketAddress } | "vacant";
@@ -14,20 +13,14 @@ type Notice = { readonly datagram: Uint8Array; readonly from: SocketAddress } | 
  */
 export class StandardInbox {
   readonly #address: SocketAddress;
-  readonly #options: RoceOptions;
   readonly #offer: (datagram: Uint8Array, from: SocketAddress) => boolean;
   readonly #others: BroadcastChannel;
   #claim: Promise<Socket | undefined> = Promise.resolve(undefined);
   #isClosed = false;
 
   /** `offer` says whether it took the datagram. */
-  constructor(
-    host: string,
-    options: RoceOptions,
-    offer: (datagram: Uint8Array, from: SocketAddress) => boolean,
-  ) {
+  constructor(host: string, offer: (datagram: Uint8Array, from: SocketAddress) => boolean) {
     this.#address = { host, port: ROCE_UDP_PORT };
-    this.#options = options;
     this.#offer = offer;
     this.#others = new BroadcastChannel(`nvmeof RoCE ${host}`);
     this.#others.onmessage = (event) => {
@@ -55,7 +48,7 @@ export class StandardInbox {
   }
 
   async #bind(): Promise<Socket | undefined> {
-    const socket = await bindUdp(this.#address, this.#options).catch(() => undefined);
+    const socket = (await bindUdp(this.#address, true).catch(() => undefined))?.socket;
     // A datagram that cannot be read is as good as lost.
     socket?.on("error", () => undefined);
     return socket?.on("message", (datagram, { address, port }) => {

@@ -1,70 +1,75 @@
-import { randomInt } from "node:crypto";
 import type { Socket } from "node:dgram";
 import { isIPv6 } from "node:net";
-import {
-  DatagramPort,
-  type DatagramPortOptions,
-  type DatagramReceiver,
-  type DatagramSocket,
-} from "@nvmeof/rdma";
-import { Random, type SocketAddress } from "@nvmeof/wire";
+import { isLoopback } from "@nvmeof/config";
+import type { DatagramReceiver, DatagramSocket } from "@nvmeof/rdma";
+import type { SocketAddress } from "@nvmeof/wire";
+import { lazily } from "../c-library.js";
 import { errorCode, plainCause } from "../system-error.js";
-import { wallClock } from "../wall-clock.js";
-import { routeTo, unmapped } from "./udp.js";
+import { Train } from "./train.js";
+import type { UdpDescriptor } from "./udp-descriptor.js";
+import { type BoundSocket, routeTo, unmapped } from "./udp.js";
 
-export type UdpPortOptions = Pick<DatagramPortOptions, "framing" | "capture" | "log">;
+/** With this many waiting for room in the kernel, more are dropped as a full link drops them. */
+const MAX_UNSENT_DATAGRAMS = 4096;
 
-/** Puts an adapter on a bound socket. */
-export function portOn(
-  socket: Socket,
-  { framing, capture, log }: UdpPortOptions,
-  { isConnected = false, pathMtu }: { isConnected?: boolean; pathMtu?: number } = {},
-): DatagramPort {
-  const random = new Random(randomInt(2 ** 47));
-  const options = { clock: wallClock, random, framing, capture, log, pathMtu };
-  return new DatagramPort(new UdpSocket(socket, isConnected), options);
-}
+/** A thread's sockets share it, as each flushes before the next has its turn. */
+const threadTrain = lazily(() => new Train());
 
-export function closePort(port: DatagramPort): Promise<void> {
-  return new Promise((resolve) => port.close(resolve));
-}
-
-class UdpSocket implements DatagramSocket {
+/** Node's socket, which sends and reads whole trains if it has a descriptor to do that by. */
+export class UdpSocket implements DatagramSocket {
   readonly address: SocketAddress;
   readonly #socket: Socket;
+  readonly #descriptor: UdpDescriptor | undefined;
   readonly #isConnected: boolean;
   readonly #isIpv6: boolean;
+  readonly #isStandard: boolean;
+  readonly #train = threadTrain();
   #receiver: DatagramReceiver | undefined;
   #turn: NodeJS.Immediate | undefined;
 
-  constructor(socket: Socket, isConnected: boolean) {
+  constructor({ socket, descriptor, isStandard }: BoundSocket, isConnected: boolean) {
     const { address: host, port } = socket.address();
     this.address = { host, port };
     this.#socket = socket;
+    this.#descriptor = descriptor;
     this.#isConnected = isConnected;
     this.#isIpv6 = isIPv6(host);
+    this.#isStandard = isStandard;
   }
 
   get receiveBufferBytes(): number {
     return this.#socket.getRecvBufferSize();
   }
 
-  get unsentCount(): number {
-    return this.#socket.getSendQueueCount();
-  }
-
   start(receiver: DatagramReceiver): void {
     this.#receiver = receiver;
-    this.#socket.on("message", (datagram, { address, port }) =>
-      receiver.onDatagram(datagram, { host: this.#isIpv6 ? unmapped(address) : address, port }),
-    );
+    const readsTrains = this.#hasTrainsAt(this.address) && this.#descriptor?.readTrains();
+    this.#socket.on("message", (bytes, { address, port }) => {
+      const from = { host: this.#isIpv6 ? unmapped(address) : address, port };
+      // A Buffer's views take longer to make.
+      const plain = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+      if (readsTrains) receiver.onTrain(plain, from);
+      else receiver.onDatagram(plain, from);
+    });
     this.#socket.on("error", this.#onError);
   }
 
-  send(datagram: Uint8Array, to: SocketAddress): void {
-    const host = this.#isIpv6 && !to.host.includes(":") ? `::ffff:${to.host}` : to.host;
-    if (this.#isConnected) this.#socket.send(datagram, this.#onError);
-    else this.#socket.send(datagram, to.port, host, this.#onError);
+  reserve(length: number, to: SocketAddress): Uint8Array {
+    if (!this.#train.hasRoomFor(length, to) || !this.#hasTrainsAt(to)) this.flush();
+    return this.#train.add(length, to);
+  }
+
+  flush(): void {
+    const { to, datagramBytes } = this.#train;
+    if (!to) return;
+    const bytes = this.#train.take();
+    const descriptor = this.#descriptor;
+    const unsent = this.#socket.getSendQueueCount();
+    const isSent =
+      unsent === 0 &&
+      descriptor?.cutInto(bytes.length > datagramBytes ? datagramBytes : 0) &&
+      descriptor.send(bytes, this.#isConnected ? undefined : to);
+    if (!isSent && unsent < MAX_UNSENT_DATAGRAMS) this.#sendSingly(bytes, datagramBytes, to);
   }
 
   afterReading(callback: () => void): void {
@@ -85,6 +90,25 @@ class UdpSocket implements DatagramSocket {
     this.#receiver = undefined;
     clearImmediate(this.#turn);
     this.#socket.close(done);
+  }
+
+  /**
+   * The datagrams of a train have IPv4 IDs that count up, which another stack's ICRC would not
+   * allow for. So a socket that may meet one on a network has no trains there.
+   */
+  #hasTrainsAt({ host }: SocketAddress): boolean {
+    return !this.#isStandard || isLoopback(host);
+  }
+
+  /** Node queues what the kernel has no room for, and says why a datagram cannot be sent. */
+  #sendSingly(train: Uint8Array, datagramBytes: number, to: SocketAddress): void {
+    const host = this.#isIpv6 && !to.host.includes(":") ? `::ffff:${to.host}` : to.host;
+    this.#descriptor?.cutInto(0);
+    for (let at = 0; at < train.length; at += datagramBytes) {
+      const datagram = Buffer.from(train.subarray(at, at + datagramBytes));
+      if (this.#isConnected) this.#socket.send(datagram, this.#onError);
+      else this.#socket.send(datagram, to.port, host, this.#onError);
+    }
   }
 
   readonly #onError = (error: Error | null): void => {

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { isIP, isIPv6 } from "node:net";
 import { constants } from "node:os";
 import type { SocketAddress } from "@nvmeof/wire";
-import type { RoceOptions } from "./roce-options.js";
+import { UdpDescriptor } from "./udp-descriptor.js";
 
 /** The system may grant less. */
 const BUFFER_BYTES = 8 * 2 ** 20;
@@ -45,10 +45,20 @@ async function reach(socket: Socket, event: string, start: () => void): Promise<
   }
 }
 
-export async function bindUdp(address: SocketAddress, options?: RoceOptions): Promise<Socket> {
-  const where = options ? { fd: options.bind(address) } : { ...address, address: address.host };
+export interface BoundSocket {
+  readonly socket: Socket;
+  readonly descriptor: UdpDescriptor | undefined;
+  /** It may meet another RoCEv2 stack. */
+  readonly isStandard: boolean;
+}
+
+export async function bindUdp(address: SocketAddress, isStandard = false): Promise<BoundSocket> {
+  const descriptor = UdpDescriptor.bind(address);
+  const where = descriptor ? { fd: descriptor.fd } : { ...address, address: address.host };
   const socket = newSocket(address.host);
   await reach(socket, "listening", () => socket.bind({ ...where, exclusive: true }));
+  descriptor?.keepExclusive();
+  if (isStandard) descriptor?.prepareForOtherStacks();
   // Linux cuts a size that is too large, where other systems refuse it.
   for (let bytes = BUFFER_BYTES; bytes > socket.getRecvBufferSize(); bytes /= 2) {
     try {
@@ -59,7 +69,7 @@ export async function bindUdp(address: SocketAddress, options?: RoceOptions): Pr
       continue;
     }
   }
-  return socket;
+  return { socket, descriptor, isStandard };
 }
 
 export function connectUdp(socket: Socket, peer: SocketAddress): Promise<void> {

@@ -12,6 +12,14 @@ export function rdmaAcceptor(
   bound: SocketAddress,
   { inCapsuleBytes = DEFAULT_RDMA_TARGET.inCapsuleBytes, log, addPort }: SocketListen,
 ): Acceptor {
-  const settings = { ...DEFAULT_RDMA_TARGET, inCapsuleBytes, clock: wallClock, log };
+  // UDP sends datagrams of one size as a train, where iWARP's stream has no use for that.
+  const groupsResponses = provider !== "iwarp";
+  const settings = {
+    ...DEFAULT_RDMA_TARGET,
+    inCapsuleBytes,
+    groupsResponses,
+    clock: wallClock,
+    log,
+  };
   return serveRdma({ provider, bound, settings }, addPort);
 }

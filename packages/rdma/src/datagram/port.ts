@@ -13,6 +13,7 @@ import {
   ICRC_BYTES,
   InfinibandAdapter,
   type InfinibandSettings,
+  MAX_PATH_MTU,
   OWN_AGENT,
   type Packet,
   readPacket,
@@ -58,18 +59,19 @@ export class DatagramPort {
   #state: "open" | "closing" | "closed" = "open";
 
   constructor(socket: DatagramSocket, options: DatagramPortOptions) {
-    const { clock, random, framing, pathMtu = 4096 } = options;
+    const { clock, random, framing, pathMtu = MAX_PATH_MTU } = options;
     const { address } = socket;
     this.address = address;
     this.#socket = socket;
     this.#options = options;
-    this.#outbox = new Outbox(socket);
+    this.#outbox = new Outbox(socket, clock);
     this.#senders = new Senders(clock);
     const settings = { ...settingsFor(socket), pathMtu };
     const link = this.#outbox;
     this.adapter = new InfinibandAdapter({ clock, random, link, framing, address, settings });
     socket.start({
-      onDatagram: (datagram, from) => this.#onDatagram(datagram, from, address.port),
+      onDatagram: (datagram, from) => this.#onRead(datagram, from, address.port, false),
+      onTrain: (train, from) => this.#onRead(train, from, address.port, true),
       onRefused: (port) =>
         this.adapter.abortAll({ kind: "disconnected", reason: `its UDP port ${port} is closed` }),
       onSendFailure: (cause) =>
@@ -94,9 +96,9 @@ export class DatagramPort {
 
   /** Takes a datagram that another socket read at port 4791, if it is for one of our connections. */
   offer(datagram: Uint8Array, from: SocketAddress): boolean {
-    const packet = readPacket(datagram.subarray(0, -ICRC_BYTES));
+    const packet = readPacket(datagram, 0, datagram.length - ICRC_BYTES);
     const isOurs = packet !== undefined && this.adapter.hasConnectionFor(packet);
-    if (isOurs) this.#onDatagram(datagram, from, ROCE_UDP_PORT);
+    if (isOurs) this.#onRead(datagram, from, ROCE_UDP_PORT, false);
     return isOurs;
   }
 
@@ -118,34 +120,40 @@ export class DatagramPort {
     this.adapter.disconnectAll(() => clock.defer(finish));
   }
 
-  #onDatagram(datagram: Uint8Array, from: SocketAddress, localPort: number): void {
-    this.#outbox.countArrival();
-    const key = `${from.host} ${from.port} ${localPort}`;
-    const known = this.#senders.get(key);
+  #onRead(bytes: Uint8Array, from: SocketAddress, localPort: number, isTrain: boolean): void {
+    const known = this.#senders.get(from, localPort);
     if (known) {
-      this.#deliver(datagram, known);
+      this.#unload(bytes, known, isTrain);
       return;
     }
     // Port 0 cannot be answered.
     if (from.port === 0) return;
-    const meet = (localHost: string, bytes: Uint8Array): void => {
+    const meet = (localHost: string, read: Uint8Array): void => {
       const inbound = new Route(this.#options, from, { host: localHost, port: localPort });
       const port = localPort === this.address.port ? from.port : ROCE_UDP_PORT;
       const sender = { inbound, localHost, peer: this.peerAt({ ...from, port }, localHost) };
-      this.#senders.add(key, sender);
-      this.#deliver(bytes, sender);
+      this.#senders.add(from, localPort, sender);
+      this.#unload(read, sender, isTrain);
     };
     // The invariant CRC covers our address, and a wildcard socket does not tell which one was used.
     if (!isWildcard(this.address.host)) {
-      meet(this.address.host, datagram);
+      meet(this.address.host, bytes);
     } else if (this.#routeLookups < MAX_ROUTE_LOOKUPS) {
-      const kept = Buffer.from(datagram);
+      const kept = Uint8Array.from(bytes);
       this.#routeLookups++;
       this.#socket.findLocalHost(from, (localHost) => {
         this.#routeLookups--;
         if (localHost !== undefined) meet(localHost, kept);
       });
     }
+  }
+
+  #unload(bytes: Uint8Array, sender: Sender, isTrain: boolean): void {
+    const length = isTrain ? sender.inbound.firstLengthIn(bytes) : bytes.length;
+    let count = 0;
+    do this.#deliver(bytes.subarray(count * length, ++count * length), sender);
+    while (count * length < bytes.length);
+    this.#outbox.countRead(count);
   }
 
   #deliver(datagram: Uint8Array, { inbound, localHost, peer }: Sender): void {

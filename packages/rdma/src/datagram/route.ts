@@ -1,7 +1,6 @@
 import type { Capture, SocketAddress } from "@nvmeof/wire";
 import {
   decodeCmPacket,
-  decodeHeaders,
   type Envelope,
   envelopeFor,
   frameOf,
@@ -12,6 +11,7 @@ import {
   packetBytes,
   readPacket,
   ROCE_UDP_PORT,
+  writePacket,
 } from "../infiniband/index.js";
 
 /** The framings that a UDP socket can carry. */
@@ -50,10 +50,15 @@ export class Route {
   }
 
   seal(packet: Packet, datagram: Uint8Array): void {
-    this.#envelope.seal(packet, datagram);
+    writePacket(packet, datagram, this.#envelope.packetAt);
+    this.#envelope.seal(datagram);
     this.#capture?.record(
       this.#shown ? frameOf(this.#shown, packet) : this.#envelope.frame(datagram),
     );
+  }
+
+  firstLengthIn(train: Uint8Array): number {
+    return this.#envelope.firstLengthIn(train, this.#skew);
   }
 
   open(datagram: Uint8Array): Packet | undefined {
@@ -72,11 +77,11 @@ export class Route {
    * route's doing, and from then on the ICRC is checked with that skew.
    */
   #openRewritten(datagram: Uint8Array): Opened | undefined {
-    const packet = readPacket(datagram.subarray(0, -ICRC_BYTES));
+    const packet = readPacket(datagram, 0, datagram.length - ICRC_BYTES);
     const skew = packet && this.#envelope.skewOf?.(datagram);
     if (!packet || skew === undefined) return undefined;
     if (skew !== this.#skew && decodeCmPacket(packet)?.agent === OWN_AGENT) {
-      const psn = decodeHeaders(packet).psn;
+      const { psn } = packet;
       if (skew === this.#suspect?.skew && psn !== this.#suspect.psn) this.#skew = skew;
       this.#suspect = { skew, psn };
     }

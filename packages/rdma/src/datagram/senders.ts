@@ -15,10 +15,19 @@ export interface Sender {
   readonly peer: SocketAddress;
 }
 
+interface Entry {
+  readonly from: SocketAddress;
+  readonly localPort: number;
+  readonly sender: Sender;
+  heardNs: number;
+}
+
 /** Those who have lately sent to a socket. One that is forgotten is only worked out again. */
 export class Senders {
   readonly #clock: Pick<Clock, "nowNs">;
-  readonly #known = new LRUCache<string, { sender: Sender; heardNs: number }>({ max: MAX_SENDERS });
+  readonly #known = new LRUCache<string, Entry>({ max: MAX_SENDERS });
+  /** Datagrams come in runs from one sender, and a key costs more to make than this to check. */
+  #last: Entry | undefined;
   /** When the latest newcomer came, which spares a look at the clock for each datagram. */
   #latelyNs = 0;
 
@@ -26,13 +35,16 @@ export class Senders {
     this.#clock = clock;
   }
 
-  get(key: string): Sender | undefined {
-    const entry = this.#known.get(key);
-    if (entry) entry.heardNs = this.#latelyNs;
-    return entry?.sender;
+  get(from: SocketAddress, localPort: number): Sender | undefined {
+    const last = this.#last;
+    const isLast =
+      last?.localPort === localPort && last.from.port === from.port && last.from.host === from.host;
+    this.#last = isLast ? last : this.#known.get(keyOf(from, localPort));
+    if (this.#last) this.#last.heardNs = this.#latelyNs;
+    return this.#last?.sender;
   }
 
-  add(key: string, sender: Sender): void {
+  add(from: SocketAddress, localPort: number, sender: Sender): void {
     const idle: string[] = [];
     for (const other of this.#known.rkeys()) {
       const entry = this.#known.peek(other)!;
@@ -42,6 +54,10 @@ export class Senders {
     }
     for (const other of idle) this.#known.delete(other);
     this.#latelyNs = this.#clock.nowNs();
-    this.#known.set(key, { sender, heardNs: this.#latelyNs });
+    this.#last = { from, localPort, sender, heardNs: this.#latelyNs };
+    this.#known.set(keyOf(from, localPort), this.#last);
   }
 }
+
+const keyOf = ({ host, port }: SocketAddress, localPort: number): string =>
+  `${host} ${port} ${localPort}`;

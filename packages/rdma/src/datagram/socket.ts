@@ -5,6 +5,11 @@ import type { SocketAddress } from "@nvmeof/wire";
 export interface DatagramReceiver {
   /** `datagram` is valid only during the call. */
   onDatagram(datagram: Uint8Array, from: SocketAddress): void;
+  /**
+   * One or more datagrams that were read as one, with no word of where each ends. Only the last may
+   * be shorter than the rest.
+   */
+  onTrain(train: Uint8Array, from: SocketAddress): void;
   /** The peer's machine has said that nothing has its port. Only a connected socket hears this. */
   onRefused(peerPort: number): void;
   /** A datagram could not be sent, and is lost. */
@@ -16,11 +21,11 @@ export interface DatagramSocket {
   readonly address: SocketAddress;
   /** How much may wait to be read before the system drops what arrives. */
   readonly receiveBufferBytes: number;
-  /** How many datagrams it has been given that have not left yet. */
-  readonly unsentCount: number;
   start(receiver: DatagramReceiver): void;
-  /** The caller leaves `datagram` alone until `unsentCount` is zero. */
-  send(datagram: Uint8Array, to: SocketAddress): void;
+  /** Returns the bytes of the next datagram, to be filled at once. It may wait for a `flush`. */
+  reserve(length: number, to: SocketAddress): Uint8Array;
+  /** Follows in the same turn as a `reserve`. What the system has no room for may be lost. */
+  flush(): void;
   /** Calls back once the socket has had a turn to read. One call is pending at a time. */
   afterReading(callback: () => void): void;
   /** Finds which of the machine's addresses a datagram to `peer` would carry, if one can be sent. */

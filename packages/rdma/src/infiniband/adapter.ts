@@ -31,7 +31,7 @@ import {
   type PacketSource,
   PATH_MTUS,
 } from "./link.js";
-import { decodeHeaders, destinationQpOf, type Packet, PSN_MASK } from "./packet.js";
+import { type Packet, PSN_MASK } from "./packet.js";
 import { PeerWindow } from "./peer-window.js";
 
 /** Lower numbers are special, and the highest is multicast. */
@@ -117,16 +117,15 @@ export class InfinibandAdapter {
   hasConnectionFor(packet: Packet): boolean {
     const message = decodeCmPacket(packet);
     if (message) return this.#byLocalId.has(CmIds.decode(message.body).remoteId);
-    return this.#byQpn.has(destinationQpOf(packet));
+    return this.#byQpn.has(packet.destinationQp);
   }
 
   /** `from` is where answers go. The packet is not kept. */
   receive(packet: Packet, from: SocketAddress): void {
-    const headers = decodeHeaders(packet);
-    if ((headers.partition & PARTITION_MASK) !== PARTITION_MASK || packet.loan?.isOver) return;
-    if (headers.opcode < OTHER_SERVICES) {
-      const connection = this.#byQpn.get(headers.destinationQp);
-      if (connection?.identity.peer.host === from.host) connection.onPacket(headers, packet);
+    if ((packet.partition & PARTITION_MASK) !== PARTITION_MASK || packet.loan?.isOver) return;
+    if (packet.opcode < OTHER_SERVICES) {
+      const connection = this.#byQpn.get(packet.destinationQp);
+      if (connection?.identity.peer.host === from.host) connection.onPacket(packet);
       return;
     }
     const message = decodeCmPacket(packet);

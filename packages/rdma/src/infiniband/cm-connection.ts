@@ -17,7 +17,7 @@ import {
   RejectReason,
 } from "./cm-messages.js";
 import { type Framing, PATH_MTUS } from "./link.js";
-import { DEFAULT_PARTITION, type Packet, type PacketHeaders } from "./packet.js";
+import { DEFAULT_PARTITION, type Packet } from "./packet.js";
 import type { PeerWindow } from "./peer-window.js";
 import { ReliableConnection, type Surroundings } from "./reliable-connection.js";
 import { timeoutCodeOf, timeoutNsOf } from "./times.js";
@@ -148,9 +148,9 @@ export class CmConnection {
   }
 
   /** The first packet stands in for an RTU that was lost. */
-  onPacket(headers: PacketHeaders, packet: Packet): void {
+  onPacket(packet: Packet): void {
     if (this.#state === "rep-sent") this.#establish(this.#parameters!);
-    this.queuePair.receive(headers, packet);
+    this.queuePair.receive(packet);
   }
 
   onMessage(message: CmMessage): void {

@@ -13,14 +13,7 @@ import {
   u8,
 } from "@nvmeof/wire";
 import { MANAGEMENT_QP } from "./link.js";
-import {
-  copyPayload,
-  decodeHeaders,
-  encodeHeaders,
-  opcodeOf,
-  type Packet,
-  PacketOpcode,
-} from "./packet.js";
+import { copyPayload, Packet, PacketOpcode } from "./packet.js";
 
 /** The kinds of message. REQ, REP and RTU open a connection, and DREQ and DREP close it. */
 export const CmAttribute = {
@@ -61,6 +54,7 @@ export const Rejected = { req: 0, rep: 1, none: 2 } as const;
 const MANAGEMENT_Q_KEY = 0x8001_0000;
 /** Base version 1, class 7 (CM) in its version 2, method 3 (Send). */
 const CM_SEND = 0x0107_0203;
+export const MAD_BYTES = 256;
 const BODY_BYTES = 232;
 
 /** The top half of the transaction IDs that this stack makes: "NVOF". */
@@ -97,7 +91,7 @@ function bits<Name extends string>(
   };
 }
 
-const Mad = defineLayout(256, {
+const Mad = defineLayout(MAD_BYTES, {
   kind: u32be(0),
   agent: u32be(8),
   transaction: u32be(12),
@@ -209,20 +203,18 @@ export function decodeIpRequest(bytes: Uint8Array): IpRequest | undefined {
 }
 
 export function encodeCmPacket(message: CmMessage, psn: number): Packet {
-  const header = encodeHeaders({
-    opcode: PacketOpcode.datagram,
-    destinationQp: MANAGEMENT_QP,
-    psn,
-    key: MANAGEMENT_Q_KEY,
-    sourceQp: MANAGEMENT_QP,
-  });
-  return { header, payload: [Mad.encode({ ...message, kind: CM_SEND })], payloadBytes: Mad.size };
+  const packet = new Packet(PacketOpcode.datagram, MANAGEMENT_QP, psn);
+  packet.key = MANAGEMENT_Q_KEY;
+  packet.sourceQp = MANAGEMENT_QP;
+  packet.payload = [Mad.encode({ ...message, kind: CM_SEND })];
+  packet.payloadBytes = Mad.size;
+  return packet;
 }
 
 /** Undefined for any other packet. */
 export function decodeCmPacket(packet: Packet): CmMessage | undefined {
-  if (opcodeOf(packet) !== PacketOpcode.datagram) return undefined;
-  const { destinationQp, key } = decodeHeaders(packet);
+  if (packet.opcode !== PacketOpcode.datagram) return undefined;
+  const { destinationQp, key } = packet;
   const isManagement = destinationQp === MANAGEMENT_QP && key === MANAGEMENT_Q_KEY;
   if (!isManagement || packet.payloadBytes !== Mad.size) return undefined;
   const bytes = new Uint8Array(Mad.size);

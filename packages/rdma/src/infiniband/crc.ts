@@ -1,24 +1,78 @@
+/** InfiniBand's two CRCs: the invariant one (ICRC) from end to end, and the variant one (VCRC). */
+
 import { crc32 } from "@node-rs/crc32";
-import { BTH_BYTES } from "./packet.js";
+import { BTH_BYTES } from "./packet-bytes.js";
+import { foldForVcrc } from "./vcrc-fold.js";
 
 export const ICRC_BYTES = 4;
 export const VCRC_BYTES = 2;
 /** FECN, BECN and six reserved bits, which a switch may change. */
 const BTH_VARIANT_BYTE = 4;
+/** Up to here the tables are faster than a call into native code or WebAssembly. */
+const SHORT_BYTES = 320;
 
 // Polynomials are held with x⁰ in the top bit, as the CRCs send them.
 const ICRC_POLYNOMIAL = 0xedb8_8320;
 const VCRC_POLYNOMIAL = 0xd008;
 
+/** Four tables of 256: a byte's remainder, with 0 to 3 zero bytes after it. */
+const tablesFor = (polynomial: number): Int32Array =>
+  Int32Array.from({ length: 1024 }, (_, index) => {
+    let crc = index & 0xff;
+    for (let bits = 8 * (1 + (index >> 8)); bits > 0; bits--) {
+      crc = (crc >>> 1) ^ (crc & 1 ? polynomial : 0);
+    }
+    return crc;
+  });
+
+const ICRC_TABLES = tablesFor(ICRC_POLYNOMIAL);
+const VCRC_TABLES = tablesFor(VCRC_POLYNOMIAL);
+
+/** Runs whole words through a CRC's register. */
+function sum(tables: Int32Array, crc: number, bytes: Uint8Array, at: number, end: number): number {
+  for (; at < end; at += 4) {
+    crc =
+      tables[768 + ((crc & 0xff) ^ bytes[at]!)]! ^
+      tables[512 + (((crc >>> 8) & 0xff) ^ bytes[at + 1]!)]! ^
+      tables[256 + (((crc >>> 16) & 0xff) ^ bytes[at + 2]!)]! ^
+      tables[(crc >>> 24) ^ bytes[at + 3]!]!;
+  }
+  return crc;
+}
+
 /**
- * The invariant CRC of `transport`, the bytes from the BTH up to the ICRC. `lead` holds the headers
- * before the BTH with their variant fields as ones, and then room for the BTH.
+ * The ICRC, as a signed number, of the packet from its BTH at `start` up to `end`. `lead` holds the
+ * headers before the BTH with their variant fields as ones, and then room for the BTH.
  */
-export function icrcOf(lead: Uint8Array, transport: Uint8Array): number {
+export function icrcOf(lead: Uint8Array, bytes: Uint8Array, start: number, end: number): number {
   const bthAt = lead.length - BTH_BYTES;
-  for (let i = 0; i < BTH_BYTES; i++) lead[bthAt + i] = transport[i]!;
+  for (let i = 0; i < BTH_BYTES; i++) lead[bthAt + i] = bytes[start + i]!;
   lead[bthAt + BTH_VARIANT_BYTE] = 0xff;
-  return crc32(transport.subarray(BTH_BYTES), crc32(lead));
+  const crc = sum(ICRC_TABLES, ~0, lead, 0, lead.length);
+  return end - start <= SHORT_BYTES
+    ? ~sum(ICRC_TABLES, crc, bytes, start + BTH_BYTES, end)
+    : crc32(bytes.subarray(start + BTH_BYTES, end), ~crc >>> 0) | 0;
+}
+
+/** The VCRC of a frame, whose last two bytes are the place for it. */
+export function vcrcOf(frame: Uint8Array): number {
+  const end = frame.length - VCRC_BYTES;
+  const folded = end > SHORT_BYTES && foldForVcrc(frame, end);
+  const crc = folded
+    ? sum(VCRC_TABLES, 0, folded, 0, folded.length)
+    : sum(VCRC_TABLES, 0xffff, frame, 0, end);
+  return crc ^ 0xffff;
+}
+
+/** Both CRCs travel with their lowest byte first, unlike every other field. */
+export function putCrc(bytes: Uint8Array, at: number, length: number, crc: number): void {
+  for (let i = 0; i < length; i++) bytes[at + i] = crc >> (8 * i);
+}
+
+export function crcAt(bytes: Uint8Array, at: number, length: number): number {
+  let crc = 0;
+  for (let i = 0; i < length; i++) crc |= bytes[at + i]! << (8 * i);
+  return crc;
 }
 
 function multiply(a: number, b: number): number {
@@ -45,26 +99,4 @@ export function causeOfDifference(difference: number, bytesFromEnd: number): num
     power = multiply(power, power);
   }
   return cause >>> 0;
-}
-
-/** Four tables of 256: a byte's remainder, with 0 to 3 zero bytes after it. */
-const VCRC_TABLES = Uint16Array.from({ length: 1024 }, (_, index) => {
-  let crc = index & 0xff;
-  for (let bits = 8 * (1 + (index >> 8)); bits > 0; bits--) {
-    crc = (crc >>> 1) ^ (crc & 1 ? VCRC_POLYNOMIAL : 0);
-  }
-  return crc;
-});
-
-/** The variant CRC, of polynomial 0x100b, over the first `length` bytes: whole words. */
-export function vcrcOf(bytes: Uint8Array, length: number): number {
-  let crc = 0xffff;
-  for (let at = 0; at < length; at += 4) {
-    crc =
-      VCRC_TABLES[768 + ((crc & 0xff) ^ bytes[at]!)]! ^
-      VCRC_TABLES[512 + ((crc >>> 8) ^ bytes[at + 1]!)]! ^
-      VCRC_TABLES[256 + bytes[at + 2]!]! ^
-      VCRC_TABLES[bytes[at + 3]!]!;
-  }
-  return crc ^ 0xffff;
 }

@@ -5,6 +5,7 @@ import {
   encodeEthernetHeader,
   encodeIpHeader,
   Ethertype,
+  get16be,
   InfinibandFrame,
   type IpEnds,
   type IpMarks,
@@ -17,9 +18,18 @@ import {
   viewOf,
 } from "@nvmeof/wire";
 import { gidOf, lidOf } from "./addresses.js";
-import { causeOfDifference, ICRC_BYTES, icrcOf, VCRC_BYTES, vcrcOf } from "./crc.js";
-import type { Framing } from "./link.js";
-import { BTH_BYTES, type Packet, packetBytes, readPacket, writePacket } from "./packet.js";
+import { MAD_BYTES } from "./cm-messages.js";
+import { causeOfDifference, crcAt, ICRC_BYTES, icrcOf, putCrc, VCRC_BYTES, vcrcOf } from "./crc.js";
+import { type Framing, MAX_PATH_MTU } from "./link.js";
+import {
+  BTH_BYTES,
+  headerBytesOf,
+  looksLikeBth,
+  packetBytes,
+  readPacket,
+  writePacket,
+} from "./packet-bytes.js";
+import { type Packet, PacketOpcode } from "./packet.js";
 
 export const ROCE_UDP_PORT = 4791;
 
@@ -39,6 +49,13 @@ const Lrh = defineLayout(8, {
 
 const Udp = defineLayout(8, { source: u16be(0), destination: u16be(2), length: u16be(4) });
 
+// The fields that change from packet to packet.
+const WORDS_AT = Lrh.offsetOf("words");
+const TOTAL_LENGTH_AT = Ipv4Header.offsetOf("totalLength");
+const IDENTIFICATION_AT = Ipv4Header.offsetOf("identification");
+const PAYLOAD_LENGTH_AT = Ipv6Header.offsetOf("payloadLength");
+const UDP_LENGTH_AT = Udp.offsetOf("length");
+
 /** What a frame adds to `packetBytes`, without Ethernet's FCS. RoCEv2 is over IPv4 unless named. */
 export const FRAMING_OVERHEAD_BYTES: Readonly<Record<Framing | "roce-v2-ipv6", number>> = {
   infiniband: Lrh.size + ICRC_BYTES + VCRC_BYTES,
@@ -57,8 +74,10 @@ export interface Opened {
 export interface Envelope {
   /** What a datagram adds to `packetBytes`. */
   readonly extraBytes: number;
-  /** Fills the whole of `datagram`. */
-  seal(packet: Packet, datagram: Uint8Array, marks?: IpMarks): void;
+  /** Where the packet starts in it. */
+  readonly packetAt: number;
+  /** Fills in what lies around the packet. */
+  seal(datagram: Uint8Array, marks?: IpMarks): void;
   /** Undefined if it is malformed, or a CRC is wrong. */
   open(datagram: Uint8Array): Opened | undefined;
   /**
@@ -66,6 +85,11 @@ export interface Envelope {
    * addresses were rewritten in the same way.
    */
   skewOf?(datagram: Uint8Array): number;
+  /**
+   * Where the first datagram ends, if `train` is several side by side that this stack has sealed.
+   * Otherwise it is the whole length.
+   */
+  firstLengthIn(train: Uint8Array, skew?: number): number;
   /** The whole frame, for a `Capture`. */
   frame(datagram: Uint8Array, marks?: IpMarks): Uint8Array;
 }
@@ -83,14 +107,17 @@ export function envelopeFor(
 /** The whole frame of a packet, for a `Capture`. */
 export function frameOf(envelope: Envelope, packet: Packet, marks?: IpMarks): Uint8Array {
   const datagram = new Uint8Array(packetBytes(packet) + envelope.extraBytes);
-  envelope.seal(packet, datagram, marks);
+  writePacket(packet, datagram, envelope.packetAt);
+  envelope.seal(datagram, marks);
   return envelope.frame(datagram, marks);
 }
 
 /** LRH, packet, ICRC and VCRC. */
 class NativeEnvelope implements Envelope {
   readonly extraBytes = FRAMING_OVERHEAD_BYTES.infiniband;
+  readonly packetAt = Lrh.size;
   readonly #lrh: Uint8Array;
+  readonly #lrhView: DataView;
   readonly #lead = new Uint8Array(Lrh.size + BTH_BYTES);
 
   constructor(source: SocketAddress, destination: SocketAddress) {
@@ -99,29 +126,34 @@ class NativeEnvelope implements Envelope {
       destination: lidOf(destination),
       source: lidOf(source),
     });
+    this.#lrhView = viewOf(this.#lrh);
   }
 
-  seal(packet: Packet, datagram: Uint8Array): void {
-    const view = viewOf(datagram);
+  seal(datagram: Uint8Array): void {
     const vcrcAt = datagram.length - VCRC_BYTES;
+    const icrcAt = vcrcAt - ICRC_BYTES;
+    this.#lrhView.setUint16(WORDS_AT, vcrcAt / 4);
     datagram.set(this.#lrh);
-    view.setUint16(Lrh.offsetOf("words"), vcrcAt / 4);
-    writePacket(packet, datagram, Lrh.size);
-    view.setUint32(vcrcAt - ICRC_BYTES, this.#icrcOf(datagram), true);
-    view.setUint16(vcrcAt, vcrcOf(datagram, vcrcAt), true);
+    putCrc(datagram, icrcAt, ICRC_BYTES, this.#icrcOf(datagram, icrcAt));
+    putCrc(datagram, vcrcAt, VCRC_BYTES, vcrcOf(datagram));
   }
 
   open(datagram: Uint8Array): Opened | undefined {
-    const view = viewOf(datagram);
     const vcrcAt = datagram.length - VCRC_BYTES;
-    const packet = readPacket(datagram.subarray(Lrh.size, -ICRC_BYTES - VCRC_BYTES));
+    const icrcAt = vcrcAt - ICRC_BYTES;
+    const packet = readPacket(datagram, Lrh.size, icrcAt);
     const isWhole =
       packet &&
       (datagram[1]! & 3) === NEXT_IS_BTH &&
-      view.getUint16(Lrh.offsetOf("words")) === vcrcAt / 4 &&
-      view.getUint16(vcrcAt, true) === vcrcOf(datagram, vcrcAt) &&
-      view.getUint32(vcrcAt - ICRC_BYTES, true) === this.#icrcOf(datagram);
+      get16be(datagram, WORDS_AT) === vcrcAt / 4 &&
+      crcAt(datagram, vcrcAt, VCRC_BYTES) === vcrcOf(datagram) &&
+      crcAt(datagram, icrcAt, ICRC_BYTES) === this.#icrcOf(datagram, icrcAt);
     return isWhole ? { packet } : undefined;
+  }
+
+  firstLengthIn(train: Uint8Array): number {
+    const length = 4 * get16be(train, WORDS_AT) + VCRC_BYTES;
+    return length < train.length && this.open(train.subarray(0, length)) ? length : train.length;
   }
 
   frame(datagram: Uint8Array): Uint8Array {
@@ -129,16 +161,17 @@ class NativeEnvelope implements Envelope {
   }
 
   /** With no GRH the LRH is covered, but for its virtual lane. */
-  #icrcOf(datagram: Uint8Array): number {
+  #icrcOf(datagram: Uint8Array, icrcAt: number): number {
     for (let i = 0; i < Lrh.size; i++) this.#lead[i] = datagram[i]!;
     this.#lead[0]! |= 0xf0;
-    return icrcOf(this.#lead, datagram.subarray(Lrh.size, -ICRC_BYTES - VCRC_BYTES));
+    return icrcOf(this.#lead, datagram, Lrh.size, icrcAt);
   }
 }
 
 /** Packet and ICRC, under a GRH (version 1) or under IP and UDP (version 2). */
 class RoceEnvelope implements Envelope {
   readonly extraBytes = ICRC_BYTES;
+  readonly packetAt = 0;
   readonly #ends: IpEnds;
   readonly #ports: { source: number; destination: number } | undefined;
   readonly #isIpv4: boolean;
@@ -163,21 +196,20 @@ class RoceEnvelope implements Envelope {
     this.#leadView = viewOf(this.#lead);
   }
 
-  seal(packet: Packet, datagram: Uint8Array, marks?: IpMarks): void {
-    writePacket(packet, datagram, 0);
+  seal(datagram: Uint8Array, marks?: IpMarks): void {
     const icrc = this.#icrcOf(datagram, marks?.identification ?? 0);
-    viewOf(datagram).setUint32(datagram.length - ICRC_BYTES, icrc, true);
+    putCrc(datagram, datagram.length - ICRC_BYTES, ICRC_BYTES, icrc);
   }
 
   open(datagram: Uint8Array): Opened | undefined {
-    const packet = readPacket(datagram.subarray(0, -ICRC_BYTES));
-    if (!packet) return undefined;
     const icrcAt = datagram.length - ICRC_BYTES;
+    const packet = readPacket(datagram, 0, icrcAt);
+    if (!packet) return undefined;
     const difference = this.#differenceOf(datagram);
     if (difference === 0) return { packet };
     if (!this.#isIpv4) return undefined;
     // The ICRC covers IPv4's ID, which a socket hides. It is good if some ID explains it.
-    const afterId = Ipv4Header.size - Ipv4Header.offsetOf("identification") + Udp.size + icrcAt;
+    const afterId = Ipv4Header.size - IDENTIFICATION_AT + Udp.size + icrcAt;
     const cause = causeOfDifference(difference, afterId);
     if (cause > 0xffff) return undefined;
     return { packet, marks: { identification: ((cause & 0xff) << 8) | (cause >> 8) } };
@@ -185,6 +217,24 @@ class RoceEnvelope implements Envelope {
 
   skewOf(datagram: Uint8Array): number {
     return causeOfDifference(this.#differenceOf(datagram), datagram.length - ICRC_BYTES);
+  }
+
+  /** RoCE leaves the length to UDP. So look for a BTH that comes after a right ICRC. */
+  firstLengthIn(train: Uint8Array, skew?: number): number {
+    const endsAt = (length: number): boolean => {
+      if (!looksLikeBth(train, length)) return false;
+      const datagram = train.subarray(0, length);
+      return skew === undefined
+        ? this.#differenceOf(datagram) === 0
+        : this.skewOf(datagram) === skew;
+    };
+    const shortest = headerBytesOf(train[0]!) + ICRC_BYTES;
+    // A route's skew is learnt from management datagrams, so their length must not depend on it.
+    if (train[0] === PacketOpcode.datagram) return shortest + MAD_BYTES;
+    const longest = Math.min(shortest + MAX_PATH_MTU, train.length);
+    if (endsAt(longest)) return longest;
+    for (let length = shortest; length < longest; length += 4) if (endsAt(length)) return length;
+    return train.length;
   }
 
   frame(datagram: Uint8Array, marks?: IpMarks): Uint8Array {
@@ -201,21 +251,20 @@ class RoceEnvelope implements Envelope {
   }
 
   #differenceOf(datagram: Uint8Array): number {
-    const icrc = viewOf(datagram).getUint32(datagram.length - ICRC_BYTES, true);
-    return icrc ^ this.#icrcOf(datagram, 0);
+    return crcAt(datagram, datagram.length - ICRC_BYTES, ICRC_BYTES) ^ this.#icrcOf(datagram, 0);
   }
 
   #icrcOf(datagram: Uint8Array, identification: number): number {
     const view = this.#leadView;
     const length = datagram.length + (this.#ports ? Udp.size : 0);
     if (this.#isIpv4) {
-      view.setUint16(Lrh.size + Ipv4Header.offsetOf("totalLength"), Ipv4Header.size + length);
-      view.setUint16(Lrh.size + Ipv4Header.offsetOf("identification"), identification);
+      view.setUint16(Lrh.size + TOTAL_LENGTH_AT, Ipv4Header.size + length);
+      view.setUint16(Lrh.size + IDENTIFICATION_AT, identification);
     } else {
-      view.setUint16(Lrh.size + Ipv6Header.offsetOf("payloadLength"), length);
+      view.setUint16(Lrh.size + PAYLOAD_LENGTH_AT, length);
     }
-    const udpAt = view.byteLength - BTH_BYTES - Udp.size;
-    if (this.#ports) view.setUint16(udpAt + Udp.offsetOf("length"), length);
-    return icrcOf(this.#lead, datagram.subarray(0, -ICRC_BYTES));
+    const udpAt = this.#lead.length - BTH_BYTES - Udp.size;
+    if (this.#ports) view.setUint16(udpAt + UDP_LENGTH_AT, length);
+    return icrcOf(this.#lead, datagram, 0, datagram.length - ICRC_BYTES);
   }
 }

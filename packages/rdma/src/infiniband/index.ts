@@ -3,15 +3,11 @@ export * from "./cm-messages.js";
 export { ICRC_BYTES } from "./crc.js";
 export * from "./framing.js";
 export * from "./link.js";
+export { packetBytes, readPacket, writePacket } from "./packet-bytes.js";
 export {
   congestionNotification,
-  decodeHeaders,
   destinationQpOf,
-  encodeHeaders,
   opcodeOf,
-  type Packet,
-  packetBytes,
-  type PacketHeaders,
+  Packet,
   PacketOpcode,
-  readPacket,
 } from "./packet.js";

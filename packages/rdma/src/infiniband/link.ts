@@ -24,7 +24,8 @@ export interface PacketLink {
   wake(source: PacketSource): void;
 }
 
-export const PATH_MTUS: readonly number[] = [256, 512, 1024, 2048, 4096];
+export const MAX_PATH_MTU = 4096;
+export const PATH_MTUS: readonly number[] = [256, 512, 1024, 2048, MAX_PATH_MTU];
 
 export interface InfinibandSettings {
   /** One of `PATH_MTUS`: what this adapter asks for, and the most that it accepts. */
@@ -50,7 +51,7 @@ export interface InfinibandSettings {
 }
 
 export const DEFAULT_INFINIBAND: InfinibandSettings = {
-  pathMtu: 4096,
+  pathMtu: MAX_PATH_MTU,
   windowPackets: 1024,
   peerWindowPackets: Infinity,
   ackTimeoutNs: 67 * NS_PER_MS,

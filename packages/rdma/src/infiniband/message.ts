@@ -1,6 +1,6 @@
 import type { SendWork } from "../verbs/index.js";
 import type { Channel } from "./channel.js";
-import { encodeHeaders, type Packet, PacketOpcode, packetsFor } from "./packet.js";
+import { Packet, PacketOpcode, packetsFor } from "./packet.js";
 
 /** One request on a send queue, with the PSNs that it takes. They are counted without wrapping. */
 export class Message {
@@ -38,21 +38,24 @@ export class Message {
   packetAt(psn: number, ackRequest: boolean, { terms, loan }: Channel): Packet {
     const { work } = this;
     const start = (psn - this.firstPsn) * terms.pathMtu;
-    const isRead = work.opcode === "read";
-    const payloadBytes = isRead ? 0 : Math.min(terms.pathMtu, this.bytes - start);
-    const address = work.opcode === "send" ? 0n : work.address;
-    const fields = {
-      opcode: opcodeFor(work, psn === this.firstPsn, psn === this.endPsn - 1),
-      destinationQp: terms.peerQpn,
-      psn,
-      ackRequest,
-      address: isRead ? address + BigInt(this.offset + start) : address,
-      length: this.bytes - start,
-      key: work.opcode === "send" ? work.invalidateKey : work.key,
-    };
-    const payload = isRead ? [] : this.#slice(work.payload.chunks, start, start + payloadBytes);
-    const header = encodeHeaders(fields, payloadBytes);
-    return { header, payload, payloadBytes, tag: work.tag, loan };
+    const opcode = opcodeFor(work, psn === this.firstPsn, psn === this.endPsn - 1);
+    const packet = new Packet(opcode, terms.peerQpn, psn);
+    packet.ackRequest = ackRequest;
+    packet.tag = work.tag;
+    packet.loan = loan;
+    if (work.opcode === "send") {
+      packet.key = work.invalidateKey ?? 0;
+    } else {
+      packet.address =
+        work.opcode === "read" ? work.address + BigInt(this.offset + start) : work.address;
+      packet.key = work.key;
+      packet.length = this.bytes - start;
+    }
+    if (work.opcode === "read") return packet;
+    const { chunks } = work.payload;
+    const bytes = (packet.payloadBytes = Math.min(terms.pathMtu, this.bytes - start));
+    packet.payload = bytes === this.bytes ? chunks : this.#slice(chunks, start, start + bytes);
+    return packet;
   }
 
   /** Goes on from the chunk at which the last slice ended. */

@@ -1,23 +1,14 @@
 import { Access, type AccessFault } from "../verbs/index.js";
 import { type Channel, resolveRange } from "./channel.js";
-import {
-  encodeHeaders,
-  type Packet,
-  type PacketHeaders,
-  PacketOpcode,
-  packetsFor,
-  psnDistance,
-  Syndrome,
-} from "./packet.js";
+import { Packet, PacketOpcode, packetsFor, psnDistance, Syndrome } from "./packet.js";
 
 /** An ACK's credit count that says that the responder keeps none. */
 export const ACK_WITHOUT_CREDITS = Syndrome.ack | 0x1f;
 
 interface Read {
-  readonly request: PacketHeaders;
+  readonly request: Packet;
   readonly msn: number;
   readonly packets: number;
-  readonly tag: unknown;
   /** The packet at which the present answer began, and the one that it has reached. */
   first: number;
   next: number;
@@ -48,17 +39,17 @@ export class ReadAnswers {
   }
 
   /** Returns how many PSNs it takes. */
-  add(request: PacketHeaders, msn: number, tag: unknown): number {
+  add(request: Packet, msn: number): number {
     const { pathMtu, responderResources } = this.#channel.terms;
     const packets = packetsFor(request.length, pathMtu);
-    const read = { request, msn, packets, tag, first: 0, next: 0, sent: 0 };
+    const read = { request, msn, packets, first: 0, next: 0, sent: 0 };
     this.#reads[this.#count++ % responderResources] = read;
     this.#answering = Math.max(this.#answering, this.#count - responderResources);
     return packets;
   }
 
   /** Answers again from the PSN of a duplicate, out of the memory that the original named. */
-  repeat({ psn }: PacketHeaders): void {
+  repeat({ psn }: Packet): void {
     for (let number = this.#count - this.#reads.length; number < this.#count; number++) {
       const read = this.#at(number)!;
       const from = psnDistance(psn, read.request.psn);
@@ -91,7 +82,7 @@ export class ReadAnswers {
 
   #nextPacket(read: Read): Packet | AccessFault {
     const { terms, counters, loan } = this.#channel;
-    const { key, address, length, psn } = read.request;
+    const { key, address, length, psn, tag } = read.request;
     const index = read.next;
     const start = index * terms.pathMtu;
     const payloadBytes = Math.min(terms.pathMtu, length - start);
@@ -100,15 +91,15 @@ export class ReadAnswers {
     if (typeof bytes === "string") return bytes;
     if (index < read.sent) counters.retransmittedPackets++;
     read.sent = Math.max(read.sent, ++read.next);
-    const fields = {
-      opcode: opcodeFor(index === read.first, read.next === read.packets),
-      destinationQp: terms.peerQpn,
-      psn: psn + index,
-      syndrome: ACK_WITHOUT_CREDITS,
-      msn: read.msn,
-    };
-    const header = encodeHeaders(fields, payloadBytes);
-    return { header, payload: [bytes], payloadBytes, tag: read.tag, loan };
+    const opcode = opcodeFor(index === read.first, read.next === read.packets);
+    const packet = new Packet(opcode, terms.peerQpn, psn + index);
+    packet.syndrome = ACK_WITHOUT_CREDITS;
+    packet.msn = read.msn;
+    packet.payload = [bytes];
+    packet.payloadBytes = payloadBytes;
+    packet.tag = tag;
+    packet.loan = loan;
+    return packet;
   }
 }
 

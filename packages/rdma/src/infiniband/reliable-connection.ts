@@ -11,7 +11,7 @@ import type {
 } from "../verbs/index.js";
 import type { Channel, Failure, Terms } from "./channel.js";
 import type { InfinibandCounters, InfinibandSettings, PacketLink, PacketSource } from "./link.js";
-import { type Packet, type PacketHeaders, PacketOpcode } from "./packet.js";
+import { type Packet, PacketOpcode } from "./packet.js";
 import type { PeerWindow } from "./peer-window.js";
 import { Requester } from "./requester.js";
 import { Responder } from "./responder.js";
@@ -91,13 +91,13 @@ export class ReliableConnection implements QueuePair, PacketSource {
     return packet;
   }
 
-  receive(headers: PacketHeaders, packet: Packet): void {
+  receive(packet: Packet): void {
     if (this.state !== "ready-to-send") return;
-    const { opcode } = headers;
+    const { opcode } = packet;
     if (opcode >= PacketOpcode.readResponseFirst && opcode <= PacketOpcode.acknowledge) {
-      this.#requester!.onResponse(headers, packet);
+      this.#requester!.onResponse(packet);
     } else {
-      this.#responder!.onRequest(headers, packet);
+      this.#responder!.onRequest(packet);
     }
   }
 

@@ -2,14 +2,7 @@ import { Alarm, type Timer } from "@nvmeof/wire";
 import type { SendWork, WorkStatus } from "../verbs/index.js";
 import type { Channel } from "./channel.js";
 import { Message } from "./message.js";
-import {
-  copyPayload,
-  type Packet,
-  type PacketHeaders,
-  PacketOpcode,
-  psnDistance,
-  Syndrome,
-} from "./packet.js";
+import { copyPayload, type Packet, PacketOpcode, psnDistance, Syndrome } from "./packet.js";
 import { WindowShare } from "./peer-window.js";
 import { rnrDelayNsOf } from "./times.js";
 
@@ -99,10 +92,10 @@ export class Requester {
     return message.packetAt(psn, ackRequest, this.#channel);
   }
 
-  onResponse(headers: PacketHeaders, packet: Packet): void {
-    const psn = this.#unackedPsn + psnDistance(headers.psn, this.#unackedPsn);
+  onResponse(packet: Packet): void {
+    const psn = this.#unackedPsn + psnDistance(packet.psn, this.#unackedPsn);
     if (psn < this.#unackedPsn || psn >= this.#freshPsn) return;
-    const { opcode, syndrome } = headers;
+    const { opcode, syndrome } = packet;
     const isAcknowledge = opcode === PacketOpcode.acknowledge;
     // Every response acknowledges what came before it.
     const settledPsn = isAcknowledge && syndrome < Syndrome.receiverNotReady ? psn + 1 : psn;
@@ -153,9 +146,11 @@ export class Requester {
 
   /** Stops at a Read, which only its own responses acknowledge. */
   #acknowledgeBelow(psn: number): void {
+    const before = this.#unackedPsn;
     while (this.#unackedPsn < psn && this.#oldest && this.#oldest.work.opcode !== "read") {
       this.#advance(Math.min(psn, this.#oldest.endPsn));
     }
+    if (this.#unackedPsn > before) this.#onProgress();
   }
 
   #onReadResponse(packet: Packet): void {
@@ -168,6 +163,7 @@ export class Requester {
     }
     copyPayload(packet, work.into, offset + start);
     this.#advance(this.#unackedPsn + 1);
+    this.#onProgress();
   }
 
   /** `psn` lies within the oldest message, or at its end. */
@@ -183,17 +179,22 @@ export class Requester {
       this.#nextPsn = psn;
       this.#current = this.#oldest;
     }
-    const { peerWindow, clock } = this.#channel;
-    if (this.#ackAlarm.isSet) peerWindow.onAnswer(clock.nowNs() - this.#waitingSinceNs);
-    this.#retries = this.#rnrRetries = 0;
-    this.#isMendingGap = false;
-    if (psn < this.#askedPsn) this.#setAlarm();
-    else this.#ackAlarm.clear();
     this.#share.free(freed);
     if (this.#current) this.#channel.wake();
     if (isDone && message.endsWork) {
       this.#channel.complete({ work: message.work, status: "success", bytes: 0 });
     }
+  }
+
+  /** The peer has answered, so the wait for what is still owed starts afresh. */
+  #onProgress(): void {
+    const { peerWindow, clock, loan } = this.#channel;
+    if (loan.isOver) return;
+    if (this.#ackAlarm.isSet) peerWindow.onAnswer(clock.nowNs() - this.#waitingSinceNs);
+    this.#retries = this.#rnrRetries = 0;
+    this.#isMendingGap = false;
+    if (this.#unackedPsn < this.#askedPsn) this.#setAlarm();
+    else this.#ackAlarm.clear();
   }
 
   #onGap(): void {

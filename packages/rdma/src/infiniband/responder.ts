@@ -1,15 +1,6 @@
 import { Access, type AccessFault, type Receive } from "../verbs/index.js";
 import { type Channel, type Failure, resolveRange } from "./channel.js";
-import {
-  copyPayload,
-  encodeHeaders,
-  type Packet,
-  type PacketHeaders,
-  PacketOpcode,
-  PSN_MASK,
-  psnDistance,
-  Syndrome,
-} from "./packet.js";
+import { copyPayload, Packet, PacketOpcode, PSN_MASK, psnDistance, Syndrome } from "./packet.js";
 import { ACK_WITHOUT_CREDITS, ReadAnswers } from "./read-answers.js";
 import { rnrCodeOf } from "./times.js";
 
@@ -52,7 +43,7 @@ export class Responder {
   #expectedPsn: number;
   #msn = 0;
   /** The first packet of the message that is arriving, and how much of it has. */
-  #opening: PacketHeaders | undefined;
+  #opening: Packet | undefined;
   #offset = 0;
   /** After one NAK, all is dropped in silence until the packet that it asked for. */
   #hasSentNak = false;
@@ -82,43 +73,43 @@ export class Responder {
     return this.#acknowledgment(syndrome, isAck ? this.#expectedPsn - 1 : this.#expectedPsn);
   }
 
-  onRequest(headers: PacketHeaders, packet: Packet): void {
-    const distance = psnDistance(headers.psn, this.#expectedPsn);
+  onRequest(packet: Packet): void {
+    const distance = psnDistance(packet.psn, this.#expectedPsn);
     if (distance === 0) {
-      this.#onExpected(headers, packet);
+      this.#onExpected(packet);
     } else if (distance > 0) {
       if (!this.#hasSentNak) this.#answer(Syndrome.sequenceError, packet);
-    } else if (headers.opcode === PacketOpcode.readRequest) {
-      this.#reads.repeat(headers);
+    } else if (packet.opcode === PacketOpcode.readRequest) {
+      this.#reads.repeat(packet);
       this.#channel.wake();
-    } else if (headers.ackRequest && this.#syndrome === undefined) {
+    } else if (packet.ackRequest && this.#syndrome === undefined) {
       this.#answer(ACK_WITHOUT_CREDITS, packet);
     }
   }
 
-  #onExpected(headers: PacketHeaders, packet: Packet): void {
+  #onExpected(packet: Packet): void {
     if (this.#hasSentNak && this.#syndrome !== undefined) this.#syndrome = ACK_WITHOUT_CREDITS;
     this.#hasSentNak = false;
     this.#tag = packet.tag;
-    const shape = SHAPES[headers.opcode];
+    const shape = SHAPES[packet.opcode];
     const open = this.#opening && SHAPES[this.#opening.opcode]!.kind;
     const most = shape?.kind === "read" ? 0 : this.#channel.terms.pathMtu;
     if (!shape) {
-      this.#refuseRequest(`the unsupported opcode ${headers.opcode}`);
+      this.#refuseRequest(`the unsupported opcode ${packet.opcode}`);
     } else if (open !== (shape.isFirst ? undefined : shape.kind)) {
       this.#refuseRequest("the packets of a message out of sequence");
     } else if (shape.isLast ? packet.payloadBytes > most : packet.payloadBytes !== most) {
       this.#refuseRequest("a packet of the wrong length");
     } else if (shape.kind === "send") {
-      this.#onSend(shape, headers, packet);
+      this.#onSend(shape, packet);
     } else if (shape.kind === "write") {
-      this.#onWrite(shape, headers, packet);
+      this.#onWrite(shape, packet);
     } else {
-      this.#onRead(headers, packet);
+      this.#onRead(packet);
     }
   }
 
-  #onSend(shape: Shape, headers: PacketHeaders, packet: Packet): void {
+  #onSend(shape: Shape, packet: Packet): void {
     const work = (this.receiving ??= this.#channel.takeReceive());
     const bytes = this.#offset + packet.payloadBytes;
     if (!work) {
@@ -131,21 +122,21 @@ export class Responder {
       this.#refuse(Syndrome.invalidRequest, { status: "local-length", reason, work });
       return;
     }
-    const fault = shape.invalidates && this.#channel.domain.invalidate(headers.key);
+    const fault = shape.invalidates && this.#channel.domain.invalidate(packet.key);
     if (fault) {
       this.#refuseAccess(fault, work);
       return;
     }
     copyPayload(packet, work.into, this.#offset);
-    this.#accept(shape, headers, packet);
+    this.#accept(shape, packet);
     if (!shape.isLast) return;
     this.receiving = undefined;
-    const invalidatedKey = shape.invalidates ? headers.key : undefined;
+    const invalidatedKey = shape.invalidates ? packet.key : undefined;
     this.#channel.complete({ work, status: "success", bytes, invalidatedKey });
   }
 
-  #onWrite(shape: Shape, headers: PacketHeaders, packet: Packet): void {
-    const { key, address, length } = this.#opening ?? headers;
+  #onWrite(shape: Shape, packet: Packet): void {
+    const { key, address, length } = this.#opening ?? packet;
     const end = this.#offset + packet.payloadBytes;
     const bytes = resolveRange(this.#channel, key, address, length, Access.remoteWrite);
     if (shape.isLast ? end !== length : end >= length) {
@@ -154,19 +145,19 @@ export class Responder {
       this.#refuseAccess(bytes);
     } else {
       copyPayload(packet, bytes, this.#offset);
-      this.#accept(shape, headers, packet);
+      this.#accept(shape, packet);
     }
   }
 
-  #onRead(headers: PacketHeaders, packet: Packet): void {
-    const { key, address, length } = headers;
+  #onRead(packet: Packet): void {
+    const { key, address, length } = packet;
     const bytes = resolveRange(this.#channel, key, address, length, Access.remoteRead);
     if (this.#reads.isFull) {
       this.#refuseRequest("more Reads at once than was agreed");
     } else if (typeof bytes === "string") {
       this.#refuseAccess(bytes);
     } else {
-      const packets = this.#reads.add(headers, ++this.#msn, packet.tag);
+      const packets = this.#reads.add(packet, ++this.#msn);
       this.#expectedPsn = (this.#expectedPsn + packets) & PSN_MASK;
       // Its response acknowledges all before it.
       this.#syndrome = undefined;
@@ -174,12 +165,12 @@ export class Responder {
     }
   }
 
-  #accept({ isLast }: Shape, headers: PacketHeaders, packet: Packet): void {
+  #accept({ isLast }: Shape, packet: Packet): void {
     this.#expectedPsn = (this.#expectedPsn + 1) & PSN_MASK;
-    this.#opening = isLast ? undefined : (this.#opening ?? headers);
+    this.#opening = isLast ? undefined : (this.#opening ?? packet);
     this.#offset = isLast ? 0 : this.#offset + packet.payloadBytes;
     if (isLast) this.#msn++;
-    if (headers.ackRequest || isLast) this.#answer(ACK_WITHOUT_CREDITS, packet);
+    if (packet.ackRequest || isLast) this.#answer(ACK_WITHOUT_CREDITS, packet);
   }
 
   #answer(syndrome: number, { tag }: Packet): void {
@@ -190,14 +181,11 @@ export class Responder {
   }
 
   #acknowledgment(syndrome: number, psn: number): Packet {
-    const header = encodeHeaders({
-      opcode: PacketOpcode.acknowledge,
-      destinationQp: this.#channel.terms.peerQpn,
-      psn,
-      syndrome,
-      msn: this.#msn,
-    });
-    return { header, payload: [], payloadBytes: 0, tag: this.#tag, loan: undefined };
+    const packet = new Packet(PacketOpcode.acknowledge, this.#channel.terms.peerQpn, psn);
+    packet.syndrome = syndrome;
+    packet.msn = this.#msn;
+    packet.tag = this.#tag;
+    return packet;
   }
 
   #refuseRequest(what: string): void {

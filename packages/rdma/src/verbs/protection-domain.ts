@@ -62,6 +62,7 @@ export class ProtectionDomain {
     const region = this.#find(key);
     if (typeof region === "string") return region;
     if ((region.access & access) !== access) return "access-rights";
+    if (address === region.address && length === region.bytes.length) return region.bytes;
     const start = Number(address - region.address);
     if (start < 0 || start + length > region.bytes.length) return "out-of-bounds";
     return region.bytes.subarray(start, start + length);
