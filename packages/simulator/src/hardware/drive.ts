@@ -1,5 +1,5 @@
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
-import { Fifo, mix32, NS_PER_S, type Random } from "@nvmeof/wire";
+import { Fifo, mix32, NS_PER_S } from "@nvmeof/wire";
 import { logNormal } from "../distributions.js";
 import type { Place } from "../measure/gauges.js";
 import type { Trace } from "../measure/trace.js";
@@ -65,7 +65,8 @@ class Unit extends Pipe {
 export class Drive {
   readonly #world: World;
   readonly #figures: DriveFigures;
-  readonly #random: Random;
+  /** Draws the factor by which one piece of work differs from its mean. */
+  readonly #variation: () => number;
   readonly #link: PcieLink;
   readonly #controller: Pipe;
   readonly #readBus: Pipe;
@@ -92,7 +93,7 @@ export class Drive {
     const { gauges } = world;
     this.#world = world;
     this.#figures = figures;
-    this.#random = world.newRandom();
+    this.#variation = logNormal(world.newRandom(), figures.spread);
     this.#link = new PcieLink(slot, gauges, "ssd", machine);
     this.#commands = gauges.add("ssd", new CommandSlots(world, figures.maxCommands), machine);
     this.#controller = gauges.add("ssd", new Pipe(), machine);
@@ -178,7 +179,7 @@ export class Drive {
 
   #firmwareNs(length: number): number {
     const meanNs = firmwareNsOf(this.#figures, length, this.#commands.taken);
-    return meanNs && meanNs * logNormal(this.#random, this.#figures.spread);
+    return meanNs && meanNs * this.#variation();
   }
 
   #turnaroundNs(isRead: boolean, length: number): number {
@@ -199,18 +200,17 @@ export class Drive {
   #acknowledge(length: number, trace: Trace | undefined): number {
     const meanNs = bufferingNsOf(this.#figures, length, this.#commands.taken || 1);
     const postedNs = this.#link.deliver(this.#world.nowNs(), COMPLETION_BYTES);
-    const endNs = postedNs + meanNs * logNormal(this.#random, this.#figures.spread);
+    const endNs = postedNs + meanNs * this.#variation();
     return trace?.lag?.hastened(postedNs, endNs) ?? endNs;
   }
 
   /** Returns when the page has been read. One that is being read already is not read twice. */
   #sense(place: number, page: number, startNs: number, meanNs: number): number {
-    const { spread } = this.#figures;
     const unit = this.#unitOf(place, page);
     if (unit.place !== place || unit.page !== page || unit.sensedNs <= startNs) {
       unit.place = place;
       unit.page = page;
-      unit.sensedNs = unit.book(startNs, meanNs * logNormal(this.#random, spread));
+      unit.sensedNs = unit.book(startNs, meanNs * this.#variation());
     }
     return unit.sensedNs;
   }
@@ -223,7 +223,7 @@ export class Drive {
   }
 
   #fillBuffer(): void {
-    const { bufferBytes, programNs, spread } = this.#figures;
+    const { bufferBytes, programNs } = this.#figures;
     const world = this.#world;
     // The last write let in may spill over, so that even the largest gets its turn.
     while (this.#waitingForRoom.length > 0 && this.#bufferedBytes < this.#roomBytes) {
@@ -236,7 +236,7 @@ export class Drive {
     while (this.#unprogrammedBytes >= this.#programBytes && this.#restingUnits.length > 0) {
       const unit = this.#restingUnits.shift()!;
       this.#unprogrammedBytes -= this.#programBytes;
-      world.at(unit.book(world.nowNs(), programNs * logNormal(this.#random, spread)), () => {
+      world.at(unit.book(world.nowNs(), programNs * this.#variation()), () => {
         this.#bufferedBytes -= this.#programBytes;
         this.#restingUnits.push(unit);
         this.#fillBuffer();

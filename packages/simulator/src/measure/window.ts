@@ -66,7 +66,8 @@ export class Window implements Recorder {
   readonly #countersBefore: Counters;
   readonly #lossesBefore: LossCounts;
   readonly #batches = new Batches();
-  readonly #groups = new Map<number, GroupTally>();
+  /** By index, with gaps. */
+  readonly #groups: (GroupTally | undefined)[] = [];
   readonly usage: (owners: ReadonlySet<string>) => Usage;
   /** By group. */
   readonly cpuTimes: () => ReadonlyMap<number, CpuTime>;
@@ -139,17 +140,16 @@ export class Window implements Recorder {
   }
 
   dealtBatchesOf(group: number): DealtBatches | undefined {
-    return this.#groups.get(group)?.dealt;
+    return this.#groups[group]?.dealt;
   }
 
   /** Undefined if the host has completed none of the group's I/Os. */
   tallyOf(group: number, host: number): HostTally | undefined {
-    return this.#groups.get(group)?.hosts[host];
+    return this.#groups[group]?.hosts[host];
   }
 
   figuresOf(group: number): GroupFigures {
-    const { directions, legsNs, lastNs, hosts, commits } =
-      this.#groups.get(group) ?? new GroupTally();
+    const { directions, legsNs, lastNs, hosts, commits } = this.#groups[group] ?? new GroupTally();
     const runtimeNs = Math.max(lastNs - this.#startNs, 1);
     const ios = directions.reduce((sum, each) => sum + each.ios, 0);
     return {
@@ -171,8 +171,6 @@ export class Window implements Recorder {
   }
 
   #open(group: number): GroupTally {
-    let tally = this.#groups.get(group);
-    if (!tally) this.#groups.set(group, (tally = new GroupTally()));
-    return tally;
+    return (this.#groups[group] ??= new GroupTally());
   }
 }
