@@ -1,4 +1,5 @@
 import { parseArgs } from "node:util";
+import { incastAgainstHtsim } from "./incast.js";
 import { measurePieces } from "./pieces.js";
 import { printHeading, printMachine, printRow } from "./printing.js";
 import { canPin } from "./processes.js";
@@ -22,17 +23,19 @@ const isWanted = (name: string): boolean =>
 process.on("exit", cleanUp);
 process.on("SIGINT", () => process.exit(130)).on("SIGTERM", () => process.exit(143));
 
-const { SPDK_BIN } = process.env;
+const { SPDK_BIN, HTSIM_BIN } = process.env;
 const pinning = canPin ? "each end pinned to a core" : "not pinned";
 printMachine();
 console.log(`Medians of ${rounds} interleaved rounds; ${pinning}.`);
 if (!SPDK_BIN) console.log("Set SPDK_BIN to compare with SPDK.");
+if (!HTSIM_BIN) console.log("Set HTSIM_BIN to compare with htsim.");
 
 const tcpTables = SPDK_BIN
   ? [tcpAgainstSpdk, imageAgainstSpdk, coldImageAgainstSpdk].map((tableFor) => tableFor(SPDK_BIN))
   : [TCP_ALONE];
+const incastTables = HTSIM_BIN ? [incastAgainstHtsim(HTSIM_BIN)] : [];
 
-for (const table of [...tcpTables, PCIE, FABRICS, SIMULATOR]) {
+for (const table of [...tcpTables, PCIE, FABRICS, SIMULATOR, ...incastTables]) {
   const rows = table.rows.filter(({ name }) => isWanted(`${table.name}: ${name}`));
   const headings = table.columns.map(([heading]) => heading);
   if (rows.length > 0) printHeading([table.name, ...headings, "verdict"]);
