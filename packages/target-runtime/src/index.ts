@@ -5,6 +5,7 @@ export type {
   RecordingSummary,
 } from "./monitoring/events.js";
 export type { Monitor } from "./monitoring/monitor.js";
+export type { Readings } from "./monitoring/readings.js";
 export type { Tallies } from "./monitoring/statistics.js";
 export { type Counter, OPERATIONS, type Tally } from "./monitoring/tally.js";
 export type { TraceEnd, TraceReader } from "./monitoring/trace.js";

@@ -10,6 +10,7 @@ import { namespaceProviderOf } from "./host-namespaces.js";
 import { Keyring } from "./keyring.js";
 import { Listeners } from "./listeners.js";
 import { Monitor } from "./monitoring/monitor.js";
+import { type Readings, readingsOf } from "./monitoring/readings.js";
 import { Namespaces } from "./namespaces.js";
 import type { TargetPlatform } from "./platform.js";
 import { Referrals } from "./referrals.js";
@@ -27,6 +28,7 @@ export interface RunningTarget {
   readonly subsystems: readonly string[];
   readonly verbs: Verbs;
   readonly monitor: Monitor;
+  readings(): Readings;
   /** Gives a subsystem a controller on a PCIe bus, as a drive in a host has. */
   plugIn(subnqn: string, bus: DeviceBus): void;
   /** Waits for the verbs that are under way, drops its hosts, and flushes and closes its stores. */
@@ -139,6 +141,7 @@ function runningTargetOf(parts: TargetParts, cleanUp: CleanUp, pool?: PagePool):
     },
     verbs: verbsOf(parts, inTurn),
     monitor: parts.monitor,
+    readings: () => readingsOf(parts),
     plugIn(subnqn, bus) {
       const subsystem = subsystems.find(subnqn);
       new PcieDevice(bus, clock, (rings) => target.addMemoryController(subsystem, rings)).start();

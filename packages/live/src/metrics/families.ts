@@ -1,6 +1,12 @@
 /** What the target's metrics are called, and where each finds its samples. */
 
-import { type Counter, OPERATIONS, type Tallies, type Tally } from "@nvmeof/target-runtime";
+import {
+  type Counter,
+  OPERATIONS,
+  type Readings,
+  type Tallies,
+  type Tally,
+} from "@nvmeof/target-runtime";
 import { NS_PER_S, NS_PER_US, printableJson } from "@nvmeof/wire";
 import type { ResultOf } from "../control/control-methods.js";
 
@@ -36,24 +42,27 @@ const COUNTS = {
   unanswered: "I/O commands that ended with no completion",
 } as const;
 
-/** The metrics that are read off the target's status. */
-export function statusFamiliesOf(status: ResultOf<"status">): Family[] {
-  const controllers = status.subsystems.flatMap((each) => each.controllers);
-  const ioQueues = controllers.flatMap(({ queues }) => queues.filter(({ qid }) => qid > 0));
+export function familiesOf({
+  controllers,
+  outstandingIos,
+  emulation,
+  tallies,
+}: Readings): Family[] {
   return [
     {
       name: "nvmeof_controllers",
       help: "Controllers that hosts have now, without those of discovery.",
       type: "gauge",
-      samples: [{ value: controllers.length }],
+      samples: [{ value: controllers }],
     },
     {
       name: "nvmeof_outstanding_commands",
       help: "Commands on I/O queues that have arrived and not yet ended.",
       type: "gauge",
-      samples: [{ value: ioQueues.reduce((sum, { outstanding }) => sum + outstanding, 0) }],
+      samples: [{ value: outstandingIos }],
     },
-    ...(status.emulation ? emulationFamiliesOf(status.emulation) : []),
+    ...(emulation ? emulationFamiliesOf(emulation) : []),
+    ...(tallies ? trafficFamiliesOf(tallies) : []),
   ];
 }
 
@@ -80,15 +89,15 @@ function emulationFamiliesOf({ total, latest }: ResultOf<"model.fail">): Family[
   ];
 }
 
-export function trafficFamiliesOf(tallies: Tallies): Family[] {
+function trafficFamiliesOf(tallies: Tallies): Family[] {
   const { total, namespaces, otherNamespaces, hosts, otherHosts } = tallies;
   return [
-    ...familiesOf("nvmeof", "in all", [[{}, total]]),
-    ...familiesOf("nvmeof_namespace", "by namespace", [
+    ...rowFamiliesOf("nvmeof", "in all", [[{}, total]]),
+    ...rowFamiliesOf("nvmeof_namespace", "by namespace", [
       ...namespaces.map(({ tally, ...labels }): Row => [labels, tally]),
       [{ subsystem: OTHER, nsid: OTHER }, otherNamespaces],
     ]),
-    ...familiesOf("nvmeof_host", "by host", [
+    ...rowFamiliesOf("nvmeof_host", "by host", [
       ...hosts.map(({ nqn, tally }): Row => [{ host: hostLabelOf(nqn) }, tally]),
       [{ host: OTHER }, otherHosts],
     ]),
@@ -102,7 +111,7 @@ function hostLabelOf(nqn: string): string {
 
 type Row = readonly [Labels, Tally];
 
-function familiesOf(prefix: string, scope: string, rows: readonly Row[]): Family[] {
+function rowFamiliesOf(prefix: string, scope: string, rows: readonly Row[]): Family[] {
   // Reads and writes start at zero, so that a rate sees their first commands. The rest are rarer.
   const series = rows.flatMap(([labels, { counters }]) =>
     OPERATIONS.map((operation, index) => ({

@@ -1,21 +1,16 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { RunningTarget } from "@nvmeof/target-runtime";
 import { type Metric, Registry } from "prom-client";
-import { promised } from "../promises.js";
-import { type Family, statusFamiliesOf, trafficFamiliesOf } from "./families.js";
+import { familiesOf, type Family } from "./families.js";
 
 /** About a millisecond's work. A whole page at once could hold the hosts up for fifty. */
 const SAMPLES_IN_A_TURN = 200;
 const HELP_AND_TYPE = /^#.*\n#.*\n/;
 
 /** The target's metrics at one moment, in Prometheus's text format. */
-export async function pageOf({ verbs, monitor }: RunningTarget): Promise<Buffer> {
-  const families = [
-    ...statusFamiliesOf(await promised(verbs.status())),
-    ...trafficFamiliesOf(monitor.statistics!.tallies()),
-  ];
+export async function pageOf(target: RunningTarget): Promise<Buffer> {
   const parts: Buffer[] = [];
-  for (const { samples, ...family } of families) {
+  for (const { samples, ...family } of familiesOf(target.readings())) {
     for (let at = 0; at < samples.length; at += SAMPLES_IN_A_TURN) {
       await nextTurn();
       const text = await textOf({ ...family, samples: samples.slice(at, at + SAMPLES_IN_A_TURN) });
