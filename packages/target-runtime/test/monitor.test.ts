@@ -4,6 +4,7 @@ import { HOST_NQN, NQN, SECOND } from "../../../test/support/lab.js";
 import { packed } from "../../../test/support/pdus.js";
 import {
   adminQueue,
+  copy,
   DISCOVERY,
   ioQueue,
   RawQueue,
@@ -71,6 +72,15 @@ describe("a trace", () => {
       { opcode: "0x7e", lba: null, status: "invalid-opcode" },
       { opcode: "flush", nsid: null, bytes: 0, status: "success" },
     ]);
+  });
+
+  it("counts the blocks of a Copy once", () => {
+    const { host, trace } = start();
+    const queue = host();
+    const { commands } = trace();
+    queue.post(copy(100, ["8 2", "40 1"]));
+    expect(commands).toMatchObject([{ opcode: "copy", lba: 100, blocks: 3, bytes: 1536 }]);
+    expect(commands[0].ranges.map(({ lba }) => lba)).toEqual([100, 8, 40]);
   });
 
   it.each([

@@ -61,13 +61,17 @@ export class WatchedCommand implements TargetRequest {
     return this.range === "single" ? [{ slba, blocks }] : (this.#listedRanges ?? []);
   }
 
+  /** How many blocks that is. Those of a Copy count once: at its destination, and not at its sources. */
+  get blocks(): number {
+    return this.ranges.reduce((sum, { blocks, source }) => sum + (source ? 0 : blocks), 0);
+  }
+
   /** The size of its blocks, or if it names none, of its data. */
   get bytes(): number {
     const { range, namespace } = this;
     if (range === "none") return this.#mappedBytes;
     if (range === "single") return this.command.blockCount * namespace!.blockBytes;
-    const changed = this.ranges.filter(({ source }) => !source);
-    return changed.reduce((sum, { blocks }) => sum + blocks, 0) * namespace!.blockBytes;
+    return this.blocks * namespace!.blockBytes;
   }
 
   mapData(length: number): number {

@@ -58,7 +58,7 @@ export function commandEventOf(
     opcode: opcodeNameOf(watched),
     nsid: command.isFabrics || nsid === 0 || nsid === ALL_NAMESPACES ? null : nsid,
     lba: ranges[0]?.slba ?? null,
-    blocks: ranges.length > 0 ? ranges.reduce((sum, { blocks }) => sum + blocks, 0) : null,
+    blocks: ranges.length > 0 ? watched.blocks : null,
     bytes: watched.bytes,
     fua: range === "single" && (command.cdw12 & FORCE_UNIT_ACCESS) !== 0,
     status: statusNameOf(watched),
@@ -73,6 +73,7 @@ export function commandEventOf(
   return {
     ...event,
     ranges: ranges.map(({ slba: lba, blocks }) => ({ lba, blocks })),
-    deallocate: (command.cdw11 & DSM_DEALLOCATE) !== 0,
+    deallocate:
+      command.opcode === IoOpcode.datasetManagement && (command.cdw11 & DSM_DEALLOCATE) !== 0,
   };
 }

@@ -29,7 +29,10 @@ export interface CommandEvent extends Origin {
   readonly bytes: number;
   /** Force Unit Access: the host asked that the blocks go to the medium, or come from it. */
   readonly fua: boolean;
-  /** For `dataset-management`: each of its ranges, and whether the host is trimming them. */
+  /**
+   * For `dataset-management`: each of its ranges, and whether the host is trimming them. For `copy`:
+   * its destination, which is what `lba` and `blocks` give, and then its sources.
+   */
   readonly ranges?: readonly { readonly lba: number; readonly blocks: number }[];
   readonly deallocate?: boolean;
   /** For `zone-management-send`: such as `reset`. `lba` is then the zone's, or null for all zones. */
