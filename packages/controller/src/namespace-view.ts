@@ -1,7 +1,7 @@
 import { ALL_NAMESPACES, CommandSet, type StatusCallback } from "@nvmeof/nvme";
 import type { HostKey } from "./namespace-hosts.js";
 import type { ServedNamespace } from "./namespace.js";
-import { flushAll } from "./stores/flush-all.js";
+import { flushAll } from "./on-each.js";
 import type { Subsystem } from "./subsystem.js";
 
 /**

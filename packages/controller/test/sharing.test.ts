@@ -1,3 +1,5 @@
+import { randomUUID } from "node:crypto";
+import { NullStore } from "@nvmeof/controller";
 import { describe, expect, it } from "vitest";
 import { connect } from "../../../test/support/closing.js";
 import { completionOf, packed, pdu, transfer } from "../../../test/support/pdus.js";
@@ -47,6 +49,27 @@ function registered(count, options) {
   for (const host of hosts) expect(host.register()).toBe(0);
   return [lab, ...hosts];
 }
+
+it("a reset waits for a change of persistence, whose completion would else outlive it", () => {
+  const lab = new Lab();
+  const saves = [];
+  const reservationKeeper = { save: (_, done) => saves.push(done) };
+  const store = new NullStore(4096);
+  lab.subsystem.addNamespace({
+    nsid: 2,
+    blockBytes: 512,
+    uuid: randomUUID(),
+    store,
+    reservationKeeper,
+  });
+  const admin = adminQueue(lab);
+  expect(admin.post({ opcode: 0x09, nsid: 2, cdw10: 0x83, cdw11: 1 })).toEqual([]);
+  admin.setProperty(0x14, 0);
+  expect(admin.getProperty(0x1c).dw0).toBe(1);
+  saves[0](0);
+  expect(statusesOf(admin.post())).toEqual([0]);
+  expect(admin.getProperty(0x1c).dw0).toBe(0);
+});
 
 describe("reservations", () => {
   const [both, reads, neither] = [

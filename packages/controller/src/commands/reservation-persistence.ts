@@ -1,6 +1,7 @@
 import { CommandField, Scope, Status, type StatusCallback } from "@nvmeof/nvme";
 import { IO_KINDS } from "../controller-kind.js";
 import type { ServedNamespace } from "../namespace.js";
+import { onEach } from "../on-each.js";
 import type { Request } from "../request.js";
 import { end } from "./blocks.js";
 import type { Feature } from "./feature.js";
@@ -30,24 +31,25 @@ function set(request: Request): void {
     request.refuse(Status.featureNotChangeable, CommandField.cdw10);
     return;
   }
-  let pending = namespaces.length;
-  let result: number = Status.success;
-  const changed: StatusCallback = (status) => {
-    if (result === Status.success) result = status;
-    if (--pending === 0) end(request, result);
+  request.activate();
+  onEach(
+    namespaces,
+    (each, done) => setOne(request, each, done),
+    (status) => end(request, status),
+  );
+}
+
+function setOne(request: Request, namespace: ServedNamespace, done: StatusCallback): void {
+  const { gate, reservation } = namespace;
+  const change = (): number => {
+    if (request.controller.namespaces.hasLost(namespace)) return Status.invalidNamespace;
+    reservation.persists = (request.command.cdw11 & 1) === 1;
+    return Status.success;
   };
-  for (const namespace of namespaces) {
-    const { gate, reservation } = namespace;
-    const change = (): number => {
-      if (request.controller.namespaces.hasLost(namespace)) return Status.invalidNamespace;
-      reservation.persists = (request.command.cdw11 & 1) === 1;
-      return Status.success;
-    };
-    gate.enterAlone(() =>
-      namespace.changeReservation(change, (status) => {
-        gate.leave();
-        changed(status);
-      }),
-    );
-  }
+  gate.enterAlone(() =>
+    namespace.changeReservation(change, (status) => {
+      gate.leave();
+      done(status);
+    }),
+  );
 }

@@ -9,9 +9,9 @@ import {
 import { IO_KINDS } from "../controller-kind.js";
 import type { FeatureValues } from "../feature-values.js";
 import type { ServedNamespace } from "../namespace.js";
+import { flushAll } from "../on-each.js";
 import type { Request } from "../request.js";
 import { enterAllAlone } from "../store-gate.js";
-import { flushAll } from "../stores/flush-all.js";
 import type { ZoneTable } from "../zones/zone-table.js";
 import { mayUse } from "./access.js";
 import { end } from "./blocks.js";
