@@ -7,10 +7,10 @@ import {
   type HostTransport,
 } from "@nvmeof/nvme";
 import { NS_PER_S, NvmeofError, type Task, until, untilCalled } from "@nvmeof/wire";
+import { trySetFeature } from "./admin-commands.js";
 import { Association } from "./association.js";
 import { CommandError } from "./command-error.js";
 import { type DiscoveryLog, readEntries } from "./discovery.js";
-import { trySetFeature } from "./identify.js";
 import { Submission } from "./queue-pair.js";
 import { isFinal } from "./session.js";
 import type { HostSettings } from "./settings.js";

@@ -6,8 +6,8 @@ import {
   LogId,
 } from "@nvmeof/nvme";
 import { type Decoded, NvmeofError, type Task } from "@nvmeof/wire";
+import { readLog } from "./admin-commands.js";
 import { Association } from "./association.js";
-import { readLog } from "./identify.js";
 import type { QueuePair } from "./queue-pair.js";
 import type { HostSettings } from "./settings.js";
 

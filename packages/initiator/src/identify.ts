@@ -99,31 +99,6 @@ export function* identifyController(admin: QueuePair): Task<IdentifyController> 
   return IdentifyController.decode(yield* identify(admin, Cns.controller));
 }
 
-/** Sets a feature that the host can do without, if the controller lets it. */
-export function* trySetFeature(
-  admin: QueuePair,
-  fid: number,
-  cdw11: number,
-  data?: Uint8Array,
-): Task<void> {
-  try {
-    yield* admin.execute(Command.of({ opcode: AdminOpcode.setFeatures, cdw10: fid, cdw11 }), data);
-  } catch (error) {
-    if (!(error instanceof CommandError)) throw error;
-  }
-}
-
-export function* readLog(
-  admin: QueuePair,
-  logId: number,
-  into: Uint8Array,
-  offset = 0,
-): Task<void> {
-  const numd = into.length / 4 - 1;
-  const dwords = { cdw10: logId + (numd & 0xffff) * 0x10000, cdw11: numd >>> 16, cdw12: offset };
-  yield* admin.execute(Command.of({ opcode: AdminOpcode.getLogPage, ...dwords }), into);
-}
-
 /** Every NSID, from as many lists as it takes. `readList` gives the list that starts after an NSID. */
 export function* listNamespaces(readList: (after: number) => Task<Uint8Array>): Task<number[]> {
   const nsids: number[] = [];

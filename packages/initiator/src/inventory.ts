@@ -21,9 +21,10 @@ import {
   type Timer,
   untilCalled,
 } from "@nvmeof/wire";
+import { readLog, trySetFeature } from "./admin-commands.js";
 import type { Association } from "./association.js";
 import { CommandError } from "./command-error.js";
-import { type NamespaceInfo, readLog, scanNamespaces, trySetFeature } from "./identify.js";
+import { type NamespaceInfo, scanNamespaces } from "./identify.js";
 import { Submission } from "./queue-pair.js";
 import { readAnaLog } from "./read-ana-log.js";
 

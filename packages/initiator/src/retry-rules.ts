@@ -13,7 +13,8 @@ import {
   STATUS_RETRY_DELAY_SHIFT,
 } from "@nvmeof/nvme";
 import { NS_PER_MS, type Task } from "@nvmeof/wire";
-import { isEmulator, trySetFeature } from "./identify.js";
+import { trySetFeature } from "./admin-commands.js";
+import { isEmulator } from "./identify.js";
 import type { QueuePair } from "./queue-pair.js";
 import type { Timers } from "./settings.js";
 

@@ -3,7 +3,6 @@ import { bytesUntilCut } from "./engine/strides.js";
 import { blocksWithin, wideningNote, widestOf } from "./engine/whole-blocks.js";
 import { fitReplay } from "./iolog/replay.js";
 import type { Survey } from "./iolog/survey.js";
-import { refuse } from "./jobs/finish.js";
 import {
   bytesIn,
   deviceCountOf,
@@ -18,6 +17,7 @@ import {
   trimsBeforeWriting,
 } from "./jobs/job.js";
 import type { JobSet } from "./jobs/read-jobs.js";
+import { refuse } from "./jobs/setting.js";
 import { withZonesInBytes } from "./jobs/zone-options.js";
 import {
   commonGeometry,

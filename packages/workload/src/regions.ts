@@ -1,5 +1,4 @@
 import type { Geometry } from "./block-device.js";
-import { refuse } from "./jobs/finish.js";
 import {
   bytesIn,
   deviceCountOf,
@@ -11,6 +10,7 @@ import {
   shareIn,
   smallestIoBytes,
 } from "./jobs/job.js";
+import { refuse } from "./jobs/setting.js";
 import { withZonesInBytes } from "./jobs/zone-options.js";
 
 export interface Region {

@@ -2,6 +2,7 @@ import { AdminOpcode, byOpcode, CommandEffect, CommandField, Status } from "@nvm
 import { type ControllerKind, EVERY_KIND, IO_KINDS } from "../controller-kind.js";
 import type { Controller } from "../controller.js";
 import type { Request } from "../request.js";
+import { isStoppedBySanitize } from "../sanitize/restrictions.js";
 import { deviceSelfTest } from "./device-self-test.js";
 import { getFeatures, setFeatures } from "./features.js";
 import { FORMAT_EFFECTS, formatNvm } from "./format-nvm.js";
@@ -15,7 +16,7 @@ import {
   deleteCompletionQueue,
   deleteSubmissionQueue,
 } from "./queue-management.js";
-import { isStoppedBySanitize, sanitize } from "./sanitize.js";
+import { sanitize } from "./sanitize.js";
 
 interface AdminDescriptor {
   /** It must end the request, now or later. */

@@ -15,12 +15,12 @@ import { unallocatedBytesOf, type WantedNamespace } from "../namespace-provider.
 import type { ServedNamespace } from "../namespace.js";
 import { MAX_ANA_GROUP } from "../port.js";
 import type { Request } from "../request.js";
+import { isStoppedBySanitize } from "../sanitize/restrictions.js";
 import type { Subsystem } from "../subsystem.js";
 import { MAX_ZONES } from "../zones/zone-table.js";
 import { CREATED_ZONING } from "../zones/zoning.js";
 import { refuseUnusedNsid } from "./access.js";
 import { commandSetOf } from "./command-sets.js";
-import { isStoppedBySanitize } from "./sanitize.js";
 
 /** In one subsystem. It leaves the operator most of the namespaces that a subsystem may have. */
 const MAX_CREATED_NAMESPACES = 256;

@@ -1,12 +1,9 @@
-/** The Sanitize command, its log, and what becomes of other admin commands meanwhile. */
+/** The Sanitize command, and its log. */
 
 import {
-  AdminOpcode,
   CommandField,
   decodeSanitizeOptions,
-  FeatureId,
   GLOBAL_DATA_ERASED,
-  LogId,
   NO_SANITIZE_ESTIMATE,
   SANITIZE_PASSES_SHIFT,
   SanitizeAction,
@@ -14,10 +11,10 @@ import {
   SanitizeState,
   Status,
 } from "@nvmeof/nvme";
-import type { Controller } from "../controller.js";
 import type { ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { SanitizeOperation, SHORTEST_SANITIZE_SECONDS } from "../sanitize/operation.js";
+import { restrictionOf } from "../sanitize/restrictions.js";
 
 /**
  * Sanitize erases every namespace that the operator lets its host see, attached or not. It completes
@@ -78,48 +75,3 @@ export function readSanitizeLog({ controller }: Request): Uint8Array {
     keptCryptoEraseEstimate: NO_SANITIZE_ESTIMATE,
   });
 }
-
-/** Whether a sanitize operation, running or failed, stands in an admin command's way. If so, it fails. */
-export function isStoppedBySanitize(request: Request): boolean {
-  const operation = isAllowedMeanwhile(request) ? undefined : restrictionOf(request.controller);
-  operation?.turnAway(request);
-  return operation !== undefined;
-}
-
-function restrictionOf({ subsystem, namespaces }: Controller): SanitizeOperation | undefined {
-  return subsystem.sanitizeHistory.restricting(namespaces.host);
-}
-
-/** What the standard's "Sanitize Operation Restrictions" allows. Sanitize makes its own checks. */
-function isAllowedMeanwhile({ command: { opcode, cdw10 } }: Request): boolean {
-  switch (opcode) {
-    case AdminOpcode.getLogPage:
-      return LOGS_MEANWHILE.includes(cdw10 & 0xff);
-    case AdminOpcode.setFeatures:
-      return (cdw10 & 0xff) !== FeatureId.writeProtection;
-    default:
-      return COMMANDS_MEANWHILE.includes(opcode);
-  }
-}
-
-const COMMANDS_MEANWHILE: readonly number[] = [
-  AdminOpcode.deleteSubmissionQueue,
-  AdminOpcode.createSubmissionQueue,
-  AdminOpcode.deleteCompletionQueue,
-  AdminOpcode.createCompletionQueue,
-  AdminOpcode.identify,
-  AdminOpcode.abort,
-  AdminOpcode.getFeatures,
-  AdminOpcode.asyncEventRequest,
-  AdminOpcode.keepAlive,
-  AdminOpcode.sanitize,
-];
-
-const LOGS_MEANWHILE: readonly number[] = [
-  LogId.error,
-  LogId.health,
-  LogId.changedNamespaces,
-  LogId.ana,
-  LogId.reservationNotification,
-  LogId.sanitize,
-];

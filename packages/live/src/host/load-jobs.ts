@@ -2,7 +2,7 @@ import { availableParallelism, totalmem } from "node:os";
 import type { FileSettings } from "@nvmeof/host-runtime";
 import { PAGE_BYTES } from "@nvmeof/nvme";
 import { type JobInput, type JobSet, readJobs } from "@nvmeof/workload";
-import { readFileBounded } from "../machine.js";
+import { readFileBounded } from "../read-bounded.js";
 import { readIolog } from "./log-files.js";
 import { checkApart } from "./outputs.js";
 

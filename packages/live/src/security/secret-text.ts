@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { UsageError } from "@nvmeof/wire";
-import { readFileBounded } from "../machine.js";
+import { readFileBounded } from "../read-bounded.js";
 
 const MAX_SECRET_BYTES = 1024;
 /** A secret in the place of a path or a name must not be quoted back. */

@@ -3,8 +3,8 @@
  * would send the disk each block that such an I/O touches, and so do we.
  */
 
-import { refuse } from "../jobs/finish.js";
 import { ioSizesOf, type Job } from "../jobs/job.js";
+import { refuse } from "../jobs/setting.js";
 import { type Region, roundDown, roundUp } from "../regions.js";
 import type { Io } from "./io.js";
 

@@ -1,16 +1,18 @@
 import { UsageError } from "@nvmeof/wire";
 import { type Draft, newDraft } from "./draft.js";
-import { finishDraft, refuse, relateJobs } from "./finish.js";
+import { finishDraft } from "./finish.js";
 import { HONOURED_OPTIONS } from "./honoured-options.js";
 import { fileNameOf, type HeldFile, readJobFile, type Section } from "./job-file.js";
 import { changesData, type Job } from "./job.js";
 import { canonicalName, findOption } from "./option-table.js";
 import { ReplayReader } from "./readers/replay.js";
+import { relateJobs } from "./relate.js";
 import {
   hintFor,
   type JobEnvironment,
   located,
   refusal,
+  refuse,
   type Setting,
   spelled,
 } from "./setting.js";

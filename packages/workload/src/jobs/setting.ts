@@ -39,6 +39,10 @@ export function refusal(origin: string | undefined, message: string): UsageError
   return new UsageError(located(origin, message), origin === undefined ? undefined : "bad-file");
 }
 
+export function refuse(job: { origin?: string; name: string }, problem: string): never {
+  throw refusal(job.origin, `job ${job.name}: ${problem}`);
+}
+
 export const spelled = ({ name, value }: Setting): string =>
   value === undefined ? name : `${name}=${excerpt(value)}`;
 

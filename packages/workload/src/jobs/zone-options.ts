@@ -1,6 +1,5 @@
 /** What `zonemode` means together with a job's other options. */
 
-import { refuse } from "./finish.js";
 import {
   type Amount,
   deviceCountOf,
@@ -11,6 +10,7 @@ import {
   RW_MODES,
   trimsBeforeWriting,
 } from "./job.js";
+import { refuse } from "./setting.js";
 
 const AMOUNTS = ["size", "ioSize", "offset", "offsetIncrement"] as const;
 

@@ -2,8 +2,8 @@
 
 import { formatSize } from "@nvmeof/wire";
 import type { Geometry } from "../block-device.js";
-import { refuse } from "../jobs/finish.js";
 import { Direction, directionsOf, issues, type Job } from "../jobs/job.js";
+import { refuse } from "../jobs/setting.js";
 import type { Region } from "../regions.js";
 
 /** A host keeps a record of each zone. */

@@ -4,9 +4,8 @@ import { Operation } from "../../engine/io.js";
 import { LogReading } from "../../iolog/log-reading.js";
 import { type Adjustments, MAX_DEVICES, type Survey, surveyOf } from "../../iolog/survey.js";
 import type { Draft } from "../draft.js";
-import { refuse } from "../finish.js";
 import { Direction, type IoSizes, perDirection, type RwMode } from "../job.js";
-import { type JobEnvironment, located, type Setting } from "../setting.js";
+import { type JobEnvironment, located, refuse, type Setting } from "../setting.js";
 import type { Value } from "../value.js";
 import { readNames } from "./files.js";
 
