@@ -59,7 +59,7 @@ export class Fabric {
   }
 }
 
-interface Session {
+interface FabricLogin {
   readonly wwpn: bigint;
   readonly maxPayloadBytes: number;
   readonly entry: NameEntry;
@@ -78,7 +78,7 @@ export class FabricPort {
   readonly portId: number;
   readonly #fabric: Fabric;
   readonly #context: PortContext;
-  #session: Session | undefined;
+  #login: FabricLogin | undefined;
 
   constructor(fabric: Fabric, index: number, reply: (frame: Frame) => void) {
     this.index = index;
@@ -97,15 +97,15 @@ export class FabricPort {
    */
   route(frame: Frame): FabricPort | undefined {
     const { dId } = frame;
-    const isGenuine = this.#session !== undefined && frame.sId === this.portId;
+    const isGenuine = this.#login !== undefined && frame.sId === this.portId;
     if (dId === WellKnown.fabricLogin || (dId === WellKnown.nameServer && isGenuine)) {
       const asker = new RemotePort(this.#context, dId, this.portId);
-      asker.maxPayloadBytes = this.#session?.maxPayloadBytes ?? asker.maxPayloadBytes;
+      asker.maxPayloadBytes = this.#login?.maxPayloadBytes ?? asker.maxPayloadBytes;
       asker.receive(frame);
       return undefined;
     }
     if (dId === WellKnown.fabricController && isGenuine) {
-      this.#session!.controller.receive(frame);
+      this.#login!.controller.receive(frame);
       return undefined;
     }
     const exit = this.#fabric.ports[dId - FIRST_PORT_ID];
@@ -114,22 +114,22 @@ export class FabricPort {
 
   /** The link has failed, which is an implicit logout. The port may log in again later. */
   goOffline(): void {
-    for (const peer of this.#endSession()) peer.notifyOf([this]);
+    for (const peer of this.#endLogin()) peer.notifyOf([this]);
   }
 
   /** For the fabric: returns the ports that have come into this one's sight, or gone out of it. */
   reviewPeers(): FabricPort[] {
-    const session = this.#session;
-    if (!session) return [];
-    const [before, now] = [session.peers, new Set(this.#peersNow())];
-    session.peers = now;
+    const login = this.#login;
+    if (!login) return [];
+    const [before, now] = [login.peers, new Set(this.#peersNow())];
+    login.peers = now;
     return [...before, ...now].filter((port) => before.has(port) !== now.has(port));
   }
 
   /** For the fabric: sends RSCNs that name `affected`, if this port has registered for them. */
   notifyOf(affected: readonly FabricPort[]): void {
-    if (!this.#session?.isRegistered) return;
-    const { controller } = this.#session;
+    if (!this.#login?.isRegistered) return;
+    const { controller } = this.#login;
     const portIds = affected.map(({ portId }) => portId);
     for (const rscn of encodeNotifications(portIds, controller.maxPayloadBytes)) {
       controller.notify(ELS, rscn);
@@ -140,11 +140,11 @@ export class FabricPort {
    * Returns the ports that should hear of it. Those that saw this one earlier are among them, since
    * the failure that ends a login may also have parted the switches, and zones may have changed.
    */
-  #endSession(): Set<FabricPort> {
-    if (!this.#session) return new Set();
-    const peers = new Set([...this.#session.peers, ...this.#peersNow()]);
-    this.#session = undefined;
-    for (const peer of peers) peer.#session?.peers.delete(this);
+  #endLogin(): Set<FabricPort> {
+    if (!this.#login) return new Set();
+    const peers = new Set([...this.#login.peers, ...this.#peersNow()]);
+    this.#login = undefined;
+    for (const peer of peers) peer.#login?.peers.delete(this);
     return peers;
   }
 
@@ -158,29 +158,29 @@ export class FabricPort {
   }
 
   #sharesZone(other: FabricPort): boolean {
-    const own = this.#session;
-    const theirs = other.#session;
+    const own = this.#login;
+    const theirs = other.#login;
     if (!own || !theirs) return false;
     return other === this || this.#fabric.settings.sharesZone(own.wwpn, theirs.wwpn);
   }
 
   #serve(address: number, { exchange, type, rCtl, bytes }: Request): void {
-    const session = this.#session;
-    const atNameServer = address === WellKnown.nameServer && session;
+    const login = this.#login;
+    const atNameServer = address === WellKnown.nameServer && login;
     if (type === ELS.type && rCtl === ELS.request) {
       exchange.send(ELS.reply, this.#answerEls(address, bytes), Ending.last);
     } else if (type === COMMON_TRANSPORT.type && atNameServer) {
-      const reply = session.knowsNameServer
-        ? answerNameRequest(bytes, session.entry, this.#visibleEntries())
+      const reply = login.knowsNameServer
+        ? answerNameRequest(bytes, login.entry, this.#visibleEntries())
         : rejectName("unable", "accessDenied");
       exchange.send(COMMON_TRANSPORT.reply, reply, Ending.last);
     }
   }
 
   #answerEls(address: number, request: Uint8Array): Uint8Array {
-    const session = this.#session;
-    if (session && address === WellKnown.nameServer) return this.#onNameServerEls(session, request);
-    if (session && address === WellKnown.fabricController) return onControllerEls(session, request);
+    const login = this.#login;
+    if (login && address === WellKnown.nameServer) return this.#onNameServerEls(login, request);
+    if (login && address === WellKnown.fabricController) return onControllerEls(login, request);
     if (request[0] === ElsCode.flogi) return this.#logIn(request);
     if (request[0] !== ElsCode.logo) return reject("unsupported", "unsupportedRequest");
     this.goOffline();
@@ -192,14 +192,14 @@ export class FabricPort {
     if (!terms) return reject("logicalError", "none");
     const { wwpn, maxPayloadBytes } = terms;
     const { ports, settings } = this.#fabric;
-    if (ports.some((port) => port !== this && port.#session?.wwpn === wwpn)) {
+    if (ports.some((port) => port !== this && port.#login?.wwpn === wwpn)) {
       return reject("unable", "portNameInUse");
     }
     // A new login is a logout of the one before.
-    const formerPeers = this.#endSession();
+    const formerPeers = this.#endLogin();
     const controller = new RemotePort(this.#context, WellKnown.fabricController, this.portId);
     controller.maxPayloadBytes = maxPayloadBytes;
-    this.#session = {
+    this.#login = {
       wwpn,
       maxPayloadBytes,
       entry: new NameEntry(this.portId),
@@ -208,43 +208,43 @@ export class FabricPort {
       knowsNameServer: false,
       isRegistered: false,
     };
-    for (const peer of this.reviewPeers()) peer.#session!.peers.add(this);
+    for (const peer of this.reviewPeers()) peer.#login!.peers.add(this);
     for (const peer of formerPeers) peer.notifyOf([this]);
     return encodeLogin(ElsCode.accept, "fabric", settings.terms);
   }
 
-  #onNameServerEls(session: Session, request: Uint8Array): Uint8Array {
+  #onNameServerEls(login: FabricLogin, request: Uint8Array): Uint8Array {
     if (request[0] !== ElsCode.plogi) return reject("unsupported", "unsupportedRequest");
     if (!decodeLogin(request)) return reject("logicalError", "none");
-    session.knowsNameServer = true;
+    login.knowsNameServer = true;
     return encodeLogin(ElsCode.accept, "port", this.#fabric.settings.terms);
   }
 
   #visibleEntries(): VisibleEntries {
     const { ports } = this.#fabric;
     return {
-      all: () => ports.filter((port) => this.#sees(port)).map((port) => port.#session!.entry),
+      all: () => ports.filter((port) => this.#sees(port)).map((port) => port.#login!.entry),
       of: (portId) => {
         const port = ports[portId - FIRST_PORT_ID];
-        return port && this.#sees(port) ? port.#session!.entry : undefined;
+        return port && this.#sees(port) ? port.#login!.entry : undefined;
       },
     };
   }
 }
 
 /** The Fabric Controller takes an SCR from any port of the fabric, with no PLOGI before it. */
-function onControllerEls(session: Session, request: Uint8Array): Uint8Array {
+function onControllerEls(login: FabricLogin, request: Uint8Array): Uint8Array {
   if (request[0] !== ElsCode.scr) return reject("unsupported", "unsupportedRequest");
   switch (decodeWhole(Registration, request)?.function) {
     case RegistrationFunction.fabric:
     case RegistrationFunction.full:
-      session.isRegistered = true;
+      login.isRegistered = true;
       return accept();
     case RegistrationFunction.ports:
       // No port here reports changes of its own, so this adds nothing to what it will hear.
       return accept();
     case RegistrationFunction.clear:
-      session.isRegistered = false;
+      login.isRegistered = false;
       return accept();
     default:
       return reject("logicalError", "none");

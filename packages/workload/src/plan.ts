@@ -90,10 +90,10 @@ export interface Plan {
   readonly notes: string[];
 }
 
-type Extent = Pick<Clone, "passBytes" | "passes" | "limitBytes">;
+type Passes = Pick<Clone, "passBytes" | "passes" | "limitBytes">;
 
 /** How much a clone does, by fio's rules for size, io_size, loops and time_based. */
-function extentOf(job: Job, sizeBytes: number, askedBytes: number): Extent {
+function passesOf(job: Job, sizeBytes: number, askedBytes: number): Passes {
   // A pass ends once what is left of a file is too little for an I/O, if it can run out of blocks.
   const isScattered = RW_MODES[job.rw].random && !job.randomMap;
   const smallest = smallestIoBytes(job);
@@ -160,11 +160,11 @@ function checkPattern(job: Job, grainBytes: number): void {
 function strideNote(
   job: Job,
   { startBytes, sizeBytes }: Region,
-  extent: Extent,
+  passes: Passes,
   disk: Geometry,
 ): string | undefined {
   if (job.zoneMode !== "strided" || !job.namesFiles || job.fileBytes > 0) return undefined;
-  const zones = Math.ceil(Math.min(extent.passBytes, extent.limitBytes) / job.zoneBytes);
+  const zones = Math.ceil(Math.min(passes.passBytes, passes.limitBytes) / job.zoneBytes);
   const wraps = (zones - 1) * (job.zoneRangeBytes + job.zoneSkipBytes) >= sizeBytes;
   if (!wraps || startBytes + sizeBytes + largestIoBytes(job) > disk.sizeBytes) return undefined;
   return `job ${job.name}: its zones stay within size, where fio would go on to the end of a device; for that, write io_size in place of size`;
@@ -239,11 +239,11 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
     const regionOf = fit ? () => fit.region : regionsOf(sized, geometry, ioGrain);
     for (let number = 0; number < job.numjobs; number++) {
       const region = zoneBytes ? wholeZonesOf(job, regionOf(number), zoneBytes) : regionOf(number);
-      const extent = extentOf(sized, devices * region.sizeBytes, devices * region.askedBytes);
+      const passes = passesOf(sized, devices * region.sizeBytes, devices * region.askedBytes);
       // The block that its last I/O ends in is the job's, if the size that it gave covers it.
       const asked = { startBytes: region.startBytes, sizeBytes: region.askedBytes };
       const { startBytes, sizeBytes } = widening ? blocksWithin(job, asked, blockBytes) : region;
-      notes.add(widening).add(strideNote(job, region, extent, geometry));
+      notes.add(widening).add(strideNote(job, region, passes, geometry));
       const entry = entryFor(job);
       entry.cloneCount++;
       const clone: Clone = {
@@ -256,7 +256,7 @@ export function planRun(jobSet: JobSet, diskOf: (job: Job, device: number) => Pl
         sizeBytes,
         unaligned: widening ? region : undefined,
         grainBytes,
-        ...extent,
+        ...passes,
         slotBytes,
         bufferBytes,
         othersWrite: [],

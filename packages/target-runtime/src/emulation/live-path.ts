@@ -1,6 +1,6 @@
 import { NS_PER_US } from "@nvmeof/wire";
 import type { LivePathTimes } from "./hardware-model.js";
-import { LONGEST_PATH_NS } from "./queue-watch.js";
+import { LONGEST_PATH_NS } from "./queue-turnarounds.js";
 import { Turnarounds } from "./turnarounds.js";
 
 /** A core that has been idle for this long has halted, and takes its full time to wake. */

@@ -1,5 +1,5 @@
 import { NS_PER_US } from "@nvmeof/wire";
-import { QueueWatch } from "./queue-watch.js";
+import { QueueTurnarounds } from "./queue-turnarounds.js";
 
 /** Loopback takes no longer than this. A longer turnaround on it is a wait for a core. */
 export const LONGEST_LOOPBACK_NS = 250 * NS_PER_US;
@@ -26,16 +26,16 @@ export class Turnarounds {
   ns: number | undefined;
   /** The plain mean, with the waits for a core, which a host sees as latency too. */
   meanNs: number | undefined;
-  readonly #watches = new WeakMap<object, QueueWatch>();
+  readonly #byQueue = new WeakMap<object, QueueTurnarounds>();
   readonly #batchNs = new Float64Array(BATCH);
   #count = 0;
   #bestNs = Infinity;
   #batches: Batch[] = [];
 
-  on(queue: object): QueueWatch {
-    let watch = this.#watches.get(queue);
-    if (!watch) this.#watches.set(queue, (watch = new QueueWatch(this.#add)));
-    return watch;
+  on(queue: object): QueueTurnarounds {
+    let own = this.#byQueue.get(queue);
+    if (!own) this.#byQueue.set(queue, (own = new QueueTurnarounds(this.#add)));
+    return own;
   }
 
   /** Another host may be slower than the last. */

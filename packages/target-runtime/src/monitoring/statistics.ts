@@ -1,7 +1,7 @@
 import type { ServedNamespace, NvmeTarget, WatchedCommand } from "@nvmeof/controller";
 import { IoOpcode } from "@nvmeof/nvme";
-import { Ledger } from "./ledger.js";
 import type { StatisticsStatus } from "./statistics-status.js";
+import { TallyTable } from "./tally-table.js";
 import { OPERATIONS, Tally } from "./tally.js";
 
 const OPCODES = [IoOpcode.read, IoOpcode.write, IoOpcode.flush, IoOpcode.datasetManagement];
@@ -23,15 +23,15 @@ export interface Tallies {
 /** Counts I/O commands, once for their namespace and once for their host. */
 export class Statistics {
   readonly #target: NvmeTarget;
-  readonly #namespaces: Ledger<ServedNamespace>;
-  readonly #hosts: Ledger<string>;
+  readonly #namespaces: TallyTable<ServedNamespace>;
+  readonly #hosts: TallyTable<string>;
   /** For each host that is connected, how many controllers it has. */
   readonly #controllers = new Map<string, number>();
 
   constructor(target: NvmeTarget, maxSeries: number) {
     this.#target = target;
-    this.#namespaces = new Ledger(maxSeries);
-    this.#hosts = new Ledger(maxSeries);
+    this.#namespaces = new TallyTable(maxSeries);
+    this.#hosts = new TallyTable(maxSeries);
   }
 
   count(watched: WatchedCommand, latencyNs: number): void {

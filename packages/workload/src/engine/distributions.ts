@@ -1,5 +1,11 @@
 import type { Random } from "@nvmeof/wire";
-import { bytesIn, type Direction, type Distribution, shareIn, type Zone } from "../jobs/job.js";
+import {
+  bytesIn,
+  type Direction,
+  type Distribution,
+  shareIn,
+  type DistributionZone,
+} from "../jobs/job.js";
 
 /** Draws one of a region's places, by its number. */
 export type Picker = () => number;
@@ -67,7 +73,7 @@ function scattered(ranks: Picker, places: number, first: number): Picker {
 }
 
 function zonePicker(
-  zones: readonly Zone[],
+  zones: readonly DistributionZone[],
   { places, alignBytes }: Places,
   random: Random,
 ): Picker {

@@ -15,7 +15,7 @@ import {
 } from "./readers/reports.js";
 import {
   readBlockSize,
-  readExtent,
+  readAmount,
   readFileSize,
   readSize,
   readSizeRange,
@@ -73,8 +73,8 @@ export const HONOURED_OPTIONS: Readonly<
 
   size: (value) => ({ size: readSize(value) }),
   filesize: (value) => ({ fileBytes: readFileSize(value) }),
-  offset: (value) => ({ offset: readExtent(value) }),
-  offset_increment: (value) => ({ offsetIncrement: readExtent(value) }),
+  offset: (value) => ({ offset: readAmount(value) }),
+  offset_increment: (value) => ({ offsetIncrement: readAmount(value) }),
   offset_align: (value) => ({ offsetAlignBytes: value.bytes() }),
   io_size: (value) => ({ ioSize: readSize(value) }),
   number_ios: (value) => ({ ioLimit: value.count() }),

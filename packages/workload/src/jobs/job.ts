@@ -51,7 +51,8 @@ export interface IoSizes {
   readonly split?: readonly SizeShare[];
 }
 
-export interface Zone {
+/** A part of the region under `random_distribution=zoned`. It is no zone of a zoned disk. */
+export interface DistributionZone {
   /** The fraction of I/Os that go to this zone. The shares of all zones add up to 1. */
   readonly share: number;
   readonly size: Amount;
@@ -59,7 +60,7 @@ export interface Zone {
 
 /** How random offsets are drawn, where some are to come up more often than others. */
 export type Distribution =
-  | { readonly kind: "zoned"; readonly zones: PerDirection<readonly Zone[]> }
+  | { readonly kind: "zoned"; readonly zones: PerDirection<readonly DistributionZone[]> }
   | { readonly kind: "sequence"; readonly blocks: readonly number[]; readonly isStrided: boolean }
   | {
       readonly kind: "zipf" | "pareto" | "normal";

@@ -24,13 +24,13 @@ const KINDS = {
   iops: "iops",
   clat_hist: "hist",
 } as const;
-type Series = keyof typeof KINDS;
+type LogSeries = keyof typeof KINDS;
 
-export type LogFile = readonly [series: Series | "io", path: string];
+export type LogFile = readonly [series: LogSeries | "io", path: string];
 
 /** The files that a clone's job asks for, named as fio names them. */
 export function logFilesOf({ job, number }: Clone, prefixOf: (name: LogName) => string): LogFile[] {
-  const files = (Object.keys(KINDS) as Series[]).flatMap((series): LogFile[] => {
+  const files = (Object.keys(KINDS) as LogSeries[]).flatMap((series): LogFile[] => {
     const name = job.logs[KINDS[series]];
     const ending = `_${series}${job.perJobLogs ? `.${number}` : ""}.log`;
     return name ? [[series, prefixOf(name) + ending]] : [];
@@ -93,7 +93,7 @@ function columnsOf(
 }
 
 /** A line for each I/O. fio gives the bandwidth of a single I/O in kB/s. */
-function everyIo(runner: Runner, series: Exclude<Series, "clat_hist">, write: Write): Rule {
+function everyIo(runner: Runner, series: Exclude<LogSeries, "clat_hist">, write: Write): Rule {
   const valueOf = {
     ...LATENCIES,
     bw: (slot: Slot, nowNs: number) =>
@@ -114,7 +114,7 @@ function everyIo(runner: Runner, series: Exclude<Series, "clat_hist">, write: Wr
 }
 
 /** What one direction gathers in a window. */
-interface Tally {
+interface WindowSum {
   add(slot: Slot, nowNs: number): void;
   /** Starts afresh, and returns the columns of a line, if there is one to write. */
   close(isWhole: boolean): string | undefined;
@@ -124,13 +124,13 @@ interface Tally {
 function everyWindow(
   runner: Runner,
   windowNs: number,
-  tallies: readonly Tally[],
+  sums: readonly WindowSum[],
   write: Write,
 ): Rule {
   let endNs = windowNs;
   const close = (elapsedNs: number): void => {
-    for (const tally of tallies) {
-      const columns = tally.close(elapsedNs >= endNs);
+    for (const each of sums) {
+      const columns = each.close(elapsedNs >= endNs);
       if (columns !== undefined) write(Math.min(elapsedNs, endNs), columns);
     }
     endNs = (Math.floor(elapsedNs / windowNs) + 1) * windowNs;
@@ -139,14 +139,18 @@ function everyWindow(
     reaped(slot, nowNs) {
       const elapsedNs = nowNs - runner.measureFromNs;
       if (elapsedNs >= endNs) close(elapsedNs);
-      if (elapsedNs >= 0) tallies[slot.operation]!.add(slot, nowNs);
+      if (elapsedNs >= 0) sums[slot.operation]!.add(slot, nowNs);
     },
     ended: (nowNs) => close(nowNs - runner.measureFromNs),
   };
 }
 
 /** As in fio, what is left of a window at the end gives a latency, but no rate. */
-function averages(clone: Clone, series: Exclude<Series, "clat_hist">, direction: Direction): Tally {
+function averages(
+  clone: Clone,
+  series: Exclude<LogSeries, "clat_hist">,
+  direction: Direction,
+): WindowSum {
   const { logWindowNs, logWindowValue } = clone.job;
   const valueOf = { ...LATENCIES, bw: (slot: Slot) => slot.countedBytes / 1024, iops: () => 1 }[
     series
@@ -171,7 +175,7 @@ function averages(clone: Clone, series: Exclude<Series, "clat_hist">, direction:
   };
 }
 
-function histograms({ job }: Clone, direction: Direction): Tally {
+function histograms({ job }: Clone, direction: Direction): WindowSum {
   let counts: Uint32Array | undefined;
   let lastBytes = 0;
   return {
@@ -200,11 +204,11 @@ export function logRules(runner: Runner, book: LogBook): Rule[] {
       book.add(path, `${Math.floor(originMs + elapsedNs / NS_PER_MS)}, ${columns}\n`);
     };
     if (series === "clat_hist") {
-      const tallies = perDirection((direction) => histograms(clone, direction));
-      return histogramWindowNs > 0 ? everyWindow(runner, histogramWindowNs, tallies, write) : [];
+      const sums = perDirection((direction) => histograms(clone, direction));
+      return histogramWindowNs > 0 ? everyWindow(runner, histogramWindowNs, sums, write) : [];
     }
     if (logWindowNs === 0) return everyIo(runner, series, write);
-    const tallies = perDirection((direction) => averages(clone, series, direction));
-    return everyWindow(runner, logWindowNs, tallies, write);
+    const sums = perDirection((direction) => averages(clone, series, direction));
+    return everyWindow(runner, logWindowNs, sums, write);
   });
 }

@@ -9,7 +9,7 @@ import { ZoneWriter } from "./zone-writer.js";
 import { type Placement, ZonedRegion } from "./zoned-region.js";
 
 /** What a placer needs of its clone. */
-interface Runner {
+interface PlacedClone {
   /** Something has changed that it was waiting for. */
   readonly wake: () => void;
   readonly fail: (problem: string) => void;
@@ -28,7 +28,7 @@ export class ZonePlacer {
   /** Whether the present pass has found anything to read, write or trim. */
   hasPlaced = false;
   readonly #job: Job;
-  readonly #runner: Runner;
+  readonly #runner: PlacedClone;
   /** By device. */
   readonly #parts: readonly Part[];
   readonly #isRandom: boolean;
@@ -42,7 +42,7 @@ export class ZonePlacer {
     clone: Clone,
     devices: readonly BlockDevice[],
     disks: ReadonlyMap<number, DiskZones>,
-    runner: Runner,
+    runner: PlacedClone,
   ) {
     const { job } = clone;
     this.#job = job;

@@ -1,12 +1,12 @@
 import type { Draft } from "../draft.js";
-import { type Distribution, RW_MODES, type RwMode, type Zone } from "../job.js";
+import { type Distribution, RW_MODES, type RwMode, type DistributionZone } from "../job.js";
 import type { Value } from "../value.js";
 import { halvesOf, sharesOf } from "./shares.js";
 
 /** fio's, for a distribution that is named alone. */
 const DEFAULT_SKEWS = { zipf: 1.1, pareto: 0.2, normal: 0 } as const;
 const MAX_SKEWS = { zipf: 100, pareto: 1, normal: 100 } as const;
-const UNIFORM: readonly Zone[] = [{ share: 1, size: { percent: 100 } }];
+const UNIFORM: readonly DistributionZone[] = [{ share: 1, size: { percent: 100 } }];
 
 export function readRw(value: Value): Partial<Draft> {
   const [name = "", suffix] = value.text.split(/\s*:\s*(.*)/);
@@ -19,7 +19,7 @@ export function readRw(value: Value): Partial<Draft> {
     : { ...plain, skipBytes: value.signedBytes(suffix) };
 }
 
-function readZones(value: Value, text: string, isAbsolute: boolean): Zone[] {
+function readZones(value: Value, text: string, isAbsolute: boolean): DistributionZone[] {
   const example = `zones such as ${isAbsolute ? "zoned_abs:80/1g:20/9g" : "zoned:80/10:20/90"}`;
   const [accesses, written] = halvesOf(text.replace(/^zoned(_abs)?\s*:/, ""));
   const sizes = isAbsolute
@@ -39,7 +39,8 @@ export function readDistribution(value: Value): Distribution | undefined {
     return { kind, blocks, isStrided: false };
   }
   if (kind === "zoned" || kind === "zoned_abs") {
-    const read = (text: string): readonly Zone[] => readZones(value, text, kind === "zoned_abs");
+    const read = (text: string): readonly DistributionZone[] =>
+      readZones(value, text, kind === "zoned_abs");
     return { kind: "zoned", zones: value.perDirection([UNIFORM, UNIFORM, UNIFORM], read) };
   }
   if (extra !== undefined) value.fail(`expected ${kind}:SKEW or ${kind}:SKEW:CENTRE`);

@@ -25,14 +25,14 @@ export function readSplit(value: Value, text: string): IoSizes {
 }
 
 /** A size or an offset, which may be a number of zones, as in `4z`. */
-export function readExtent(value: Value): Amount {
+export function readAmount(value: Value): Amount {
   if (!/^\d+z$/.test(value.text)) return value.amount();
   return { zones: value.count(0, Infinity, value.text.slice(0, -1)) };
 }
 
 /** To fio, a size of zero is no size. */
 export function readSize(value: Value): Amount | undefined {
-  const amount = readExtent(value);
+  const amount = readAmount(value);
   return Object.values(amount)[0] === 0 ? undefined : amount;
 }
 

@@ -15,7 +15,7 @@ interface Sent {
  * Times the turnarounds on one queue. A host keeps up to some number of commands in flight, its
  * depth, so each new command has waited for the oldest completion that has not yet been answered.
  */
-export class QueueWatch {
+export class QueueTurnarounds {
   readonly #onTurnaround: (ns: number) => void;
   /** Those completions. With the commands in flight, they make up the depth. */
   readonly #unanswered = new Fifo<Sent>();

@@ -4,7 +4,7 @@ import { Tally } from "./tally.js";
  * A bounded number of tallies, and one more for all that has none of its own. A key gets its place
  * with its first command, so one that is idle keeps no busy one out.
  */
-export class Ledger<Key> {
+export class TallyTable<Key> {
   readonly others = new Tally();
   readonly #maxSeries: number;
   readonly #present = new Map<Key, Tally>();
