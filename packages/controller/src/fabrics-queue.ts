@@ -1,4 +1,5 @@
 import {
+  abortLink,
   ConnectAttribute,
   ConnectData,
   ConnectDemand,
@@ -158,8 +159,7 @@ export class FabricsQueue implements TargetQueue {
         if (isJoining && controller?.path.hostnqn === hostnqn) {
           controller.destroy("a fault reset its connections", "abort");
         }
-        if (this.#link.abort) this.#link.abort();
-        else this.#link.disconnect();
+        abortLink(this.#link);
         this.close();
       },
     });

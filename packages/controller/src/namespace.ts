@@ -1,4 +1,5 @@
 import {
+  ALL_NAMESPACES,
   type BlockFormat,
   blockFormatOf,
   extendedBytesOf,
@@ -27,6 +28,11 @@ import { emptyZones, type Zoning } from "./zones/zoning.js";
 
 /** The highest namespace ID (NSID) that a subsystem may use, which Identify reports as NN. */
 export const MAX_NSID = 65_535;
+
+/** Whether an NSID could be a namespace's, or is the one that means them all. */
+export const isValidNsid = (nsid: number): boolean =>
+  (nsid >= 1 && nsid <= MAX_NSID) || nsid === ALL_NAMESPACES;
+
 /**
  * The Maximum Number of Allowed Namespaces (MNAN), unless a subsystem starts with more. A host
  * sizes its buffer for the ANA log by it.

@@ -186,6 +186,6 @@ export const BasicReject = defineLayout(4, { reason: u8(1), explanation: u8(2) }
 export const NO_SUCH_EXCHANGE = { reason: RejectReason.logicalError, explanation: 0x03 } as const;
 
 /** Undefined if a peer has sent too few bytes. */
-export function decodeWhole<T>(layout: Layout<T>, bytes: Uint8Array, at = 0): T | undefined {
-  return at + layout.size <= bytes.length ? layout.decode(bytes, at) : undefined;
+export function decodeWhole<T>(layout: Layout<T>, bytes: Uint8Array): T | undefined {
+  return layout.size <= bytes.length ? layout.decode(bytes) : undefined;
 }

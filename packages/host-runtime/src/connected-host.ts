@@ -43,7 +43,7 @@ export class ConnectedHost implements RawSender {
   }
 
   get maxTransferBytes(): number {
-    return Math.min(...this.#subsystem.paths.map((path) => path.maxTransferBytes));
+    return this.#subsystem.maxTransferBytes;
   }
 
   get ioQueues(): number {

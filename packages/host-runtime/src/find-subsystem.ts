@@ -1,6 +1,6 @@
 import { DEFAULT_PORT, type Endpoint, formatEndpoint, type HostProfile } from "@nvmeof/config";
 import { SubsystemType } from "@nvmeof/nvme";
-import { NvmeofError, type Task, UsageError } from "@nvmeof/wire";
+import { firstFew, groupedBy, NvmeofError, type Task, UsageError } from "@nvmeof/wire";
 import type { HostPlatform } from "./platform.js";
 import { addressIn, type Discovered, readDiscoveryLog } from "./read-discovery-log.js";
 import { ReferralWalk } from "./referral-walk.js";
@@ -9,9 +9,6 @@ const MAX_SHOWN = 3;
 
 type OnNote = (note: string) => void;
 type Offer = Endpoint & { readonly subnqn: string };
-
-const few = (all: readonly string[], separator = ", "): string =>
-  [...all.slice(0, MAX_SHOWN), ...(all.length > MAX_SHOWN ? ["…"] : [])].join(separator);
 
 /**
  * Completes an endpoint that names no subsystem, by asking discovery for the only one. A service
@@ -32,7 +29,7 @@ export function* findSubsystem(
 
   const names = offers.map(({ subnqn }) => subnqn);
   if (names.length > 1) {
-    const choice = `${asked} has ${names.length} subsystems (${few(names)})`;
+    const choice = `${asked} has ${names.length} subsystems (${firstFew(names, MAX_SHOWN)})`;
     const form = formatEndpoint({ ...first.reached, subnqn: "NQN" });
     if (!takesFirst) throw new UsageError(`${choice}; pick one with ${form}`);
     onNote?.(`${choice}; taking the first, unless you pick one with ${form}`);
@@ -80,14 +77,16 @@ function* findReferred(
   if (urls.length === 0) {
     const { scheme } = first.reached;
     const advice =
-      few(failures, "; ") ||
+      firstFew(failures, MAX_SHOWN, "; ") ||
       `if it admits only some hosts, ${profile.hostnqn} is not one, so check \`hostnqn\``;
     const message = `${asked} offers this host no subsystem over ${scheme}; ${advice}`;
     throw new NvmeofError("no-such-subsystem", message);
   }
   for (const failure of failures) onNote?.(failure);
   if (urls.length > 1) {
-    throw new UsageError(`${asked} refers to ${urls.length} subsystems; pick one of ${few(urls)}`);
+    throw new UsageError(
+      `${asked} refers to ${urls.length} subsystems; pick one of ${firstFew(urls, MAX_SHOWN)}`,
+    );
   }
   onNote?.(`discovery at ${asked} refers to ${urls[0]!}`);
   return offers[0]!;
@@ -109,7 +108,5 @@ function distanceOf({ host, port }: Endpoint, { reached }: Discovered): number {
 }
 
 function onePerSubsystem(offers: readonly Offer[]): Offer[] {
-  const firsts = new Map<string, Offer>();
-  for (const offer of offers) if (!firsts.has(offer.subnqn)) firsts.set(offer.subnqn, offer);
-  return [...firsts.values()];
+  return groupedBy(offers, ({ subnqn }) => subnqn).map(([first]) => first);
 }

@@ -147,7 +147,7 @@ export class Association implements QueueOpener, QueueOwner {
   /** Authenticates again on every queue, while their other commands go on. */
   *authenticate(dhchap: HostDhchap): Task<void> {
     // A queue holds one transaction at a time.
-    while (this.#isAuthenticating) yield* this.#pause();
+    while (this.#isAuthenticating) yield* sleep(this.#settings.clock, POLL_NS);
     this.#isAuthenticating = true;
     try {
       for (const pair of this.queues) yield* this.#binding.authenticate(pair, dhchap);
@@ -267,7 +267,7 @@ export class Association implements QueueOpener, QueueOwner {
       if (isReached(csts)) return;
       if (clock.nowNs() > deadlineNs) throw timeoutError(this.name, goal, patienceNs);
       if (csts & Csts.fatal && goal !== "reset") throw this.#fatalError();
-      yield* this.#pause();
+      yield* sleep(this.#settings.clock, POLL_NS);
     }
     throw this.#endedBy;
   }
@@ -318,11 +318,6 @@ export class Association implements QueueOpener, QueueOwner {
 
   #fatalError(): Error {
     return new NvmeofError("controller-fatal", `${this.name} reports a fatal error`);
-  }
-
-  #pause(): Task<void> {
-    const { clock } = this.#settings;
-    return sleep(clock, POLL_NS);
   }
 
   #cancelTimers(): void {

@@ -40,6 +40,11 @@ export class Multipath {
     return this.paths[0]!.ioQueueCount;
   }
 
+  /** The most that one command moves whichever path it takes. */
+  get maxTransferBytes(): number {
+    return Math.min(...this.paths.map((path) => path.maxTransferBytes));
+  }
+
   get isEmulator(): boolean {
     return this.paths.every(({ isEmulator }) => isEmulator);
   }
@@ -141,7 +146,7 @@ export class Multipath {
     const removed = this.routes.filter(({ info }) => holdersOf(info).length === 0);
     for (const { info } of removed) this.#routes.delete(info.nsid);
 
-    const maxTransferBytes = Math.min(...this.paths.map((path) => path.maxTransferBytes));
+    const { maxTransferBytes } = this;
     for (const path of paths) {
       for (const [nsid, info] of this.#seen.get(path)!) {
         const route = this.#routes.get(nsid);

@@ -87,7 +87,7 @@ export function generateProtection(
   blocks: Uint8Array,
   protection: Protection,
 ): void {
-  const view = new DataView(blocks.buffer, blocks.byteOffset, blocks.length);
+  const view = viewOf(blocks);
   const [extendedBytes, offset] = [extendedBytesOf(format), protectionOffsetOf(format)];
   for (let block = 0, start = 0; start < blocks.length; block++, start += extendedBytes) {
     const at = start + offset;
@@ -99,7 +99,7 @@ export function generateProtection(
 
 /** Numbers these extended blocks from `first`. The guard does not cover the tag, and so stays right. */
 export function setReferenceTags(format: BlockFormat, blocks: Uint8Array, first: number): void {
-  const view = new DataView(blocks.buffer, blocks.byteOffset, blocks.length);
+  const view = viewOf(blocks);
   const offset = protectionOffsetOf(format) + REFERENCE_TAG_AT;
   for (let at = offset, tag = first; at < blocks.length; at += extendedBytesOf(format), tag++) {
     view.setUint32(at, tag >>> 0);
@@ -120,7 +120,7 @@ export function checkProtection(
   protection: Protection,
 ): FailedCheck | undefined {
   const { prinfo, applicationTag, applicationMask } = protection;
-  const view = new DataView(blocks.buffer, blocks.byteOffset, blocks.length);
+  const view = viewOf(blocks);
   const [extendedBytes, offset] = [extendedBytesOf(format), protectionOffsetOf(format)];
   for (let block = 0, start = 0; start < blocks.length; block++, start += extendedBytes) {
     const at = start + offset;

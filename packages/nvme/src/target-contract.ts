@@ -64,6 +64,12 @@ export interface QueueLink {
   abort?(): void;
 }
 
+/** Ends a link as roughly as its transport can. */
+export function abortLink(link: QueueLink): void {
+  if (link.abort) link.abort();
+  else link.disconnect();
+}
+
 /** What a listener tells hosts about itself, through discovery and Identify. */
 export interface PortDescription {
   readonly trtype: number;

@@ -39,6 +39,11 @@ export class Listeners {
     return [...this.#open];
   }
 
+  /** The one that is this port of the target, if that is still open. */
+  at(port: PortDescription | undefined): OpenListener | undefined {
+    return this.all.find((each) => each.port.description === port);
+  }
+
   matching(reference: string): OpenListener[] {
     return this.all.filter(({ spec, bound }) => refersTo(reference, spec, bound));
   }

@@ -159,6 +159,6 @@ function isStanding({ target }: TargetParts, { rule, mayFire }: Fault): boolean 
 }
 
 function faultOptionsOf({ faults, listeners }: TargetParts, fault: Fault): FaultOptions {
-  const listener = listeners.all.find(({ port }) => port.description === fault.rule.port);
+  const listener = listeners.at(fault.rule.port);
   return { ...faults.optionsOf(fault), listener: listener && referenceTo(listener) };
 }

@@ -149,13 +149,13 @@ export class Subsystems {
   }
 
   #describeOne(controller: Controller): ControllerStatus {
-    const { cntlid, path, host, port, keepAlive, errors } = controller;
+    const { cntlid, path, host, keepAlive, errors } = controller;
     const queues = [...controller.queues.values()].sort((a, b) => a.qid - b.qid);
     return {
       cntlid,
       hostnqn: path.hostnqn!,
       hostid: bytesToUuid(host.hostid),
-      listener: this.#listeners.all.find((each) => each.port === port)?.url ?? "",
+      listener: this.#listeners.at(path.port)?.url ?? "",
       state: stateOf(controller.registers.read(Register.csts)!),
       keepAliveMs: keepAlive.timeoutMs,
       errors: Number(errors.count),

@@ -1,5 +1,5 @@
 import { checkArgument } from "@nvmeof/config";
-import type { NvmeTarget } from "@nvmeof/controller";
+import type { NvmeTarget, ServedNamespace, Subsystem } from "@nvmeof/controller";
 import { finished, type Task, UsageError } from "@nvmeof/wire";
 import type { Access } from "./access.js";
 import type { Emulator } from "./emulation/emulator.js";
@@ -48,11 +48,15 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
       emulator.setFailed(required(name, "the name of a part of the model"), isFailed);
       return emulator.describe();
     });
+  const chosen = (choice: { subsystem?: string; nsid: number }): [Subsystem, ServedNamespace] => {
+    const subsystem = subsystems.find(choice.subsystem);
+    return [subsystem, namespaces.find(subsystem, choice.nsid)];
+  };
+
   const changeHosts = (how: "allow" | "deny", given: unknown): Task<NamespaceStatus> =>
     inTurn(function* () {
       const change = checkArgument(`${how}Namespace`, given);
-      const subsystem = subsystems.find(change.subsystem);
-      const namespace = namespaces.find(subsystem, change.nsid);
+      const [subsystem, namespace] = chosen(change);
       yield* namespaces.changeHosts(subsystem, namespace, () => namespace.hosts[how](change.nqn));
       return namespaces.describe(subsystem, namespace);
     });
@@ -81,11 +85,7 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
 
     getSubsystem: (nqn) => atOnce(() => subsystems.describe(subsystems.find(nqn))),
     getNamespace: (given) =>
-      atOnce(() => {
-        const choice = checkArgument("chooseNamespace", given);
-        const subsystem = subsystems.find(choice.subsystem);
-        return namespaces.describe(subsystem, namespaces.find(subsystem, choice.nsid));
-      }),
+      atOnce(() => namespaces.describe(...chosen(checkArgument("chooseNamespace", given)))),
     getController: (given) =>
       atOnce(() => {
         const { subsystem, cntlid } = checkArgument("getController", given);
@@ -108,17 +108,14 @@ export function verbsOf(parts: TargetParts, inTurn: InTurn): Verbs {
     resizeNamespace: (given) =>
       inTurn(function* () {
         const change = checkArgument("resizeNamespace", given);
-        const subsystem = subsystems.find(change.subsystem);
-        const namespace = namespaces.find(subsystem, change.nsid);
+        const [subsystem, namespace] = chosen(change);
         yield* namespaces.resize(subsystem, namespace, change.size);
         return namespaces.describe(subsystem, namespace);
       }),
 
     removeNamespace: (given) =>
       inTurn(function* () {
-        const choice = checkArgument("chooseNamespace", given);
-        const subsystem = subsystems.find(choice.subsystem);
-        const namespace = namespaces.find(subsystem, choice.nsid);
+        const [subsystem, namespace] = chosen(checkArgument("chooseNamespace", given));
         const last = namespaces.describe(subsystem, namespace);
         yield* namespaces.remove(subsystem, namespace);
         return last;

@@ -106,7 +106,7 @@ export class TargetLogin implements Process, ConnectionOwner {
   }
 
   #refuse(...[code, ...why]: Parameters<typeof rejectLs>): Uint8Array {
-    const words = why.join(", ").replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
+    const words = why.join(", ").replace(/[A-Z]/g, " $&").toLowerCase();
     this.warn(`rejected a queue: ${words}`);
     return rejectLs(code, ...why);
   }

@@ -1,3 +1,5 @@
+import { viewOf } from "./layout.js";
+
 const TWO_TO_32 = 2 ** 32;
 
 /** Scatters the bits of a 32-bit value; no two inputs give the same output. */
@@ -42,7 +44,7 @@ export class Random {
   }
 
   fill(bytes: Uint8Array): Uint8Array {
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const view = viewOf(bytes);
     let at = 0;
     for (; at + 4 <= bytes.length; at += 4) view.setUint32(at, this.uint32(), true);
     for (; at < bytes.length; at++) bytes[at] = this.uint32();

@@ -1,4 +1,4 @@
-import type { QueueLink } from "@nvmeof/nvme";
+import { abortLink, type QueueLink } from "@nvmeof/nvme";
 import type { Capacity } from "./capacity.js";
 
 /** What an unfinished command is charged: well above the memory of its objects. */
@@ -19,7 +19,7 @@ export class LinkAccount {
 
   /** `commands` counts those that the link's queue has yet to end. */
   constructor(capacity: Capacity, link: QueueLink, commands: () => number) {
-    const drop = (): void => (link.abort ? link.abort() : link.disconnect());
+    const drop = (): void => abortLink(link);
     const heldBytes = (): number => (link.heldBytes ?? 0) + commands() * COMMAND_COST_BYTES;
     this.#capacity = capacity;
     this.#link = link;

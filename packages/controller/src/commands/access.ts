@@ -1,7 +1,7 @@
 /** What stands between an I/O command and its namespace. */
 
-import { ALL_NAMESPACES, AnaState, CommandField, type IoCommandFacts, Status } from "@nvmeof/nvme";
-import { type ServedNamespace, MAX_NSID } from "../namespace.js";
+import { AnaState, CommandField, type IoCommandFacts, Status } from "@nvmeof/nvme";
+import { isValidNsid, type ServedNamespace } from "../namespace.js";
 import type { Request } from "../request.js";
 import { firstBlockOf, zonesTakeWrite } from "../zones/write-rule.js";
 
@@ -68,8 +68,7 @@ function isInOldFormat(request: Request, namespace: ServedNamespace): boolean {
  * that can never be valid from one that is only not in use.
  */
 export function refuseUnusedNsid(request: Request): void {
-  const { nsid } = request.command;
-  const isValid = (nsid >= 1 && nsid <= MAX_NSID) || nsid === ALL_NAMESPACES;
+  const isValid = isValidNsid(request.command.nsid);
   request.refuse(isValid ? Status.invalidField : Status.invalidNamespace, CommandField.nsid);
 }
 

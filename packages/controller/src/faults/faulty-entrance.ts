@@ -1,4 +1,5 @@
 import {
+  abortLink,
   ConnectData,
   FabricsType,
   type PortDescription,
@@ -87,8 +88,7 @@ export class FaultyEntrance implements TargetQueue {
   #refuse(): void {
     this.#isShut = true;
     this.#target.settings.clock.defer(() => {
-      if (this.#link.abort) this.#link.abort();
-      else this.#link.disconnect();
+      abortLink(this.#link);
       this.close();
     });
   }

@@ -1,6 +1,6 @@
 import { Association, identifyNamespace, isEmulator } from "@nvmeof/initiator";
 import { AdminOpcode, ALL_NAMESPACES, FABRICS_OPCODE, type IdentifyController } from "@nvmeof/nvme";
-import { type CleanUp, NvmeofError, type Task, UsageError } from "@nvmeof/wire";
+import { type CleanUp, firstFew, NvmeofError, type Task, UsageError } from "@nvmeof/wire";
 import { dialLink, type HostLink } from "../open-paths.js";
 import type { HostPlatform } from "../platform.js";
 import {
@@ -97,8 +97,7 @@ export class Inspector implements RawSender {
     const [nsids, { subnqn }] = [yield* activeNsids(this), this.identity];
     if (nsids.length === 1) return nsids[0]!;
     if (nsids.length === 0) throw new UsageError(`${subnqn} has no namespace for this host`);
-    const shown =
-      nsids.slice(0, NSIDS_SHOWN).join(", ") + (nsids.length > NSIDS_SHOWN ? ", …" : "");
+    const shown = firstFew(nsids, NSIDS_SHOWN);
     throw new UsageError(`${subnqn} has ${nsids.length} namespaces (${shown}); choose one with -n`);
   }
 

@@ -9,7 +9,7 @@ import {
   HealthLog,
   LogId,
 } from "@nvmeof/nvme";
-import { type Decoded, type Task, viewOf } from "@nvmeof/wire";
+import { type Decoded, type Task, viewOf, wordsFor } from "@nvmeof/wire";
 import type { RawSender } from "../raw-command.js";
 import { getLog } from "./get-log.js";
 import { type Keyed, keyed, type Page, type PageFields } from "./page.js";
@@ -104,14 +104,6 @@ export function* errorLog(sender: RawSender, entries = 64): Task<Page<ErrorPage>
   return { bytes, data: { errors: errorsIn(bytes).map((each) => keyed(each, ERROR_FIELDS)) } };
 }
 
-const ANA_STATES: Readonly<Record<number, string>> = {
-  [AnaState.optimized]: "optimized",
-  [AnaState.nonOptimized]: "non-optimized",
-  [AnaState.inaccessible]: "inaccessible",
-  [AnaState.persistentLoss]: "persistent-loss",
-  [AnaState.change]: "change",
-};
-
 export interface AnaPage {
   readonly chgcnt: bigint;
   readonly ngrps: number;
@@ -143,7 +135,7 @@ export function* anaLog(sender: RawSender, options: AnaLogOptions = {}): Task<Pa
   );
   const list = groups.map(({ grpid, chgcnt, state, nsids }) => ({
     ...{ grpid, nnsids: nsids.length, chgcnt },
-    state: ANA_STATES[state] ?? "invalid state",
+    state: wordsFor(AnaState, state)?.replace(" ", "-") ?? "invalid state",
     NSIDS: nsids.map((nsid) => ({ nsid })),
   }));
   return { bytes, data: { chgcnt, ngrps: list.length, "ANA DESC LIST ": list } };

@@ -190,7 +190,7 @@ export class JobHost implements JobRunner {
   #queueSizes(queues: number): number[] {
     const { maxQueueEntries = Infinity } = this.#platform;
     const { queueSize } = this.#profile;
-    const maxTransferBytes = Math.min(...this.#subsystem.paths.map((p) => p.maxTransferBytes));
+    const { maxTransferBytes } = this.#subsystem;
     return queueDepthsOf(this.#phases, queues, maxTransferBytes).map(
       (depth) => queueSize ?? Math.min(depth + 1, maxQueueEntries),
     );

@@ -1,10 +1,12 @@
 /** Jobs on the namespaces that a target turns out to have. */
 
 import type { NamespaceInfo } from "@nvmeof/initiator";
-import { NvmeofError, UsageError } from "@nvmeof/wire";
+import { firstFew, NvmeofError, UsageError } from "@nvmeof/wire";
 import { changesData, type Job } from "@nvmeof/workload";
 import { checkUsable, describeNamespace, writeRefusal } from "../write-guard.js";
 import { assign, type Choices, chosenNsid, type Name, namesOf } from "./nsid-choices.js";
+
+const NSIDS_SHOWN = 8;
 
 /** What a host has learnt of its target. */
 export interface TargetFacts {
@@ -39,13 +41,8 @@ export function place(
       throw new NvmeofError("no-namespace", problem + hint);
     }
     if (!namespace) {
-      const known = namespaces
-        .slice(0, 8)
-        .map((each) => each.nsid)
-        .join(", ");
-      throw new UsageError(
-        `${subnqn} has no namespace ${nsid}; it has ${known}${namespaces.length > 8 ? ", …" : ""}`,
-      );
+      const known = firstFew([...byNsid.keys()], NSIDS_SHOWN);
+      throw new UsageError(`${subnqn} has no namespace ${nsid}; it has ${known}`);
     }
     checkUsable(subnqn, namespace);
     if (chosenNsid(name, choices) !== undefined) return namespace;

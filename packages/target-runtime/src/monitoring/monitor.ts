@@ -166,8 +166,7 @@ export class Monitor implements CommandWatcher, HostWatcher {
   #originOf(path: Path): Origin {
     let origin = this.#origins.get(path);
     if (!origin) {
-      const listener =
-        this.#listeners.all.find(({ port }) => port.description === path.port)?.url ?? "";
+      const listener = this.#listeners.at(path.port)?.url ?? "";
       origin = { host: path.hostnqn ?? "", subsystem: path.subnqn ?? "", listener };
       this.#origins.set(path, origin);
     }

@@ -31,9 +31,6 @@ export interface HeldFile {
 export const fileNameOf = (file: string | HeldFile): string =>
   typeof file === "string" ? file : file.name;
 
-const causeOf = (error: unknown): string =>
-  error instanceof Error ? error.message : String(error);
-
 class JobFileReader {
   readonly sections: Section[] = [];
   readonly #environment: JobEnvironment;
@@ -85,7 +82,7 @@ class JobFileReader {
       try {
         return [path, this.#environment.readFile(path, this.#bytesLeft)];
       } catch (error) {
-        cause = causeOf(error);
+        cause = (error as Error).message;
       }
     }
     const message = `cannot read job file ${candidates[0]!}: ${cause}`;

@@ -1,4 +1,4 @@
-import { NS_PER_MS, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
+import { groupedBy, NS_PER_MS, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import type { PhaseResults } from "../engine/start-clones.js";
 import { DIRECTION_NAMES, type Job, perDirection } from "../jobs/job.js";
 import type { Plan, ReportEntry } from "../plan.js";
@@ -242,12 +242,7 @@ export function mergeResults(threads: readonly PhaseResults[]): EntryResults[] {
 
 /** The jobs of each reporting group, in order. */
 export function groupsOf(jobs: readonly FioJob[]): FioJob[][] {
-  const groups: FioJob[][] = [];
-  for (const job of jobs) {
-    if (groups.at(-1)?.[0]?.groupid === job.groupid) groups.at(-1)!.push(job);
-    else groups.push([job]);
-  }
-  return groups;
+  return groupedBy(jobs, ({ groupid }) => groupid);
 }
 
 function setBandwidthShares(group: readonly FioJob[]): void {

@@ -1,7 +1,7 @@
 /** The fields of Identify that several structures share. Each check refuses a command that fails it. */
 
 import { ALL_NAMESPACES, CommandField, Status } from "@nvmeof/nvme";
-import { MAX_NSID } from "../../namespace.js";
+import { isValidNsid } from "../../namespace.js";
 import type { Request } from "../../request.js";
 import type { IoCommandSet } from "../command-set.js";
 import { commandSetOf } from "../command-sets.js";
@@ -11,8 +11,7 @@ import { commandSetOf } from "../command-sets.js";
  * is valid but not in use is no error: its structure reads as zeroes.
  */
 export function hasValidNsid(request: Request): boolean {
-  const { nsid } = request.command;
-  const isValid = (nsid >= 1 && nsid <= MAX_NSID) || nsid === ALL_NAMESPACES;
+  const isValid = isValidNsid(request.command.nsid);
   if (!isValid) request.refuse(Status.invalidNamespace, CommandField.nsid);
   return isValid;
 }
