@@ -12,7 +12,7 @@ import {
   Status,
 } from "@nvmeof/nvme";
 
-export const BLOCK_SIZES = [512, 4096] as const;
+const BLOCK_SIZES = [512, 4096] as const;
 export const METADATA_SIZES = [8, 16, 64] as const;
 
 export const PLAIN_LBA_FORMATS: readonly LbaFormat[] = BLOCK_SIZES.map((blockBytes) => ({

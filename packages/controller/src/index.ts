@@ -10,7 +10,6 @@ export { namespacesUnder } from "./faults/power-loss.js";
 export { RETRY_DELAYS_MS } from "./faults/retry-delay.js";
 export {
   ALL_LBA_FORMATS,
-  BLOCK_SIZES,
   fitsFormat,
   METADATA_SIZES,
   PLAIN_LBA_FORMATS,

@@ -7,7 +7,7 @@ import { EVERY_HOST, HostList } from "./host-list.js";
 export type HostKey = string | number;
 
 /** Attachments outlive their hosts' controllers, so they need a bound of their own. */
-export const MAX_ATTACHMENTS = 1024;
+const MAX_ATTACHMENTS = 1024;
 
 /** Who sees a namespace, as plain data. With none of it, every host does. */
 export interface NamespaceHostSettings {

@@ -34,7 +34,7 @@ export const ElsCode = {
 } as const;
 
 export const RejectReason = { logicalError: 0x03, unable: 0x09, unsupported: 0x0b } as const;
-export const RejectExplanation = {
+const RejectExplanation = {
   none: 0x00,
   portNameInUse: 0x0d,
   loginRequired: 0x1e,

@@ -1,7 +1,7 @@
 import { byOpcode, type CommandFacts, opcodesOf } from "./command-facts.js";
 
 /** The admin commands, which a host sends on queue 0 to manage the controller. */
-export const ADMIN_COMMANDS = {
+const ADMIN_COMMANDS = {
   deleteSubmissionQueue: { opcode: 0x00, isHarmless: false },
   createSubmissionQueue: { opcode: 0x01, isHarmless: false },
   getLogPage: { opcode: 0x02, isHarmless: true },

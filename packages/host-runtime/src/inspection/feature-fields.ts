@@ -33,7 +33,7 @@ function choice(label: string, value: number, words: readonly string[]): Feature
 }
 
 /** Rounded as nvme-cli does it. */
-export const celsiusOf = (kelvins: number): number => kelvins - 273;
+const celsiusOf = (kelvins: number): number => kelvins - 273;
 export const temperatureText = (kelvins: number): string =>
   `${celsiusOf(kelvins)} °C (${kelvins} K)`;
 
@@ -82,7 +82,7 @@ const notice = (label: string, isOn: number): FeatureField =>
 
 export const TIMESTAMP_FEATURE = 0x0e;
 
-export const FEATURES: Readonly<Record<number, Feature>> = {
+const FEATURES: Readonly<Record<number, Feature>> = {
   [FeatureId.arbitration]: {
     title: "Arbitration",
     fields: (value) => [
