@@ -26,7 +26,7 @@ export interface DirectoryRecord {
 
 /**
  * nvme-cli 3 keeps a persistent connection only if the service's own entry says that it may. With
- * no DUPRETINFO, `nvme connect-all` would take that entry for one more log to read.
+ * no flag that it leads to the same log, `nvme connect-all` would take it for one more log to read.
  */
 const OWN_FLAGS = EntryFlag.persistentConnections | EntryFlag.duplicateInformation;
 

@@ -48,7 +48,7 @@ const badField = (field: keyof typeof ConnectField, reason: string): Refusal => 
   reason,
 });
 
-/** Bit 16, IATTR, says that the offset is into the command's data. */
+/** Bit 16, Invalid Attributes (IATTR), says that the offset is into the command's data. */
 const badData = (field: keyof HostData, reason: string): Refusal => ({
   status: FabricsStatus.connectInvalidParameters,
   dw0: (1 << 16) | ConnectData.offsetOf(field),

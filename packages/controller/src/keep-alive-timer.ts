@@ -1,6 +1,6 @@
 import { type Clock, NS_PER_MS, type Timer } from "@nvmeof/wire";
 
-/** KAS: timeouts round up to this. */
+/** Timeouts round up to this, which Identify reports as Keep Alive Support (KAS). */
 export const KEEP_ALIVE_GRANULARITY_MS = 100;
 
 /**

@@ -11,7 +11,7 @@ import type { Subsystem } from "./subsystem.js";
  */
 export class NamespaceView {
   readonly host: HostKey;
-  /** CC.CSS selected them. A host that knows nothing of command sets selects the NVM set alone. */
+  /** The host chose so as it enabled the controller. One that knows of no others picks the NVM set. */
   hasAllCommandSets = false;
   readonly #namespaces: ReadonlyMap<number, ServedNamespace>;
 

@@ -83,7 +83,7 @@ export class ServedNamespace implements Namespace {
   readonly isImage: boolean;
   readonly reservationKeeper: ReservationKeeper | undefined;
   readonly store: Store;
-  /** Its store again, if that is one whose unflushed changes can be lost. */
+  /** The same object as `store`, if that is one whose unflushed changes can be lost. */
   readonly cache: VolatileCache | undefined;
   readonly uncorrectable: UncorrectableBlocks;
   /** What each I/O opcode means for this namespace. */

@@ -1,11 +1,11 @@
 import { AnaState, type PortDescription } from "@nvmeof/nvme";
 import type { Subsystem } from "./subsystem.js";
 
-/** ANAGRPMAX, the highest group ID. SPDK gives each namespace the group of its NSID. */
+/** The highest ANA Group ID (ANAGRPMAX). SPDK gives each namespace the group of its NSID. */
 export const MAX_ANA_GROUP = 65_535;
 /**
- * NANAGRPID, the number of groups, unless a subsystem starts with more. A host sizes its ANA log by
- * it, and with 1,024 namespaces that still fits the smallest MDTS.
+ * How many ANA groups may be in use (NANAGRPID), unless a subsystem starts with more. A host sizes its
+ * ANA log by it, and with 1,024 namespaces that log still fits the smallest limit on a transfer.
  */
 export const USUAL_ANA_GROUPS = 127;
 

@@ -17,7 +17,7 @@ import type { Controller } from "./controller.js";
 
 export const NVME_VERSION = 0x0002_0000;
 
-/** CAP.TO, and the Controller Ready With Media Timeout of CRTO, in units of 500 ms. */
+/** How long a host should wait for the controller to become ready (CAP.TO and CRTO), in 500 ms. */
 const READY_TIMEOUT = 15;
 
 const ADMIN_QUEUE_REGISTERS = [
@@ -33,7 +33,7 @@ export class RegisterFile {
   readonly #controller: Controller;
   readonly #rings: RingKeeper | undefined;
   readonly #dwords: Map<number, number>;
-  /** Those that have yet to be answered. */
+  /** How often the host has asked for a shutdown since one last completed. */
   #shutdownRequests = 0;
   #isResetting = false;
   /** CSTS.NSSRO is kept apart from the rest of CSTS, because no reset of the controller clears it. */

@@ -6,9 +6,9 @@ import type { Keyholders } from "./host-list.js";
 
 export interface ControllerLimits {
   readonly maxIoQueues: number;
-  /** Entries in one I/O queue: MQES + 1. */
+  /** The most entries in one I/O queue. The CAP register gives one less, as MQES counts from zero. */
   readonly maxQueueEntries: number;
-  /** MDTS in bytes: a power of two, from two pages up. */
+  /** The Maximum Data Transfer Size (MDTS), in bytes: a power of two, from two pages up. */
   readonly maxTransferBytes: number;
   /** Commands that one controller has at its stores at once. The rest wait for arbitration. */
   readonly maxActiveCommands: number;

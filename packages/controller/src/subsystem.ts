@@ -44,7 +44,10 @@ export class Subsystem {
   /** I/O queues for each of its controllers, in place of the target's limit. */
   maxIoQueues: number | undefined;
   readonly formats = new FormatHistory();
-  /** MNAN and NANAGRPID. Hosts size their ANA logs by them, so they grow only before any connects. */
+  /**
+   * The most namespaces (MNAN) and ANA groups (NANAGRPID) that Identify promises. Hosts size their
+   * ANA logs by them, so they grow only before any host connects.
+   */
   maxNamespaces = MAX_NAMESPACES;
   maxAnaGroups = USUAL_ANA_GROUPS;
   readonly #anaGroups = new Map<number, number>();

@@ -48,7 +48,7 @@ export class NvmeTarget {
     return BigInt(Math.floor((this.settings.clock.nowNs() - this.#startedNs) / (3600 * NS_PER_S)));
   }
 
-  /** The discovery log's GENCTR. */
+  /** The discovery log's Generation Counter, which rises with each change to what the log lists. */
   get generation(): number {
     return this.#generation;
   }

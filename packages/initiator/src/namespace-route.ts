@@ -73,7 +73,7 @@ export class NamespaceRoute implements CommandSink, Router {
     else submission.done(errorOf(this.#obstacle, qid, submission));
   }
 
-  /** Commands wait for access as they would for a reconnect, and at least for ANATT. */
+  /** Commands wait for access as they would for a reconnect, and at least for the ANA Transition Time. */
   #awaitAccess({ controller }: Session, isChanging: boolean): void {
     if (this.#anaTimer) return;
     this.#obstacle = undefined;

@@ -34,7 +34,7 @@ export function* enableRetryDelays(admin: QueuePair, { crdt1 }: IdentifyControll
     yield* trySetFeature(admin, FeatureId.hostBehavior, 0, HostBehavior.encode({ acre: 1 }));
 }
 
-/** The pause that a status asks for. Its CRD field picks one of three, in tenths of a second. */
+/** The pause that a status asks for. Its Command Retry Delay picks one of three, in units of 100 ms. */
 export function retryDelayNs(status: number, { crdt1, crdt2, crdt3 }: IdentifyController): number {
   return [0, crdt1, crdt2, crdt3][(status >>> STATUS_RETRY_DELAY_SHIFT) & 3]! * 100 * NS_PER_MS;
 }

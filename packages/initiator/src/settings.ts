@@ -3,7 +3,7 @@ import { type Clock, type Log, NS_PER_S } from "@nvmeof/wire";
 import type { IoPolicy } from "./path-selector.js";
 
 export interface Timers {
-  /** KATO. Zero turns keep-alive off. */
+  /** The Keep Alive Timeout (KATO): how long the controller outlives a silent host. Zero turns keep-alive off. */
   readonly keepAliveNs: number;
   /** A command that takes longer is aborted, or else its controller is reset. */
   readonly ioTimeoutNs: number;

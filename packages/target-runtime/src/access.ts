@@ -13,7 +13,7 @@ import type { HostAccess, HostStatus } from "./status.js";
 
 /** Who may use a running target's subsystems, and with which secrets. */
 export class Access {
-  /** A guard that the target's file relies on and that it lacks, which keeps it on loopback. */
+  /** A protection that an imported file asks for and this target lacks, so it may use only loopback. */
   readonly #missedGuard: string | undefined;
   readonly #target: NvmeTarget;
   readonly #keyring: Keyring;
@@ -81,7 +81,7 @@ export class Access {
     return this.#keyring.hostnqns.map((nqn) => this.describeHost(nqn));
   }
 
-  /** A secret under a mistyped NQN is not idle if some other subsystem would take that NQN. */
+  /** Warns of what looks like one host under two spellings: one is allowed, and the other has the secret. */
   warnOfStraySecret(): void {
     const listed = new Set(this.#target.subsystems.flatMap(({ hosts }) => hosts.allowed ?? []));
     const stray = this.#keyring.hostnqns.find((nqn) => !listed.has(nqn));

@@ -234,7 +234,7 @@ export class HostAssociation implements ConnectionOwner, Process {
     this.#settings.clock.defer(() => this.#report(error));
   }
 
-  /** ABTS for each open exchange, then Disconnect, then the logouts. */
+  /** Aborts each open exchange, then sends a Disconnect, and then logs out. */
   #end(error: Error, then?: () => void): void {
     this.#endedBy = error;
     this.#draining?.timer.cancel();

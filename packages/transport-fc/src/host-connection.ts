@@ -12,10 +12,10 @@ import { type CommandOwner, HostExchange } from "./host-exchange.js";
 import { encodeCommandUnit, FCP_TYPE, Unit } from "./information-units.js";
 
 const NO_DATA = new Uint8Array(0);
-/** How often, within one lap of its queue, the host wants to hear SQHD. */
+/** How often, within one lap of its queue, the host wants to hear how far the target has got (SQHD). */
 const REPORTS_PER_LAP = 4;
 
-/** The ERSP ratio that the host asks for: at least one response in this many is to be extended. */
+/** The host asks that at least one response in this many be an Extended Response (ERSP). */
 export const erspRatioFor = (sqsize: number): number => Math.ceil(sqsize / REPORTS_PER_LAP);
 
 /** What a connection needs of its association. */

@@ -20,13 +20,13 @@ import {
 /** What a command needs of its connection. */
 export interface CommandOwner {
   readonly qid: number;
-  /** The last SQHD that the target has reported. */
+  /** The last Submission Queue Head Pointer that the target has reported. */
   readonly sqhd: number;
   complete(command: HostExchange, completion: Completion): void;
   fail(command: HostExchange, cause: NvmeofError): void;
 }
 
-/** One command at the host, from its IU to its response. */
+/** One command at the host, from its information unit to its response. */
 export class HostExchange implements ExchangeHandler {
   readonly command: Command;
   readonly data: Uint8Array;

@@ -24,11 +24,11 @@ export interface RequestOwner {
 const NO_DATA = new Uint8Array(0);
 const DIRECTION_MASK = 3;
 
-/** One command at the target. There is no first burst: all write data waits for XFER_RDY. */
+/** One command at the target. There is no first burst: all write data waits for Transfer Ready. */
 export class FcRequest implements TargetRequest, ExchangeHandler, Solicitation {
   readonly command: Command;
   readonly exchange: Exchange;
-  /** What the IU announces, and what has moved of it. */
+  /** What the information unit announces, and what has moved of it. */
   readonly dataLength: number;
   transferred = 0;
   readonly #owner: RequestOwner;

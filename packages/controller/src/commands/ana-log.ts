@@ -2,7 +2,7 @@ import { encodeAnaLog } from "@nvmeof/nvme";
 import { groupedBy } from "@nvmeof/wire";
 import type { Controller } from "../controller.js";
 
-/** Lists the groups that have a namespace, as the standard says. */
+/** The Asymmetric Namespace Access log. The standard has it list only groups that have a namespace. */
 export function encodeAnaLogOf(controller: Controller, groupsOnly: boolean): Uint8Array {
   const { anaChanges } = controller;
   const namespaces = controller.namespaces.all.sort((a, b) => a.anaGroup - b.anaGroup);

@@ -50,7 +50,10 @@ const arbitration = dwordFeature({
   },
 });
 
-/** TMPSEL may name the composite temperature, or all sensors; THSEL picks over or under. */
+/**
+ * Threshold Temperature Select (TMPSEL) may name the composite temperature, or all sensors, as there
+ * is no other. Threshold Type Select (THSEL) then picks the upper threshold or the lower.
+ */
 function thresholdOf(cdw11: number): "overTemperature" | "underTemperature" | undefined {
   const sensor = (cdw11 >>> 16) & 0xf;
   if (sensor !== 0 && sensor !== 0xf) return undefined;
@@ -177,7 +180,7 @@ const FEATURES = new Map<number, Feature>([
   [FeatureId.arbitration, arbitration],
   [FeatureId.powerManagement, plain(IO_KINDS, "powerManagement", WORKLOAD_HINT)],
   [FeatureId.temperatureThreshold, temperatureThreshold],
-  // Above the time limit lies DULBE, which no namespace here supports.
+  // The bit above the time limit (DULBE) would make reads of unwritten blocks fail, which is not offered.
   [FeatureId.errorRecovery, perNamespace("errorRecoveryByNsid", 0xffff)],
   [FeatureId.volatileWriteCache, volatileWriteCache],
   [FeatureId.numberOfQueues, numberOfQueues],

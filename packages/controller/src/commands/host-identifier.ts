@@ -13,7 +13,7 @@ export const hostIdentifier: Feature = {
   isChangeable: ({ controller }) => controller.kind === "memory",
 };
 
-/** EXHID picks between 128 bits and 64. */
+/** Enable Extended Host Identifier (EXHID), the lowest bit, picks 128 bits in place of 64. */
 const sizeOf = ({ command }: Request): number => (command.cdw11 & 1 ? 16 : 8);
 
 function get(request: Request, values: FeatureValues): void {

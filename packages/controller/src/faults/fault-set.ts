@@ -128,9 +128,10 @@ export class FaultSet {
     );
   }
 
-  /** Counts a hit if so. */
+  /** Whether a `refusal` fault turns this link away. Counts a hit if so. */
   refuses(path: Path): boolean {
-    // A refusal that needs no more than the port has had its turn by the time of the Connect.
+    // This is asked when a link opens, and again at its Connect. A rule that names a host or a
+    // subsystem is for the second time, and any other for the first.
     const isDue = ({ hostnqn, subnqn }: FaultRule): boolean =>
       (path.hostnqn === undefined) === (hostnqn === undefined && subnqn === undefined);
     return this.#ofKind(path, "refusal").some((fault) => isDue(fault.rule) && fault.fires());

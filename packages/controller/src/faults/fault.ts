@@ -59,9 +59,9 @@ export class Fault {
     this.id = id;
     this.rule = rule;
     this.random = random;
-    // A reset is over at once, so one that is to last can only mean the commands of that time.
+    // A reset takes no time, so one with a duration strikes at each command that comes within it.
     const lasts = kind === "reset" ? rule.durationNs : undefined;
-    // To `power-loss`, an NSID says first of all which namespace loses its data.
+    // For `power-loss`, an NSID only says which namespace loses its data, so it needs no command.
     const commandNsid = kind === "power-loss" ? undefined : nsid;
     this.isImmediate =
       WHOLE_KINDS.includes(kind) &&

@@ -15,7 +15,7 @@ import { Timekeeper } from "./timekeeper.js";
 
 /** After so many steps the sockets have their turn, however far behind the model is. */
 const STEPS_PER_TURN = 200;
-/** A model that cannot catch up is let off the rest, or it would fall ever further behind. */
+/** A model that is further behind than this skips the excess, or it would fall ever further behind. */
 const MOST_BEHIND_NS = 20 * NS_PER_MS;
 /** With nothing in flight, the model has only its own timers to run, and they can wait this long. */
 const IDLE_NS = 10 * NS_PER_MS;

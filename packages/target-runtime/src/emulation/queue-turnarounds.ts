@@ -17,13 +17,13 @@ interface Sent {
  */
 export class QueueTurnarounds {
   readonly #onTurnaround: (ns: number) => void;
-  /** Those completions. With the commands in flight, they make up the depth. */
+  /** The completions that no new command has followed. With those in flight, they make up the depth. */
   readonly #unanswered = new Fifo<Sent>();
   #inFlight = 0;
   #lastCompletionNs = 0;
-  /** They count once the host fills its depth again, which shows that it has not changed. */
+  /** Turnarounds count only once the host fills its depth again, which shows that it has not changed. */
   readonly #unprovenNs: number[] = [];
-  /** Since then, the fewest completions that were left unanswered. */
+  /** Since it last did, the fewest completions that were left unanswered. */
   #spare = Infinity;
 
   constructor(onTurnaround: (ns: number) => void) {
@@ -54,7 +54,7 @@ export class QueueTurnarounds {
     return forerunner.endNs;
   }
 
-  /** And begins anew, as the turnarounds so far were reckoned by the old depth. */
+  /** It also drops the turnarounds that have yet to count, as they were reckoned by the old depth. */
   #lowerDepth(by: number): void {
     for (let count = 0; count < by; count++) this.#unanswered.shift();
     this.#unprovenNs.length = 0;

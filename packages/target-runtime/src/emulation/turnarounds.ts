@@ -6,9 +6,9 @@ export const LONGEST_LOOPBACK_NS = 250 * NS_PER_US;
 /** Turnarounds are averaged in batches. The median of the latest stands, as one may be a bad spell. */
 const BATCH = 64;
 const BATCHES = 9;
-/** Beyond loopback, one that is so many times a quick one is such a wait. */
+/** A turnaround that is longer than loopback's and so many times a quick one is taken for such a wait. */
 const LONGEST_BY_QUICK = 4;
-/** Beyond loopback, a host that takes so many times its best is working or resting, on the same path. */
+/** A host that takes longer than loopback and so many times its own best is working or resting. */
 const LONGEST_BY_BEST = 2;
 
 interface Batch {

@@ -4,12 +4,12 @@ import { type PortDescription, Status, statusCode } from "@nvmeof/nvme";
 import type { Random } from "@nvmeof/wire";
 import type { CommandEvent } from "./events.js";
 
-/** `count`: it has shown as many as it was asked for. `closed`: the target has. */
+/** `count`: it has shown as many as it was asked for. `closed`: the target has closed. */
 export type TraceEnd = "count" | "stopped" | "closed";
 
 /** It is called in the middle of the target's work, so it must only take note, and never throw. */
 export interface TraceReader {
-  /** A command matches. `describe` works only during the call, and a reader that is full saves it. */
+  /** A command matches. `describe` works only during the call, and a reader that is full skips it. */
   take(describe: () => CommandEvent): void;
   end(reason: TraceEnd): void;
 }
