@@ -13,7 +13,7 @@ import type { HostAccess, HostStatus } from "./status.js";
 
 /** Who may use a running target's subsystems, and with which secrets. */
 export class Access {
-  /** A protection that an imported file asks for and this target lacks, so it may use only loopback. */
+  /** Why it may listen only on loopback, if so: its file relies on a protection that it lacks. */
   readonly #missedGuard: string | undefined;
   readonly #target: NvmeTarget;
   readonly #keyring: Keyring;

@@ -39,7 +39,7 @@ export interface RunningTarget {
 export interface StartExtras {
   /** What the starter has opened for it. The target adds its own, and runs it when it ends. */
   readonly cleanUp?: CleanUp;
-  /** A protection that an imported file asks for and this target lacks, so it may use only loopback. */
+  /** Why it may listen only on loopback, if so: its file relies on a protection that it lacks. */
   readonly missedGuard?: string;
   /** The hardware whose timing its hosts are to see. */
   readonly emulation?: Emulation;
