@@ -47,6 +47,18 @@ function start(options = {}) {
   };
 }
 
+it("a target's readings leave out discovery and the admin queues", () => {
+  const { lab, target, host, ask } = start();
+  const queue = host();
+  adminQueue(lab, { subnqn: DISCOVERY });
+  queue.admin.post({ opcode: 0x0c });
+  ask("addFault", "kind=stall,opcode=write");
+  queue.post(read(0), write(0, BLOCK), write(1, BLOCK));
+  const { tallies, ...counts } = target.readings();
+  expect(counts).toEqual({ controllers: 1, outstandingIos: 2, emulation: undefined });
+  expect(tallies.total.describe().commands).toBe(1);
+});
+
 describe("a trace", () => {
   it("says all that a command was, and times it from its arrival", () => {
     const { lab, host, trace, ask } = start({ statistics: false });
