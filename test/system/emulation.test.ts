@@ -20,14 +20,14 @@ it("a host on one fabric waits for another that is far away, and for its repair"
   // Light alone takes 19.6 ms, and a busy machine can only add to that.
   expect(performance.now() - startMs).toBeGreaterThan(19.6);
 
-  expect(await ctl("model", "fail", "target-1-port-1")).toBe("failed: target-1-port-1\n");
+  expect(await ctl("model", "fail", "target-1-port-1")).toBe("failed parts: target-1-port-1\n");
   let data;
   const read = disk.read(0, 8).then((bytes) => (data = bytes));
   expect(await ctl("status")).toMatch(
     /Emulating tcp \(modelled; typical error \d+%\)\n.* a read takes 19\d{3} us[^]* host-1: nqn/,
   );
   expect(data).toBeUndefined();
-  expect(await ctl("model", "restore", "target-1-port-1")).toBe("failed: nothing\n");
+  expect(await ctl("model", "restore", "target-1-port-1")).toBe("failed parts: none\n");
   expect(await read).toEqual(noise(4096));
   expect(await (await fetch(ready.metrics)).text()).toContain("emulation_commands_total 2\n");
 });

@@ -35,7 +35,7 @@ function punctualityLine(punctuality: Punctuality, { excessTurnaroundUs }: Emula
 }
 
 export function failedLine({ failed }: Emulation): string {
-  return `failed: ${failed.join(", ") || "nothing"}`;
+  return `failed parts: ${failed.join(", ") || "none"}`;
 }
 
 function turnaroundLines({ turnaroundUs, excessTurnaroundUs }: Emulation): string[] {

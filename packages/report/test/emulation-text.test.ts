@@ -10,8 +10,8 @@ const EMULATION = {
 const textOf = (changes) => emulationLines({ ...EMULATION, ...changes }).join("\n");
 
 it("keeps a host's NQN on its own line", () => {
-  const hosts = [{ name: "host-1", hostnqns: ["nqn.a", "nqn.b\n  failed: isl"] }];
-  expect(textOf({ hosts })).toContain('  host-1: nqn.a, "nqn.b\\n  failed: isl"\n');
+  const hosts = [{ name: "host-1", hostnqns: ["nqn.a", "nqn.b\n  failed parts: isl"] }];
+  expect(textOf({ hosts })).toContain('  host-1: nqn.a, "nqn.b\\n  failed parts: isl"\n');
 });
 
 it("does not say that all is on time while a host may see more than the modelled latency", () => {
