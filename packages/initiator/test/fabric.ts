@@ -1,6 +1,6 @@
 import { Multipath, NamespaceChannel } from "@nvmeof/initiator";
 import { DEFAULT_TCP_TARGET, serveTcp, tcpHostTransport } from "@nvmeof/transport-tcp";
-import { expect, it } from "vitest";
+import { expect } from "vitest";
 import { splitPdus } from "../../../test/support/pdus.js";
 import { Lab, SECOND } from "../../../test/support/lab.js";
 import { VirtualNetwork } from "../../../test/support/virtual-network.js";

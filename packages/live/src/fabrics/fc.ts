@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { FcipLink, type LinkDial } from "@nvmeof/fibre-channel";
 import { fcHostTransport, fcipTerms, serveFcip } from "@nvmeof/transport-fc";
-import { untilCalled } from "@nvmeof/wire";
+import { type Task, untilCalled } from "@nvmeof/wire";
 import { wallClock } from "../wall-clock.js";
 import type { SocketTransport } from "./fabric.js";
 import { dialStreams, listenForStreams } from "./ip.js";
@@ -19,7 +19,7 @@ export const fc: SocketTransport = {
       );
     const terms = fcipTerms(randomInt(1, 2 ** 48));
     const transport = fcHostTransport({ name, clock: wallClock, dial, terms });
-    request.cleanUp.add(() => untilCalled<void>((done) => transport.whenIdle(done)));
+    request.cleanUp.add((): Task<void> => untilCalled((done) => transport.whenIdle(done)));
     return transport;
   },
 
