@@ -9,8 +9,8 @@ import { inject, onTestFinished } from "vitest";
 
 const ENTRY = fileURLToPath(new URL("../../entry/nvmeof.js", import.meta.url));
 
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), "nvmeof-test-"));
+export function scratchFolder(parent = tmpdir()) {
+  const folder = mkdtempSync(join(parent, "nvmeof-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }

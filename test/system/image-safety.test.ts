@@ -1,15 +1,20 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import {
+  closeSync,
   existsSync,
   mkdirSync,
+  openSync,
   readdirSync,
   readFileSync,
   renameSync,
   rmSync,
+  statfsSync,
   statSync,
   truncateSync,
 } from "node:fs";
+import { open } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { connect, startTarget } from "../support/closing.js";
@@ -26,6 +31,51 @@ async function diskOn(file) {
   const [disk] = (await connect(target.url, { ctrlLossTmo: 0 })).namespaces;
   return { ...target, disk };
 }
+
+describe("an image on a disk that does not answer", () => {
+  const TMPFS_MAGIC = 0x01021994;
+
+  /** Each thread of the pool waits to open a pipe, as it would for a disk, until this is undone. */
+  function stallThreadPool() {
+    const pipe = join(scratchFolder(), "pipe");
+    execFileSync("mkfifo", [pipe]);
+    const length = Number(process.env.UV_THREADPOOL_SIZE ?? 4);
+    const readers = Array.from({ length }, () => open(pipe, "r"));
+    return async () => {
+      const writer = openSync(pipe, "r+");
+      for (const reader of readers) await (await reader).close();
+      closeSync(writer);
+    };
+  }
+
+  it.skipIf(statfsSync(tmpdir()).type === TMPFS_MAGIC)(
+    "holds up its own I/O and no Keep Alive, and then makes its writes in order",
+    async () => {
+      const file = imageOf();
+      const { url } = await serve({ file }, "size=1m");
+      const connection = await connect(url, { nrIoQueues: 1 });
+      const [disk, memory] = connection.namespaces;
+      const resume = stallThreadPool();
+      const commands = [
+        ...[1, 2, 3].map((byte) => disk.write(byte, Buffer.alloc(2048, byte))),
+        disk.trim(100, 8),
+        disk.flush(),
+        ...[200, 300].map((lba) => disk.read(lba, 8)),
+      ];
+      try {
+        // This follows them on their queue, so the target has seen them all.
+        await memory.read(0, 1);
+        const keepAlive = connection.admin({ opcode: 0x18 }).then(() => "Keep Alive");
+        expect(await Promise.race([...commands, keepAlive])).toBe("Keep Alive");
+      } finally {
+        await resume();
+      }
+      await Promise.all(commands);
+      const written = readFileSync(file);
+      expect([1, 2, 3, 6].map((lba) => written[lba * 512])).toEqual([1, 2, 3, 3]);
+    },
+  );
+});
 
 describe("an image that changes under its target", () => {
   const replace = (file) => renameSync(imageOf(), file);

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { promisify } from "node:util";
 import { shielded } from "./thread-shield.js";
 
 export interface Call {
@@ -34,6 +35,12 @@ export function loadCLibrary(platforms: readonly string[] = ["linux"]): CLibrary
   } catch {
     return undefined;
   }
+}
+
+/** It gives no `errno`, which stays with that thread. Where koffi has too many calls out, it gives -1. */
+export function onThreadPool(call: Call): (...values: (number | bigint)[]) => Promise<number> {
+  const promised = promisify(call.async.bind(call)) as (...values: unknown[]) => Promise<number>;
+  return (...values) => promised(...values).catch(() => -1);
 }
 
 /** Returns a function that makes its value when it is first wanted, so that start-up does not pay. */

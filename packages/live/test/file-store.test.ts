@@ -1,10 +1,20 @@
-import { statSync } from "node:fs";
+import {
+  existsSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
-import { silentLog } from "@nvmeof/wire";
+import { setImmediate } from "node:timers/promises";
+import { Random, silentLog } from "@nvmeof/wire";
 import fc from "fast-check";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { scratchFolder } from "../../../test/support/command-line.js";
+import { noise } from "../../../test/support/lab.js";
 import { checkAgainstModel, MODEL_BYTES, storeSteps } from "../../../test/support/store-model.js";
 import { FileStore } from "../src/image/file-store.js";
 import { imageFileOf } from "../src/image/image-file.js";
@@ -14,25 +24,129 @@ const call = (store, name, ...args) =>
 const firstByte = async (store) => (await call(store, "read", 0, 512))[1].chunks[0][0];
 const failing = (code) => () => Promise.reject(Object.assign(new Error(code), { code }));
 
+const HAS_TMPFS = existsSync("/dev/shm");
+
 /** A store on a real file, whose calls to that file can be replaced. */
-async function storeOnFile(sizeBytes) {
-  const path = join(scratchFolder(), "disk.img");
+async function storeOnFile(sizeBytes, { inMemory = false } = {}) {
+  const path = join(scratchFolder(inMemory ? "/dev/shm" : undefined), "disk.img");
   const real = await open(path, "w+");
-  onTestFinished(() => real.close());
   await real.truncate(sizeBytes);
   const file = await imageFileOf(real, path);
+  onTestFinished(() => file.close());
+  // The scratch folder may be on tmpfs too.
+  if (!inMemory) file.inMemory = undefined;
   return { path, real, file, store: new FileStore(file, sizeBytes, silentLog) };
 }
 
-it("behaves as an array does", async () => {
-  const { store } = await storeOnFile(MODEL_BYTES + 512);
-  await fc.assert(
-    fc.asyncProperty(storeSteps, async (steps) => {
-      await call(store, "writeZeroes", 0, store.sizeBytes);
-      await checkAgainstModel(store, 512, steps);
-    }),
-    { numRuns: 30 },
-  );
+/** Makes the calls of one name wait, if `matches` says so. Returns a function that lets them go. */
+function hold(file, name, matches = () => true) {
+  const original = file[name];
+  let letGo;
+  const held = new Promise((resolve) => (letGo = resolve));
+  file[name] = async (...given) => {
+    if (matches(...given)) await held;
+    return original(...given);
+  };
+  return letGo;
+}
+
+describe.each([false, ...(HAS_TMPFS ? [true] : [])])("in memory: %s", (inMemory) => {
+  it("behaves as an array does", async () => {
+    const { store } = await storeOnFile(MODEL_BYTES + 512, { inMemory });
+    await fc.assert(
+      fc.asyncProperty(storeSteps, async (steps) => {
+        await call(store, "writeZeroes", 0, store.sizeBytes);
+        await checkAgainstModel(store, 512, steps);
+      }),
+      { numRuns: 30 },
+    );
+  });
+
+  it("makes hundreds of overlapping changes in their order, and reads them back all at once", async () => {
+    const { store, path } = await storeOnFile(64 * 512, { inMemory });
+    const random = new Random(1);
+    const expected = Buffer.alloc(store.sizeBytes);
+    // One buffer serves every write, as a socket's does.
+    const input = Buffer.alloc(8 * 512);
+    const changes = Array.from({ length: 400 }, (_, index) => {
+      const [offset, length] = [random.below(57) * 512, (1 + random.below(8)) * 512];
+      const zeroing = ["writeZeroes", "deallocate"][random.below(40)];
+      expected.fill(zeroing ? 0 : index, offset, offset + length);
+      if (zeroing) return call(store, zeroing, offset, length);
+      return call(store, "write", offset, input.fill(index).subarray(0, length));
+    });
+    expect(new Set((await Promise.all(changes)).flat())).toEqual(new Set([0]));
+    expect(readFileSync(path).equals(expected)).toBe(true);
+    const reads = await Promise.all(
+      Array.from({ length: 64 }, (_, lba) => call(store, "read", lba * 512, 512)),
+    );
+    expect(Buffer.concat(reads.flatMap(([, { chunks }]) => chunks)).equals(expected)).toBe(true);
+  });
+
+  it("fails just those reads of a batch that lie beyond a cut", async () => {
+    const { store, path } = await storeOnFile(8192, { inMemory });
+    truncateSync(path, 1024 + 100);
+    const reads = await Promise.all([0, 1, 2, 3].map((lba) => call(store, "read", lba * 512, 512)));
+    expect(reads.map(([status]) => status)).toEqual([0, 0, 0x281, 0x281]);
+  });
+
+  it("finds the next data beyond a hole", async () => {
+    const { store } = await storeOnFile(2 ** 24, { inMemory });
+    await call(store, "write", 2 ** 23, noise(512));
+    const [[first], [none]] = [
+      await call(store, "nextData", 0),
+      await call(store, "nextData", 3 * 2 ** 22),
+    ];
+    expect([first, none]).toEqual(
+      process.platform === "linux" ? [2 ** 23, Infinity] : [0, 3 * 2 ** 22],
+    );
+  });
+});
+
+describe.runIf(HAS_TMPFS)("on tmpfs", () => {
+  const inMemory = true;
+
+  it("reads and writes before the call returns", async () => {
+    const { store } = await storeOnFile(4096, { inMemory });
+    const done = vi.fn();
+    store.write(512, Buffer.alloc(512, 7), done);
+    store.read(512, 512, (status, { chunks }) => done(status, chunks[0][0]));
+    expect(done.mock.calls).toEqual([[0], [0, 7]]);
+  });
+
+  it("keeps every write back while a trim has the file locked", async () => {
+    const { store, file } = await storeOnFile(8192, { inMemory });
+    const letGo = hold(file, "punchHole");
+    const changes = [
+      call(store, "deallocate", 4096, 4096),
+      call(store, "write", 0, Buffer.alloc(512, 7)),
+    ];
+    await call(store, "flush");
+    expect(await firstByte(store)).toBe(0);
+    letGo();
+    expect(await Promise.all(changes)).toEqual([[0], [0]]);
+    expect(await firstByte(store)).toBe(7);
+  });
+
+  it.each([
+    ["removed", (path) => rmSync(path)],
+    ["moved", (path) => renameSync(path, `${path}.old`)],
+    ["replaced", (path) => (rmSync(path), writeFileSync(path, Buffer.alloc(4096)))],
+    ["cut short", (path) => truncateSync(path, 1024)],
+  ])("takes no write once the image is %s", async (_, harm) => {
+    const { store, path, real } = await storeOnFile(4096, { inMemory });
+    expect(await call(store, "write", 0, Buffer.alloc(512, 1))).toEqual([0]);
+    await setImmediate();
+    harm(path);
+    expect(await call(store, "write", 0, Buffer.alloc(512, 2))).toEqual([0x280]);
+    expect((await real.read(Buffer.alloc(1), 0, 1, 0)).buffer[0]).toBe(1);
+  });
+
+  it("lets no write of the last block hide that the image was cut short", async () => {
+    const { store, path } = await storeOnFile(4096, { inMemory });
+    store.write(0, noise(512), () => truncateSync(path, 1024));
+    expect(await call(store, "write", 3584, noise(512))).toEqual([0x280]);
+  });
 });
 
 it("reads what another program has written since the last read", async () => {
@@ -62,13 +176,8 @@ it("lets no zeroing that is under way wipe out a later write", async () => {
 });
 
 it("lets no slow write land on top of a later one, and holds up no other", async () => {
-  const { store, file, real } = await storeOnFile(4096);
-  let letGo;
-  const held = new Promise((resolve) => (letGo = resolve));
-  file.write = async (data, ...rest) => {
-    if (data[0] === 1) await held;
-    return real.write(data, ...rest);
-  };
+  const { store, file } = await storeOnFile(4096);
+  const letGo = hold(file, "write", (data) => data[0] === 1);
   const writes = [1, 2].map((byte) => call(store, "write", 0, Buffer.alloc(512, byte)));
   await call(store, "write", 512, Buffer.alloc(512, 3));
   await call(store, "flush");
@@ -88,16 +197,15 @@ it("closes only after the changes that are under way", async () => {
 });
 
 it("finishes a write that the kernel takes in parts", async () => {
-  const { store, file, real } = await storeOnFile(4096);
-  file.write = (data, at, length, position) =>
-    real.write(data, at, Math.min(length, 100), position);
+  const { store, file } = await storeOnFile(4096);
+  const { write } = file;
+  file.write = (data, offset) => write(data.subarray(0, 100), offset);
   await call(store, "write", 0, Buffer.alloc(4096, 3));
   expect((await call(store, "read", 0, 4096))[1].chunks[0]).toEqual(new Uint8Array(4096).fill(3));
 });
 
 it("turns a full disk and a failing one into statuses", async () => {
   const { store, file } = await storeOnFile(4096);
-  file.readNow = () => 0;
   file.read = failing("EIO");
   expect(await call(store, "read", 0, 512)).toEqual([0x281]);
   for (const [code, status] of [

@@ -15,16 +15,10 @@ class VolatileFile {
   medium = Buffer.from(this.cache);
   waiting = [];
 
-  readNow = () => 0;
   currentSize = async () => this.cache.length;
 
-  read = (into, at, length, position) =>
-    this.#later(() => ({ bytesRead: this.cache.copy(into, at, position, position + length) }));
-
-  write = (data, at, length, position) =>
-    this.#later(() => ({
-      bytesWritten: Buffer.from(data).copy(this.cache, position, at, at + length),
-    }));
+  read = (into, offset) => this.#later(() => this.cache.copy(into, 0, offset));
+  write = (data, offset) => this.#later(() => Buffer.from(data).copy(this.cache, offset));
 
   /** A sync covers only what was written before it began. */
   datasync = () => {

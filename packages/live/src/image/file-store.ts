@@ -69,7 +69,8 @@ export class FileStore implements Store {
       return;
     }
     const payload = new ReadBuffer(length);
-    if (this.#file.readNow(payload.chunks[0], offset) === length) done(Status.success, payload);
+    if (this.#file.inMemory?.read(payload.chunks[0], offset) === length)
+      done(Status.success, payload);
     else this.#readLater(payload, offset, done);
   }
 
@@ -104,7 +105,7 @@ export class FileStore implements Store {
   }
 
   nextData(offset: number, done: (found: number) => void): void {
-    this.#file.nextData(offset).then(done, () => done(offset));
+    void this.#file.nextData(offset).then(done);
   }
 
   /** Resolves once the new size would survive a loss of power. */
@@ -164,7 +165,7 @@ export class FileStore implements Store {
 
   async #readAll(into: Uint8Array, offset: number): Promise<void> {
     for (let at = 0; at < into.length;) {
-      const { bytesRead } = await this.#file.read(into, at, into.length - at, offset + at);
+      const bytesRead = await this.#file.read(into.subarray(at), offset + at);
       if (bytesRead === 0) {
         this.#loss = "cut short";
         throw this.#lossError();
@@ -175,7 +176,7 @@ export class FileStore implements Store {
 
   async #writeAll(data: Uint8Array, offset: number): Promise<void> {
     for (let at = 0; at < data.length;) {
-      at += (await this.#file.write(data, at, data.length - at, offset + at)).bytesWritten;
+      at += await this.#file.write(data.subarray(at), offset + at);
     }
   }
 

@@ -1,16 +1,14 @@
 import { type BigIntStats, readSync, statSync, writeSync } from "node:fs";
 import { type FileHandle, realpath, stat, statfs } from "node:fs/promises";
 import { resolve } from "node:path";
-import { promisify } from "node:util";
-import { viewOf } from "@nvmeof/wire";
-import { type Call, lazily, loadCLibrary } from "../c-library.js";
+import { lazily, loadCLibrary, onThreadPool } from "../c-library.js";
 import { errorCode } from "../system-error.js";
+import { Operation } from "./aio-context.js";
+import { Batcher } from "./batcher.js";
 import { describeDevice } from "./block-device.js";
 
 /** FALLOC_FL_PUNCH_HOLE, which must come with FALLOC_FL_KEEP_SIZE. */
 const PUNCH_HOLE = 0x3;
-/** With RWF_NOWAIT, a read gives only what is in the page cache. */
-const RWF_NOWAIT = 0x8;
 /** With these, lseek goes on to the next data or the next hole. It fails if there is none. */
 const Seek = { data: 3, hole: 4 } as const;
 const TMPFS_MAGIC = 0x01021994;
@@ -19,22 +17,22 @@ const STAT_BLOCK_BYTES = 512;
 
 /** What only a file on tmpfs can do without waiting. Each leaves an error for a later call to meet. */
 export interface FileInMemory {
-  /** Returns how many bytes it wrote. */
+  /** These return how many bytes they moved. */
+  read(into: Uint8Array, offset: number): number;
   write(data: Uint8Array, offset: number): number;
   /** Whether the file is still in its place, with so many bytes or more. */
   holds(sizeBytes: number): boolean;
 }
 
 /** What a store needs of its file. */
-export interface ImageFile extends Pick<
-  FileHandle,
-  "read" | "write" | "datasync" | "truncate" | "close"
-> {
-  /** Reads what it can without waiting for a disk, and returns how many bytes that was. */
-  readNow(into: Uint8Array, offset: number): number;
+export interface ImageFile extends Pick<FileHandle, "datasync" | "truncate" | "close"> {
+  /** These resolve to how many bytes they moved. */
+  read(into: Uint8Array, offset: number): Promise<number>;
+  write(data: Uint8Array, offset: number): Promise<number>;
   /**
-   * Undefined on a disk, where even a write to the page cache may wait: for the rest of a page that
-   * it covers in part, for the journal, or because too many pages are dirty.
+   * Undefined on a disk, where any call may wait. A write to the page cache waits for the rest of a
+   * page that it covers in part, for the journal, or because too many pages are dirty. Even a read
+   * with RWF_NOWAIT may start to read ahead, and then waits for room in the disk's queue.
    */
   readonly inMemory: FileInMemory | undefined;
   /** Frees a range, which then reads as zeroes. Resolves to false where that cannot be done. */
@@ -47,41 +45,27 @@ export interface ImageFile extends Pick<
   currentSize(): Promise<number | undefined>;
 }
 
-/** Such a call gives no `errno`, as that stays with the thread that made it. */
-function onThreadPool(call: Call): (...values: number[]) => Promise<number> {
-  return promisify(call.async.bind(call)) as () => Promise<number>;
-}
-
-/** The structures here are laid out for 64 bits, low byte first. */
 const loadCalls = lazily(() => {
+  // Elsewhere, an offset may have 32 bits.
   const library = ["x64", "arm64"].includes(process.arch) ? loadCLibrary() : undefined;
-  try {
-    return (
-      library && {
-        library,
-        fallocate: onThreadPool(library.func("int fallocate(int, int, int64_t, int64_t)")),
-        lseek: onThreadPool(library.func("int64_t lseek(int, int64_t, int)")),
-        preadv2: library.func("int64_t preadv2(int, void *, int, int64_t, int)"),
-      }
-    );
-  } catch {
-    // An older C library lacks preadv2.
-    return undefined;
-  }
+  return (
+    library && {
+      fallocate: onThreadPool(library.func("int fallocate(int, int, int64_t, int64_t)")),
+      lseek: onThreadPool(library.func("int64_t lseek(int, int64_t, int)")),
+    }
+  );
 });
-
-/** An error is left for the read on the thread pool to meet again, and report. */
-function readOrNothing(descriptor: number, into: Uint8Array, offset: number): number {
-  try {
-    return readSync(descriptor, into, 0, into.length, offset);
-  } catch {
-    return 0;
-  }
-}
 
 /** `path` has no symbolic link, which could lie on a slow disk. */
 function fileInMemory(file: FileHandle, path: string, opened: BigIntStats): FileInMemory {
   return {
+    read(into, offset) {
+      try {
+        return readSync(file.fd, into, 0, into.length, offset);
+      } catch {
+        return 0;
+      }
+    },
     write(data, offset) {
       try {
         return writeSync(file.fd, data, 0, data.length, offset);
@@ -129,28 +113,33 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
   const isDevice = opened.isBlockDevice();
   const isInMemory = !isDevice && (await statfs(path)).type === TMPFS_MAGIC;
   const calls = loadCalls();
-  const vector = new Uint8Array(16);
-  const vectorView = viewOf(vector);
+  // What is cached need not wait behind what is not. On a recent kernel, the look also sets the
+  // disk to work on all the misses at once, where the pool's few threads would take them in turn.
+  const cachedReads = new Batcher(file.fd, Operation.readCached, 2);
+  const reads = new Batcher(file.fd, Operation.read, 3);
+  // The kernel lets one thread at a time write to a file.
+  const writes = new Batcher(file.fd, Operation.write, 1);
 
   return {
-    read: file.read.bind(file),
-    write: file.write.bind(file),
+    read: async (into, offset) =>
+      (await cachedReads.add(into, offset)) ||
+      (await reads.add(into, offset)) ||
+      (await file.read(into, 0, into.length, offset)).bytesRead,
+    write: async (data, offset) =>
+      (await writes.add(data, offset)) ||
+      (await file.write(data, 0, data.length, offset)).bytesWritten,
     datasync: () => file.datasync(),
     truncate: (bytes) => file.truncate(bytes),
-    close: () => file.close(),
 
-    readNow(into, offset) {
-      if (isInMemory) return readOrNothing(file.fd, into, offset);
-      if (!calls) return 0;
-      vectorView.setBigUint64(0, calls.library.addressOf(into), true);
-      vectorView.setUint32(8, into.length, true);
-      return Math.max(calls.preadv2(file.fd, vector, 1, offset, RWF_NOWAIT), 0);
+    async close() {
+      await Promise.all([cachedReads, reads, writes].map((each) => each.close()));
+      await file.close();
     },
 
     inMemory: isInMemory ? fileInMemory(file, await realpath(path), opened) : undefined,
 
     punchHole: async (offset, length) =>
-      (await calls?.fallocate(file.fd, PUNCH_HOLE, offset, length).catch(() => -1)) === 0,
+      (await calls?.fallocate(file.fd, PUNCH_HOLE, offset, length)) === 0,
 
     usedBytes: async () => (isDevice ? undefined : (await file.stat()).blocks * STAT_BLOCK_BYTES),
 
