@@ -1,32 +1,22 @@
 import { availableParallelism } from "node:os";
 import { checkWhole } from "@nvmeof/config";
 import { MAX_THREADS } from "@nvmeof/host-runtime";
-import { roomForThreads, threadLimits } from "@nvmeof/live";
-import { Piscina } from "piscina";
+import { roomForThreads } from "@nvmeof/live";
 import type { SimulationReply, SimulationRequest } from "../workers/simulation.js";
+import { takeWorkers, type Workers } from "./workers.js";
 
 /** A simulation that is called off has this long to notice, before its thread is ended. */
 const GRACE_MS = 250;
 
-/**
- * Threads that simulate. One starts at once and the rest as they are needed. They may serve one
- * comparison after another.
- */
+/** Threads that simulate. They may serve one comparison after another. */
 export class SimulationThreads {
   readonly count: number;
-  readonly #workers: Piscina<SimulationRequest, SimulationReply>;
+  readonly #workers: Workers;
   #isClosed = false;
 
   constructor(threads = Math.min(availableParallelism(), MAX_THREADS)) {
     this.count = Math.min(checkWhole("threads", threads, 1, MAX_THREADS), roomForThreads());
-    this.#workers = new Piscina({
-      filename: new URL("../workers/simulation-entry.cjs", import.meta.url).href,
-      minThreads: 1,
-      maxThreads: this.count,
-      idleTimeout: Infinity,
-      execArgv: [],
-      resourceLimits: threadLimits(),
-    });
+    this.#workers = takeWorkers(this.count);
   }
 
   /** Rejects if `signal` calls it off. Its thread is kept if it can be, as a new one starts slowly. */
