@@ -9,7 +9,7 @@ import { formatConnection, formatDiscovery, formatDiscoveryChange } from "@nvmeo
 import { printableJson, UsageError } from "@nvmeof/wire";
 import type { Command } from "commander";
 import { addAddressedCommand, type AddressFlags, urlOf } from "../address-flags.js";
-import { type Context, hostOptionsOf, outputFormat } from "../options.js";
+import { type Context, hostOptionsOf } from "../options.js";
 import { DataFile } from "../output-file.js";
 import { addPastedFlags, type PastedFlags, takePastedFlags } from "../pasted-flags.js";
 import type { Terminal } from "../terminal.js";
