@@ -67,8 +67,15 @@ function foreignRequest(from) {
 }
 
 describe("an adapter on UDP", () => {
-  it.each(["roce-v2", "infiniband"])("keeps every byte in %s on a bad network", (framing) => {
-    const { udp, connect, carries } = network({ framing });
+  const inTrains = { hostSocket: { readsTrains: true }, targetSocket: { readsTrains: true } };
+
+  it.each([
+    ["roce-v2", "singly", {}],
+    ["roce-v2", "in trains", inTrains],
+    ["infiniband", "singly", {}],
+    ["infiniband", "in trains", inTrains],
+  ])("keeps every byte in %s, read %s, on a bad network", (framing, _, sockets) => {
+    const { udp, connect, carries } = network({ framing, ...sockets });
     const [ours, theirs] = connect();
     const random = new Random(4791);
     udp.treat = (datagram) => {
@@ -80,15 +87,20 @@ describe("an adapter on UDP", () => {
     expect(udp.warnings).toEqual(Array(2).fill(expect.stringMatching(/^dropped a datagram/)));
   });
 
-  it("learns what NAT does to a route from two connection messages", () => {
-    const { udp, connect, carries } = network();
+  it.each([
+    ["singly", {}],
+    ["in trains", inTrains],
+  ])("learns what NAT does to a route from two connection messages, read %s", (_, sockets) => {
+    const { udp, accepted, dial, connect, carries } = network(sockets);
     const outside = { host: "192.0.2.1", port: 61_000 };
     udp.treat = (datagram) => [
       datagram.to.host === outside.host
         ? { ...datagram, to: HOST }
         : { ...datagram, from: outside },
     ];
-    const [ours, theirs] = connect();
+    // Two requests leave together. The second confirms the first, and is accepted before it.
+    dial();
+    const [[ours], [theirs]] = [connect(), accepted];
     expect([carries(ours, theirs), carries(theirs, ours)]).toEqual([true, true]);
   });
 
@@ -136,19 +148,47 @@ describe("an adapter on UDP", () => {
   });
 
   it.each([
-    [2 ** 16, 4],
-    [2 ** 20, 15],
-    [2 ** 23, 64],
-  ])("fits its window to a buffer of %i bytes, in bursts of 64", (receiveBufferBytes, packets) => {
-    const { udp, clock, connect } = network({ hostSocket: { receiveBufferBytes } });
+    [2 ** 16, false, 4],
+    [2 ** 20, false, 15],
+    [2 ** 23, false, 64],
+    [2 ** 23, true, 128],
+  ])("fits its window to a buffer of %i bytes", (receiveBufferBytes, readsTrains, packets) => {
+    const { udp, clock, connect } = network({ hostSocket: { receiveBufferBytes, readsTrains } });
     const [ours] = connect();
     udp.sent = [];
     udp.treat = () => [];
     ours.send(MESSAGE);
+    ours.send(MESSAGE);
     clock.advance(MS);
     expect(udp.sent).toHaveLength(packets);
-    const firstBurst = udp.sent.filter(({ atNs }) => atNs === udp.sent[0].atNs);
-    expect(firstBurst).toHaveLength(Math.min(packets, 64));
+  });
+
+  it("sends in bursts of 128 packets, in which queue pairs take turns of 16", () => {
+    const { udp, clock, connect } = network(inTrains);
+    const pairs = [connect()[0], connect()[0]];
+    udp.sent = [];
+    udp.treat = () => [];
+    for (const pair of pairs) pair.send(MESSAGE);
+    clock.advance(MS);
+    const burst = udp.sent.filter(({ atNs }) => atNs === udp.sent[0].atNs);
+    const isFirsts = burst.map(({ bytes }) => bytes[7] === burst[0].bytes[7]);
+    expect(isFirsts).toEqual(Array.from({ length: 128 }, (_, index) => index % 32 < 16));
+    expect(udp.sent).toHaveLength(256);
+  });
+
+  it("goes on sending under a flood that never lets its socket empty", () => {
+    const { udp, clock, sockets, connect } = network();
+    const [ours, theirs] = connect();
+    ours.receive(1);
+    theirs.send([7]);
+    udp.sent = [];
+    let flooded = 0;
+    for (; udp.sent.length === 0 && flooded < 2000; clock.advance(1000)) {
+      for (let i = 0; i < 32; i++, flooded++) {
+        sockets.target.receiver.onDatagram(Buffer.alloc(20), { host: "10.0.0.3", port: 1 });
+      }
+    }
+    expect(flooded).toBe(1024);
   });
 
   it("offers the first service port that is free, from its UDP port on", () => {

@@ -17,7 +17,7 @@ import {
   Packet,
   packetBytes,
 } from "@nvmeof/rdma";
-import { ipFromBytes, ipToBytes } from "@nvmeof/wire";
+import { ipFromBytes, ipToBytes, Random } from "@nvmeof/wire";
 import { describe, expect, it } from "vitest";
 import { bytesOf, sealed } from "../../../test/support/datagrams.js";
 
@@ -102,6 +102,37 @@ describe("frames", () => {
     // Only the VCRC covers the virtual lane.
     expect(open("0", lrh.slice(1), write, data, "0000", "9625b75a", "45fa")).toBeUndefined();
     expect(open(lrh, write, data, "0000", "9625b75b", "45fa")).toBeUndefined();
+  });
+
+  it("of native InfiniBand have the CRCs of their definitions, at every length", () => {
+    const envelope = envelopeFor("infiniband", ...ends);
+    const noise = new Random(1).fill(Buffer.alloc(9000));
+    const short = Array.from({ length: 150 }, (_, words) => 12 + 4 * words);
+    for (const length of [4124, 9000, ...short, 4096]) {
+      const frame = sealed(envelope, noise.subarray(0, length));
+      let vcrc = 0xffff;
+      for (const byte of frame.subarray(0, -2)) {
+        vcrc ^= byte;
+        for (let bit = 0; bit < 8; bit++) vcrc = (vcrc >> 1) ^ (vcrc & 1 ? 0xd008 : 0);
+      }
+      const covered = Buffer.from(frame.subarray(0, -6));
+      covered[0] |= 0xf0;
+      covered[12] = 0xff;
+      const found = [frame.readUInt32LE(covered.length), frame.readUInt16LE(frame.length - 2)];
+      expect(found, `${length} bytes`).toEqual([crc32(covered), vcrc ^ 0xffff]);
+    }
+  });
+
+  it.each(["roce-v2", "infiniband"])("of %s are told apart in a train", (framing) => {
+    const envelope = envelopeFor(framing, ...ends);
+    const bth = Buffer.from(transport.slice(0, 24), "hex").fill(0, 1, 2);
+    for (const payloadBytes of [0, 16, 64, 1024, 4092, 4096]) {
+      // Its payload is full of what could pass for the start of the next.
+      const one = sealed(envelope, Buffer.alloc(bth.length + payloadBytes, bth));
+      for (const train of [[one], [one, one, one], [one, sealed(envelope, bth)]]) {
+        expect(envelope.firstLengthIn(Buffer.concat(train))).toBe(one.length);
+      }
+    }
   });
 
   it("of RoCEv1 have a GRH, which the ICRC covers but for its variant fields", () => {

@@ -12,10 +12,10 @@ export class VirtualUdp {
   sent = [];
   /** What the network does to a datagram. It returns the datagrams that arrive in its place. */
   treat = (datagram) => [datagram];
-  #receivers = new Map();
+  #sockets = new Map();
 
   /** A socket that answers to `host`, though it may have been bound to a wildcard. */
-  socket(host, port, { bound = host, receiveBufferBytes = 2 ** 23 } = {}) {
+  socket(host, port, { bound = host, readsTrains = false, receiveBufferBytes = 2 ** 23 } = {}) {
     const { clock } = this;
     const from = { host, port };
     const unsent = [];
@@ -23,18 +23,18 @@ export class VirtualUdp {
     const socket = {
       address: { host: bound, port },
       receiveBufferBytes,
+      readsTrains,
       lookups: 0,
-      start: (receiver) => this.#receivers.set(formatAddress(from), (socket.receiver = receiver)),
+      start: (receiver) =>
+        this.#sockets.set(formatAddress(from), Object.assign(socket, { receiver })),
       reserve(length, to) {
         unsent.push({ bytes: Buffer.alloc(length, 0xee), from, to, atNs: clock.nowNs() });
         return unsent.at(-1).bytes;
       },
       flush: () => {
-        for (const datagram of unsent.splice(0)) {
-          this.sent.push(datagram);
-          for (const each of this.treat(datagram))
-            clock.after(LATENCY_NS, () => this.#deliver(each));
-        }
+        this.sent.push(...unsent);
+        const arriving = unsent.splice(0).flatMap((datagram) => this.treat(datagram));
+        if (arriving.length > 0) clock.after(LATENCY_NS, () => this.#deliver(arriving));
       },
       afterReading: (callback) => (turn = clock.after(TURN_NS, callback)),
       findLocalHost(_, done) {
@@ -43,7 +43,7 @@ export class VirtualUdp {
       },
       close: (done) => {
         turn?.cancel();
-        this.#receivers.delete(formatAddress(from));
+        this.#sockets.delete(formatAddress(from));
         clock.defer(done);
       },
     };
@@ -63,9 +63,26 @@ export class VirtualUdp {
   }
 
   /** The bytes are spoiled afterwards, so that whoever keeps them is found out. */
-  #deliver({ bytes, from, to }) {
-    const lent = Buffer.from(bytes);
-    this.#receivers.get(formatAddress(to))?.onDatagram(lent, from);
-    lent.fill(0xee);
+  #deliver(datagrams) {
+    while (datagrams.length > 0) {
+      const { from, to } = datagrams[0];
+      const socket = this.#sockets.get(formatAddress(to));
+      const read = datagrams.splice(0, socket?.readsTrains ? countTrain(datagrams) : 1);
+      const lent = Buffer.concat(read.map(({ bytes }) => bytes));
+      socket?.receiver[socket.readsTrains ? "onTrain" : "onDatagram"](lent, from);
+      lent.fill(0xee);
+    }
   }
+}
+
+/** How many of the first datagrams can be read as one. */
+function countTrain(datagrams) {
+  const [{ bytes: first, to }] = datagrams;
+  const count = datagrams.findIndex(
+    (each, index) =>
+      each.to.port !== to.port ||
+      each.bytes.length > first.length ||
+      (index > 0 && datagrams[index - 1].bytes.length < first.length),
+  );
+  return count < 0 ? datagrams.length : count;
 }

@@ -18,6 +18,7 @@ const threadTrain = lazily(() => new Train());
 /** Node's socket, which sends and reads whole trains if it has a descriptor to do that by. */
 export class UdpSocket implements DatagramSocket {
   readonly address: SocketAddress;
+  readonly readsTrains: boolean;
   readonly #socket: Socket;
   readonly #descriptor: UdpDescriptor | undefined;
   readonly #isConnected: boolean;
@@ -35,6 +36,7 @@ export class UdpSocket implements DatagramSocket {
     this.#isConnected = isConnected;
     this.#isIpv6 = isIPv6(host);
     this.#isStandard = isStandard;
+    this.readsTrains = this.#hasTrainsAt(this.address) && descriptor?.readTrains() === true;
   }
 
   get receiveBufferBytes(): number {
@@ -43,12 +45,11 @@ export class UdpSocket implements DatagramSocket {
 
   start(receiver: DatagramReceiver): void {
     this.#receiver = receiver;
-    const readsTrains = this.#hasTrainsAt(this.address) && this.#descriptor?.readTrains();
     this.#socket.on("message", (bytes, { address, port }) => {
       const from = { host: this.#isIpv6 ? unmapped(address) : address, port };
       // A Buffer's views take longer to make.
       const plain = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
-      if (readsTrains) receiver.onTrain(plain, from);
+      if (this.readsTrains) receiver.onTrain(plain, from);
       else receiver.onDatagram(plain, from);
     });
     this.#socket.on("error", this.#onError);

@@ -27,7 +27,7 @@ import type { DatagramSocket } from "./socket.js";
 const MAX_ROUTE_LOOKUPS = 64;
 /** How long a close waits for the peers to answer its disconnect requests. */
 const LINGER_NS = 300 * NS_PER_MS;
-/** What a packet of 4 KiB takes of a Linux socket's buffer. */
+/** What a packet of 4 KiB takes of a Linux socket's buffer. In a train it takes half as much. */
 const BUFFER_BYTES_PER_PACKET = 8704;
 
 export interface DatagramPortOptions {
@@ -192,9 +192,12 @@ const isWildcard = (host: string): boolean => host === "0.0.0.0" || host === "::
  * UDP has no pause frames, so the windows must fit the peer's buffer, which is taken to be like
  * ours. The timeout starts short, to mend a loss, and grows, to outlast a peer that is only busy.
  */
-function settingsFor({ receiveBufferBytes }: DatagramSocket): Partial<InfinibandSettings> {
+function settingsFor({
+  receiveBufferBytes,
+  readsTrains,
+}: DatagramSocket): Partial<InfinibandSettings> {
   const buffered = receiveBufferBytes / BUFFER_BYTES_PER_PACKET;
-  const windowPackets = Math.min(Math.max(Math.floor(buffered / 8), 4), 64);
+  const windowPackets = Math.min(Math.max(Math.floor(buffered / 8), 4), 64) * (readsTrains ? 2 : 1);
   return {
     windowPackets,
     peerWindowPackets: 2 * windowPackets,

@@ -21,6 +21,8 @@ export interface DatagramSocket {
   readonly address: SocketAddress;
   /** How much may wait to be read before the system drops what arrives. */
   readonly receiveBufferBytes: number;
+  /** Whether it reads several datagrams as one, and so calls `onTrain`. */
+  readonly readsTrains: boolean;
   start(receiver: DatagramReceiver): void;
   /** Returns the bytes of the next datagram, to be filled at once. It may wait for a `flush`. */
   reserve(length: number, to: SocketAddress): Uint8Array;

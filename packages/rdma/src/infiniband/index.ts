@@ -10,4 +10,5 @@ export {
   opcodeOf,
   Packet,
   PacketOpcode,
+  Syndrome,
 } from "./packet.js";

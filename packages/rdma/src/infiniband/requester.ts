@@ -172,7 +172,11 @@ export class Requester {
     const isDone = psn === message.endPsn;
     const freed = Math.min(psn, this.#nextPsn) - this.#unackedPsn;
     this.#unackedPsn = psn;
-    if (isDone) this.#oldest = message.next;
+    if (isDone) {
+      this.#oldest = message.next;
+      // A dead message in the old generation would keep all later ones from being collected young.
+      message.next = undefined;
+    }
     if (isDone && message.work.opcode === "read") this.#readsDone++;
     if (!this.#oldest) this.#newest = undefined;
     if (this.#nextPsn <= psn) {

@@ -8,29 +8,43 @@
 
 import { assembler } from "@nvmeof/wire";
 
-const { forRange, instantiate, Local, v128 } = assembler;
+const { forRange, i32, instantiate, Local, v128 } = assembler;
 
 const VECTOR_BYTES = 16;
 const DISTANCES = [16 - 12, 16 - 3, 16 - 1, 16].map((vectors) => vectors * VECTOR_BYTES);
 const FOLDED_BYTES = Math.max(...DISTANCES);
+/** More than a Local Route Header can announce. */
+const MAX_BYTES = 8192;
+/** How far after a vector of the message is the value that it had when it was taken out. */
+const TAKEN = MAX_BYTES + 2048;
 
-const [at, end] = [new Local(0), new Local(1)];
-const addTo = (distance: number): assembler.Code =>
-  v128.store(at.get, distance, v128.xor(v128.load(at.get, distance), v128.load(at.get, 0)));
+const [at, end, rest] = [new Local(0), new Local(1), new Local(2)];
+const foldedVector = DISTANCES.map((distance) => v128.load(at.get, TAKEN - distance)).reduce(
+  v128.xor,
+  v128.load(at.get, 0),
+);
 
 /** Takes out the vectors that start from `at` up to `end`, and returns where the rest begins. */
 const program = instantiate({
   parameters: 2,
-  locals: 0,
-  body: [forRange(at, end.get, VECTOR_BYTES, DISTANCES.map(addTo)), at.get],
+  locals: 1,
+  body: [
+    forRange(at, end.get, VECTOR_BYTES, v128.store(at.get, TAKEN, foldedVector)),
+    rest.set(at.get),
+    forRange(at, i32.add(rest.get, i32.constant(FOLDED_BYTES)), VECTOR_BYTES, [
+      v128.store(at.get, 0, foldedVector),
+      v128.store(at.get, TAKEN, v128.zero),
+    ]),
+    rest.get,
+  ],
 });
 
 /**
  * What is left of the first `length` bytes, until the next call. It is to be summed from zero.
- * Undefined where WebAssembly cannot run.
+ * Undefined for too long a message, and where WebAssembly cannot run.
  */
 export function foldForVcrc(bytes: Uint8Array, length: number): Uint8Array | undefined {
-  if (!program) return undefined;
+  if (!program || bytes.length > MAX_BYTES) return undefined;
   const { memory, run } = program;
   memory.set(bytes);
   // To start from all ones is to start from zero, with the first two bytes inverted.
