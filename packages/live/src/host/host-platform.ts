@@ -16,6 +16,7 @@ import { assert, type Clock, type Log, silentLog } from "@nvmeof/wire";
 import { type Clone, keepsLoggedTimes } from "@nvmeof/workload";
 import { CaptureFile, createCaptureFile } from "../capture-file.js";
 import { SOCKET_TRANSPORTS } from "../fabrics/index.js";
+import { startTrimmingMemory } from "../memory-trimming.js";
 import { PunctualClock } from "../punctual-clock.js";
 import { nodeCryptography } from "../security/cryptography.js";
 import { readSecretText } from "../security/secret-text.js";
@@ -43,6 +44,7 @@ export function prepareHostFor(
 
 /** This thread as a host. `bus` leads to its local drive, if it has one. */
 export function liveHostPlatform(log: Log, bus?: SharedBus): JobPlatform {
+  startTrimmingMemory();
   return {
     clock: wallClock,
     log,

@@ -10,6 +10,7 @@ import { SOCKET_TRANSPORTS } from "../fabrics/index.js";
 import { openImage } from "../image/image.js";
 import { usableMemoryBytes } from "../machine.js";
 import { allocateHugePages, discardPages } from "../memory-advice.js";
+import { startTrimmingMemory } from "../memory-trimming.js";
 import { awaited } from "../promises.js";
 import { PunctualClock } from "../punctual-clock.js";
 import { nodeCryptography } from "../security/cryptography.js";
@@ -31,6 +32,7 @@ export function liveTargetPlatform(
   { spec, log, pcap }: PlatformSettings,
   cleanUp: CleanUp,
 ): TargetPlatform {
+  startTrimmingMemory();
   const { maxConnections, maxBufferedBytes = usualBufferedBytes() } = spec.limits;
   const { inCapsuleBytes, maxH2cDataBytes, headerDigest, dataDigest } = spec.limits;
   const capacity = new Capacity(wallClock, log, { maxConnections, maxBufferedBytes });
