@@ -1,7 +1,8 @@
-/** A thousand busy connections: none may starve, and no keep-alive may be missed. */
+/** A thousand busy connections: none may starve, miss a keep-alive, or leave memory behind. */
 
 import { connect, type Connection, type HostOptions, runJobs } from "@nvmeof/api";
 import { median } from "../median.js";
+import { KEPT_HEADINGS, watchMemory } from "./kept-memory.js";
 import { Pauses } from "./pauses.js";
 import { Table } from "./table.js";
 import { TargetProcess } from "./target-process.js";
@@ -60,7 +61,14 @@ const manyHosts: Load = async (url, hosts) => {
 
 export async function crowd(ways: readonly Way[]): Promise<void> {
   const title = `${CONNECTIONS} connections, each I/O queue at depth ${DEPTH}, for ${SECONDS} s`;
-  const table = new Table(title, ["way", "hosts", "fewest I/Os", "median", "most"]);
+  const table = new Table(title, [
+    "way",
+    "hosts",
+    "fewest I/Os",
+    "median",
+    "most",
+    ...KEPT_HEADINGS,
+  ]);
   for (const way of ways) {
     await measure(table, way, 1, oneHost);
     await measure(table, way, CONNECTIONS / 2, manyHosts);
@@ -71,6 +79,7 @@ async function measure(table: Table, way: Way, hostCount: number, load: Load): P
   const log = new Warnings();
   const hosts = Array.from({ length: hostCount }, (_, i) => ({ ...hostOn(way, i), log }));
   const target = new TargetProcess();
+  const judgeMemory = await watchMemory(target);
   const options = { nqn: NQN, listen: [way.listener], ...accessFor(hosts) };
   const [url] = await target.call("start", options);
   const complaints: string[] = [];
@@ -81,10 +90,15 @@ async function measure(table: Table, way: Way, hostCount: number, load: Load): P
   });
   // Either end warns of a keep-alive that it misses.
   complaints.unshift(...(await target.call("takeWarnings")), ...log.takeAll());
-  await target.stop();
   const [fewest, usual] = [Math.min(...counts), median(counts)];
   if (fewest <= usual * FAIR_PART) complaints.push("a queue starved");
   if (complaints.length > 0) complaints.unshift(pauses.describe());
   pauses.stop();
-  table.add([way.name, hostCount, fewest, usual, Math.max(...counts)], complaints);
+  await target.call("close");
+  const kept = await judgeMemory();
+  await target.stop();
+  table.add(
+    [way.name, hostCount, fewest, usual, Math.max(...counts), ...kept.cells],
+    [...complaints, ...kept.complaints],
+  );
 }

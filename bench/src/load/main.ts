@@ -11,7 +11,6 @@ const { values, positionals } = parseArgs({
 });
 const minutes = Number(values.minutes);
 
-// The soak is first: the others leave about 1 GiB resident, in which growth could hide.
 const PARTS = [
   { name: "soak", run: (ways: readonly Way[]) => soak(ways, minutes) },
   { name: "crowd", run: crowd },

@@ -9,6 +9,7 @@ import {
   type TargetOptions,
 } from "@nvmeof/api";
 import { median } from "../median.js";
+import { type Kept, KEPT_HEADINGS, watchMemory } from "./kept-memory.js";
 import { Table } from "./table.js";
 import { TargetProcess } from "./target-process.js";
 import { cpuSeconds, measureUsage } from "./usage.js";
@@ -86,22 +87,23 @@ const DIMENSIONS: readonly Dimension[] = [
 
 export async function scaling(ways: readonly Way[]): Promise<void> {
   const title = `CPU seconds of host and target, to start, use and end them; medians of ${ROUNDS}`;
-  const table = new Table(title, ["way", "of", "count", "seconds", "count", "seconds", "ratio"]);
+  const headings = ["way", "of", "count", "seconds", "count", "seconds", "ratio"];
+  const table = new Table(title, [...headings, ...KEPT_HEADINGS]);
   for (const dimension of DIMENSIONS) {
     for (const way of dimension.onEveryWay ? ways : ways.slice(0, 1)) {
       const { name, count } = dimension;
-      const [few, more] = await measure(way, dimension);
+      const [few, more, kept] = await measure(way, dimension);
       const ratio = more / few;
-      table.add(
-        [way.name, name, count, few.toFixed(2), 10 * count, more.toFixed(2), ratio.toFixed(1)],
-        ratio > MAX_RATIO ? ["it grows faster than the count"] : [],
-      );
+      const costs = [count, few.toFixed(2), 10 * count, more.toFixed(2), ratio.toFixed(1)];
+      const complaints = ratio > MAX_RATIO ? ["it grows faster than the count"] : [];
+      table.add([way.name, name, ...costs, ...kept.cells], [...complaints, ...kept.complaints]);
     }
   }
 }
 
-async function measure(way: Way, dimension: Dimension): Promise<[number, number]> {
+async function measure(way: Way, dimension: Dimension): Promise<[number, number, Kept]> {
   const target = new TargetProcess();
+  const judgeMemory = await watchMemory(target);
   const costOf = async (count: number): Promise<number> => {
     const hosts = many(dimension.hosts?.(count) ?? 1, (index) => hostOn(way, index));
     const options = dimension.options?.(count) ?? { nqn: NQN };
@@ -121,6 +123,7 @@ async function measure(way: Way, dimension: Dimension): Promise<[number, number]
     few.push(await costOf(dimension.count));
     more.push(await costOf(10 * dimension.count));
   }
+  const kept = await judgeMemory();
   await target.stop();
-  return [median(few), median(more)];
+  return [median(few), median(more), kept];
 }

@@ -6,7 +6,7 @@ import { Pauses } from "./pauses.js";
 import { SoakHost } from "./soak-host.js";
 import { Table } from "./table.js";
 import { TargetProcess } from "./target-process.js";
-import { measureUsage, type Usage } from "./usage.js";
+import { measureUsage, MIB, type Usage } from "./usage.js";
 import { accessFor, hostOn, newSecret, NQN, type Way } from "./ways.js";
 
 const ROUNDS = 20;
@@ -15,7 +15,6 @@ const EARLY = [5, 10] as const;
 const LATE = [15, 20] as const;
 /** A connect gives up after 10 s, which a busy machine may take from it now and then. */
 const MAX_FAILED_PART = 0.01;
-const MIB = 2 ** 20;
 /** How much each may grow. The young generation alone moves the RSS by some 50 MiB. */
 const ALLOWED: Usage = {
   heap: MIB,

@@ -5,15 +5,18 @@ import { cpuSeconds, measureUsage } from "./usage.js";
 import { Warnings } from "./warnings.js";
 
 const log = new Warnings();
-let target: Target;
+let target: Target | undefined;
 
 const calls = {
   start: async (options: TargetOptions) => (target = await startTarget({ ...options, log })).urls,
   async resetHost(host: string) {
-    const { id } = await target.addFault({ kind: "reset", host });
-    await target.clearFaults(id);
+    const { id } = await target!.addFault({ kind: "reset", host });
+    await target!.clearFaults(id);
   },
-  close: () => target.close(),
+  async close() {
+    await target!.close();
+    target = undefined;
+  },
   takeWarnings: () => log.takeAll(),
   measureUsage,
   cpuSeconds,

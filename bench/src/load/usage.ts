@@ -3,6 +3,8 @@ import { setImmediate } from "node:timers/promises";
 import { getHeapCodeStatistics, getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
+export const MIB = 2 ** 20;
+
 /** What a process holds, in bytes but for the descriptors. */
 export interface Usage {
   /** In use, less the code that V8 goes on compiling for minutes. */
