@@ -3,16 +3,9 @@
  * goes through the page cache, `io_submit` makes them itself, one after another.
  */
 
-import { lazily, loadCLibrary, onThreadPool } from "../c-library.js";
+import { loadFileCalls } from "./file-calls.js";
 
 export const MAX_BATCH = 16;
-
-/** The C library has no function for these. The structures are for 64 bits, low byte first. */
-const SYSTEM_CALLS: Partial<Record<string, SystemCalls>> = {
-  x64: { setup: 206, destroy: 207, getEvents: 208, submit: 209 },
-  arm64: { setup: 0, destroy: 1, getEvents: 4, submit: 2 },
-};
-type SystemCalls = Readonly<Record<"setup" | "destroy" | "getEvents" | "submit", number>>;
 
 /** Where the fields of `struct iocb` and `struct io_event` lie. */
 const Iocb = {
@@ -47,23 +40,15 @@ export interface AioContext {
   destroy(): Promise<unknown>;
 }
 
-const loadCalls = lazily(() => {
-  const numbers = SYSTEM_CALLS[process.arch];
-  const library = numbers && loadCLibrary();
-  if (!library) return undefined;
-  const now = library.func("long syscall(long, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t)");
-  return { numbers, library, now, later: onThreadPool(now) };
-});
-
 /** Undefined off Linux, without koffi, and where the system has no context to spare. */
 export function createAioContext(fd: number): AioContext | undefined {
-  const calls = loadCalls();
+  const calls = loadFileCalls();
   if (!calls) return undefined;
   const { numbers, library, now, later } = calls;
   const addressOf = ({ buffer }: ArrayBufferView): bigint =>
     library.addressOf(new Uint8Array(buffer));
   const made = new BigUint64Array(1);
-  if (now(numbers.setup, MAX_BATCH, addressOf(made), 0, 0, 0) !== 0) return undefined;
+  if (now(numbers.ioSetup, MAX_BATCH, addressOf(made), 0, 0, 0) !== 0) return undefined;
   const id = made[0]!;
   const iocbs = new DataView(new ArrayBuffer(MAX_BATCH * Iocb.size));
   const events = new DataView(new ArrayBuffer(MAX_BATCH * IoEvent.size));
@@ -90,12 +75,12 @@ export function createAioContext(fd: number): AioContext | undefined {
   return {
     async run(operation, batch) {
       batch.forEach((transfer, index) => describe(index, operation, transfer));
-      const taken = await later(numbers.submit, id, batch.length, addressOf(list), 0, 0);
+      const taken = await later(numbers.ioSubmit, id, batch.length, addressOf(list), 0, 0);
       const moved = new Array<number>(Math.max(taken, 0));
       for (let left = taken; left > 0;) {
-        let count = now(numbers.getEvents, id, 0, left, eventsAt, 0);
+        let count = now(numbers.ioGetEvents, id, 0, left, eventsAt, 0);
         // A network file system may finish after `io_submit` has returned.
-        if (count <= 0) count = await later(numbers.getEvents, id, left, left, eventsAt, 0);
+        if (count <= 0) count = await later(numbers.ioGetEvents, id, left, left, eventsAt, 0);
         for (let at = 0; at < count * IoEvent.size; at += IoEvent.size, left--) {
           const result = events.getInt32(at + IoEvent.result, true);
           moved[events.getUint32(at + IoEvent.tag, true)] = Math.max(result, 0);
@@ -103,6 +88,6 @@ export function createAioContext(fd: number): AioContext | undefined {
       }
       return moved;
     },
-    destroy: () => later(numbers.destroy, id, 0, 0, 0, 0),
+    destroy: () => later(numbers.ioDestroy, id, 0, 0, 0, 0),
   };
 }

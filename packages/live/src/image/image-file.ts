@@ -1,28 +1,19 @@
-import { type BigIntStats, readSync, statSync, writeSync } from "node:fs";
-import { type FileHandle, realpath, stat, statfs } from "node:fs/promises";
+import type { BigIntStats } from "node:fs";
+import { type FileHandle, stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { lazily, loadCLibrary, onThreadPool } from "../c-library.js";
 import { errorCode } from "../system-error.js";
 import { Operation } from "./aio-context.js";
 import { Batcher } from "./batcher.js";
 import { describeDevice } from "./block-device.js";
+import { loadFileCalls } from "./file-calls.js";
+import { type FileInMemory, fileInMemory } from "./file-in-memory.js";
 
 /** FALLOC_FL_PUNCH_HOLE, which must come with FALLOC_FL_KEEP_SIZE. */
 const PUNCH_HOLE = 0x3;
 /** With these, lseek goes on to the next data or the next hole. It fails if there is none. */
 const Seek = { data: 3, hole: 4 } as const;
-const TMPFS_MAGIC = 0x01021994;
 /** `stat` counts a file's room in these, whatever the file system's blocks are. */
 const STAT_BLOCK_BYTES = 512;
-
-/** What only a file on tmpfs can do without waiting. Each leaves an error for a later call to meet. */
-export interface FileInMemory {
-  /** These return how many bytes they moved. */
-  read(into: Uint8Array, offset: number): number;
-  write(data: Uint8Array, offset: number): number;
-  /** Whether the file is still in its place, with so many bytes or more. */
-  holds(sizeBytes: number): boolean;
-}
 
 /** What a store needs of its file. */
 export interface ImageFile extends Pick<FileHandle, "datasync" | "truncate" | "close"> {
@@ -43,45 +34,6 @@ export interface ImageFile extends Pick<FileHandle, "datasync" | "truncate" | "c
   nextData(offset: number): Promise<number>;
   /** The size of the image now, or undefined if its path no longer leads to it. */
   currentSize(): Promise<number | undefined>;
-}
-
-const loadCalls = lazily(() => {
-  // Elsewhere, an offset may have 32 bits.
-  const library = ["x64", "arm64"].includes(process.arch) ? loadCLibrary() : undefined;
-  return (
-    library && {
-      fallocate: onThreadPool(library.func("int fallocate(int, int, int64_t, int64_t)")),
-      lseek: onThreadPool(library.func("int64_t lseek(int, int64_t, int)")),
-    }
-  );
-});
-
-/** `path` has no symbolic link, which could lie on a slow disk. */
-function fileInMemory(file: FileHandle, path: string, opened: BigIntStats): FileInMemory {
-  return {
-    read(into, offset) {
-      try {
-        return readSync(file.fd, into, 0, into.length, offset);
-      } catch {
-        return 0;
-      }
-    },
-    write(data, offset) {
-      try {
-        return writeSync(file.fd, data, 0, data.length, offset);
-      } catch {
-        return 0;
-      }
-    },
-    holds(sizeBytes) {
-      try {
-        const { dev, ino, size } = statSync(path, { bigint: true });
-        return dev === opened.dev && ino === opened.ino && size >= sizeBytes;
-      } catch {
-        return false;
-      }
-    },
-  };
 }
 
 /** The size of the file that was `opened`, or undefined if `path` no longer leads to it. */
@@ -111,8 +63,7 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
   const path = resolve(givenPath);
   const opened = await file.stat({ bigint: true });
   const isDevice = opened.isBlockDevice();
-  const isInMemory = !isDevice && (await statfs(path)).type === TMPFS_MAGIC;
-  const calls = loadCalls();
+  const calls = loadFileCalls();
   // What is cached need not wait behind what is not. On a recent kernel, the look also sets the
   // disk to work on all the misses at once, where the pool's few threads would take them in turn.
   const cachedReads = new Batcher(file.fd, Operation.readCached, 2);
@@ -136,7 +87,7 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
       await file.close();
     },
 
-    inMemory: isInMemory ? fileInMemory(file, await realpath(path), opened) : undefined,
+    inMemory: await fileInMemory(file, path, opened),
 
     punchHole: async (offset, length) =>
       (await calls?.fallocate(file.fd, PUNCH_HOLE, offset, length)) === 0,
