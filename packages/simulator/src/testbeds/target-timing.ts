@@ -36,7 +36,11 @@ function timingOf(
 
   const store = (
     core: Core,
-    ...[kind, place, offset, length, done]: Parameters<StoreTiming>
+    kind: Access,
+    place: number,
+    offset: number,
+    length: number,
+    done: () => void,
   ): void => {
     if (!access) done();
     else
