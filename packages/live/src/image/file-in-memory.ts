@@ -24,7 +24,8 @@ function moveBy(name: "pread" | "pwrite", file: FileHandle): Move {
   }
   return (bytes, offset) => {
     try {
-      return (name === "pread" ? readSync : writeSync)(file.fd, bytes, 0, bytes.length, offset);
+      if (name === "pread") return readSync(file.fd, bytes, 0, bytes.length, offset);
+      return writeSync(file.fd, bytes, 0, bytes.length, offset);
     } catch {
       return -1;
     }
