@@ -1,4 +1,4 @@
-import type { InputWait } from "./input-wait.js";
+import { type InputWait, spinForInput } from "./input-wait.js";
 
 /** For so long reads may follow the one that the event loop made, before others get their turn. */
 export const READ_AHEAD_MS = 2;
@@ -10,6 +10,12 @@ const DEEP_QUEUE_WRITES = 8;
 /** A queue that is waited for is read in small pieces, which no longer show its depth. */
 const WAITS_AFTER_DEPTH = 64;
 const PATIENCE_MS = 0.2;
+/** So many bytes show large transfers, which keep the peer busy for longer before it answers. */
+const BULK_BYTES = 192 * 1024;
+const BULK_PATIENCE_MS = 1;
+
+/** Which queues spin for their input. To wake a thread that sleeps costs its peer several I/Os. */
+export type Spinning = "none" | "deep" | "all";
 
 /** Sockets of any group are neighbours if they share an event loop, so this is the thread's. */
 const latest: { reader: object | undefined; turns: number } = { reader: undefined, turns: 0 };
@@ -20,16 +26,16 @@ const latest: { reader: object | undefined; turns: number } = { reader: undefine
  * a wait, so each one doubles the pause before the next.
  */
 export class ReadAhead {
-  readonly #wait: InputWait | undefined;
-  readonly #writesToWait: number;
+  readonly #spinning: Spinning;
+  readonly #wait: InputWait;
   #pauseTurns = 0;
   #turnsLeft = 0;
   #waitsLeft = 0;
+  #patienceMs = 0;
 
-  /** With `wait`, a deep queue spins for its input rather than sleep; with `poll`, any queue. */
-  constructor(wait?: InputWait, poll = false) {
+  constructor(spinning: Spinning = "none", wait = spinForInput) {
+    this.#spinning = spinning;
     this.#wait = wait;
-    this.#writesToWait = poll ? 1 : DEEP_QUEUE_WRITES;
   }
 
   /** To be asked after each read that the event loop makes. */
@@ -44,13 +50,17 @@ export class ReadAhead {
     return false;
   }
 
-  /** Waits if that is likely to pay, given the writes since the last read. False if nothing came. */
-  mayHaveInput(fd: number, writes: number): boolean {
-    if (!this.#wait) return true;
-    if (writes >= this.#writesToWait) this.#waitsLeft = WAITS_AFTER_DEPTH;
-    if (writes === 0 || this.#waitsLeft === 0) return this.#wait(fd, 0);
-    this.#waitsLeft--;
-    return this.#wait(fd, PATIENCE_MS);
+  /** Waits if that is likely to pay, given what answered the last read. False if nothing came. */
+  mayHaveInput(fd: number, writes: number, bytes: number): boolean {
+    if (bytes >= BULK_BYTES) this.#expectMore(BULK_PATIENCE_MS);
+    else if (writes >= DEEP_QUEUE_WRITES || this.#spinning === "all") this.#expectMore(PATIENCE_MS);
+    return writes === 0 ? this.#wait(fd, 0) : this.#spin(fd);
+  }
+
+  /** The same for the rest of a large message, which its sender has already begun. */
+  mayHaveRest(fd: number): boolean {
+    this.#expectMore(BULK_PATIENCE_MS);
+    return this.#spin(fd);
   }
 
   foundData(): void {
@@ -59,5 +69,17 @@ export class ReadAhead {
 
   foundNothing(): void {
     this.#turnsLeft = this.#pauseTurns = Math.min(this.#pauseTurns * 2 + 1, MAX_PAUSE_TURNS);
+  }
+
+  #expectMore(patienceMs: number): void {
+    if (this.#spinning === "none") return;
+    this.#waitsLeft = WAITS_AFTER_DEPTH;
+    this.#patienceMs = patienceMs;
+  }
+
+  #spin(fd: number): boolean {
+    if (this.#waitsLeft === 0) return this.#wait(fd, 0);
+    this.#waitsLeft--;
+    return this.#wait(fd, this.#patienceMs);
   }
 }

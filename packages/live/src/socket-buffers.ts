@@ -5,6 +5,8 @@ import { ReadAhead } from "./read-ahead.js";
  * more falls out of the cache.
  */
 const READ_BYTES = 400 * 1024;
+/** What is read after a gap: room for the headers that come before the next one, and little data. */
+const AFTER_GAP_BYTES = 2048;
 export const SLAB_BYTES = 128 * 1024;
 const MAX_FREE_SLABS = 64;
 
@@ -24,6 +26,8 @@ function newSlab(): Slab {
 export class SocketBuffers {
   /** Every socket reads into this, as what it reads is used up before the next read. */
   readonly input: Uint8Array;
+  /** The start of the input. */
+  readonly afterGap: Uint8Array;
   readonly readAhead: ReadAhead;
   readonly #inputBuffer: ArrayBuffer;
   readonly #freeSlabs: Slab[] = [];
@@ -32,6 +36,7 @@ export class SocketBuffers {
     this.readAhead = readAhead;
     this.#inputBuffer = new ArrayBuffer(READ_BYTES);
     this.input = new Uint8Array(this.#inputBuffer);
+    this.afterGap = this.received(AFTER_GAP_BYTES);
   }
 
   /** The first `length` bytes of the input. */

@@ -4,7 +4,7 @@
  * stream. Where a socket shows no descriptor, as on Windows, they move nothing.
  */
 
-import { readSync, writeSync, writevSync } from "node:fs";
+import { readSync, readvSync, writeSync, writevSync } from "node:fs";
 import type { Socket } from "node:net";
 import { descriptorOf } from "./socket-handle.js";
 import { errorCode } from "./system-error.js";
@@ -23,11 +23,11 @@ export function writeNow(socket: Socket, parts: Uint8Array[]): Uint8Array[] {
 }
 
 /** Takes what has arrived, and returns its length. The end of the stream is left for Node to find. */
-export function readNow(socket: Socket, into: Uint8Array): number {
+export function readNow(socket: Socket, into: Uint8Array, then?: Uint8Array): number {
   const fd = descriptorOf(socket);
   if (fd < 0) return 0;
   try {
-    return readSync(fd, into, 0, into.length, null);
+    return then ? readvSync(fd, [into, then]) : readSync(fd, into, 0, into.length, null);
   } catch (error) {
     if (errorCode(error) !== "EAGAIN") socket.destroy(error as Error);
     return 0;

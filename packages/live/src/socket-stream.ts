@@ -18,6 +18,8 @@ const EARLY_FLUSH_COPIED_BYTES = 120 * 1024;
 const EARLY_FLUSH_BYTES = 768 * 1024;
 /** To send less than this early costs more in system calls than the peer gains. */
 const MIN_EARLY_FLUSH_BYTES = 32 * 1024;
+/** A smaller gap is not worth a system call of its own. */
+const MIN_GAP_BYTES = 32 * 1024;
 /** More than this unsent is congestion. */
 const CONGESTED_BYTES = 4 * 1024 * 1024;
 /** How long a closed stream waits for its last bytes to leave and the peer to close too. */
@@ -39,8 +41,9 @@ export class SocketStream implements ByteStream {
   /** At most one batch is with the socket. While it is, the next one grows. */
   #leaving: WriteBatch | undefined;
   #maxCopiedBytes = EARLY_FLUSH_COPIED_BYTES;
-  /** How many have followed the last read. */
+  /** What has followed the last read. */
   #writes = 0;
+  #writtenBytes = 0;
   #flushIsDue = false;
   #closed = false;
 
@@ -150,29 +153,52 @@ export class SocketStream implements ByteStream {
     this.socket.destroy();
   }
 
-  /** Most writes answer what has just come, and flushing them here saves a deferred call. */
-  #receive(bytes: Uint8Array): void {
+  /**
+   * Gives the receiver what has come: `inGap` bytes where it asked for them, and then `bytes`. Most
+   * writes answer that, and flushing them here saves a deferred call.
+   */
+  #receive(bytes: Uint8Array, inGap = 0): void {
     this.#flushIsDue = true;
-    this.#writes = 0;
-    this.#receiver?.onData(bytes);
+    this.#writes = this.#writtenBytes = 0;
+    if (inGap > 0) this.#receiver?.onGapFilled?.(inGap);
+    if (bytes.length > 0) this.#receiver?.onData(bytes);
     this.#flushWhenDue();
   }
 
   #readAhead(): void {
     const { socket } = this;
-    const buffers = this.#buffers;
+    const { readAhead } = this.#buffers;
     const endMs = performance.now() + READ_AHEAD_MS;
     while (socket === this.#wire && performance.now() < endMs) {
       if (this.#closed || this.#leaving || socket.isPaused()) return;
-      const mayHaveInput = buffers.readAhead.mayHaveInput(descriptorOf(socket), this.#writes);
-      const length = mayHaveInput ? readNow(socket, buffers.input) : 0;
-      if (length === 0) {
-        buffers.readAhead.foundNothing();
+      const gap = this.#receiver?.nextGap?.();
+      if (!(gap && gap.length >= MIN_GAP_BYTES ? this.#readIntoGap(gap) : this.#readInput())) {
+        readAhead.foundNothing();
         return;
       }
-      buffers.readAhead.foundData();
-      this.#receive(buffers.received(length));
+      readAhead.foundData();
     }
+  }
+
+  #readInput(): boolean {
+    const { socket } = this;
+    const buffers = this.#buffers;
+    const fd = descriptorOf(socket);
+    if (!buffers.readAhead.mayHaveInput(fd, this.#writes, this.#writtenBytes)) return false;
+    const length = readNow(socket, buffers.input);
+    if (length > 0) this.#receive(buffers.received(length));
+    return length > 0;
+  }
+
+  /** The kernel copies large data to where it belongs, which spares us a copy of our own. */
+  #readIntoGap(gap: Uint8Array): boolean {
+    const { socket } = this;
+    const buffers = this.#buffers;
+    if (!buffers.readAhead.mayHaveRest(descriptorOf(socket))) return false;
+    const length = readNow(socket, gap, buffers.afterGap);
+    const inGap = Math.min(length, gap.length);
+    if (length > 0) this.#receive(buffers.received(length - inGap), inGap);
+    return length > 0;
   }
 
   #add(payload: Payload, withCrc: boolean): void {
@@ -209,6 +235,7 @@ export class SocketStream implements ByteStream {
     const batch = this.#filling;
     if (batch && !this.#leaving) {
       this.#filling = undefined;
+      this.#writtenBytes += batch.bytes;
       const rest = socket === this.#wire ? writeNow(socket, batch.seal()) : batch.seal();
       if (rest.length === 0) batch.release();
       else this.#queue(batch, rest);

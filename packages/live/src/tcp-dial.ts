@@ -1,7 +1,6 @@
 import { connect, type Socket } from "node:net";
 import { type Dial, formatAddress, NvmeofError, type SocketAddress } from "@nvmeof/wire";
 import { DESCRIPTOR_HINT, isOutOfDescriptors } from "./descriptors.js";
-import { loadInputWait } from "./input-wait.js";
 import { ReadAhead } from "./read-ahead.js";
 import { SocketBuffers } from "./socket-buffers.js";
 import { SocketStream } from "./socket-stream.js";
@@ -12,7 +11,7 @@ export function tcpDial(
   localAddress: string | undefined,
   poll: boolean,
 ): Dial {
-  const buffers = new SocketBuffers(new ReadAhead(loadInputWait(), poll));
+  const buffers = new SocketBuffers(new ReadAhead(poll ? "all" : "deep"));
   return (settle) => {
     const stream = new SocketStream(buffers, (onread) =>
       connect({ ...peer, localAddress, onread, allowHalfOpen: true }),

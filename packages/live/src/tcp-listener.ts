@@ -3,6 +3,7 @@ import { type AddressInfo, createServer, type Socket } from "node:net";
 import type { Parties } from "@nvmeof/authentication";
 import { type ByteStream, formatAddress, type Log, type SocketAddress } from "@nvmeof/wire";
 import { DESCRIPTOR_HINT, hasSpareDescriptors } from "./descriptors.js";
+import { ReadAhead, type Spinning } from "./read-ahead.js";
 import { acceptTls, type TlsKeyOf } from "./security/tls-accept.js";
 import { SocketBuffers } from "./socket-buffers.js";
 import { withOnRead } from "./socket-handle.js";
@@ -39,6 +40,7 @@ export interface SocketLimits {
 export interface TcpListenerOptions {
   readonly log: Log;
   readonly capacity: SocketLimits;
+  readonly spinning?: Spinning;
   /** With it, a peer may begin with TLS. */
   readonly tlsKeyOf?: TlsKeyOf;
 }
@@ -46,7 +48,7 @@ export interface TcpListenerOptions {
 /** `serve` is told the bound address, and returns what takes each accepted stream. */
 export async function listenTcp(
   wanted: SocketAddress,
-  { log, capacity, tlsKeyOf }: TcpListenerOptions,
+  { log, capacity, spinning, tlsKeyOf }: TcpListenerOptions,
   serve: (bound: SocketAddress) => StreamServer,
 ): Promise<Listener> {
   const server = createServer({ pauseOnConnect: true, allowHalfOpen: true });
@@ -57,7 +59,7 @@ export async function listenTcp(
   }
   const { address: host, port } = server.address() as AddressInfo;
   const accept = serve({ host, port });
-  const buffers = new SocketBuffers();
+  const buffers = new SocketBuffers(new ReadAhead(spinning));
   const sockets = new Set<Socket>();
 
   server.on("error", (error) => log.warn({}, `cannot accept a connection: ${plainCause(error)}`));

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
-import { loadInputWait } from "../src/input-wait.js";
+import { spinForInput as wait } from "../src/input-wait.js";
 import { ReadAhead } from "../src/read-ahead.js";
 import { descriptorOf } from "../src/socket-handle.js";
 
@@ -33,19 +33,32 @@ it("leaves a socket to the event loop while one of any group is read now and the
 });
 
 it.each([
-  ["a shallow queue", false, [1, 1, 7], [false, false, false]],
-  ["a deep queue, while it is owed an answer", false, [8, 1, 0, 1], [true, true, false, true]],
-  ["a polled queue", true, [1, 0], [true, false]],
-])("decides whether to wait for %s", (_, poll, writes, waits) => {
-  const readAhead = new ReadAhead((fd, patienceMs) => patienceMs > 0, poll);
-  expect(writes.map((count) => readAhead.mayHaveInput(3, count))).toEqual(waits);
+  ["a shallow queue", "deep", [1, 1, 7], [false, false, false]],
+  ["a deep queue, while it is owed an answer", "deep", [8, 1, 0, 1], [true, true, false, true]],
+  ["a polled queue", "all", [1, 0], [true, false]],
+  ["a queue that may not spin", "none", [32, 1], [false, false]],
+])("decides whether to wait for %s", (_, spinning, writes, waits) => {
+  const readAhead = new ReadAhead(spinning, (fd, patienceMs) => patienceMs > 0);
+  expect(writes.map((count) => readAhead.mayHaveInput(3, count, 0))).toEqual(waits);
 });
 
 it("stops waiting for a queue that is no longer deep", () => {
-  const readAhead = new ReadAhead((fd, patienceMs) => patienceMs > 0);
-  readAhead.mayHaveInput(3, 32);
-  const waits = Array.from({ length: 100 }, () => readAhead.mayHaveInput(3, 1));
+  const readAhead = new ReadAhead("deep", (fd, patienceMs) => patienceMs > 0);
+  readAhead.mayHaveInput(3, 32, 0);
+  const waits = Array.from({ length: 100 }, () => readAhead.mayHaveInput(3, 1, 0));
   expect(waits.lastIndexOf(true)).toBe(62);
+});
+
+it.each([
+  ["deep", [1, 1, 0.2]],
+  ["none", [0, 0, 0]],
+])("waits longer for large transfers, when spinning is %s", (spinning, expected) => {
+  const waits = [];
+  const readAhead = new ReadAhead(spinning, (fd, patienceMs) => waits.push(patienceMs) > 0);
+  readAhead.mayHaveRest(3);
+  readAhead.mayHaveInput(3, 4, 256 * 1024);
+  readAhead.mayHaveInput(3, 8, 32 * 1024);
+  expect(waits).toEqual(expected);
 });
 
 it.runIf(process.platform === "linux")("sees a socket's input without taking it", async () => {
@@ -54,7 +67,6 @@ it.runIf(process.platform === "linux")("sees a socket's input without taking it"
   await once(server, "listening");
   const client = connect(server.address().port, "127.0.0.1");
   const [accepted] = await once(server, "connection");
-  const wait = loadInputWait();
   expect(wait(descriptorOf(accepted), 1)).toBe(false);
   await once(client.end("x"), "finish");
   expect(wait(descriptorOf(accepted), 5000)).toBe(true);

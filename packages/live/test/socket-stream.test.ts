@@ -1,6 +1,8 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { expect, it, onTestFinished } from "vitest";
+import { ReadAhead } from "../src/read-ahead.js";
 import { SocketBuffers } from "../src/socket-buffers.js";
 import { SocketStream } from "../src/socket-stream.js";
 
@@ -52,3 +54,29 @@ it.each([
   stream.socket.destroy(Object.assign(new Error("it failed"), { code, syscall: "read" }));
   expect(await closed).toEqual(["it failed", isSilent]);
 });
+
+it.runIf(process.platform === "linux")(
+  "reads large data into its receiver's gaps, in order",
+  async () => {
+    const sent = randomBytes(8192 * KIB);
+    const server = createServer((socket) => socket.end(sent));
+    onTestFinished(() => server.close());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const eager = Object.assign(new ReadAhead("deep"), { isWorthTrying: () => true });
+    const stream = new SocketStream(new SocketBuffers(eager), (onread) =>
+      connect({ host: "127.0.0.1", port: server.address().port, onread }),
+    );
+    const found = Buffer.alloc(sent.length);
+    let [at, inGaps] = [0, 0];
+    await new Promise((onClose) =>
+      stream.start({
+        onData: (bytes) => found.set(bytes, (at += bytes.length) - bytes.length),
+        nextGap: () => found.subarray(at, at + 40 * KIB),
+        onGapFilled: (length) => ([at, inGaps] = [at + length, inGaps + length]),
+        onClose,
+      }),
+    );
+    expect(inGaps).toBeGreaterThan(0);
+    expect(found.equals(sent)).toBe(true);
+  },
+);

@@ -116,9 +116,7 @@ export class Command {
   }
 
   encode(view: DataView, at: number): void {
-    view.setUint8(at, this.opcode);
-    view.setUint8(at + 1, this.flags);
-    view.setUint16(at + 2, this.cid, true);
+    view.setInt32(at, this.opcode | (this.flags << 8) | (this.cid << 16), true);
     view.setUint32(at + 4, this.nsid, true);
     view.setUint32(at + 8, this.cdw2, true);
     view.setUint32(at + 12, this.cdw3, true);

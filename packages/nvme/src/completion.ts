@@ -30,8 +30,7 @@ export function decodeCompletion(view: DataView, at: number): Completion {
 export function encodeCompletionBody(completion: Completion, view: DataView, at: number): void {
   view.setUint32(at, completion.dw0, true);
   view.setUint32(at + 4, completion.dw1, true);
-  view.setUint16(at + 8, completion.sqhd, true);
-  view.setUint16(at + 10, completion.sqid, true);
+  view.setInt32(at + 8, completion.sqhd | (completion.sqid << 16), true);
 }
 
 /**

@@ -164,6 +164,8 @@ export class HostConnection implements HostQueue, PduHandler {
     stream.limitBatches?.((this.#queue.entries * PAGE_BYTES) / BATCHES_PER_QUEUE);
     stream.start({
       onData: (bytes) => this.#reader.push(bytes),
+      nextGap: () => this.#reader.nextGap(),
+      onGapFilled: (length) => this.#reader.onGapFilled(length),
       // The queue's depth already bounds what a host can have unsent.
       onDrain: () => undefined,
       onClose: (reason, isSilent) => this.#lose(reason, isSilent),

@@ -80,6 +80,19 @@ export class PduReader implements PduHeader {
     if (used < bytes.length) this.#heldBack.push(new Uint8Array(bytes.subarray(used)));
   }
 
+  /** The part of a PDU's data that has yet to come, if that is next in the stream. */
+  nextGap(): Uint8Array | undefined {
+    const received = this.#bodyReceived - this.#paddingBytes;
+    const isNext = this.#state === "body" && !this.#paused && this.#heldBack.length === 0;
+    if (!isNext || received < 0 || received >= this.dataLength) return undefined;
+    return (this.#data ??= this.#handler.bufferFor(this.dataLength)).subarray(received);
+  }
+
+  /** The stream has put `length` bytes at the start of that gap. */
+  onGapFilled(length: number): void {
+    this.#advanceBody(this.#data!, length);
+  }
+
   /** Delivers nothing more, and keeps what is pushed, until `resume`. */
   pause(): void {
     this.#paused = true;
@@ -209,7 +222,7 @@ export class PduReader implements PduHeader {
     const received = this.#bodyReceived;
     const taken = Math.min(this.#bodyBytes - received, bytes.length - at);
     const dataEnd = this.#paddingBytes + this.dataLength;
-    if (taken === this.#bodyBytes) {
+    if (taken === this.#bodyBytes && !this.#data) {
       this.#endBody(bytes.subarray(at + this.#paddingBytes, at + dataEnd), bytes, at + dataEnd);
       return at + taken;
     }
@@ -217,13 +230,16 @@ export class PduReader implements PduHeader {
     const piece = bytes.subarray(at, at + taken);
     copyOverlap(piece, received, data, this.#paddingBytes);
     copyOverlap(piece, received, this.#scratch, dataEnd);
-    this.#bodyReceived += taken;
-    if (this.#bodyReceived === this.#bodyBytes) {
-      this.#bodyReceived = 0;
-      this.#data = undefined;
-      this.#endBody(data, this.#scratch, 0);
-    }
+    this.#advanceBody(data, taken);
     return at + taken;
+  }
+
+  #advanceBody(data: Uint8Array, length: number): void {
+    this.#bodyReceived += length;
+    if (this.#bodyReceived < this.#bodyBytes) return;
+    this.#bodyReceived = 0;
+    this.#data = undefined;
+    this.#endBody(data, this.#scratch, 0);
   }
 
   #endBody(data: Uint8Array, trailer: Uint8Array, at: number): void {

@@ -39,7 +39,10 @@ const MAX_PREFIX_BYTES = 256;
 const roundUp = (bytes: number, unit: number): number =>
   unit === 4 ? bytes : Math.ceil(bytes / unit) * unit;
 
-/** Puts PDUs on a stream, with their digests and padding. Payloads are never copied here. */
+/**
+ * Puts PDUs on a stream, with their digests and padding. Payloads are never copied here. A header is
+ * written in whole dwords, as the stream reads it so, and a processor stalls on a dword made of parts.
+ */
 export class PduWriter {
   framing = INITIAL_FRAMING;
   /** For a fault: the flag of a digest that is to come out wrong. */
@@ -78,8 +81,7 @@ export class PduWriter {
   /** An H2CData or a C2HData with its payload, or an R2T with none. */
   transfer(type: number, flags: number, transfer: Transfer, data?: Payload): void {
     const view = this.#view;
-    view.setUint16(TransferField.cccid, transfer.cccid, true);
-    view.setUint16(TransferField.ttag, transfer.ttag, true);
+    view.setInt32(TransferField.cccid, transfer.cccid | (transfer.ttag << 16), true);
     view.setUint32(TransferField.offset, transfer.offset, true);
     view.setUint32(TransferField.length, transfer.length, true);
     view.setUint32(TransferField.length + 4, 0);
@@ -96,10 +98,11 @@ export class PduWriter {
     let plen = prefixBytes + (digests & PduFlag.dataDigest ? DIGEST_BYTES : 0);
     if (data) for (const chunk of data.chunks) plen += chunk.length;
 
-    view.setUint8(CommonField.type, type);
-    view.setUint8(CommonField.flags, flags | digests);
-    view.setUint8(CommonField.hlen, hlen);
-    view.setUint8(CommonField.pdo, pdo);
+    view.setInt32(
+      CommonField.type,
+      type | ((flags | digests) << 8) | (hlen << 16) | (pdo << 24),
+      true,
+    );
     view.setUint32(CommonField.plen, plen, true);
     if (headerBytes > hlen) {
       const digest = crc32cOfHeader(view, 0, hlen);

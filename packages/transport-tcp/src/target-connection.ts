@@ -85,6 +85,8 @@ export class TargetConnection implements PduHandler, QueueLink, RequestOwner {
   start(): void {
     this.#stream.start({
       onData: (bytes) => this.#reader.push(bytes),
+      nextGap: () => this.#reader.nextGap(),
+      onGapFilled: (length) => this.#reader.onGapFilled(length),
       onDrain: () => {
         this.#queue.resume();
         this.#readOn();

@@ -30,8 +30,11 @@ it("the writer's bytes are those that Linux 6.12 sent, digests included", () => 
   ]);
 });
 
-/** All that a reader reports of `stream`, pushed in pieces of the sizes in `cuts`. */
-function eventsOf(stream, digests, cuts, pauses = false) {
+/**
+ * All that a reader reports of `stream`, pushed in pieces of the sizes in `cuts`. By `gaps`, each
+ * piece goes into the reader's gap, or is pushed although the gap was asked for, or is only pushed.
+ */
+function eventsOf(stream, digests, cuts, pauses = false, gaps = ["ignore"]) {
   const events = [];
   const reader = new PduReader({
     ruleFor: (type) => (type === 7 ? { hlen: 24, maxDataBytes: MAX_DATA_BYTES } : undefined),
@@ -49,7 +52,14 @@ function eventsOf(stream, digests, cuts, pauses = false) {
   reader.framing = framingOf(digests, 0);
   for (let at = 0, i = 0; at < stream.length; i++) {
     const piece = Uint8Array.from(stream.subarray(at, (at += cuts[i % cuts.length])));
-    reader.push(piece);
+    const use = gaps[i % gaps.length];
+    const gap = use === "ignore" ? undefined : reader.nextGap();
+    const inGap = gap && use === "fill" ? Math.min(gap.length, piece.length) : 0;
+    if (inGap > 0) {
+      gap.set(piece.subarray(0, inGap));
+      reader.onGapFilled(inGap);
+    }
+    reader.push(piece.subarray(inGap));
     piece.fill(0xee);
     if (i % 3 === 0) reader.resume();
   }
@@ -81,6 +91,18 @@ describe("the reader", () => {
         ]);
         expect(eventsOf(Buffer.concat(pdus), digests, sizes, pauses)).toEqual(expected);
       }),
+    );
+  });
+
+  it("finds the same PDUs when the stream puts data straight into its gaps", () => {
+    const gaps = fc.array(fc.constantFrom("fill", "ask", "ignore"), { minLength: 1 });
+    const cutsAtHeaders = fc.oneof(cuts, fc.constantFrom([24, 900], [28, 900]));
+    fc.assert(
+      fc.property(parts, fc.nat(3), cutsAtHeaders, fc.boolean(), gaps, (all, digests, ...how) => {
+        const stream = Buffer.concat(encode(all, digests));
+        expect(eventsOf(stream, digests, ...how)).toEqual(eventsOf(stream, digests, [Infinity]));
+      }),
+      { numRuns: 300 },
     );
   });
 

@@ -25,6 +25,10 @@ export function payloadOf(...chunks: Uint8Array[]): Payload {
 export interface StreamReceiver {
   /** `bytes` are valid only during the call. */
   onData(bytes: Uint8Array): void;
+  /** Where the next bytes belong, if they are known to be data. A stream may read straight into it. */
+  nextGap?(): Uint8Array | undefined;
+  /** In place of `onData`: the first `length` bytes of that gap have come. */
+  onGapFilled?(length: number): void;
   /** The stream was congested, and no longer is. */
   onDrain(): void;
   /**

@@ -3,6 +3,7 @@ import type { DigestPolicy, FabricAddress } from "@nvmeof/config";
 import type { Capacity } from "@nvmeof/controller";
 import type { FabricsPort, MessageTransport, PortDescription } from "@nvmeof/nvme";
 import type { Capture, CleanUp, Log } from "@nvmeof/wire";
+import type { Spinning } from "../read-ahead.js";
 import type { Listener } from "../tcp-listener.js";
 
 export interface SocketDial {
@@ -29,6 +30,7 @@ export interface SocketListen {
   /** The same for all of a target's listeners: each transport keeps here what its own must share. */
   readonly shared: Map<SocketTransport, unknown>;
   readonly capacity: Capacity;
+  readonly spinning: Spinning;
   readonly inCapsuleBytes: number | undefined;
   readonly maxH2cDataBytes: number | undefined;
   readonly headerDigest: DigestPolicy;

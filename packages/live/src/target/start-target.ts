@@ -61,7 +61,10 @@ export function* startLiveTarget(
   const log = new ThrottledLog(options.log ?? silentLog);
   const cleanUp = new CleanUp(wallClock);
   cleanUp.add(() => log.flush());
-  const platform = liveTargetPlatform({ spec, log, pcap: options.pcap }, cleanUp);
+  const platform = liveTargetPlatform(
+    { spec, log, pcap: options.pcap, poll: options.poll },
+    cleanUp,
+  );
   let metrics: string | undefined;
   const target = yield* startTargetOn(platform, spec, {
     cleanUp,

@@ -25,11 +25,12 @@ export interface PlatformSettings {
   readonly spec: TargetSpec;
   readonly log: Log;
   readonly pcap?: string;
+  readonly poll?: boolean;
 }
 
 /** This thread as the home of one target. `cleanUp` closes what its listeners share. */
 export function liveTargetPlatform(
-  { spec, log, pcap }: PlatformSettings,
+  { spec, log, pcap, poll }: PlatformSettings,
   cleanUp: CleanUp,
 ): TargetPlatform {
   startTrimmingMemory();
@@ -41,6 +42,8 @@ export function liveTargetPlatform(
   let capture: CaptureFile | undefined;
   cleanUp.add(() => capture?.close());
   const pool = poolOf(spec, log);
+  // An emulated completion falls due at any moment, and a spin would make it late.
+  const spinning = spec.emulation ? "none" : poll ? "all" : "deep";
   return {
     clock: wallClock,
     clockStartUs: performance.timeOrigin * 1000,
@@ -66,7 +69,7 @@ export function liveTargetPlatform(
           tlsKeyOf: tls?.keyOf,
           isTlsOptional: tls?.isOptional,
           ...{ inCapsuleBytes, maxH2cDataBytes, headerDigest, dataDigest },
-          ...{ addPort, shared, capacity, capture, log },
+          ...{ addPort, shared, capacity, spinning, capture, log },
         }),
       );
       return { endpoint: { scheme, ...listener.address }, close: () => awaited(listener.close()) };

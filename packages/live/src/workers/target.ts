@@ -9,7 +9,7 @@ import { startBusyPolling, wallClock } from "../wall-clock.js";
 
 serveThread(({ spec, buses, poll }: TargetThreadSettings, log: Log): TargetThread => ({
   *start() {
-    const settings = { spec, log: new ThrottledLog(log) };
+    const settings = { spec, poll, log: new ThrottledLog(log) };
     const target = yield* startTargetOn(liveTargetPlatform(settings, new CleanUp(wallClock)), spec);
     for (const bus of buses) target.plugIn(target.subsystems[0]!, deviceEndOf(bus, poll));
     // A bus does its own polling.
