@@ -4,7 +4,7 @@ import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { bytesToUuid, gather, type Log, silentLog, type Task } from "@nvmeof/wire";
 import type { Clone, LogSink, ReadIolog } from "@nvmeof/workload";
 import { Machine } from "./hardware/cpu.js";
-import { Traffic } from "./measure/traffic.js";
+import { Census } from "./measure/census.js";
 import { ModelledHost } from "./modelled-host.js";
 import { ModelledTargets } from "./modelled-targets.js";
 import type { SharedModel } from "./shared-model.js";
@@ -78,13 +78,13 @@ export class Deployment {
       hostMemoryBytes: hostMemoryFor(simulation),
     });
     const newUuid = (): string => bytesToUuid(random.fill(new Uint8Array(16)));
-    const traffic = new Traffic(world);
+    const census = new Census(world);
     this.model = {
       world,
       simulation,
       topology,
       testbed,
-      traffic,
+      census,
       log,
       logSink,
       readIolog,

@@ -40,7 +40,7 @@ export function noProgress(cause: string): Error {
  */
 export function* measurePhase(deployment: Deployment, phase: number): Task<MeasuredPhase> {
   const { model } = deployment;
-  const { world, simulation, topology, testbed, traffic } = model;
+  const { world, simulation, topology, testbed, census } = model;
   const { phases, scenario, ios } = simulation;
   const events = testbed.crossing ? eventsOf(scenario, topology) : [];
   if (phase > 0 && events.length > 0) yield* repair(deployment);
@@ -55,7 +55,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const isWaiting = ({ waitFor }: Job): boolean => waitFor !== undefined && unfinished.has(waitFor);
   const isActive = (job: Job): boolean => unfinished.has(job.name) && !isWaiting(job);
   const usualSteps = usualStepsOf(model);
-  const waits = (traffic.follower = events.length > 0 ? new Waits(world) : undefined);
+  const waits = (census.follower = events.length > 0 ? new Waits(world) : undefined);
   const running = new RunningPhase(deployment, phase, cast);
   const completions = new Completions(model, running, groups);
   let drill: Drill | undefined;
@@ -74,12 +74,12 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
       awaited.length > 0 || load.hasReplay
         ? () => meter.hasEnough() || hasTurned()
         : () => meter.hasEnough();
-    traffic.recorders.add(meter);
+    census.observers.add(meter);
     completions.startTiming();
     yield* running.runFor(Infinity, () => meter.isWarm || isOver());
     if (meter.isWarm) completions.startTiming();
     yield* running.runFor(Infinity, isOver);
-    traffic.recorders.delete(meter);
+    census.observers.delete(meter);
     return measuredGroups(
       model,
       groups,
@@ -133,7 +133,7 @@ export function* measurePhase(deployment: Deployment, phase: number): Task<Measu
   const completionsNs = hasDelays
     ? new Map<number, number>()
     : yield* completions.find(TIMING_SHARE * usualSteps);
-  traffic.recorders.clear();
+  census.observers.clear();
   yield* skipToEnd(running, simulation, jobs, phase === phases.length - 1);
   return { groups: measured, completionsNs, drilled: drill?.results(), findings };
 }

@@ -121,7 +121,7 @@ export class ModelledHost {
     { clone, place, nsid, maxTransferBytes }: DiskUse,
     others = this.#jobHosts.slice(1).map((host) => host.diskOf(nsid, place)),
   ): BlockDevice {
-    const { testbed, traffic } = this.#model;
+    const { testbed, census } = this.#model;
     const { index } = this.part;
     const disk = others.length > 0 ? new StripedDisk([first, ...others], index + nsid) : first;
     const allocate = (bytes: number): Uint8Array => {
@@ -130,8 +130,8 @@ export class ModelledHost {
       return buffer;
     };
     const { driver } = testbed.hosts[index]!;
-    const source = traffic.sourceOf(clone, index);
+    const source = census.sourceOf(clone, index);
     const core = this.#machine.core(place);
-    return new TimedDisk({ disk, maxTransferBytes, core, driver, traffic, source, allocate });
+    return new TimedDisk({ disk, maxTransferBytes, core, driver, census, source, allocate });
   }
 }

@@ -1,7 +1,7 @@
 import type { SecretReader } from "@nvmeof/config";
 import { type Log, UsageError } from "@nvmeof/wire";
 import type { LogSink, ReadIolog } from "@nvmeof/workload";
-import type { Traffic } from "./measure/traffic.js";
+import type { Census } from "./measure/census.js";
 import type { Simulation } from "./simulation.js";
 import type { Testbed } from "./testbeds/testbed.js";
 import type { Topology } from "./topology/parts.js";
@@ -20,7 +20,7 @@ export interface SharedModel {
   readonly simulation: Simulation;
   readonly topology: Topology;
   readonly testbed: Testbed;
-  readonly traffic: Traffic;
+  readonly census: Census;
   readonly log: Log;
   readonly logSink: LogSink | undefined;
   readonly readIolog: ReadIolog | undefined;

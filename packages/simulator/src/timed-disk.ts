@@ -2,7 +2,7 @@ import { Fifo } from "@nvmeof/wire";
 import { type BlockDevice, Direction, type IoCallback } from "@nvmeof/workload";
 import type { Core } from "./hardware/cpu.js";
 import { type Source, Leg, Trace } from "./measure/trace.js";
-import type { Traffic } from "./measure/traffic.js";
+import type { Census } from "./measure/census.js";
 import type { Driver } from "./testbeds/testbed.js";
 
 export interface DiskSettings {
@@ -10,7 +10,7 @@ export interface DiskSettings {
   readonly maxTransferBytes: number;
   readonly core: Core;
   readonly driver: Driver;
-  readonly traffic: Traffic;
+  readonly census: Census;
   readonly source: Source;
   readonly allocate: (bytes: number) => Uint8Array;
 }
@@ -80,7 +80,7 @@ export class TimedDisk implements BlockDevice {
     done: IoCallback,
     durable = false,
   ): void {
-    const { core, driver, traffic, source, maxTransferBytes } = this.#settings;
+    const { core, driver, census, source, maxTransferBytes } = this.#settings;
     const { world, stack } = core.machine;
     const dataBytes = data ? bytes : 0;
     const commands = Math.ceil(dataBytes / maxTransferBytes) || 1;
@@ -99,7 +99,7 @@ export class TimedDisk implements BlockDevice {
       error: undefined,
     };
     this.#turns?.push(io);
-    traffic.begin(trace, direction);
+    census.begin(trace, direction);
     const writeNs = direction === Direction.write ? commands * (driver.writeNs ?? 0) : 0;
     const costNs = stack.submitNs + dataBytes * stack.mapNsPerByte + writeNs;
     driver.submit(core, costNs, commands, this.#send, io);
@@ -130,10 +130,10 @@ export class TimedDisk implements BlockDevice {
   }
 
   readonly #finish = ({ direction, countedBytes, trace, done, error }: Io): void => {
-    const { core, traffic } = this.#settings;
+    const { core, census } = this.#settings;
     const { world } = core.machine;
     trace.enter(Leg.host, world.nowNs());
-    traffic.end(trace, direction, countedBytes, Boolean(error));
+    census.end(trace, direction, countedBytes, Boolean(error));
     // A job that heard of it would issue the next.
     if (world.jobClock.isStopped) world.jobClock.whenRunning(() => done(error));
     else done(error);

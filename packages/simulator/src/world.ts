@@ -13,7 +13,7 @@ import {
 import { JobClock } from "./job-clock.js";
 import { CpuAccounts } from "./measure/cpu-time.js";
 import { Gauges } from "./measure/gauges.js";
-import { Losses } from "./measure/losses.js";
+import { LossCounter } from "./measure/losses.js";
 import type { Trace } from "./measure/trace.js";
 import { type FittedFigures, type Profiles, profilesWith } from "./profiles.js";
 
@@ -38,7 +38,7 @@ export interface Errand {
 export class World extends VirtualClock {
   readonly profiles: Profiles;
   readonly counters = new Counters();
-  readonly losses = new Losses();
+  readonly losses = new LossCounter();
   readonly gauges = new Gauges(this);
   readonly cpuAccounts = new CpuAccounts();
   /** The I/O on whose behalf the present step runs. Whatever defers work for it, passes it on. */

@@ -1,11 +1,11 @@
 import { expect, it } from "vitest";
 import { Outage } from "../dist/fibre-channel/outage.js";
-import { Losses } from "../dist/measure/losses.js";
+import { LossCounter } from "../dist/measure/losses.js";
 
 /** One command is lost at 1 s, another completes just before the first dial, and the host dials at each of `seconds`. */
 function lossesAfterDialsAt(...seconds) {
   let nowNs = 1e9;
-  const world = { nowNs: () => nowNs, losses: new Losses() };
+  const world = { nowNs: () => nowNs, losses: new LossCounter() };
   const ignore = () => undefined;
   const hardware = { ioTimeout: 30, keepAliveTmo: 0, reconnectDelay: 10 };
   const outage = new Outage(world, { addPast: ignore, change: ignore }, { hardware });

@@ -4,7 +4,7 @@ import type { Task } from "@nvmeof/wire";
 import type { Clone, Direction, Job } from "@nvmeof/workload";
 import type { Group } from "../measure/groups.js";
 import type { Trace } from "../measure/trace.js";
-import type { Recorder } from "../measure/traffic.js";
+import type { Observer } from "../measure/census.js";
 import type { RunningPhase } from "../running-phase.js";
 import type { SharedModel } from "../shared-model.js";
 import { depthOf, verifies } from "../simulation.js";
@@ -60,7 +60,7 @@ interface Forecast {
  * As clones end, those that are left get more of the hardware. So it skips at the present paces until
  * some have ended, stops those, times the rest again, and so on.
  */
-export class Completions implements Recorder {
+export class Completions implements Observer {
   /** If not, only the ends that are simulated are known. Where data is kept, none may be brought forward. */
   readonly mayEstimate: boolean;
   readonly #mayCallOff: boolean;
@@ -92,7 +92,7 @@ export class Completions implements Recorder {
         ...times,
       });
     }
-    model.traffic.recorders.add(this);
+    model.census.observers.add(this);
   }
 
   get isWanted(): boolean {
@@ -161,7 +161,7 @@ export class Completions implements Recorder {
   #completionOf(clone: Clone): number {
     const account = this.#accounts.get(clone);
     if (account?.endNs === undefined) return Infinity;
-    const { begun, ended, lastEndNs } = this.#model.traffic.sources.get(clone)!;
+    const { begun, ended, lastEndNs } = this.#model.census.sources.get(clone)!;
     const { endNs, pausedOriginNs } = account;
     if (!isInTime(account, endNs) || account.isCalledOff) return Infinity;
     if (pausedOriginNs === undefined) return endNs;
@@ -231,14 +231,14 @@ export class Completions implements Recorder {
 
   /** Of the share that a clone has issued, what is still in flight is not yet done. */
   #completedOf(clone: Clone, issued: number): number {
-    const { begun, ended } = this.#model.traffic.sources.get(clone)!;
+    const { begun, ended } = this.#model.census.sources.get(clone)!;
     return (issued * ended) / (begun || 1);
   }
 
   /** Brings the accounts up to date, and gives those of the clones that are still at work. */
   #unfinished(): Account[] {
     if (!this.isWanted) return [];
-    const { sources } = this.#model.traffic;
+    const { sources } = this.#model.census;
     return this.#running.headway().flatMap(({ clone, shareDone, hasEnded }) => {
       const account = this.#accounts.get(clone);
       if (!account || account.endNs !== undefined) return [];

@@ -99,11 +99,11 @@ export class Drill {
       completions,
       measuringBudget: budget,
     } = this.#setting;
-    const { recorders } = deployment.model.traffic;
+    const { observers } = deployment.model.census;
     const endNsOf = (next?: PlannedEvent): number => timeline.startNs + (next?.atNs ?? Infinity);
     const whole = new Window(world);
     const stepsBefore = world.steps;
-    recorders.add(whole);
+    observers.add(whole);
     const first = yield* this.#measure(endNsOf(events[0]), budget);
     const wasCut = world.nowNs() >= endNsOf(events[0]);
     const ownBudget = Math.max(STAGE_BUDGET_SHARE * budget, 1.2 * (world.steps - stepsBefore));
@@ -122,7 +122,7 @@ export class Drill {
         laterBudget,
       );
     }
-    recorders.delete(whole);
+    observers.delete(whole);
     const stages = [...this.#stages.values()];
     const hasErrors = stages.flat().some(({ errors }) => errors > 0);
     if (running.hasEnded && completions.isWanted && !this.#lapse.hasSkippedWork && !hasErrors) {
@@ -151,9 +151,9 @@ export class Drill {
   *#runStage(event: PlannedEvent, endNs: number, isAwaited: boolean, budget: number): Task<void> {
     const { deployment, world, timeline, waits, paths } = this.#setting;
     const startNs = world.nowNs();
-    const { recorders } = deployment.model.traffic;
+    const { observers } = deployment.model.census;
     const stage = new Window(world);
-    recorders.add(stage);
+    observers.add(stage);
     waits.clear();
     timeline.forget();
     const changesRoutes = this.#network.setFailed(event.failed);
@@ -165,7 +165,7 @@ export class Drill {
     const isStopped = !isAtRest || paths.stranded().size === deployment.hosts.length;
     const measured = isStopped ? undefined : yield* this.#measure(endNs, budget);
     const settled = measured?.isWarm ? measured : this.#glance(stage);
-    recorders.delete(stage);
+    observers.delete(stage);
     yield* this.#waitUntil(endNs);
     const returnedNs = event.isFailure
       ? 0
@@ -214,14 +214,14 @@ export class Drill {
 
   *#measure(endNs: number, budget: number): Task<Settled & { isWarm: boolean }> {
     const { deployment, world, running, groups, timeline, completions, load } = this.#setting;
-    const { traffic } = deployment.model;
+    const { census } = deployment.model;
     const meter = new Meter(deployment.model, groups, load, budget);
-    traffic.recorders.add(meter);
+    census.observers.add(meter);
     completions.startTiming();
     while (!meter.ending && !running.hasEnded && world.nowNs() < endNs) {
       yield* timeline.runWindow(endNs, Infinity, () => meter.hasEnough());
     }
-    traffic.recorders.delete(meter);
+    census.observers.delete(meter);
     const endedBy = running.hasEnded ? "job" : (meter.ending ?? "event");
     return {
       figures: measuredGroups(deployment.model, groups, meter, endedBy),

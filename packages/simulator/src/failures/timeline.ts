@@ -2,7 +2,7 @@ import { NS_PER_MS, NS_PER_S, type Task } from "@nvmeof/wire";
 import { mergeBins, percentileOf } from "@nvmeof/workload";
 import type { Group } from "../measure/groups.js";
 import type { Load } from "../measure/meter.js";
-import type { Recorder } from "../measure/traffic.js";
+import type { Observer } from "../measure/census.js";
 import { Window } from "../measure/window.js";
 import type { RunningPhase } from "../running-phase.js";
 import type { SharedModel } from "../shared-model.js";
@@ -89,7 +89,7 @@ export class Timeline {
 
   /** Simulates one window. It ends early at `untilNs`, when `isEnough`, or after `budget` steps. */
   *runWindow(untilNs: number, budget: number, isEnough = (): boolean => false): Task<void> {
-    const { world, traffic } = this.#model;
+    const { world, census } = this.#model;
     const waits = this.#waits;
     const window = new Window(world);
     const startNs = world.nowNs();
@@ -99,9 +99,9 @@ export class Timeline {
     const longestNs = Math.max(usualNs, LONGEST_WINDOW_SHARE * (startNs - this.#forgottenNs));
     const lengthNs = Math.min(longestNs, untilNs - startNs);
     const timer = world.after(lengthNs, () => (isOver = true));
-    traffic.recorders.add(window);
+    census.observers.add(window);
     yield* this.#running.runFor(budget, () => isOver || waits.ends >= lastEnd || isEnough());
-    traffic.recorders.delete(window);
+    census.observers.delete(window);
     timer.cancel();
     if (window.elapsedNs === 0) return;
     const isSliver =
@@ -125,21 +125,21 @@ export class Timeline {
 
   /** Stops the jobs while `wait` lasts. What they have in flight goes on. */
   *skip(wait: Task<void>, isStalled: boolean): Task<void> {
-    const { world, traffic } = this.#model;
+    const { world, census } = this.#model;
     const startNs = world.nowNs();
     const unseenNs = this.#unseenNs;
     const before = startNs - this.latest.elapsedNs;
-    const recorder: Recorder = {
+    const observer: Observer = {
       record(_direction, _bytes, { source: { group }, startNs: begunNs }) {
         if (begunNs >= before) return;
         unseenNs.set(group, Math.max(unseenNs.get(group) ?? 0, world.nowNs() - begunNs));
       },
     };
-    traffic.recorders.add(recorder);
+    census.observers.add(observer);
     world.jobClock.stop();
     yield* wait;
     world.jobClock.resume(isStalled);
-    traffic.recorders.delete(recorder);
+    census.observers.delete(observer);
     this.forget();
 
     const durationNs = world.nowNs() - startNs;

@@ -1,9 +1,9 @@
 import type { Trace } from "../measure/trace.js";
-import type { Follower } from "../measure/traffic.js";
+import type { Follower } from "../measure/census.js";
 import type { World } from "../world.js";
 
 /** What one group's I/Os have been through since the last event. */
-class Record {
+class GroupWaits {
   errors = 0;
   longestReadNs = 0;
   /** Each I/O that took longer than all that ended after it, so the longest comes first. */
@@ -19,7 +19,7 @@ export class Waits implements Follower {
   /** The oldest comes first. */
   readonly inFlight = new Set<Trace>();
   readonly #world: World;
-  #records = new Map<number, Record>();
+  #records = new Map<number, GroupWaits>();
 
   constructor(world: World) {
     this.#world = world;
@@ -67,9 +67,9 @@ export class Waits implements Follower {
     return this.#recordOf(group).peaks.findLast((peak) => peak.waitNs > waitNs)?.endNs ?? 0;
   }
 
-  #recordOf(group: number): Record {
+  #recordOf(group: number): GroupWaits {
     let record = this.#records.get(group);
-    if (!record) this.#records.set(group, (record = new Record()));
+    if (!record) this.#records.set(group, (record = new GroupWaits()));
     return record;
   }
 }

@@ -69,7 +69,7 @@ class FrameInFlight implements Frame {
 }
 
 /** An HBA's frames for one other port. */
-class Destination implements Flow {
+class PortFlow implements Flow {
   isScheduled = false;
   readonly #onTaken: (frame: FrameInFlight) => void;
   readonly #urgent = new Fifo<FrameInFlight>();
@@ -109,7 +109,7 @@ export class HbaPort {
   readonly #scheduler: Scheduler;
   readonly #random: Random;
   readonly #fabricPort: FabricPort | undefined;
-  readonly #destinations = new Map<HbaPort, Destination>();
+  readonly #flows = new Map<HbaPort, PortFlow>();
   #session: { receiver?: FrameReceiver } | undefined;
   /** Losses of its signal that have yet to count as failures of the link. */
   #lossesPending = 0;
@@ -189,10 +189,10 @@ export class HbaPort {
       frame.lease?.release();
       return;
     }
-    let destination = this.#destinations.get(to);
-    if (!destination) this.#destinations.set(to, (destination = new Destination(this.#onTaken)));
-    destination.push(new FrameInFlight(this.#san, frame, to));
-    this.#scheduler.wake(destination);
+    let flow = this.#flows.get(to);
+    if (!flow) this.#flows.set(to, (flow = new PortFlow(this.#onTaken)));
+    flow.push(new FrameInFlight(this.#san, frame, to));
+    this.#scheduler.wake(flow);
   }
 
   readonly #onTaken = ({ frame, wireBytes }: FrameInFlight): void => {

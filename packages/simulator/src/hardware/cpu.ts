@@ -1,6 +1,6 @@
 import { type Action, Fifo, type Random } from "@nvmeof/wire";
 import { exponential } from "../distributions.js";
-import { type Account, claim } from "../measure/cpu-time.js";
+import { type CpuAccount, claim } from "../measure/cpu-time.js";
 import type { Gauge, Place } from "../measure/gauges.js";
 import { Leg } from "../measure/trace.js";
 import type { StackProfile } from "../profiles.js";
@@ -18,7 +18,7 @@ interface Work extends Errand {
  * A queue of work on one core. Waking costs something, and a thread runs until it has nothing to
  * do; so under load, interrupts, wake-ups and system calls are each shared by a batch.
  */
-export class Thread {
+class Thread {
   readonly wakeUpNs: number;
   readonly queue = new Fifo<Work>();
   isAwake = false;
@@ -63,7 +63,7 @@ class ModeratedInterrupt extends Thread {
   };
 }
 
-export class Core implements Gauge, Account {
+export class Core implements Gauge, CpuAccount {
   readonly machine: Machine;
   readonly application: Thread;
   /** The transport's own thread: a kernel worker, or a poller. */

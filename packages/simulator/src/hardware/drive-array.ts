@@ -1,3 +1,4 @@
+import { afterParts } from "@nvmeof/initiator";
 import type { Scenario } from "../scenario.js";
 import type { World } from "../world.js";
 import { figuresOf } from "./drive-figures.js";
@@ -37,7 +38,7 @@ export class DriveArray {
       return;
     }
     const end = Math.ceil((offset + length) / STRIPE_BYTES);
-    const partDone = end - first === 1 ? done : afterAll(end - first, done);
+    const partDone = end - first === 1 ? done : afterParts(end - first, done);
     for (let stripe = first; stripe < end; stripe++) {
       const from = Math.max(offset, stripe * STRIPE_BYTES);
       const bytes = Math.min(offset + length, (stripe + 1) * STRIPE_BYTES) - from;
@@ -47,10 +48,4 @@ export class DriveArray {
       else drive.write(place, onDrive, bytes, partDone);
     }
   }
-}
-
-export function afterAll(parts: number, done: () => void): () => void {
-  return () => {
-    if (--parts === 0) done();
-  };
 }

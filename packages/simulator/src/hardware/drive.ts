@@ -41,12 +41,12 @@ interface Transfer {
   readonly done: () => void;
 }
 
-interface Command extends Transfer {
+interface DriveCommand extends Transfer {
   readonly place: number;
   readonly offset: number;
 }
 
-interface Write extends Transfer {
+interface BufferedWrite extends Transfer {
   /** What it takes of the buffer. */
   readonly bytes: number;
 }
@@ -77,7 +77,7 @@ export class Drive {
   readonly #readStreams = new Streams();
   readonly #writeStreams = new Streams();
   readonly #restingUnits = new Fifo<Unit>();
-  readonly #waitingForRoom = new Fifo<Write>();
+  readonly #waitingForRoom = new Fifo<BufferedWrite>();
   readonly #commands: CommandSlots;
   #wasReading = true;
   #hasWritten = false;
@@ -120,7 +120,7 @@ export class Drive {
     this.#commands.take(this.#write, { place, offset, length, trace: this.#world.trace, done });
   }
 
-  readonly #read = (command: Command): void => {
+  readonly #read = (command: DriveCommand): void => {
     const acceptedNs = this.#accept(0, this.#turnaroundNs(true, command.length));
     // Among reads alone the units can be booked ahead, which saves a step. A program, though, must
     // not wait for a read that the controller has yet to accept.
@@ -128,7 +128,7 @@ export class Drive {
     else this.#readPages(command, acceptedNs);
   };
 
-  readonly #readPages = (command: Command, startNs = this.#world.nowNs()): void => {
+  readonly #readPages = (command: DriveCommand, startNs = this.#world.nowNs()): void => {
     const { place, offset, length } = command;
     const { pageBytes, readAhead } = this.#figures;
     const share = this.#readStreams.continuedBy(place, offset, length) ? 1 - readAhead : 1;
@@ -145,7 +145,7 @@ export class Drive {
     );
   };
 
-  readonly #write = ({ place, offset, length, trace, done }: Command): void => {
+  readonly #write = ({ place, offset, length, trace, done }: DriveCommand): void => {
     this.#hasWritten = true;
     const isSequential = this.#writeStreams.continuedBy(place, offset, length);
     const bytes = isSequential ? length : Math.max(length, this.#smallestWriteBytes);
@@ -167,7 +167,7 @@ export class Drive {
     this.#world.at(Math.max(outNs, deliveredNs), this.#end, done);
   };
 
-  readonly #awaitRoom = (write: Write): void => {
+  readonly #awaitRoom = (write: BufferedWrite): void => {
     this.#waitingForRoom.push(write);
     this.#fillBuffer();
   };

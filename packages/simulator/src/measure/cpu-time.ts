@@ -9,21 +9,21 @@ export interface CpuTime {
  * A core's work that was plainly for one reporting group. The rest of its time, such as interrupts
  * and batches, is shared out among the groups in the same proportions.
  */
-export interface Account {
+export interface CpuAccount {
   readonly busyNs: number;
   /** By the index of each group's entry, with gaps. */
   readonly claimsNs: number[];
 }
 
-export function claim({ claimsNs }: Account, trace: Trace | undefined, costNs: number): void {
+export function claim({ claimsNs }: CpuAccount, trace: Trace | undefined, costNs: number): void {
   if (trace) claimsNs[trace.source.group] = (claimsNs[trace.source.group] ?? 0) + costNs;
 }
 
 /** Every core of a simulation, to be read twice and compared. */
 export class CpuAccounts {
-  readonly #accounts: { role: keyof CpuTime; account: Account }[] = [];
+  readonly #accounts: { role: keyof CpuTime; account: CpuAccount }[] = [];
 
-  add(role: keyof CpuTime, account: Account): void {
+  add(role: keyof CpuTime, account: CpuAccount): void {
     this.#accounts.push({ role, account });
   }
 

@@ -95,7 +95,7 @@ export function measuredGroups(
   // The clones that an error has spared may settle, but they are not the load that was asked for.
   const hasDied = (clone: Clone): boolean =>
     clone.job.continuesOn.length === 0 &&
-    (model.traffic.sources.get(clone)?.failedNs ?? -1) >= world.nowNs() - whole.elapsedNs;
+    (model.census.sources.get(clone)?.failedNs ?? -1) >= world.nowNs() - whole.elapsedNs;
   const roundTripNs = 2 * longestMetresOf(model.topology) * FIBRE.nsPerMetre;
   // A write may need a second round trip, in which the target asks for its data.
   const flightNsOf = ({ directions, ios }: GroupFigures): number =>

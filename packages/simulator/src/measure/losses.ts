@@ -17,7 +17,7 @@ export interface LossCounts {
 }
 
 /** A run can be too short to meet a loss, so it counts the chances of one as well as their effects. */
-export class Losses implements LossCounts {
+export class LossCounter implements LossCounts {
   expected = 0;
   expectedTwice = 0;
   timeouts = 0;

@@ -5,7 +5,7 @@ import { type LossCost, lossCostOf } from "./losses.js";
 import { type Finding, Round } from "./round.js";
 import { LONG_STEPS } from "./step-budget.js";
 import type { Source, Trace } from "./trace.js";
-import type { Recorder } from "./traffic.js";
+import type { Observer } from "./census.js";
 import { Window } from "./window.js";
 
 /** The shortest round of small I/Os has just enough of them to back a 99.9th percentile. */
@@ -40,7 +40,7 @@ export interface Reading {
  * Decides which I/Os count, and when there are enough. It judges a round of I/Os after a warm-up. If
  * that has not settled, it judges a longer round after a longer warm-up, and so on. The rounds overlap.
  */
-export class Meter implements Recorder, Reading {
+export class Meter implements Observer, Reading {
   readonly whole: Window;
   steady: ReadonlySet<number> = new Set();
   /** Why it stopped, once it has. */

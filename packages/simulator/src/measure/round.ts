@@ -6,7 +6,7 @@ import type { Scatters } from "./batches.js";
 import { commitsIn, ENOUGH_COMMITS } from "./commits.js";
 import type { Group } from "./groups.js";
 import type { LossCost } from "./losses.js";
-import type { Backlog } from "./traffic.js";
+import type { Backlog } from "./census.js";
 import { Window } from "./window.js";
 
 /** The margin that a measurement aims for, and the most that its figures may drift. */
@@ -52,12 +52,12 @@ export class Round {
   constructor(model: SharedModel) {
     this.#model = model;
     this.window = new Window(model.world);
-    this.#backlogsBefore = model.traffic.backlogs();
+    this.#backlogsBefore = model.census.backlogs();
   }
 
   judge(groups: readonly Group[], lossCost: LossCost): Finding {
     const { window } = this;
-    const backlogs = this.#model.traffic.backlogs();
+    const backlogs = this.#model.census.backlogs();
     const active = groups.filter(
       ({ index }) => window.batchesOf(index).ios > 0 || backlogs.has(index),
     );

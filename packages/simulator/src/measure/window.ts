@@ -6,7 +6,7 @@ import { DealtBatches } from "./dealt-batches.js";
 import type { Usage } from "./gauges.js";
 import type { LossCounts } from "./losses.js";
 import type { Source, Trace } from "./trace.js";
-import type { Recorder } from "./traffic.js";
+import type { Observer } from "./census.js";
 
 export interface Latencies {
   readonly count: number;
@@ -34,7 +34,7 @@ export interface GroupFigures {
 }
 
 /** One host's part of a group's I/Os. */
-export class HostTally {
+class HostTally {
   ios = 0;
   totalNs = 0;
   maxNs = 0;
@@ -59,7 +59,7 @@ class GroupTally {
 }
 
 /** What happens from one moment of a simulation on. */
-export class Window implements Recorder {
+export class Window implements Observer {
   ios = 0;
   readonly #world: World;
   readonly #startNs: number;

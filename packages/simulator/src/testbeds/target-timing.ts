@@ -1,5 +1,6 @@
+import { afterParts } from "@nvmeof/initiator";
 import type { Core, Machine } from "../hardware/cpu.js";
-import { type Access, afterAll, DriveArray } from "../hardware/drive-array.js";
+import { type Access, DriveArray } from "../hardware/drive-array.js";
 import { Mirror } from "../hardware/mirror.js";
 import { Leg } from "../measure/trace.js";
 import type { Network } from "../network/network.js";
@@ -58,7 +59,7 @@ function timingOf(
         return;
       }
       // The partner's copy is made beside the drives'. What outlasts them is the target's time.
-      const partDone = afterAll(2, done);
+      const partDone = afterParts(2, done);
       mirror!.copy(core, dataBytes, partDone);
       store(core, kind, place, offset, length, partDone);
     });

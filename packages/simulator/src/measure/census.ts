@@ -3,7 +3,7 @@ import type { World } from "../world.js";
 import type { Source, Trace } from "./trace.js";
 
 /** Counts the reads, writes and trims that have succeeded. */
-export interface Recorder {
+export interface Observer {
   record(direction: Direction, bytes: number, trace: Trace): void;
   /** A write and its flush have both succeeded. */
   recordCommit?(source: Source, latencyNs: number): void;
@@ -31,9 +31,9 @@ function pairForCommit(trace: Trace, direction: Direction | undefined): void {
   source.unflushed = undefined;
 }
 
-/** The I/Os of all the jobs, as their disks tell of them. */
-export class Traffic {
-  readonly recorders = new Set<Recorder>();
+/** Keeps count of the I/Os of all the jobs, as their disks begin and end them, and tells the meters. */
+export class Census {
+  readonly observers = new Set<Observer>();
   follower: Follower | undefined;
   readonly sources = new WeakMap<Clone, Source>();
   readonly #world: World;
@@ -85,9 +85,9 @@ export class Traffic {
     if (trace.partner?.latencyNs !== undefined) {
       // A flush covers only writes that have ended, so the two add up even if the job overlaps them.
       const commitNs = trace.latencyNs + trace.partner.latencyNs;
-      for (const recorder of this.recorders) recorder.recordCommit?.(trace.source, commitNs);
+      for (const observer of this.observers) observer.recordCommit?.(trace.source, commitNs);
     }
     if (direction === undefined) return;
-    for (const recorder of this.recorders) recorder.record(direction, bytes, trace);
+    for (const observer of this.observers) observer.record(direction, bytes, trace);
   }
 }
