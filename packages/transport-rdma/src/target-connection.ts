@@ -21,10 +21,10 @@ import { type DataPool, Fifo, formatAddress, type Log, type Payload } from "@nvm
 import { Fetcher } from "./fetcher.js";
 import { AcceptData, MAX_RECEIVES } from "./private-data.js";
 import type { CapsuleBuffer, ReceivePool } from "./receive-pool.js";
-import { Responder, type ResponderSettings } from "./responder.js";
+import { ResponseSender, type ResponseSettings } from "./response-sender.js";
 import { RdmaRequest, type RequestOwner } from "./target-request.js";
 
-export interface RdmaTargetSettings extends ResponderSettings {
+export interface RdmaTargetSettings extends ResponseSettings {
   readonly log: Log;
   readonly inCapsuleBytes: number;
   /** RDMA Reads that one queue has outstanding, if the host answers as many. */
@@ -58,7 +58,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
   readonly #pair: QueuePair;
   readonly #queue: TargetQueue;
   readonly #fetcher: Fetcher;
-  readonly #responder: Responder;
+  readonly #sender: ResponseSender;
   /** Admin commands wait here while the link is congested. I/O commands wait in the controller. */
   readonly #heldBack = new Fifo<RdmaRequest>();
   #entriesLeft: number;
@@ -88,18 +88,18 @@ export class TargetConnection implements QueueLink, RequestOwner {
       },
     );
     this.#fetcher = new Fetcher(this.#pair, listening.data, initiatorDepth, budgetBytes);
-    this.#responder = new Responder(this.#pair, listening.settings, () =>
+    this.#sender = new ResponseSender(this.#pair, listening.settings, () =>
       clock.defer(() => this.#resume()),
     );
     this.#queue = listening.port.accept(this, ipTransportAddress(request.local.host));
   }
 
   get congested(): boolean {
-    return this.#responder.congested;
+    return this.#sender.congested;
   }
 
   get heldBytes(): number {
-    const left = this.#capsuleBytesLeft + this.#fetcher.bytesLeft + this.#responder.bytesLeft;
+    const left = this.#capsuleBytesLeft + this.#fetcher.bytesLeft + this.#sender.bytesLeft;
     const waiting = this.#heldBack.length * HELD_BACK_COST_BYTES;
     return 3 * this.#listening.settings.budgetBytes - left + waiting;
   }
@@ -127,7 +127,7 @@ export class TargetConnection implements QueueLink, RequestOwner {
   }
 
   respond(request: RdmaRequest, completion: Completion, payload: Payload | undefined): void {
-    this.#responder.respond(request, completion, payload);
+    this.#sender.respond(request, completion, payload);
   }
 
   ended(request: RdmaRequest): void {

@@ -1,16 +1,21 @@
 /** The connecting side of an adapter on UDP. */
 
 import type { SocketAddress } from "@nvmeof/wire";
-import { FRAMING_OVERHEAD_BYTES, PATH_MTUS } from "../infiniband/index.js";
+import {
+  ETHERNET_HEADER_BYTES,
+  FRAMING_OVERHEAD_BYTES,
+  headerBytesOf,
+  PacketOpcode,
+  PATH_MTUS,
+} from "../infiniband/index.js";
 import type { Connector, Ending } from "../verbs/index.js";
 import { LateQueuePair } from "./late-queue-pair.js";
 import { type DatagramPort, isStandardRoce } from "./port.js";
 import type { DatagramFraming } from "./route.js";
 
 const ETHERNET_MTU = 1500;
-const ETHERNET_HEADER_BYTES = 14;
 /** The longest transport headers before a payload: a Base and an RDMA Extended Transport Header. */
-const TRANSPORT_HEADER_BYTES = 28;
+const TRANSPORT_HEADER_BYTES = headerBytesOf(PacketOpcode.writeOnly);
 /** The most that an IP packet holds beside its payload. */
 const HEADER_BYTES =
   FRAMING_OVERHEAD_BYTES["roce-v2-ipv6"] - ETHERNET_HEADER_BYTES + TRANSPORT_HEADER_BYTES;

@@ -1,5 +1,12 @@
 import { assert } from "@nvmeof/wire";
-import type { Ending, QueuePair, QueuePairSetup, Receive, SendWork } from "../verbs/index.js";
+import {
+  type Ending,
+  type QueuePair,
+  type QueuePairSetup,
+  type Receive,
+  releasePayload,
+  type SendWork,
+} from "../verbs/index.js";
 
 /** A queue pair whose adapter has yet to get its socket. */
 export class LateQueuePair implements QueuePair {
@@ -34,7 +41,7 @@ export class LateQueuePair implements QueuePair {
   postSend(work: SendWork): void {
     assert(this.state !== "init", "a queue pair is established before it sends");
     if (this.#inner) this.#inner.postSend(work);
-    else if (work.opcode !== "read") work.payload.release();
+    else releasePayload(work);
   }
 
   disconnect(): void {

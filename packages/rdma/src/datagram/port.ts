@@ -25,6 +25,8 @@ import { type Sender, Senders } from "./senders.js";
 import type { DatagramSocket } from "./socket.js";
 
 const MAX_ROUTE_LOOKUPS = 64;
+/** The most that Linux joins. What seems to hold more is one unsound datagram. */
+const MAX_TRAIN_DATAGRAMS = 128;
 /** How long a close waits for the peers to answer its disconnect requests. */
 const LINGER_NS = 300 * NS_PER_MS;
 /** What a packet of 4 KiB takes of a Linux socket's buffer. In a train it takes half as much. */
@@ -150,10 +152,16 @@ export class DatagramPort {
 
   #unload(bytes: Uint8Array, sender: Sender, isTrain: boolean): void {
     const length = isTrain ? sender.inbound.firstLengthIn(bytes) : bytes.length;
-    let count = 0;
-    do this.#deliver(bytes.subarray(count * length, ++count * length), sender);
-    while (count * length < bytes.length);
-    this.#outbox.countRead(count);
+    const count = Math.ceil(bytes.length / length);
+    const isSeveral = count > 1 && count <= MAX_TRAIN_DATAGRAMS;
+    if (isSeveral) {
+      for (let at = 0; at < bytes.length; at += length) {
+        this.#deliver(bytes.subarray(at, at + length), sender);
+      }
+    } else {
+      this.#deliver(bytes, sender);
+    }
+    this.#outbox.countRead(isSeveral ? count : 1);
   }
 
   #deliver(datagram: Uint8Array, { inbound, localHost, peer }: Sender): void {

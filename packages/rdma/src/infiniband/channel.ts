@@ -1,11 +1,5 @@
 import type { Clock } from "@nvmeof/wire";
-import type {
-  AccessFault,
-  ProtectionDomain,
-  Receive,
-  WorkCompletion,
-  WorkStatus,
-} from "../verbs/index.js";
+import type { ProtectionDomain, Receive, WorkCompletion, WorkStatus } from "../verbs/index.js";
 import type { InfinibandCounters, InfinibandSettings } from "./link.js";
 import type { PeerWindow } from "./peer-window.js";
 
@@ -43,15 +37,4 @@ export interface Channel {
   takeReceive(): Receive | undefined;
   complete(completion: WorkCompletion): void;
   fail(failure: Failure): void;
-}
-
-/** A request for no bytes names no memory, so its key is not looked at. */
-export function resolveRange(
-  { domain }: Channel,
-  key: number,
-  address: bigint,
-  length: number,
-  access: number,
-): Uint8Array | AccessFault {
-  return length === 0 ? new Uint8Array(0) : domain.resolve(key, address, length, access);
 }

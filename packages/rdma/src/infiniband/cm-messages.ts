@@ -3,7 +3,6 @@
 import {
   type Decoded,
   defineLayout,
-  type Field,
   ipFromBytes,
   ipToBytes,
   octets,
@@ -12,6 +11,7 @@ import {
   u32be,
   u8,
 } from "@nvmeof/wire";
+import { bits } from "./bit-fields.js";
 import { MANAGEMENT_QP } from "./link.js";
 import { copyPayload, Packet, PacketOpcode } from "./packet.js";
 
@@ -61,35 +61,6 @@ const BODY_BYTES = 232;
 export const OWN_AGENT = 0x4e56_4f46;
 /** A service ID is this, then a port: the IP CM's prefix, and TCP's port space. */
 export const IP_SERVICE = 0x0106;
-
-/** Bit fields that share `size` bytes, each with its width, from the most significant on. */
-function bits<Name extends string>(
-  offset: number,
-  size: number,
-  widths: Record<Name, number>,
-): Field<Record<Name, number>> {
-  let shift = 8 * size;
-  const places = Object.entries<number>(widths).map(([name, width]) => ({
-    name: name as Name,
-    shift: (shift -= width),
-    mask: 2 ** width - 1,
-  }));
-  return {
-    offset,
-    size,
-    read(bytes, at) {
-      let word = 0;
-      for (let i = 0; i < size; i++) word = (word << 8) | bytes[at + i]!;
-      const values = places.map((place) => [place.name, (word >>> place.shift) & place.mask]);
-      return Object.fromEntries(values) as Record<Name, number>;
-    },
-    write(bytes, at, values) {
-      let word = 0;
-      for (const place of places) word |= (values[place.name] & place.mask) << place.shift;
-      for (let i = 0; i < size; i++) bytes[at + i] = word >>> (8 * (size - 1 - i));
-    },
-  };
-}
 
 const Mad = defineLayout(MAD_BYTES, {
   kind: u32be(0),

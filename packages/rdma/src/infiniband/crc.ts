@@ -64,17 +64,6 @@ export function vcrcOf(frame: Uint8Array): number {
   return crc ^ 0xffff;
 }
 
-/** Both CRCs travel with their lowest byte first, unlike every other field. */
-export function putCrc(bytes: Uint8Array, at: number, length: number, crc: number): void {
-  for (let i = 0; i < length; i++) bytes[at + i] = crc >> (8 * i);
-}
-
-export function crcAt(bytes: Uint8Array, at: number, length: number): number {
-  let crc = 0;
-  for (let i = 0; i < length; i++) crc |= bytes[at + i]! << (8 * i);
-  return crc;
-}
-
 function multiply(a: number, b: number): number {
   let product = 0;
   for (; a !== 0; a <<= 1) {

@@ -87,9 +87,6 @@ export class Packet {
   }
 }
 
-export const opcodeOf = ({ opcode }: Packet): number => opcode;
-export const destinationQpOf = ({ destinationQp }: Packet): number => destinationQp;
-
 /** RoCEv2's CNP, which tells a queue pair that its packets met congestion. */
 export function congestionNotification(destinationQp: number): Packet {
   return new Packet(PacketOpcode.congestionNotification, destinationQp, 0);

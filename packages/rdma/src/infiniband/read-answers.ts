@@ -1,5 +1,5 @@
 import { Access, type AccessFault } from "../verbs/index.js";
-import { type Channel, resolveRange } from "./channel.js";
+import type { Channel } from "./channel.js";
 import { Packet, PacketOpcode, packetsFor, psnDistance, Syndrome } from "./packet.js";
 
 /** An ACK's credit count that says that the responder keeps none. */
@@ -87,7 +87,7 @@ export class ReadAnswers {
     const start = index * terms.pathMtu;
     const payloadBytes = Math.min(terms.pathMtu, length - start);
     const at = address + BigInt(start);
-    const bytes = resolveRange(this.#channel, key, at, payloadBytes, Access.remoteRead);
+    const bytes = this.#channel.domain.resolve(key, at, payloadBytes, Access.remoteRead);
     if (typeof bytes === "string") return bytes;
     if (index < read.sent) counters.retransmittedPackets++;
     read.sent = Math.max(read.sent, ++read.next);

@@ -1,13 +1,14 @@
 import { assert, type Clock, Fifo, type SocketAddress } from "@nvmeof/wire";
-import type {
-  ConnectionParameters,
-  Ending,
-  QueuePair,
-  QueuePairSetup,
-  QueuePairState,
-  Receive,
-  SendWork,
-  WorkCompletion,
+import {
+  type ConnectionParameters,
+  type Ending,
+  type QueuePair,
+  type QueuePairSetup,
+  type QueuePairState,
+  type Receive,
+  releasePayload,
+  type SendWork,
+  type WorkCompletion,
 } from "../verbs/index.js";
 import type { Channel, Failure, Terms } from "./channel.js";
 import type { InfinibandCounters, InfinibandSettings, PacketLink, PacketSource } from "./link.js";
@@ -66,13 +67,13 @@ export class ReliableConnection implements QueuePair, PacketSource {
       this.#requester!.post(work);
     } else {
       assert(this.state === "error", "a queue pair is established before it sends");
-      release(work);
+      releasePayload(work);
     }
   }
 
   disconnect(): void {
     this.#isDisconnected = true;
-    if (this.state !== "error") this.#stop().forEach(release);
+    if (this.state !== "error") this.#stop().forEach(releasePayload);
   }
 
   /** Requests and responses take turns. */
@@ -158,11 +159,7 @@ export class ReliableConnection implements QueuePair, PacketSource {
   }
 
   #complete(completion: WorkCompletion): void {
-    release(completion.work);
+    releasePayload(completion.work);
     if (!this.#isDisconnected) this.#setup.completions.push(completion);
   }
-}
-
-function release(work: SendWork | Receive): void {
-  if (work.opcode === "send" || work.opcode === "write") work.payload.release();
 }

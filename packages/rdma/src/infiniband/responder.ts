@@ -1,5 +1,5 @@
 import { Access, type AccessFault, type Receive } from "../verbs/index.js";
-import { type Channel, type Failure, resolveRange } from "./channel.js";
+import type { Channel, Failure } from "./channel.js";
 import { copyPayload, Packet, PacketOpcode, PSN_MASK, psnDistance, Syndrome } from "./packet.js";
 import { ACK_WITHOUT_CREDITS, ReadAnswers } from "./read-answers.js";
 import { rnrCodeOf } from "./times.js";
@@ -138,7 +138,7 @@ export class Responder {
   #onWrite(shape: Shape, packet: Packet): void {
     const { key, address, length } = this.#opening ?? packet;
     const end = this.#offset + packet.payloadBytes;
-    const bytes = resolveRange(this.#channel, key, address, length, Access.remoteWrite);
+    const bytes = this.#channel.domain.resolve(key, address, length, Access.remoteWrite);
     if (shape.isLast ? end !== length : end >= length) {
       this.#refuseRequest("a Write of another length than it announced");
     } else if (typeof bytes === "string") {
@@ -151,7 +151,7 @@ export class Responder {
 
   #onRead(packet: Packet): void {
     const { key, address, length } = packet;
-    const bytes = resolveRange(this.#channel, key, address, length, Access.remoteRead);
+    const bytes = this.#channel.domain.resolve(key, address, length, Access.remoteRead);
     if (this.#reads.isFull) {
       this.#refuseRequest("more Reads at once than was agreed");
     } else if (typeof bytes === "string") {

@@ -1,5 +1,6 @@
 import { type ByteStream, crc32c, type Payload, payloadOf } from "@nvmeof/wire";
-import { CRC_BYTES, putCrc, SegmentHeader } from "./segment.js";
+import { putCrc } from "../crc-field.js";
+import { CRC_BYTES, SegmentHeader } from "./segment.js";
 
 /** A message this short is copied, and so is never on loan. */
 const COPY_LIMIT_BYTES = 96;
@@ -121,6 +122,6 @@ export class FpduWriter {
     const crcAt = piece.length - CRC_BYTES;
     while (at < crcAt) piece[at++] = 0;
     if (this.#withCrc && crcAt > 0) crc = crc32c(piece.subarray(0, crcAt), crc);
-    putCrc(piece, crcAt, crc);
+    putCrc(piece, crcAt, CRC_BYTES, crc);
   }
 }

@@ -7,6 +7,7 @@ import {
   type QueuePairSetup,
   type QueuePairState,
   type Receive,
+  releasePayload,
   type SendWork,
 } from "../verbs/index.js";
 import { FpduWriter } from "./fpdu-writer.js";
@@ -125,7 +126,7 @@ export class IwarpQueuePair implements QueuePair, FrameHandler {
 
   postSend(work: SendWork): void {
     if (this.state === "error") {
-      if (work.opcode !== "read") work.payload.release();
+      releasePayload(work);
       return;
     }
     assert(this.state === "ready-to-send", "a queue pair is connected before it sends");
@@ -229,8 +230,6 @@ export class IwarpQueuePair implements QueuePair, FrameHandler {
       return cause;
     }
     if (opcode !== RdmapOpcode.write) return Cause.unexpectedOpcode;
-    // A segment with no data names no memory.
-    if (data.length === 0) return undefined;
     const place = this.#setup.domain.resolve(stag, taggedOffset, data.length, Access.remoteWrite);
     if (typeof place === "string") return WRITE_FAULTS[place];
     place.set(data);

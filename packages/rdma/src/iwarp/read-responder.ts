@@ -12,7 +12,6 @@ import { Cause, READ_FAULTS } from "./terminate.js";
 
 /** A request as it came, from its length field on: what a Terminate quotes. */
 const QUOTED_BYTES = UNTAGGED_HEADER_BYTES + READ_REQUEST_BYTES;
-const NO_DATA = new Uint8Array(0);
 
 /** Answers the peer's RDMA Reads from our memory, as fast as the stream takes the answers. */
 export class ReadResponder {
@@ -51,10 +50,7 @@ export class ReadResponder {
         request,
         UNTAGGED_HEADER_BYTES,
       );
-      const data =
-        length === 0
-          ? NO_DATA
-          : this.#domain.resolve(sourceStag, sourceOffset, length, Access.remoteRead);
+      const data = this.#domain.resolve(sourceStag, sourceOffset, length, Access.remoteRead);
       if (typeof data === "string") return { cause: READ_FAULTS[data], request };
       this.loans++;
       const payload = { chunks: [data], release: this.#release };

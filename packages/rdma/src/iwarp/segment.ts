@@ -40,11 +40,6 @@ export function fpduBytesAt(bytes: Uint8Array, at: number): number {
   return ((LENGTH_BYTES + get16be(bytes, at) + 3) & ~3) + CRC_BYTES;
 }
 
-/** It is the one field whose lowest byte comes first. */
-export function putCrc(bytes: Uint8Array, at: number, crc: number): void {
-  for (let i = 0; i < CRC_BYTES; i++) bytes[at + i] = crc >>> (8 * i);
-}
-
 export function hasGoodCrc(bytes: Uint8Array, at: number): boolean {
   return crc32c(bytes.subarray(at, at + fpduBytesAt(bytes, at))) === CRC_RESIDUE;
 }

@@ -1,5 +1,11 @@
 import { assert, type ByteStream, Fifo, type Payload, payloadOf } from "@nvmeof/wire";
-import type { RdmaRead, SendWork, WorkCompletion, WorkStatus } from "../verbs/index.js";
+import {
+  type RdmaRead,
+  releasePayload,
+  type SendWork,
+  type WorkCompletion,
+  type WorkStatus,
+} from "../verbs/index.js";
 import type { FpduWriter } from "./fpdu-writer.js";
 import { encodeReadRequest, QueueNumber, RdmapOpcode, type SegmentHeader } from "./segment.js";
 import { Cause } from "./terminate.js";
@@ -85,9 +91,7 @@ export class SendQueue {
 
   /** Gives up all that is left, and returns its completions. */
   flush(): WorkCompletion[] {
-    for (const { work } of this.#unsent.takeAll()) {
-      if (work.opcode !== "read") work.payload.release();
-    }
+    for (const { work } of this.#unsent.takeAll()) releasePayload(work);
     return this.#uncompleted.takeAll().map((posted) => ({ ...posted }));
   }
 

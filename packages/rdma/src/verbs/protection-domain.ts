@@ -21,6 +21,7 @@ interface Registration extends MemoryRegion {
 const KEY_STRIDE = 0x9e3779b1;
 /** Addresses mean nothing outside their region. This one is aligned, and above 32 bits. */
 const REGION_ADDRESS = 0x1_0000_0000n;
+const NO_BYTES = new Uint8Array(0);
 
 /** An adapter's keys. No two of its domains ever share one. */
 export class KeyTable {
@@ -59,6 +60,8 @@ export class ProtectionDomain {
 
   /** The bytes that the peer named. Resolve them anew for each packet, as a key can end meanwhile. */
   resolve(key: number, address: bigint, length: number, access: number): Uint8Array | AccessFault {
+    // A request for no bytes names no memory, so its key is not looked at.
+    if (length === 0) return NO_BYTES;
     const region = this.#find(key);
     if (typeof region === "string") return region;
     if ((region.access & access) !== access) return "access-rights";

@@ -37,6 +37,11 @@ export interface Receive {
 /** What goes on a send queue. It is carried out, and completes, in the order of posting. */
 export type SendWork = Send | RdmaWrite | RdmaRead;
 
+/** Ends the provider's loan of what the work was to send. */
+export function releasePayload(work: SendWork | Receive): void {
+  if (work.opcode === "send" || work.opcode === "write") work.payload.release();
+}
+
 export type WorkStatus =
   | "success"
   /** The queue pair ended first. */

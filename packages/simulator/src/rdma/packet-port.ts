@@ -1,12 +1,10 @@
 import {
   congestionNotification,
-  destinationQpOf,
   envelopeFor,
   frameOf,
   type Framing,
   InfinibandAdapter,
   type InfinibandSettings,
-  opcodeOf,
   type Packet,
   packetBytes,
   type PacketLink,
@@ -64,13 +62,13 @@ export class PacketFrame implements Frame {
   /** RoCEv2 has a UDP source port for each queue pair. RoCEv1 has only its addresses to tell by. */
   get flow(): number {
     const { adapter, network } = this.from;
-    const queuePair = network.framing === "roce-v2" ? destinationQpOf(this.packet) : 0;
+    const queuePair = network.framing === "roce-v2" ? this.packet.destinationQp : 0;
     return mix32(queuePair) + adapter.address * 0x10000 + this.address;
   }
 
   /** What a responder sends has sequence numbers of its own, and no order with the requests. */
   get lags(): Lag[] | undefined {
-    const opcode = opcodeOf(this.packet);
+    const { opcode } = this.packet;
     if (opcode >= PacketOpcode.readResponseFirst && opcode <= PacketOpcode.acknowledge)
       return undefined;
     const lag = (this.packet.tag as Trace | undefined)?.lag;
@@ -153,9 +151,9 @@ export class PacketPort implements PacketLink {
 
   receive({ packet, from, isMarked }: PacketFrame): void {
     const { world } = this.network;
-    const isNotification = opcodeOf(packet) === PacketOpcode.congestionNotification;
+    const isNotification = packet.opcode === PacketOpcode.congestionNotification;
     if (isMarked || isNotification) {
-      const source = this.provider.sourceOf(destinationQpOf(packet));
+      const source = this.provider.sourceOf(packet.destinationQp);
       if (source && isNotification) this.#slowDown(source);
       else if (source) this.#notify(source);
     }

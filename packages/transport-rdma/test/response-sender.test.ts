@@ -1,6 +1,6 @@
 import { payloadOf, VirtualClock } from "@nvmeof/wire";
 import { expect, it } from "vitest";
-import { Responder } from "../src/responder.js";
+import { ResponseSender } from "../src/response-sender.js";
 
 /** What is posted for reads of these sizes in KiB, which end in one turn: "w0" is the first's Write. */
 function postedFor(sizes, groupsResponses) {
@@ -8,11 +8,11 @@ function postedFor(sizes, groupsResponses) {
   const posted = [];
   const postSend = ({ opcode, key, payload }) =>
     posted.push(opcode === "write" ? `w${key}` : `s${payload.chunks[0][12]}`);
-  const responder = new Responder({ postSend }, { clock, budgetBytes: 2 ** 24, groupsResponses });
+  const sender = new ResponseSender({ postSend }, { clock, budgetBytes: 2 ** 24, groupsResponses });
   sizes.forEach((kib, cid) => {
     const data = new Uint8Array(kib * 1024);
     const command = { sglKey: cid, sglLength: data.length };
-    responder.respond({ command, remoteAddress: 0n }, { cid }, kib ? payloadOf(data) : undefined);
+    sender.respond({ command, remoteAddress: 0n }, { cid }, kib ? payloadOf(data) : undefined);
   });
   clock.runUntil(() => false);
   return posted.join(" ");

@@ -8,7 +8,7 @@ const RESPONSE_COST_BYTES = 256;
 /** A response in a group waits behind no more than about this much of other commands' data. */
 const GROUP_BYTES = 120 * 1024;
 
-export interface ResponderSettings {
+export interface ResponseSettings {
   readonly clock: Clock;
   readonly budgetBytes: number;
   /**
@@ -19,7 +19,7 @@ export interface ResponderSettings {
 }
 
 /** Sends read data and responses, and counts what the provider has yet to release. */
-export class Responder {
+export class ResponseSender {
   readonly #pair: QueuePair;
   readonly #clock: Clock;
   readonly #groupsResponses: boolean;
@@ -31,7 +31,7 @@ export class Responder {
   #bytesLeft: number;
 
   /** `onDrain` may come from inside any call to the queue pair. */
-  constructor(pair: QueuePair, settings: ResponderSettings, onDrain: () => void) {
+  constructor(pair: QueuePair, settings: ResponseSettings, onDrain: () => void) {
     this.#pair = pair;
     this.#clock = settings.clock;
     this.#groupsResponses = settings.groupsResponses ?? false;
