@@ -14,6 +14,7 @@ import {
   queueCountsOf,
   type Simulation,
   topologyFor,
+  verifies,
   type Workload,
 } from "./simulation.js";
 import type { Findings, VirtualCapture } from "./testbeds/testbed.js";
@@ -75,6 +76,7 @@ export class Deployment {
       depth: Math.max(
         ...simulation.phases.map((_, at) => depthOf(phases.flatMap((own) => own[at]!.clones))),
       ),
+      verifies: verifies(simulation),
       hostMemoryBytes: hostMemoryFor(simulation),
     });
     const newUuid = (): string => bytesToUuid(random.fill(new Uint8Array(16)));

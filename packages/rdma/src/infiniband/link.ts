@@ -15,8 +15,11 @@ export interface PacketSource {
   readonly peerQpn: number;
   /** The peer adapter's IP address, and whatever port the link tells adapters apart by. */
   readonly peer: SocketAddress;
-  /** The next packet. Once it has returned none, the source sleeps until it wakes the link again. */
-  take(): Packet | undefined;
+  /**
+   * The next packet. Once it has returned none, the source sleeps until it wakes the link again. A
+   * link that encodes no packet and keeps no window may let one stand for up to `mostCount`.
+   */
+  take(mostCount?: number): Packet | undefined;
 }
 
 export interface PacketLink {

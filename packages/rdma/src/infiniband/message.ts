@@ -35,11 +35,12 @@ export class Message {
   }
 
   /** A Read asks for all that is left from `psn` on. */
-  packetAt(psn: number, ackRequest: boolean, { terms, loan }: Channel): Packet {
+  packetAt(psn: number, count: number, ackRequest: boolean, { terms, loan }: Channel): Packet {
     const { work } = this;
     const start = (psn - this.firstPsn) * terms.pathMtu;
     const opcode = opcodeFor(work, psn === this.firstPsn, psn === this.endPsn - 1);
     const packet = new Packet(opcode, terms.peerQpn, psn);
+    packet.count = count;
     packet.ackRequest = ackRequest;
     packet.tag = work.tag;
     packet.loan = loan;
@@ -53,7 +54,7 @@ export class Message {
     }
     if (work.opcode === "read") return packet;
     const { chunks } = work.payload;
-    const bytes = (packet.payloadBytes = Math.min(terms.pathMtu, this.bytes - start));
+    const bytes = (packet.payloadBytes = Math.min(count * terms.pathMtu, this.bytes - start));
     packet.payload = bytes === this.bytes ? chunks : this.#slice(chunks, start, start + bytes);
     return packet;
   }

@@ -74,6 +74,8 @@ export class Packet {
   /** Views of the sender's memory, without the padding. */
   payload = NO_PAYLOAD;
   payloadBytes = 0;
+  /** How many middle packets in a row it stands for, on a link that has asked for several as one. */
+  count = 1;
   /** That of the work that caused it. A response has its request's. */
   tag: unknown;
   /** Once it is over the views may change, so a packet still on its way counts as lost. */
@@ -104,3 +106,7 @@ export const psnDistance = (psn: number, base: number): number => ((psn - base) 
 
 /** An empty message takes one packet too. */
 export const packetsFor = (bytes: number, mtu: number): number => Math.ceil(bytes / mtu) || 1;
+
+/** How many packets go as one from `at`, in a message from `first` to `end`. Its ends go alone. */
+export const countAt = (at: number, first: number, end: number, mostCount: number): number =>
+  at === first ? 1 : Math.min(mostCount, end - 1 - at) || 1;

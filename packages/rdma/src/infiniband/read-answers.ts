@@ -1,6 +1,6 @@
 import { Access, type AccessFault } from "../verbs/index.js";
 import type { Channel } from "./channel.js";
-import { Packet, PacketOpcode, packetsFor, psnDistance, Syndrome } from "./packet.js";
+import { countAt, Packet, PacketOpcode, packetsFor, psnDistance, Syndrome } from "./packet.js";
 
 /** An ACK's credit count that says that the responder keeps none. */
 export const ACK_WITHOUT_CREDITS = Syndrome.ack | 0x1f;
@@ -60,11 +60,11 @@ export class ReadAnswers {
     }
   }
 
-  take(): Packet | undefined {
+  take(mostCount: number): Packet | undefined {
     for (; this.#answering < this.#count; this.#answering++) {
       const read = this.#at(this.#answering)!;
       if (read.next === read.packets) continue;
-      const packet = this.#nextPacket(read);
+      const packet = this.#nextPacket(read, mostCount);
       if (typeof packet !== "string") return packet;
       if (read.sent < read.packets) {
         this.#onFault(read.request.psn + read.next, packet);
@@ -80,23 +80,26 @@ export class ReadAnswers {
     return this.#reads[number % this.#channel.terms.responderResources];
   }
 
-  #nextPacket(read: Read): Packet | AccessFault {
+  #nextPacket(read: Read, mostCount: number): Packet | AccessFault {
     const { terms, counters, loan } = this.#channel;
     const { key, address, length, psn, tag } = read.request;
     const index = read.next;
     const start = index * terms.pathMtu;
-    const payloadBytes = Math.min(terms.pathMtu, length - start);
+    const count = countAt(index, read.first, read.packets, mostCount);
+    const payloadBytes = Math.min(count * terms.pathMtu, length - start);
     const at = address + BigInt(start);
     const bytes = this.#channel.domain.resolve(key, at, payloadBytes, Access.remoteRead);
     if (typeof bytes === "string") return bytes;
-    if (index < read.sent) counters.retransmittedPackets++;
-    read.sent = Math.max(read.sent, ++read.next);
+    read.next += count;
+    if (index < read.sent) counters.retransmittedPackets += Math.min(read.sent, read.next) - index;
+    read.sent = Math.max(read.sent, read.next);
     const opcode = opcodeFor(index === read.first, read.next === read.packets);
     const packet = new Packet(opcode, terms.peerQpn, psn + index);
     packet.syndrome = ACK_WITHOUT_CREDITS;
     packet.msn = read.msn;
     packet.payload = [bytes];
     packet.payloadBytes = payloadBytes;
+    packet.count = count;
     packet.tag = tag;
     packet.loan = loan;
     return packet;

@@ -77,16 +77,16 @@ export class ReliableConnection implements QueuePair, PacketSource {
   }
 
   /** Requests and responses take turns. */
-  take(): Packet | undefined {
+  take(mostCount = 1): Packet | undefined {
     let packet: Packet | undefined;
     if (this.state === "error") {
       packet = this.#responder!.refusal;
       this.#responder!.refusal = undefined;
     } else {
-      if (this.#isRequestersTurn) packet = this.#requester!.take();
-      const response = packet ? undefined : this.#responder!.take();
+      if (this.#isRequestersTurn) packet = this.#requester!.take(mostCount);
+      const response = packet ? undefined : this.#responder!.take(mostCount);
       this.#isRequestersTurn = response !== undefined;
-      packet ??= response ?? this.#requester!.take();
+      packet ??= response ?? this.#requester!.take(mostCount);
     }
     this.#isAwake = packet !== undefined;
     return packet;

@@ -2,7 +2,14 @@ import { Alarm, type Timer } from "@nvmeof/wire";
 import type { SendWork, WorkStatus } from "../verbs/index.js";
 import type { Channel } from "./channel.js";
 import { Message } from "./message.js";
-import { copyPayload, type Packet, PacketOpcode, psnDistance, Syndrome } from "./packet.js";
+import {
+  copyPayload,
+  countAt,
+  type Packet,
+  PacketOpcode,
+  psnDistance,
+  Syndrome,
+} from "./packet.js";
 import { WindowShare } from "./peer-window.js";
 import { rnrDelayNsOf } from "./times.js";
 
@@ -66,7 +73,7 @@ export class Requester {
     this.#channel.wake();
   }
 
-  take(): Packet | undefined {
+  take(mostCount: number): Packet | undefined {
     const message = this.#current;
     const { settings, counters } = this.#channel;
     if (!message || !this.#maySend(message)) {
@@ -74,9 +81,12 @@ export class Requester {
       return undefined;
     }
     const psn = this.#nextPsn;
-    const next = (this.#nextPsn = message.work.opcode === "read" ? message.endPsn : psn + 1);
+    const isRead = message.work.opcode === "read";
+    const count = isRead ? 1 : countAt(psn, message.firstPsn, message.endPsn, mostCount);
+    const next = (this.#nextPsn = isRead ? message.endPsn : psn + count);
     this.#share.use(next - psn);
-    if (psn < this.#freshPsn) counters.retransmittedPackets++;
+    if (psn < this.#freshPsn)
+      counters.retransmittedPackets += Math.min(count, this.#freshPsn - psn);
     this.#freshPsn = Math.max(this.#freshPsn, next);
     if (next === message.endPsn) this.#current = message.next;
 
@@ -89,7 +99,7 @@ export class Requester {
       this.#askedPsn = next;
       if (!this.#ackAlarm.isSet) this.#setAlarm();
     }
-    return message.packetAt(psn, ackRequest, this.#channel);
+    return message.packetAt(psn, count, ackRequest, this.#channel);
   }
 
   onResponse(packet: Packet): void {
@@ -157,12 +167,13 @@ export class Requester {
     const { work, offset, bytes, firstPsn } = this.#oldest!;
     const { pathMtu } = this.#channel.terms;
     const start = (this.#unackedPsn - firstPsn) * pathMtu;
-    if (work.opcode !== "read" || packet.payloadBytes !== Math.min(pathMtu, bytes - start)) {
+    const expectedBytes = Math.min(packet.count * pathMtu, bytes - start);
+    if (work.opcode !== "read" || packet.payloadBytes !== expectedBytes) {
       this.#fail("bad-response", "the peer sent a Read response that fits no Read");
       return;
     }
     copyPayload(packet, work.into, offset + start);
-    this.#advance(this.#unackedPsn + 1);
+    this.#advance(this.#unackedPsn + packet.count);
     this.#onProgress();
   }
 

@@ -64,8 +64,8 @@ export class Responder {
   }
 
   /** An ACK must not overtake the answers to earlier Reads. */
-  take(): Packet | undefined {
-    const response = this.#reads.take();
+  take(mostCount: number): Packet | undefined {
+    const response = this.#reads.take(mostCount);
     const syndrome = this.#syndrome;
     if (response || syndrome === undefined) return response;
     this.#syndrome = undefined;
@@ -93,7 +93,7 @@ export class Responder {
     this.#tag = packet.tag;
     const shape = SHAPES[packet.opcode];
     const open = this.#opening && SHAPES[this.#opening.opcode]!.kind;
-    const most = shape?.kind === "read" ? 0 : this.#channel.terms.pathMtu;
+    const most = shape?.kind === "read" ? 0 : packet.count * this.#channel.terms.pathMtu;
     if (!shape) {
       this.#refuseRequest(`the unsupported opcode ${packet.opcode}`);
     } else if (open !== (shape.isFirst ? undefined : shape.kind)) {
@@ -166,7 +166,7 @@ export class Responder {
   }
 
   #accept({ isLast }: Shape, packet: Packet): void {
-    this.#expectedPsn = (this.#expectedPsn + 1) & PSN_MASK;
+    this.#expectedPsn = (this.#expectedPsn + packet.count) & PSN_MASK;
     this.#opening = isLast ? undefined : (this.#opening ?? packet);
     this.#offset = isLast ? 0 : this.#offset + packet.payloadBytes;
     if (isLast) this.#msn++;

@@ -1,4 +1,4 @@
-import { Fifo, type Random } from "@nvmeof/wire";
+import { Fifo, NS_PER_MS, type Random } from "@nvmeof/wire";
 import type { Shortcut, Lag } from "../emulation/lag.js";
 import type { Gauge, Place } from "../measure/gauges.js";
 import type { World } from "../world.js";
@@ -11,6 +11,10 @@ export type Priority = (typeof Priority)[keyof typeof Priority];
  * frame then needs no step to wait for its turn, and the buffer that it is in is freed a little early.
  */
 const BOOKING_BYTES = 16 * 1024;
+
+/** Idle time counts this many times against busy time, so only a link above 97% busy stays full. */
+const IDLE_WEIGHT = 32;
+const LONGEST_FULL_NS = NS_PER_MS;
 
 export interface Frame {
   /** All that it takes of a link, framing and gap included. */
@@ -28,6 +32,10 @@ export interface Frame {
   holder: Holder | undefined;
   /** In an emulation: the lags of the commands in it. Undefined if a command may pass it. */
   readonly lags?: readonly Lag[];
+  /** Told by each Ethernet switch its wait and its port's `fullForNs`: zero, if it may be dropped. */
+  onQueued?(waitNs: number, fullForNs: number): void;
+  /** A train of several packets gives up its front, to fit in so many bytes if it can. */
+  cut?(mostBytes: number): Frame | undefined;
   /** It is in the memory of the machine that it was for. */
   deliver(): void;
 }
@@ -83,6 +91,8 @@ export class Port implements Gauge {
   /** How long before they are ready it is given its frames. */
   noticeNs = 0;
   busyNs = 0;
+  /** About how long the link has lately been in full use. */
+  fullForNs = 0;
   readonly #world: World;
   readonly #storage = new Fifo<Frame>();
   readonly #background = new Fifo<Frame>();
@@ -147,11 +157,12 @@ export class Port implements Gauge {
     this.#proceed();
   }
 
-  /** When a control frame would reach the far end. It waits only for the frame that is being sent. */
-  nextArrivalNs(): number {
+  /** When a control frame would reach the far end. It waits only for the packet that is being sent. */
+  nextArrivalNs(largestBytes: number): number {
+    const { gbps, propagationNs } = this.link;
     const nowNs = this.#world.nowNs();
     const leftNs = this.#freeAtNs - Math.max(this.#lastStartNs, nowNs);
-    return nowNs + Math.max(leftNs, 0) + this.link.propagationNs;
+    return nowNs + Math.min(Math.max(leftNs, 0), (largestBytes * 8) / gbps) + propagationNs;
   }
 
   readonly #sendReady = (frame: Frame): void => {
@@ -215,7 +226,9 @@ export class Port implements Gauge {
   #book(queue: Fifo<Frame>, startNs: number): void {
     const { gbps, propagationNs, storageShare, allowance } = this.link;
     const isContested = this.#isContested();
-    const frame = queue.shift()!;
+    // The receiver must be able to pause the link between any two packets that it has no room for.
+    const frame =
+      queue.peek()!.cut?.(this.receiver.roomBytes - this.#underWayBytes) ?? queue.shift()!;
     const { wireBytes, priority, holder } = frame;
     if (isContested)
       this.#lead += wireBytes * (priority === Priority.storage ? 1 - storageShare : -storageShare);
@@ -223,6 +236,8 @@ export class Port implements Gauge {
     this.#waitingBytes[priority]! -= wireBytes;
     this.#underWayBytes += wireBytes;
     this.busyNs += durationNs;
+    const fullForNs = Math.max(this.fullForNs - IDLE_WEIGHT * (startNs - this.#freeAtNs), 0);
+    this.fullForNs = Math.min(fullForNs + durationNs, LONGEST_FULL_NS);
     this.#lastStartNs = startNs;
     this.#freeAtNs = startNs + durationNs;
     const firstBitNs = startNs + propagationNs;

@@ -8,8 +8,11 @@ export interface Flow {
   isScheduled: boolean;
   /** A paced flow sends nothing until then. */
   readonly notBeforeNs?: number;
-  /** Its next frame. With none, the flow is left alone until it is woken. */
-  take(): Frame | undefined;
+  /**
+   * Its next frame. With none, the flow is left alone until it is woken. No other flow of the adapter
+   * has had a turn for `aloneNs`.
+   */
+  take(aloneNs: number): Frame | undefined;
 }
 
 /** Frames that may wait at the port, beyond those that are still being fetched. */
@@ -23,6 +26,8 @@ export class Scheduler implements Holder {
   readonly #turns = new Fifo<Flow>();
   #roomBytes: number;
   #isRunning = false;
+  #lastFlow: Flow | undefined;
+  #aloneSinceNs = 0;
 
   constructor(adapter: Adapter) {
     this.#adapter = adapter;
@@ -62,7 +67,11 @@ export class Scheduler implements Holder {
         world.schedule(waitNs, this.#giveTurn, flow);
         continue;
       }
-      const frame = flow.take();
+      if (flow !== this.#lastFlow) {
+        this.#lastFlow = flow;
+        this.#aloneSinceNs = world.nowNs();
+      }
+      const frame = flow.take(world.nowNs() - this.#aloneSinceNs);
       flow.isScheduled = frame !== undefined;
       if (!frame) continue;
       frame.holder = this;

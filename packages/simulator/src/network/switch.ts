@@ -101,7 +101,10 @@ export class Switch implements Junction {
 
   enqueue(frame: Frame, port: Port, holder: Holder | undefined): void {
     const { ecnMinBytes, ecnMaxBytes } = ETHERNET;
-    const chance = (port.queuedBytes(frame.priority) - ecnMinBytes) / (ecnMaxBytes - ecnMinBytes);
+    const queuedBytes = port.queuedBytes(frame.priority);
+    if (this.hasPfc) frame.onQueued?.((queuedBytes * 8) / port.link.gbps, port.fullForNs);
+    else frame.onQueued?.(0, 0);
+    const chance = (queuedBytes - ecnMinBytes) / (ecnMaxBytes - ecnMinBytes);
     if (frame.isEcnCapable && !frame.isMarked && chance > 0 && this.#random.fraction() < chance) {
       frame.isMarked = true;
       this.world.counters.ecnMarks++;
@@ -185,10 +188,11 @@ class Input implements Receiver, Holder {
 
   #setPausing(isPausing: boolean): void {
     if (isPausing === this.#isPausing) return;
-    const { world } = this.#switch;
+    const { world, settings } = this.#switch;
     this.#isPausing = isPausing;
     this.#pauses.change(isPausing ? 1 : -1);
     if (isPausing) world.counters.pauseFrames++;
-    world.at(this.#outgoing.nextArrivalNs(), () => this.#incoming.setPaused(isPausing));
+    const arrivalNs = this.#outgoing.nextArrivalNs(settings.mtu + ETHERNET_OVERHEAD_BYTES);
+    world.at(arrivalNs, () => this.#incoming.setPaused(isPausing));
   }
 }

@@ -9,7 +9,8 @@ import { Network } from "../network/network.js";
 import { byDestination } from "../network/routing.js";
 import { ETHERNET_OVERHEAD_BYTES } from "../network/switch.js";
 import { FIBRE, INFINIBAND, RDMA_ENGINE } from "../profiles.js";
-import { PacketFrame, type PacketNetwork, PacketPort } from "../rdma/packet-port.js";
+import { PacketFrame } from "../rdma/packet-frame.js";
+import { type PacketNetwork, PacketPort } from "../rdma/packet-port.js";
 import { switchesOnPath } from "../topology/cabling.js";
 import type { MediumName } from "../topology/parts.js";
 import { longestMetresOf } from "../topology/topology.js";
@@ -27,26 +28,33 @@ const LARGEST_MTU = PATH_MTUS.at(-1)!;
 /** A quarter of the PSNs: in effect, no window. */
 const WINDOW_PACKETS = 2 ** 22;
 
-interface Link extends Pick<PacketNetwork, "framing" | "overheadBytes" | "usesEcn"> {
+interface Link extends Pick<
+  PacketNetwork,
+  "framing" | "overheadBytes" | "usesEcn" | "slowestGbps"
+> {
   readonly pathMtu: number;
-  /** The time that a full switch takes to empty. */
-  readonly queueNs: number;
+  /** What a full switch holds. */
+  readonly queueBytes: number;
 }
 
 const slowestGbpsOf = ({ topology }: Site, medium: MediumName): number =>
   topology.links.reduce((least, { rates }) => Math.min(least, rates[medium].gbps), Infinity);
 
-function testbedOn(site: Site, network: Network, { pathMtu, queueNs, ...link }: Link): Testbed {
+function testbedOn(site: Site, network: Network, { pathMtu, queueBytes, ...link }: Link): Testbed {
   const { world, scenario, topology } = site;
   // Whoever runs a long or slow path raises the timeout well above its worst round trip.
   const worstNs =
     2 * longestMetresOf(topology) * FIBRE.nsPerMetre +
-    queueNs * switchesOnPath(scenario) +
+    ((queueBytes * 8) / link.slowestGbps) * switchesOnPath(scenario) +
     (scenario.path.delayUs ?? 0) * NS_PER_US;
   const ackTimeoutNs = Math.max(scenario.rdma.ackTimeoutMs * NS_PER_MS, 3 * worstNs);
+  const carriesData = site.verifies || site.capture !== undefined;
+  const isLossy = scenario.path.loss > 0 || topology.links.some(({ settings }) => settings.loss);
   const shared: PacketNetwork = {
     ...link,
     world,
+    carriesData,
+    hasTrains: !carriesData && !isLossy && !link.usesEcn,
     settings: {
       ...DEFAULT_INFINIBAND,
       pathMtu,
@@ -92,7 +100,8 @@ function onEthernet(site: Site, framing: Framing): Testbed {
       // The ECN bits are in the IP header.
       usesEcn: ecn && framing === "roce-v2",
       pathMtu: PATH_MTUS.findLast((mtu) => mtu <= roomBytes)!,
-      queueNs: (bufferMiB * 2 ** 20 * 8) / slowestGbpsOf(site, "ethernet"),
+      queueBytes: bufferMiB * 2 ** 20,
+      slowestGbps: slowestGbpsOf(site, "ethernet"),
     }),
     findings: () => ({ ...network.findings(), ...adapterMemory(site, RDMA_ENGINE.contextBytes) }),
   };
@@ -121,7 +130,8 @@ function native(site: Site): Testbed {
     overheadBytes,
     usesEcn: false,
     pathMtu: LARGEST_MTU,
-    queueNs: (site.hosts.length * bufferKiB * 1024 * 8) / slowestGbpsOf(site, "infiniband"),
+    queueBytes: site.hosts.length * bufferKiB * 1024,
+    slowestGbps: slowestGbpsOf(site, "infiniband"),
   } as const;
   return {
     ...testbedOn(site, network, link),

@@ -24,6 +24,8 @@ export interface Site extends Grounds {
   readonly depth: number;
   /** What a host's queues and buffers can take of its memory. */
   readonly hostMemoryBytes: number;
+  /** Whether a job looks at the data that it moves. */
+  readonly verifies: boolean;
   readonly capture: VirtualCapture | undefined;
 }
 
