@@ -11,6 +11,8 @@ import type { PacketPort } from "./packet-port.js";
  * them in trains: single frames, which last at most this share of the shortest of those three times.
  */
 const TRAIN_SHARE = 1 / 32;
+/** Where many flows take turns, longer trains would widen the spread of their latencies. */
+const MOST_TRAIN_PACKETS = 16;
 
 const NO_DATA: Packet["payload"] = [];
 
@@ -67,6 +69,6 @@ export class PacketFlow implements Flow {
     const { world, slowestGbps, settings } = this.from.network;
     const durationNs = TRAIN_SHARE * Math.min(this.#congestedUntilNs - world.nowNs(), aloneNs);
     const bytes = (durationNs * slowestGbps) / 8;
-    return Math.max(Math.floor(bytes / settings.pathMtu), 1);
+    return Math.min(Math.max(Math.floor(bytes / settings.pathMtu), 1), MOST_TRAIN_PACKETS);
   }
 }
