@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS } from "@nvmeof/controller";
 import { type Assignment, cloneCountOf, commandDepthOf } from "@nvmeof/host-runtime";
 import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
-import { bytesToUuid, gather, type Log, silentLog, type Task } from "@nvmeof/wire";
+import { bytesToUuid, inParallel, type Log, silentLog, type Task } from "@nvmeof/wire";
 import type { Clone, LogSink, ReadIolog } from "@nvmeof/workload";
 import { Machine } from "./hardware/cpu.js";
 import { Census } from "./measure/census.js";
@@ -24,6 +24,11 @@ import type { World } from "./world.js";
 const MAX_BUS_BYTES = 2 ** 32;
 /** The admin queue, and the Identify pages and logs that a host asks for at once. */
 const ADMIN_MEMORY_BYTES = 128 * 1024;
+/**
+ * So many hosts connect at once, as their state then stays in the processor's cache. A crowd takes no
+ * more than so many rounds, as those that wait cost Keep Alives.
+ */
+const CONNECTING = { hosts: 4, rounds: 64 };
 
 /** Where a simulation's by-products go, and where its logs come from. */
 export interface Outlets {
@@ -92,6 +97,7 @@ export class Deployment {
       readIolog,
       onProgress,
       newUuid,
+      buffersBySize: new Map(),
     };
     this.targets = new ModelledTargets(this.model);
   }
@@ -104,7 +110,11 @@ export class Deployment {
         new ModelledHost(this.model, topology.hosts[index]!, this.#machines[index]!, phases),
       );
     });
-    yield* gather(this.hosts.map((host) => host.connect()));
+    const { hosts } = this;
+    const width = Math.max(CONNECTING.hosts, Math.ceil(hosts.length / CONNECTING.rounds));
+    // All admin queues come first, so that a target deals the I/O queues evenly to its cores.
+    yield* inParallel(hosts.length, width, (index) => hosts[index]!.identify());
+    yield* inParallel(hosts.length, width, (index) => hosts[index]!.openQueues());
     testbed.onConnected?.();
     testbed.crossing?.network.start();
   }

@@ -28,7 +28,7 @@ export class ModelledHost {
   readonly #jobHosts: readonly JobHost[];
   readonly #model: SharedModel;
   readonly #machine: Machine;
-  /** If no job looks at its data, all clones use the same buffers. */
+  /** If no job looks at its data, all clones use the same buffers: on a fabric, those of all hosts. */
   readonly #buffersBySize: Map<number, Uint8Array> | undefined;
 
   constructor(model: SharedModel, part: HostPart, machine: Machine, phases: readonly Assignment[]) {
@@ -39,7 +39,11 @@ export class ModelledHost {
     this.paths = crossing ? topology.paths.filter(({ host }) => host === part) : [];
     this.#model = model;
     this.#machine = machine;
-    this.#buffersBySize = verifies(simulation) ? undefined : new Map();
+    this.#buffersBySize = verifies(simulation)
+      ? undefined
+      : crossing
+        ? model.buffersBySize
+        : new Map();
     const { ioQueues: nrIoQueues, iopolicy, keepAliveTmo, reconnectDelay } = part.hardware;
     const { ctrlLossTmo, fastIoFailTmo, ioTimeout } = part.hardware;
     const timers = { keepAliveTmo, reconnectDelay, ctrlLossTmo, fastIoFailTmo, ioTimeout };
@@ -70,13 +74,12 @@ export class ModelledHost {
     return this.#jobHosts.flatMap(({ pathStates }) => pathStates);
   }
 
-  *connect(): Task<void> {
-    const { phases } = this;
-    function* connect(host: JobHost): Task<void> {
-      yield* host.identify();
-      yield* host.prepare(phases, RUN_ID, true);
-    }
-    yield* gather(this.#jobHosts.map(connect));
+  identify(): Task<unknown> {
+    return gather(this.#jobHosts.map((host) => host.identify()));
+  }
+
+  openQueues(): Task<unknown> {
+    return gather(this.#jobHosts.map((host) => host.prepare(this.phases, RUN_ID, true)));
   }
 
   /** The disk of the clone at `place`, for a caller who issues that clone's I/O itself. */

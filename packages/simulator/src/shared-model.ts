@@ -21,6 +21,8 @@ export interface SharedModel {
   readonly topology: Topology;
   readonly testbed: Testbed;
   readonly census: Census;
+  /** For data that no job looks at. */
+  readonly buffersBySize: Map<number, Uint8Array>;
   readonly log: Log;
   readonly logSink: LogSink | undefined;
   readonly readIolog: ReadIolog | undefined;

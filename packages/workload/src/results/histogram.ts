@@ -56,8 +56,11 @@ export class Histogram {
 
   bins(): Bins {
     if (this.#counts) return binsOf(this.#counts);
-    const listed = this.#listed.map((bucket): [number, number] => [bucketValueNs(bucket), 1]);
-    return mergeBins(listed, []);
+    const sorted = this.#listed.toSorted((low, high) => low - high);
+    return mergeBins(
+      sorted.map((bucket) => [bucketValueNs(bucket), 1]),
+      [],
+    );
   }
 
   #startCounting(): void {
@@ -68,10 +71,14 @@ export class Histogram {
 }
 
 export function mergeBins(a: Bins, b: Bins): Bins {
-  const counts = new Map<number, number>();
-  for (const [valueNs, count] of [...a, ...b])
-    counts.set(valueNs, (counts.get(valueNs) ?? 0) + count);
-  return [...counts].sort(([low], [high]) => low - high);
+  const merged: Bins[number][] = [];
+  for (let [inA, inB] = [0, 0]; inA < a.length || inB < b.length;) {
+    const bin = (a[inA]?.[0] ?? Infinity) <= (b[inB]?.[0] ?? Infinity) ? a[inA++]! : b[inB++]!;
+    const last = merged.at(-1);
+    if (last?.[0] === bin[0]) merged[merged.length - 1] = [bin[0], last[1] + bin[1]];
+    else merged.push(bin);
+  }
+  return merged;
 }
 
 /** The value at or below which `percent` of the samples lie; 0 if there are none. */
