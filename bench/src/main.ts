@@ -48,7 +48,10 @@ for (const table of [...tcpTables, PCIE, FABRICS, SIMULATOR, ...incastTables]) {
 }
 if (isWanted("scaling")) {
   printHeading(SIMULATED_SCALING_COLUMNS);
-  for (const row of measureSimulatedScaling(rounds)) printRow(row);
+  for (const { cells, missed } of measureSimulatedScaling(rounds)) {
+    printRow([...cells, missed.join("; ") || "ok"]);
+    if (missed.length > 0) process.exitCode = 1;
+  }
 }
 if (isWanted("pieces")) {
   printHeading(["piece", "ns", "error"]);

@@ -30,13 +30,20 @@ interface Dimension {
   readonly name: string;
   /** The smaller of the two that are compared. */
   readonly count: number;
+  /** The most that the larger may cost, as a multiple. */
+  readonly most?: number;
   readonly simulationOf: (transport: TransportName, count: number) => Simulation;
 }
 
 const DIMENSIONS: readonly Dimension[] = [
   { name: "queues", count: 50, simulationOf: (each, numjobs) => jobOf(each, { numjobs }) },
   { name: "namespaces", count: 50, simulationOf: withNamespaces },
-  { name: "hosts", count: 20, simulationOf: (each, count) => jobOf(each, { "host.count": count }) },
+  {
+    name: "hosts",
+    count: 20,
+    most: 10,
+    simulationOf: (each, count) => jobOf(each, { "host.count": count }),
+  },
   { name: "I/Os", count: 2000, simulationOf: withIos },
 ];
 
@@ -79,16 +86,23 @@ function memoryRatio(transport: TransportName): number {
   return liveBytes.at(-1)! / liveBytes[Math.floor(liveBytes.length / 10)]!;
 }
 
-export const SIMULATED_SCALING_COLUMNS: readonly string[] = [
-  "transport",
+const HEADINGS = [
   ...DIMENSIONS.map(({ name, count }) => `time, ${10 * count} ${name} ÷ ${count}`),
   `memory, ${MEMORY_IOS} I/Os ÷ ${MEMORY_IOS / 10}`,
 ];
 
-/** For each transport: what ten times as much of each dimension costs, as a multiple. */
-export function* measureSimulatedScaling(rounds: number): Generator<string[]> {
+export const SIMULATED_SCALING_COLUMNS: readonly string[] = ["transport", ...HEADINGS, "verdict"];
+
+/** For each transport: what ten times as much of each dimension costs, and the limits that it missed. */
+export function* measureSimulatedScaling(
+  rounds: number,
+): Generator<{ cells: string[]; missed: string[] }> {
   for (const transport of TRANSPORT_NAMES) {
-    const times = DIMENSIONS.map((dimension) => timeRatio(transport, dimension, rounds).toFixed(1));
-    yield [transport, ...times, memoryRatio(transport).toFixed(2)];
+    const times = DIMENSIONS.map((dimension) => timeRatio(transport, dimension, rounds));
+    const missed = DIMENSIONS.flatMap(({ most = Infinity }, at) =>
+      times[at]! > most ? `${HEADINGS[at]} is over ${most}` : [],
+    );
+    const figures = [...times.map((ratio) => ratio.toFixed(1)), memoryRatio(transport).toFixed(2)];
+    yield { cells: [transport, ...figures], missed };
   }
 }
