@@ -1,5 +1,6 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { Dcqcn } from "../dist/rdma/dcqcn.js";
+import { PacketFrame } from "../dist/rdma/packet-frame.js";
 import { checkSimulation, scenarioOf, singleJob } from "../dist/index.js";
 import { expectWithin, model, modelTogether, NO_DRIVE } from "../../../test/support/model.js";
 
@@ -80,6 +81,32 @@ describe("twelve hosts writing to one target", () => {
     const unpaused = innocentUs({ "ethernet.ecn": false, "ethernet.bufferMiB": 128 });
     expect(paused).toBeGreaterThan(3 * unpaused);
   });
+});
+
+it.each([
+  ["four hosts write", { rw: "write", "host.count": 4, iodepth: 4, "path.switches": 2 }],
+  ["a slow host reads", { rw: "read", iodepth: 16, "ethernet.gbps": 25 }],
+])("where %s, trains give what single packets do", (_, keys) => {
+  const congested = { bs: "512k", ios: 60, "ethernet.ecn": false, "ethernet.bufferMiB": 4 };
+  const run = (loss) => {
+    const { deliver } = PacketFrame.prototype;
+    let longest = 0;
+    const spy = vi.spyOn(PacketFrame.prototype, "deliver").mockImplementation(function () {
+      longest = Math.max(longest, this.packet.count);
+      deliver.call(this);
+    });
+    const path = { "ethernet.targetGbps": 100, "path.loss": loss };
+    const result = model("roce", { ...NO_DRIVE, ...congested, ...path, ...keys });
+    spy.mockRestore();
+    return { ...result, longest };
+  };
+  // A path that can lose a packet has no trains.
+  const [trains, singles] = [0, 1e-15].map(run);
+  expect([trains.longest > 4, singles.longest]).toEqual([true, 1]);
+  expect([trains.counters.drops, trains.counters.retransmits, trains.errors]).toEqual([0, 0, 0]);
+  expectWithin(0.01, trains.meanUs, singles.meanUs);
+  expectWithin(0.02, trains.counters.frames, singles.counters.frames);
+  expectWithin(0.1, trains.counters.pauseFrames, singles.counters.pauseFrames);
 });
 
 it("with the same random loss, go-back-N resends far more than iWARP", () => {
