@@ -1,7 +1,7 @@
 import { Fifo } from "@nvmeof/wire";
 import { type BlockDevice, Direction, type IoCallback } from "@nvmeof/workload";
 import type { Core } from "./hardware/cpu.js";
-import { type Source, Leg, Trace } from "./measure/trace.js";
+import { type Source, Leg, Journey } from "./measure/journey.js";
 import type { Census } from "./measure/census.js";
 import type { Driver } from "./testbeds/testbed.js";
 
@@ -26,7 +26,7 @@ interface Io {
   /** Whether it has Force Unit Access. */
   readonly durable: boolean;
   readonly commands: number;
-  readonly trace: Trace;
+  readonly journey: Journey;
   readonly done: IoCallback;
   hasEnded: boolean;
   error: Parameters<IoCallback>[0];
@@ -84,7 +84,11 @@ export class TimedDisk implements BlockDevice {
     const { world, stack } = core.machine;
     const dataBytes = data ? bytes : 0;
     const commands = Math.ceil(dataBytes / maxTransferBytes) || 1;
-    const trace = (world.trace = new Trace(source, direction === Direction.read, world.nowNs()));
+    const journey = (world.journey = new Journey(
+      source,
+      direction === Direction.read,
+      world.nowNs(),
+    ));
     const io: Io = {
       direction,
       offset,
@@ -93,13 +97,13 @@ export class TimedDisk implements BlockDevice {
       data,
       durable,
       commands,
-      trace,
+      journey,
       done,
       hasEnded: false,
       error: undefined,
     };
     this.#turns?.push(io);
-    census.begin(trace, direction);
+    census.begin(journey, direction);
     const writeNs = direction === Direction.write ? commands * (driver.writeNs ?? 0) : 0;
     const costNs = stack.submitNs + dataBytes * stack.mapNsPerByte + writeNs;
     driver.submit(core, costNs, commands, this.#send, io);
@@ -117,7 +121,7 @@ export class TimedDisk implements BlockDevice {
 
   #onEnded(io: Io, error: Io["error"]): void {
     const turns = this.#turns;
-    io.trace.enter(Leg.host, this.#settings.core.machine.world.nowNs());
+    io.journey.enter(Leg.host, this.#settings.core.machine.world.nowNs());
     io.hasEnded = true;
     io.error = error;
     if (!turns) this.#reap(io);
@@ -129,11 +133,11 @@ export class TimedDisk implements BlockDevice {
     driver.complete(core, core.machine.stack.reapNs, io.commands, this.#finish, io);
   }
 
-  readonly #finish = ({ direction, countedBytes, trace, done, error }: Io): void => {
+  readonly #finish = ({ direction, countedBytes, journey, done, error }: Io): void => {
     const { core, census } = this.#settings;
     const { world } = core.machine;
-    trace.enter(Leg.host, world.nowNs());
-    census.end(trace, direction, countedBytes, Boolean(error));
+    journey.enter(Leg.host, world.nowNs());
+    census.end(journey, direction, countedBytes, Boolean(error));
     // A job that heard of it would issue the next.
     if (world.jobClock.isStopped) world.jobClock.whenRunning(() => done(error));
     else done(error);

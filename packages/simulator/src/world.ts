@@ -14,7 +14,7 @@ import { JobClock } from "./job-clock.js";
 import { CpuAccounts } from "./measure/cpu-time.js";
 import { Gauges } from "./measure/gauges.js";
 import { LossCounter } from "./measure/losses.js";
-import type { Trace } from "./measure/trace.js";
+import type { Journey } from "./measure/journey.js";
 import { type FittedFigures, type Profiles, profilesWith } from "./profiles.js";
 
 export class Counters {
@@ -31,7 +31,7 @@ export class Counters {
 export interface Errand {
   readonly action: Action<never>;
   readonly subject: unknown;
-  readonly trace: Trace | undefined;
+  readonly journey: Journey | undefined;
 }
 
 /** One simulation's time, chance and instruments. */
@@ -42,7 +42,7 @@ export class World extends VirtualClock {
   readonly gauges = new Gauges(this);
   readonly cpuAccounts = new CpuAccounts();
   /** The I/O on whose behalf the present step runs. Whatever defers work for it, passes it on. */
-  trace: Trace | undefined;
+  journey: Journey | undefined;
   steps = 0;
   readonly jobClock = new JobClock(this);
   readonly #deferred = new Fifo<() => void>();
@@ -65,12 +65,12 @@ export class World extends VirtualClock {
     this.schedule(timeNs - this.nowNs(), action, subject);
   }
 
-  readonly perform = ({ action, subject, trace }: Errand): void => {
-    this.trace = trace;
+  readonly perform = ({ action, subject, journey }: Errand): void => {
+    this.journey = journey;
     action(subject as never);
   };
 
-  /** Part of the present step, and so of its trace. */
+  /** Part of the present step, and so of its journey. */
   override defer(callback: () => void): void {
     this.#deferred.push(callback);
   }
@@ -112,7 +112,7 @@ export class World extends VirtualClock {
   override runUntil(condition: () => boolean): boolean {
     do {
       for (let callback; (callback = this.#deferred.shift());) callback();
-      this.trace = undefined;
+      this.journey = undefined;
       this.steps++;
       if (condition()) return true;
     } while (this.runNext());

@@ -1,6 +1,6 @@
 import { NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import { percentileOf } from "@nvmeof/workload";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import type { DirectionFigures } from "../measure/window.js";
 import type { GroupOutcome } from "../simulate.js";
 import type { Simulation } from "../simulation.js";

@@ -1,7 +1,7 @@
 /** How much of a result would move if the transport's CPU and adapter costs were wrong. */
 
 import { Direction } from "@nvmeof/workload";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import { FIBRE } from "../profiles.js";
 import type { GroupOutcome } from "../simulate.js";
 import type { Simulation } from "../simulation.js";

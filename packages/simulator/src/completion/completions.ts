@@ -3,7 +3,7 @@
 import type { Task } from "@nvmeof/wire";
 import type { Clone, Direction, Job } from "@nvmeof/workload";
 import type { Group } from "../measure/groups.js";
-import type { Trace } from "../measure/trace.js";
+import type { Journey } from "../measure/journey.js";
 import type { Observer } from "../measure/census.js";
 import type { RunningPhase } from "../running-phase.js";
 import type { SharedModel } from "../shared-model.js";
@@ -99,7 +99,7 @@ export class Completions implements Observer {
     return this.#accounts.size > 0;
   }
 
-  record(_direction: Direction, _bytes: number, { source }: Trace): void {
+  record(_direction: Direction, _bytes: number, { source }: Journey): void {
     if (this.#accounts.get(source.clone)?.isSized) this.#paces?.countIo();
   }
 

@@ -125,8 +125,8 @@ export class EmulatedHardware implements HardwareModel {
       if (kind === "read") disk.read(offset, data, done);
       else disk.write(offset, data, done, io.isDurable);
     }
-    // The disk has just begun its trace.
-    world.trace!.lag = lag;
+    // The disk has just begun its journey.
+    world.journey!.lag = lag;
   };
 
   #setQuiet(isQuiet: boolean): void {

@@ -1,4 +1,4 @@
-import type { Trace } from "../measure/trace.js";
+import type { Journey } from "../measure/journey.js";
 import type { Follower } from "../measure/census.js";
 import type { World } from "../world.js";
 
@@ -17,7 +17,7 @@ export class Waits implements Follower {
   watchedEnds = 0;
   watchedBeforeNs = 0;
   /** The oldest comes first. */
-  readonly inFlight = new Set<Trace>();
+  readonly inFlight = new Set<Journey>();
   readonly #world: World;
   #records = new Map<number, GroupWaits>();
 
@@ -25,19 +25,19 @@ export class Waits implements Follower {
     this.#world = world;
   }
 
-  onBegin(trace: Trace): void {
-    this.inFlight.add(trace);
+  onBegin(journey: Journey): void {
+    this.inFlight.add(journey);
   }
 
-  onEnd(trace: Trace, hasFailed: boolean): void {
+  onEnd(journey: Journey, hasFailed: boolean): void {
     const endNs = this.#world.nowNs();
-    const waitNs = endNs - trace.startNs;
-    const record = this.#recordOf(trace.source.group);
-    this.inFlight.delete(trace);
+    const waitNs = endNs - journey.startNs;
+    const record = this.#recordOf(journey.source.group);
+    this.inFlight.delete(journey);
     this.ends++;
-    if (trace.startNs < this.watchedBeforeNs) this.watchedEnds++;
+    if (journey.startNs < this.watchedBeforeNs) this.watchedEnds++;
     if (hasFailed) record.errors++;
-    if (trace.isRead) record.longestReadNs = Math.max(record.longestReadNs, waitNs);
+    if (journey.isRead) record.longestReadNs = Math.max(record.longestReadNs, waitNs);
     while ((record.peaks.at(-1)?.waitNs ?? Infinity) <= waitNs) record.peaks.pop();
     record.peaks.push({ waitNs, endNs });
   }
@@ -55,7 +55,8 @@ export class Waits implements Follower {
   longestOf(group: number): { stallNs: number; readStallNs: number } {
     const { peaks, longestReadNs } = this.#recordOf(group);
     const own = [...this.inFlight].filter(({ source }) => source.group === group);
-    const ageOf = (trace?: Trace): number => (trace ? this.#world.nowNs() - trace.startNs : 0);
+    const ageOf = (journey?: Journey): number =>
+      journey ? this.#world.nowNs() - journey.startNs : 0;
     return {
       stallNs: Math.max(peaks[0]?.waitNs ?? 0, ageOf(own[0])),
       readStallNs: Math.max(longestReadNs, ageOf(own.find(({ isRead }) => isRead))),

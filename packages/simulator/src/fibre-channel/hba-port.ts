@@ -9,7 +9,7 @@ import {
 } from "@nvmeof/fibre-channel";
 import { Fifo, mix32, type Random } from "@nvmeof/wire";
 import type { Lag } from "../emulation/lag.js";
-import type { Trace } from "../measure/trace.js";
+import type { Journey } from "../measure/journey.js";
 import type { Adapter } from "../network/adapter.js";
 import { type Frame, type Holder, Priority } from "../network/port.js";
 import type { Flow, Scheduler } from "../network/scheduler.js";
@@ -40,14 +40,14 @@ class FrameInFlight implements Frame {
   readyNs = 0;
   holder: Holder | undefined;
   readonly frame: FcFrame;
-  readonly trace: Trace | undefined;
+  readonly journey: Journey | undefined;
   readonly #to: HbaPort;
 
   constructor({ world, overheadBytes }: San, frame: FcFrame, to: HbaPort) {
     this.wireBytes = frame.bytes + overheadBytes;
     this.address = to.adapter.address;
     this.frame = frame;
-    this.trace = world.trace;
+    this.journey = world.journey;
     this.#to = to;
   }
 
@@ -60,7 +60,7 @@ class FrameInFlight implements Frame {
   /** A command opens an exchange of its own, and so has no order with the data of others. */
   get lags(): Lag[] | undefined {
     if (this.frame.rCtl === Routing.data) return undefined;
-    return this.trace?.lag ? [this.trace.lag] : [];
+    return this.journey?.lag ? [this.journey.lag] : [];
   }
 
   deliver(): void {
@@ -167,9 +167,9 @@ export class HbaPort {
     };
   }
 
-  arrive({ frame, trace }: FrameInFlight): void {
+  arrive({ frame, journey }: FrameInFlight): void {
     const { world, damageChance } = this.#san;
-    world.trace = trace;
+    world.journey = journey;
     if (world.losses.strikes(damageChance, this.#random)) world.counters.drops++;
     else this.#receive(frame);
     frame.lease?.release();

@@ -1,7 +1,7 @@
 import type { Action } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
 import type { OffloadEngine } from "../hardware/offload-engine.js";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import { FC_FABRIC } from "../profiles.js";
 import type { Errand } from "../world.js";
 
@@ -24,7 +24,7 @@ export class HbaQueue {
   post<T = void>(action: Action<T>, subject?: T): void {
     const { world, stack } = this.core.machine;
     this.core.spend(stack.postNs);
-    world.trace?.enter(Leg.network, world.nowNs());
+    world.journey?.enter(Leg.network, world.nowNs());
     this.#pass(action, subject, undefined);
   }
 
@@ -34,7 +34,7 @@ export class HbaQueue {
 
   #pass(action: Action<never>, subject: unknown, reportNs: number | undefined): void {
     const { world } = this.core.machine;
-    const passage: Passage = { action, subject, trace: world.trace, reportNs };
+    const passage: Passage = { action, subject, journey: world.journey, reportNs };
     // The pipeline keeps the order of an HBA's messages, so the engine behind it can be booked now.
     const doneNs = this.#engine.book(this.#engine, world.nowNs() + FC_FABRIC.pipelineNs);
     world.at(doneNs, this.#leaveEngine, passage);
@@ -42,13 +42,13 @@ export class HbaQueue {
 
   readonly #leaveEngine = (passage: Passage): void => {
     const { world, leg } = this.core.machine;
-    const { trace, reportNs } = passage;
+    const { journey, reportNs } = passage;
     if (reportNs === undefined) {
       world.perform(passage);
       return;
     }
-    world.trace = trace;
-    trace?.enter(leg, world.nowNs());
+    world.journey = journey;
+    journey?.enter(leg, world.nowNs());
     this.core.completions.run(reportNs, this.#tell, passage);
   };
 

@@ -112,6 +112,6 @@ const ignore = (): void => undefined;
 function sendResponse({ hba: { core }, request, completion, payload }: Response): void {
   request.respond(completion, payload);
   // The driver hears that it has gone, but the I/O does not wait for that.
-  core.machine.world.trace = undefined;
+  core.machine.world.journey = undefined;
   core.completions.run(core.machine.stack.completionNs, ignore);
 }

@@ -21,7 +21,7 @@ export class CommandSlots implements Gauge {
     return this.#fullNs + (this.#waiting.length > 0 ? this.#world.nowNs() - this.#changedAtNs : 0);
   }
 
-  /** Calls `start` once the command has a slot, with the present trace. */
+  /** Calls `start` once the command has a slot, with the present journey. */
   take<T>(start: (command: T) => void, command: T): void {
     if (this.taken < this.#limit) {
       this.taken++;
@@ -29,7 +29,7 @@ export class CommandSlots implements Gauge {
       return;
     }
     this.#count();
-    this.#waiting.push({ action: start, subject: command, trace: this.#world.trace });
+    this.#waiting.push({ action: start, subject: command, journey: this.#world.journey });
   }
 
   release(): void {

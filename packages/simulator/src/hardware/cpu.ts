@@ -2,7 +2,7 @@ import { type Action, Fifo, type Random } from "@nvmeof/wire";
 import { exponential } from "../distributions.js";
 import { type CpuAccount, claim } from "../measure/cpu-time.js";
 import type { Gauge, Place } from "../measure/gauges.js";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import type { StackProfile } from "../profiles.js";
 import type { MachineScenario } from "../scenario.js";
 import type { Errand, World } from "../world.js";
@@ -29,9 +29,9 @@ class Thread {
     this.wakeUpNs = wakeUpNs;
   }
 
-  /** Calls back with the present trace. */
+  /** Calls back with the present journey. */
   run<T = void>(costNs: Work["costNs"], action: Action<T>, subject?: T): void {
-    this.accept({ costNs, action, subject, trace: this.core.machine.world.trace });
+    this.accept({ costNs, action, subject, journey: this.core.machine.world.journey });
   }
 
   protected accept(work: Work): void {
@@ -122,7 +122,7 @@ export class Core implements Gauge, CpuAccount {
   #start(thread: Thread, extraNs: number, delayNs: number): void {
     const work = thread.queue.shift()!;
     const costNs = typeof work.costNs === "number" ? work.costNs : work.costNs();
-    if (typeof work.costNs === "number") claim(this, work.trace, costNs);
+    if (typeof work.costNs === "number") claim(this, work.journey, costNs);
     const durationNs = this.machine.durationOf(costNs + extraNs);
     this.busyNs += durationNs;
     const { world } = this.machine;

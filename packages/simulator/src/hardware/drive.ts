@@ -2,7 +2,7 @@ import { COMMAND_BYTES, COMPLETION_BYTES } from "@nvmeof/nvme";
 import { Fifo, mix32, NS_PER_S } from "@nvmeof/wire";
 import { logNormal } from "../distributions.js";
 import type { Place } from "../measure/gauges.js";
-import type { Trace } from "../measure/trace.js";
+import type { Journey } from "../measure/journey.js";
 import type { Scenario } from "../scenario.js";
 import type { World } from "../world.js";
 import { CommandSlots } from "./command-slots.js";
@@ -37,7 +37,7 @@ class Streams {
 
 interface Transfer {
   readonly length: number;
-  readonly trace: Trace | undefined;
+  readonly journey: Journey | undefined;
   readonly done: () => void;
 }
 
@@ -113,11 +113,11 @@ export class Drive {
 
   /** `place` tells apart the namespaces that share this drive. */
   read(place: number, offset: number, length: number, done: () => void): void {
-    this.#commands.take(this.#read, { place, offset, length, trace: this.#world.trace, done });
+    this.#commands.take(this.#read, { place, offset, length, journey: this.#world.journey, done });
   }
 
   write(place: number, offset: number, length: number, done: () => void): void {
-    this.#commands.take(this.#write, { place, offset, length, trace: this.#world.trace, done });
+    this.#commands.take(this.#write, { place, offset, length, journey: this.#world.journey, done });
   }
 
   readonly #read = (command: DriveCommand): void => {
@@ -139,24 +139,24 @@ export class Drive {
     }
     const readyNs = sensedNs + share * this.#firmwareNs(length);
     this.#world.at(
-      command.trace?.lag?.hastened(startNs, readyNs) ?? readyNs,
+      command.journey?.lag?.hastened(startNs, readyNs) ?? readyNs,
       this.#sendOut,
       command,
     );
   };
 
-  readonly #write = ({ place, offset, length, trace, done }: DriveCommand): void => {
+  readonly #write = ({ place, offset, length, journey, done }: DriveCommand): void => {
     this.#hasWritten = true;
     const isSequential = this.#writeStreams.continuedBy(place, offset, length);
     const bytes = isSequential ? length : Math.max(length, this.#smallestWriteBytes);
     const acceptedNs = this.#accept(length, this.#turnaroundNs(false, length));
-    this.#world.at(acceptedNs, this.#awaitRoom, { length, bytes, trace, done });
+    this.#world.at(acceptedNs, this.#awaitRoom, { length, bytes, journey, done });
   };
 
   /** A command that moves no data. The buffer survives a loss of power, so Flush is one. */
   note(done: () => void): void {
-    const { trace } = this.#world;
-    this.#world.at(this.#accept(0), () => this.#world.at(this.#acknowledge(0, trace), done));
+    const { journey } = this.#world;
+    this.#world.at(this.#accept(0), () => this.#world.at(this.#acknowledge(0, journey), done));
   }
 
   /** A read's data streams through the drive's own bus and the link together. */
@@ -197,11 +197,11 @@ export class Drive {
   }
 
   /** Returns when the completion has been posted. */
-  #acknowledge(length: number, trace: Trace | undefined): number {
+  #acknowledge(length: number, journey: Journey | undefined): number {
     const meanNs = bufferingNsOf(this.#figures, length, this.#commands.taken || 1);
     const postedNs = this.#link.deliver(this.#world.nowNs(), COMPLETION_BYTES);
     const endNs = postedNs + meanNs * this.#variation();
-    return trace?.lag?.hastened(postedNs, endNs) ?? endNs;
+    return journey?.lag?.hastened(postedNs, endNs) ?? endNs;
   }
 
   /** Returns when the page has been read. One that is being read already is not read twice. */
@@ -227,10 +227,10 @@ export class Drive {
     const world = this.#world;
     // The last write let in may spill over, so that even the largest gets its turn.
     while (this.#waitingForRoom.length > 0 && this.#bufferedBytes < this.#roomBytes) {
-      const { length, bytes, trace, done } = this.#waitingForRoom.shift()!;
+      const { length, bytes, journey, done } = this.#waitingForRoom.shift()!;
       this.#bufferedBytes += bytes;
       this.#unprogrammedBytes += bytes;
-      world.at(this.#acknowledge(length, trace), this.#end, done);
+      world.at(this.#acknowledge(length, journey), this.#end, done);
     }
     // A unit takes one program at a time, so a read never waits behind more than one.
     while (this.#unprogrammedBytes >= this.#programBytes && this.#restingUnits.length > 0) {

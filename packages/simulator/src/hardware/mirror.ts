@@ -32,7 +32,7 @@ export class Mirror {
     );
   }
 
-  /** Calls back on `core`, with the present trace, when the partner has answered. */
+  /** Calls back on `core`, with the present journey, when the partner has answered. */
   copy(core: Core, dataBytes: number, done: () => void): void {
     const { world, stack } = core.machine;
     const packets = Math.max(Math.ceil(dataBytes / MIRROR.payloadBytes), 1);
@@ -40,7 +40,7 @@ export class Mirror {
     const sentNs = this.#pipes.get(core.machine)!.book(world.nowNs(), durationNs);
     core.spend(stack.postNs);
     const action = (): void => core.completions.run(stack.completionNs, done);
-    const answer: Errand = { action, subject: undefined, trace: world.trace };
+    const answer: Errand = { action, subject: undefined, journey: world.journey };
     world.at(sentNs + this.#roundTripNs, world.perform, answer);
   }
 }

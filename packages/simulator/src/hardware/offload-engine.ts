@@ -34,10 +34,10 @@ export class OffloadEngine {
     this.#pipe.book(this.#world.nowNs(), this.#profile.messageNs);
   }
 
-  /** Takes a message of `connection` in or out. Calls back in order, with the present trace. */
+  /** Takes a message of `connection` in or out. Calls back in order, with the present journey. */
   handle<T = void>(connection: object, action: Action<T>, subject?: T): void {
     const world = this.#world;
-    const errand: Errand = { action, subject, trace: world.trace };
+    const errand: Errand = { action, subject, journey: world.journey };
     world.at(this.book(connection, world.nowNs()), world.perform, errand);
   }
 

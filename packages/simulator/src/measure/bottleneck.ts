@@ -1,6 +1,6 @@
 import type { Counters } from "../world.js";
 import { type Resource, RESOURCES, type Usage } from "./gauges.js";
-import { Leg } from "./trace.js";
+import { Leg } from "./journey.js";
 
 export type Bottleneck = Resource | "queue-depth" | "rate";
 

@@ -1,18 +1,18 @@
 import { type Clone, Direction, flushes } from "@nvmeof/workload";
 import type { World } from "../world.js";
-import type { Source, Trace } from "./trace.js";
+import type { Source, Journey } from "./journey.js";
 
 /** Counts the reads, writes and trims that have succeeded. */
 export interface Observer {
-  record(direction: Direction, bytes: number, trace: Trace): void;
+  record(direction: Direction, bytes: number, journey: Journey): void;
   /** A write and its flush have both succeeded. */
   recordCommit?(source: Source, latencyNs: number): void;
 }
 
 /** Follows every I/O, flushes and failures too. */
 export interface Follower {
-  onBegin(trace: Trace): void;
-  onEnd(trace: Trace, hasFailed: boolean): void;
+  onBegin(journey: Journey): void;
+  onEnd(journey: Journey, hasFailed: boolean): void;
 }
 
 /** The I/Os that a group has in flight. */
@@ -22,12 +22,12 @@ export interface Backlog {
   readonly oldestNs: number;
 }
 
-function pairForCommit(trace: Trace, direction: Direction | undefined): void {
-  const { source } = trace;
-  if (direction === Direction.write && flushes(source.clone.job)) source.unflushed = trace;
+function pairForCommit(journey: Journey, direction: Direction | undefined): void {
+  const { source } = journey;
+  if (direction === Direction.write && flushes(source.clone.job)) source.unflushed = journey;
   if (direction !== undefined || !source.unflushed) return;
-  trace.partner = source.unflushed;
-  trace.partner.partner = trace;
+  journey.partner = source.unflushed;
+  journey.partner.partner = journey;
   source.unflushed = undefined;
 }
 
@@ -38,7 +38,7 @@ export class Census {
   readonly sources = new WeakMap<Clone, Source>();
   readonly #world: World;
   /** In no order: the last takes the slot of one that ends, which is much cheaper than a Set. */
-  readonly #inFlight: Trace[] = [];
+  readonly #inFlight: Journey[] = [];
 
   constructor(world: World) {
     this.#world = world;
@@ -64,30 +64,30 @@ export class Census {
   }
 
   /** A flush has no `direction`. */
-  begin(trace: Trace, direction: Direction | undefined): void {
-    pairForCommit(trace, direction);
-    trace.source.begun++;
-    trace.slot = this.#inFlight.push(trace) - 1;
-    this.follower?.onBegin(trace);
+  begin(journey: Journey, direction: Direction | undefined): void {
+    pairForCommit(journey, direction);
+    journey.source.begun++;
+    journey.slot = this.#inFlight.push(journey) - 1;
+    this.follower?.onBegin(journey);
   }
 
-  end(trace: Trace, direction: Direction | undefined, bytes: number, hasFailed: boolean): void {
+  end(journey: Journey, direction: Direction | undefined, bytes: number, hasFailed: boolean): void {
     const last = this.#inFlight.pop()!;
-    if (last !== trace) this.#inFlight[(last.slot = trace.slot)] = last;
-    trace.source.ended++;
-    trace.source.lastEndNs = this.#world.nowNs();
-    this.follower?.onEnd(trace, hasFailed);
+    if (last !== journey) this.#inFlight[(last.slot = journey.slot)] = last;
+    journey.source.ended++;
+    journey.source.lastEndNs = this.#world.nowNs();
+    this.follower?.onEnd(journey, hasFailed);
     if (hasFailed) {
-      trace.source.failedNs = this.#world.nowNs();
+      journey.source.failedNs = this.#world.nowNs();
       return;
     }
-    trace.latencyNs = this.#world.nowNs() - trace.startNs;
-    if (trace.partner?.latencyNs !== undefined) {
+    journey.latencyNs = this.#world.nowNs() - journey.startNs;
+    if (journey.partner?.latencyNs !== undefined) {
       // A flush covers only writes that have ended, so the two add up even if the job overlaps them.
-      const commitNs = trace.latencyNs + trace.partner.latencyNs;
-      for (const observer of this.observers) observer.recordCommit?.(trace.source, commitNs);
+      const commitNs = journey.latencyNs + journey.partner.latencyNs;
+      for (const observer of this.observers) observer.recordCommit?.(journey.source, commitNs);
     }
     if (direction === undefined) return;
-    for (const observer of this.observers) observer.record(direction, bytes, trace);
+    for (const observer of this.observers) observer.record(direction, bytes, journey);
   }
 }

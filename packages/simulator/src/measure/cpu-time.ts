@@ -1,4 +1,4 @@
-import type { Trace } from "./trace.js";
+import type { Journey } from "./journey.js";
 
 export interface CpuTime {
   host: number;
@@ -15,8 +15,12 @@ export interface CpuAccount {
   readonly claimsNs: number[];
 }
 
-export function claim({ claimsNs }: CpuAccount, trace: Trace | undefined, costNs: number): void {
-  if (trace) claimsNs[trace.source.group] = (claimsNs[trace.source.group] ?? 0) + costNs;
+export function claim(
+  { claimsNs }: CpuAccount,
+  journey: Journey | undefined,
+  costNs: number,
+): void {
+  if (journey) claimsNs[journey.source.group] = (claimsNs[journey.source.group] ?? 0) + costNs;
 }
 
 /** Every core of a simulation, to be read twice and compared. */

@@ -4,7 +4,7 @@ import type { Group } from "./groups.js";
 import { type LossCost, lossCostOf } from "./losses.js";
 import { type Finding, Round } from "./round.js";
 import { LONG_STEPS } from "./step-budget.js";
-import type { Source, Trace } from "./trace.js";
+import type { Source, Journey } from "./journey.js";
 import type { Observer } from "./census.js";
 import { Window } from "./window.js";
 
@@ -96,10 +96,10 @@ export class Meter implements Observer, Reading {
     return this.ending !== undefined;
   }
 
-  record(direction: Direction, bytes: number, trace: Trace): void {
+  record(direction: Direction, bytes: number, journey: Journey): void {
     if (this.ending) return;
-    this.whole.record(direction, bytes, trace);
-    for (const { window } of this.#rounds) window.record(direction, bytes, trace);
+    this.whole.record(direction, bytes, journey);
+    for (const { window } of this.#rounds) window.record(direction, bytes, journey);
     const { ios } = this.whole;
     if (ios % PROGRESS_IOS === 0)
       this.#model.onProgress?.({ ios, budgetShare: this.#steps / this.#budget });

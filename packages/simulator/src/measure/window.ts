@@ -5,7 +5,7 @@ import { Batches } from "./batches.js";
 import { DealtBatches } from "./dealt-batches.js";
 import type { Usage } from "./gauges.js";
 import type { LossCounts } from "./losses.js";
-import type { Source, Trace } from "./trace.js";
+import type { Source, Journey } from "./journey.js";
 import type { Observer } from "./census.js";
 
 export interface Latencies {
@@ -85,11 +85,11 @@ export class Window implements Observer {
     return this.#world.nowNs() - this.#startNs;
   }
 
-  record(direction: Direction, bytes: number, trace: Trace): void {
-    const { group, host, clone } = trace.source;
+  record(direction: Direction, bytes: number, journey: Journey): void {
+    const { group, host, clone } = journey.source;
     const tally = this.#open(group);
     const figures = tally.directions[direction]!;
-    const latencyNs = (tally.lastNs = this.#world.nowNs()) - trace.startNs;
+    const latencyNs = (tally.lastNs = this.#world.nowNs()) - journey.startNs;
     this.ios++;
     this.#batches.add(tally.lastNs - this.#startNs, latencyNs);
     tally.batches.add(tally.lastNs - this.#startNs, latencyNs);
@@ -104,7 +104,7 @@ export class Window implements Observer {
     own.totalNs += latencyNs;
     own.maxNs = Math.max(own.maxNs, latencyNs);
     own.histogram.add(latencyNs);
-    for (let leg = 0; leg < tally.legsNs.length; leg++) tally.legsNs[leg]! += trace.spentNs[leg]!;
+    for (let leg = 0; leg < tally.legsNs.length; leg++) tally.legsNs[leg]! += journey.spentNs[leg]!;
   }
 
   recordCommit({ group }: Source, latencyNs: number): void {

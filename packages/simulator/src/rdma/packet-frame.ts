@@ -1,7 +1,7 @@
 import { envelopeFor, frameOf, Packet, packetBytes, PacketOpcode } from "@nvmeof/rdma";
 import { mix32 } from "@nvmeof/wire";
 import type { Lag } from "../emulation/lag.js";
-import type { Trace } from "../measure/trace.js";
+import type { Journey } from "../measure/journey.js";
 import { type Frame, type Holder, Priority } from "../network/port.js";
 import type { PacketFlow } from "./packet-flow.js";
 
@@ -42,7 +42,7 @@ export class PacketFrame implements Frame {
     const { opcode, tag } = this.packet;
     if (opcode >= PacketOpcode.readResponseFirst && opcode <= PacketOpcode.acknowledge)
       return undefined;
-    const lag = (tag as Trace | undefined)?.lag;
+    const lag = (tag as Journey | undefined)?.lag;
     return lag ? [lag] : [];
   }
 

@@ -10,7 +10,7 @@ import {
 } from "@nvmeof/rdma";
 import type { SocketAddress } from "@nvmeof/wire";
 import type { Holdups } from "../measure/gauges.js";
-import type { Trace } from "../measure/trace.js";
+import type { Journey } from "../measure/journey.js";
 import type { Adapter } from "../network/adapter.js";
 import { Scheduler } from "../network/scheduler.js";
 import { DCQCN } from "../profiles.js";
@@ -78,7 +78,7 @@ export class PacketPort implements PacketLink {
       else if (source) this.#notify(source);
     }
     if (isNotification) return;
-    world.trace = packet.tag as Trace | undefined;
+    world.journey = packet.tag as Journey | undefined;
     this.provider.receive(packet, sender.from.address);
   }
 

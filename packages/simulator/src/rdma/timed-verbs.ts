@@ -13,7 +13,7 @@ import {
 import { Fifo } from "@nvmeof/wire";
 import type { Core } from "../hardware/cpu.js";
 import type { OffloadEngine } from "../hardware/offload-engine.js";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 
 /** What a queue pair uses of its machine: a core above verbs, and an adapter's engine below. */
 export interface VerbsPlace {
@@ -83,8 +83,8 @@ export class TimedQueuePair implements QueuePair {
     const { core, engine } = this.#place;
     const { world, stack } = core.machine;
     core.spend(stack.postNs);
-    work.tag = world.trace;
-    world.trace?.enter(Leg.network, world.nowNs());
+    work.tag = world.journey;
+    world.journey?.enter(Leg.network, world.nowNs());
     engine.handle(this, this.#post, work);
   }
 
@@ -107,15 +107,15 @@ export class TimedQueuePair implements QueuePair {
     // RDMA Writes are not signalled: the next completion stands for them too.
     if (opcode === "write" && completion.status === "success") return;
     // The I/O waits for a Read, but has gone on by the time that a Send is acknowledged.
-    if (opcode === "read") world.trace?.enter(leg, world.nowNs());
-    else world.trace = undefined;
+    if (opcode === "read") world.journey?.enter(leg, world.nowNs());
+    else world.journey = undefined;
     core.completions.run(stack.completionNs, this.#reportThrough, completion);
   }
 
   readonly #onReceived = (completion: WorkCompletion): void => {
     const { core } = this.#place;
     const { world, stack, leg } = core.machine;
-    world.trace?.enter(leg, world.nowNs());
+    world.journey?.enter(leg, world.nowNs());
     // The Receive has to be posted again.
     core.completions.run(stack.completionNs + stack.postNs, this.#report, completion);
   };

@@ -1,6 +1,6 @@
 import type { Core } from "../hardware/cpu.js";
 import { claim } from "../measure/cpu-time.js";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import { type StackProfile, TCP } from "../profiles.js";
 import type { World } from "../world.js";
 import type { Message } from "./send-buffer.js";
@@ -44,12 +44,12 @@ export function onCore(core: Core, sumsData: boolean): Processor {
     costs,
     leg,
     onFrame: (wireBytes, gbps) => core.adapterInterrupt.moderation.countFrame(wireBytes, gbps),
-    claim({ trace, start, end }, as) {
+    claim({ journey, start, end }, as) {
       const bytes = end - start;
       const passesNs = Math.ceil(bytes / TCP.burstBytes) * (costs.socketCallNs + costs.burstNs);
       const ownNs =
         as === "sent" ? sentNs + bytes * costs.sendNsPerByte : bytes * costs.copyNsPerByte;
-      claim(core, trace, passesNs + ownNs + bytes * costs.digestNsPerByte);
+      claim(core, journey, passesNs + ownNs + bytes * costs.digestNsPerByte);
     },
     afterSending: (messages) => core.spend(messages * sentNs),
   };

@@ -1,6 +1,6 @@
 import { Fifo, type Payload } from "@nvmeof/wire";
 import type { Lag } from "../emulation/lag.js";
-import { Leg, type Trace } from "../measure/trace.js";
+import { Leg, type Journey } from "../measure/journey.js";
 import { FIRST_DATA, type Range } from "./segment.js";
 
 const NO_LAGS: readonly Lag[] = [];
@@ -10,7 +10,7 @@ export interface Message {
   readonly start: number;
   end: number;
   readonly payloads: Payload[];
-  readonly trace: Trace | undefined;
+  readonly journey: Journey | undefined;
 }
 
 /** One direction's bytes. Segments only name them, and the far end reads them from here. */
@@ -27,10 +27,10 @@ export class SendBuffer {
   readonly #copies: { start: number; bytes: Uint8Array }[] = [];
   #last: Message | undefined;
 
-  append(payload: Payload, trace: Trace | undefined, keepCopy: boolean): void {
-    if (!this.#last || this.#last.trace !== trace || this.#withCpu.length === 0) {
+  append(payload: Payload, journey: Journey | undefined, keepCopy: boolean): void {
+    if (!this.#last || this.#last.journey !== journey || this.#withCpu.length === 0) {
       this.messages++;
-      this.#withCpu.push((this.#last = { start: this.end, end: this.end, payloads: [], trace }));
+      this.#withCpu.push((this.#last = { start: this.end, end: this.end, payloads: [], journey }));
     }
     if (keepCopy) this.#copies.push({ start: this.end, bytes: Buffer.concat(payload.chunks) });
     for (const chunk of payload.chunks) this.end += chunk.length;
@@ -46,8 +46,8 @@ export class SendBuffer {
     let lags = NO_LAGS;
     while ((this.#withCpu.peek()?.start ?? Infinity) < sequence) {
       const message = this.#withCpu.shift()!;
-      message.trace?.enter(Leg.network, nowNs);
-      if (message.trace?.lag) lags = [...lags, message.trace.lag];
+      message.journey?.enter(Leg.network, nowNs);
+      if (message.journey?.lag) lags = [...lags, message.journey.lag];
       this.#withNetwork.push(message);
     }
     return lags;
@@ -57,7 +57,7 @@ export class SendBuffer {
   arrived(sequence: number, leg: Leg, atNs: number): void {
     while ((this.#withNetwork.peek()?.end ?? Infinity) <= sequence) {
       const message = this.#withNetwork.shift()!;
-      message.trace?.enter(leg, atNs);
+      message.journey?.enter(leg, atNs);
       this.#withReader.push(message);
     }
   }

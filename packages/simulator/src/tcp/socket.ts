@@ -102,7 +102,7 @@ export class Socket implements ByteStream, Destination, Holder {
       payload.release();
       return;
     }
-    this.outgoing.append(payload, this.#world.trace, this.#context.isCapturing());
+    this.outgoing.append(payload, this.#world.journey, this.#context.isCapturing());
     // Deferred, so that the rest of the message is written first.
     if (!this.#burst) this.#world.defer(this.#sendSoon);
   }
@@ -279,7 +279,7 @@ export class Socket implements ByteStream, Destination, Holder {
   readonly #deliver = (): void => {
     this.#isReading = false;
     for (let message; (message = this.peer.outgoing.take(this.#readEnd));) {
-      this.#world.trace = message.trace;
+      this.#world.journey = message.journey;
       this.peer.#place.processor.claim(message, "sent");
       this.#place.processor.claim(message, "received");
       for (const payload of message.payloads) {

@@ -1,7 +1,7 @@
 import type { BusDevice, DeviceBus, HostBus } from "@nvmeof/transport-pcie";
 import type { Machine } from "../hardware/cpu.js";
 import { DriveArray } from "../hardware/drive-array.js";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import {
   coreOfQueue,
   type HostEnd,

@@ -2,7 +2,7 @@ import { type Action, Fifo } from "@nvmeof/wire";
 import type { Core, Machine } from "../hardware/cpu.js";
 import { Pipe } from "../hardware/pipe.js";
 import { claim } from "../measure/cpu-time.js";
-import type { Trace } from "../measure/trace.js";
+import type { Journey } from "../measure/journey.js";
 import { localHost } from "./pcie.js";
 import type { Driver, ModelledTransport } from "./testbed.js";
 
@@ -10,7 +10,7 @@ import type { Driver, ModelledTransport } from "./testbed.js";
 class SingleQueue implements Driver {
   readonly #host: Machine;
   readonly #lock: Pipe;
-  readonly #waiting = new Fifo<{ trace: Trace | undefined; send: () => void }>();
+  readonly #waiting = new Fifo<{ journey: Journey | undefined; send: () => void }>();
   #room: number;
 
   constructor(host: Machine) {
@@ -22,7 +22,7 @@ class SingleQueue implements Driver {
   submit<T>(core: Core, costNs: number, commands: number, send: Action<T>, io: T): void {
     const { stack, world } = this.#host;
     this.#locked(core, costNs + commands * (stack.driveSubmitNs + stack.scsiCommandNs), () => {
-      this.#waiting.push({ trace: world.trace, send: () => send(io) });
+      this.#waiting.push({ journey: world.journey, send: () => send(io) });
       this.#sendNext();
     });
   }
@@ -39,7 +39,7 @@ class SingleQueue implements Driver {
     const { stack, world } = this.#host;
     const withLock = (): number =>
       costNs + this.#lock.book(world.nowNs(), stack.scsiLockNs) - world.nowNs();
-    claim(core, world.trace, costNs);
+    claim(core, world.journey, costNs);
     core.application.run(withLock, done);
   }
 
@@ -47,7 +47,7 @@ class SingleQueue implements Driver {
     const next = this.#room > 0 ? this.#waiting.shift() : undefined;
     if (!next) return;
     this.#room--;
-    this.#host.world.trace = next.trace;
+    this.#host.world.journey = next.journey;
     next.send();
   }
 }

@@ -2,7 +2,7 @@ import { afterParts } from "@nvmeof/initiator";
 import type { Core, Machine } from "../hardware/cpu.js";
 import { type Access, DriveArray } from "../hardware/drive-array.js";
 import { Mirror } from "../hardware/mirror.js";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import type { Network } from "../network/network.js";
 import type { StackProfile } from "../profiles.js";
 import type { TargetPart } from "../topology/parts.js";

@@ -1,6 +1,6 @@
 import type { ReadCallback, StatusCallback, Store } from "@nvmeof/nvme";
 import type { Access, DriveArray } from "../hardware/drive-array.js";
-import { Leg } from "../measure/trace.js";
+import { Leg } from "../measure/journey.js";
 import type { World } from "../world.js";
 
 /** Lets an access take its time. `place` is a number for the namespace. */
@@ -15,11 +15,11 @@ export type StoreTiming = (
 /** The drives' own time, after which the I/O is back in the leg `home`. */
 export function driveTiming(world: World, drives: DriveArray, home: Leg): StoreTiming {
   return (kind, place, offset, length, done) => {
-    const { trace } = world;
-    trace?.enter(Leg.ssd, world.nowNs());
+    const { journey } = world;
+    journey?.enter(Leg.ssd, world.nowNs());
     drives.access(kind, place, offset, length, () => {
-      world.trace = trace;
-      trace?.enter(home, world.nowNs());
+      world.journey = journey;
+      journey?.enter(home, world.nowNs());
       done();
     });
   };

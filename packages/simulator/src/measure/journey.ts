@@ -18,11 +18,11 @@ export interface Source {
   /** When the latest of its I/Os failed, if any has. */
   failedNs?: number;
   /** If its job flushes: the latest write, until a flush follows it. */
-  unflushed?: Trace;
+  unflushed?: Journey;
 }
 
 /** Where one I/O's time goes. It is always in one leg, so the legs add up to its latency. */
-export class Trace {
+export class Journey {
   readonly source: Source;
   readonly isRead: boolean;
   readonly startNs: number = 0;
@@ -31,7 +31,7 @@ export class Trace {
   /** Once it has succeeded. */
   latencyNs: number | undefined;
   /** A write and the flush that follows it are one commit, and each is the other's partner. */
-  partner: Trace | undefined;
+  partner: Journey | undefined;
   /** Only in an emulation. */
   lag: Lag | undefined;
   /** Where it stands in the list of those in flight. */
