@@ -13,7 +13,10 @@ import { type Moment, Timeline } from "./timeline.js";
 
 /** A stage that has not come to rest after this long never will. */
 const LONGEST_STAGE_NS = 3600 * NS_PER_S;
-/** An I/O has been held up by an event if it took this many times the longest at rest. */
+/**
+ * An I/O has been held up by an event if it took this many times the longest at rest, and longer still
+ * than a core's chance pause would explain.
+ */
 const DELAYED = 2;
 /** A later stage is measured for this share of the budget, or for a little longer than the first took. */
 const STAGE_BUDGET_SHARE = 1 / 4;
@@ -235,15 +238,18 @@ export class Drill {
     stage: { event: string; startNs: number; returnedNs: number; isAtRest: boolean },
     { figures, window }: Settled,
   ): void {
-    const { groups, running, timeline, waits, paths } = this.#setting;
+    const { world, groups, running, timeline, waits, paths } = this.#setting;
     const { event, startNs, returnedNs } = stage;
+    const pauseNs = Math.max(
+      ...Object.values(world.profiles.stacks).map((stack) => stack.longestPauseNs),
+    );
     const stranded = paths.stranded();
     for (const { index, hosts } of groups) {
       const isAtRest = stage.isAtRest && !hosts.some((host) => stranded.has(host.index));
       const longestNs = isAtRest
         ? Math.max(...hosts.map((host) => window.tallyOf(index, host.index)?.maxNs ?? 0))
         : 0;
-      const delayedNs = DELAYED * Math.max(longestNs, this.#restingNs.get(index) ?? 0);
+      const delayedNs = DELAYED * Math.max(longestNs, this.#restingNs.get(index) ?? 0) + pauseNs;
       const recoveredNs = Math.max(waits.lastEndNsBeyond(index, delayedNs), returnedNs, startNs);
       const errors = waits.errorsOf(index);
       const hasRecovered = (isAtRest || running.hasEnded) && errors === 0;
