@@ -1,5 +1,14 @@
 import { Frame } from "@nvmeof/fibre-channel";
 
+function bytesOf(frame) {
+  const bytes = Buffer.concat([Buffer.alloc(24), frame.payload]);
+  frame.writeHeader(bytes, 0);
+  return bytes;
+}
+
+const frameOf = (bytes, { startsSequence }) =>
+  Frame.decode(bytes, bytes.subarray(24), startsSequence);
+
 /** The two ends of a Fibre Channel link. `carry(bytes, deliver)` takes each frame across. */
 export function cable(carry) {
   const ends = [0, 1].map((side) => ({
@@ -8,16 +17,15 @@ export function cable(carry) {
     start(receiver) {
       this.receiver = receiver;
     },
-    send({ header, payload, startsSequence, lease }) {
+    send(frame) {
       const far = ends[1 - side];
       const deliver = (bytes) => {
-        const frame = new Frame(bytes.subarray(0, 24), bytes.subarray(24), startsSequence);
-        if (far.isUp) far.receiver.onFrame(frame);
+        if (far.isUp) far.receiver.onFrame(frameOf(bytes, frame));
         // Received bytes are valid only during the callback, so whoever kept them is found out.
         bytes.fill(0xee);
       };
-      if (this.isUp) carry(Buffer.concat([header, payload]), deliver);
-      lease?.release();
+      if (this.isUp) carry(bytesOf(frame), deliver);
+      frame.lease?.release();
     },
     close() {
       this.isUp = false;
@@ -32,13 +40,13 @@ export function cable(carry) {
 /** A host's link, whose frames pass through `World.damage` both ways, beneath any CRC. */
 export function damaged(link, damage) {
   const framesFor = (side, frame) => {
-    const sound = Buffer.concat([frame.header, frame.payload]);
+    const sound = bytesOf(frame);
     const messages = damage(`${side} frames`, sound);
     if (messages.length === 1 && messages[0] === sound) return [frame];
     frame.lease?.release();
     return messages
       .filter((bytes) => bytes.length >= 24 && bytes.length <= 24 + 2112)
-      .map((bytes) => new Frame(bytes.subarray(0, 24), bytes.subarray(24), frame.startsSequence));
+      .map((bytes) => frameOf(bytes, frame));
   };
   return {
     get congested() {

@@ -14,9 +14,9 @@ export const eofOf = (frame: Frame): number => (frame.endsSequence ? Eof.termina
 
 /** Writes the `frame.bytes` that lie between the delimiters. */
 export function writeFrame(frame: Frame, into: Uint8Array, at: number): void {
-  const { header, payload } = frame;
+  const { payload } = frame;
   const crcAt = at + frame.bytes - CRC_BYTES;
-  into.set(header, at);
+  frame.writeHeader(into, at);
   into.set(payload, at + FRAME_HEADER_BYTES);
   for (let fill = at + FRAME_HEADER_BYTES + payload.length; fill < crcAt; fill++) into[fill] = 0;
   const crc = crc32(into.subarray(at, crcAt)) ^ (frame.isSpoiled ? 1 : 0);
@@ -29,8 +29,7 @@ export function readFrame(sof: number, bytes: Uint8Array, eof: number): Frame | 
   if (eof !== Eof.normal && eof !== Eof.terminate) return undefined;
   const end = bytes.length - CRC_BYTES - (bytes[11]! & FrameControl.fillMask);
   if (end < FRAME_HEADER_BYTES || crc32(bytes) !== CRC_RESIDUE) return undefined;
-  const header = bytes.subarray(0, FRAME_HEADER_BYTES);
-  return new Frame(header, bytes.subarray(FRAME_HEADER_BYTES, end), sof === Sof.initiate3);
+  return Frame.decode(bytes, bytes.subarray(FRAME_HEADER_BYTES, end), sof === Sof.initiate3);
 }
 
 const FCOE_ETHERTYPE = 0x8906;
@@ -45,7 +44,7 @@ export const FCOE_OVERHEAD_BYTES = FCOE_HEADER_BYTES + 4;
 export function encodeFcoe(frame: Frame): Uint8Array {
   const start = ETHERNET_HEADER_BYTES + FCOE_HEADER_BYTES;
   const bytes = new Uint8Array(ETHERNET_HEADER_BYTES + FCOE_OVERHEAD_BYTES + frame.bytes);
-  bytes.set([...FC_MAP, ...frame.header.subarray(1, 4), ...FC_MAP, ...frame.header.subarray(5, 8)]);
+  bytes.set([frame.dId, frame.sId].flatMap((id) => [...FC_MAP, id >> 16, id >> 8, id]));
   viewOf(bytes).setUint16(12, FCOE_ETHERTYPE);
   bytes[start - 1] = sofOf(frame);
   writeFrame(frame, bytes, start);

@@ -179,7 +179,7 @@ export class Exchange {
     const seqCnt = this.#sentCount;
     this.#sentCount = flags & FrameControl.passInitiative ? 0 : (seqCnt + 1) & 0xffff;
     const fields = { rCtl, dId, sId, type, fCtl, seqId, seqCnt, oxId, rxId, parameter };
-    return Frame.of(fields, payload, startsSequence);
+    return new Frame(fields, payload, startsSequence);
   }
 }
 

@@ -61,6 +61,8 @@ export interface FrameFields {
   readonly rCtl: number;
   /** Destination ID: the 24-bit address of the port that the frame is for. */
   readonly dId: number;
+  /** Class-Specific Control, such as a priority. A switch passes it on. */
+  readonly csCtl?: number;
   /** Source ID: the address of the port that sent it. */
   readonly sId: number;
   /** A `FrameType`, or an FC-4's type. */
@@ -69,6 +71,8 @@ export interface FrameFields {
   readonly fCtl: number;
   /** Sequence ID. A sequence is a run of frames in one direction that carries one unit. */
   readonly seqId: number;
+  /** Data Field Control: which optional headers precede the payload. */
+  readonly dfCtl?: number;
   /** Sequence Count, which numbers the frames so that a lost one is noticed. */
   readonly seqCnt: number;
   /** Originator Exchange ID. An exchange is all the sequences of one operation, both ways. */
@@ -79,9 +83,20 @@ export interface FrameFields {
   readonly parameter: number;
 }
 
-/** A class 3 frame. Its CRC, delimiters and fill bytes are added where it meets real bytes. */
+/** A class 3 frame. It becomes bytes, with a CRC and delimiters, only where it meets a real link. */
 export class Frame implements FrameFields {
-  readonly header: Uint8Array;
+  readonly rCtl: number;
+  readonly dId: number;
+  readonly csCtl: number;
+  readonly sId: number;
+  readonly type: number;
+  readonly fCtl: number;
+  readonly seqId: number;
+  readonly dfCtl: number;
+  readonly seqCnt: number;
+  readonly oxId: number;
+  readonly rxId: number;
+  readonly parameter: number;
   readonly payload: Uint8Array;
   /** Whether its start-of-frame delimiter is SOFi3, which initiates a sequence, or SOFn3. */
   readonly startsSequence: boolean;
@@ -90,66 +105,48 @@ export class Frame implements FrameFields {
   /** For a fault: its CRC is to be wrong. */
   isSpoiled = false;
 
-  constructor(header: Uint8Array, payload: Uint8Array, startsSequence: boolean) {
-    this.header = header;
+  constructor(fields: FrameFields, payload: Uint8Array, startsSequence: boolean) {
+    this.rCtl = fields.rCtl;
+    this.dId = fields.dId;
+    this.csCtl = fields.csCtl ?? 0;
+    this.sId = fields.sId;
+    this.type = fields.type;
+    this.fCtl = fields.fCtl;
+    this.seqId = fields.seqId;
+    this.dfCtl = fields.dfCtl ?? 0;
+    this.seqCnt = fields.seqCnt;
+    this.oxId = fields.oxId;
+    this.rxId = fields.rxId;
+    this.parameter = fields.parameter;
     this.payload = payload;
     this.startsSequence = startsSequence;
   }
 
-  static of(fields: FrameFields, payload: Uint8Array, startsSequence: boolean): Frame {
-    const header = new Uint8Array(FRAME_HEADER_BYTES);
-    put32be(header, 0, (fields.rCtl << 24) | fields.dId);
-    put32be(header, 4, fields.sId);
-    put32be(header, 8, (fields.type << 24) | fields.fCtl | fillOf(payload.length));
-    put32be(header, 12, (fields.seqId << 24) | fields.seqCnt);
-    put32be(header, 16, (fields.oxId << 16) | fields.rxId);
-    put32be(header, 20, fields.parameter);
-    return new Frame(header, payload, startsSequence);
+  static decode(header: Uint8Array, payload: Uint8Array, startsSequence: boolean): Frame {
+    const fields = {
+      rCtl: header[0]!,
+      dId: get24be(header, 1),
+      csCtl: header[4]!,
+      sId: get24be(header, 5),
+      type: header[8]!,
+      fCtl: get24be(header, 9),
+      seqId: header[12]!,
+      dfCtl: header[13]!,
+      seqCnt: get16be(header, 14),
+      oxId: get16be(header, 16),
+      rxId: get16be(header, 18),
+      parameter: get32be(header, 20),
+    };
+    return new Frame(fields, payload, startsSequence);
   }
 
-  get rCtl(): number {
-    return this.header[0]!;
-  }
-
-  get dId(): number {
-    return get24be(this.header, 1);
-  }
-
-  get sId(): number {
-    return get24be(this.header, 5);
-  }
-
-  get type(): number {
-    return this.header[8]!;
-  }
-
-  get fCtl(): number {
-    return get24be(this.header, 9);
-  }
-
-  get seqId(): number {
-    return this.header[12]!;
-  }
-
-  /** Which optional headers precede the payload. */
-  get dfCtl(): number {
-    return this.header[13]!;
-  }
-
-  get seqCnt(): number {
-    return get16be(this.header, 14);
-  }
-
-  get oxId(): number {
-    return get16be(this.header, 16);
-  }
-
-  get rxId(): number {
-    return get16be(this.header, 18);
-  }
-
-  get parameter(): number {
-    return get32be(this.header, 20);
+  writeHeader(into: Uint8Array, at: number): void {
+    put32be(into, at, (this.rCtl << 24) | this.dId);
+    put32be(into, at + 4, (this.csCtl << 24) | this.sId);
+    put32be(into, at + 8, (this.type << 24) | this.fCtl | fillOf(this.payload.length));
+    put32be(into, at + 12, (this.seqId << 24) | (this.dfCtl << 16) | this.seqCnt);
+    put32be(into, at + 16, (this.oxId << 16) | this.rxId);
+    put32be(into, at + 20, this.parameter);
   }
 
   get endsSequence(): boolean {

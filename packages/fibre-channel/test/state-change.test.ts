@@ -58,7 +58,7 @@ class Station {
 
 function els(sId, dId, text) {
   const fields = { rCtl: 0x22, type: 1, fCtl: 0x290000, seqId: 0, seqCnt: 0, parameter: 0 };
-  return Frame.of({ ...fields, sId, dId, oxId: 7, rxId: 0xffff }, Buffer.from(text, "hex"), true);
+  return new Frame({ ...fields, sId, dId, oxId: 7, rxId: 0xffff }, Buffer.from(text, "hex"), true);
 }
 
 /** A target at 010100, and hosts that have logged in to it, each in a zone of its own with it. */

@@ -158,7 +158,7 @@ describe("a port outside the zone", () => {
     const link = san.plugIn()();
     link.start({ onFrame() {} });
     const send = (header, payload) => (
-      link.send(new Frame(hex(header), payload, true)),
+      link.send(Frame.decode(hex(header), payload, true)),
       san.settle()
     );
     send("22fffffe 00000000 01290000 00000000 0001ffff 00000000", login(4, wwpn));

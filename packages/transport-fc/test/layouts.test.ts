@@ -25,9 +25,8 @@ function measure({ size, decode }) {
 const frameHeader = {
   size: 24,
   decode(bytes) {
-    const { rCtl, dId, sId, type, fCtl, seqId, dfCtl, seqCnt, oxId, rxId, parameter } = new Frame(
-      bytes,
-    );
+    const { rCtl, dId, sId, type, fCtl, seqId, dfCtl, seqCnt, oxId, rxId, parameter } =
+      Frame.decode(bytes);
     return { rCtl, dId, sId, type, fCtl, seqId, dfCtl, seqCnt, oxId, rxId, parameter };
   },
 };
