@@ -74,6 +74,7 @@ export class Deployment {
       ({ name, hardware }) => new Machine(world, "host", hardware, { name, owner: name }),
     );
     const phases = (this.#phasesByHost = phasesByHost(simulation, topology));
+    const ignoresData = !verifies(simulation) && !capture;
     const testbed = MODELLED_TRANSPORTS[simulation.transport].build({
       ...{ world, scenario, topology, capture },
       hosts: this.#machines,
@@ -81,7 +82,7 @@ export class Deployment {
       depth: Math.max(
         ...simulation.phases.map((_, at) => depthOf(phases.flatMap((own) => own[at]!.clones))),
       ),
-      verifies: verifies(simulation),
+      ignoresData,
       hostMemoryBytes: hostMemoryFor(simulation),
     });
     const newUuid = (): string => bytesToUuid(random.fill(new Uint8Array(16)));
@@ -97,6 +98,7 @@ export class Deployment {
       readIolog,
       onProgress,
       newUuid,
+      ignoresData,
       buffersBySize: new Map(),
     };
     this.targets = new ModelledTargets(this.model);

@@ -124,7 +124,7 @@ export class ModelledHost {
     { clone, place, nsid, maxTransferBytes }: DiskUse,
     others = this.#jobHosts.slice(1).map((host) => host.diskOf(nsid, place)),
   ): BlockDevice {
-    const { testbed, census } = this.#model;
+    const { testbed, census, ignoresData } = this.#model;
     const { index } = this.part;
     const disk = others.length > 0 ? new StripedDisk([first, ...others], index + nsid) : first;
     const allocate = (bytes: number): Uint8Array => {
@@ -135,6 +135,15 @@ export class ModelledHost {
     const { driver } = testbed.hosts[index]!;
     const source = census.sourceOf(clone, index);
     const core = this.#machine.core(place);
-    return new TimedDisk({ disk, maxTransferBytes, core, driver, census, source, allocate });
+    return new TimedDisk({
+      disk,
+      maxTransferBytes,
+      core,
+      driver,
+      census,
+      source,
+      ignoresData,
+      allocate,
+    });
   }
 }

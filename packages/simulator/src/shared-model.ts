@@ -21,6 +21,8 @@ export interface SharedModel {
   readonly topology: Topology;
   readonly testbed: Testbed;
   readonly census: Census;
+  /** No job verifies its data, and no capture shows it. */
+  readonly ignoresData: boolean;
   /** For data that no job looks at. */
   readonly buffersBySize: Map<number, Uint8Array>;
   readonly log: Log;

@@ -12,6 +12,7 @@ export interface DiskSettings {
   readonly driver: Driver;
   readonly census: Census;
   readonly source: Source;
+  readonly ignoresData: boolean;
   readonly allocate: (bytes: number) => Uint8Array;
 }
 
@@ -36,6 +37,7 @@ interface Io {
 export class TimedDisk implements BlockDevice {
   readonly sizeBytes: number;
   readonly blockBytes: number;
+  readonly ignoresData: boolean;
   readonly #settings: DiskSettings;
   /** Polled io_uring, from Linux 5.16, reports no I/O while an older one is outstanding. */
   readonly #turns: Fifo<Io> | undefined;
@@ -44,6 +46,7 @@ export class TimedDisk implements BlockDevice {
   constructor(settings: DiskSettings) {
     this.sizeBytes = settings.disk.sizeBytes;
     this.blockBytes = settings.disk.blockBytes;
+    this.ignoresData = settings.ignoresData;
     this.#settings = settings;
     this.#turns = settings.core.machine.scenario.stack === "kernel-polled" ? new Fifo() : undefined;
   }

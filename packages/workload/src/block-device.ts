@@ -35,6 +35,8 @@ export interface ZoneManager {
  * A buffer belongs to the device until the I/O's callback. Any number of I/Os may be outstanding.
  */
 export interface BlockDevice extends Geometry {
+  /** Nothing will ever look at what is written, so a job need not make any data. */
+  readonly ignoresData?: boolean;
   /** Memory that the device can transfer without a copy; so is any subarray of it. */
   allocate(bytes: number): Uint8Array;
   /** A `durable` read comes from the medium, and not from a cache. */

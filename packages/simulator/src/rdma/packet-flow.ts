@@ -42,11 +42,11 @@ export class PacketFlow implements Flow {
 
   take(aloneNs: number): Frame | undefined {
     const { network, adapter } = this.from;
-    const { world, hasTrains, carriesData } = network;
+    const { world, hasTrains, ignoresData } = network;
     const packet = this.#source.take(hasTrains ? this.#longestTrain(aloneNs) : 1);
     if (!packet) return undefined;
     // Only a job's I/O has a tag.
-    const isUnread = packet.count > 1 || (!carriesData && packet.tag && isMiddle(packet));
+    const isUnread = packet.count > 1 || (ignoresData && packet.tag && isMiddle(packet));
     if (isUnread) packet.payload = NO_DATA;
     world.counters.frames += packet.count - 1;
     const frame = new PacketFrame(packet, this);

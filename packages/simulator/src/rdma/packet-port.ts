@@ -27,8 +27,8 @@ export interface PacketNetwork {
   /** What a frame takes of a link, beyond its packet. */
   readonly overheadBytes: number;
   readonly usesEcn: boolean;
-  /** If not, nobody will look at the jobs' data, and most of it need not be copied. */
-  readonly carriesData: boolean;
+  /** Nobody will look at the jobs' data, so most of it need not be copied. */
+  readonly ignoresData: boolean;
   /** Only where nothing happens by chance to single packets: no random loss, and no ECN mark. */
   readonly hasTrains: boolean;
   readonly slowestGbps: number;

@@ -41,20 +41,19 @@ const slowestGbpsOf = ({ topology }: Site, medium: MediumName): number =>
   topology.links.reduce((least, { rates }) => Math.min(least, rates[medium].gbps), Infinity);
 
 function testbedOn(site: Site, network: Network, { pathMtu, queueBytes, ...link }: Link): Testbed {
-  const { world, scenario, topology } = site;
+  const { world, scenario, topology, ignoresData } = site;
   // Whoever runs a long or slow path raises the timeout well above its worst round trip.
   const worstNs =
     2 * longestMetresOf(topology) * FIBRE.nsPerMetre +
     ((queueBytes * 8) / link.slowestGbps) * switchesOnPath(scenario) +
     (scenario.path.delayUs ?? 0) * NS_PER_US;
   const ackTimeoutNs = Math.max(scenario.rdma.ackTimeoutMs * NS_PER_MS, 3 * worstNs);
-  const carriesData = site.verifies || site.capture !== undefined;
   const isLossy = scenario.path.loss > 0 || topology.links.some(({ settings }) => settings.loss);
   const shared: PacketNetwork = {
     ...link,
     world,
-    carriesData,
-    hasTrains: !carriesData && !isLossy && !link.usesEcn,
+    ignoresData,
+    hasTrains: ignoresData && !isLossy && !link.usesEcn,
     settings: {
       ...DEFAULT_INFINIBAND,
       pathMtu,

@@ -24,8 +24,8 @@ export interface Site extends Grounds {
   readonly depth: number;
   /** What a host's queues and buffers can take of its memory. */
   readonly hostMemoryBytes: number;
-  /** Whether a job looks at the data that it moves. */
-  readonly verifies: boolean;
+  /** No job verifies its data, and no capture shows it. */
+  readonly ignoresData: boolean;
   readonly capture: VirtualCapture | undefined;
 }
 

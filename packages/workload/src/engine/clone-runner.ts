@@ -68,6 +68,7 @@ export class CloneRunner implements Runnable, Runner {
   /** Present where each write has data of its own. */
   readonly #refiller: WriteData | undefined;
   readonly #memory: Uint8Array;
+  readonly #makesNoise: boolean;
   readonly #next = newIo();
   /** Whether `#next` is decided, and waits for an overlapping I/O to end. */
   #nextIsHeld = false;
@@ -126,14 +127,15 @@ export class CloneRunner implements Runnable, Runner {
       this.#overlaps = new Overlaps(clone);
     }
     this.#memory = bufferBytes > 0 ? devices[0]!.allocate(bufferBytes) : new Uint8Array();
-    if (writesNoise(job) && job.refillBuffers) this.#refiller = new WriteData(job, context.noise);
+    this.#makesNoise = writesNoise(job) && !devices.every(({ ignoresData }) => ignoresData);
+    if (this.#makesNoise && job.refillBuffers) this.#refiller = new WriteData(job, context.noise);
     this.rules = context.ruleBook.rulesFor(this);
   }
 
   /** Makes the data that it will write, a slot at each step. It must end before the clone starts. */
   *fillBuffers(): Generator<void> {
     const { job, slotBytes } = this.clone;
-    if (!writesNoise(job) || job.refillBuffers) return;
+    if (!this.#makesNoise || job.refillBuffers) return;
     const writeData = new WriteData(job, this.#context.noise);
     for (let slot = 0; slot < job.iodepth; slot++) {
       writeData.fill(this.#memory.subarray(slot * slotBytes, (slot + 1) * slotBytes));
