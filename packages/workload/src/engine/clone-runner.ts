@@ -49,7 +49,7 @@ export interface Recorders {
 }
 
 /** Each pass goes through the first three in turn, and empties the queue after each. */
-type Stage = "work" | "finalFlush" | "readBack" | "stopping" | "ended";
+type Activity = "work" | "finalFlush" | "readBack" | "stopping" | "ended";
 
 /** Keeps one clone's queue full, from its start to its end. */
 export class CloneRunner implements Runnable, Runner {
@@ -75,7 +75,7 @@ export class CloneRunner implements Runnable, Runner {
   #freeSlot: Slot | undefined;
   #slotCount = 0;
   #inFlight = 0;
-  #stage: Stage = "work";
+  #activity: Activity = "work";
   /** How many of its devices the final flush has yet to reach. */
   #unflushed = 0;
   /** Whether there was an error that the job does not continue on. */
@@ -85,7 +85,7 @@ export class CloneRunner implements Runnable, Runner {
   #startNs = Infinity;
   #deadlineNs = Infinity;
   #endNs = Infinity;
-  /** Time is booked to a stage when the stage ends. */
+  /** Time is booked to an activity when the activity ends. */
   #bookedUntilNs = Infinity;
   #workNs = 0;
   #readBackNs = 0;
@@ -147,7 +147,7 @@ export class CloneRunner implements Runnable, Runner {
   get isSearching(): boolean {
     const { latencyTarget } = this.clone.job;
     return (
-      latencyTarget !== undefined && this.measureFromNs === Infinity && this.#stage !== "ended"
+      latencyTarget !== undefined && this.measureFromNs === Infinity && this.#activity !== "ended"
     );
   }
 
@@ -193,7 +193,7 @@ export class CloneRunner implements Runnable, Runner {
 
   /** Issues no more. The clone ends when it is woken with nothing in flight. */
   stop(nowNs: number): void {
-    if (this.#stage === "ended") return;
+    if (this.#activity === "ended") return;
     this.#nextIsHeld = false;
     this.#enter("stopping", nowNs);
   }
@@ -204,7 +204,7 @@ export class CloneRunner implements Runnable, Runner {
   }
 
   get hasEnded(): boolean {
-    return this.#stage === "ended";
+    return this.#activity === "ended";
   }
 
   get shareDone(): number {
@@ -218,15 +218,15 @@ export class CloneRunner implements Runnable, Runner {
 
   /** How much longer it will work, if it keeps the pace that it has had. */
   timeLeftNs(nowNs: number): number {
-    if (this.#stage === "ended") return 0;
+    if (this.#activity === "ended") return 0;
     const { shareDone } = this.#sequence;
     const bySize = shareDone > 0 ? (nowNs - this.#startNs) * (1 / shareDone - 1) : Infinity;
     return Math.max(Math.min(bySize, this.#deadlineNs - nowNs), 0);
   }
 
   timesUntil(nowNs: number): CloneTimes {
-    const openNs = this.#stage === "ended" ? 0 : Math.max(0, nowNs - this.#bookedUntilNs);
-    const isReadingBack = this.#stage === "readBack";
+    const openNs = this.#activity === "ended" ? 0 : Math.max(0, nowNs - this.#bookedUntilNs);
+    const isReadingBack = this.#activity === "readBack";
     return {
       rampNs: Math.max(0, Math.min(this.measureFromNs, this.#endNs, nowNs) - this.#startNs),
       workNs: this.#workNs + (isReadingBack ? 0 : openNs),
@@ -253,7 +253,7 @@ export class CloneRunner implements Runnable, Runner {
   }
 
   #hasWork(nowNs: number): boolean {
-    if (this.#stage !== "work" || nowNs >= this.#deadlineNs) return false;
+    if (this.#activity !== "work" || nowNs >= this.#deadlineNs) return false;
     return !this.#sequence.passIsOver && !this.#verifier?.isFull && !this.#zones?.needsReadBack;
   }
 
@@ -261,13 +261,13 @@ export class CloneRunner implements Runnable, Runner {
   #decideNext(nowNs: number): boolean {
     const sequence = this.#sequence;
     while (!this.#hasWork(nowNs)) {
-      if (this.#stage === "readBack" && this.#verifier?.nextReadBack(this.#next)) return true;
-      if (this.#stage === "finalFlush" && this.#unflushed > 0) {
+      if (this.#activity === "readBack" && this.#verifier?.nextReadBack(this.#next)) return true;
+      if (this.#activity === "finalFlush" && this.#unflushed > 0) {
         this.#next.operation = Operation.flush;
         this.#next.device = --this.#unflushed;
         return true;
       }
-      if (this.#inFlight > 0 || this.#stage === "ended") return false;
+      if (this.#inFlight > 0 || this.#activity === "ended") return false;
       this.#advance(nowNs);
     }
     if (this.#verifier?.nextOfBatch(this.#next)) return true;
@@ -296,16 +296,16 @@ export class CloneRunner implements Runnable, Runner {
     return Math.max(dueNs, this.#sequence.dueNs);
   }
 
-  /** Moves on from a stage that has nothing left to issue and nothing in flight. */
+  /** Moves on from an activity that has nothing left to issue and nothing in flight. */
   #advance(nowNs: number): void {
     const { job } = this.clone;
-    if (this.#stage === "work" && job.endFsync && issues(job, Direction.write)) {
+    if (this.#activity === "work" && job.endFsync && issues(job, Direction.write)) {
       this.#unflushed = this.#devices.length;
       this.#enter("finalFlush", nowNs);
-    } else if (this.#stage === "work" || this.#stage === "finalFlush") {
+    } else if (this.#activity === "work" || this.#activity === "finalFlush") {
       this.#enter("readBack", nowNs);
     } else if (
-      this.#stage === "readBack" &&
+      this.#activity === "readBack" &&
       !this.#hasFailed &&
       nowNs < this.#deadlineNs &&
       (!this.#sequence.passIsOver || this.#sequence.beginNextPass())
@@ -328,14 +328,14 @@ export class CloneRunner implements Runnable, Runner {
     this.#zones?.forgetWrites();
   }
 
-  #enter(stage: Stage, nowNs: number): void {
+  #enter(activity: Activity, nowNs: number): void {
     const { workNs, readBackNs } = this.timesUntil(nowNs);
     // Reading back is no time in which the job fell behind its rate, to be caught up afterwards.
     this.postpone(readBackNs - this.#readBackNs);
     this.#workNs = workNs;
     this.#readBackNs = readBackNs;
     this.#bookedUntilNs = Math.max(this.#bookedUntilNs, nowNs);
-    this.#stage = stage;
+    this.#activity = activity;
   }
 
   #sleep(untilNs: number, nowNs: number): void {
@@ -419,7 +419,7 @@ export class CloneRunner implements Runnable, Runner {
       const mismatch = this.#verifier?.end(slot, slot.data);
       if (mismatch !== undefined) this.#failVerification(mismatch, nowNs);
       if (this.rules.length > 0) for (const rule of this.rules) rule.reaped?.(slot, nowNs);
-    } else if (operation === Operation.flush && this.#stage !== "finalFlush") {
+    } else if (operation === Operation.flush && this.#activity !== "finalFlush") {
       this.#recorderAt(nowNs).recordFlush(nowNs - startNs);
     }
     slot.nextFree = this.#freeSlot;
