@@ -80,7 +80,11 @@ const DIMENSIONS: readonly Dimension[] = [
     name: "subsystems",
     count: 500,
     onEveryWay: false,
-    options: (count) => ({ subsystems: many(count, (index) => ({ nqn: `${NQN}-${index}` })) }),
+    options: (count) => ({
+      // With several subsystems, each has its own allow-list.
+      allowedHosts: undefined,
+      subsystems: many(count, (index) => ({ nqn: `${NQN}-${index}`, allowedHosts: ["*"] })),
+    }),
     use: (url, [{ hostnqn } = {}]) => discover(url, { hostnqn }),
   },
 ];
@@ -111,7 +115,7 @@ async function measure(way: Way, dimension: Dimension): Promise<[number, number,
     await Promise.all([measureUsage(), target.call("measureUsage")]);
     const before = cpuSeconds() + (await target.call("cpuSeconds"));
     const listen = [way.listener];
-    const [url] = await target.call("start", { ...options, listen, ...accessFor(hosts) });
+    const [url] = await target.call("start", { listen, ...accessFor(hosts), ...options });
     await dimension.use(url!, hosts, count);
     await target.call("close");
     return cpuSeconds() + (await target.call("cpuSeconds")) - before;
