@@ -1,10 +1,21 @@
-/* global exports, require */
+/* global exports, process, require */
 /* eslint-disable @typescript-eslint/no-require-imports */
+
+/** Node 22.12 warns that to `require` an ES module is an experiment. */
+function requireQuietly(name) {
+  const { emitWarning } = process;
+  process.emitWarning = () => undefined;
+  try {
+    return require(name);
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+}
 
 // `require` reads the several hundred modules one by one, where `import` opens them all at once. It
 // takes a quarter less time, and stays within a low limit of open files.
 exports.main = (args) => {
   const willSimulate = args[0] === "compare" && !args.includes("--live");
-  if (willSimulate) require("@nvmeof/experiment/workers").startWorkersEarly();
-  return require("@nvmeof/cli").main(args);
+  if (willSimulate) requireQuietly("@nvmeof/experiment/workers").startWorkersEarly();
+  return requireQuietly("@nvmeof/cli").main(args);
 };
