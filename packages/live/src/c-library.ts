@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
+import { Fifo } from "@nvmeof/wire";
 import { shielded } from "./thread-shield.js";
 
 export interface Call {
@@ -37,10 +38,23 @@ export function loadCLibrary(platforms: readonly string[] = ["linux"]): CLibrary
   }
 }
 
-/** It gives no `errno`, which stays with that thread. Where koffi has too many calls out, it gives -1. */
+/** koffi refuses a call while it has 256 out, so the rest wait here for their turn. */
+const MAX_CALLS_OUT = 128;
+const waitingCalls = new Fifo<() => void>();
+let callsOut = 0;
+
+/** It gives no `errno`, which stays with that thread. If koffi cannot make the call, it gives -1. */
 export function onThreadPool(call: Call): (...values: (number | bigint)[]) => Promise<number> {
   const promised = promisify(call.async.bind(call)) as (...values: unknown[]) => Promise<number>;
-  return (...values) => promised(...values).catch(() => -1);
+  return async (...values) => {
+    if (callsOut < MAX_CALLS_OUT) callsOut++;
+    else await new Promise<void>((start) => waitingCalls.push(start));
+    const result = await promised(...values).catch(() => -1);
+    const next = waitingCalls.shift();
+    if (next) next();
+    else callsOut--;
+    return result;
+  };
 }
 
 /** Returns a function that makes its value when it is first wanted, so that start-up does not pay. */
