@@ -149,6 +149,26 @@ describe.runIf(HAS_TMPFS)("on tmpfs", () => {
   });
 });
 
+it("serves more images at once than it has AIO contexts, each with its own data", async () => {
+  const images = await Promise.all(Array.from({ length: 24 }, () => storeOnFile(4096)));
+  const offsets = [0, 1024, 2048, 3072];
+  const roundTrips = images.map(async ({ store }, byte) => {
+    await Promise.all(offsets.map((at) => call(store, "write", at, Buffer.alloc(1024, byte))));
+    const reads = await Promise.all(offsets.map((at) => call(store, "read", at, 1024)));
+    return [...new Set(reads.flatMap(([, { chunks }]) => [...chunks[0]]))];
+  });
+  expect(await Promise.all(roundTrips)).toEqual(images.map((_, byte) => [byte]));
+});
+
+it.runIf(process.platform === "linux")(
+  "punches more holes at once than koffi takes calls",
+  async () => {
+    const { file } = await storeOnFile(4096);
+    const punched = await Promise.all(Array.from({ length: 400 }, () => file.punchHole(0, 4096)));
+    expect(new Set(punched)).toEqual(new Set([true]));
+  },
+);
+
 it("reads what another program has written since the last read", async () => {
   const { store, real } = await storeOnFile(4096);
   expect(await firstByte(store)).toBe(0);

@@ -36,12 +36,12 @@ export interface FileTransfer {
 /** It takes one batch at a time. */
 export interface AioContext {
   /** Resolves to the bytes that each moved, or 0 if it failed. Those that Linux refused are left out. */
-  run(operation: Operation, batch: readonly FileTransfer[]): Promise<number[]>;
+  run(fd: number, operation: Operation, batch: readonly FileTransfer[]): Promise<number[]>;
   destroy(): Promise<unknown>;
 }
 
 /** Undefined off Linux, without koffi, and where the system has no context to spare. */
-export function createAioContext(fd: number): AioContext | undefined {
+export function createAioContext(): AioContext | undefined {
   const calls = loadFileCalls();
   if (!calls) return undefined;
   const { numbers, library, now, later } = calls;
@@ -59,6 +59,7 @@ export function createAioContext(fd: number): AioContext | undefined {
 
   const describe = (
     index: number,
+    fd: number,
     { opcode, flags }: Operation,
     { bytes, offset }: FileTransfer,
   ): void => {
@@ -73,8 +74,8 @@ export function createAioContext(fd: number): AioContext | undefined {
   };
 
   return {
-    async run(operation, batch) {
-      batch.forEach((transfer, index) => describe(index, operation, transfer));
+    async run(fd, operation, batch) {
+      batch.forEach((transfer, index) => describe(index, fd, operation, transfer));
       const taken = await later(numbers.ioSubmit, id, batch.length, addressOf(list), 0, 0);
       const moved = new Array<number>(Math.max(taken, 0));
       for (let left = taken; left > 0;) {

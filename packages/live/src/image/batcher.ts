@@ -1,12 +1,10 @@
 import { Fifo } from "@nvmeof/wire";
 import { wallClock } from "../wall-clock.js";
-import {
-  type AioContext,
-  createAioContext,
-  type FileTransfer,
-  MAX_BATCH,
-  type Operation,
-} from "./aio-context.js";
+import { type AioContext, type FileTransfer, MAX_BATCH, type Operation } from "./aio-context.js";
+import { ContextPool } from "./context-pool.js";
+
+/** For all the images of a thread. */
+const contexts = new ContextPool();
 
 interface Waiting extends FileTransfer {
   readonly settle: (movedBytes: number) => void;
@@ -22,8 +20,7 @@ export class Batcher {
   readonly #maxTrips: number;
   readonly #waiting = new Fifo<Waiting>();
   readonly #trips = new Set<Promise<void>>();
-  readonly #idleContexts: AioContext[] = [];
-  /** False once it is closed, or has found that the system or the file cannot do this. */
+  /** False once it is closed, or has found that the file cannot do this. */
   #isUsable = true;
 
   constructor(fd: number, operation: Operation, maxTrips: number) {
@@ -44,7 +41,7 @@ export class Batcher {
   async close(): Promise<void> {
     this.#isUsable = false;
     await Promise.all(this.#trips);
-    await Promise.all(this.#idleContexts.splice(0).map((context) => context.destroy()));
+    await contexts.leave(this);
   }
 
   readonly #send = (): void => {
@@ -53,24 +50,22 @@ export class Batcher {
     const isLone = waiting.length === 1 && this.#trips.size === 0;
     while (this.#isUsable && !isLone && waiting.length > 0) {
       const freeTrips = this.#maxTrips - this.#trips.size;
-      if (freeTrips === 0) return;
-      const context = this.#idleContexts.pop() ?? createAioContext(this.#fd);
+      const context = freeTrips > 0 ? contexts.take(this) : undefined;
+      // The end of a trip frees one.
+      if (!context && this.#trips.size > 0) return;
+      if (!context) break;
       const length = Math.min(Math.ceil(waiting.length / freeTrips), MAX_BATCH);
-      if (context)
-        this.#startTrip(
-          context,
-          Array.from({ length }, () => waiting.shift()!),
-        );
-      else this.#isUsable = false;
+      const batch = Array.from({ length }, () => waiting.shift()!);
+      this.#startTrip(context, batch);
     }
     for (const { settle } of waiting.takeAll()) settle(0);
   };
 
   #startTrip(context: AioContext, batch: readonly Waiting[]): void {
-    const trip = context.run(this.#operation, batch).then((moved) => {
+    const trip = context.run(this.#fd, this.#operation, batch).then((moved) => {
       if (moved.length === 0) this.#isUsable = false;
       batch.forEach(({ settle }, index) => settle(moved[index] ?? 0));
-      this.#idleContexts.push(context);
+      contexts.giveBack(context);
       this.#trips.delete(trip);
       this.#send();
     });
