@@ -14,7 +14,14 @@ import { HOST_CORE, output } from "./processes.js";
 const NVMEOF = fileURLToPath(new URL("../../entry/nvmeof.js", import.meta.url));
 const ROUNDS = 7;
 const COMMANDS = 500_000;
-const JOB = ["--rw=randread", "--bs=4k", "--iodepth=128", `--io_size=${COMMANDS * 4}k`];
+/** Two queues, because the target would spin for a lone one, and that time would count. */
+const JOB = [
+  "--rw=randread",
+  "--bs=4k",
+  "--iodepth=64",
+  "--numjobs=2",
+  `--io_size=${COMMANDS * 2}k`,
+];
 
 interface Way {
   readonly options: TargetOptions;
