@@ -20,6 +20,8 @@ const EARLY_FLUSH_BYTES = 768 * 1024;
 const MIN_EARLY_FLUSH_BYTES = 32 * 1024;
 /** A smaller gap is not worth a system call of its own. */
 const MIN_GAP_BYTES = 32 * 1024;
+/** So much is read into gaps before the answers are sent. */
+const GAPS_BYTES = 512 * 1024;
 /** More than this unsent is congestion. */
 const CONGESTED_BYTES = 4 * 1024 * 1024;
 /** How long a closed stream waits for its last bytes to leave and the peer to close too. */
@@ -153,31 +155,39 @@ export class SocketStream implements ByteStream {
     this.socket.destroy();
   }
 
-  /**
-   * Gives the receiver what has come: `inGap` bytes where it asked for them, and then `bytes`. Most
-   * writes answer that, and flushing them here saves a deferred call.
-   */
-  #receive(bytes: Uint8Array, inGap = 0): void {
+  /** Most writes answer what has just come, and flushing them here saves a deferred call. */
+  #receive(bytes: Uint8Array): void {
+    this.#beginAnswer();
+    this.#receiver?.onData(bytes);
+    this.#flushWhenDue();
+  }
+
+  #beginAnswer(): void {
     this.#flushIsDue = true;
     this.#writes = this.#writtenBytes = 0;
-    if (inGap > 0) this.#receiver?.onGapFilled?.(inGap);
-    if (bytes.length > 0) this.#receiver?.onData(bytes);
-    this.#flushWhenDue();
   }
 
   #readAhead(): void {
     const { socket } = this;
     const { readAhead } = this.#buffers;
     const endMs = performance.now() + READ_AHEAD_MS;
-    while (socket === this.#wire && performance.now() < endMs) {
-      if (this.#closed || this.#leaving || socket.isPaused()) return;
-      const gap = this.#receiver?.nextGap?.();
-      if (!(gap && gap.length >= MIN_GAP_BYTES ? this.#readIntoGap(gap) : this.#readInput())) {
+    while (socket === this.#wire && performance.now() < endMs && this.#mayRead()) {
+      const gap = this.#largeGap();
+      if (!(gap ? this.#readIntoGaps(gap) : this.#readInput())) {
         readAhead.foundNothing();
         return;
       }
       readAhead.foundData();
     }
+  }
+
+  #mayRead(): boolean {
+    return !this.#closed && !this.#leaving && !this.socket.isPaused();
+  }
+
+  #largeGap(): Uint8Array | undefined {
+    const gap = this.#receiver?.nextGap?.();
+    return gap && gap.length >= MIN_GAP_BYTES ? gap : undefined;
   }
 
   #readInput(): boolean {
@@ -190,15 +200,27 @@ export class SocketStream implements ByteStream {
     return length > 0;
   }
 
-  /** The kernel copies large data to where it belongs, which spares us a copy of our own. */
-  #readIntoGap(gap: Uint8Array): boolean {
+  /**
+   * The kernel copies large data to where it belongs, which spares us a copy of our own. Gaps whose
+   * data is already here are answered together, as each send costs a good part of a large read.
+   */
+  #readIntoGaps(first: Uint8Array): boolean {
     const { socket } = this;
     const buffers = this.#buffers;
     if (!buffers.readAhead.mayHaveRest(descriptorOf(socket))) return false;
-    const length = readNow(socket, gap, buffers.afterGap);
-    const inGap = Math.min(length, gap.length);
-    if (length > 0) this.#receive(buffers.received(length - inGap), inGap);
-    return length > 0;
+    this.#beginAnswer();
+    let gap: Uint8Array | undefined = first;
+    let total = 0;
+    while (gap && total < GAPS_BYTES) {
+      const length = readNow(socket, gap, buffers.afterGap);
+      const after: number = length - gap.length;
+      total += length;
+      if (length > 0) this.#receiver?.onGapFilled?.(Math.min(length, gap.length));
+      if (after > 0) this.#receiver?.onData(buffers.received(after));
+      gap = after === buffers.afterGap.length && this.#mayRead() ? this.#largeGap() : undefined;
+    }
+    this.#flushWhenDue();
+    return total > 0;
   }
 
   #add(payload: Payload, withCrc: boolean): void {
