@@ -11,8 +11,8 @@ import type { PacketPort } from "./packet-port.js";
  * them in trains: single frames, which last at most this share of the shortest of those three times.
  */
 const TRAIN_SHARE = 1 / 32;
-/** Where many flows take turns, longer trains would widen the spread of their latencies. */
-const MOST_TRAIN_PACKETS = 16;
+/** Where many flows take turns, longer trains would move the percentiles of their latency. */
+const MOST_TRAIN_PACKETS = 8;
 
 const NO_DATA: Packet["payload"] = [];
 
