@@ -135,7 +135,8 @@ write_until_power_loss() {
   steer addFault "kind=power-loss,subsystem=$crash_nqn,opcode=write,skip=33,count=1"
   if write_round 6; then return 1; fi
   umount /mnt
-  eventually sh -c '! test -e /dev/nvme*n1'
+  # The controller outlasts its disk, and until it has gone nvme-cli says "already connected".
+  eventually sh -c "! grep -qs '$crash_nqn' /sys/class/nvme/*/subsysnqn"
 }
 
 check_synced_files() {
