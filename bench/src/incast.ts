@@ -2,7 +2,7 @@
 
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { NS_PER_MS, NS_PER_S, NS_PER_US } from "@nvmeof/wire";
 import type { Contender } from "./contest.js";
 import { NVMEOF } from "./nvmeof.js";
@@ -60,7 +60,9 @@ async function htsim(program: string): Promise<number> {
   const flags = Object.entries(options).flatMap(([name, value]) => [`-${name}`, String(value)]);
   try {
     await writeFile(matrix, [`Nodes ${nodes}\nConnections ${SENDERS}\n`, ...connections]);
-    const ends = [...(await output(CORES, [program, ...flags])).matchAll(/finished at (\S+)/g)];
+    // htsim leaves a file wherever it runs.
+    const text = await output(CORES, [resolve(program), ...flags], folder);
+    const ends = [...text.matchAll(/finished at (\S+)/g)];
     if (ends.length !== SENDERS) throw new Error(`htsim finished ${ends.length} of its flows`);
     return Math.max(...ends.map(([, us]) => Number(us))) * NS_PER_US;
   } finally {

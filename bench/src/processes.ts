@@ -19,8 +19,8 @@ function pinned(cores: number[], command: string[]): [string, string[]] {
   return [program!, args];
 }
 
-export async function output(cores: number[], command: string[]): Promise<string> {
-  return (await promisify(execFile)(...pinned(cores, command), { timeout: 120_000 })).stdout;
+export async function output(cores: number[], command: string[], cwd?: string): Promise<string> {
+  return (await promisify(execFile)(...pinned(cores, command), { timeout: 120_000, cwd })).stdout;
 }
 
 export async function freePort(): Promise<number> {
