@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { promisify } from "node:util";
+import { constants } from "node:os";
 import { Fifo } from "@nvmeof/wire";
 import { shielded } from "./thread-shield.js";
 
@@ -43,13 +43,23 @@ const MAX_CALLS_OUT = 128;
 const waitingCalls = new Fifo<() => void>();
 let callsOut = 0;
 
-/** It gives no `errno`, which stays with that thread. If koffi cannot make the call, it gives -1. */
-export function onThreadPool(call: Call): (...values: (number | bigint)[]) => Promise<number> {
-  const promised = promisify(call.async.bind(call)) as (...values: unknown[]) => Promise<number>;
+/** A call that fails gives its `errno`, negated. One that koffi cannot make gives that of EAGAIN. */
+export function onThreadPool(
+  library: CLibrary,
+  call: Call,
+): (...values: (number | bigint)[]) => Promise<number> {
+  const promised = (values: unknown[]): Promise<number> =>
+    new Promise((resolve, reject) =>
+      call.async(...values, (error: Error | null, result: number) => {
+        if (error) reject(error);
+        // The call's `errno` is there only until this callback returns.
+        else resolve(result === -1 ? -library.errno() : result);
+      }),
+    );
   return async (...values) => {
     if (callsOut < MAX_CALLS_OUT) callsOut++;
     else await new Promise<void>((start) => waitingCalls.push(start));
-    const result = await promised(...values).catch(() => -1);
+    const result = await promised(values).catch(() => -constants.errno.EAGAIN);
     const next = waitingCalls.shift();
     if (next) next();
     else callsOut--;

@@ -8,6 +8,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { open } from "node:fs/promises";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Random, silentLog } from "@nvmeof/wire";
@@ -16,6 +17,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { scratchFolder } from "../../../test/support/command-line.js";
 import { noise } from "../../../test/support/lab.js";
 import { checkAgainstModel, MODEL_BYTES, storeSteps } from "../../../test/support/store-model.js";
+import { loadFileCalls } from "../src/image/file-calls.js";
 import { FileStore } from "../src/image/file-store.js";
 import { imageFileOf } from "../src/image/image-file.js";
 
@@ -100,6 +102,14 @@ describe.each([false, ...(HAS_TMPFS ? [true] : [])])("in memory: %s", (inMemory)
     expect([first, none]).toEqual(
       process.platform === "linux" ? [2 ** 23, Infinity] : [0, 3 * 2 ** 22],
     );
+  });
+
+  it.runIf(loadFileCalls())("does not take a failed search for the end of the data", async () => {
+    const { store } = await storeOnFile(2 ** 24, { inMemory });
+    await call(store, "write", 2 ** 23, noise(512));
+    const lseek = vi.spyOn(loadFileCalls(), "lseek").mockResolvedValueOnce(-constants.errno.EIO);
+    onTestFinished(() => lseek.mockRestore());
+    expect(await call(store, "nextData", 4096)).toEqual([4096]);
   });
 });
 

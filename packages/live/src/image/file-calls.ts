@@ -23,10 +23,10 @@ export const loadFileCalls = lazily(() => {
     numbers,
     /** Any system call, by its number. */
     now: call,
-    later: onThreadPool(call),
+    later: onThreadPool(library, call),
     /** The same, for pread and pwrite. */
     transfer: library.func("int syscall(long, long, void *, size_t, int64_t)"),
-    fallocate: onThreadPool(library.func("int fallocate(int, int, int64_t, int64_t)")),
-    lseek: onThreadPool(library.func("int64_t lseek(int, int64_t, int)")),
+    fallocate: onThreadPool(library, library.func("int fallocate(int, int, int64_t, int64_t)")),
+    lseek: onThreadPool(library, library.func("int64_t lseek(int, int64_t, int)")),
   };
 });

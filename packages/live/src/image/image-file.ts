@@ -1,5 +1,6 @@
 import type { BigIntStats } from "node:fs";
 import { type FileHandle, stat } from "node:fs/promises";
+import { constants } from "node:os";
 import { resolve } from "node:path";
 import { errorCode } from "../system-error.js";
 import { Operation } from "./aio-context.js";
@@ -10,8 +11,8 @@ import { type FileInMemory, fileInMemory } from "./file-in-memory.js";
 
 /** FALLOC_FL_PUNCH_HOLE, which must come with FALLOC_FL_KEEP_SIZE. */
 const PUNCH_HOLE = 0x3;
-/** With these, lseek goes on to the next data or the next hole. It fails if there is none. */
-const Seek = { data: 3, hole: 4 } as const;
+/** With this, lseek goes on to the next data. It fails with ENXIO if there is none. */
+const SEEK_DATA = 3;
 /** `stat` counts a file's room in these, whatever the file system's blocks are. */
 const STAT_BLOCK_BYTES = 512;
 
@@ -96,10 +97,10 @@ export async function imageFileOf(file: FileHandle, givenPath: string): Promise<
 
     async nextData(offset) {
       if (!calls || isDevice) return offset;
-      const found = await calls.lseek(file.fd, offset, Seek.data);
-      if (found >= 0) return found;
-      // Either the rest is one hole, or this file system cannot tell.
-      return (await calls.lseek(file.fd, offset, Seek.hole)) === offset ? Infinity : offset;
+      const found = await calls.lseek(file.fd, offset, SEEK_DATA);
+      if (found === -constants.errno.ENXIO) return Infinity;
+      // After any other failure the rest may hold data, which a sanitize must not pass over.
+      return found >= 0 ? found : offset;
     },
 
     currentSize: isDevice ? await deviceSizeOf(file) : () => sizeAt(path, opened),
