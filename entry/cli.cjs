@@ -2,11 +2,11 @@
 /* eslint-disable @typescript-eslint/no-require-imports */
 
 /** Node 22.12 warns that to `require` an ES module is an experiment. */
-function requireQuietly(name) {
+function quietly(load) {
   const { emitWarning } = process;
   process.emitWarning = () => undefined;
   try {
-    return require(name);
+    return load();
   } finally {
     process.emitWarning = emitWarning;
   }
@@ -16,6 +16,6 @@ function requireQuietly(name) {
 // takes a quarter less time, and stays within a low limit of open files.
 exports.main = (args) => {
   const willSimulate = args[0] === "compare" && !args.includes("--live");
-  if (willSimulate) requireQuietly("@nvmeof/experiment/workers").startWorkersEarly();
-  return requireQuietly("@nvmeof/cli").main(args);
+  if (willSimulate) quietly(() => require("@nvmeof/experiment/workers")).startWorkersEarly();
+  return quietly(() => require("@nvmeof/cli")).main(args);
 };

@@ -35,11 +35,15 @@ const inPlace: Plugin = {
 
 /** Writes the program that starts at `input` into `folder`, and returns the file to run. */
 export async function bundle(input: string, folder: string): Promise<string> {
-  await build({
+  const { output } = await build({
     input: { program: input },
     platform: "node",
     plugins: [inPlace],
     output: { dir: folder, entryFileNames: "[name].mjs", chunkFileNames: "[name]-[hash].mjs" },
   });
+  // A `require` of a name that is not written out would leave all that it loads outside the bundle.
+  const isOurs = (id: string) => id.includes(join("packages", "wire"));
+  if (!output.some((file) => file.type === "chunk" && file.moduleIds.some(isOurs)))
+    throw new Error(`the bundle of ${input} does not hold our packages`);
   return join(folder, "program.mjs");
 }
