@@ -1,3 +1,4 @@
+import { crc32c, Random } from "@nvmeof/wire";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { checkAgainstModel, MODEL_BYTES, storeSteps } from "../../../test/support/store-model.js";
@@ -35,6 +36,38 @@ it("does so after it has been filled, and counts what still shows the fill as in
       pool.unreserve(CAP_PAGES);
     }),
   );
+});
+
+it("gives a whole page's CRC, whatever has changed it, and no other read's", () => {
+  const PAGES = 6;
+  const change = fc.record({
+    action: fc.constantFrom("write", "write", "writeZeroes", "fill", "borrow"),
+    block: fc.nat(8 * PAGES - 1),
+    blocks: fc.oneof(fc.constant(8), fc.integer({ min: 1, max: 30 })),
+  });
+  let known = 0;
+  const property = fc.property(fc.array(change, { maxLength: 30, size: "max" }), (changes) => {
+    const store = new MemoryStore(PAGES * 4096, new PagePool(Infinity));
+    const check = (_, payload) => {
+      const crc = payload.crc();
+      if (crc !== undefined) expect(crc).toBe(crc32c(Buffer.concat(payload.chunks)));
+      if (crc !== undefined) known++;
+      payload.release();
+    };
+    const borrowed = [];
+    for (const [i, { action, block, blocks }] of changes.entries()) {
+      const offset = block * 512;
+      const data = new Random(i).fill(new Uint8Array(Math.min(blocks, 8 * PAGES - block) * 512));
+      if (action === "write") store.write(offset, data, () => {});
+      else if (action === "fill") store.fill(data, () => {});
+      else if (action === "writeZeroes") store.writeZeroes(offset, data.length, () => {});
+      else store.read(offset, data.length, (_, payload) => borrowed.push(payload));
+      for (let page = 0; page < PAGES; page++) store.read(page * 4096, 4096, check);
+    }
+    for (const payload of borrowed) check(0, payload);
+  });
+  fc.assert(property);
+  expect(known).toBeGreaterThan(1000);
 });
 
 it("charges the cap for the gaps that are cut into a fill", () => {

@@ -128,7 +128,8 @@ export class WriteBatch {
         );
       }
       this.#slab.bytes.set(bytes, at);
-      if (withCrc) this.#slab.view.setUint32(at + bytes.length, crc32c(bytes), true);
+      if (withCrc)
+        this.#slab.view.setUint32(at + bytes.length, payload.crc?.() ?? crc32c(bytes), true);
       payload.release();
     }
   }

@@ -12,6 +12,8 @@ export function formatAddress({ host, port }: SocketAddress): string {
 /** Bytes on loan: they do not change until the borrower calls `release`, once. */
 export interface Payload {
   readonly chunks: readonly Uint8Array[];
+  /** Their CRC-32C, from a lender that can remember it. Undefined if it must be worked out. */
+  crc?(): number | undefined;
   release(): void;
 }
 

@@ -9,7 +9,7 @@ import type { Payload } from "@nvmeof/wire";
 import { Backdrop } from "./backdrop.js";
 import { Leaf, LEAF_PAGES, LEAF_SHIFT } from "./leaf.js";
 import { NO_PAGE, type PagePool } from "./page-pool.js";
-import { appendZeroes } from "./zeroes.js";
+import { appendZeroes, zeroesOf } from "./zeroes.js";
 
 const pageIndexAt = (offset: number): number => Math.floor(offset / PAGE_BYTES);
 const leafIndexOf = (index: number): number => Math.floor(index / LEAF_PAGES);
@@ -178,11 +178,9 @@ export class MemoryStore implements Store {
 
     const page = pool.allocate();
     if (!isCovered) {
-      const bytes = pool.view(page, 0, PAGE_BYTES);
       const shown = this.#backdrop?.append([], index * PAGE_BYTES, PAGE_BYTES);
-      if (old !== NO_PAGE) bytes.set(pool.view(old, 0, PAGE_BYTES));
-      else if (shown) bytes.set(Buffer.concat(shown));
-      else bytes.fill(0);
+      if (old !== NO_PAGE) pool.store(page, 0, pool.view(old, 0, PAGE_BYTES));
+      else pool.store(page, 0, shown ? Buffer.concat(shown) : zeroesOf(PAGE_BYTES));
     }
     this.#backdrop?.hide(index * PAGE_BYTES, PAGE_BYTES);
     if (old === NO_PAGE) this.#usedPages++;
@@ -194,7 +192,7 @@ export class MemoryStore implements Store {
   #zeroWithinPage(offset: number, length: number): void {
     const index = pageIndexAt(offset);
     if (length === 0 || this.#pageAt(index) === NO_PAGE) return;
-    this.#pool.view(this.#writablePage(index, false), withinPage(offset), length).fill(0);
+    this.#pool.store(this.#writablePage(index, false), withinPage(offset), zeroesOf(length));
   }
 
   /** Walks the range or the table, whichever is shorter: a discard may span terabytes. */

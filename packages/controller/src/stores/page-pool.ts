@@ -1,5 +1,5 @@
 import { PAGE_BYTES } from "@nvmeof/nvme";
-import type { Payload } from "@nvmeof/wire";
+import { crc32c, type Payload } from "@nvmeof/wire";
 
 const ARENA_SHIFT = 12;
 const ARENA_PAGES = 1 << ARENA_SHIFT;
@@ -16,6 +16,8 @@ interface Arena {
   readonly buffer: ArrayBufferLike;
   readonly byteOffset: number;
   readonly references: Uint32Array;
+  /** Each page's CRC-32C, or 0 if it is not known. There are none until a host reads with digests. */
+  crcs: Uint32Array | undefined;
 }
 
 export interface PoolOptions {
@@ -37,6 +39,13 @@ class Loan implements Payload {
     this.#pool = pool;
     this.pages = pages;
     this.chunks = chunks;
+  }
+
+  crc(): number | undefined {
+    const page = this.pages[0]!;
+    const bytes = this.chunks[0]!;
+    const isWholePage = this.pages.length === 1 && page !== NO_PAGE && bytes.length === PAGE_BYTES;
+    return isWholePage ? this.#pool.crcOf(page, bytes) : undefined;
   }
 
   release(): void {
@@ -156,15 +165,24 @@ export class PagePool {
     return next === page + 1 && next % ARENA_PAGES !== 0;
   }
 
-  /** `length` bytes from `within` bytes into `page`, running on into the pages that adjoin it. */
+  /** To read `length` bytes from `within` bytes into `page`, and on into the pages that adjoin it. */
   view(page: number, within: number, length: number): Uint8Array {
     const { buffer, byteOffset } = this.#arenaOf(page);
     return new Uint8Array(buffer, byteOffset + (page % ARENA_PAGES) * PAGE_BYTES + within, length);
   }
 
-  /** The same place as `view`. */
+  /** The same place as `view`. Every change to a page comes through here. */
   store(page: number, within: number, data: Uint8Array): void {
-    this.#arenaOf(page).bytes.set(data, (page % ARENA_PAGES) * PAGE_BYTES + within);
+    const { bytes, crcs } = this.#arenaOf(page);
+    const first = page % ARENA_PAGES;
+    bytes.set(data, first * PAGE_BYTES + within);
+    crcs?.fill(0, first, first + Math.ceil((within + data.length) / PAGE_BYTES));
+  }
+
+  /** `bytes` are all of `page`. Their CRC takes longer than their copy, so it is kept. */
+  crcOf(page: number, bytes: Uint8Array): number {
+    const crcs = (this.#arenaOf(page).crcs ??= new Uint32Array(ARENA_PAGES));
+    return (crcs[page % ARENA_PAGES] ||= crc32c(bytes));
   }
 
   #makeArena(index: number): void {
@@ -172,7 +190,8 @@ export class PagePool {
     const isLarge = this.#allocateLarge && index > 0;
     const bytes = isLarge ? this.#allocateLarge(size) : new Uint8Array(size);
     const { buffer, byteOffset } = bytes;
-    this.#arenas[index] = { bytes, buffer, byteOffset, references: new Uint32Array(ARENA_PAGES) };
+    const references = new Uint32Array(ARENA_PAGES);
+    this.#arenas[index] = { bytes, buffer, byteOffset, references, crcs: undefined };
   }
 
   #countRecentLoans(): void {
