@@ -2,8 +2,11 @@ import { type InputWait, spinForInput } from "./input-wait.js";
 
 /** For so long reads may follow the one that the event loop made, before others get their turn. */
 export const READ_AHEAD_MS = 2;
-/** Reading ahead would add to a neighbour's latency, so all must have been silent for this long. */
-const LONE_TURNS = 1024;
+/**
+ * Reading ahead would add to a neighbour's latency, so the thread may have gone from one socket to
+ * another only twice in this time. That allows for a Keep Alive.
+ */
+const LONE_MS = 200;
 const MAX_PAUSE_TURNS = 4096;
 /** So many writes in answer to one read show a deep queue, whose peer will soon send more. */
 const DEEP_QUEUE_WRITES = 8;
@@ -18,7 +21,11 @@ const BULK_PATIENCE_MS = 1;
 export type Spinning = "none" | "deep" | "all";
 
 /** Sockets of any group are neighbours if they share an event loop, so this is the thread's. */
-const latest: { reader: object | undefined; turns: number } = { reader: undefined, turns: 0 };
+const latest: { reader: object | undefined; readonly changesMs: Float64Array } = {
+  reader: undefined,
+  /** When the reader last changed: three times, the oldest first. */
+  changesMs: new Float64Array(3).fill(-Infinity),
+};
 
 /**
  * Decides when a socket is read again without a turn of the event loop. That pays where a peer
@@ -39,22 +46,29 @@ export class ReadAhead {
   }
 
   /** To be asked after each read that the event loop makes. */
-  isWorthTrying(reader: object): boolean {
+  isWorthTrying(reader: object, nowMs: number): boolean {
+    const { changesMs } = latest;
     if (reader !== latest.reader) {
       latest.reader = reader;
-      latest.turns = 0;
+      changesMs[0] = changesMs[1]!;
+      changesMs[1] = changesMs[2]!;
+      changesMs[2] = nowMs;
+      return false;
     }
-    if (latest.turns < LONE_TURNS) latest.turns++;
-    else if (this.#turnsLeft > 0) this.#turnsLeft--;
-    else return true;
+    if (nowMs - changesMs[0]! < LONE_MS) return false;
+    if (this.#turnsLeft === 0) return true;
+    this.#turnsLeft--;
     return false;
   }
 
-  /** Waits if that is likely to pay, given what answered the last read. False if nothing came. */
-  mayHaveInput(fd: number, writes: number, bytes: number): boolean {
+  /**
+   * Waits if that is likely to pay, given what answered the last read, and whether that read ended
+   * within a message. False if nothing came.
+   */
+  mayHaveInput(fd: number, writes: number, bytes: number, isWithinMessage = false): boolean {
     if (bytes >= BULK_BYTES) this.#expectMore(BULK_PATIENCE_MS);
     else if (writes >= DEEP_QUEUE_WRITES || this.#spinning === "all") this.#expectMore(PATIENCE_MS);
-    return writes === 0 ? this.#wait(fd, 0) : this.#spin(fd);
+    return writes > 0 || isWithinMessage ? this.#spin(fd) : this.#wait(fd, 0);
   }
 
   /** The same for the rest of a large message, which its sender has already begun. */

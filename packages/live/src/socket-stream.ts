@@ -27,6 +27,9 @@ const CONGESTED_BYTES = 4 * 1024 * 1024;
 /** How long a closed stream waits for its last bytes to leave and the peer to close too. */
 const LINGER_MS = 5000;
 
+const isLarge = (gap: Uint8Array | undefined): gap is Uint8Array =>
+  gap !== undefined && gap.length >= MIN_GAP_BYTES;
+
 /** A dual-stack socket shows an IPv4 peer as a mapped IPv6 address. */
 function addressOf(host = "", port = 0): SocketAddress {
   return { host: host.replace(/^::ffff:(?=\d+\.)/, ""), port };
@@ -59,7 +62,8 @@ export class SocketStream implements ByteStream {
       buffer: buffers.input,
       callback: (length) => {
         this.#receive(buffers.received(length));
-        if (buffers.readAhead.isWorthTrying(this)) this.#readAhead();
+        const nowMs = performance.now();
+        if (buffers.readAhead.isWorthTrying(this, nowMs)) this.#readAhead(nowMs + READ_AHEAD_MS);
         return true;
       },
     });
@@ -167,13 +171,12 @@ export class SocketStream implements ByteStream {
     this.#writes = this.#writtenBytes = 0;
   }
 
-  #readAhead(): void {
+  #readAhead(endMs: number): void {
     const { socket } = this;
     const { readAhead } = this.#buffers;
-    const endMs = performance.now() + READ_AHEAD_MS;
     while (socket === this.#wire && performance.now() < endMs && this.#mayRead()) {
-      const gap = this.#largeGap();
-      if (!(gap ? this.#readIntoGaps(gap) : this.#readInput())) {
+      const gap = this.#receiver?.nextGap?.();
+      if (!(isLarge(gap) ? this.#readIntoGaps(gap) : this.#readInput(gap !== undefined))) {
         readAhead.foundNothing();
         return;
       }
@@ -185,16 +188,12 @@ export class SocketStream implements ByteStream {
     return !this.#closed && !this.#leaving && !this.socket.isPaused();
   }
 
-  #largeGap(): Uint8Array | undefined {
-    const gap = this.#receiver?.nextGap?.();
-    return gap && gap.length >= MIN_GAP_BYTES ? gap : undefined;
-  }
-
-  #readInput(): boolean {
+  #readInput(isWithinMessage: boolean): boolean {
     const { socket } = this;
     const buffers = this.#buffers;
     const fd = descriptorOf(socket);
-    if (!buffers.readAhead.mayHaveInput(fd, this.#writes, this.#writtenBytes)) return false;
+    if (!buffers.readAhead.mayHaveInput(fd, this.#writes, this.#writtenBytes, isWithinMessage))
+      return false;
     const length = readNow(socket, buffers.input);
     if (length > 0) this.#receive(buffers.received(length));
     return length > 0;
@@ -211,13 +210,16 @@ export class SocketStream implements ByteStream {
     this.#beginAnswer();
     let gap: Uint8Array | undefined = first;
     let total = 0;
-    while (gap && total < GAPS_BYTES) {
+    while (isLarge(gap) && total < GAPS_BYTES) {
       const length = readNow(socket, gap, buffers.afterGap);
       const after: number = length - gap.length;
       total += length;
       if (length > 0) this.#receiver?.onGapFilled?.(Math.min(length, gap.length));
       if (after > 0) this.#receiver?.onData(buffers.received(after));
-      gap = after === buffers.afterGap.length && this.#mayRead() ? this.#largeGap() : undefined;
+      gap =
+        after === buffers.afterGap.length && this.#mayRead()
+          ? this.#receiver?.nextGap?.()
+          : undefined;
     }
     this.#flushWhenDue();
     return total > 0;

@@ -5,9 +5,12 @@ import { spinForInput as wait } from "../src/input-wait.js";
 import { ReadAhead } from "../src/read-ahead.js";
 import { descriptorOf } from "../src/socket-handle.js";
 
+/** Each turn takes a millisecond. The time runs on from test to test, as the thread's state does. */
+let nowMs = performance.now();
+
 function turnsUntilTry(readAhead, socket) {
   let turns = 0;
-  while (!readAhead.isWorthTrying(socket)) turns++;
+  while (!readAhead.isWorthTrying(socket, ++nowMs)) turns++;
   return turns;
 }
 
@@ -24,13 +27,24 @@ it("pauses ever longer, up to a bound, while it finds nothing, and recovers", ()
   expect(pauseAfterMiss()).toBe(1);
 });
 
-it("leaves a socket to the event loop while one of any group is read now and then", () => {
-  const [readAhead, socket] = [new ReadAhead(), {}];
-  for (let round = 0; round < 3; round++) {
-    expect(new ReadAhead().isWorthTrying({})).toBe(false);
-    expect(turnsUntilTry(readAhead, socket)).toBe(1024);
-  }
-});
+it.each([
+  { everyMs: 20, share: 0 },
+  { everyMs: 100, share: 0 },
+  { everyMs: 2500, share: 2498 / 2500 },
+])(
+  "beside a socket of any group that is read every $everyMs ms, tries in $share of its turns",
+  ({ everyMs, share }) => {
+    const [readAhead, socket, neighbour] = [new ReadAhead(), {}, {}];
+    const triesInRound = () => {
+      expect(new ReadAhead().isWorthTrying(neighbour, ++nowMs)).toBe(false);
+      return Array.from({ length: everyMs - 1 }).filter(() =>
+        readAhead.isWorthTrying(socket, ++nowMs),
+      ).length;
+    };
+    const [, ...tries] = Array.from({ length: 4 }, triesInRound);
+    expect(tries.map((count) => count / everyMs)).toEqual([share, share, share]);
+  },
+);
 
 it.each([
   ["a shallow queue", "deep", [1, 1, 7], [false, false, false]],
@@ -40,6 +54,13 @@ it.each([
 ])("decides whether to wait for %s", (_, spinning, writes, waits) => {
   const readAhead = new ReadAhead(spinning, (fd, patienceMs) => patienceMs > 0);
   expect(writes.map((count) => readAhead.mayHaveInput(3, count, 0))).toEqual(waits);
+});
+
+it("waits for the rest of a message on a deep queue, though it has written nothing", () => {
+  const readAhead = new ReadAhead("deep", (fd, patienceMs) => patienceMs > 0);
+  expect(readAhead.mayHaveInput(3, 0, 0, true)).toBe(false);
+  readAhead.mayHaveInput(3, 32, 0);
+  expect(readAhead.mayHaveInput(3, 0, 0, true)).toBe(true);
 });
 
 it("stops waiting for a queue that is no longer deep", () => {
