@@ -27,9 +27,6 @@ const CONGESTED_BYTES = 4 * 1024 * 1024;
 /** How long a closed stream waits for its last bytes to leave and the peer to close too. */
 const LINGER_MS = 5000;
 
-const isLarge = (gap: Uint8Array | undefined): gap is Uint8Array =>
-  gap !== undefined && gap.length >= MIN_GAP_BYTES;
-
 /** A dual-stack socket shows an IPv4 peer as a mapped IPv6 address. */
 function addressOf(host = "", port = 0): SocketAddress {
   return { host: host.replace(/^::ffff:(?=\d+\.)/, ""), port };
@@ -176,7 +173,8 @@ export class SocketStream implements ByteStream {
     const { readAhead } = this.#buffers;
     while (socket === this.#wire && performance.now() < endMs && this.#mayRead()) {
       const gap = this.#receiver?.nextGap?.();
-      if (!(isLarge(gap) ? this.#readIntoGaps(gap) : this.#readInput(gap !== undefined))) {
+      const isLarge = gap && gap.length >= MIN_GAP_BYTES;
+      if (!(isLarge ? this.#readIntoGaps(gap) : this.#readInput(gap !== undefined))) {
         readAhead.foundNothing();
         return;
       }
@@ -210,7 +208,7 @@ export class SocketStream implements ByteStream {
     this.#beginAnswer();
     let gap: Uint8Array | undefined = first;
     let total = 0;
-    while (isLarge(gap) && total < GAPS_BYTES) {
+    while (gap && gap.length >= MIN_GAP_BYTES && total < GAPS_BYTES) {
       const length = readNow(socket, gap, buffers.afterGap);
       const after: number = length - gap.length;
       total += length;
