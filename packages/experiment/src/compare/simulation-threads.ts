@@ -32,7 +32,7 @@ export class SimulationThreads {
     };
     signal?.addEventListener("abort", callOff);
     try {
-      const reply = await this.#workers.run({ ...request, calledOff }, { signal: ending.signal });
+      const reply = await this.#workers.run({ ...request, calledOff }, ending.signal);
       signal?.throwIfAborted();
       return reply;
     } finally {

@@ -1,6 +1,8 @@
-// A thread starts here, as `require` loads the simulator's modules in less time than `import` does.
+// A thread starts here. `require` loads the simulator's modules one by one, where `import` would open
+// hundreds of files at once, but the thread must not be ended meanwhile.
 
-// eslint-disable-next-line @typescript-eslint/no-require-imports
-import simulation = require("./simulation.js");
+/* eslint-disable @typescript-eslint/no-require-imports */
 
-export = simulation.default;
+export = import("@nvmeof/live/thread-shield").then(({ shielded }) =>
+  shielded(() => (require("./simulation.js") as { default: unknown }).default),
+);
